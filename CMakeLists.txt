@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.22)
+project(pixlane VERSION 0.1.0 DESCRIPTION "Fused image pipelines on SIMD threads and CUDA" LANGUAGES CXX)
+
+option(PIXLANE_BUILD_CLI "Build the pixlane command" ON)
+option(PIXLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PIXLANE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PIXLANE_BUILD_BENCH "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(PIXLANE_WITH_CUDA "Build the CUDA back end if the CUDA headers are found" ON)
+option(PIXLANE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# What all of the project's own code is compiled with. Contraction would let the compiler fuse a multiply and an add
+# on some targets only, and results must not depend on the target.
+add_library(pixlane_options INTERFACE)
+target_compile_features(pixlane_options INTERFACE cxx_std_20)
+target_compile_options(pixlane_options INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno
+                                                 $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
+
+add_library(pixlane STATIC)
+add_library(pixlane::pixlane ALIAS pixlane)
+target_compile_features(pixlane PUBLIC cxx_std_20)
+target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
+target_link_libraries(pixlane PRIVATE pixlane_options fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+# The library with its private headers, for the tests and the benchmark.
+add_library(pixlane_internal INTERFACE)
+target_include_directories(pixlane_internal INTERFACE src)
+target_link_libraries(pixlane_internal INTERFACE pixlane pixlane_options fmt::fmt)
+
+foreach(folder os core graph ops text plan cpu cuda runtime io)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(PIXLANE_BUILD_TESTS)
+  enable_testing()
+endif()
+if(PIXLANE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(PIXLANE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(PIXLANE_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(PIXLANE_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,15 @@
+// The whole public API.
+#pragma once
+
+#include <pixlane/batch.hpp>
+#include <pixlane/describe.hpp>
+#include <pixlane/device.hpp>
+#include <pixlane/error.hpp>
+#include <pixlane/explanation.hpp>
+#include <pixlane/job.hpp>
+#include <pixlane/memory.hpp>
+#include <pixlane/node.hpp>
+#include <pixlane/operators.hpp>
+#include <pixlane/pipeline.hpp>
+#include <pixlane/spec.hpp>
+#include <pixlane/view.hpp>

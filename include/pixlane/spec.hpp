@@ -1,0 +1,121 @@
+// What a value is, apart from where it is stored: kind, sample type, pixel format and dimensions.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <pixlane/export.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace pixlane {
+
+/// The type of one sample.
+enum class Type : std::uint8_t { u8, u16, i16, u32, f32 };
+inline constexpr Type u8 = Type::u8;
+inline constexpr Type u16 = Type::u16;
+inline constexpr Type i16 = Type::i16;
+inline constexpr Type u32 = Type::u32;
+inline constexpr Type f32 = Type::f32;
+
+/// The bytes in one sample.
+constexpr int size_of(Type type) {
+  if (type == u8) return 1;
+  return type == u16 || type == i16 ? 2 : 4;
+}
+
+/// An image, an array of any rank (histograms, stacked patches), or a table of rows (boxes).
+enum class Kind : std::uint8_t { image, array, table };
+
+/// What the channels mean. An image made with `unspecified` is gray, gray_alpha, rgb or rgba by its channel count.
+enum class Format : std::uint8_t { unspecified, gray, gray_alpha, rgb, rgba, bgr, bgra };
+
+/// Whether a pixel's channels lie side by side (H x W x C) or each in a plane of its own (C x H x W).
+enum class Layout : std::uint8_t { interleaved, planar };
+
+/// How many of a value a call has: one, one for each frame of the batch, or one for each box.
+enum class Scope : std::uint8_t { call, frame, patch };
+
+struct Shape {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::int64_t channels = 1;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// The lengths of a value's axes, outermost first.
+class PIXLANE_API Dims {
+ public:
+  static constexpr int max_rank = 6;
+
+  Dims() = default;
+  explicit Dims(std::span<const std::int64_t> lengths);
+  Dims(std::initializer_list<std::int64_t> lengths) : Dims(std::span(lengths.begin(), lengths.size())) {}
+
+  int rank() const { return rank_; }
+  std::int64_t operator[](int axis) const { return lengths_[static_cast<std::size_t>(axis)]; }
+  const std::int64_t* begin() const { return lengths_.data(); }
+  const std::int64_t* end() const { return lengths_.data() + rank_; }
+
+  bool operator==(const Dims&) const = default;
+
+ private:
+  std::array<std::int64_t, max_rank> lengths_{};
+  int rank_ = 0;
+};
+
+/// Describes one value. Every value is stored as rows: the first axis has a stride, and the others are dense.
+/// An image's dims are height, width and channels in either layout.
+class PIXLANE_API Spec {
+ public:
+  Spec() = default;
+
+  /// Throws ArgumentError unless there are 1 to 4 channels and the format has that many.
+  static Spec image(Shape shape, Type type, Format format = Format::unspecified, Layout layout = Layout::interleaved);
+  /// `format` gives the meaning of the last axis, for an array of images.
+  static Spec array(const Dims& dims, Type type, Format format = Format::unspecified);
+  static Spec table(std::int64_t rows, std::int64_t columns, Type type);
+
+  Kind kind() const { return kind_; }
+  Type type() const { return type_; }
+  Format format() const { return format_; }
+  Layout layout() const { return layout_; }
+  const Dims& dims() const { return dims_; }
+
+  /// The first axis, the second, and the product of the rest.
+  Shape shape() const { return {dims_[0], dims_.rank() > 1 ? dims_[1] : 1, channels_}; }
+  int planes() const { return layout_ == Layout::planar ? static_cast<int>(channels_) : 1; }
+  std::int64_t rows() const { return dims_[0]; }
+  /// The bytes in one row of one plane.
+  std::int64_t row_bytes() const {
+    return shape().width * (layout_ == Layout::planar ? 1 : channels_) * size_of(type_);
+  }
+  std::int64_t bytes() const { return rows() * row_bytes() * planes(); }
+
+  bool operator==(const Spec&) const = default;
+
+ private:
+  Spec(Kind kind, const Dims& dims, Type type, Format format, Layout layout);
+
+  Dims dims_;
+  std::int64_t channels_ = 1;
+  Kind kind_ = Kind::image;
+  Type type_ = u8;
+  Format format_ = Format::gray;
+  Layout layout_ = Layout::interleaved;
+};
+
+PIXLANE_API std::string_view to_string(Type type);
+PIXLANE_API std::string_view to_string(Format format);
+PIXLANE_API std::string_view to_string(Scope scope);
+/// For example "640x480 rgb u8" (width first) or "array (400, 3, 3, 9) f32".
+PIXLANE_API std::string to_string(const Spec& spec);
+
+/// These take the names that `to_string` gives, and throw ArgumentError for any other.
+PIXLANE_API Type parse_type(std::string_view name);
+PIXLANE_API Format parse_format(std::string_view name);
+
+}  // namespace pixlane

@@ -1,0 +1,60 @@
+// The stages behind resize and regions, and the sampling positions that they share.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "graph/stage.hpp"
+
+namespace pixlane::ops {
+
+/// One output position along an axis: it lies `fraction` of the way from source `index` to the next.
+/// `fraction` is 0 where the position is clamped, so the next is only read where it exists.
+///
+/// `u8` weights are `w = round(256 fraction)` and `256 - w`, and the result is `(sum + 32768) >> 16`. Other types blend
+/// down the columns and then along the row, each time as `w == 0 ? a : fma(w, b, (1 - w) * a)` with `w =
+/// float(fraction)`.
+struct Tap {
+  std::int64_t index = 0;
+  double fraction = 0;
+};
+
+inline double linear_step(std::int64_t from, std::int64_t to) {
+  return 1.0 / (static_cast<double>(to) / static_cast<double>(from));
+}
+
+inline Tap linear_tap(std::int64_t position, double step, std::int64_t from) {
+  const double source = step * (static_cast<double>(position) + 0.5) - 0.5;
+  if (source < 0) return {0, 0};
+  const auto index = static_cast<std::int64_t>(source);
+  if (index >= from - 1) return {from - 1, 0};
+  return {index, source - static_cast<double>(index)};
+}
+
+struct Resize : graph::Stage {
+  Size size;
+
+  Size output_size(Size /*input*/) const override { return size; }
+  Rows input_rows(Rows rows, Size input) const override;
+};
+
+/// Resizes each box as an image of its own, whose pixels outside the frame are those of the frame's nearest edge.
+struct Regions : graph::Stage {
+  /// Corners farther than this from the origin make a box invalid.
+  static constexpr double max_corner = 1 << 29;
+
+  Size size;
+  BoxFormat format = BoxFormat::xywh;
+  InvalidBox invalid = InvalidBox::error;
+
+  /// The box with its corners rounded to nearest even; `x + width` is taken in `f64` first. An invalid box has none,
+  /// and gives a patch of zeros.
+  std::optional<Rect> rect_of(const Box& box) const;
+
+  Size output_size(Size /*input*/) const override { return size; }
+  Rows input_rows(Rows /*rows*/, Size input) const override { return {0, input.height}; }
+  const char* refuse_box(const Box* box) const override;
+};
+
+}  // namespace pixlane::ops
