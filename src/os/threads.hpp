@@ -1,0 +1,36 @@
+// Starting threads, putting them to sleep, and finding how many this process may run.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+namespace pixlane::os {
+
+/// The cores in the process's affinity mask, capped by its cgroup's CPU quota. At least 1.
+int usable_cores();
+
+/// The least CPU quota, in cores rounded up, of the cgroups that `membership` lists (the text of /proc/self/cgroup)
+/// and of their ancestors under the mount point `root`. 0 if there is none.
+int cgroup_cores(const std::string& membership, const std::string& root);
+
+/// Starts a detached thread that takes no signals meant for the process. False if the system refuses.
+bool start_worker_thread(void* (*body)(void*), void* argument);
+
+/// Has `handler` run in the child of every later `fork`.
+void run_in_forked_children(void (*handler)());
+
+/// Sleeps if `word` holds `value`, until `wake_all`. It may return early.
+void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value);
+void wake_all(const std::atomic<std::uint32_t>& word);
+
+/// One turn of a spin loop.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
+}  // namespace pixlane::os
