@@ -64,6 +64,8 @@ class Pool {
 
   /// Throws MemoryError if the cap or the allocator refuses even after the cache is emptied.
   Block take(std::int64_t bytes);
+  /// Gives a block without data where `take` would throw.
+  Block try_take(std::int64_t bytes);
   /// Frees the cached blocks.
   void release();
   /// 0 lifts the cap.

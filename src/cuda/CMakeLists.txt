@@ -1,0 +1,1 @@
+target_sources(pixlane PRIVATE absent.cpp)

@@ -1,0 +1,1 @@
+target_sources(pixlane PRIVATE describe.cpp graph.cpp node.cpp stage.cpp)

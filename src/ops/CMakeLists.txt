@@ -1,0 +1,2 @@
+target_sources(pixlane PRIVATE canny.cpp channels.cpp filter.cpp frames.cpp gaussian.cpp gradient.cpp
+                               orientation_histogram.cpp parameters.cpp pointwise.cpp registry.cpp resize.cpp weights.cpp)

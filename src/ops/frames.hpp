@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "graph/node.hpp"
 #include "graph/stage.hpp"
 
 namespace pixlane::ops {
@@ -22,5 +24,14 @@ struct AddToTotal : graph::Stage {};
 struct DivideTotal : graph::Stage {
   double divisor = 1;
 };
+
+/// The type of the sum of `frames` frames, which is `wanted` if given. Throws TypeError if it could overflow.
+Type sum_type(Type input, std::int64_t frames, std::optional<Type> wanted);
+/// The type of their mean. Throws TypeError unless `wanted` is absent, the input's or `f32`.
+Type mean_type(Type input, std::optional<Type> wanted);
+
+/// Nodes for the two stages above, which pipeline text cannot name. A total is passed as an array of `u32`.
+Node add_to_total(const Node& total, const Node& frame);
+Node divide_total(const Node& total, double divisor);
 
 }  // namespace pixlane::ops

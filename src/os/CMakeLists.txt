@@ -1,1 +1,1 @@
-target_sources(pixlane PRIVATE threads.cpp)
+target_sources(pixlane PRIVATE memory.cpp process.cpp threads.cpp)

@@ -1,0 +1,1 @@
+target_sources(pixlane PRIVATE call.cpp lower.cpp program.cpp segments.cpp)

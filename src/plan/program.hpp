@@ -21,19 +21,19 @@ struct Port {
 };
 
 struct Value {
-  graph::Element element;
+  graph::Element element{};
   Scope scope = Scope::call;
   /// What computes it; null for an input, which has a `source` instead.
-  std::shared_ptr<const graph::Stage> stage;
+  std::shared_ptr<const graph::Stage> stage{};
   /// Earlier values, in the stage's order. One of a coarser scope is broadcast.
-  std::vector<ValueId> inputs;
-  std::optional<Port> source;
+  std::vector<ValueId> inputs{};
+  std::optional<Port> source{};
   /// Where the caller wants it. A value goes to one output at most, and an input to none.
-  std::optional<Port> sink;
+  std::optional<Port> sink{};
   /// It is whole in memory: an input, an output, or a temporary that a later segment reads.
   bool stored = false;
   /// The operator as pipeline text, for messages.
-  std::string label;
+  std::string label{};
 };
 
 struct Segment;
@@ -65,6 +65,12 @@ struct Program {
   const Value& operator[](ValueId id) const { return values[static_cast<std::size_t>(id)]; }
   ValueId count() const { return static_cast<ValueId>(values.size()); }
 };
+
+/// The values that `segment` and its feeders compute, in rising order.
+std::vector<ValueId> values_of(const Segment& segment);
+
+/// The stored values from before `segment` that it reads, in rising order.
+std::vector<ValueId> reads_of(const Program& program, const Segment& segment);
 
 /// The first stage that keeps `program` from running one band of output rows at a time, if there is one. Without one,
 /// the program is a single segment with no whole_image or patch_gather stage.

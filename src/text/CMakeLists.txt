@@ -1,0 +1,1 @@
+target_sources(pixlane PRIVATE lexer.cpp parser.cpp printer.cpp)

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <pixlane/spec.hpp>
+
+#include "core/fail.hpp"
+#include "core/words.hpp"
+
+namespace pixlane {
+namespace {
+
+constexpr std::array<std::string_view, 5> type_names{"u8", "u16", "i16", "u32", "f32"};
+constexpr std::array<std::string_view, 7> format_names{"unspecified", "gray", "gray_alpha", "rgb",
+                                                       "rgba",        "bgr",  "bgra"};
+constexpr std::array<int, 7> format_channels{0, 1, 2, 3, 4, 3, 4};
+constexpr std::array<Format, 4> format_by_channels{Format::gray, Format::gray_alpha, Format::rgb, Format::rgba};
+
+/// Leaves room to add and round sizes without overflow.
+constexpr std::int64_t max_bytes = std::int64_t{1} << 56;
+
+template <class Enum>
+Enum parse_name(std::string_view what, std::string_view name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower_case(name));
+  if (found == names.end()) fail("'{}' is not a {}: expected {}", name, what, one_of(names));
+  return static_cast<Enum>(found - names.begin());
+}
+
+std::string dims_text(const Dims& dims) {
+  std::string text = "(";
+  for (const std::int64_t length : dims) text += fmt::format("{}{}", text.size() > 1 ? ", " : "", length);
+  return text + ")";
+}
+
+}  // namespace
+
+Dims::Dims(std::span<const std::int64_t> lengths) : rank_(static_cast<int>(lengths.size())) {
+  if (lengths.empty() || lengths.size() > max_rank) fail("a value has 1 to {} axes, not {}", max_rank, lengths.size());
+  std::ranges::copy(lengths, lengths_.begin());
+}
+
+Spec::Spec(Kind kind, const Dims& dims, Type type, Format format, Layout layout)
+    : dims_(dims), kind_(kind), type_(type), format_(format), layout_(layout) {
+  std::int64_t bytes = size_of(type);
+  for (const std::int64_t length : dims) {
+    if (length < 0) fail("the shape {} has a negative length", dims_text(dims));
+    if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(length, 1), &bytes) || bytes > max_bytes) {
+      fail("the shape {} is too large for any memory", dims_text(dims));
+    }
+  }
+  for (int axis = 2; axis < dims.rank(); ++axis) channels_ *= dims[axis];
+  if (format == Format::unspecified) return;
+  const int expected = format_channels[static_cast<std::size_t>(format)];
+  if (dims.rank() == 0 || dims[dims.rank() - 1] != expected) {
+    fail("the format {} has {} channel(s), but the shape is {}", to_string(format), expected, dims_text(dims));
+  }
+}
+
+Spec Spec::image(Shape shape, Type type, Format format, Layout layout) {
+  if (shape.channels < 1 || shape.channels > 4) fail("an image has 1 to 4 channels, not {}", shape.channels);
+  if (format == Format::unspecified) format = format_by_channels[static_cast<std::size_t>(shape.channels - 1)];
+  if (shape.channels == 1) layout = Layout::interleaved;
+  return {Kind::image, {shape.height, shape.width, shape.channels}, type, format, layout};
+}
+
+Spec Spec::array(const Dims& dims, Type type, Format format) {
+  return {Kind::array, dims, type, format, Layout::interleaved};
+}
+
+Spec Spec::table(std::int64_t rows, std::int64_t columns, Type type) {
+  return {Kind::table, {rows, columns}, type, Format::unspecified, Layout::interleaved};
+}
+
+std::string_view to_string(Type type) { return type_names[static_cast<std::size_t>(type)]; }
+std::string_view to_string(Format format) { return format_names[static_cast<std::size_t>(format)]; }
+
+std::string_view to_string(Scope scope) {
+  constexpr std::array<std::string_view, 3> names{"call", "frame", "patch"};
+  return names[static_cast<std::size_t>(scope)];
+}
+
+std::string to_string(const Spec& spec) {
+  if (spec.kind() != Kind::image) {
+    return fmt::format("{} {} {}", spec.kind() == Kind::array ? "array" : "table", dims_text(spec.dims()),
+                       to_string(spec.type()));
+  }
+  return fmt::format("{}x{} {}{} {}", spec.shape().width, spec.shape().height,
+                     spec.layout() == Layout::planar ? "planar " : "", to_string(spec.format()),
+                     to_string(spec.type()));
+}
+
+Type parse_type(std::string_view name) { return parse_name<Type>("sample type", name, type_names); }
+Format parse_format(std::string_view name) { return parse_name<Format>("pixel format", name, format_names); }
+
+}  // namespace pixlane

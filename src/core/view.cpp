@@ -1,0 +1,40 @@
+#include "core/view.hpp"
+
+#include "core/fail.hpp"
+
+namespace pixlane {
+
+Spec detail::cropped(const Spec& spec, const Rect& rect) {
+  if (spec.kind() != Kind::image) fail("crop: {} is not an image", to_string(spec));
+  const Shape shape = spec.shape();
+  if (rect.x < 0 || rect.y < 0 || rect.width < 0 || rect.height < 0 || rect.width > shape.width - rect.x ||
+      rect.height > shape.height - rect.y) {
+    fail("crop: {}x{} at x={}, y={} is not inside {}", rect.width, rect.height, rect.x, rect.y, to_string(spec));
+  }
+  return Spec::image({rect.height, rect.width, shape.channels}, spec.type(), spec.format(), spec.layout());
+}
+
+Spec detail::item_of(const Spec& spec, std::int64_t index) {
+  const Dims& dims = spec.dims();
+  if (spec.kind() != Kind::array || dims.rank() < 2) fail("item: {} is not an array of items", to_string(spec));
+  if (index < 0 || index >= dims[0]) fail("item: {} has no item {}", to_string(spec), index);
+  if (dims.rank() == 4 && spec.format() != Format::unspecified) {
+    return Spec::image({dims[1], dims[2], dims[3]}, spec.type(), spec.format());
+  }
+  return Spec::array(Dims(std::span(dims.begin() + 1, dims.end())), spec.type(), spec.format());
+}
+
+void detail::check_plane_count(const Spec& spec, std::size_t count) {
+  if (count != static_cast<std::size_t>(spec.planes())) {
+    fail("{} has {} plane(s), but {} were given", to_string(spec), spec.planes(), count);
+  }
+}
+
+Image image_in(Block block, const Spec& spec, Memory memory) {
+  const View view(block.data(), spec, packed, memory);
+  return {view, std::make_shared<Block>(std::move(block))};
+}
+
+Image::Image(const Spec& spec) : Image(image_in(host_pool().take(spec.bytes()), spec, Memory::pageable)) {}
+
+}  // namespace pixlane

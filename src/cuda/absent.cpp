@@ -1,0 +1,36 @@
+// The CUDA back end of a build without the CUDA headers.
+#include <pixlane/error.hpp>
+
+#include "cuda/backend.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+[[noreturn]] void refuse() { throw DeviceError("CUDA is not available: " + known_obstacle()); }
+
+}  // namespace
+
+std::string known_obstacle() {
+  return "this build of pixlane is for the CPU only; it was made without the CUDA headers";
+}
+void describe(SystemInfo& info) { info.no_gpu_reason = known_obstacle(); }
+
+Location locate(const void* /*data*/, std::int64_t /*bytes*/) { return {}; }
+bool driver_present() { return false; }
+bool forked() { return false; }
+bool started(int /*device*/) { return false; }
+void collect_memory() {}
+void release_memory() {}
+std::shared_ptr<void> pin(const void* /*data*/, std::int64_t /*bytes*/) { return nullptr; }
+
+std::unique_ptr<Executable> compile(const plan::Program& /*program*/, int /*device*/) { refuse(); }
+GpuInfo info(int /*device*/) { refuse(); }
+Pool& pool(Memory /*memory*/, int /*device*/) { refuse(); }
+Image allocate(const Spec& /*spec*/, Memory /*memory*/, int /*device*/) { refuse(); }
+void synchronize(int /*device*/, Stream /*stream*/) { refuse(); }
+void copy(const plan::Surface& /*from*/, const plan::Surface& /*to*/, std::int64_t /*rows*/, std::int64_t /*row_bytes*/,
+          int /*device*/, Stream /*stream*/) {
+  refuse();
+}
+
+}  // namespace pixlane::gpu

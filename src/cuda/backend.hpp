@@ -1,0 +1,70 @@
+// The CUDA back end, as the runtime sees it. Whatever needs a GPU starts it, or throws DeviceError with the reason.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <pixlane/device.hpp>
+#include <pixlane/view.hpp>
+#include <string>
+#include <vector>
+
+#include "core/pool.hpp"
+#include "plan/call.hpp"
+#include "plan/program.hpp"
+
+namespace pixlane::gpu {
+
+/// How the calling thread waits for the GPU.
+enum class Waiting : std::uint8_t { spin, sleep };
+
+/// A program with its kernels chosen for one GPU. Many threads may run it at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  /// Returns when host outputs are complete and host inputs have been read. Device memory is ordered on the stream.
+  virtual void run(const plan::Call& call, Waiting waiting) const = 0;
+  /// Compiles and allocates all that `run` would, and touches none of the call's samples.
+  virtual void prepare(const plan::Call& call) const = 0;
+};
+
+/// `program` outlives the result.
+std::unique_ptr<Executable> compile(const plan::Program& program, int device);
+
+struct Location {
+  Memory memory = Memory::pageable;
+  int device = 0;
+};
+
+/// Where `bytes` bytes at `data` are. Partly pinned memory is pageable. Never starts CUDA.
+Location locate(const void* data, std::int64_t bytes);
+
+/// Whether anything in this process has loaded the driver; until then all memory is pageable.
+bool driver_present();
+/// Whether this process is the child of one that had started CUDA, or could have.
+bool forked();
+/// Whether pixlane has started this GPU.
+bool started(int device);
+/// Why no GPU can be used, as far as that shows without starting CUDA; empty if one may be usable.
+std::string known_obstacle();
+
+/// Fills in the fields about GPUs. Does not throw.
+void describe(SystemInfo& info);
+GpuInfo info(int device);
+
+/// For pinned or device memory.
+Pool& pool(Memory memory, int device);
+/// Its memory is not reused until the work that pixlane has queued on the device is complete.
+Image allocate(const Spec& spec, Memory memory, int device);
+/// Gives back to their pools the blocks that queued work no longer needs. Starts no GPU, nor does `release_memory`.
+void collect_memory();
+void release_memory();
+
+/// Null if the memory cannot be pinned; it is unpinned when the result dies.
+std::shared_ptr<void> pin(const void* data, std::int64_t bytes);
+
+/// Copies `rows` rows between surfaces of which at least one is on the device, under the rules of `Executable::run`.
+void copy(const plan::Surface& from, const plan::Surface& to, std::int64_t rows, std::int64_t row_bytes, int device,
+          Stream stream);
+void synchronize(int device, Stream stream);
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,80 @@
+// What an operator description is, and the node that applies one.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <pixlane/describe.hpp>
+#include <pixlane/node.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/stage.hpp"
+
+namespace pixlane::graph {
+
+struct NodeData;
+
+/// What is known of a node's image inputs when a pipeline is lowered. Their types are among the operator's.
+struct Operands {
+  std::vector<Element> elements;
+  /// The length of the batch. Only a frame reduction may depend on it.
+  std::int64_t frames = 1;
+
+  const Element& operator[](std::size_t index) const { return elements[index]; }
+};
+
+struct Operator {
+  OperatorInfo info{};
+  StageKind kind = StageKind::pointwise;
+  /// Whether it takes arrays, such as histograms, as well as images.
+  bool takes_arrays = false;
+  /// Refuses arguments that are wrong together, or in ways that the parameters' ranges don't express. May be null.
+  void (*check)(const NodeData& node) = nullptr;
+  /// Makes the stage, apart from its `kind`. Null means that the input passes through.
+  std::shared_ptr<Stage> (*resolve)(const NodeData& node, const Operands& in) = nullptr;
+};
+
+struct NodeData {
+  /// Null for an input or a constant.
+  const Operator* op = nullptr;
+  std::vector<Node> inputs;
+  /// One for each of the operator's parameters, checked, with the defaults filled in.
+  std::vector<Argument> arguments;
+  int input_index = -1;
+  std::optional<double> constant;
+  /// The operators on the longest path from an input.
+  int depth = 0;
+
+  const Argument& argument(std::string_view name) const;
+  bool has(std::string_view name) const { return argument(name).index() != 0; }
+  double number(std::string_view name) const { return std::get<double>(argument(name)); }
+  int integer(std::string_view name) const { return static_cast<int>(number(name)); }
+  const std::string& word(std::string_view name) const { return std::get<std::string>(argument(name)); }
+  bool flag(std::string_view name) const { return word(name) == "true"; }
+  /// For a parameter whose words are in the order of `Enum`.
+  template <class Enum>
+  Enum choice(std::string_view name) const {
+    return static_cast<Enum>(word_index(name));
+  }
+
+ private:
+  std::ptrdiff_t word_index(std::string_view name) const;
+};
+
+/// Bounds the recursion of everything that walks a graph.
+inline constexpr int max_depth = 1000;
+inline constexpr int max_inputs = 64;
+
+/// The index of the parameter. Throws ArgumentError, with the nearest name, if there is none.
+std::size_t parameter_index(const OperatorInfo& info, std::string_view name);
+
+/// `value` in the parameter's own form. Throws ArgumentError if the parameter does not allow it.
+Argument checked_argument(const OperatorInfo& info, const ParameterInfo& parameter, Argument value);
+
+/// Throws ArgumentError for anything that the description does not allow.
+Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments);
+
+}  // namespace pixlane::graph

@@ -1,0 +1,33 @@
+#include "graph/stage.hpp"
+
+#include <algorithm>
+
+namespace pixlane::graph {
+
+std::int64_t border_index(std::int64_t index, std::int64_t length, Border border) {
+  if (index >= 0 && index < length) return index;
+  if (border == Border::constant) return -1;
+  if (border == Border::replicate || length == 1) return std::clamp<std::int64_t>(index, 0, length - 1);
+  const std::int64_t repeats_edge = border == Border::reflect ? 1 : 0;
+  const std::int64_t period = 2 * (length - 1 + repeats_edge);
+  const std::int64_t phase = (index % period + period) % period;
+  return phase < length ? phase : period - repeats_edge - phase;
+}
+
+Rows border_rows(Rows rows, std::int64_t height, Border border) {
+  Rows inside{std::max<std::int64_t>(rows.begin, 0), std::min(rows.end, height)};
+  if (border == Border::mirror || border == Border::reflect) {
+    const std::int64_t skips_edge = border == Border::mirror ? 1 : 0;
+    if (rows.begin < 0) inside = hull(inside, {0, std::min(skips_edge - rows.begin, height)});
+    if (rows.end > height) {
+      inside = hull(inside, {std::max<std::int64_t>(2 * height - rows.end - skips_edge, 0), height});
+    }
+  }
+  return inside;
+}
+
+Rows Stage::input_rows(Rows rows, Size input) const {
+  return border_rows({rows.begin - halo.top, rows.end + halo.bottom}, input.height, halo.border);
+}
+
+}  // namespace pixlane::graph

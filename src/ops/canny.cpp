@@ -1,0 +1,67 @@
+#include "ops/canny.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "core/samples.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+/// A threshold in the units of `m`.
+double threshold_for(double level, Norm norm, Type type) {
+  if (norm == Norm::l2) level *= level;
+  if (type == f32) return static_cast<float>(std::min<double>(level, std::numeric_limits<float>::max()));
+  const double steepest = 4.0 * static_cast<double>(highest(type));
+  return std::min(std::floor(level), 2 * (norm == Norm::l2 ? steepest * steepest : steepest));
+}
+
+std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::Operands& in) {
+  require_one_channel(node, in[0]);
+  auto stage = std::make_shared<Canny>();
+  stage->halo = {.top = 2, .bottom = 2, .left = 2, .right = 2, .border = Border::replicate};
+  stage->norm = node.choice<Norm>("norm");
+  stage->low = threshold_for(std::min(node.number("low"), node.number("high")), stage->norm, in[0].type);
+  stage->high = threshold_for(std::max(node.number("low"), node.number("high")), stage->norm, in[0].type);
+  stage->work = in[0].type == u8 ? 50 : 100;
+  return stage;
+}
+
+constexpr std::string_view details =
+    R"(Takes one channel and gives `u8` 0 or 255. It does no smoothing of its own. On `u8` these are the bytes of OpenCV's `Canny`.
+
+1. `dx` and `dy` are 3x3 Sobel with `replicate`. `m` is `|dx| + |dy|`, or `dx^2 + dy^2` for `l2`, and 0 outside the
+   image. The thresholds are swapped if `low > high`, squared for `l2`, and rounded down for integer images.
+2. With `t = 13573 |dx|` and `y = 32768 |dy|`: if `y < t`, a pixel survives when `m > left` and `m >= right`; if
+   `y > t + 65536 |dx|`, when `m > above` and `m >= below`; otherwise when `m` is greater than both diagonal neighbours
+   (up-left and down-right if `dx` and `dy` have the same sign, else the other two).
+3. Survivors with `m > low` are kept if they are 8-connected, at any distance, to one with `m > high`.
+
+Thresholds are in the units of the image's own unscaled gradient. For `f32`, the gradient is summed as by `sobel`, and
+`dx^2 + dy^2` and `t + 65536 |dx|` are one `fma` each.)";
+
+}  // namespace
+
+Family canny_family() {
+  return {{.info = {.name = "canny",
+                    .summary = "Thin, linked edges.",
+                    .details = details,
+                    .example = "gray | gaussian(size=5) | canny(50, 150)",
+                    .parameters =
+                        {{.name = "low", .help = "An edge goes on above this gradient.", .required = true, .min = 0},
+                         {.name = "high", .help = "An edge starts above this gradient.", .required = true, .min = 0},
+                         norm_parameter("l1")}},
+           .kind = graph::StageKind::whole_image,
+           .resolve = resolve}};
+}
+
+}  // namespace ops
+
+Node canny(const Node& image, double low, double high, const CannyOptions& options) {
+  return apply("canny", {image}, {{"low", low}, {"high", high}, ops::choice_argument("canny", "norm", options.norm)});
+}
+
+}  // namespace pixlane

@@ -1,0 +1,28 @@
+// Every operator, by name.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace pixlane::ops {
+
+/// Null if there is no such operator.
+const graph::Operator* find(std::string_view name);
+std::span<const std::string_view> names();
+
+/// Each family's file defines its descriptions and its public functions.
+using Family = std::vector<graph::Operator>;
+Family filter_family();
+Family gaussian_family();
+Family channels_family();
+Family gradient_family();
+Family canny_family();
+Family resize_family();
+Family orientation_histogram_family();
+Family frames_family();
+Family pointwise_family();
+
+}  // namespace pixlane::ops

@@ -1,0 +1,135 @@
+#include "ops/resize.hpp"
+
+#include <algorithm>
+
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::NodeData;
+using graph::Operands;
+
+constexpr double max_side = 1 << 29;
+constexpr double bilinear_work = 40;
+
+ParameterInfo side_parameter(std::string_view name, std::string_view help) {
+  return {.name = name, .kind = ParameterKind::integer, .help = help, .required = true, .min = 1, .max = max_side};
+}
+
+template <class Gather>
+std::shared_ptr<Gather> make_gather(const NodeData& node, const Operands& in) {
+  auto stage = std::make_shared<Gather>();
+  stage->output = in[0];
+  stage->size = {node.integer("height"), node.integer("width")};
+  stage->work = bilinear_work;
+  return stage;
+}
+
+std::shared_ptr<graph::Stage> resolve_resize(const NodeData& node, const Operands& in) {
+  return make_gather<Resize>(node, in);
+}
+
+std::shared_ptr<graph::Stage> resolve_regions(const NodeData& node, const Operands& in) {
+  auto stage = make_gather<Regions>(node, in);
+  stage->format = node.choice<BoxFormat>("format");
+  stage->invalid = node.choice<InvalidBox>("invalid");
+  return stage;
+}
+
+/// Rounds to nearest even in the default rounding mode, for values within 2^51.
+double nearest(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
+
+constexpr std::string_view resize_details =
+    R"(Samples at pixel centres, with no antialiasing. From `n` pixels to `m`, the source position is
+`(1 / (m / n)) * (x + 0.5) - 0.5` in unfused `f64`, clamped at the edges.
+
+`u8` gives the bytes of OpenCV's `INTER_LINEAR_EXACT`: the second weight is `round(256 * fraction)`, the first is the rest
+of 256, and the result is `(sum of wy * wx * sample + 32768) >> 16`. Other types blend in `f32`, first down the columns and
+then along the row, as `fma(w, b, (1 - w) * a)`, or `a` where `w` is 0.)";
+
+constexpr std::string_view regions_details =
+    R"(Crops each box and resizes the crop as an image of its own, as `resize` does. What follows in the pipeline runs on each
+patch, and the result is one array of all patches, frame by frame. The boxes come with each call; none give an empty array.
+
+Corners are rounded to whole pixels, ties to even. Parts of a box outside the frame repeat the frame's edge. A box is
+invalid if it has no area, a value that is not finite, or a corner farther than 2^29 from the origin. Boxes in device
+memory need `invalid=zero`, since the host cannot check them without waiting for the device.)";
+
+}  // namespace
+
+Rows Resize::input_rows(Rows rows, Size input) const {
+  const double step = linear_step(input.height, size.height);
+  return {linear_tap(rows.begin, step, input.height).index,
+          std::min(linear_tap(rows.end - 1, step, input.height).index + 2, input.height)};
+}
+
+std::optional<Rect> Regions::rect_of(const Box& box) const {
+  std::array<double, 4> corners{box[0], box[1], box[2], box[3]};
+  if (format == BoxFormat::xywh) {
+    corners[2] += corners[0];
+    corners[3] += corners[1];
+  }
+  if (!std::ranges::all_of(corners, [](double c) { return std::abs(c) <= max_corner; })) return std::nullopt;
+  const auto corner = [&](std::size_t i) { return static_cast<std::int64_t>(nearest(corners[i])); };
+  const Rect rect{corner(0), corner(1), corner(2) - corner(0), corner(3) - corner(1)};
+  if (rect.width <= 0 || rect.height <= 0) return std::nullopt;
+  return rect;
+}
+
+const char* Regions::refuse_box(const Box* box) const {
+  if (invalid == InvalidBox::zero) return nullptr;
+  if (box == nullptr) return "are in device memory, where they cannot be checked";
+  if (rect_of(*box)) return nullptr;
+  if (!std::ranges::all_of(*box, [](float value) { return std::isfinite(value); }))
+    return "has a value that is not finite";
+  if (std::ranges::any_of(*box, [](float value) { return std::abs(value) > max_corner / 2; })) return "is too far out";
+  return "has no area";
+}
+
+Family resize_family() {
+  return {
+      {.info = {.name = "resize",
+                .summary = "Scales the image to a new size.",
+                .details = resize_details,
+                .example = "resize(320, 240)",
+                .parameters = {side_parameter("width", "The result's width."),
+                               side_parameter("height", "The result's height."),
+                               choice_parameter("method", "How samples are blended.", {"linear"}, "linear")}},
+       .kind = graph::StageKind::gather,
+       .resolve = resolve_resize},
+      {.info = {.name = "regions",
+                .summary = "Cuts out each box as a patch of one size.",
+                .details = regions_details,
+                .example = "gray | regions(24, 24)",
+                .parameters = {side_parameter("width", "A patch's width."),
+                               side_parameter("height", "A patch's height."),
+                               choice_parameter("format", "Whether a box is a corner and a size, or two corners.",
+                                                {"xywh", "xyxy"}, "xywh"),
+                               choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.",
+                                                {"error", "zero"}, "error")}},
+       .kind = graph::StageKind::patch_gather,
+       .resolve = resolve_regions},
+  };
+}
+
+}  // namespace ops
+
+Node resize(const Node& image, std::int64_t width, std::int64_t height, const ResizeOptions& options) {
+  return apply("resize", {image},
+               {{"width", static_cast<double>(width)},
+                {"height", static_cast<double>(height)},
+                ops::choice_argument("resize", "method", options.method)});
+}
+
+Node regions(const Node& image, std::int64_t width, std::int64_t height, const RegionsOptions& options) {
+  return apply("regions", {image},
+               {{"width", static_cast<double>(width)},
+                {"height", static_cast<double>(height)},
+                ops::choice_argument("regions", "format", options.format),
+                ops::choice_argument("regions", "invalid", options.invalid)});
+}
+
+}  // namespace pixlane

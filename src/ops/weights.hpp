@@ -1,0 +1,29 @@
+// Turns a kernel's weights into the filter stage that computes it: exact where it can be, else in `f32`.
+#pragma once
+
+#include <memory>
+#include <pixlane/describe.hpp>
+#include <vector>
+
+#include "ops/filter.hpp"
+
+namespace pixlane::ops {
+
+/// All of a filter but its weights.
+struct FilterFrame {
+  graph::Element input;
+  Type output = u8;
+  graph::Halo halo;
+  double divisor = 1;
+  double offset = 0;
+  /// Rounds halves up, not to even. Only for whole weights, a power of two as the divisor, and an integer output.
+  bool half_up = false;
+};
+
+std::shared_ptr<graph::Stage> dense_filter(const FilterFrame& frame, const Matrix& weights);
+std::shared_ptr<graph::Stage> separable_filter(const FilterFrame& frame, const std::vector<double>& row,
+                                               const std::vector<double>& column);
+std::shared_ptr<graph::Stage> float_separable_filter(const FilterFrame& frame, const std::vector<double>& row,
+                                                     const std::vector<double>& column, FloatSeparable::Order order);
+
+}  // namespace pixlane::ops

@@ -1,0 +1,58 @@
+#include "runtime/engine.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "os/float_mode.hpp"
+
+namespace pixlane::runtime {
+namespace {
+
+/// Plans don't depend on image sizes, so a pipeline seldom has more than one or two.
+constexpr std::size_t max_plans = 16;
+
+}  // namespace
+
+Engine::Engine(std::vector<Node> outputs, const Options& options, const Tuning& tuning)
+    : graph_(std::move(outputs)), options_(options), tuning_(tuning) {
+  if (options.threads < 0) fail("threads must be 0 or more, not {}", options.threads);
+  if (options.device.index < 0) fail("a device index must be 0 or more, not {}", options.device.index);
+}
+
+std::shared_ptr<Plan> Engine::plan_for(const plan::Signature& signature) const {
+  const std::lock_guard lock(mutex_);
+  auto found = std::ranges::find(plans_, signature, &Plan::signature);
+  if (found == plans_.end()) {
+    const os::DefaultFloatMode float_mode;
+    auto made = std::make_shared<Plan>(signature, plan::lower(graph_, signature, tuning_), options_);
+    if (plans_.size() == max_plans) plans_.pop_back();
+    found = plans_.insert(plans_.end(), std::move(made));
+  }
+  std::rotate(plans_.begin(), found, found + 1);
+  return plans_.front();
+}
+
+std::shared_ptr<Plan> Engine::measure(Binding& binding, std::span<const Input> inputs, std::span<const Output> outputs,
+                                      const RunOptions& options) const {
+  binding.begin(graph_, inputs, outputs);
+  std::shared_ptr<Plan> plan = plan_for(binding.signature());
+  binding.measure(plan->program(), inputs, options);
+  binding.call().threads = options_.threads > 0 ? options_.threads : threads();
+  return plan;
+}
+
+std::shared_ptr<Plan> Engine::bind(Binding& binding, std::span<const Input> inputs, std::span<const Output> outputs,
+                                   const RunOptions& options) const {
+  std::shared_ptr<Plan> plan = measure(binding, inputs, outputs, options);
+  binding.attach_inputs(inputs, true);
+  if (binding.attach_outputs(outputs)) return plan;
+
+  binding.signature().defer_outputs = true;
+  plan = plan_for(binding.signature());
+  binding.measure(plan->program(), inputs, options);
+  binding.attach_inputs(inputs, true);
+  binding.attach_outputs(outputs);
+  return plan;
+}
+
+}  // namespace pixlane::runtime

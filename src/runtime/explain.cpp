@@ -1,0 +1,96 @@
+#include "runtime/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace pixlane {
+namespace runtime {
+namespace {
+
+/// The size shown for a batch is that of its first frame.
+std::string value_text(const plan::Call& call, plan::ValueId id) {
+  const plan::Value& value = (*call.program)[id];
+  const graph::Element& element = value.element;
+  const auto [height, width] = call.size(id);
+  const Spec spec = element.kind == Kind::image
+                        ? Spec::image({height, width, element.channels}, element.type, element.format)
+                        : Spec::array({height, width, element.channels}, element.type);
+  if (value.scope == Scope::call) return to_string(spec);
+  return fmt::format("{} {} of {}", call.instances(id), value.scope == Scope::frame ? "frames" : "patches",
+                     to_string(spec));
+}
+
+std::string input_text(const plan::Call& call, std::size_t index, const Input& input) {
+  constexpr std::array<std::string_view, 4> memory_names{"", ", pageable", ", pinned", ", on the GPU"};
+  if (input.size() == 0) return fmt::format("in{}: no frames", index);
+  Memory memory = Memory::unknown;
+  for (plan::ValueId id = 0; id < call.program->count(); ++id) {
+    const auto& source = (*call.program)[id].source;
+    if (source && source->index == static_cast<int>(index)) memory = call.surface(id).memory;
+  }
+  return fmt::format("in{}: {}{}{}", index, input.is_batch() ? fmt::format("{} frames of ", input.size()) : "",
+                     to_string(input[0].spec()), memory_names[static_cast<std::size_t>(memory)]);
+}
+
+}  // namespace
+
+std::string seconds_text(double seconds) {
+  if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
+  return seconds < 0.9995 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
+}
+
+std::string bytes_text(std::int64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  for (const char* unit : {"B", "kB", "MB", "GB"}) {
+    if (amount < 999.5) return fmt::format("{:.3g} {}", amount, unit);
+    amount /= 1000;
+  }
+  return fmt::format("{:.1f} TB", amount);
+}
+
+Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs) {
+  const plan::Program& program = *call.program;
+  Explanation explanation;
+  for (std::size_t i = 0; i < inputs.size(); ++i) explanation.inputs.push_back(input_text(call, i, inputs[i]));
+  for (const plan::Segment& segment : program.segments) {
+    Explanation::Pass& pass = explanation.passes.emplace_back();
+    pass.cut_reason = segment.cut_reason;
+    for (const plan::ValueId id : plan::reads_of(program, segment)) pass.bytes_read += call.bytes(id);
+    for (const plan::ValueId id : plan::values_of(segment)) {
+      pass.stages.push_back(fmt::format("{} -> {}", program[id].label, value_text(call, id)));
+      if (program[id].stored) pass.bytes_written += call.bytes(id);
+    }
+  }
+  for (plan::ValueId id = 0; id < program.count(); ++id) {
+    if (call.surface(id).memory == Memory::device) continue;
+    if (program[id].source) explanation.upload_bytes += call.bytes(id);
+    if (program[id].sink) explanation.download_bytes += call.bytes(id);
+  }
+  return explanation;
+}
+
+}  // namespace runtime
+
+std::string to_string(const Explanation& explanation) {
+  using runtime::bytes_text;
+  using runtime::seconds_text;
+  std::string text = fmt::format("pipeline  {}\n", explanation.pipeline);
+  for (const std::string& input : explanation.inputs) text += fmt::format("input     {}\n", input);
+  for (int number = 0; const Explanation::Pass& pass : explanation.passes) {
+    text += fmt::format("pass {:<4} reads {}, writes {}\n", ++number, bytes_text(pass.bytes_read),
+                        bytes_text(pass.bytes_written));
+    for (const std::string& stage : pass.stages) text += fmt::format("            {}\n", stage);
+    if (!pass.cut_reason.empty()) text += fmt::format("          ends here because {}\n", pass.cut_reason);
+  }
+  if (explanation.cpu_seconds) text += fmt::format("cpu       about {}\n", seconds_text(*explanation.cpu_seconds));
+  if (explanation.cuda_seconds) {
+    text += fmt::format("cuda      about {}, with {} up and {} down\n", seconds_text(*explanation.cuda_seconds),
+                        bytes_text(explanation.upload_bytes), bytes_text(explanation.download_bytes));
+  }
+  text += fmt::format("device    {}: {}\n", to_string(explanation.device), explanation.reason);
+  for (const std::string& hint : explanation.hints) text += fmt::format("hint      {}\n", hint);
+  return text;
+}
+
+}  // namespace pixlane

@@ -1,0 +1,106 @@
+#include <pixlane/memory.hpp>
+#include <pixlane/pipeline.hpp>
+
+#include "core/fail.hpp"
+#include "os/float_mode.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/explain.hpp"
+#include "runtime/testing.hpp"
+#include "text/text.hpp"
+
+namespace pixlane {
+namespace {
+
+/// Each thread reuses one, so that a warm call allocates nothing.
+runtime::Binding& thread_binding() {
+  thread_local runtime::Binding binding;
+  return binding;
+}
+
+/// Results go to the GPU if the first input is there.
+std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> inputs, const RunOptions& options,
+                                     bool pinned_if_input_is) {
+  runtime::Binding& binding = thread_binding();
+  const auto plan = engine.measure(binding, inputs, {}, options);
+  binding.attach_inputs(inputs, true);
+  Memory memory = binding.first_input_memory();
+  if (memory == Memory::pinned && !pinned_if_input_is) memory = Memory::pageable;
+  const Device device = binding.resident_on() ? cuda(*binding.resident_on()) : engine.options().device;
+
+  std::vector<Result> results;
+  for (const OutputSpec& output : binding.output_specs()) {
+    Result& result = results.emplace_back(Result{output.scope, {}});
+    for (const Spec& spec : output.specs) result.images.push_back(empty(spec, memory, device));
+  }
+  return results;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Node& output, const Options& options) : Pipeline(std::vector<Node>{output}, options) {}
+
+Pipeline::Pipeline(const std::vector<Node>& outputs, const Options& options)
+    : engine_(std::make_shared<runtime::Engine>(outputs, options)) {}
+
+Pipeline Pipeline::parse(std::string_view text, const Options& options) { return Pipeline(text::parse(text), options); }
+
+std::string Pipeline::text() const { return text::print(engine_->graph()); }
+const Options& Pipeline::options() const { return engine_->options(); }
+const std::vector<Node>& Pipeline::outputs() const { return engine_->graph().output_nodes(); }
+int Pipeline::input_count() const { return engine_->graph().input_count(); }
+int Pipeline::output_count() const { return static_cast<int>(outputs().size()); }
+bool Pipeline::takes_boxes() const { return engine_->graph().has(graph::StageKind::patch_gather); }
+bool Pipeline::reduces_frames() const { return engine_->graph().has(graph::StageKind::frame_reduction); }
+bool Pipeline::operator==(const Pipeline& other) const { return engine_->graph() == other.engine_->graph(); }
+
+std::vector<OutputSpec> Pipeline::output_specs(List<Input> inputs, const RunOptions& options) const {
+  runtime::Binding& binding = thread_binding();
+  const auto plan = engine_->measure(binding, inputs, {}, options);
+  return binding.output_specs();
+}
+
+void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& options) const {
+  const os::DefaultFloatMode float_mode;
+  runtime::Binding& binding = thread_binding();
+  const auto plan = engine_->bind(binding, inputs, outputs, options);
+  plan->run(binding.call(), binding.resident_on());
+}
+
+std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
+  std::vector<Result> results = allocate_results(*engine_, inputs, options, false);
+  run(inputs, std::vector<Output>(results.begin(), results.end()), options);
+  return results;
+}
+
+Image Pipeline::operator()(const Input& input, const RunOptions& options) const {
+  if (output_count() != 1) fail("the pipeline has {} outputs: call evaluate or run", output_count());
+  std::vector<Result> results = allocate_results(*engine_, {input}, options, false);
+  if (results[0].scope == Scope::frame) fail("the pipeline gives an image for each frame: call evaluate or run");
+  run({input}, {results[0]}, options);
+  return std::move(results[0].images[0]);
+}
+
+void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
+  const os::DefaultFloatMode float_mode;
+  const std::vector<Result> scratch = allocate_results(*engine_, inputs, options, true);
+  runtime::Binding& binding = thread_binding();
+  const auto plan = engine_->bind(binding, inputs, std::vector<Output>(scratch.begin(), scratch.end()), options);
+  plan->settle(binding.call(), binding.resident_on());
+}
+
+Explanation Pipeline::explain(List<Input> inputs, const RunOptions& options) const {
+  runtime::Binding& binding = thread_binding();
+  const auto plan = engine_->measure(binding, inputs, {}, options);
+  binding.attach_inputs(inputs, false);
+  binding.assume_outputs(binding.first_input_memory());
+  Explanation explanation = runtime::explain_passes(binding.call(), inputs);
+  explanation.pipeline = text();
+  plan->explain(binding.call(), binding.resident_on(), explanation);
+  return explanation;
+}
+
+Pipeline runtime::retuned(const Pipeline& pipeline, const Options& options, const Tuning& tuning) {
+  return Pipeline(std::make_shared<Engine>(pipeline.outputs(), options, tuning));
+}
+
+}  // namespace pixlane

@@ -1,0 +1,43 @@
+// A program with its executables, which runs each call on the device that the options and the call's memory ask for.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <pixlane/pipeline.hpp>
+
+#include "cpu/backend.hpp"
+#include "cuda/backend.hpp"
+#include "plan/lower.hpp"
+
+namespace pixlane::runtime {
+
+class Plan : public std::enable_shared_from_this<Plan> {
+ public:
+  Plan(plan::Signature signature, plan::Program program, const Options& options);
+
+  const plan::Signature& signature() const { return signature_; }
+  const plan::Program& program() const { return program_; }
+
+  /// `resident_on` is the GPU that holds some of the call's memory, if one does.
+  void run(const plan::Call& call, std::optional<int> resident_on);
+  /// Runs the call until its device is settled.
+  void settle(const plan::Call& call, std::optional<int> resident_on);
+  /// Fills in the estimates, the device, the reason and the hints.
+  void explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation);
+
+ private:
+  /// The device that the options or the memory require, or `automatic()`.
+  Device required_device(std::optional<int> resident_on) const;
+  const gpu::Executable& on_gpu(int device);
+
+  plan::Signature signature_;
+  plan::Program program_;
+  Options options_;
+  std::unique_ptr<simd::Executable> on_cpu_;
+  std::mutex mutex_;
+  std::map<int, std::unique_ptr<gpu::Executable>> on_gpu_;
+};
+
+}  // namespace pixlane::runtime
