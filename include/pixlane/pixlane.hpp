@@ -1,11 +1,13 @@
 // The whole public API.
 #pragma once
 
+#include <pixlane/accumulator.hpp>
 #include <pixlane/batch.hpp>
 #include <pixlane/describe.hpp>
 #include <pixlane/device.hpp>
 #include <pixlane/error.hpp>
 #include <pixlane/explanation.hpp>
+#include <pixlane/frame_queue.hpp>
 #include <pixlane/job.hpp>
 #include <pixlane/memory.hpp>
 #include <pixlane/node.hpp>

@@ -1,0 +1,89 @@
+#include "runtime/job.hpp"
+
+#include "runtime/background.hpp"
+
+namespace pixlane {
+namespace runtime {
+namespace {
+
+/// Copies the views of `arguments` into `views`, and gives arguments that borrow those.
+template <class ViewType>
+std::vector<BasicArgument<ViewType>> keep(List<BasicArgument<ViewType>> arguments, std::vector<ViewType>& views) {
+  for (const auto& argument : arguments) {
+    for (std::size_t i = 0; i < argument.size(); ++i) views.push_back(argument[i]);
+  }
+  std::vector<BasicArgument<ViewType>> kept;
+  std::span<const ViewType> rest = views;
+  for (const auto& argument : arguments) {
+    kept.push_back(argument.is_batch() ? BasicArgument<ViewType>(batch(rest.first(argument.size()))) : argument);
+    rest = rest.subspan(argument.size());
+  }
+  return kept;
+}
+
+/// `cudaStreamPerThread` names a different stream on each thread.
+bool belongs_to_thread(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream) == 2; }
+
+}  // namespace
+
+JobState::JobState(Pipeline pipeline, List<Input> inputs, List<Output> outputs, const RunOptions& options)
+    : pipeline_(std::move(pipeline)),
+      inputs_(keep(inputs, input_views_)),
+      outputs_(keep(outputs, output_views_)),
+      options_(options) {
+  if (!options.boxes.per_frame()) return;
+  for (std::size_t frame = 0; frame < options.boxes.size(); ++frame) box_tables_.push_back(options.boxes[frame]);
+  options_.boxes = batch(box_tables_);
+}
+
+void JobState::start(const std::shared_ptr<JobState>& job, std::function<void()> on_finish) {
+  auto task = [job, on_finish = std::move(on_finish)] {
+    try {
+      job->pipeline_.run(job->inputs_, job->outputs_, job->options_);
+    } catch (...) {
+      job->error_ = std::current_exception();
+    }
+    if (on_finish) on_finish();
+    const std::lock_guard lock(job->mutex_);
+    job->done_ = true;
+    job->finished_.notify_all();
+  };
+  if (belongs_to_thread(job->options_.stream)) return task();
+  run_in_background(std::move(task));
+}
+
+bool JobState::done() const {
+  const std::lock_guard lock(mutex_);
+  return done_;
+}
+
+std::exception_ptr JobState::wait() const {
+  std::unique_lock lock(mutex_);
+  finished_.wait(lock, [&] { return done_; });
+  return error_;
+}
+
+}  // namespace runtime
+
+Job Pipeline::submit(List<Input> inputs, List<Output> outputs, const RunOptions& options) const {
+  auto state = std::make_shared<runtime::JobState>(*this, inputs, outputs, options);
+  runtime::JobState::start(state, nullptr);
+  return Job(std::move(state));
+}
+
+Job& Job::operator=(Job&& other) noexcept {
+  const Job replaced(std::exchange(state_, std::move(other.state_)));
+  return *this;
+}
+
+Job::~Job() {
+  if (state_) state_->wait();
+}
+
+bool Job::done() const { return !state_ || state_->done(); }
+
+void Job::wait() {
+  if (const std::exception_ptr error = state_ ? state_->wait() : nullptr) std::rethrow_exception(error);
+}
+
+}  // namespace pixlane
