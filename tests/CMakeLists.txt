@@ -1,0 +1,54 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
+
+add_library(pixlane_test_support STATIC support/buffer.cpp support/check.cpp support/devices.cpp support/files.cpp
+                                        support/random.cpp)
+target_link_libraries(pixlane_test_support PUBLIC pixlane_reference GTest::gtest)
+# Tests take longer to compile than to run.
+target_compile_options(pixlane_test_support PRIVATE -O1 INTERFACE -O0)
+set_property(SOURCE support/files.cpp
+             PROPERTY COMPILE_DEFINITIONS PIXLANE_DEFAULT_TESTDATA="${PROJECT_SOURCE_DIR}/../shared/testdata")
+
+# The library's suite. It needs no OpenCV and no image library, so it can be copied to a host with a GPU. A folder
+# joins it with target_sources(pixlane_tests PRIVATE ...). Only tests that need a GPU have "cuda" in their names, and
+# the suites whose names start with "Slow" need seconds and gigabytes.
+add_executable(pixlane_tests generic/calls_test.cpp generic/cases.cpp generic/known_answers_test.cpp
+                             generic/operators_test.cpp generic/properties_test.cpp generic/random_pipeline.cpp)
+target_include_directories(pixlane_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
+target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+target_precompile_headers(pixlane_tests PRIVATE <gtest/gtest.h> <fmt/core.h> <algorithm> <functional> <optional>
+                                                <ranges> <thread> <variant>)
+
+# One process for each test would start CUDA thousands of times, so ctest runs a few shards.
+set(shards 4)
+foreach(shard RANGE 1 ${shards})
+  math(EXPR index "${shard} - 1")
+  add_test(NAME library_${shard} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=-Slow*:*cuda*)
+  add_test(NAME cuda_${shard} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=*cuda*-Slow*)
+  set_tests_properties(library_${shard} cuda_${shard} PROPERTIES
+                       ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  set_tests_properties(cuda_${shard} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped without a GPU")
+endforeach()
+add_test(NAME slow COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=Slow*)
+set_tests_properties(slow PROPERTIES LABELS slow)
+
+# pixlane_add_test_program(NAME SOURCES... [LIBRARIES ...]) makes the program pixlane_NAME_tests and the test NAME, for
+# tests that need a process or libraries of their own.
+function(pixlane_add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
+  add_executable(pixlane_${name}_tests ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(pixlane_${name}_tests PRIVATE pixlane_test_support GTest::gtest_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND pixlane_${name}_tests --gtest_brief=1)
+endfunction()
+
+add_subdirectory(unit)
+add_subdirectory(cpu)
+add_subdirectory(cuda)
+
+find_package(OpenCV QUIET COMPONENTS core imgproc)
+if(OpenCV_FOUND)
+  pixlane_add_test_program(opencv opencv/opencv_test.cpp LIBRARIES opencv_core opencv_imgproc)
+else()
+  message(STATUS "pixlane: no OpenCV, so the tests against it are left out")
+endif()

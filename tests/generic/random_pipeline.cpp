@@ -1,0 +1,132 @@
+#include "generic/random_pipeline.hpp"
+
+#include <algorithm>
+#include <pixlane/error.hpp>
+
+#include "graph/node.hpp"
+
+namespace pixlane::test {
+namespace {
+
+/// Grows a graph one operator at a time. It draws operators and arguments from their descriptions, and keeps what the
+/// library accepts for the inputs at hand, so a new operator joins in by itself.
+class Builder {
+ public:
+  explicit Builder(Random& random) : random_(random) {
+    const std::int64_t channels = random.pick({1, 1, 2, 3, 3, 4});
+    const auto any_shape = [&] { return Shape{random.between(1, 45), random.between(1, 90), channels}; };
+    std::vector<Shape> shapes(static_cast<std::size_t>(random.between(1, 4)), any_shape());
+    if (random.one_in(4)) std::ranges::generate(shapes, any_shape);
+    const bool batched = random.one_in(2);
+    const Type usual = random.pick({u8, u8, u8, u16, f32});
+
+    for (int index = 0, count = random.pick({1, 1, 2, 3}); index < count; ++index) {
+      const Type type = index > 0 && random.one_in(4) ? random.pick({u8, u16, i16, u32, f32}) : usual;
+      std::vector<Image> frames;
+      frames.reserve(shapes.size());
+      for (const Shape shape : shapes) frames.push_back(random_image(Spec::image(shape, type), random));
+      data_.inputs.push_back(batched && (index == 0 || random.one_in(2)) ? Frames(frames) : Frames(frames.front()));
+      nodes_.push_back(input(index));
+    }
+    if (!batched || random.one_in(3)) shapes.resize(1);
+    for (const Shape shape : shapes) data_.boxes.push_back(random_boxes(shape, random.between(0, 3), random));
+  }
+
+  bool try_to_grow() {
+    const OperatorInfo& info = *operators()[random_.bits() % operators().size()];
+    // Most operators are pointwise, but most faults are in the others.
+    if (info.takes_number && random_.one_in(2)) return false;
+    std::vector<Node> inputs{recent_node()};
+    while (inputs.size() < info.inputs.size()) {
+      inputs.push_back(info.takes_number && random_.one_in(3) ? constant(number()) : random_.pick(nodes_));
+      if (random_.one_in(2)) std::swap(inputs.front(), inputs.back());
+    }
+    std::vector<NamedArgument> arguments;
+    for (const ParameterInfo& parameter : info.parameters) {
+      if (parameter.required || random_.one_in(2)) arguments.push_back({std::string(parameter.name), draw(parameter)});
+    }
+    try {
+      const Node node = apply(info.name, inputs, arguments);
+      check(Pipeline(node));
+      nodes_.push_back(node);
+      return true;
+    } catch (const ArgumentError&) {
+      return false;
+    } catch (const TypeError&) {
+      return false;
+    }
+  }
+
+  RandomCall finish() {
+    std::vector<Node> outputs{nodes_.back()};
+    while (outputs.size() < 4 && random_.one_in(2)) outputs.push_back(random_.pick(nodes_));
+    const Pipeline pipeline(outputs);
+    return {pipeline, data_for(pipeline)};
+  }
+
+ private:
+  Node recent_node() { return random_.one_in(4) ? random_.pick(nodes_) : nodes_.back(); }
+
+  double number() {
+    const auto whole = static_cast<double>(random_.between(-3, random_.pick({4, 20, 300})));
+    return random_.one_in(4) ? whole / random_.pick({4.0, 10.0}) : whole;
+  }
+
+  std::vector<double> weights(std::int64_t count, double unit) {
+    std::vector<double> list(static_cast<std::size_t>(count));
+    for (double& weight : list) weight = static_cast<double>(random_.between(-2, 4)) * unit;
+    return list;
+  }
+
+  Argument draw(const ParameterInfo& parameter) {
+    const double unit = random_.pick({1.0, 1.0, 0.125, 0.1});
+    switch (parameter.kind) {
+      case ParameterKind::integer:
+        return static_cast<double>(random_.between(1, random_.pick({7, 40})));
+      case ParameterKind::number:
+        return parameter.name == "sigma" ? static_cast<double>(random_.between(1, 60)) / 10 : number();
+      case ParameterKind::flag:
+        return random_.pick({"true", "false"});
+      case ParameterKind::list:
+        return weights(random_.between(1, 7), unit);
+      case ParameterKind::choice:
+        return std::string(random_.pick(parameter.words));
+      case ParameterKind::matrix:
+        break;
+    }
+    if (random_.one_in(2)) return std::string(random_.pick(parameter.words));
+    Matrix rows(static_cast<std::size_t>(random_.between(1, 6)));
+    const std::int64_t width = random_.between(1, 6);
+    for (std::vector<double>& row : rows) row = weights(width, unit);
+    return rows;
+  }
+
+  CallData data_for(const Pipeline& pipeline) const {
+    CallData data = data_;
+    data.inputs.erase(data.inputs.begin() + pipeline.input_count(), data.inputs.end());
+    if (!pipeline.takes_boxes()) data.boxes.clear();
+    return data;
+  }
+
+  /// Throws what a call would.
+  void check(const Pipeline& pipeline) const {
+    const CallData data = data_for(pipeline);
+    pipeline.output_specs(data.views(), data.options());
+  }
+
+  Random& random_;
+  CallData data_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace
+
+RandomCall random_call(int operators, Random& random) {
+  Builder builder(random);
+  for (int attempts = 0, grown = 0; grown < operators && attempts < 50 * operators; ++attempts) {
+    if (builder.try_to_grow()) ++grown;
+  }
+  return builder.finish();
+}
+
+}  // namespace pixlane::test

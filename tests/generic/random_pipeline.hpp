@@ -1,0 +1,19 @@
+// Draws a valid pipeline, with a call to go with it.
+#pragma once
+
+#include <pixlane/pipeline.hpp>
+
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace pixlane::test {
+
+struct RandomCall {
+  Pipeline pipeline;
+  CallData data;
+};
+
+/// A graph of about `operators` operators, over one to three inputs and with up to four outputs.
+RandomCall random_call(int operators, Random& random);
+
+}  // namespace pixlane::test

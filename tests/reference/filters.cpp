@@ -1,0 +1,298 @@
+// filter, convolve, separable, gaussian and sobel.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <string>
+
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+using Weights = std::vector<double>;
+using Integers = Line<std::int64_t>;
+using Floats = Line<float>;
+
+struct NamedKernel {
+  Matrix weights;
+  double divisor = 1;
+};
+
+NamedKernel kernel_of(const Op& op) {
+  static const std::map<std::string, NamedKernel> named{
+      {"identity", {{{0, 0, 0}, {0, 1, 0}, {0, 0, 0}}}},
+      {"blur", {{{1, 2, 1}, {2, 4, 2}, {1, 2, 1}}, 16}},
+      {"box_blur", {{{1, 1, 1}, {1, 1, 1}, {1, 1, 1}}, 9}},
+      {"sharpen", {{{0, -1, 0}, {-1, 5, -1}, {0, -1, 0}}}},
+      {"emboss", {{{-2, -1, 0}, {-1, 1, 1}, {0, 1, 2}}}},
+      {"outline", {{{-1, -1, -1}, {-1, 8, -1}, {-1, -1, -1}}}},
+      {"edge_detection", {{{-1, -1, -1}, {-1, 8, -1}, {-1, -1, -1}}}},
+      {"ridge", {{{0, -1, 0}, {-1, 4, -1}, {0, -1, 0}}}},
+      {"bottom_sobel", {{{-1, -2, -1}, {0, 0, 0}, {1, 2, 1}}}},
+      {"top_sobel", {{{1, 2, 1}, {0, 0, 0}, {-1, -2, -1}}}},
+      {"right_sobel", {{{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}}},
+      {"left_sobel", {{{1, 0, -1}, {2, 0, -2}, {1, 0, -1}}}},
+      {"gauss159", {{{2, 4, 5, 4, 2}, {4, 9, 12, 9, 4}, {5, 12, 15, 12, 5}, {4, 9, 12, 9, 4}, {2, 4, 5, 4, 2}}, 159}},
+  };
+  const Argument& kernel = op.argument("kernel");
+  if (const auto* name = std::get_if<std::string>(&kernel)) return named.at(*name);
+  return {std::get<Matrix>(kernel)};
+}
+
+/// The padded source under a kernel of `height` x `width`, anchored at half its size.
+struct Window {
+  Window(const Op& op, const ConstView& image, std::size_t kernel_height, std::size_t kernel_width)
+      : source{image, std::string(op.word("border")), to_sample(op.number("value"), image.type())},
+        height(static_cast<Index>(kernel_height)),
+        width(static_cast<Index>(kernel_width)),
+        channels(image.channels()),
+        samples(image.width() * channels),
+        padded_samples(samples + (width - 1) * channels) {}
+
+  /// The row under the kernel's row `k`, for output row `y`.
+  Row row(Index y, Index k) const { return source.row(y + k - height / 2, -(width / 2), padded_samples / channels); }
+
+  Padded source;
+  Index height;
+  Index width;
+  Index channels;
+  Index samples;
+  Index padded_samples;
+};
+
+/// What follows the weighted sum.
+struct Finish {
+  double divisor = 1;
+  double offset = 0;
+  Type type = u8;
+
+  double of_float(float sum) const {
+    const float scaled = sum / static_cast<float>(divisor);
+    const auto shift = static_cast<float>(offset);
+    return shift == 0 ? scaled : scaled + shift;
+  }
+
+  /// `sum` was taken with weights `scale` times too large.
+  double of_integer(std::int64_t sum, double scale) const {
+    const auto whole_divisor = static_cast<std::int64_t>(divisor * scale);
+    const std::int64_t numerator = sum + static_cast<std::int64_t>(offset) * whole_divisor;
+    return whole_divisor > 0 ? quotient(numerator, whole_divisor, type) : quotient(-numerator, -whole_divisor, type);
+  }
+};
+
+Finish finish_of(const Op& op, const ConstView& image, double default_divisor) {
+  return {op.has("divisor") ? op.number("divisor") : default_divisor, op.number("offset"),
+          result_type(op, image.type())};
+}
+
+/// The factor that makes the weights integers: 1, 256, or 0 if there is none.
+double integer_scale(const Weights& weights) {
+  if (std::ranges::all_of(weights, is_whole)) return 1;
+  return std::ranges::all_of(weights, [](double w) { return is_whole(w * 256) && std::abs(w) < 32768; }) ? 256 : 0;
+}
+
+double absolute_sum(const Weights& weights) {
+  return std::accumulate(weights.begin(), weights.end(), 0.0, [](double sum, double w) { return sum + std::abs(w); });
+}
+
+bool is_exact(Type input, const Finish& finish, double scale, double gain) {
+  if (input == f32 || scale == 0 || !is_whole(finish.divisor) || !is_whole(finish.offset)) return false;
+  const double bound = gain * std::max(greatest(input), -least(input)) + std::abs(finish.offset * finish.divisor);
+  return std::max(bound, std::abs(finish.divisor)) * scale <= 0x1p62;
+}
+
+template <class T>
+Line<T> scaled(const Weights& weights, double scale = 1) {
+  Line<T> result;
+  for (const double weight : weights) result.push_back(static_cast<T>(weight * scale));
+  return result;
+}
+
+std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) { return a * b + c; }
+float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
+
+/// Adds one tap to every sum.
+template <class T, class Sample>
+void add_tap(Line<T>& sums, T weight, const Sample* samples) {
+  if (weight == 0) return;
+  for (T& sum : sums) sum = multiply_add(weight, static_cast<T>(*samples++), sum);
+}
+
+/// One output row's sums, row by row and left to right.
+template <class T>
+Line<T> full_sums(const Window& window, const Line<T>& weights, Index y) {
+  Line<T> sums(window.samples);
+  for (Index ky = 0; ky < window.height; ++ky) {
+    const Row row = window.row(y, ky);
+    for (Index kx = 0; kx < window.width; ++kx) {
+      add_tap(sums, weights[ky * window.width + kx], &row[kx * window.channels]);
+    }
+  }
+  return sums;
+}
+
+/// One output row's sums, down the columns and then along the row.
+template <class T>
+Line<T> two_pass_sums(const Window& window, const Line<T>& row, const Line<T>& column, Index y) {
+  Line<T> columns(window.padded_samples);
+  for (Index ky = 0; ky < window.height; ++ky) add_tap(columns, column[ky], window.row(y, ky).data());
+  Line<T> sums(window.samples);
+  for (Index kx = 0; kx < window.width; ++kx) add_tap(sums, row[kx], &columns[kx * window.channels]);
+  return sums;
+}
+
+/// An image whose row `y` is `finish` of each of `sums(y)`.
+template <class Sums, class Finisher>
+Image finished(const ConstView& image, Type type, const Sums& sums, const Finisher& finish) {
+  Image result = allocate_like(image, type);
+  fill(result, [&](Index y) {
+    const auto line = sums(y);
+    Row row(line.length());
+    std::transform(line.begin(), line.end(), row.begin(), finish);
+    return row;
+  });
+  return result;
+}
+
+Image correlate(const Op& op, const ConstView& image, bool flipped) {
+  const NamedKernel kernel = kernel_of(op);
+  Weights weights;
+  for (const Weights& row : kernel.weights) weights.insert(weights.end(), row.begin(), row.end());
+  if (flipped) std::ranges::reverse(weights);
+  const Window window(op, image, kernel.weights.size(), kernel.weights.front().size());
+  const Finish finish = finish_of(op, image, kernel.divisor);
+
+  const double scale = integer_scale(weights);
+  if (is_exact(image.type(), finish, scale, absolute_sum(weights))) {
+    const Integers taps = scaled<std::int64_t>(weights, scale);
+    return finished(
+        image, finish.type, [&](Index y) { return full_sums(window, taps, y); },
+        [&](std::int64_t sum) { return finish.of_integer(sum, scale); });
+  }
+  const Floats taps = scaled<float>(weights);
+  return finished(
+      image, finish.type, [&](Index y) { return full_sums(window, taps, y); },
+      [&](float sum) { return finish.of_float(sum); });
+}
+
+Image two_passes(const Op& op, const ConstView& image, const Weights& row, const Weights& column,
+                 const Finish& finish) {
+  const Window window(op, image, column.size(), row.size());
+  const double scale = integer_scale(row) * integer_scale(column);
+  if (is_exact(image.type(), finish, scale, absolute_sum(row) * absolute_sum(column))) {
+    const Integers row_taps = scaled<std::int64_t>(row, integer_scale(row));
+    const Integers column_taps = scaled<std::int64_t>(column, integer_scale(column));
+    return finished(
+        image, finish.type, [&](Index y) { return two_pass_sums(window, row_taps, column_taps, y); },
+        [&](std::int64_t sum) { return finish.of_integer(sum, scale); });
+  }
+  const Floats row_taps = scaled<float>(row);
+  const Floats column_taps = scaled<float>(column);
+  return finished(
+      image, finish.type, [&](Index y) { return two_pass_sums(window, row_taps, column_taps, y); },
+      [&](float sum) { return finish.of_float(sum); });
+}
+
+Weights gaussian_weights(const Op& op, Type type) {
+  static const std::map<int, Weights> tabled{{3, {64, 128, 64}},
+                                             {5, {16, 64, 96, 64, 16}},
+                                             {7, {8, 28, 56, 72, 56, 28, 8}},
+                                             {9, {4, 13, 30, 51, 60, 51, 30, 13, 4}}};
+  const int size = op.has("size") ? static_cast<int>(op.number("size"))
+                                  : static_cast<int>(std::rint((type == u8 ? 6 : 8) * op.number("sigma") + 1)) | 1;
+  Weights weights;
+  if (!op.has("sigma") && tabled.contains(size)) {
+    weights = tabled.at(size);
+  } else {
+    const double sigma = op.has("sigma") ? op.number("sigma") : 0.3 * ((size - 1) / 2.0 - 1) + 0.8;
+    for (int x = -(size / 2); x <= size / 2; ++x) weights.push_back(std::exp(-x * x / (2 * sigma * sigma)));
+  }
+  const double total = absolute_sum(weights);
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+/// The weights in 256ths, each rounding error carried inwards.
+Integers in_256ths(const Weights& weights) {
+  Integers taps(weights.size(), 0);
+  const Index radius = taps.length() / 2;
+  taps[radius] = 256;
+  double error = 0;
+  for (Index i = 0; i < radius; ++i) {
+    const double wanted = weights[static_cast<std::size_t>(i)] * 256 + error;
+    taps[i] = taps[2 * radius - i] = std::llrint(wanted);
+    taps[radius] -= 2 * taps[i];
+    error = wanted - std::rint(wanted);
+  }
+  return taps;
+}
+
+/// One pass of a float Gaussian, from the outermost pair inwards. `tap(k)` gives the samples under tap `k`.
+template <class Tap>
+Floats symmetric_sums(const Floats& weights, bool centred, const Tap& tap) {
+  const Index radius = weights.length() / 2;
+  const Floats centre = tap(radius);
+  Floats sums(centre.length());
+  for (Index k = 0; k < radius; ++k) {
+    const Floats a = tap(k);
+    const Floats b = tap(2 * radius - k);
+    for (Index i = 0; i < sums.length(); ++i) {
+      sums[i] = std::fma(weights[k], centred ? (a[i] + b[i]) - (centre[i] + centre[i]) : a[i] + b[i], sums[i]);
+    }
+  }
+  for (Index i = 0; i < sums.length(); ++i) {
+    sums[i] = centred ? centre[i] + sums[i] : std::fma(weights[radius], centre[i], sums[i]);
+  }
+  return sums;
+}
+
+Image float_gaussian(const Op& op, const ConstView& image, Floats taps) {
+  std::erase(taps, 0.0F);
+  const Window window(op, image, taps.size(), taps.size());
+  const bool centred = image.type() != f32;
+  const auto sums = [&](Index y) {
+    const Floats columns = symmetric_sums(taps, centred, [&](Index k) {
+      const Row row = window.row(y, k);
+      return Floats(row.begin(), row.end());
+    });
+    return symmetric_sums(taps, centred, [&](Index k) {
+      const auto first = columns.begin() + k * window.channels;
+      return Floats(first, first + window.samples);
+    });
+  };
+  return finished(image, image.type(), sums, [](float sum) { return sum; });
+}
+
+}  // namespace
+
+Image filter(const Op& op, const Images& images) { return correlate(op, images[0], false); }
+Image convolve(const Op& op, const Images& images) { return correlate(op, images[0], true); }
+
+Image separable(const Op& op, const Images& images) {
+  return two_passes(op, images[0], std::get<Weights>(op.argument("row")), std::get<Weights>(op.argument("column")),
+                    finish_of(op, images[0], 1));
+}
+
+Image gaussian(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const Weights weights = gaussian_weights(op, image.type());
+  if (image.type() != u8 || weights.size() > 31) return float_gaussian(op, image, scaled<float>(weights));
+  const Integers taps = in_256ths(weights);
+  const Window window(op, image, taps.size(), taps.size());
+  return finished(
+      image, u8, [&](Index y) { return two_pass_sums(window, taps, taps, y); },
+      [](std::int64_t sum) { return static_cast<double>((sum + 32768) >> 16); });
+}
+
+Image sobel(const Op& op, const Images& images) {
+  static const std::map<int, Weights> smooth{{3, {1, 2, 1}}, {5, {1, 4, 6, 4, 1}}, {7, {1, 6, 15, 20, 15, 6, 1}}};
+  static const std::map<int, Weights> slope{{3, {-1, 0, 1}}, {5, {-1, -2, 0, 2, 1}}, {7, {-1, -4, -5, 0, 5, 4, 1}}};
+  const int size = static_cast<int>(op.number("size"));
+  const bool along_x = op.word("axis") == "x";
+  return two_passes(op, images[0], (along_x ? slope : smooth).at(size), (along_x ? smooth : slope).at(size),
+                    {.type = images[0].type() == u8 && size < 7 ? i16 : f32});
+}
+
+}  // namespace pixlane::reference

@@ -1,0 +1,45 @@
+// One plain function for each operator. None shares code with the library's own operators.
+#pragma once
+
+#include <pixlane/batch.hpp>
+#include <pixlane/view.hpp>
+#include <vector>
+
+#include "graph/node.hpp"
+#include "reference/samples.hpp"
+
+namespace pixlane::reference {
+
+/// An operator's name and arguments.
+using Op = graph::NodeData;
+/// The inputs of an operator that are not numbers; or the frames, for a reduction over them.
+using Images = std::vector<ConstView>;
+
+/// The `type` argument, if it is given.
+inline Type result_type(const Op& op, Type otherwise) {
+  return op.has("type") ? parse_type(op.word("type")) : otherwise;
+}
+
+Image filter(const Op& op, const Images& images);
+Image convolve(const Op& op, const Images& images);
+Image separable(const Op& op, const Images& images);
+Image gaussian(const Op& op, const Images& images);
+Image sobel(const Op& op, const Images& images);
+
+Image magnitude(const Op& op, const Images& images);
+Image angle(const Op& op, const Images& images);
+Image canny(const Op& op, const Images& images);
+Image orientation_histogram(const Op& op, const Images& images);
+
+Image resize(const Op& op, const Images& images);
+Image region(const Op& op, const ConstView& frame, const Box& box);
+
+Image gray(const Op& op, const Images& images);
+/// The operators of two operands, either of which may be a number.
+Image arithmetic(const Op& op, const Images& images);
+Image threshold(const Op& op, const Images& images);
+Image convert(const Op& op, const Images& images);
+Image sum_frames(const Op& op, const Images& frames);
+Image mean_frames(const Op& op, const Images& frames);
+
+}  // namespace pixlane::reference

@@ -1,0 +1,148 @@
+// gray, the sample-by-sample operators, and the reductions over frames.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <string_view>
+
+#include "graph/node.hpp"
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+template <class T>
+T lesser(T a, T b) {
+  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<T>::quiet_NaN();
+  return a < b || (a == b && std::signbit(a)) ? a : b;
+}
+
+template <class T>
+using Function = T (*)(T, T);
+
+template <class T>
+Function<T> function_named(std::string_view name) {
+  static const std::map<std::string_view, Function<T>> functions{
+      {"add", [](T a, T b) { return a + b; }},
+      {"subtract", [](T a, T b) { return a - b; }},
+      {"multiply", [](T a, T b) { return a * b; }},
+      {"divide", [](T a, T b) { return a / b; }},
+      {"absdiff", [](T a, T b) { return std::abs(a - b); }},
+      {"minimum", lesser<T>},
+      {"maximum", [](T a, T b) { return -lesser(-a, -b); }},
+      {"equal", [](T a, T b) -> T { return a == b ? 255 : 0; }},
+      {"threshold", [](T a, T b) -> T { return a > b ? 255 : 0; }},
+  };
+  return functions.at(name);
+}
+
+/// An image, or a number if it has none.
+struct Term {
+  const ConstView* image = nullptr;
+  double number = 0;
+
+  bool is_integer() const { return image != nullptr ? image->type() != f32 : is_whole(number); }
+  Row row(Index y, Index samples) const {
+    return image != nullptr ? load(*image, y) : Row(static_cast<std::size_t>(samples), number);
+  }
+};
+
+Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
+  Image result = allocate_like(a.image != nullptr ? *a.image : *b.image, type);
+  const bool exact = a.is_integer() && b.is_integer();
+  const Function<double> wide = function_named<double>(name);
+  const Function<float> single = function_named<float>(name);
+  const Index samples = result.width() * result.channels();
+  fill(result, [&](Index y) {
+    Row row = a.row(y, samples);
+    const Row other = b.row(y, samples);
+    for (Index i = 0; i < samples; ++i) {
+      // Integers have no -0, and adding +0 removes it.
+      row[i] = exact ? wide(row[i], other[i]) + 0.0 : single(static_cast<float>(row[i]), static_cast<float>(other[i]));
+    }
+    return row;
+  });
+  return result;
+}
+
+/// `double` holds the sum of integer frames exactly.
+Image total_over(const Images& frames, std::int64_t divisor, Type type) {
+  Image result = allocate_like(frames[0], type);
+  const bool integers = frames[0].type() != f32;
+  fill(result, [&](Index y) {
+    Row sums(result.width() * result.channels());
+    for (const ConstView& frame : frames) std::ranges::transform(sums, load(frame, y), sums.begin(), std::plus{});
+    for (double& sum : sums) {
+      sum = integers ? quotient(static_cast<std::int64_t>(sum), divisor, type) : sum / static_cast<double>(divisor);
+    }
+    return sums;
+  });
+  return result;
+}
+
+}  // namespace
+
+Image gray(const Op& /*op*/, const Images& images) {
+  const ConstView& image = images[0];
+  const Index channels = image.channels();
+  const Index red = image.format() == Format::bgr || image.format() == Format::bgra ? 2 : 0;
+  const auto luma = [&](const double* pixel) -> double {
+    if (channels < 3) return pixel[0];
+    const double r = pixel[red];
+    const double g = pixel[1];
+    const double b = pixel[2 - red];
+    if (image.type() != f32) return std::floor((9798 * r + 19235 * g + 3735 * b + 16384) / 32768);
+    return std::fma(0.114F, static_cast<float>(b),
+                    std::fma(0.587F, static_cast<float>(g), 0.299F * static_cast<float>(r)));
+  };
+  Image result = allocate(Spec::image({image.height(), image.width()}, image.type()));
+  fill(result, [&](Index y) {
+    const Row pixels = load(image, y);
+    Row row(image.width());
+    for (Index x = 0; x < row.length(); ++x) row[x] = luma(&pixels[x * channels]);
+    return row;
+  });
+  return result;
+}
+
+Image arithmetic(const Op& op, const Images& images) {
+  const auto term = [&](std::size_t index, const ConstView& image) {
+    const std::optional<double>& number = op.inputs[index].data().constant;
+    return number ? Term{nullptr, *number} : Term{&image};
+  };
+  const std::string_view name = op.op->info.name;
+  return combine(name, term(0, images.front()), term(1, images.back()),
+                 name == "equal" ? u8 : result_type(op, images[0].type()));
+}
+
+Image threshold(const Op& op, const Images& images) {
+  return combine("threshold", {images.data()}, {nullptr, op.number("level")}, u8);
+}
+
+Image convert(const Op& op, const Images& images) {
+  const double scale = op.number("scale");
+  const double offset = op.number("offset");
+  const bool exact = images[0].type() != f32 && is_whole(scale) && is_whole(offset);
+  Image result = allocate_like(images[0], parse_type(op.word("type")));
+  fill(result, [&](Index y) {
+    Row row = load(images[0], y);
+    for (double& sample : row) {
+      sample = exact ? std::fma(sample, scale, offset) + 0.0
+                     : std::fma(static_cast<float>(sample), static_cast<float>(scale), static_cast<float>(offset));
+    }
+    return row;
+  });
+  return result;
+}
+
+Image sum_frames(const Op& op, const Images& frames) {
+  const Type input = frames[0].type();
+  const Type narrowest = greatest(input) * static_cast<double>(frames.size()) <= greatest(u16) ? u16 : u32;
+  return total_over(frames, 1, result_type(op, input == f32 ? f32 : narrowest));
+}
+
+Image mean_frames(const Op& op, const Images& frames) {
+  return total_over(frames, static_cast<std::int64_t>(frames.size()), result_type(op, frames[0].type()));
+}
+
+}  // namespace pixlane::reference

@@ -1,0 +1,197 @@
+// Walks a graph, one whole value at a time, over frames and patches.
+#include "reference/reference.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <string_view>
+
+#include "graph/node.hpp"
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+using Definition = Image (*)(const Op&, const Images&);
+
+const std::map<std::string_view, Definition> per_image{
+    {"absdiff", arithmetic},  {"add", arithmetic},
+    {"angle", angle},         {"canny", canny},
+    {"convert", convert},     {"convolve", convolve},
+    {"divide", arithmetic},   {"equal", arithmetic},
+    {"filter", filter},       {"gaussian", gaussian},
+    {"gray", gray},           {"magnitude", magnitude},
+    {"maximum", arithmetic},  {"minimum", arithmetic},
+    {"multiply", arithmetic}, {"orientation_histogram", orientation_histogram},
+    {"resize", resize},       {"separable", separable},
+    {"sobel", sobel},         {"subtract", arithmetic},
+    {"threshold", threshold},
+};
+const std::map<std::string_view, Definition> over_frames{{"mean_frames", mean_frames}, {"sum_frames", sum_frames}};
+
+/// One value for the call, or one for each frame or patch.
+struct Values {
+  Scope scope = Scope::call;
+  Images views;
+  std::vector<Image> owned;
+
+  void add(const Image& image) {
+    views.emplace_back(image);
+    owned.push_back(image);
+  }
+};
+
+Image copy_of(const ConstView& view) {
+  Image copy = allocate_like(view, view.type());
+  fill(copy, [&](Index y) { return load(view, y); });
+  return copy;
+}
+
+class Evaluator {
+ public:
+  Evaluator(List<Input> inputs, const Boxes& boxes) : inputs_(inputs), boxes_(boxes) {
+    for (const Input& input : inputs) {
+      if (input.is_batch()) frames_ = input.size();
+    }
+  }
+
+  Result result_of(const Node& node) {
+    const Values& values = values_of(node);
+    if (values.scope == Scope::patch) return {Scope::patch, {stacked(values.views)}};
+    Result result{values.scope, values.owned};
+    if (values.owned.empty()) {
+      for (const ConstView& input : values.views) result.images.push_back(copy_of(input));
+    }
+    return result;
+  }
+
+ private:
+  const Values& values_of(const Node& node) {
+    const Op& op = node.data();
+    if (!known_.contains(&op)) known_.emplace(&op, compute(op));
+    return known_.at(&op);
+  }
+
+  Values compute(const Op& op) {
+    Values result;
+    if (op.op == nullptr) {
+      const Input& input = inputs_[static_cast<std::size_t>(op.input_index)];
+      if (input.is_batch()) result.scope = Scope::frame;
+      for (std::size_t i = 0; i < input.size(); ++i) result.views.push_back(input[i]);
+      return result;
+    }
+    const std::string_view name = op.op->info.name;
+    if (name == "regions") return patches(op, values_of(op.inputs[0]));
+    if (over_frames.contains(name)) {
+      result.add(over_frames.at(name)(op, values_of(op.inputs[0]).views));
+      return result;
+    }
+
+    std::vector<const Values*> operands;
+    std::size_t count = 1;
+    for (const Node& input : op.inputs) {
+      if (input.data().constant) continue;
+      operands.push_back(&values_of(input));
+      if (operands.back()->scope <= result.scope) continue;
+      result.scope = operands.back()->scope;
+      count = operands.back()->views.size();
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      Images images;
+      for (const Values* operand : operands) images.push_back(broadcast(*operand, result.scope, i));
+      result.add(per_image.at(name)(op, images));
+    }
+    return result;
+  }
+
+  /// The one of `values` that goes with frame or patch `index`.
+  ConstView broadcast(const Values& values, Scope scope, std::size_t index) const {
+    if (values.scope == scope) return values.views[index];
+    if (values.scope == Scope::call || frame_of_patch_.empty()) return values.views[0];
+    return values.views[frame_of_patch_[index]];
+  }
+
+  Values patches(const Op& op, const Values& frames) {
+    Values result{Scope::patch, {}, {}};
+    frame_of_patch_.clear();
+    for (std::size_t frame = 0; frame < frames_; ++frame) {
+      const ConstView table = boxes_[boxes_.per_frame() ? frame : 0];
+      for (Index i = 0; i < table.height(); ++i) {
+        Box box;
+        std::memcpy(box.data(), table.row(i), sizeof box);
+        result.add(region(op, broadcast(frames, Scope::frame, frame), box));
+        frame_of_patch_.push_back(frame);
+      }
+    }
+    // With no boxes, one patch of zeros carries the shape and type to the empty result.
+    if (result.views.empty()) result.add(region(op, frames.views.at(0), Box{}));
+    return result;
+  }
+
+  Image stacked(const Images& patches) const {
+    const Spec& one = patches.front().spec();
+    std::vector<std::int64_t> dims{static_cast<Index>(frame_of_patch_.size())};
+    dims.insert(dims.end(), one.dims().begin(), one.dims().end());
+    Image result = allocate(Spec::array(Dims(dims), one.type(), one.format()));
+    for (Index i = 0; i < result.height(); ++i) {
+      std::copy_n(patches[static_cast<std::size_t>(i)].data(), one.bytes(), result.row(i));
+    }
+    return result;
+  }
+
+  List<Input> inputs_;
+  Boxes boxes_;
+  std::size_t frames_ = 1;
+  std::vector<std::size_t> frame_of_patch_;
+  std::map<const Op*, Values> known_;
+};
+
+bool same(double a, double b) {
+  return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b) || (std::isnan(a) && std::isnan(b));
+}
+
+/// The position of a sample along each axis, given its index in the packed value.
+std::string position_of(Index sample, const Dims& dims) {
+  std::string text;
+  for (int axis = dims.rank() - 1; axis >= 0; --axis) {
+    text.insert(0, fmt::format("[{}]", sample % dims[axis]));
+    sample /= dims[axis];
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<Result> evaluate(const Pipeline& pipeline, List<Input> inputs, const RunOptions& options) {
+  Evaluator evaluator(inputs, options.boxes);
+  std::vector<Result> results;
+  for (const Node& output : pipeline.outputs()) results.push_back(evaluator.result_of(output));
+  return results;
+}
+
+std::optional<std::string> difference(const ConstView& actual, const ConstView& expected) {
+  const Spec& spec = actual.spec();
+  if (spec.dims() != expected.spec().dims() || spec.type() != expected.type()) {
+    return fmt::format("got {}, expected {}", to_string(spec), to_string(expected.spec()));
+  }
+  if (spec.bytes() == 0) return std::nullopt;
+  const bool interleaved = spec.planes() == 1 && expected.spec().planes() == 1;
+  const auto row_bytes = static_cast<std::size_t>(spec.row_bytes());
+  for (Index y = 0; y < actual.height(); ++y) {
+    if (interleaved && std::memcmp(actual.row(y), expected.row(y), row_bytes) == 0) continue;
+    const Row got = load(actual, y);
+    const Row wanted = load(expected, y);
+    for (Index i = 0; i < got.length(); ++i) {
+      if (same(got[i], wanted[i])) continue;
+      return fmt::format("sample {} of {} is {:.10g}, expected {:.10g}", position_of(y * got.length() + i, spec.dims()),
+                         to_string(spec), got[i], wanted[i]);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace pixlane::reference

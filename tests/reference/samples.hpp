@@ -1,0 +1,57 @@
+// Reads and writes rows of any value as `double`, which holds every sample type exactly.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <pixlane/view.hpp>
+#include <string>
+#include <vector>
+
+namespace pixlane::reference {
+
+using Index = std::int64_t;
+
+/// A vector with a signed index.
+template <class T>
+class Line : public std::vector<T> {
+ public:
+  using std::vector<T>::vector;
+  explicit Line(Index length) : std::vector<T>(static_cast<std::size_t>(length)) {}
+
+  Index length() const { return static_cast<Index>(this->size()); }
+  T& operator[](Index i) { return this->data()[i]; }
+  const T& operator[](Index i) const { return this->data()[i]; }
+};
+
+/// Interleaved samples.
+using Row = Line<double>;
+
+/// Packed, interleaved and zero. It comes from the heap, so the library's pools see none of the reference's work.
+Image allocate(const Spec& spec);
+/// An interleaved value of the same kind and size as `model`.
+Image allocate_like(const ConstView& model, Type type);
+
+Row load(const ConstView& view, Index y);
+/// Rounds and saturates each sample to the view's type.
+void store(const View& view, Index y, const Row& row);
+/// Sets row `y` to `make_row(y)`, on several threads if the value is large.
+void fill(const View& view, const std::function<Row(Index y)>& make_row);
+
+double least(Type type);
+double greatest(Type type);
+double to_sample(double value, Type type);
+bool is_whole(double value);
+/// `numerator / denominator` as a sample of `type` would hold it before saturation. `denominator` is positive.
+double quotient(std::int64_t numerator, std::int64_t denominator, Type type);
+
+/// An image that goes on for ever past its edges.
+struct Padded {
+  ConstView image;
+  std::string border;
+  double value = 0;
+
+  /// `count` pixels of row `y`, from column `first`.
+  Row row(Index y, Index first, Index count) const;
+};
+
+}  // namespace pixlane::reference
