@@ -9,4 +9,11 @@ namespace pixlane {
 /// `memcpy` with stores that bypass the cache, at any alignment. They are fenced before it returns.
 void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes);
 
+/// Orders this thread's streaming stores before its later stores, so that other threads see them.
+inline void fence_streaming_stores() {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
+
 }  // namespace pixlane

@@ -1,0 +1,42 @@
+find_package(hwy REQUIRED)
+
+target_sources(pixlane PRIVATE backend.cpp chain.cpp cursor.cpp cursor_layout.cpp edge_map.cpp pass.cpp pixels.cpp
+                               pointwise_kernel.cpp targets.cpp)
+target_link_libraries(pixlane PRIVATE hwy::hwy)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    set(simd_targets AVX2)
+  else()
+    set(simd_targets AVX2 AVX3_DL SSSE3)
+  endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(simd_targets NEON)
+else()
+  set(simd_targets EMU128)
+endif()
+set(PIXLANE_SIMD_TARGETS "${simd_targets}" CACHE STRING "The Highway targets to compile the CPU kernels for")
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+
+# The kernels are compiled once for each target, into that target's namespace. Highway enables the instructions for
+# those functions alone, so the inline functions that they share with the rest of the library run on any CPU.
+list(GET PIXLANE_SIMD_TARGETS 0 first_target)
+foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
+  set(objects pixlane_kernels_${target})
+  add_library(${objects} OBJECT ${kernel_sources})
+  target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${objects} PRIVATE pixlane_options fmt::fmt hwy::hwy)
+  target_compile_definitions(${objects} PRIVATE HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_${target})
+  set_target_properties(${objects} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(NOT target STREQUAL first_target)
+    # Tools that read the compile commands need each file only once.
+    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+  if(target STREQUAL EMU128)
+    # GCC before 12.3 miscompiles the emulation when it vectorises it.
+    target_compile_options(${objects} PRIVATE -fno-tree-vectorize)
+  endif()
+  target_sources(pixlane PRIVATE $<TARGET_OBJECTS:${objects}>)
+  set_property(SOURCE targets.cpp TARGET_DIRECTORY pixlane APPEND PROPERTY COMPILE_DEFINITIONS PIXLANE_SIMD_${target})
+endforeach()

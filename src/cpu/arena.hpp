@@ -1,0 +1,31 @@
+// Cuts a block of scratch memory into aligned pieces.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/kernel.hpp"
+
+namespace pixlane::simd {
+
+/// Without a block it hands out null pointers and only counts, so that one piece of code both sizes and uses memory.
+class Arena {
+ public:
+  explicit Arena(std::byte* block = nullptr) : block_(block) {}
+
+  /// Uninitialised.
+  template <class T = std::byte>
+  T* take(std::int64_t count) {
+    const std::int64_t start = used_;
+    used_ += round_up(count * std::int64_t{sizeof(T)}, line_bytes);  // NOLINT(bugprone-sizeof-expression)
+    return block_ == nullptr ? nullptr : reinterpret_cast<T*>(block_ + start);
+  }
+
+  std::int64_t used() const { return used_; }
+
+ private:
+  std::byte* block_;
+  std::int64_t used_ = 0;
+};
+
+}  // namespace pixlane::simd

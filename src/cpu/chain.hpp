@@ -1,0 +1,69 @@
+// A segment with its kernels chosen and its rings planned, for any image size.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cpu/kernel.hpp"
+#include "plan/program.hpp"
+
+namespace pixlane::simd {
+
+struct Chain;
+
+/// One value in a chain. Without a kernel it is a stored value from before, or a copy of its one input that has
+/// another border.
+struct Node {
+  plan::ValueId value = 0;
+  graph::Element element;
+  const graph::Stage* stage = nullptr;
+  std::shared_ptr<const Kernel> kernel;
+  /// Earlier nodes. A stage that changes size or scope has a `feeder` instead.
+  std::vector<int> inputs;
+  std::shared_ptr<const Chain> feeder;
+  /// For a patch_gather whose feeder computes: that feeder as a pass over whole frames, and one that reads its result.
+  std::shared_ptr<const Chain> whole_frames;
+  std::shared_ptr<const Chain> from_whole_frames;
+
+  /// Its rows go to memory.
+  bool stored = false;
+  /// Its rows are kept in a ring, for later nodes.
+  bool ring = false;
+  /// Whether a reader has a halo, and the widest of those halos, which all have one border.
+  bool padded = false;
+  graph::Halo pad;
+  /// Its readers can take the middle of a row straight from memory, and only the ends from the ring.
+  bool ends_suffice = false;
+  /// The largest `overread` of its readers.
+  int overread = 0;
+  /// How many rows it runs ahead of the chain's outputs, and how many its ring holds beyond one band.
+  int lead = 0;
+  int keep = 0;
+
+  bool is_source() const { return !kernel && inputs.empty(); }
+  bool is(graph::StageKind kind) const { return stage != nullptr && stage->kind == kind; }
+  const WholeImageKernel& whole_image() const { return static_cast<const WholeImageKernel&>(*kernel); }
+  const PatchKernel& patch_gather() const { return static_cast<const PatchKernel&>(*kernel); }
+};
+
+/// Nodes of one size, each after its inputs. The last node of a feeder is what it feeds.
+struct Chain {
+  Scope scope = Scope::call;
+  std::vector<Node> nodes;
+  /// The greatest `lead`.
+  int reach = 0;
+  /// The band height that its kernels like, and the least that keeps its feeders from recomputing too much.
+  int band_rows = 1;
+  int least_band_rows = 1;
+  /// The widest pixel of any node, and those of all stored values together.
+  int pixel_bytes = 1;
+  int traffic_bytes = 0;
+  /// For one pixel, without the feeders, in the unit of Stage::work.
+  double work = 0;
+
+  plan::ValueId last_value() const { return nodes.back().value; }
+};
+
+Chain make_chain(const plan::Program& program, const plan::Segment& segment, KernelFactory factory);
+
+}  // namespace pixlane::simd

@@ -1,0 +1,339 @@
+#include "cpu/cursor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/stream_copy.hpp"
+#include "cpu/pixels.hpp"
+
+namespace pixlane::simd {
+namespace {
+
+using graph::StageKind;
+
+void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  std::memcpy(to, from, static_cast<std::size_t>(bytes));
+}
+
+}  // namespace
+
+void Cursor::run(Instance instance, Rows rows) {
+  bind(instance);
+  start(rows);
+  advance(rows.end);
+}
+
+void Cursor::start(Rows rows) {
+  strip_ = rows;
+  position_ = rows.begin;
+  for (int i = 0; i < count(); ++i) slots_[i].needed = node(i).stored || i + 1 == count() ? rows : Rows{};
+  for (int i = count() - 1; i >= 0; --i) {
+    const Node& own = node(i);
+    Slot& slot = slots_[i];
+    slot.done = slot.needed.begin;
+    slot.fresh = true;
+    if (slot.needed.empty()) continue;
+    position_ = std::min(position_, slot.needed.begin - own.lead);
+    if (own.inputs.empty()) {
+      if (own.is(StageKind::gather) || own.is(StageKind::pixel_reduction)) {
+        slot.feeder->start(own.stage->input_rows(slot.needed, slot.feeder->size_));
+      }
+      continue;
+    }
+    const bool same_rows = own.stage == nullptr || own.is(StageKind::pointwise);
+    const Rows wanted = same_rows ? slot.needed : own.stage->input_rows(slot.needed, size_);
+    for (const int input : own.inputs) slots_[input].needed = hull(slots_[input].needed, wanted);
+  }
+}
+
+void Cursor::advance(std::int64_t end) {
+  while (position_ < end) {
+    position_ = std::min(position_ + band_rows_, end);
+    for (int i = 0; i < count(); ++i) {
+      Slot& slot = slots_[i];
+      const Rows rows{slot.done, std::min(slot.needed.end, position_ + node(i).lead)};
+      if (rows.empty()) continue;
+      if (node(i).kernel || node(i).ring) produce(i, rows);
+      slot.done = rows.end;
+      slot.fresh = false;
+    }
+  }
+}
+
+void Cursor::list_rows(int index, Rows rows, std::int64_t x, const std::byte** list, bool from_memory) const {
+  const Node& own = node(index);
+  const Slot& slot = slots_[index];
+  const std::int64_t offset = x * own.element.pixel_bytes();
+  const Rows inside{std::max<std::int64_t>(rows.begin, 0), std::min(rows.end, size_.height)};
+  from_memory |= !own.ring;
+  const auto place_of = [&](std::int64_t y) { return y < slot.capacity ? y : y % slot.capacity; };
+
+  const std::byte** next = list + (inside.begin - rows.begin);
+  const std::byte** const end = next + inside.count();
+  if (from_memory) {
+    const std::int64_t stride = slot.memory.stride;
+    for (const std::byte* row = slot.memory.row(inside.begin) + offset; next != end; row += stride) *next++ = row;
+  } else {
+    const std::int64_t pitch = slot.pitch;
+    const std::byte* const first = slot.ring + offset;
+    const std::byte* const wrap = first + slot.capacity * pitch;
+    for (const std::byte* row = first + place_of(inside.begin) * pitch; next != end;) {
+      *next++ = row;
+      row = row + pitch == wrap ? first : row + pitch;
+    }
+  }
+
+  const auto list_border = [&](std::int64_t y) {
+    const std::int64_t source = graph::border_index(y, size_.height, own.pad.border);
+    const std::byte* row = slot.constant_row;
+    if (source >= 0) row = from_memory ? slot.memory.row(source) : slot.ring + place_of(source) * slot.pitch;
+    list[y - rows.begin] = row + offset;
+  };
+  for (std::int64_t y = rows.begin; y < inside.begin; ++y) list_border(y);
+  for (std::int64_t y = inside.end; y < rows.end; ++y) list_border(y);
+}
+
+void Cursor::list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64_t x) const {
+  const Slot& slot = slots_[input];
+  if (!node(input).is_source()) {
+    std::fill_n(upcoming_, rows.count(), inputs_[0][0]);
+    return;
+  }
+  const std::int64_t offset = x * node(input).element.pixel_bytes();
+  for (std::int64_t r = 0; r < rows.count(); ++r) {
+    upcoming_[r] = slot.memory.row(std::min(rows.end + bottom + r, size_.height - 1)) + offset;
+  }
+}
+
+void Cursor::produce(int index, Rows rows) {
+  const Node& own = node(index);
+  const Slot& slot = slots_[index];
+  list_rows(index, rows, 0, const_cast<const std::byte**>(out_rows_));
+
+  Band band;
+  band.out = out_rows_;
+  band.rows = rows;
+  band.width = size_.width;
+  band.store = own.ring ? Store::loose : slot.store;
+  band.scratch = slot.scratch;
+  band.fresh = slot.fresh;
+  band.input_size = slot.feeder == nullptr ? size_ : slot.feeder->size_;
+  band.state = slot.state;
+
+  if (!own.kernel) {
+    copy_in(index, rows);
+  } else if (!own.feeder) {
+    run_in_step(index, band);
+  } else if (own.is(StageKind::patch_gather)) {
+    const plan::BoxList& boxes = context_->call.boxes[static_cast<std::size_t>(instance_.frame)];
+    band.box = boxes[instance_.patch - boxes.first_patch];
+    band.pixels = slot.feeder;
+    own.kernel->run(band);
+  } else if (own.is(StageKind::gather)) {
+    run_gather(index, band);
+  } else if (own.is(StageKind::pixel_reduction)) {
+    run_pixel_reduction(index, band);
+  } else {
+    run_frame_reduction(index, band);
+  }
+
+  if (own.padded) pad_rows({out_rows_, static_cast<std::size_t>(rows.count())}, size_.width, own.element, own.pad);
+  if (!own.ring || !own.stored) return;
+  // The rows beyond the strip are another strip's to store.
+  const auto copy = slot.store == Store::stream ? stream_copy : copy_bytes;
+  for (std::int64_t y = std::max(rows.begin, strip_.begin); y < std::min(rows.end, strip_.end); ++y) {
+    copy(slot.memory.row(y), out_rows_[y - rows.begin], size_.width * own.element.pixel_bytes());
+  }
+}
+
+void Cursor::copy_in(int index, Rows rows) {
+  const Node& own = node(index);
+  list_rows(own.is_source() ? index : own.inputs.front(), rows, 0, input_rows_, own.is_source());
+  const std::int64_t row_bytes = size_.width * own.element.pixel_bytes();
+  const std::int64_t end_bytes = slots_[index].end_pixels * own.element.pixel_bytes();
+  for (std::int64_t r = 0; r < rows.count(); ++r) {
+    if (end_bytes == 0) {
+      copy_bytes(out_rows_[r], input_rows_[r], row_bytes);
+    } else {
+      copy_bytes(out_rows_[r], input_rows_[r], end_bytes);
+      copy_bytes(out_rows_[r] + row_bytes - end_bytes, input_rows_[r] + row_bytes - end_bytes, end_bytes);
+    }
+  }
+}
+
+void Cursor::run_in_step(int index, Band& band) {
+  const Node& own = node(index);
+  const graph::Halo& halo = own.stage->halo;
+  band.inputs = {inputs_, own.inputs.size()};
+  band.upcoming = upcoming_;
+  if (slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
+
+  for (std::size_t i = 0; i < own.inputs.size(); ++i) {
+    const std::byte** list = input_rows_ + static_cast<std::int64_t>(i) * list_rows_;
+    list_rows(own.inputs[i], {band.rows.begin - halo.top, band.rows.end + halo.bottom}, -halo.left, list);
+    inputs_[i] = list;
+  }
+  if (!own.is(StageKind::pointwise)) {
+    list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
+  } else {
+    // Packed rows are one long row, which has only one ragged end.
+    const auto is_packed = [&](int i) {
+      return !node(i).ring && slots_[i].memory.stride == size_.width * node(i).element.pixel_bytes();
+    };
+    if (is_packed(index) && std::ranges::all_of(own.inputs, is_packed)) {
+      band.width *= band.rows.count();
+      band.rows.end = band.rows.begin + 1;
+    }
+  }
+  own.kernel->run(band);
+}
+
+/// Takes the middle of each row from memory, and the ends, with their borders, from the ring.
+void Cursor::run_ends_apart(int index, Band& band) {
+  const Node& own = node(index);
+  const int input = own.inputs.front();
+  const graph::Halo& halo = own.stage->halo;
+  const std::int64_t pixel = own.element.pixel_bytes();
+  // The middle starts as aligned as the row does.
+  const std::int64_t middle = round_up(halo.left, line_bytes / std::min(pixel & -pixel, line_bytes));
+  const std::int64_t right =
+      size_.width - halo.right - ceil_div(own.kernel->overread, node(input).element.pixel_bytes());
+
+  // The lines at the ends get ordinary stores, which would hold up the streaming ones behind them while they miss.
+  if (band.store == Store::stream) {
+    for (std::int64_t y = band.rows.end; y < std::min(band.rows.end + band.rows.count(), strip_.end); ++y) {
+      const std::byte* row = slots_[index].memory.row(y);
+      for (std::int64_t i = 0; i < middle * pixel + line_bytes; i += line_bytes) __builtin_prefetch(row + i, 1);
+      for (std::int64_t i = right * pixel - line_bytes; i < size_.width * pixel + line_bytes; i += line_bytes) {
+        __builtin_prefetch(row + std::min(i, size_.width * pixel - 1), 1);
+      }
+    }
+  }
+
+  const Store store = band.store;
+  const auto run_part = [&](std::int64_t begin, std::int64_t end, bool from_memory) {
+    if (begin == end) return;
+    list_rows(index, band.rows, begin, const_cast<const std::byte**>(out_rows_));
+    list_rows(input, {band.rows.begin - halo.top, band.rows.end + halo.bottom}, begin - halo.left, input_rows_,
+              from_memory);
+    list_upcoming(input, band.rows, halo.bottom, begin);
+    band.width = end - begin;
+    band.store = store == Store::stream && !from_memory ? Store::exact : store;
+    own.kernel->run(band);
+  };
+  inputs_[0] = input_rows_;
+  run_part(0, middle, false);
+  run_part(middle, right, true);
+  run_part(right, size_.width, false);
+  if (own.ring) list_rows(index, band.rows, 0, const_cast<const std::byte**>(out_rows_));
+}
+
+RowList Cursor::pull(Rows rows, const graph::Halo& halo) {
+  advance(std::min(rows.end, strip_.end));
+  list_rows(count() - 1, rows, -halo.left, fed_list_);
+  return fed_list_;
+}
+
+void Cursor::run_gather(int index, Band& band) {
+  const Node& own = node(index);
+  Cursor& feeder = *slots_[index].feeder;
+  const Rows all = band.rows;
+  band.inputs = {inputs_, 1};
+  for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
+    // Rows go together only while they leave none of the input out, so that a feeder skips what nobody reads.
+    Rows wanted = own.stage->input_rows({y, y + 1}, feeder.size_);
+    for (band.rows = {y, y + 1}; band.rows.end < all.end; ++band.rows.end) {
+      const Rows next = own.stage->input_rows({band.rows.end, band.rows.end + 1}, feeder.size_);
+      if (next.begin > wanted.end || next.end - wanted.begin > feeder.fed_rows_) break;
+      wanted.end = next.end;
+    }
+    if (wanted.begin > feeder.position_ + 2 * std::int64_t{feeder.chain_->reach}) {
+      feeder.start({wanted.begin, feeder.strip_.end});
+    }
+    inputs_[0] = feeder.pull(wanted, {});
+    band.out = out_rows_ + (y - all.begin);
+    band.first = wanted.begin;
+    own.kernel->run(band);
+    band.fresh = false;
+  }
+}
+
+void Cursor::run_pixel_reduction(int index, Band& band) {
+  const Node& own = node(index);
+  Cursor& feeder = *slots_[index].feeder;
+  const graph::Halo& halo = own.stage->halo;
+  const std::int64_t block = own.kernel->block;
+  const Rows all = band.rows;
+  band.inputs = {inputs_, 1};
+  for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
+    const std::int64_t room = feeder.fed_rows_ - halo.top - halo.bottom;
+    band.rows = {y, (all.end - y) * block <= room ? all.end : y + room / block};
+    inputs_[0] = feeder.pull({y * block - halo.top, band.rows.end * block + halo.bottom}, halo);
+    band.out = out_rows_ + (y - all.begin);
+    own.kernel->run(band);
+    band.fresh = false;
+  }
+}
+
+void Cursor::run_frame_reduction(int index, Band& band) {
+  Cursor& feeder = *slots_[index].feeder;
+  const std::int64_t frames = context_->call.frames;
+  // A feeder that computes has rows for one frame at a time.
+  const std::int64_t at_once = feeder.node(feeder.count() - 1).ring ? 1 : max_frames_at_once;
+  for (band.first = 0; band.first < frames; band.first += at_once) {
+    const std::int64_t group = std::min(at_once, frames - band.first);
+    for (std::int64_t i = 0; i < group; ++i) {
+      feeder.run({.frame = band.first + i}, band.rows);
+      feeder.list_rows(feeder.count() - 1, band.rows, 0, input_rows_ + i * list_rows_);
+      inputs_[i] = input_rows_ + i * list_rows_;
+    }
+    band.inputs = {inputs_, static_cast<std::size_t>(group)};
+    node(index).kernel->run(band);
+  }
+}
+
+RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) {
+  for (int i = 0; i < count(); ++i) {
+    if (!node(i).is_source()) continue;
+    const std::byte* first = slots_[i].memory.data + x * node(i).element.pixel_bytes();
+    const std::int64_t stride = slots_[i].memory.stride;
+    const std::byte** served = slots_[i].served;
+    for (const std::int64_t y : rows) *served++ = first + y * stride;
+  }
+  return serve(std::ssize(rows), width);
+}
+
+RowList Cursor::pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) {
+  for (int i = 0; i < count(); ++i) {
+    if (!node(i).is_source()) continue;
+    const Slot& slot = slots_[i];
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      std::byte* picked = slot.ring + static_cast<std::int64_t>(r) * slot.pitch;
+      pick_pixels(slot.memory.row(rows[r]), columns, node(i).element.pixel_bytes(), picked);
+      slot.served[r] = picked;
+    }
+  }
+  return serve(std::ssize(rows), std::ssize(columns));
+}
+
+/// Runs the stages, which are all pointwise, on the rows that the sources have served.
+RowList Cursor::serve(std::int64_t rows, std::int64_t width) {
+  for (int i = 0; i < count(); ++i) {
+    const Node& own = node(i);
+    if (own.is_source()) continue;
+    const Slot slot = slots_[i];
+    for (std::int64_t r = 0; r < rows; ++r) slot.served[r] = slot.ring + r * slot.pitch;
+    for (std::size_t k = 0; k < own.inputs.size(); ++k) inputs_[k] = slots_[own.inputs[k]].served;
+    Band band;
+    band.inputs = {inputs_, own.inputs.size()};
+    band.out = const_cast<std::byte* const*>(slot.served);
+    band.rows = {0, rows};
+    band.width = width;
+    band.store = Store::loose;
+    band.scratch = slot.scratch;
+    own.kernel->run(band);
+  }
+  return slots_[count() - 1].served;
+}
+
+}  // namespace pixlane::simd

@@ -1,0 +1,149 @@
+// Sizes a cursor's bands and rings, and places them in scratch memory.
+#include <algorithm>
+#include <memory>
+
+#include "cpu/cursor.hpp"
+#include "cpu/pixels.hpp"
+
+namespace pixlane::simd {
+namespace {
+
+using graph::StageKind;
+
+/// A band of narrow rows has about this many bytes. More spreads the cost of a kernel call; fewer stay in the L1 cache.
+constexpr std::int64_t band_bytes = 12 << 10;
+constexpr std::int64_t max_band_rows = 64;
+/// A kernel gets the band height that it likes up to this many bytes, beyond which the rings would leave the L2 cache.
+constexpr std::int64_t max_band_bytes = 128 << 10;
+
+/// From this row length on, two more kernel calls for the ends of a row cost less than copying its middle.
+constexpr std::int64_t ends_apart_bytes = 4096;
+
+std::int64_t band_rows_for(const Chain& chain, const CursorShape& shape) {
+  if (shape.serves_patches) return shape.size.height;
+  const std::int64_t row_bytes = std::max<std::int64_t>(shape.size.width * chain.pixel_bytes, 1);
+  const std::int64_t all = shape.strip_rows + 2 * std::int64_t{chain.reach};
+  if (shape.strip_rows <= max_band_rows && shape.strip_rows * row_bytes <= band_bytes) return all;
+  const std::int64_t filling = std::min(band_bytes / row_bytes, max_band_rows) & ~std::int64_t{3};
+  // Rings for a large halo are out of that cache whatever the band, and then reuse matters most.
+  const std::int64_t affordable = std::max<std::int64_t>({max_band_bytes / row_bytes & ~3, 4, chain.reach & ~3});
+  return std::min(all, std::max({filling, std::min<std::int64_t>(chain.band_rows, affordable),
+                                 std::int64_t{chain.least_band_rows}}));
+}
+
+}  // namespace
+
+Size Context::largest(plan::ValueId id) const {
+  Size size = call.size(id);
+  if ((*call.program)[id].scope != Scope::frame) return size;
+  for (std::int64_t frame = 1; frame < call.frames; ++frame) {
+    size = {std::max(size.height, call.size(id, frame).height), std::max(size.width, call.size(id, frame).width)};
+  }
+  return size;
+}
+
+const Chain& Context::feeder_of(const Node& node) const {
+  const bool is_made = node.whole_frames && surface(node.feeder->last_value(), 0).data != nullptr;
+  return is_made ? *node.from_whole_frames : *node.feeder;
+}
+
+Cursor* Cursor::make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape) {
+  auto* place = arena.take<Cursor>(1);
+  Cursor cursor(context, chain);
+  cursor.band_rows_ = band_rows_for(chain, shape);
+  cursor.fed_rows_ = shape.fed_rows;
+  cursor.streams_ = shape.streams;
+  cursor.slots_ = arena.take<Slot>(cursor.count());
+
+  std::int64_t lists = 1;
+  for (int i = 0; i < cursor.count(); ++i) {
+    const Node& node = cursor.node(i);
+    const Slot slot = cursor.make_slot(arena, node, shape, i + 1 == cursor.count());
+    if (place != nullptr) std::construct_at(cursor.slots_ + i, slot);
+    lists = std::max(lists, node.is(StageKind::frame_reduction) ? max_frames_at_once : std::ssize(node.inputs));
+  }
+  cursor.list_rows_ = cursor.band_rows_ + 2 * std::int64_t{chain.reach};
+  cursor.input_rows_ = arena.take<const std::byte*>(lists * cursor.list_rows_);
+  cursor.inputs_ = arena.take<RowList>(lists);
+  cursor.out_rows_ = arena.take<std::byte*>(cursor.band_rows_);
+  cursor.upcoming_ = arena.take<const std::byte*>(cursor.band_rows_);
+  cursor.fed_list_ = arena.take<const std::byte*>(shape.fed_rows);
+  return place == nullptr ? nullptr : std::construct_at(place, cursor);
+}
+
+Cursor::Slot Cursor::make_slot(Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const {
+  Slot slot;
+  const std::int64_t pixel = node.element.pixel_bytes();
+  const graph::Halo& pad = node.pad;
+  if (node.ring || shape.serves_patches) {
+    const std::int64_t before = round_up(pad.left * pixel, line_bytes);
+    // An odd count of lines keeps the rows from sharing cache sets.
+    slot.pitch = (before + round_up((shape.size.width + pad.right) * pixel + line_bytes, line_bytes)) | line_bytes;
+    slot.capacity = std::min(std::max(band_rows_ + node.keep, is_fed ? shape.fed_rows : 0), shape.size.height);
+    const bool constant = node.padded && pad.border == Border::constant;
+    std::byte* rows = arena.take((slot.capacity + (constant ? 1 : 0)) * slot.pitch + max_overread);
+    if (rows != nullptr) slot.ring = rows + before;
+    if (rows != nullptr && constant) {
+      slot.constant_row = slot.ring + slot.capacity * slot.pitch;
+      fill_samples(slot.constant_row - pad.left * pixel,
+                   (pad.left + shape.size.width + pad.right) * node.element.channels, node.element.type, pad.value);
+    }
+  }
+  if (shape.serves_patches) slot.served = arena.take<const std::byte*>(band_rows_);
+
+  Extent extent{shape.size.width, shape.size.width, std::min(band_rows_, shape.size.height), shape.strip_rows};
+  if (node.feeder) {
+    const CursorShape fed = feeder_shape(node, shape);
+    slot.feeder = make(arena, *context_, context_->feeder_of(node), fed);
+    extent.input_width = fed.size.width;
+  }
+  if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
+  return slot;
+}
+
+CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) const {
+  CursorShape fed{.size = context_->largest(node.feeder->last_value())};
+  fed.strip_rows = fed.size.height;
+  const std::int64_t block = node.kernel->block;
+  const std::int64_t own_rows = std::min(band_rows_, shape.size.height);
+  if (node.is(StageKind::patch_gather)) {
+    fed.size = node.patch_gather().largest_request(fed.size.width);
+    fed.serves_patches = true;
+  } else if (node.is(StageKind::frame_reduction)) {
+    fed.strip_rows = fed.fed_rows = own_rows;
+  } else if (node.is(StageKind::pixel_reduction)) {
+    const std::int64_t blocks = std::clamp<std::int64_t>(band_rows_for(*node.feeder, fed) / block, 1, own_rows);
+    fed.fed_rows = blocks * block + node.stage->halo.top + node.stage->halo.bottom;
+  } else {
+    fed.fed_rows = band_rows_for(*node.feeder, fed) + block;
+  }
+  return fed;
+}
+
+void Cursor::bind(Instance instance) {
+  instance_ = instance;
+  size_ = context_->call.size(chain_->last_value(), instance.frame);
+  for (int i = 0; i < count(); ++i) {
+    const Node& own = node(i);
+    Slot& slot = slots_[i];
+    if (own.feeder && !own.is(StageKind::frame_reduction)) slot.feeder->bind(instance);
+    if (!own.stored && !own.is_source()) continue;
+
+    slot.memory = context_->surface(own.value, instance.frame);
+    if ((*context_->call.program)[own.value].scope == Scope::patch)
+      slot.memory.data = slot.memory.row(0, instance.patch);
+    const auto address_bits = reinterpret_cast<std::intptr_t>(slot.memory.data) | slot.memory.stride;
+    const bool aligned = (address_bits & (size_of(own.element.type) - 1)) == 0;
+    slot.store = streams_ && aligned ? Store::stream : Store::exact;
+
+    slot.end_pixels = 0;
+    const std::int64_t pixel = own.element.pixel_bytes();
+    if (own.ends_suffice && size_.width * pixel >= ends_apart_bytes) {
+      // What the widest end of `run_ends_apart` can read.
+      const std::int64_t end = own.pad.left + own.pad.right + std::max(line_bytes, ceil_div(own.overread, pixel));
+      if (4 * end <= size_.width) slot.end_pixels = end;
+    }
+  }
+}
+
+}  // namespace pixlane::simd

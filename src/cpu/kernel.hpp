@@ -1,0 +1,134 @@
+// What the executor asks of a kernel. A kernel holds no edge code and no state: it turns rows into rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/geometry.hpp"
+#include "graph/stage.hpp"
+#include "plan/call.hpp"
+
+namespace pixlane::simd {
+
+/// The widest vector, and the alignment of all scratch memory.
+inline constexpr std::int64_t line_bytes = 64;
+
+/// A kernel's `overread` is at most this.
+inline constexpr std::int64_t max_overread = 8 * line_bytes;
+
+/// How many frames a frame_reduction gets at once. More need more registers and more prefetch streams; fewer mean more
+/// passes over the running total.
+inline constexpr int max_frames_at_once = 8;
+
+/// How a kernel writes a row.
+enum class Store : std::uint8_t {
+  exact,   ///< Nothing outside it.
+  stream,  ///< The same, bypassing the cache. The row is aligned to its samples.
+  loose,   ///< Up to `line_bytes` past its end may be overwritten too.
+};
+
+using RowList = const std::byte* const*;
+
+/// Supplies the pixels of a frame to a patch_gather, computing only those asked for.
+class PixelSource {
+ public:
+  /// One row for each of `rows`, holding `width` pixels from `x` on. They last until the next call.
+  virtual RowList span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) = 0;
+  /// The same for the pixels at `columns`, side by side.
+  virtual RowList pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) = 0;
+
+ protected:
+  ~PixelSource() = default;
+};
+
+/// One call of a kernel: some rows of the output, and the rows that they need.
+struct Band {
+  /// For each input, its rows from the top of the first row's halo on, each starting at the left of its halo.
+  std::span<const RowList> inputs;
+  /// Not for a whole_image stage.
+  std::byte* const* out = nullptr;
+  /// For each output row of a stage with a halo, a row like its input's that is worth prefetching meanwhile.
+  RowList upcoming = nullptr;
+  Rows rows;
+  /// In output pixels. A pointwise or neighbourhood kernel may get any part of a row.
+  std::int64_t width = 0;
+  Store store = Store::exact;
+  /// This kernel's own, on this thread. It keeps its contents from the band before unless `fresh`.
+  std::byte* scratch = nullptr;
+  bool fresh = true;
+
+  /// For the stages that change size.
+  Size input_size;
+  /// For a gather, the row that its input starts with. For a frame_reduction, whose inputs are frames, the first frame.
+  std::int64_t first = 0;
+  /// For a patch_gather, which has no `inputs`.
+  PixelSource* pixels = nullptr;
+  Box box{};
+  /// For a whole_image stage.
+  std::byte* state = nullptr;
+};
+
+/// The most that a kernel will be given.
+struct Extent {
+  std::int64_t input_width = 0;
+  std::int64_t width = 0;
+  std::int64_t band_rows = 0;
+  std::int64_t strip_rows = 0;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void run(const Band& band) const = 0;
+  virtual std::int64_t scratch_bytes(const Extent& /*extent*/) const { return 0; }
+
+  /// The band height from which it runs at full speed.
+  int band_rows = 1;
+  /// For a stage with a halo: how many bytes past the halo's right end it may read, and ignore.
+  int overread = line_bytes;
+  /// For a pixel_reduction, the side of a block. For a gather, the most input rows that one output row needs.
+  int block = 1;
+};
+
+/// The kernel of a patch_gather.
+class PatchKernel : public Kernel {
+ public:
+  /// The most rows and pixels in a row that it asks of its PixelSource at once.
+  virtual Size largest_request(std::int64_t frame_width) const = 0;
+  /// About how many pixels it asks for to make this patch.
+  virtual double pixels_wanted(const Box& box, Size frame) const = 0;
+};
+
+/// An image cut into strips of one height; the last may be lower.
+struct Strips {
+  Size size;
+  std::int64_t rows = 0;
+
+  std::int64_t count() const { return ceil_div(size.height, rows); }
+  Rows operator[](std::int64_t index) const { return {index * rows, std::min((index + 1) * rows, size.height)}; }
+};
+
+/// The kernel of a whole_image stage. Each strip gets `run` on its bands and then `end_strip`, on one thread. When all
+/// have ended, one thread calls `join`, and then each strip gets `emit` on any thread.
+class WholeImageKernel : public Kernel {
+ public:
+  /// The state is shared by all threads, and starts uninitialised.
+  virtual std::int64_t state_bytes(const Strips& strips) const = 0;
+  virtual void end_strip(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch) const = 0;
+  virtual void join(const Strips& strips, std::byte* state) const = 0;
+  virtual void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch,
+                    const plan::Surface& out, Store store) const = 0;
+};
+
+using KernelPtr = std::unique_ptr<const Kernel>;
+using Inputs = std::span<const graph::Element>;
+
+/// Chooses the kernel for a stage, in one instruction set. The stage outlives it.
+using KernelFactory = KernelPtr (*)(const graph::Stage& stage, Inputs inputs);
+
+/// For Tuning::simd_target. Throws DeviceError if this CPU cannot run it.
+KernelFactory kernel_factory(std::int64_t target);
+
+}  // namespace pixlane::simd

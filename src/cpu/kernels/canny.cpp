@@ -1,0 +1,288 @@
+// Canny's gradient and thinning, into the bit masks of cpu/edge_map.hpp. Three rows of magnitudes are kept in the
+// narrowest lanes that hold them exactly: words for `u8` with l1 (2040), floats up to 2^24, doubles for `u16` with l2.
+#include "ops/canny.hpp"
+
+#include "cpu/edge_map.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/gradient.hpp"
+#include "cpu/kernels/sweep.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+using Word = EdgeMap::Word;
+constexpr std::int64_t word_bits = EdgeMap::word_bits;
+
+/// The part that works on the masks.
+class Linker : public WholeImageKernel {
+ public:
+  std::int64_t state_bytes(const Strips& strips) const override {
+    Arena counter;
+    const EdgeMap map(strips, counter);
+    return counter.used();
+  }
+
+  /// Most links are short and steep, so a sweep down and one up find them without a branch. The flood does the rest.
+  void end_strip(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch) const override {
+    Arena shared(state);
+    Arena own(scratch);
+    const EdgeMap map(strips, shared);
+    const EdgeMap::Work work(own, strips.size.width, std::min(strips.rows, strips.size.height));
+    const Rows rows = strips[index];
+    for (std::int64_t y = rows.begin + 1; y < rows.end; ++y) grow(map, y, y - 1);
+    for (std::int64_t y = rows.end - 2; y >= rows.begin; --y) grow(map, y, y + 1);
+    for (std::int64_t y = rows.begin; y < rows.end; ++y) {
+      const Word* const above = map.edges(std::max(y - 1, rows.begin));
+      const Word* const middle = map.edges(y);
+      const Word* const below = map.edges(std::min(y + 1, rows.end - 1));
+      const Word* const weak = map.weak(y);
+      Word* const seeds = work.seeds + (y - rows.begin) * map.pitch();
+      seeds[-1] = seeds[map.words()] = 0;
+      for (std::int64_t i = 0, end = map.words(); i < end; i += lanes<Word>) {
+        const U64 near = widened(i, [&](std::int64_t at) PIXLANE_INLINE {
+          return load<Word>(above + at) | load<Word>(middle + at) | load<Word>(below + at);
+        });
+        put(hn::AndNot(load<Word>(middle + i), near & load<Word>(weak + i)), seeds + i);
+      }
+    }
+    map.link_within(index, work);
+  }
+
+  void join(const Strips& strips, std::byte* state) const override {
+    Arena shared(state);
+    EdgeMap(strips, shared).link_across();
+  }
+
+  void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch, const plan::Surface& out,
+            Store store) const override {
+    Arena shared(state);
+    Arena own(scratch);
+    const EdgeMap map(strips, shared);
+    map.finish(index, EdgeMap::Work(own, strips.size.width, std::min(strips.rows, strips.size.height)));
+    for (std::int64_t y = strips[index].begin; y < strips[index].end; ++y) {
+      const Word* const edges = map.edges(y);
+      sweep<std::uint8_t, word_bits>(
+          {out.row(y), strips.size.width, store}, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+            const Word bits = edges[x >> 6] >> (x & 63) | edges[(x >> 6) + 1] << 1 << (~x & 63);
+            PIXLANE_UNROLL
+            for (std::int64_t i = 0; i < word_bits; i += vector_bytes) {
+              const Word part = bits >> i;
+              const auto mask = hn::LoadMaskBits(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(&part));
+              put(hn::VecFromMask(tag<std::uint8_t>, mask), to + i, stream);
+            }
+          });
+    }
+  }
+
+ private:
+  /// The words from `i` on, with each bit spread to its two neighbours.
+  template <class Words>
+  static HWY_INLINE U64 widened(std::int64_t i, const Words& words) {
+    const U64 own = words(i);
+    return own | hn::ShiftLeft<1>(own) | hn::ShiftRight<1>(own) | hn::ShiftRight<63>(words(i - 1)) |
+           hn::ShiftLeft<63>(words(i + 1));
+  }
+
+  /// Makes edges of the survivors in row `y` that touch one in row `from`, and of most that run on from those.
+  static HWY_INLINE void grow(const EdgeMap& map, std::int64_t y, std::int64_t from) {
+    const Word* const other = map.edges(from);
+    const Word* const weak = map.weak(y);
+    Word* const edges = map.edges(y);
+    for (std::int64_t i = 0, end = map.words(); i < end; i += lanes<Word>) {
+      // Links across words are left to the flood: loads that straddle the stores just before would stall.
+      const U64 near = load<Word>(other + i);
+      const U64 open = load<Word>(weak + i);
+      U64 v = load<Word>(edges + i) | ((near | hn::ShiftLeft<1>(near) | hn::ShiftRight<1>(near)) & open);
+      v |= ((open + v) ^ open) & open;
+      const U64 two = open & hn::ShiftRight<1>(open);
+      v |= hn::ShiftRight<1>(v) & open;
+      v |= hn::ShiftRight<2>(v) & two;
+      v |= hn::ShiftRight<4>(v) & two & hn::ShiftRight<2>(two);
+      put(v, edges + i);
+    }
+  }
+};
+
+template <class T, class Lane, Norm How>
+class Canny final : public Linker {
+ public:
+  explicit Canny(const ops::Canny& stage) : low_(static_cast<Lane>(stage.low)), high_(static_cast<Lane>(stage.high)) {
+    band_rows = 8;
+    overread = word_bits * sizeof(T);
+  }
+
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    // Each call has the masks' work first, but only uses it once the rows of gradients are done with.
+    Arena linking;
+    const EdgeMap::Work work(linking, extent.width, extent.strip_rows);
+    return std::max(linking.used(), 9 * pitch_for(extent.width) * bytes_of<Lane>);
+  }
+
+  void run(const Band& band) const override {
+    Arena shared(band.state);
+    const EdgeMap map(band.input_size, shared);
+    const std::int64_t pitch = pitch_for(band.width);
+    const auto line = [&](std::int64_t y) {
+      Lane* const first = reinterpret_cast<Lane*>(band.scratch) + (y + 3) % 3 * 3 * pitch + margin;
+      return Line{first, first + pitch, first + 2 * pitch};
+    };
+    const auto measure_row = [&](std::int64_t y, const std::byte* upcoming) {
+      if (y >= 0 && y < band.input_size.height) {
+        measure(band.inputs[0] + (y - band.rows.begin + 1), band.width, line(y), upcoming);
+      } else {
+        std::fill_n(line(y).m - margin, pitch, Lane{});
+      }
+    };
+    for (std::int64_t y = band.rows.begin - 1; y <= band.rows.begin && band.fresh; ++y)
+      measure_row(y, band.upcoming[0]);
+    for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      measure_row(y + 1, band.upcoming[y - band.rows.begin]);
+      const std::int64_t used = ceil_div(band.width, word_bits);
+      for (Word* mask : {map.weak(y), map.edges(y)}) {
+        mask[-1] = 0;
+        std::memset(mask + map.words() - 7, 0, 8 * sizeof(Word));
+      }
+      thin(line(y - 1).m, line(y), line(y + 1).m, used, map.weak(y), map.edges(y));
+    }
+  }
+
+ private:
+  using V = Vec<Lane>;
+  static constexpr std::int64_t n = lanes<Lane>;
+  static constexpr std::int64_t margin = line_bytes / bytes_of<Lane>;
+
+  struct Line {
+    Lane* m;
+    Lane* dx;
+    Lane* dy;
+  };
+
+  static std::int64_t pitch_for(std::int64_t width) {
+    return margin + round_up(width, word_bits) + word_bits + 2 * margin;
+  }
+
+  static HWY_INLINE Gradient<Lane> gradient(const std::array<const std::byte*, 3>& rows, std::int64_t x) {
+    const std::int64_t skipped = (x + 1) * bytes_of<T>;
+    if constexpr (std::is_integral_v<T> && std::is_same_v<Lane, float>) {
+      const auto [dx, dy] = sobel<std::int32_t, T>(rows[0] + skipped, rows[1] + skipped, rows[2] + skipped);
+      return {hn::ConvertTo(tag<float>, dx), hn::ConvertTo(tag<float>, dy)};
+    } else {
+      return sobel<Lane, T>(rows[0] + skipped, rows[1] + skipped, rows[2] + skipped);
+    }
+  }
+
+  static void measure(RowList list, std::int64_t width, const Line line, const std::byte* upcoming) {
+    const std::array rows{list[0], list[1], list[2]};
+#pragma GCC unroll 2
+    for (std::int64_t x = 0; x < width; x += n) {
+      prefetch(upcoming + x * bytes_of<T>);
+      const auto [dx, dy] = gradient(rows, x);
+      put(dx, line.dx + x);
+      put(dy, line.dy + x);
+      if constexpr (How == Norm::l1) {
+        put(hn::Abs(dx) + hn::Abs(dy), line.m + x);
+      } else {
+        put(fused(dx, dx, dy * dy), line.m + x);
+      }
+    }
+    line.m[-1] = 0;
+    PIXLANE_UNROLL
+    for (std::int64_t x = 0; x < word_bits; x += n) put(splat<Lane>(0), line.m + width + x);
+  }
+
+  struct Direction {
+    Mask<Lane> flat;
+    Mask<Lane> steep;
+  };
+
+  static HWY_INLINE Direction direction_of(V ax, V ay) {
+    constexpr int tan22 = ops::Canny::tan22;
+    if constexpr (std::is_integral_v<Lane>) {
+      // tan22 * ax is no multiple of 2^15 unless it is 0, so its high part decides.
+      const V t = hn::MulHigh(ax, splat<Lane>(2 * tan22));
+      return {t + splat<Lane>(1) > ay, ay > t + ax + ax};
+    } else if constexpr (std::is_integral_v<T>) {
+      // A fused result has the sign of the exact one.
+      const V scale = splat<Lane>(-32768);
+      return {fused(splat<Lane>(tan22), ax, scale * ay) > splat<Lane>(0),
+              fused(splat<Lane>(tan22), ax, scale * (ay - ax - ax)) < splat<Lane>(0)};
+    } else {
+      const V t = splat<Lane>(tan22) * ax;
+      const V y = splat<Lane>(32768) * ay;
+      return {y<t, y> fused(splat<Lane>(65536), ax, t)};
+    }
+  }
+
+  /// The magnitudes of the pixels that survive, and 0 for the others.
+  static HWY_INLINE V survivors(const Lane* above, const Line& line, const Lane* below, std::int64_t x) {
+    const V m = load<Lane>(line.m + x);
+    const V dx = load<Lane>(line.dx + x);
+    const V dy = load<Lane>(line.dy + x);
+    const auto [flat, steep] = direction_of(hn::Abs(dx), hn::Abs(dy));
+    const auto at = [&](const Lane* row, int offset) PIXLANE_INLINE { return load<Lane>(row + x + offset); };
+    const V zero = splat<Lane>(0);
+    if constexpr (std::is_integral_v<Lane>) {
+      const V one = splat<Lane>(1);
+      const V diagonal =
+          hn::IfThenElse((dx ^ dy) < zero, hn::Max(at(above, 1), at(below, -1)), hn::Max(at(above, -1), at(below, 1)));
+      const V rival = hn::IfThenElse(flat, hn::Max(at(line.m, -1), at(line.m, 1) - one),
+                                     hn::IfThenElse(steep, hn::Max(at(above, 0), at(below, 0) - one), diagonal));
+      return hn::IfThenElseZero(m > rival, m);
+    } else {
+      const auto rising = hn::Xor(dx < zero, dy < zero);
+      const auto neighbour = [&](const Lane* row, int side) PIXLANE_INLINE {
+        const V diagonal = hn::IfThenElse(rising, at(row, -side), at(row, side));
+        return hn::IfThenElse(flat, at(line.m, side), hn::IfThenElse(steep, at(row, 0), diagonal));
+      };
+      const V after = neighbour(below, 1);
+      const auto beats_after = hn::Or(m > after, hn::And(hn::Or(flat, steep), m == after));
+      return hn::IfThenElseZero(hn::And(m > neighbour(above, -1), beats_after), m);
+    }
+  }
+
+  void thin(const Lane* above, const Line line, const Lane* below, std::int64_t words, Word* weak, Word* strong) const {
+    const V low = splat<Lane>(low_);
+    const V high = splat<Lane>(high_);
+    for (std::int64_t word = 0; word < words; ++word) {
+      const std::int64_t first = word * word_bits;
+      Word weak_bits = 0;
+      Word strong_bits = 0;
+      auto any = load<Lane>(line.m + first) > low;
+      PIXLANE_UNROLL
+      for (std::int64_t i = n; i < word_bits; i += n) any = hn::Or(any, load<Lane>(line.m + first + i) > low);
+      if (!hn::AllFalse(tag<Lane>, any)) {
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < word_bits; i += n) {
+          const V m = survivors(above, line, below, first + i);
+          weak_bits |= bits_of<Lane>(m > low) << i;
+          strong_bits |= bits_of<Lane>(m > high) << i;
+        }
+      }
+      weak[word] = weak_bits;
+      strong[word] = strong_bits;
+    }
+  }
+
+  Lane low_;
+  Lane high_;
+};
+
+template <class T, class L1Lane, class L2Lane>
+KernelPtr make_for(const ops::Canny& stage) {
+  if (stage.norm == Norm::l1) return std::make_unique<Canny<T, L1Lane, Norm::l1>>(stage);
+  return std::make_unique<Canny<T, L2Lane, Norm::l2>>(stage);
+}
+
+}  // namespace
+
+KernelPtr make_canny(const graph::Stage& stage, Inputs inputs) {
+  const auto* canny = stage.as<ops::Canny>();
+  if (canny == nullptr) return nullptr;
+  if (inputs.front().type == u8) return make_for<std::uint8_t, std::int16_t, float>(*canny);
+  if (inputs.front().type == u16) return make_for<std::uint16_t, float, double>(*canny);
+  return make_for<float, float, float>(*canny);
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,217 @@
+// The stages that combine, pick or pass on channels. A row is whole pixels. A gray sum is below 2^31, since the weights
+// add up to 2^15.
+#include "ops/channels.hpp"
+
+#include "core/stream_copy.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/sweep.hpp"
+#include "cpu/pointwise_kernel.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+template <class T, int Channels>
+HWY_INLINE std::array<Vec<T>, 4> load_pixels(const std::byte* from) {
+  std::array<Vec<T>, 4> v{};
+  const auto* samples = reinterpret_cast<const T*>(from);
+  if constexpr (Channels == 2) hn::LoadInterleaved2(tag<T>, samples, v[0], v[1]);
+  if constexpr (Channels == 3) hn::LoadInterleaved3(tag<T>, samples, v[0], v[1], v[2]);
+  if constexpr (Channels == 4) hn::LoadInterleaved4(tag<T>, samples, v[0], v[1], v[2], v[3]);
+  return v;
+}
+
+template <class T, int Channels>
+constexpr PointwiseKernel::Layout to_one_channel{lanes<T>, 1, {Channels * bytes_of<T>}, bytes_of<T>};
+
+template <class T, int Channels>
+class Gray final : public PointwiseKernel {
+ public:
+  explicit Gray(int red) : PointwiseKernel(to_one_channel<T, Channels>), red_(red) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
+    const std::byte* const from = in[0];
+    const bool swaps = red_ != 0;
+    for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
+      auto v = load_pixels<T, Channels>(from + x * Channels);
+      if (swaps) std::swap(v[0], v[2]);
+      put(mix(v[0], v[1], v[2]), out + x, stream);
+    }
+  }
+
+  static HWY_INLINE F32 mix(F32 r, F32 g, F32 b) {
+    constexpr auto w = ops::Gray::float_weights;
+    return fused(splat<float>(w[2]), b, fused(splat<float>(w[1]), g, splat<float>(w[0]) * r));
+  }
+
+  /// The products are signed, so samples and result are taken less 2^15.
+  static HWY_INLINE I16 mix(U16 r, U16 g, U16 b) {
+    static constexpr auto w = ops::Gray::integer_weights;
+    const I16 middle = splat<std::int16_t>(0x8000);
+    const auto centred = [&](U16 v) PIXLANE_INLINE { return as<std::int16_t>(v) ^ middle; };
+    const auto sum = [](I16 red_green, I16 blue) PIXLANE_INLINE {
+      const I32 part = dot_words(blue, splat<std::int32_t>(w[2]), splat<std::int32_t>(1 << 14));
+      return hn::ShiftRight<15>(dot_words(red_green, splat<std::int32_t>(word_pair(w[0], w[1])), part));
+    };
+    constexpr auto d = tag<std::int16_t>;
+    const I32 low = sum(hn::InterleaveLower(centred(r), centred(g)), hn::InterleaveLower(centred(b), middle));
+    const I32 high = sum(hn::InterleaveUpper(d, centred(r), centred(g)), hn::InterleaveUpper(d, centred(b), middle));
+    return hn::ReorderDemote2To(d, low, high) ^ middle;
+  }
+
+  int red_;
+};
+
+/// Spreads each pixel to the bytes R G B G. The weights factor so that two multiply-adds give the sum.
+template <int Channels>
+class ByteGray final : public PointwiseKernel {
+ public:
+  explicit ByteGray(int red) : PointwiseKernel(to_one_channel<std::uint8_t, Channels>) {
+    const std::array<int, 4> order{red, 1, 2 - red, 1};
+    for (std::size_t last = 0; last < 2; ++last) {
+      // The last load of a step ends with the step, so its pixels start further in.
+      const int skipped = Channels == 3 && last == 1 ? vector_bytes / 4 : 0;
+      for (std::size_t i = 0; i < vector_bytes; ++i) {
+        const int pixel = static_cast<int>(i / 4);
+        const int index = skipped + pixel * Channels + order[i % 4];
+        const int block_start = vector_bytes == 32 ? skipped + pixel / 4 * 4 * Channels : 0;
+        spread_[last][i] = static_cast<std::uint8_t>(index - block_start);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::array<int, 4> inner{3, 5, 9, 7};
+  static constexpr std::array<int, 2> outer{3266, 415};
+  static_assert(ops::Gray::integer_weights ==
+                std::array{inner[0] * outer[0], inner[1] * outer[0] + inner[3] * outer[1], inner[2] * outer[1]});
+
+  template <bool Last>
+  static HWY_INLINE U8 spread(U8 v, U8 table) {
+#if HWY_TARGET == HWY_AVX3_DL
+    return U8{_mm512_maskz_permutexvar_epi8(~0ULL, table.raw, v.raw)};
+#else
+#if HWY_TARGET == HWY_AVX2
+    constexpr int s = Last ? 2 : 0;
+    const __m256i blocks = _mm256_setr_epi32(s, s + 1, s + 2, 0, s + 3, s + 4, s + 5, 0);
+    if (Channels == 3) v.raw = _mm256_permutevar8x32_epi32(v.raw, blocks);
+#endif
+    return hn::TableLookupBytes(v, table);
+#endif
+  }
+
+  void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
+    constexpr std::int64_t quarter = vector_bytes / 4 * Channels;
+    const U8 table = load<std::uint8_t>(spread_[0].data());
+    const U8 last_table = load<std::uint8_t>(spread_[1].data());
+    const auto sum = [](U8 v) PIXLANE_INLINE {
+      const I16 pairs = dot_bytes(v, splat<std::int32_t>(inner[0] | inner[1] << 8 | inner[2] << 16 | inner[3] << 24));
+      return hn::ShiftRight<15>(
+          dot_words(pairs, splat<std::int32_t>(word_pair(outer[0], outer[1])), splat<std::int32_t>(1 << 14)));
+    };
+    const std::byte* from = in[0];
+    for (std::int64_t x = 0; x < pixels; x += vector_bytes, from += 4 * quarter) {
+      const auto part = [&](int i) PIXLANE_INLINE {
+        return sum(spread<false>(load<std::uint8_t>(from + i * quarter), table));
+      };
+      const I32 last = sum(spread<true>(load<std::uint8_t>(from + 4 * quarter - vector_bytes), last_table));
+      put(narrow(part(0), part(1), part(2), last), out + x, stream);
+    }
+  }
+
+  std::array<std::array<std::uint8_t, vector_bytes>, 2> spread_{};
+};
+
+template <class T, int Channels>
+class Pick final : public PointwiseKernel {
+ public:
+  explicit Pick(int channel) : PointwiseKernel(to_one_channel<T, Channels>), channel_(channel) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
+    const std::byte* const from = in[0];
+    const auto channel = static_cast<std::size_t>(channel_);
+    for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
+      put(load_pixels<T, Channels>(from + x * Channels)[channel], out + x, stream);
+    }
+  }
+
+  int channel_;
+};
+
+template <class T, int Channels>
+class Interleave final : public PointwiseKernel {
+ public:
+  Interleave() : PointwiseKernel({lanes<T>, 1, {size, size, size, size}, Channels * size}) {}
+
+ private:
+  static constexpr std::int64_t size = bytes_of<T>;
+
+  void run_steps(const Sources& sources, std::byte* out, std::int64_t pixels, bool /*stream*/) const override {
+    const Sources in = sources;
+    for (std::int64_t x = 0; x < pixels * size; x += vector_bytes) {
+      const auto v = [&](std::size_t i) PIXLANE_INLINE { return load<T>(in[i] + x); };
+      auto* to = reinterpret_cast<T*>(out + x * Channels);
+      if constexpr (Channels == 2) hn::StoreInterleaved2(v(0), v(1), tag<T>, to);
+      if constexpr (Channels == 3) hn::StoreInterleaved3(v(0), v(1), v(2), tag<T>, to);
+      if constexpr (Channels == 4) hn::StoreInterleaved4(v(0), v(1), v(2), v(3), tag<T>, to);
+    }
+  }
+};
+
+class Copy final : public Kernel {
+ public:
+  explicit Copy(int pixel_bytes) : pixel_bytes_(pixel_bytes) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t bytes = band.width * pixel_bytes_;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      if (band.out[r] == band.inputs[0][r]) continue;
+      if (band.store == Store::stream) {
+        stream_copy(band.out[r], band.inputs[0][r], bytes);
+      } else {
+        std::memcpy(band.out[r], band.inputs[0][r], static_cast<std::size_t>(bytes));
+      }
+    }
+  }
+
+ private:
+  int pixel_bytes_;
+};
+
+/// For kernels that only move samples.
+template <template <class, int> class Mover, class... Arguments>
+KernelPtr make_mover(const graph::Element& pixel, Arguments... arguments) {
+  const auto of = [&]<class T>(T) -> KernelPtr {
+    if (pixel.channels == 2) return std::make_unique<Mover<T, 2>>(arguments...);
+    if (pixel.channels == 3) return std::make_unique<Mover<T, 3>>(arguments...);
+    return std::make_unique<Mover<T, 4>>(arguments...);
+  };
+  if (size_of(pixel.type) == 1) return of(std::uint8_t{});
+  return size_of(pixel.type) == 2 ? of(std::uint16_t{}) : of(std::uint32_t{});
+}
+
+template <int Channels>
+KernelPtr make_gray(Type type, int red) {
+  if (type == u8) return std::make_unique<ByteGray<Channels>>(red);
+  if (type == u16) return std::make_unique<Gray<std::uint16_t, Channels>>(red);
+  return std::make_unique<Gray<float, Channels>>(red);
+}
+
+}  // namespace
+
+KernelPtr make_channels(const graph::Stage& stage, Inputs inputs) {
+  const graph::Element& input = inputs.front();
+  if (const auto* gray = stage.as<ops::Gray>()) {
+    return (input.channels == 3 ? make_gray<3> : make_gray<4>)(input.type, gray->red);
+  }
+  const auto* pick = stage.as<ops::PickChannel>();
+  if (pick != nullptr && input.channels > 1) return make_mover<Pick>(input, pick->channel);
+  if (stage.as<ops::Interleave>() != nullptr) return make_mover<Interleave>(stage.output);
+  if (pick != nullptr || stage.as<ops::Copy>() != nullptr) return std::make_unique<Copy>(input.pixel_bytes());
+  return nullptr;
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

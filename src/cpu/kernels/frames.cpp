@@ -1,0 +1,175 @@
+// Sums over frames. A row is flat samples. The running total of a band lies in scratch memory between groups of frames,
+// in the narrowest lanes that hold `frames` times the greatest sample; doubles hold any sum below 2^53.
+#include "ops/frames.hpp"
+
+#include "core/samples.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/word_division.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+/// How far ahead in each frame its lines are requested. The hardware's prefetcher stops at every page.
+constexpr std::int64_t prefetch_distance = 1024;
+
+template <class Total>
+class FrameSum : public Kernel {
+ public:
+  explicit FrameSum(const ops::SumFrames& stage) : stage_(stage) {}
+
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    return extent.band_rows * pitch(extent.width) * bytes_of<Total>;
+  }
+
+ protected:
+  std::int64_t pitch(std::int64_t width) const {
+    return round_up(width * stage_.output.channels, line_bytes) + line_bytes;
+  }
+  Total* total_of(const Band& band, std::int64_t row) const {
+    return reinterpret_cast<Total*>(band.scratch) + row * pitch(band.width);
+  }
+  bool is_last(const Band& band) const { return band.first + std::ssize(band.inputs) == stage_.frames; }
+  const ops::SumFrames& stage() const { return stage_; }
+
+ private:
+  const ops::SumFrames& stage_;
+};
+
+/// For `u8` frames whose sum fits 16 bits, in one pass over all the frames in hand.
+template <class Out>
+class ByteSum final : public FrameSum<std::uint16_t> {
+ public:
+  ByteSum(const ops::SumFrames& stage, const WordDivision& division) : FrameSum(stage), division_(division) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t samples = band.width * stage().output.channels;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      std::uint16_t* total = total_of(band, r);
+      if (is_last(band)) {
+        add<Out>(band, r, total, {band.out[r], samples, band.store});
+      } else {
+        add<std::uint16_t>(band, r, total, {raw(total), round_up(samples, line_bytes), Store::loose});
+      }
+    }
+  }
+
+ private:
+  template <class T>
+  void add(const Band& band, std::int64_t row, const std::uint16_t* total, Target target) const {
+    const std::int64_t samples = band.width * stage().output.channels;
+    const std::size_t count = band.inputs.size();
+    std::array<const std::byte*, max_frames_at_once> frames{};
+    for (std::size_t i = 0; i < count; ++i) frames[i] = band.inputs[i][row];
+    const bool starts = band.first == 0;
+    const I16 start = splat<std::int16_t>(division_.start);
+    const WordDivider divider(division_);
+
+    sweep<T, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      constexpr std::int64_t half = lanes<std::int16_t>;
+      LineSums sums;
+      PIXLANE_UNROLL
+      for (std::size_t v = 0; v < line_vectors; ++v) {
+        const std::uint16_t* before = total + x + v * vector_bytes;
+        sums[v] = starts ? Words{start, start} : Words{load<std::int16_t>(before), load<std::int16_t>(before + half)};
+      }
+      const auto add_line = [&](const std::byte* line) PIXLANE_INLINE {
+        PIXLANE_UNROLL
+        for (std::size_t v = 0; v < line_vectors; ++v) {
+          sums[v] = sums[v] + Words{load_as<std::int16_t, std::uint8_t>(line + v * vector_bytes),
+                                    load_as<std::int16_t, std::uint8_t>(line + v * vector_bytes + half)};
+        }
+      };
+      if (HWY_LIKELY(x + line_bytes <= samples)) {
+        for (std::size_t i = 0; i < count; ++i) {
+          prefetch(frames[i] + x + prefetch_distance);
+          add_line(frames[i] + x);
+        }
+      } else {
+        for (std::size_t i = 0; i < count; ++i) {
+          std::array<std::byte, line_bytes> end{};
+          std::memcpy(end.data(), frames[i] + x, static_cast<std::size_t>(samples - x));
+          add_line(end.data());
+        }
+      }
+      if constexpr (sizeof(T) == 1) divider.divide(sums);
+      PIXLANE_UNROLL
+      for (std::size_t v = 0; v < line_vectors; ++v) {
+        if constexpr (sizeof(T) == 1) {
+          put(narrow(sums[v]), to + v * vector_bytes, stream);
+        } else {
+          put(sums[v].low, to + 2 * v * vector_bytes, stream);
+          put(sums[v].high, to + (2 * v + 1) * vector_bytes, stream);
+        }
+      }
+    });
+  }
+
+  WordDivision division_;
+};
+
+template <class Total>
+class WideSum final : public FrameSum<Total> {
+ public:
+  WideSum(const ops::SumFrames& stage, Type input)
+      : FrameSum<Total>(stage),
+        input_bytes_(size_of(input)),
+        reader_(reader_for<Total>(input)),
+        writer_(writer_for<Total>(stage.output.type)),
+        quotient_(stage.output.type, stage.divisor, stage.frames * highest(input)) {}
+
+  void run(const Band& band) const override {
+    alignas(line_bytes) std::array<Total, chunk_samples + 2 * line_bytes> frame;  // NOLINT(*-member-init)
+    const auto add = [&](std::int64_t r, std::int64_t x, Target target) {
+      Total* const total = this->total_of(band, r) + x;
+      const std::int64_t whole = target.count / lanes<Total> * lanes<Total>;
+      if (band.first == 0) std::fill_n(total, target.count, Total{});
+      for (const RowList rows : band.inputs) {
+        reader_(rows[r] + x * input_bytes_, target.count, frame.data());
+        for (std::int64_t i = 0; i < whole; i += lanes<Total>) {
+          put(load<Total>(total + i) + load<Total>(frame.data() + i), total + i);
+        }
+        for (std::int64_t i = whole; i < target.count; ++i) total[i] += frame[static_cast<std::size_t>(i)];
+      }
+      if (!this->is_last(band)) return;
+      if constexpr (std::is_integral_v<Total>) {
+        quotient_.write(total, target);
+      } else {
+        const F64 divisor = splat<double>(this->stage().divisor);
+        for (std::int64_t i = 0; i < target.count; i += lanes<double>) {
+          put(load<double>(total + i) / divisor, frame.data() + i);
+        }
+        writer_(frame.data(), target);
+      }
+    };
+    for_each_piece(band, this->stage().output, chunk_samples, add);
+  }
+
+ private:
+  std::int64_t input_bytes_;
+  Reader reader_;
+  Writer writer_;
+  Quotient quotient_;
+};
+
+}  // namespace
+
+KernelPtr make_frames(const graph::Stage& stage, Inputs inputs) {
+  const auto* sum = stage.as<ops::SumFrames>();
+  if (sum == nullptr) return nullptr;
+  const Type input = inputs.front().type;
+  const Type output = stage.output.type;
+  if (input == f32 || sum->frames >= 0x7FFFFFFF / highest(input)) return std::make_unique<WideSum<double>>(*sum, input);
+  const std::int64_t greatest = sum->frames * highest(input);
+  if (input == u8 && output == u16) return std::make_unique<ByteSum<std::uint16_t>>(*sum, WordDivision{});
+  if (input == u8 && output == u8) {
+    if (const auto division = WordDivision::make(0, greatest, 0, sum->divisor, false)) {
+      return std::make_unique<ByteSum<std::uint8_t>>(*sum, *division);
+    }
+  }
+  return std::make_unique<WideSum<std::int32_t>>(*sum, input);
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,280 @@
+// Short names for Highway's vectors, and what Highway 1.0.3 lacks or leaves to the target.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#define PIXLANE_X86 (HWY_TARGET <= HWY_SSSE3)
+/// For a lambda in a hot loop, whose vectors must stay in registers.
+#define PIXLANE_INLINE __attribute__((always_inline))
+/// For a loop over an array of vectors, likewise.
+#define PIXLANE_UNROLL _Pragma("GCC unroll 16")
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+inline constexpr hn::ScalableTag<T> tag{};
+template <class T>
+using Vec = hn::Vec<hn::ScalableTag<T>>;
+template <class T>
+using Mask = hn::Mask<hn::ScalableTag<T>>;
+
+inline constexpr std::int64_t vector_bytes = HWY_LANES(std::uint8_t);
+template <class T>
+inline constexpr std::int64_t bytes_of = sizeof(T);
+template <class T>
+inline constexpr std::int64_t lanes = vector_bytes / bytes_of<T>;
+
+using U8 = Vec<std::uint8_t>;
+using U16 = Vec<std::uint16_t>;
+using I16 = Vec<std::int16_t>;
+using I32 = Vec<std::int32_t>;
+using U64 = Vec<std::uint64_t>;
+using F32 = Vec<float>;
+using F64 = Vec<double>;
+
+template <class T, class From>
+HWY_INLINE Vec<T> splat(From value) {
+  return hn::Set(tag<T>, static_cast<T>(value));
+}
+
+template <class T, class V>
+HWY_INLINE Vec<T> as(V v) {
+  return hn::BitCast(tag<T>, v);
+}
+
+template <class T>
+HWY_INLINE const std::byte* raw(const T* samples) {
+  return reinterpret_cast<const std::byte*>(samples);
+}
+
+template <class T>
+HWY_INLINE std::byte* raw(T* samples) {
+  return reinterpret_cast<std::byte*>(samples);
+}
+
+/// At any alignment.
+template <class T>
+HWY_INLINE Vec<T> load(const void* from) {
+  return as<T>(hn::LoadU(tag<std::uint8_t>, static_cast<const std::uint8_t*>(from)));
+}
+
+/// At any alignment, or to a whole aligned vector if it streams.
+template <class V>
+HWY_INLINE void put(V v, void* to, bool stream = false) {
+  if (stream) {
+    hn::Stream(as<std::uint8_t>(v), tag<std::uint8_t>, static_cast<std::uint8_t*>(to));
+  } else {
+    hn::StoreU(as<std::uint8_t>(v), tag<std::uint8_t>, static_cast<std::uint8_t*>(to));
+  }
+}
+
+/// `v`, in a register here and now. Left alone, GCC loads a vector once for each use, and regroups a chain of integer
+/// sums until its terms no longer fit the registers.
+template <class V>
+HWY_INLINE V held(V v) {
+#if PIXLANE_X86 && HWY_COMPILER_GCC_ACTUAL
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
+/// Asks for a line that is needed a while from now. The address need not be valid.
+HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
+
+/// One vector's worth of `From` samples, converted as by `static_cast`.
+template <class To, class From>
+HWY_INLINE Vec<To> load_as(const void* from) {
+  if constexpr (sizeof(To) == sizeof(From) && std::is_integral_v<To> == std::is_integral_v<From>) {
+    return load<To>(from);
+  } else {
+    const hn::Rebind<From, hn::ScalableTag<To>> narrow;
+    const hn::Rebind<std::int32_t, hn::ScalableTag<To>> whole;
+    const hn::Repartition<std::uint8_t, decltype(narrow)> bytes;
+    const auto v = hn::BitCast(narrow, hn::LoadU(bytes, static_cast<const std::uint8_t*>(from)));
+    if constexpr (sizeof(To) == sizeof(From)) {
+      return hn::ConvertTo(tag<To>, v);
+    } else if constexpr (std::is_same_v<From, std::uint32_t>) {
+      return hn::PromoteTo(tag<To>, hn::BitCast(whole, v ^ hn::Set(narrow, 1U << 31))) + splat<To>(0x1p31);
+    } else if constexpr (std::is_integral_v<To> || sizeof(From) == 4) {
+      return hn::PromoteTo(tag<To>, v);
+    } else if constexpr (sizeof(To) == 4) {
+      return hn::ConvertTo(tag<To>, hn::PromoteTo(whole, v));
+    } else {
+      return hn::PromoteTo(tag<To>, hn::PromoteTo(whole, v));
+    }
+  }
+}
+
+/// `a * b + c` with one rounding, on every target.
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
+#if HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64
+  return hn::MulAdd(a, b, c);
+#else
+  using T = hn::TFromV<V>;
+  std::array<std::array<T, lanes<T>>, 3> x{};
+  put(a, x[0].data());
+  put(b, x[1].data());
+  put(c, x[2].data());
+  for (std::size_t i = 0; i < x[0].size(); ++i) x[0][i] = std::fma(x[0][i], x[1][i], x[2][i]);
+  return load<T>(x[0].data());
+#endif
+}
+
+/// Rounds to nearest even. The lanes are numbers that fit.
+HWY_INLINE I32 nearest(F32 v) {
+#if HWY_TARGET <= HWY_AVX3
+  return I32{_mm512_maskz_cvtps_epi32(0xFFFF, v.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return I32{_mm256_cvtps_epi32(v.raw)};
+#else
+  return hn::NearestInt(v);
+#endif
+}
+
+/// The same for two vectors of doubles, modulo 2^32.
+HWY_INLINE I32 nearest(F64 low, F64 high) {
+  const F64 shifter = splat<double>(0x1.8p52);
+  return hn::ConcatEven(tag<std::int32_t>, as<std::int32_t>(high + shifter), as<std::int32_t>(low + shifter));
+}
+
+/// One bit for each lane, the first lowest.
+template <class T>
+HWY_INLINE std::uint64_t bits_of(Mask<T> mask) {
+  std::uint64_t bits = 0;
+  hn::StoreMaskBits(tag<T>, mask, reinterpret_cast<std::uint8_t*>(&bits));
+  return bits;
+}
+
+/// The 16-bit lanes that go with one vector of bytes. In *block order*, which x86 makes and takes for free, `low` has
+/// the first half of each 16-byte block and `high` the second.
+struct Words {
+  I16 low;
+  I16 high;
+};
+
+HWY_INLINE Words operator+(Words a, Words b) { return {a.low + b.low, a.high + b.high}; }
+
+/// From block order to the order of memory.
+HWY_INLINE Words in_order(Words v) {
+#if HWY_TARGET <= HWY_AVX3
+  return {I16{_mm512_permutex2var_epi64(v.low.raw, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), v.high.raw)},
+          I16{_mm512_permutex2var_epi64(v.low.raw, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), v.high.raw)}};
+#elif HWY_TARGET == HWY_AVX2
+  return {hn::ConcatLowerLower(tag<std::int16_t>, v.high, v.low),
+          hn::ConcatUpperUpper(tag<std::int16_t>, v.high, v.low)};
+#else
+  return v;
+#endif
+}
+
+/// Saturates words in block order.
+HWY_INLINE U8 narrow_blocks(Words v) {
+#if HWY_TARGET <= HWY_AVX3
+  return U8{_mm512_packus_epi16(v.low.raw, v.high.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return U8{_mm256_packus_epi16(v.low.raw, v.high.raw)};
+#elif PIXLANE_X86
+  return U8{_mm_packus_epi16(v.low.raw, v.high.raw)};
+#else
+  const hn::Half<hn::ScalableTag<std::uint8_t>> half;
+  return hn::Combine(tag<std::uint8_t>, hn::DemoteTo(half, v.high), hn::DemoteTo(half, v.low));
+#endif
+}
+
+/// Puts right what a pack of two vectors leaves: the halves of each block come from one vector each.
+template <class V>
+HWY_INLINE V join_halves(V v) {
+#if HWY_TARGET <= HWY_AVX3
+  return V{_mm512_maskz_permutexvar_epi64(0xFF, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return V{_mm256_permute4x64_epi64(v.raw, 0xD8)};
+#else
+  return v;
+#endif
+}
+
+// These saturate vectors in the order of memory.
+
+HWY_INLINE U8 narrow(Words v) { return join_halves(narrow_blocks(v)); }
+
+HWY_INLINE I16 narrow(I32 a, I32 b) { return join_halves(hn::ReorderDemote2To(tag<std::int16_t>, a, b)); }
+
+HWY_INLINE U8 narrow(I32 a, I32 b, I32 c, I32 d) {
+  const U8 v =
+      narrow_blocks({hn::ReorderDemote2To(tag<std::int16_t>, a, b), hn::ReorderDemote2To(tag<std::int16_t>, c, d)});
+#if HWY_TARGET <= HWY_AVX3
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return U8{_mm512_maskz_permutexvar_epi32(0xFFFF, order, v.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return U8{_mm256_permutevar8x32_epi32(v.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#else
+  return v;
+#endif
+}
+
+/// Two signed 8-bit weights, repeated to fill what one load can broadcast.
+constexpr std::int32_t byte_pair(std::int64_t first, std::int64_t second) {
+  return static_cast<std::int32_t>(((first & 0xFF) | (second & 0xFF) << 8) * 0x10001);
+}
+
+constexpr std::int32_t word_pair(std::int64_t first, std::int64_t second) {
+  return static_cast<std::int32_t>((first & 0xFFFF) | (second & 0xFFFF) << 16);
+}
+
+/// Multiplies unsigned bytes by signed ones and adds neighbours. Each sum fits 16 signed bits.
+HWY_INLINE I16 dot_bytes(U8 samples, I32 weights) {
+#if HWY_TARGET <= HWY_AVX3
+  return I16{_mm512_maddubs_epi16(samples.raw, weights.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return I16{_mm256_maddubs_epi16(samples.raw, weights.raw)};
+#elif PIXLANE_X86
+  return I16{_mm_maddubs_epi16(samples.raw, weights.raw)};
+#else
+  const I16 w = as<std::int16_t>(weights);
+  const I16 first = as<std::int16_t>(samples) & splat<std::int16_t>(0xFF);
+  const I16 second = as<std::int16_t>(hn::ShiftRight<8>(as<std::uint16_t>(samples)));
+  return first * hn::ShiftRight<8>(hn::ShiftLeft<8>(w)) + second * hn::ShiftRight<8>(w);
+#endif
+}
+
+/// `a` times the first of a `byte_pair` plus `b` times the second, in block order.
+HWY_INLINE Words weigh(U8 a, U8 b, I32 weights) {
+#if PIXLANE_X86
+  return {dot_bytes(hn::InterleaveLower(a, b), weights),
+          dot_bytes(hn::InterleaveUpper(tag<std::uint8_t>, a, b), weights)};
+#else
+  const hn::Half<hn::ScalableTag<std::uint8_t>> half;
+  const I16 first = hn::ShiftRight<8>(hn::ShiftLeft<8>(as<std::int16_t>(weights)));
+  const I16 second = hn::ShiftRight<8>(as<std::int16_t>(weights));
+  const auto wide = [](auto v) { return hn::PromoteTo(tag<std::int16_t>, v); };
+  return {wide(hn::LowerHalf(a)) * first + wide(hn::LowerHalf(b)) * second,
+          wide(hn::UpperHalf(half, a)) * first + wide(hn::UpperHalf(half, b)) * second};
+#endif
+}
+
+/// Multiplies signed words and adds neighbours to `sum`.
+HWY_INLINE I32 dot_words(I16 samples, I32 weights, I32 sum) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // Highway does not enable VNNI's intrinsics for this target.
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(weights.raw), "vm"(samples.raw));
+  return sum;
+#else
+  I32 odd = hn::Zero(tag<std::int32_t>);
+  const I32 even = hn::ReorderWidenMulAccumulate(tag<std::int32_t>, samples, as<std::int16_t>(weights), odd, odd);
+  return sum + hn::RearrangeToOddPlusEven(even, odd);
+#endif
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,78 @@
+// Walks along output rows in whole vectors, whatever their length and alignment.
+#pragma once
+
+#include <algorithm>
+
+#include "cpu/kernel.hpp"
+#include "cpu/kernels/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+
+/// Part of an output row, in samples.
+struct Target {
+  std::byte* data = nullptr;
+  std::int64_t count = 0;
+  Store store = Store::loose;
+};
+
+/// The bytes before the first whole cache line.
+HWY_INLINE std::int64_t bytes_to_line(const std::byte* address) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(address) % line_bytes);
+}
+
+/// Has `body(x, to, stream)` put the `Step` samples from `x` on at `to`, until the target is full. It may ask for a
+/// sample twice, and for less than a step past the end. No cache line gets both ordinary and streaming stores.
+/// `body` is inlined once, which keeps the kernels small.
+template <class T, std::int64_t Step, class Body>
+HWY_INLINE void sweep(const Target target, const Body& body) {
+  constexpr std::int64_t size = bytes_of<T>;
+  constexpr std::int64_t unit = std::max(Step, line_bytes / size);
+  alignas(line_bytes) std::array<std::byte, unit * size> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const bool streams = target.store == Store::stream && target.count >= 2 * unit;
+  for (std::int64_t done = 0; done < target.count;) {
+    const std::int64_t left = target.count - done;
+    std::byte* const next = target.data + done * size;
+    std::int64_t x = done;
+    std::int64_t count = left;
+    bool direct = true;
+    if (streams) {
+      const std::int64_t head = bytes_to_line(next) / size;
+      direct = head == 0 && left >= unit;
+      count = direct ? left / unit * unit : (head > 0 ? head : left);
+    } else if (target.store == Store::loose && (-left & (Step - 1)) * size <= line_bytes) {
+      // The last step spills over.
+    } else if (left >= Step) {
+      count = left / Step * Step;
+    } else if (done > 0) {
+      x = target.count - Step;
+    } else {
+      direct = false;
+    }
+    const bool stream = streams && direct;
+    done += count;
+    for (std::byte* to = direct ? target.data + x * size : spare.data(); x < done; x += Step, to += Step * size) {
+      body(x, to, stream);
+    }
+    if (!direct) std::memcpy(next, spare.data(), static_cast<std::size_t>(count * size));
+  }
+}
+
+/// Calls `body(row, x, target)` for pieces of about `chunk` samples of the band's rows, all rows of one column of
+/// pieces before the next. They meet at cache lines, so a piece may be up to a line longer.
+template <class Body>
+HWY_INLINE void for_each_piece(const Band& band, const graph::Element& output, std::int64_t chunk, const Body& body) {
+  const std::int64_t samples = band.width * output.channels;
+  const std::int64_t size = size_of(output.type);
+  for (std::int64_t x = 0; x < samples; x += chunk) {
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const std::int64_t head = band.store == Store::stream ? bytes_to_line(band.out[r]) >> (size / 2) : 0;
+      const std::int64_t begin = x == 0 ? 0 : x + head;
+      const std::int64_t end = std::min(x + chunk + head, samples);
+      if (begin < end) body(r, begin, Target{band.out[r] + begin * size, end - begin, band.store});
+    }
+  }
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

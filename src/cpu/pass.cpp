@@ -1,0 +1,281 @@
+#include "cpu/pass.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include "core/stream_copy.hpp"
+#include "core/thread_pool.hpp"
+
+namespace pixlane::simd {
+namespace {
+
+using graph::StageKind;
+
+/// Rough costs on one core, which only decide how finely a job is cut.
+constexpr double nanoseconds_per_work = 0.006;
+constexpr double nanoseconds_per_byte = 0.02;
+constexpr double nanoseconds_per_row = 5;
+
+/// A thread gets at least this much. Less would go to handing the work over and moving it between caches.
+constexpr double least_thread_nanoseconds = 8e3;
+/// A thread's share is cut into tasks of at least this much, up to a limit. More tasks even out slow threads; fewer
+/// restart the hardware's prefetcher and recompute halos less often.
+constexpr double least_task_nanoseconds = 25e3;
+constexpr std::int64_t max_tasks_per_thread = 16;
+/// Strips are cut finer than one for each thread only while they stay this many times as high as the chain's reach.
+constexpr std::int64_t strip_per_reach = 16;
+
+/// Outputs from this size on would not stay in cache, so they bypass it and spare reading each line before writing it.
+constexpr std::int64_t streaming_bytes = 12 << 20;
+
+/// The states of whole_image stages take at most about this much at once, unless one image needs more.
+constexpr std::int64_t max_state_bytes = 64 << 20;
+
+/// Scratch up to this size is on the stack, which is quicker than the pool's lock.
+constexpr std::size_t stack_bytes = 32 << 10;
+
+double cost_of(const Context& context, const Chain& chain, Size size) {
+  double cost = static_cast<double>(size.pixels()) *
+                    (chain.work * nanoseconds_per_work + chain.traffic_bytes * nanoseconds_per_byte) +
+                static_cast<double>(size.height * std::ssize(chain.nodes)) * nanoseconds_per_row;
+  for (const Node& node : chain.nodes) {
+    if (!node.feeder) continue;
+    const Chain& feeder = context.feeder_of(node);
+    const Size input =
+        node.is(StageKind::patch_gather) ? Size{2 * size.height, 2 * size.width} : context.largest(feeder.last_value());
+    double feeding = cost_of(context, feeder, input);
+    if (node.is(StageKind::frame_reduction) || node.is(StageKind::pixel_reduction)) {
+      feeding += static_cast<double>(input.pixels()) * node.stage->work * nanoseconds_per_work;
+    }
+    cost += node.is(StageKind::frame_reduction) ? feeding * static_cast<double>(context.call.frames) : feeding;
+  }
+  return cost;
+}
+
+/// What one thread has, on cache lines of its own.
+struct alignas(line_bytes) Lane {
+  /// The tasks that it takes first. It gets the same ones in every call, so their data may still be in its cache.
+  std::atomic<std::int64_t> next{0};
+  std::int64_t end = 0;
+  alignas(line_bytes) Cursor* cursor = nullptr;
+};
+
+/// The work is cut into units, each one strip of one instance. A task is a run of units.
+class Pass {
+ public:
+  Pass(const Context& context, const Chain& chain)
+      : context_(context),
+        call_(context.call),
+        chain_(chain),
+        shape_{.size = context.largest(chain.last_value())},
+        instances_(call_.instances(chain.last_value())) {}
+
+  void run(const Scratch& scratch) {
+    if (shape_.size.pixels() == 0 || instances_ == 0 || (call_.band && call_.band->empty())) return;
+    divide();
+    const std::int64_t bytes = place(nullptr);
+    if (bytes <= std::int64_t{stack_bytes}) {
+      alignas(line_bytes) std::array<std::byte, stack_bytes> local;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      run_in(local.data());
+    } else {
+      run_in(scratch.take(bytes).data());
+    }
+  }
+
+ private:
+  /// Chooses the threads, the strips and the tasks.
+  void divide() {
+    const Tuning& tuning = call_.program->tuning;
+    const std::int64_t height = call_.band ? call_.band->count() : shape_.size.height;
+    const double share = static_cast<double>(instances_ * height) / static_cast<double>(shape_.size.height);
+    const double cost = call_.threads == 1 ? 0 : cost_of(context_, chain_, shape_.size) * share;
+    threads_ = static_cast<int>(std::clamp<double>(cost / least_thread_nanoseconds, 1, call_.threads));
+    shape_.strip_rows = height;
+
+    if (tuning.strip_rows > 0) {
+      threads_ = call_.threads;
+      shape_.strip_rows = std::min(tuning.strip_rows, height);
+      tasks_ = threads_ * max_tasks_per_thread;
+    } else if (threads_ > 1) {
+      auto each = static_cast<std::int64_t>(
+          std::clamp<double>(cost / threads_ / least_task_nanoseconds, 1, max_tasks_per_thread));
+      if (chain_.reach > 0 && instances_ < threads_ * each) {
+        each = std::clamp<std::int64_t>(instances_ * height / (threads_ * strip_per_reach * chain_.reach), 1, each);
+      }
+      tasks_ = threads_ * each;
+      // A few whole instances do not share out evenly, so those are cut too.
+      if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {
+        shape_.strip_rows = ceil_div(height, instances_ == 1 ? tasks_ : ceil_div(2 * tasks_, instances_));
+      }
+    }
+    strips_ = shape_.strip_rows == height ? 1 : ceil_div(height, shape_.strip_rows);
+    threads_ = static_cast<int>(std::min<std::int64_t>(threads_, instances_ * strips_));
+
+    std::int64_t stored_bytes = 0;
+    for (const Node& node : chain_.nodes) {
+      if (node.stored) stored_bytes += node.element.pixel_bytes();
+      if (node.is(StageKind::whole_image)) state_bytes_ += state_bytes(node);
+    }
+    shape_.streams = tuning.always_stream || stored_bytes * instances_ * height * shape_.size.width >= streaming_bytes;
+    joins_ = state_bytes_ > 0 && strips_ > 1;
+    group_ = joins_ ? std::clamp<std::int64_t>(max_state_bytes / state_bytes_, 1, instances_) : instances_;
+  }
+
+  std::int64_t state_bytes(const Node& node) const {
+    return round_up(node.whole_image().state_bytes({shape_.size, shape_.strip_rows}), line_bytes);
+  }
+
+  /// Lays out `memory`, and returns how much of it that takes.
+  std::int64_t place(std::byte* memory) {
+    if (memory == nullptr) {
+      Arena counter;
+      Cursor::make(counter, context_, chain_, shape_);
+      cursor_bytes_ = counter.used();
+    }
+    Arena arena(memory);
+    lanes_ = arena.take<Lane>(threads_);
+    cursors_ = arena.take(threads_ * cursor_bytes_);
+    states_ = arena.take((joins_ ? group_ : threads_) * state_bytes_);
+    return arena.used();
+  }
+
+  void run_in(std::byte* memory) {
+    place(memory);
+    std::uninitialized_default_construct_n(lanes_, threads_);
+    for (first_ = 0; first_ < instances_; first_ += group_) {
+      const std::int64_t instances = std::min(group_, instances_ - first_);
+      for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) { run_strip(cursor, unit); });
+      if (!joins_) continue;
+      parallel_for(instances, threads_, [&](std::int64_t index, int /*slot*/) { join(unit_at(index, 0, 0)); });
+      for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) {
+        cursor.bind(unit.instance);
+        emit(cursor, unit);
+      });
+    }
+  }
+
+  struct Unit {
+    Instance instance;
+    Strips strips;
+    std::int64_t strip = 0;
+    std::byte* states = nullptr;
+  };
+
+  /// `index` counts from the start of the group.
+  Unit unit_at(std::int64_t index, std::int64_t strip, int slot) const {
+    Instance instance{.frame = first_ + index};
+    if (chain_.scope == Scope::patch) instance = {call_.frame_of(first_ + index), first_ + index};
+    const Strips strips{call_.size(chain_.last_value(), instance.frame), shape_.strip_rows};
+    return {instance, strips, strip, states_ + (joins_ ? index : slot) * state_bytes_};
+  }
+
+  template <class Body>
+  void for_each_unit(std::int64_t instances, const Body& body) {
+    const std::int64_t units = instances * strips_;
+    const auto run_units = [&](std::int64_t begin, std::int64_t end, int slot) {
+      Cursor& cursor = cursor_of(slot);
+      for (std::int64_t i = begin; i < end; ++i) {
+        const Unit unit = strips_ == 1 ? unit_at(i, 0, slot) : unit_at(i / strips_, i % strips_, slot);
+        // Frames may differ in size.
+        if (unit.strips.size.width > 0 && !unit.strips[unit.strip].empty()) body(cursor, unit);
+      }
+      if (shape_.streams) fence_streaming_stores();
+    };
+    if (threads_ == 1) return run_units(0, units, 0);
+
+    const std::int64_t tasks = std::min(tasks_, units);
+    for (int slot = 0; slot < threads_; ++slot) {
+      lanes_[slot].next.store(tasks * slot / threads_, std::memory_order_relaxed);
+      lanes_[slot].end = tasks * (slot + 1) / threads_;
+    }
+    parallel_for(tasks, threads_, [&](std::int64_t /*turn*/, int slot) {
+      const std::int64_t task = take_task(slot);
+      run_units(units * task / tasks, units * (task + 1) / tasks, slot);
+    });
+  }
+
+  /// The next of this thread's own tasks, or else of another's. There are as many calls as tasks, so there is one.
+  std::int64_t take_task(int slot) {
+    for (;; slot = (slot + 1) % threads_) {
+      Lane& lane = lanes_[slot];
+      if (lane.next.load(std::memory_order_relaxed) >= lane.end) continue;
+      if (const std::int64_t task = lane.next.fetch_add(1, std::memory_order_relaxed); task < lane.end) return task;
+    }
+  }
+
+  Cursor& cursor_of(int slot) {
+    Cursor*& cursor = lanes_[slot].cursor;
+    if (cursor == nullptr) {
+      Arena arena(cursors_ + slot * cursor_bytes_);
+      cursor = Cursor::make(arena, context_, chain_, shape_);
+    }
+    return *cursor;
+  }
+
+  /// Calls `body(index, kernel, state)` for each whole_image node.
+  template <class Body>
+  void for_each_state(const Unit& unit, const Body& body) const {
+    if (state_bytes_ == 0) return;
+    std::byte* state = unit.states;
+    for (std::size_t i = 0; i < chain_.nodes.size(); ++i) {
+      const Node& node = chain_.nodes[i];
+      if (!node.is(StageKind::whole_image)) continue;
+      body(static_cast<int>(i), node.whole_image(), state);
+      state += state_bytes(node);
+    }
+  }
+
+  void run_strip(Cursor& cursor, const Unit& unit) const {
+    Rows rows = unit.strips[unit.strip];
+    if (call_.band) rows = {call_.band->begin + rows.begin, std::min(call_.band->begin + rows.end, call_.band->end)};
+    for_each_state(unit, [&](int i, const WholeImageKernel&, std::byte* state) { cursor.set_state(i, state); });
+    cursor.run(unit.instance, rows);
+    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
+      kernel.end_strip(unit.strips, unit.strip, state, cursor.scratch(i));
+    });
+    if (joins_) return;
+    join(unit);
+    emit(cursor, unit);
+  }
+
+  void join(const Unit& unit) const {
+    for_each_state(unit,
+                   [&](int, const WholeImageKernel& kernel, std::byte* state) { kernel.join(unit.strips, state); });
+  }
+
+  void emit(const Cursor& cursor, const Unit& unit) const {
+    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
+      kernel.emit(unit.strips, unit.strip, state, cursor.scratch(i), cursor.memory(i), cursor.store(i));
+    });
+  }
+
+  const Context& context_;
+  const plan::Call& call_;
+  const Chain& chain_;
+  CursorShape shape_;
+  std::int64_t instances_;
+  int threads_ = 1;
+  std::int64_t tasks_ = 1;
+  /// In each instance.
+  std::int64_t strips_ = 1;
+  /// Of all whole_image nodes, for one instance.
+  std::int64_t state_bytes_ = 0;
+  /// Whether whole_image nodes must wait for the strips of other threads.
+  bool joins_ = false;
+  /// How many instances run at once, and the first of those in hand.
+  std::int64_t group_ = 0;
+  std::int64_t first_ = 0;
+
+  std::int64_t cursor_bytes_ = 0;
+  Lane* lanes_ = nullptr;
+  std::byte* cursors_ = nullptr;
+  std::byte* states_ = nullptr;
+};
+
+}  // namespace
+
+void run_pass(const Context& context, const Chain& chain, const Scratch& scratch) { Pass(context, chain).run(scratch); }
+
+}  // namespace pixlane::simd

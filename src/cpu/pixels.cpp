@@ -1,0 +1,84 @@
+#include "cpu/pixels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <type_traits>
+
+namespace pixlane::simd {
+namespace {
+
+/// Calls `body(bytes)`, with a compile-time constant for the sizes that images have, so that its copies are plain
+/// moves.
+template <class Body>
+void with_size(int bytes, const Body& body) {
+  const auto among = [&]<std::size_t... Sizes>(std::index_sequence<Sizes...> /*sizes*/) {
+    return ((bytes == Sizes && (body(std::integral_constant<std::size_t, Sizes>{}), true)) || ...);
+  };
+  if (!among(std::index_sequence<1, 3, 4, 2, 6, 8, 12, 16>{})) body(static_cast<std::size_t>(bytes));
+}
+
+template <class T>
+void fill(std::byte* to, std::int64_t count, double value) {
+  const auto sample = static_cast<T>(value);
+  for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * std::int64_t{sizeof sample}, &sample, sizeof sample);
+}
+
+}  // namespace
+
+void fill_samples(std::byte* to, std::int64_t count, Type type, double value) {
+  switch (type) {
+    case u8:
+      return fill<std::uint8_t>(to, count, value);
+    case u16:
+      return fill<std::uint16_t>(to, count, value);
+    case i16:
+      return fill<std::int16_t>(to, count, value);
+    case u32:
+      return fill<std::uint32_t>(to, count, value);
+    case f32:
+      return fill<float>(to, count, value);
+  }
+}
+
+void pad_rows(std::span<std::byte* const> rows, std::int64_t width, const graph::Element& element,
+              const graph::Halo& halo) {
+  const std::int64_t pixel = element.pixel_bytes();
+  if (halo.border == Border::constant) {
+    for (std::byte* row : rows) {
+      fill_samples(row - halo.left * pixel, std::int64_t{halo.left} * element.channels, element.type, halo.value);
+      fill_samples(row + width * pixel, std::int64_t{halo.right} * element.channels, element.type, halo.value);
+    }
+    return;
+  }
+  // Each border pixel is one that is nearer to the middle, in the row or in the border so far, so neither side needs
+  // a division to repeat a narrow row.
+  const bool replicates = halo.border == Border::replicate || width == 1;
+  const std::int64_t repeats_edge = halo.border == Border::reflect ? 1 : 0;
+  const std::int64_t period = 2 * (width - 1 + repeats_edge);
+  const auto inward = [&](std::int64_t distance) {
+    if (replicates) return std::int64_t{0};
+    return distance - repeats_edge < width ? distance - repeats_edge : period - distance;
+  };
+  with_size(element.pixel_bytes(), [&](auto bytes) {
+    const auto copy_column = [&](std::int64_t to, std::int64_t from) {
+      for (std::byte* row : rows) std::memcpy(row + to * pixel, row + from * pixel, bytes);
+    };
+    for (std::int64_t distance = 1; distance <= halo.left; ++distance) copy_column(-distance, inward(distance));
+    for (std::int64_t distance = 1; distance <= halo.right; ++distance) {
+      copy_column(width - 1 + distance, width - 1 - inward(distance));
+    }
+  });
+}
+
+void pick_pixels(const std::byte* row, std::span<const std::int64_t> columns, int pixel_bytes, std::byte* to) {
+  with_size(pixel_bytes, [&](auto bytes) {
+    const auto pixel = static_cast<std::int64_t>(bytes);
+    for (const std::int64_t x : columns) {
+      std::memcpy(to, row + x * pixel, bytes);
+      to += pixel;
+    }
+  });
+}
+
+}  // namespace pixlane::simd

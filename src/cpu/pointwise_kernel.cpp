@@ -1,0 +1,62 @@
+#include "cpu/pointwise_kernel.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace pixlane::simd {
+
+void PointwiseKernel::run(const Band& band) const {
+  const std::int64_t units = band.width * layout_.units_per_pixel;
+  const bool is_whole = (units & (layout_.step - 1)) == 0 && band.store != Store::stream;
+  Sources in{};
+  for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+    for (std::size_t i = 0; i < band.inputs.size(); ++i) in[i] = band.inputs[i][r];
+    if (is_whole) {
+      run_steps(in, band.out[r], units, false);
+    } else {
+      run_row(in, band.inputs.size(), band.out[r], units, band.store);
+    }
+  }
+}
+
+void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units,
+                              Store store) const {
+  const std::int64_t size = layout_.output_bytes;
+  const auto from = [&](std::int64_t x) {
+    Sources moved{};
+    for (std::size_t i = 0; i < inputs; ++i) moved[i] = in[i] + x * layout_.input_bytes[i];
+    return moved;
+  };
+  const auto to_line = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) % line_bytes);
+  const bool stream = store == Store::stream && units >= 2 * line_bytes &&
+                      std::has_single_bit(static_cast<std::uint64_t>(size)) && to_line % size == 0;
+  const std::int64_t head = stream ? to_line / size : 0;
+  const std::int64_t tail = head + ((units - head) & -(stream ? line_bytes : layout_.step));
+
+  if (head > 0) run_few(in, inputs, out, head);
+  if (tail > head) run_steps(from(head), out + head * size, tail - head, stream);
+  if (tail == units) return;
+  if (stream || tail == 0 || std::ranges::find(in, out) != in.end()) {
+    run_few(from(tail), inputs, out + tail * size, units - tail);
+  } else {
+    run_steps(from(units - layout_.step), out + (units - layout_.step) * size, layout_.step, false);
+  }
+}
+
+void PointwiseKernel::run_few(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units) const {
+  using Copy = std::array<std::byte, line_bytes * max_unit_bytes>;
+  alignas(line_bytes) std::array<Copy, max_inputs + 1> copies;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::int64_t padded = (units + layout_.step - 1) & -layout_.step;
+  Sources copied{};
+  for (std::size_t i = 0; i < inputs; ++i) {
+    const std::int64_t size = layout_.input_bytes[i];
+    std::memset(copies[i].data(), 0, static_cast<std::size_t>(padded * size));
+    std::memcpy(copies[i].data(), in[i], static_cast<std::size_t>(units * size));
+    copied[i] = copies[i].data();
+  }
+  run_steps(copied, copies.back().data(), padded, false);
+  std::memcpy(out, copies.back().data(), static_cast<std::size_t>(units * layout_.output_bytes));
+}
+
+}  // namespace pixlane::simd

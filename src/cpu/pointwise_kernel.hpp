@@ -1,0 +1,43 @@
+// The part of a pointwise kernel that deals with the ends of rows, which may be the ends of the caller's memory.
+#pragma once
+
+#include <array>
+
+#include "cpu/kernel.hpp"
+
+namespace pixlane::simd {
+
+/// A derived kernel sees rows as runs of units, which are samples or pixels, and gets whole steps of them.
+class PointwiseKernel : public Kernel {
+ public:
+  static constexpr int max_inputs = 4;
+  static constexpr std::int64_t max_unit_bytes = 16;
+  using Sources = std::array<const std::byte*, max_inputs>;
+
+  struct Layout {
+    /// A power of two, up to `line_bytes`.
+    std::int64_t step = 0;
+    std::int64_t units_per_pixel = 1;
+    /// The bytes of a unit.
+    std::array<std::int64_t, max_inputs> input_bytes{};
+    std::int64_t output_bytes = 0;
+  };
+
+  explicit PointwiseKernel(const Layout& layout) : layout_(layout) {}
+  void run(const Band& band) const final;
+
+ protected:
+  /// `out` may be one of `in`. If it streams, it is whole cache lines.
+  virtual void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const = 0;
+
+  const Layout& layout() const { return layout_; }
+
+ private:
+  void run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units, Store store) const;
+  /// For at most `line_bytes` units, through copies.
+  void run_few(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units) const;
+
+  Layout layout_;
+};
+
+}  // namespace pixlane::simd
