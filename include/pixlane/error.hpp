@@ -41,7 +41,13 @@ class PIXLANE_API ParseError : public ArgumentError {
 /// A file that cannot be read or written.
 class PIXLANE_API IoError : public Error {
  public:
-  using Error::Error;
+  explicit IoError(const std::string& message, int code = 0) : Error(message), code_(code) {}
+
+  /// The system's `errno`, or 0 if the fault is in the file's contents.
+  int code() const noexcept { return code_; }
+
+ private:
+  int code_;
 };
 
 /// A GPU that is missing, unusable or has failed.

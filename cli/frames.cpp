@@ -1,0 +1,65 @@
+#include "cli/frames.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "cli/settings.hpp"
+#include "core/fail.hpp"
+
+namespace pixlane::cli {
+
+const Image& Operand::load() {
+  if (decoder) image = std::exchange(decoder, nullptr)->read_frame();
+  return image;
+}
+
+Feed::Feed(std::vector<std::string> files, ReadOptions options)
+    : files_(std::move(files)), options_(std::move(options)), waiting_(advance()) {
+  if (!waiting_) return;
+  first_origin_ = waiting_->origin;
+  first_spec_ = waiting_->operand.spec();
+}
+
+std::optional<Feed::Entry> Feed::next() { return waiting_ ? std::exchange(waiting_, std::nullopt) : advance(); }
+
+std::optional<Feed::Entry> Feed::advance() {
+  Entry entry;
+  try {
+    ++origin_.frame;
+    if (!decoder_ || !decoder_->next_frame()) {
+      decoder_.reset();
+      if (next_file_ == files_.size()) return std::nullopt;
+      origin_ = {.path = files_[next_file_], .file = next_file_};
+      ++next_file_;
+      decoder_ = io::open_decoder(origin_.path, options_);
+    }
+    const io::Frame& frame = decoder_->frame();
+    origin_.last = frame.last;
+    origin_.format = decoder_->format();
+    origin_.icc_profile = frame.icc_profile;
+    origin_.frame_rate = frame.frame_rate;
+    entry.operand.decoder = frame.last ? std::move(decoder_) : decoder_;
+  } catch (const Error&) {
+    entry.error = std::current_exception();
+    origin_.last = true;
+    decoder_.reset();
+  }
+  origin_.index = next_index_++;
+  entry.origin = origin_;
+  return entry;
+}
+
+void Feed::rewind() {
+  if (waiting_) return;
+  for (const std::string& path : files_) {
+    std::error_code ignored;
+    if (path != "-" && !std::filesystem::is_other(path, ignored)) continue;
+    fail<UsageError>(
+        "the pipeline needs two passes over its frames, and a pipe gives them once; use a file, or --window");
+  }
+  decoder_.reset();
+  next_file_ = 0;
+  next_index_ = 0;
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,74 @@
+// The frames of a list of files, one after another.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <pixlane/io.hpp>
+#include <string>
+#include <vector>
+
+#include "io/decoder.hpp"
+
+namespace pixlane::cli {
+
+/// Where a frame is from, and what its outputs take over from there.
+struct Origin {
+  std::string path{};
+  std::size_t file = 0;    ///< In the list.
+  std::int64_t frame = 0;  ///< In the file.
+  std::int64_t index = 0;  ///< In the batch.
+  bool last = true;        ///< In its file; false where that is not yet known.
+  FileFormat format = FileFormat::png;
+  std::string icc_profile{};
+  std::string frame_rate{};
+};
+
+/// An image that is in memory, or whose rows are still to be read.
+struct Operand {
+  Image image{};
+  std::shared_ptr<io::Decoder> decoder{};
+
+  const Spec& spec() const { return decoder ? decoder->spec() : image.spec(); }
+  const Image& load();
+};
+
+class Feed {
+ public:
+  struct Entry {
+    Origin origin;
+    Operand operand;
+    std::exception_ptr error;
+  };
+
+  Feed(std::vector<std::string> files, ReadOptions options);
+
+  const std::vector<std::string>& files() const { return files_; }
+  /// The header of the first frame, which is read at once.
+  const Origin& first_origin() const { return first_origin_; }
+  const Spec& first_spec() const { return first_spec_; }
+  bool has_one_frame() const { return files_.size() == 1 && first_origin_.last; }
+
+  /// A file that fails gives one entry with its error, and no more. Any frame that is not the last of its file must be
+  /// read, or the file dropped, before the next call.
+  std::optional<Entry> next();
+  void drop_file() { decoder_.reset(); }
+  /// Throws UsageError if a pipe has been read already.
+  void rewind();
+
+ private:
+  std::optional<Entry> advance();
+
+  std::vector<std::string> files_;
+  ReadOptions options_;
+  std::shared_ptr<io::Decoder> decoder_;
+  Origin origin_;
+  std::size_t next_file_ = 0;
+  std::int64_t next_index_ = 0;
+  std::optional<Entry> waiting_;
+  Origin first_origin_;
+  Spec first_spec_;
+};
+
+}  // namespace pixlane::cli

@@ -1,0 +1,114 @@
+#include "cli/pipeline_text.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/fail.hpp"
+#include "io/source.hpp"
+#include "runtime/engine.hpp"
+
+namespace pixlane::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Replaces each `@path` by the weights in that file. A path is looked for in `folder` first.
+std::string with_kernels(std::string_view text, const fs::path& folder) {
+  std::string result;
+  while (!text.empty()) {
+    std::size_t end = text.find_first_of("@#");
+    if (end == 0) end = text.find_first_of(text[0] == '#' ? "\r\n" : ",)\r\n");
+    const std::string_view piece = text.substr(0, end);
+    text.remove_prefix(piece.size());
+    if (piece[0] != '@') {
+      result += piece;
+      continue;
+    }
+    const fs::path path = piece.substr(1, piece.find_last_not_of(" \t"));
+    if (path.empty()) fail<UsageError>("the name of a kernel's file belongs after '@'");
+    std::error_code ignored;
+    const Matrix weights = read_kernel(fs::exists(folder / path, ignored) ? folder / path : path);
+    // One row or column is also what `separable` takes.
+    std::vector<double> list;
+    for (const std::vector<double>& row : weights) list.insert(list.end(), row.begin(), row.end());
+    const std::size_t filter = std::max(result.rfind("filter") + 1, result.rfind("convolve") + 1);
+    const bool as_list = result.rfind("separable") + 1 > filter && (weights.size() == 1 || weights[0].size() == 1);
+    result += as_list ? to_string(Argument(list)) : to_string(Argument(weights));
+  }
+  return result;
+}
+
+void check_nesting(std::string_view text, std::int64_t limit) {
+  std::int64_t open = 0;
+  bool comment = false;
+  for (const char c : text) {
+    comment = c == '#' || (comment && c != '\n');
+    if (comment) continue;
+    if (c == ')' || c == ']') --open;
+    if ((c == '(' || c == '[') && ++open > limit) {
+      fail<UsageError>("the pipeline nests over {} brackets deep; raise --max-nesting if that is meant", limit);
+    }
+  }
+}
+
+void check_inputs(const Pipeline& pipeline, const Settings& settings) {
+  const auto& entries = pipeline.engine().graph().entries();
+  if (pipeline.input_count() > std::ssize(settings.inputs))
+    fail<UsageError>("the command line has inputs up to in9 only");
+  for (int index = 0; const std::vector<std::string>& files : settings.inputs) {
+    const bool used = std::ranges::any_of(entries, [&](const auto& entry) { return entry.node->input_index == index; });
+    if (used && files.empty()) fail<UsageError>("the pipeline reads in{0}: give it with --in{0} FILE", index);
+    if (!used && !files.empty()) fail<UsageError>("files are given for in{}, but the pipeline does not read it", index);
+    ++index;
+  }
+  if (pipeline.takes_boxes() && settings.boxes.empty())
+    fail<UsageError>("the pipeline takes boxes: give them with --boxes FILE");
+  if (!pipeline.takes_boxes() && !settings.boxes.empty())
+    fail<UsageError>("--boxes is given, but the pipeline takes none");
+}
+
+}  // namespace
+
+Pipeline load_pipeline(const Settings& settings) {
+  const bool in_file = settings.pipeline.starts_with('@');
+  const fs::path file = in_file ? settings.pipeline.substr(1) : "";
+  const std::string text = with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path());
+  check_nesting(text, settings.limits.nesting);
+  Pipeline pipeline = [&] {
+    try {
+      return Pipeline::parse(text, settings.options);
+    } catch (const ArgumentError& error) {
+      std::error_code ignored;
+      if (in_file) fail<UsageError>("{}: {}", file.string(), error.what());
+      if (!fs::is_regular_file(text, ignored)) throw UsageError(error.what());
+      fail<UsageError>("'{0}' is a file, and the pipeline comes first; to read the pipeline from it, write @{0}", text);
+    }
+  }();
+  const auto length = std::ranges::count_if(pipeline.engine().graph().entries(),
+                                            [](const auto& entry) { return entry.node->op != nullptr; });
+  if (length > settings.limits.length) {
+    fail<UsageError>("the pipeline has {} operators, and the limit is {}; raise --max-length if that is meant", length,
+                     settings.limits.length);
+  }
+  check_inputs(pipeline, settings);
+  return pipeline;
+}
+
+void check_kernel_sizes(const plan::Program& program, const Limits& limits) {
+  for (const plan::Value& value : program.values) {
+    const int side = value.stage ? std::max(value.stage->halo.width(), value.stage->halo.height()) : 1;
+    if (side <= limits.kernel) continue;
+    fail<UsageError>("{} has {} taps on a side, and the limit is {}; raise --max-kernel if that is meant", value.label,
+                     side, limits.kernel);
+  }
+}
+
+bool has_argument(const Pipeline& pipeline, std::string_view name, std::string_view word) {
+  return std::ranges::any_of(pipeline.engine().graph().entries(), [&](const graph::Graph::Entry& entry) {
+    const graph::NodeData& node = *entry.node;
+    return node.op != nullptr && std::ranges::count(node.op->info.parameters, name, &ParameterInfo::name) > 0 &&
+           node.argument(name) == Argument(std::string(word));
+  });
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,21 @@
+// The pipeline that the command line gives: its @files read in, and its limits checked.
+#pragma once
+
+#include <pixlane/pipeline.hpp>
+#include <string_view>
+
+#include "cli/settings.hpp"
+#include "plan/program.hpp"
+
+namespace pixlane::cli {
+
+/// Also checks that the command line gives the inputs and boxes that the pipeline takes.
+Pipeline load_pipeline(const Settings& settings);
+
+/// A kernel's size may depend on the input's type, so this check waits for a program.
+void check_kernel_sizes(const plan::Program& program, const Limits& limits);
+
+/// Whether a stage that has the parameter `name` has `word` as its argument.
+bool has_argument(const Pipeline& pipeline, std::string_view name, std::string_view word);
+
+}  // namespace pixlane::cli

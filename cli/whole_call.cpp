@@ -1,0 +1,76 @@
+// The commands that treat all frames as one call of the library.
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/frames.hpp"
+#include "cli/inputs.hpp"
+#include "cli/json.hpp"
+#include "cli/pipeline_text.hpp"
+#include "runtime/bands.hpp"
+
+namespace pixlane::cli {
+namespace {
+
+class WholeCall {
+ public:
+  /// Without samples only the headers are read, and only the first frame of standard input.
+  WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings)) {
+    for (std::size_t input = 0; input < static_cast<std::size_t>(pipeline_.input_count()); ++input) {
+      const ReadOptions options = read_options(settings, input);
+      Feed feed(list_files(settings.inputs[input], !options.raw.empty()), options);
+      const std::optional<FrameBoxes> boxes =
+          input == 0 ? std::optional(FrameBoxes(settings, pipeline_, feed.files())) : std::nullopt;
+      std::vector<Image>& frames = frames_.emplace_back();
+      while (std::optional<Feed::Entry> entry = feed.next()) {
+        if (entry->error) std::rethrow_exception(entry->error);
+        if (const std::string_view why = entry->operand.decoder->frame().held_because; !why.empty())
+          file_held_because_ = why;
+        frames.push_back(with_samples ? entry->operand.load() : Image(View(nullptr, entry->operand.spec()), nullptr));
+        if (boxes) boxes_.push_back(boxes->of(entry->origin.index, entry->origin.file));
+        if (entry->origin.path == "-") feed.drop_file();
+      }
+      // An input that the pipeline passes over.
+      if (frames.empty()) frames.emplace_back(Shape{1, 1}, u8);
+    }
+    for (const std::vector<Image>& frames : frames_) {
+      const bool is_batch = frames.size() > 1 || (pipeline_.reduces_frames() && frames_[0].size() == 1);
+      inputs_.push_back(is_batch ? Input(batch(frames)) : Input(frames[0]));
+    }
+  }
+
+  const Pipeline& pipeline() const { return pipeline_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
+  RunOptions options() const { return {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_) : Boxes()}; }
+
+  /// Why `run` holds whole frames, or "" if rows stream from decoder to encoder.
+  std::string held_because() const {
+    if (pipeline_.reduces_frames()) return "frames are added up one at a time, into a whole total";
+    std::vector<Spec> specs;
+    specs.reserve(frames_.size());
+    for (const std::vector<Image>& frames : frames_) specs.push_back(frames[0].spec());
+    const runtime::Bands bands(pipeline_, specs, {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
+    const std::string stage = bands.obstacle();
+    return stage.empty() ? file_held_because_ : stage + " needs all of its input";
+  }
+
+ private:
+  Pipeline pipeline_;
+  std::vector<std::vector<Image>> frames_;
+  std::vector<Input> inputs_;
+  std::vector<std::vector<Box>> boxes_;
+  std::string file_held_because_;
+};
+
+}  // namespace
+
+void explain(const Settings& settings) {
+  const WholeCall call(settings, false);
+  const Explanation explanation = call.pipeline().explain(call.inputs(), call.options());
+  const std::string held_because = call.held_because();
+  if (settings.json) return print(to_json(explanation, held_because));
+  print(fmt::format(
+      "{}memory    {}\n", to_string(explanation),
+      held_because.empty() ? "rows stream from decoder to encoder" : "whole frames are held: " + held_because));
+}
+
+}  // namespace pixlane::cli

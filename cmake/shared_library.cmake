@@ -1,0 +1,49 @@
+# pixlane::pixlane, the shared library that users link, and all that `cmake --install` and CPack need.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# It is the two static libraries whole, so nothing is compiled twice.
+file(CONFIGURE OUTPUT no_code.cpp CONTENT "")
+add_library(pixlane_shared SHARED ${PROJECT_BINARY_DIR}/no_code.cpp)
+add_library(pixlane::pixlane ALIAS pixlane_shared)
+target_compile_features(pixlane_shared PUBLIC cxx_std_20)
+target_include_directories(pixlane_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(pixlane_shared PRIVATE pixlane_io)
+# It is never unloaded, since its worker threads run its code until the process ends.
+target_link_options(pixlane_shared PRIVATE
+                    "LINKER:--whole-archive,$<TARGET_FILE:pixlane>,$<TARGET_FILE:pixlane_io>,--no-whole-archive"
+                    "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,--no-undefined,-z,nodelete")
+set_target_properties(pixlane_shared PROPERTIES
+                      OUTPUT_NAME pixlane EXPORT_NAME pixlane EXPORT_COMPILE_COMMANDS OFF
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pixlane)
+install(TARGETS pixlane_shared EXPORT pixlane)
+install(DIRECTORY include/pixlane TYPE INCLUDE)
+install(EXPORT pixlane NAMESPACE pixlane:: FILE pixlane-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(pixlane-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/pixlane-config-version.cmake DESTINATION ${package_folder})
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+if(PIXLANE_BUILD_CLI)
+  install(TARGETS pixlane_program)
+endif()
+
+# Relative to the file itself, so that the installed tree can move.
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/pixlane.pc.in pixlane.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/pixlane.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The pixlane project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)

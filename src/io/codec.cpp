@@ -1,0 +1,49 @@
+#include "io/codec.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/words.hpp"
+
+namespace pixlane {
+namespace io {
+namespace {
+
+const Codec* codec_named(std::string_view name) {
+  for (const Codec* codec : codecs()) {
+    if (std::ranges::count(codec->extensions, name) > 0) return codec;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::span<const Codec* const> codecs() {
+  // In the order of FileFormat, and never destroyed, so that a thread may still read a file at exit.
+  static const std::array<const Codec*, 9> all{new Codec(png_codec()), new Codec(jpeg_codec()), new Codec(tiff_codec()),
+                                               new Codec(bmp_codec()), new Codec(pnm_codec()),  new Codec(npy_codec()),
+                                               new Codec(y4m_codec()), new Codec(raw_codec()),  new Codec(csv_codec())};
+  return all;
+}
+
+const Codec& codec_for(FileFormat format) { return *codecs()[static_cast<std::size_t>(format)]; }
+
+std::string extension_of(std::string_view path) {
+  const std::size_t dot = path.find_last_of("./");
+  return dot == std::string_view::npos || path[dot] == '/' ? "" : lower_case(path.substr(dot + 1));
+}
+
+const Codec* codec_by_extension(std::string_view path) { return codec_named(extension_of(path)); }
+
+}  // namespace io
+
+std::string_view to_string(FileFormat format) { return io::codec_for(format).name; }
+
+FileFormat parse_file_format(std::string_view name) {
+  if (const io::Codec* codec = io::codec_named(lower_case(name))) return codec->format;
+  std::vector<std::string_view> names;
+  for (const io::Codec* codec : io::codecs()) names.push_back(codec->name);
+  fail("'{}' is not a file format: expected {}", name, one_of(names));
+}
+
+}  // namespace pixlane

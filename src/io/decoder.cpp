@@ -1,0 +1,105 @@
+#include "io/decoder.hpp"
+
+#include <utility>
+
+#include "io/codec.hpp"
+#include "io/exif.hpp"
+
+namespace pixlane::io {
+namespace {
+
+/// Formats that people have and pixlane does not read, so that the message can name them.
+std::string_view foreign_format(std::string_view head) {
+  if (head.starts_with("GIF8")) return "GIF";
+  if (head.starts_with("RIFF")) return head.find("WEBP") == 8 ? "WebP" : "AVI";
+  if (head.find("ftyp") == 4) return "MP4, HEIF or AVIF";
+  if (head.starts_with("\x1A\x45\xDF\xA3")) return "Matroska or WebM";
+  if (head.starts_with("v/1\x01")) return "OpenEXR";
+  if (head.find("jP  ") == 4) return "JPEG 2000";
+  if (head.starts_with("\xFF\x0A") || head.find("JXL ") == 4) return "JPEG XL";
+  return "";
+}
+
+const Codec& recognise(Source& source) {
+  if (source.at_end()) source.fail("the file is empty");
+  const std::string_view head = source.peek(12);
+  for (const Codec* codec : codecs()) {
+    if (codec->recognises != nullptr && codec->recognises(head)) return *codec;
+  }
+  if (const std::string_view name = foreign_format(head); !name.empty()) {
+    source.fail("pixlane does not read {}; convert it, or pipe it in from ffmpeg -f yuv4mpegpipe", name);
+  }
+  source.fail("this is not a PNG, JPEG, TIFF, BMP, PNM, .npy or Y4M file; frames with no header need raw WxH:FORMAT");
+}
+
+}  // namespace
+
+Decoder::Decoder(Source source, const ReadOptions& options)
+    : source_(std::move(source)), max_pixels_(options.max_pixels) {}
+
+bool Decoder::next_frame() {
+  held_ = {};
+  if (frame_number_ >= 0 && frame_.last) return false;
+  ++frame_number_;
+  std::optional<Frame> frame = start_frame();
+  if (!frame) return false;
+  frame_ = std::move(*frame);
+  if (frame_.orientation != 1) {
+    frame_.held_because = "its orientation tag turns it";
+    frame_.at_once = true;
+  }
+  spec_ = upright_spec(frame_.stored, frame_.orientation);
+  if (!frame_.held_because.empty()) check_pixels(spec_.shape().width, spec_.shape().height);
+  next_row_ = 0;
+  return true;
+}
+
+void Decoder::read_rows(const View& rows) {
+  const std::int64_t y = std::exchange(next_row_, next_row_ + rows.height());
+  const bool all_as_stored = rows.height() == spec_.rows() && frame_.orientation == 1;
+  if (!frame_.at_once || all_as_stored) return decode(rows, y);
+  if (y == 0) {
+    held_ = Image(frame_.stored);
+    decode(held_, 0);
+  }
+  copy_upright(held_, frame_.orientation, y, rows);
+}
+
+Image Decoder::read_frame() {
+  check_pixels(spec_.shape().width, spec_.shape().height);
+  Image image(spec_);
+  read_rows(image);
+  return image;
+}
+
+void Decoder::check_pixels(std::int64_t width, std::int64_t height) const {
+  if (width <= max_pixels_ / height) return;
+  source_.fail("{}x{} pixels would be held in memory, and the limit is {}; raise max-pixels if that is meant", width,
+               height, max_pixels_);
+}
+
+Spec Decoder::image_spec(std::int64_t width, std::int64_t height, std::int64_t channels, Type type) const {
+  constexpr std::int64_t most_pixels = std::int64_t{1} << 50;
+  if (width < 1 || height < 1 || width > most_pixels / height) {
+    source_.fail("the header gives a size of {}x{}", width, height);
+  }
+  if (channels < 1 || channels > 4) source_.fail("an image has 1 to 4 channels, and this has {}", channels);
+  check_pixels(width, 1);
+  return Spec::image({height, width, channels}, type);
+}
+
+void Decoder::read_packed(const View& rows) {
+  if (rows.stride() == rows.spec().row_bytes()) return source_.read(rows.data(), rows.spec().bytes());
+  for (std::int64_t y = 0; y < rows.height(); ++y) source_.read(rows.row(y), rows.spec().row_bytes());
+}
+
+std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options) {
+  Source source(path);
+  const Codec& codec = options.raw.empty() ? recognise(source) : codec_for(FileFormat::raw);
+  std::unique_ptr<Decoder> decoder = codec.make_decoder(std::move(source), options);
+  decoder->format_ = codec.format;
+  if (!decoder->next_frame()) decoder->source_.fail("the file has no frames");
+  return decoder;
+}
+
+}  // namespace pixlane::io

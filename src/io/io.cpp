@@ -1,0 +1,67 @@
+#include <pixlane/io.hpp>
+#include <pixlane/memory.hpp>
+
+#include "core/fail.hpp"
+#include "io/decoder.hpp"
+#include "io/samples.hpp"
+#include "io/writer.hpp"
+
+namespace pixlane {
+namespace {
+
+std::unique_ptr<io::Decoder> open_frame(const std::filesystem::path& path, const ReadOptions& options) {
+  if (options.frame < 0) fail("a frame number must be 0 or more, not {}", options.frame);
+  std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  for (std::int64_t frame = 1; frame <= options.frame; ++frame) {
+    if (!decoder->next_frame()) fail("{} has {} frame(s), so no frame {}", decoder->name(), frame, options.frame);
+  }
+  return decoder;
+}
+
+}  // namespace
+
+FileInfo inspect(const std::filesystem::path& path, const ReadOptions& options) {
+  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  FileInfo info{decoder->format(), {decoder->spec()}, decoder->frame().icc_profile};
+  while (decoder->next_frame()) info.frames.push_back(decoder->spec());
+  return info;
+}
+
+Image read(const std::filesystem::path& path, const ReadOptions& options) {
+  return open_frame(path, options)->read_frame();
+}
+
+void read(const std::filesystem::path& path, const View& out, const ReadOptions& options) {
+  const std::unique_ptr<io::Decoder> decoder = open_frame(path, options);
+  const Spec& spec = decoder->spec();
+  if (out.spec().dims() != spec.dims() || out.type() != spec.type() || out.spec().kind() != Kind::image) {
+    fail("{} is {}, but the output is {}", decoder->name(), to_string(spec), to_string(out.spec()));
+  }
+  const Memory memory = out.memory() == Memory::unknown ? memory_of(out.data()) : out.memory();
+  const bool direct = memory != Memory::device && out.spec().planes() == 1;
+  const Image staged = direct ? Image() : Image(spec);
+  const View rows = direct ? out : staged;
+  decoder->read_rows(rows);
+  if (io::is_bgr(out.format()) != io::is_bgr(spec.format())) io::swap_red_and_blue(rows);
+  if (!direct) copy(staged, out);
+}
+
+std::vector<Image> read_frames(const std::filesystem::path& path, const ReadOptions& options) {
+  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  std::vector<Image> frames{decoder->read_frame()};
+  while (decoder->next_frame()) frames.push_back(decoder->read_frame());
+  return frames;
+}
+
+void write(const std::filesystem::path& path, const Input& frames, const WriteOptions& options) {
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < frames.size(); ++i) bytes += frames[i].spec().bytes();
+  WriteOptions sized = options;
+  sized.big_tiff = options.big_tiff || bytes > io::most_classic_tiff_bytes;
+  io::Writer writer(path, sized);
+  for (std::size_t i = 0; i < frames.size(); ++i) writer.write(frames[i]);
+  writer.finish();
+  writer.commit();
+}
+
+}  // namespace pixlane

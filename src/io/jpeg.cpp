@@ -1,0 +1,240 @@
+// Reads and writes JPEG with libjpeg-turbo.
+#include <cstdio>  // jpeglib.h needs FILE
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "core/fail.hpp"
+#include "io/codec.hpp"
+#include "io/exif.hpp"
+#include "io/guard.hpp"
+#include "io/samples.hpp"
+
+namespace pixlane::io {
+namespace {
+
+std::string message_of(j_common_ptr jpeg) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  jpeg->err->format_message(jpeg, text.data());
+  return text.data();
+}
+
+/// Gives `transfer` pointers to the rows, a few at a time, until it has taken them all.
+template <class Transfer>
+void for_all_rows(const ConstView& rows, Transfer transfer) {
+  constexpr std::int64_t most = 16;
+  std::array<JSAMPROW, most> pointers{};
+  for (std::int64_t y = 0; y < rows.height();) {
+    const std::int64_t count = std::min(most, rows.height() - y);
+    for (std::int64_t i = 0; i < count; ++i) pointers.data()[i] = const_cast<JSAMPLE*>(rows.row<JSAMPLE>(y + i));
+    y += transfer(pointers.data(), static_cast<JDIMENSION>(count));
+  }
+}
+
+class JpegDecoder : public Decoder {
+ public:
+  using Decoder::Decoder;
+  ~JpegDecoder() override { jpeg_destroy_decompress(&jpeg_); }
+
+ private:
+  static JpegDecoder& of(void* client_data) { return *static_cast<JpegDecoder*>(client_data); }
+
+  static void on_error(j_common_ptr jpeg) {
+    JpegDecoder& self = of(jpeg->client_data);
+    self.guard_.callback([&] {
+      if (self.ended_) self.source().cut_off();
+      if (jpeg->err->msg_code == JERR_BAD_PRECISION) self.refuse_precision(jpeg->err->msg_parm.i[0]);
+      self.source().fail("the JPEG is damaged: {}", message_of(jpeg));
+    });
+  }
+
+  /// libjpeg only warns where it makes up pixels.
+  static void on_message(j_common_ptr jpeg, int level) {
+    const int code = jpeg->err->msg_code;
+    const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                          code == JWRN_BOGUS_ICC || code == JWRN_NOT_SEQUENTIAL;
+    if (level < 0 && !harmless) on_error(jpeg);
+  }
+
+  static boolean on_fill(j_decompress_ptr jpeg) {
+    JpegDecoder& self = of(jpeg->client_data);
+    self.guard_.callback([&] {
+      std::string_view bytes = self.source().next_bytes();
+      if (bytes.empty()) {
+        // Some cameras leave out the end marker. Only a single Huffman scan shows whether more than that is missing.
+        if (self.ended_ || !self.single_scan_ || jpeg->arith_code != 0) self.source().cut_off();
+        self.ended_ = true;
+        bytes = "\xFF\xD9";
+      }
+      self.input_.next_input_byte = reinterpret_cast<const JOCTET*>(bytes.data());
+      self.input_.bytes_in_buffer = bytes.size();
+    });
+    return TRUE;
+  }
+
+  static void on_skip(j_decompress_ptr jpeg, long count) {
+    jpeg_source_mgr& input = *jpeg->src;
+    auto left = static_cast<std::size_t>(std::max(count, 0L));
+    for (; left > input.bytes_in_buffer; on_fill(jpeg)) left -= input.bytes_in_buffer;
+    input.next_input_byte += left;
+    input.bytes_in_buffer -= left;
+  }
+
+  [[noreturn]] void refuse_precision(int bits) {
+    source().fail("pixlane does not read {}-bit JPEG; convert it to a 16-bit PNG or TIFF", bits);
+  }
+
+  bool has_inks() const { return jpeg_.out_color_space == JCS_CMYK; }
+
+  std::optional<Frame> start_frame() override {
+    jpeg_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = on_error;
+    errors_.emit_message = on_message;
+    jpeg_.client_data = this;
+    input_ = {nullptr, 0, [](j_decompress_ptr) {}, on_fill, on_skip, jpeg_resync_to_restart, [](j_decompress_ptr) {}};
+    JOCTET* profile = nullptr;
+    unsigned int profile_bytes = 0;
+    guard_.run([&] {
+      jpeg_create_decompress(&jpeg_);
+      jpeg_.src = &input_;
+      for (const int marker : {JPEG_APP0 + 1, JPEG_APP0 + 2}) jpeg_save_markers(&jpeg_, marker, 0xFFFF);
+      jpeg_read_header(&jpeg_, TRUE);
+      single_scan_ = jpeg_has_multiple_scans(&jpeg_) == 0;
+      jpeg_read_icc_profile(&jpeg_, &profile, &profile_bytes);
+    });
+    const std::unique_ptr<JOCTET, void (*)(void*)> owner(profile, std::free);
+    if (jpeg_.data_precision != 8) refuse_precision(jpeg_.data_precision);
+
+    Frame frame{.stored = image_spec(jpeg_.image_width, jpeg_.image_height, has_inks() ? 3 : jpeg_.num_components, u8),
+                .held_because = single_scan_ ? "" : "the JPEG is progressive",
+                .icc_profile = {profile, profile + profile_bytes}};
+    if (const auto size = source().size(); size && jpeg_.arith_code == 0) {
+      // Every 8x8 block takes at least a bit.
+      if (frame.stored.shape().width * frame.stored.rows() / 64 / 8 > *size) source().cut_off();
+    }
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.size() < 6 || !data.starts_with("Exif")) continue;
+      frame.orientation = exif_orientation(data.substr(6));
+      break;
+    }
+    return frame;
+  }
+
+  void read_scanlines(const View& rows) {
+    guard_.run([&] {
+      for_all_rows(rows, [&](JSAMPARRAY lines, JDIMENSION count) { return jpeg_read_scanlines(&jpeg_, lines, count); });
+    });
+  }
+
+  void decode(const View& rows, std::int64_t first) override {
+    if (first == 0) guard_.run([&] { jpeg_start_decompress(&jpeg_); });
+    if (!has_inks()) return read_scanlines(rows);
+    const Image inks({1, rows.width(), 4}, u8);
+    // Adobe's programs, and all that follow them, store the light that each ink leaves.
+    const std::uint8_t flip = jpeg_.saw_Adobe_marker != 0 ? 0 : 255;
+    for (std::int64_t y = 0; y < rows.height(); ++y) {
+      read_scanlines(inks);
+      const auto* from = inks.row<std::uint8_t>(0);
+      auto* to = rows.row<std::uint8_t>(y);
+      for (std::int64_t x = 0, width = rows.width(); x < width; ++x, from += 4, to += 3) {
+        for (int c = 0; c < 3; ++c) to[c] = static_cast<std::uint8_t>(under_black(from[c] ^ flip, from[3] ^ flip, 255));
+      }
+    }
+  }
+
+  Guard guard_;
+  jpeg_decompress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  jpeg_source_mgr input_{};
+  bool single_scan_ = false;
+  bool ended_ = false;
+};
+
+class JpegEncoder : public Encoder {
+ public:
+  JpegEncoder(Sink& sink, const WriteOptions& options)
+      : sink_(sink), quality_(options.quality), subsample_(options.subsample.value_or(options.quality < 90)) {}
+  JpegEncoder(const JpegEncoder&) = delete;
+  JpegEncoder& operator=(const JpegEncoder&) = delete;
+  ~JpegEncoder() override { jpeg_destroy_compress(&jpeg_); }
+
+  void begin_frame(const Spec& spec, const std::string& icc_profile) override {
+    jpeg_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = on_error;
+    jpeg_.client_data = this;
+    output_ = {buffer_.data(), buffer_.size(), [](j_compress_ptr) {}, on_full, [](j_compress_ptr) {}};
+    guard_.run([&] {
+      jpeg_create_compress(&jpeg_);
+      jpeg_.dest = &output_;
+      jpeg_.image_width = static_cast<JDIMENSION>(spec.shape().width);
+      jpeg_.image_height = static_cast<JDIMENSION>(spec.rows());
+      jpeg_.input_components = static_cast<int>(spec.shape().channels);
+      jpeg_.in_color_space = jpeg_.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
+      jpeg_set_defaults(&jpeg_);
+      jpeg_set_quality(&jpeg_, quality_, TRUE);
+      if (!subsample_) jpeg_.comp_info[0].h_samp_factor = jpeg_.comp_info[0].v_samp_factor = 1;
+      jpeg_start_compress(&jpeg_, TRUE);
+      if (icc_profile.empty()) return;
+      jpeg_write_icc_profile(&jpeg_, reinterpret_cast<const JOCTET*>(icc_profile.data()),
+                             static_cast<unsigned int>(icc_profile.size()));
+    });
+  }
+
+  void write(const Band& band) override {
+    guard_.run([&] {
+      for_all_rows(band.rows,
+                   [&](JSAMPARRAY lines, JDIMENSION count) { return jpeg_write_scanlines(&jpeg_, lines, count); });
+    });
+  }
+
+  void end_frame() override {
+    guard_.run([&] { jpeg_finish_compress(&jpeg_); });
+    sink_.write(buffer_.data(), static_cast<std::int64_t>(buffer_.size() - output_.free_in_buffer));
+  }
+
+ private:
+  static void on_error(j_common_ptr jpeg) {
+    auto& self = *static_cast<JpegEncoder*>(jpeg->client_data);
+    self.guard_.callback([&] { fail<IoError>("{}: cannot write: {}", self.sink_.name(), message_of(jpeg)); });
+  }
+
+  static boolean on_full(j_compress_ptr jpeg) {
+    auto& self = *static_cast<JpegEncoder*>(jpeg->client_data);
+    self.guard_.callback([&] { self.sink_.write(self.buffer_.data(), std::ssize(self.buffer_)); });
+    self.output_.next_output_byte = self.buffer_.data();
+    self.output_.free_in_buffer = self.buffer_.size();
+    return TRUE;
+  }
+
+  Sink& sink_;
+  int quality_;
+  bool subsample_;
+  Guard guard_;
+  jpeg_compress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  jpeg_destination_mgr output_{};
+  std::vector<JOCTET> buffer_ = std::vector<JOCTET>(128 << 10);
+};
+
+}  // namespace
+
+Codec jpeg_codec() {
+  return {.format = FileFormat::jpeg,
+          .name = "jpeg",
+          .title = "JPEG",
+          .extensions = {"jpg", "jpeg", "jpe", "jfif"},
+          .types = {u8},
+          .channels = {1, 3},
+          .longest_side = JPEG_MAX_DIMENSION,
+          .recognises = [](std::string_view head) { return head.starts_with("\xFF\xD8\xFF"); },
+          .make_decoder = make_decoder<JpegDecoder>,
+          .make_encoder = make_encoder<JpegEncoder>};
+}
+
+}  // namespace pixlane::io

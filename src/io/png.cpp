@@ -1,0 +1,92 @@
+// Reads PNG with libpng.
+#include <png.h>
+
+#include "io/codec.hpp"
+#include "io/guard.hpp"
+
+namespace pixlane::io {
+namespace {
+
+/// No deflate stream gives more bytes for each of its own.
+constexpr std::int64_t best_compression = 1032;
+
+class PngDecoder : public Decoder {
+ public:
+  using Decoder::Decoder;
+  ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+ private:
+  static void on_error(png_structp png, const char* message) {
+    auto& self = *static_cast<PngDecoder*>(png_get_error_ptr(png));
+    self.guard_.callback([&] { self.source().fail("the PNG is damaged: {}", message); });
+  }
+  static void on_read(png_structp png, png_bytep data, std::size_t bytes) {
+    auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
+    self.guard_.callback([&] { self.source().read(data, static_cast<std::int64_t>(bytes)); });
+  }
+
+  std::optional<Frame> start_frame() override {
+    guard_.run([&] {
+      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, [](png_structp, const char*) {});
+      info_ = png_create_info_struct(png_);
+      if (info_ == nullptr) throw std::bad_alloc();
+      png_set_read_fn(png_, this, on_read);
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // Every chunk's CRC is checked, which makes the stream's own checksum a second pass for nothing.
+      png_set_option(png_, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+      png_read_info(png_, info_);
+    });
+    const std::int64_t width = png_get_image_width(png_, info_);
+    const std::int64_t height = png_get_image_height(png_, info_);
+    image_spec(width, height, 1, u8);
+    source().require(static_cast<std::int64_t>(png_get_rowbytes(png_, info_)) * height / best_compression);
+    guard_.run([&] {
+      png_set_expand(png_);
+      png_set_swap(png_);
+      passes_ = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    });
+
+    Frame frame{.stored = image_spec(width, height, png_get_channels(png_, info_),
+                                     png_get_bit_depth(png_, info_) == 16 ? u16 : u8),
+                .held_because = passes_ > 1 ? "the PNG is interlaced" : "",
+                .at_once = passes_ > 1};
+    png_charp name = nullptr;
+    int method = 0;
+    png_bytep profile = nullptr;
+    png_uint_32 length = 0;
+    if (png_get_iCCP(png_, info_, &name, &method, &profile, &length) != 0) {
+      frame.icc_profile.assign(profile, profile + length);
+    }
+    return frame;
+  }
+
+  void decode(const View& rows, std::int64_t /*y*/) override {
+    guard_.run([&] {
+      for (int pass = 0; pass < passes_; ++pass) {
+        for (std::int64_t y = 0; y < rows.height(); ++y) png_read_row(png_, rows.row<png_byte>(y), nullptr);
+      }
+    });
+  }
+
+  Guard guard_;
+  png_structp png_ = nullptr;
+  png_infop info_ = nullptr;
+  int passes_ = 1;
+};
+
+}  // namespace
+
+Codec png_codec() {
+  return {.format = FileFormat::png,
+          .name = "png",
+          .title = "PNG",
+          .extensions = {"png"},
+          .types = {u8, u16},
+          .longest_side = PNG_UINT_31_MAX,
+          .recognises = [](std::string_view head) { return head.starts_with("\x89PNG"); },
+          .make_decoder = make_decoder<PngDecoder>,
+          .make_encoder = make_png_encoder};
+}
+
+}  // namespace pixlane::io

@@ -1,0 +1,76 @@
+// The ways in which files store numbers, and their conversion to pixlane's sample types.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <pixlane/view.hpp>
+#include <string>
+#include <string_view>
+
+namespace pixlane::io {
+
+static_assert(std::endian::native == std::endian::little);
+
+std::uint32_t little_endian(std::string_view bytes);
+std::uint32_t big_endian(std::string_view bytes);
+void append_little_endian(std::string& bytes, std::int64_t value, int count);
+void append_big_endian(std::string& bytes, std::int64_t value, int count);
+/// Absent unless all of `text` is a whole number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// Sample `index` of a row at any alignment.
+template <class T>
+T load(const std::byte* row, std::int64_t index) {
+  T sample;
+  std::memcpy(&sample, row + index * std::int64_t{sizeof(T)}, sizeof(T));
+  return sample;
+}
+template <class T>
+void store(std::byte* row, std::int64_t index, T sample) {
+  std::memcpy(row + index * std::int64_t{sizeof(T)}, &sample, sizeof(T));
+}
+double load_number(const std::byte* row, std::int64_t index, Type type);
+
+/// Reverses the bytes of each of `count` samples of `size` bytes.
+void swap_bytes(std::byte* samples, std::int64_t count, int size);
+void swap_bytes(const View& rows);
+/// Between RGB and BGR, with or without alpha.
+void swap_red_and_blue(const View& rows);
+constexpr bool is_bgr(Format format) { return format == Format::bgr || format == Format::bgra; }
+/// `count` rows of any value, from `y`.
+template <class Byte>
+BasicView<Byte> rows_of(const BasicView<Byte>& view, std::int64_t y, std::int64_t count) {
+  if (view.spec().kind() == Kind::image) return view.crop({0, y, view.width(), count});
+  std::array<std::int64_t, Dims::max_rank> lengths{count};
+  const Dims& dims = view.spec().dims();
+  for (int axis = 1; axis < dims.rank(); ++axis) lengths[static_cast<std::size_t>(axis)] = dims[axis];
+  const Dims fewer(std::span(lengths.data(), static_cast<std::size_t>(dims.rank())));
+  return {view.row(y), Spec::array(fewer, view.type(), view.format()), view.stride(), view.memory()};
+}
+
+/// Samples that are whole bytes are little-endian, and others are packed from the highest bit down.
+struct StoredType {
+  enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating };
+
+  Kind kind = Kind::unsigned_integer;
+  int bits = 8;
+
+  /// The narrowest type that keeps every value, if there is one. For 32-bit signed samples it is `u32`.
+  std::optional<Type> type() const;
+  /// Whether the stored bytes are those of `type()`.
+  bool is_native() const;
+  std::int64_t bytes(std::int64_t count) const { return (count * bits + 7) / 8; }
+
+  /// Converts `count` samples, and puts them `step` samples apart. False if one is negative and the type unsigned.
+  bool unpack(const std::byte* from, std::int64_t count, std::byte* to, std::int64_t step = 1) const;
+};
+
+/// `light` is what the inks leave of it, from 0 to `full`: each of C, M, Y and K is `full` where there is no ink.
+constexpr std::uint32_t under_black(std::uint32_t light, std::uint32_t black, std::uint32_t full) {
+  return (light * black + full / 2) / full;
+}
+
+}  // namespace pixlane::io

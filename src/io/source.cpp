@@ -1,0 +1,157 @@
+#include "io/source.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pixlane::io {
+namespace {
+
+/// Reads at least this large go straight to their destination.
+constexpr std::int64_t buffer_bytes = 32 << 10;
+constexpr std::size_t longest_line = 4096;
+
+void append_utf8(std::string& text, std::uint32_t code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  const int more = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
+  text += static_cast<char>((0xFF80U >> more) | (code >> (6 * more)));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](std::size_t at) {
+    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
+    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string text;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    std::uint32_t code = unit(at);
+    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size()) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3FFU) << 10) + (unit(at) & 0x3FFU);
+    }
+    append_utf8(text, code);
+  }
+  return text;
+}
+
+}  // namespace
+
+Source::Source(const std::string& path)
+    : file_(path == "-" ? os::File::standard_input() : os::File::open_to_read(path)),
+      size_(path == "-" ? std::nullopt : file_.size()),
+      buffer_(buffer_bytes) {}
+
+std::int64_t Source::read_file(void* data, std::int64_t bytes) {
+  const std::int64_t got = file_.read_some(data, bytes, size_ ? std::optional(end_position_) : std::nullopt);
+  end_position_ += got;
+  return got;
+}
+
+std::string_view Source::peek(std::size_t count) {
+  while (unread_.size() < count) {
+    const std::int64_t kept = std::ssize(unread_);
+    if (kept > 0) std::memmove(buffer_.data(), unread_.data(), unread_.size());
+    const std::int64_t got = read_file(buffer_.data() + kept, buffer_bytes - kept);
+    unread_ = {buffer_.data(), static_cast<std::size_t>(kept + got)};
+    if (got == 0) break;
+  }
+  return unread_.substr(0, count);
+}
+
+int Source::get() {
+  if (unread_.empty() && at_end()) return -1;
+  const int byte = static_cast<unsigned char>(unread_.front());
+  unread_.remove_prefix(1);
+  return byte;
+}
+
+std::string Source::line() {
+  std::string text;
+  for (int byte = get(); byte != '\n'; byte = get()) {
+    if (byte < 0) cut_off();
+    if (text.size() == longest_line) fail("a line of the header is over {} bytes long", longest_line);
+    text += static_cast<char>(byte);
+  }
+  return text;
+}
+
+std::string_view Source::next_bytes() {
+  peek(1);
+  return std::exchange(unread_, {});
+}
+
+std::int64_t Source::read_up_to(void* data, std::int64_t bytes) {
+  std::int64_t done = 0;
+  while (done < bytes) {
+    char* const rest = static_cast<char*>(data) + done;
+    std::int64_t got = 0;
+    if (unread_.empty() && bytes - done >= buffer_bytes) {
+      got = read_file(rest, bytes - done);
+    } else if (!at_end()) {
+      got = static_cast<std::int64_t>(unread_.copy(rest, static_cast<std::size_t>(bytes - done)));
+      unread_.remove_prefix(static_cast<std::size_t>(got));
+    }
+    if (got == 0) break;
+    done += got;
+  }
+  return done;
+}
+
+void Source::read(void* data, std::int64_t bytes) {
+  if (read_up_to(data, bytes) < bytes) cut_off();
+}
+
+std::string Source::read_text(std::int64_t bytes) {
+  require(bytes);
+  std::string text(static_cast<std::size_t>(bytes), '\0');
+  read(text.data(), bytes);
+  return text;
+}
+
+void Source::seek(std::int64_t position) {
+  while (!size_ && position > end_position_) {
+    if (next_bytes().empty()) cut_off();
+  }
+  if (position >= this->position() && position <= end_position_) {
+    unread_.remove_prefix(static_cast<std::size_t>(position - this->position()));
+  } else {
+    unread_ = {};
+    end_position_ = position;
+  }
+}
+
+void Source::make_seekable() {
+  if (size_) return;
+  os::File copy = os::File::scratch(name());
+  copy.write(unread_.data(), std::ssize(unread_));
+  file_.copy_to(copy);
+  file_ = std::move(copy);
+  size_ = file_.size();
+}
+
+void Source::require(std::int64_t bytes) const {
+  if (!size_ || bytes <= *size_ - position()) return;
+  fail<CutOff>("the file is cut off: its header calls for at least {} more bytes, but it has {}", bytes,
+               std::max<std::int64_t>(*size_ - position(), 0));
+}
+
+std::string read_text_file(const std::string& path) {
+  constexpr std::size_t most_bytes = std::size_t{1} << 30;
+  Source source(path);
+  std::string text;
+  const bool utf16 = source.peek(2) == "\xFF\xFE" || source.peek(2) == "\xFE\xFF";
+  while (!source.at_end()) {
+    const std::string_view bytes = source.next_bytes();
+    if (!utf16 && bytes.find('\0') != std::string_view::npos) source.fail("this is not a text file");
+    text += bytes;
+    if (text.size() > most_bytes) source.fail("a text file may have at most {} bytes", most_bytes);
+  }
+  if (utf16) return from_utf16(text, text[0] == '\xFE');
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+}  // namespace pixlane::io

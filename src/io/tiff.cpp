@@ -1,0 +1,306 @@
+// Reads TIFF with libtiff, one strip or one row of tiles at a time.
+#include <algorithm>
+#include <array>
+
+#include "core/geometry.hpp"
+#include "io/codec.hpp"
+#include "io/samples.hpp"
+#include "io/tiff_file.hpp"
+
+namespace pixlane::io {
+namespace {
+
+/// A strip that unpacks to more than this is read row by row, which is slower but holds less.
+constexpr std::int64_t largest_whole_strip = 16 << 20;
+
+/// What a page's tags say of its samples.
+struct Page {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  std::int64_t samples = 1;
+  StoredType stored;
+  Type type = u8;  ///< Of the unpacked samples.
+  int photometric = PHOTOMETRIC_MINISBLACK;
+  bool planar = false;
+  bool tiled = false;
+  /// The size of a strip or a tile.
+  std::int64_t block_width = 0;
+  std::int64_t block_height = 0;
+  bool uncompressed = false;
+  /// Only libtiff's converter to 8-bit RGBA knows its colour space.
+  bool through_rgba = false;
+  std::vector<std::array<std::uint8_t, 3>> palette;
+
+  std::int64_t block_row_bytes() const { return stored.bytes(block_width * (planar ? 1 : samples)); }
+  bool needs_colours() const {
+    return (photometric != PHOTOMETRIC_MINISBLACK && photometric != PHOTOMETRIC_RGB) || stored.bits < 8;
+  }
+};
+
+/// From one row of unpacked samples to gray or RGB, with any alpha. Levels of fewer than 8 bits are stretched to 8.
+template <class T>
+void to_colours(const Page& page, const std::byte* from, std::byte* to) {
+  const auto full = static_cast<std::uint32_t>((std::uint64_t{1} << page.stored.bits) - 1);
+  const auto level = [&](std::uint32_t value) { return static_cast<T>(full < 255 ? value * 255 / full : value); };
+  for (std::int64_t x = 0, out = 0; x < page.width; ++x) {
+    const auto sample = [&](std::int64_t c) -> std::uint32_t { return load<T>(from, x * page.samples + c); };
+    if (page.photometric == PHOTOMETRIC_PALETTE) {
+      for (const std::uint8_t colour : page.palette[sample(0)]) store(to, out++, colour);
+      if (page.samples > 1) store(to, out++, static_cast<std::uint8_t>(sample(1) * 255 / full));
+    } else if (page.photometric == PHOTOMETRIC_SEPARATED) {
+      for (int c = 0; c < 3; ++c) store(to, out++, level(under_black(full - sample(c), full - sample(3), full)));
+      if (page.samples > 4) store(to, out++, level(sample(4)));
+    } else {
+      store(to, out++, level(page.photometric == PHOTOMETRIC_MINISWHITE ? full - sample(0) : sample(0)));
+      for (std::int64_t c = 1; c < page.samples; ++c) store(to, out++, level(sample(c)));
+    }
+  }
+}
+
+class TiffDecoder : public Decoder {
+ public:
+  TiffDecoder(Source from, const ReadOptions& options) : Decoder(seekable(std::move(from)), options), file_(source()) {
+    // Thumbnails, the levels of a pyramid and masks are not frames.
+    for (bool more = true; more;) {
+      if ((file_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0) {
+        pages_.push_back(TIFFCurrentDirOffset(tiff()));
+      }
+      more = TIFFLastDirectory(tiff()) == 0;
+      if (more && TIFFReadDirectory(tiff()) != 1) file_.check(false);
+    }
+    if (pages_.empty()) pages_.push_back(TIFFCurrentDirOffset(tiff()));
+  }
+
+ private:
+  static Source seekable(Source source) {
+    source.make_seekable();
+    return source;
+  }
+
+  TIFF* tiff() const { return file_.get(); }
+  int short_field(std::uint32_t tag, int absent = 0) const {
+    return file_.field<std::uint16_t>(tag, static_cast<std::uint16_t>(absent));
+  }
+
+  void read_sample_tags() {
+    const int format = short_field(TIFFTAG_SAMPLEFORMAT);
+    page_.stored.bits = short_field(TIFFTAG_BITSPERSAMPLE);
+    if (format == SAMPLEFORMAT_INT) page_.stored.kind = StoredType::Kind::signed_integer;
+    if (format == SAMPLEFORMAT_IEEEFP) page_.stored.kind = StoredType::Kind::floating;
+    const std::optional<Type> type = page_.stored.type();
+    if (!type || format > SAMPLEFORMAT_VOID) {
+      source().fail("pixlane has no type for these {}-bit {} samples; save them as 32-bit float", page_.stored.bits,
+                    format == SAMPLEFORMAT_IEEEFP ? "float" : "integer or complex");
+    }
+    page_.type = *type;
+    page_.samples = short_field(TIFFTAG_SAMPLESPERPIXEL);
+    page_.planar = page_.samples > 1 && short_field(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  }
+
+  void read_colour_tags(int compression) {
+    int& photometric = page_.photometric;
+    photometric = short_field(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    const bool is_unsigned = page_.stored.kind == StoredType::Kind::unsigned_integer;
+    if (photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG && !page_.planar) {
+      file_.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+      photometric = PHOTOMETRIC_RGB;
+    } else if (photometric == PHOTOMETRIC_CFA || (photometric == PHOTOMETRIC_MINISWHITE && !is_unsigned)) {
+      photometric = PHOTOMETRIC_MINISBLACK;
+    }
+    const bool small = is_unsigned && page_.stored.bits <= 16;
+    if (photometric == PHOTOMETRIC_PALETTE && small && page_.samples <= 2) {
+      read_palette();
+    } else if (photometric > PHOTOMETRIC_RGB &&
+               !(photometric == PHOTOMETRIC_SEPARATED && small && page_.samples >= 4)) {
+      std::array<char, 1024> reason{};
+      if (TIFFRGBAImageOK(tiff(), reason.data()) == 0)
+        source().fail("pixlane cannot read this TIFF: {}", reason.data());
+      page_.through_rgba = true;
+    }
+  }
+
+  void read_palette() {
+    std::array<const std::uint16_t*, 3> map{};
+    file_.check(TIFFGetField(tiff(), TIFFTAG_COLORMAP, map.data(), &map[1], &map[2]) == 1);
+    page_.palette.resize(std::size_t{1} << page_.stored.bits);
+    // Some writers put 8-bit levels in the 16-bit entries.
+    const bool wide = std::ranges::any_of(map, [&](const std::uint16_t* levels) {
+      return *std::max_element(levels, levels + page_.palette.size()) > 255;
+    });
+    for (std::size_t i = 0; i < page_.palette.size(); ++i) {
+      for (std::size_t c = 0; c < 3; ++c) page_.palette[i][c] = static_cast<std::uint8_t>(map[c][i] >> (wide ? 8 : 0));
+    }
+  }
+
+  void read_layout_tags() {
+    page_.tiled = TIFFIsTiled(tiff()) != 0;
+    page_.block_width = page_.tiled ? file_.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : page_.width;
+    page_.block_height = file_.field<std::uint32_t>(page_.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
+    if (!page_.tiled) page_.block_height = std::min(page_.block_height, page_.height);
+    image_spec(page_.block_width, page_.block_height, 1, u8);
+    const auto size = static_cast<std::uint64_t>(source().size().value_or(0));
+    for (std::uint32_t i = 0, count = page_.tiled ? TIFFNumberOfTiles(tiff()) : TIFFNumberOfStrips(tiff()); i < count;
+         ++i) {
+      const std::uint64_t offset = TIFFGetStrileOffset(tiff(), i);
+      const std::uint64_t bytes = TIFFGetStrileByteCount(tiff(), i);
+      file_.check(true);
+      if (bytes == 0 || offset > size || bytes > size - offset) source().cut_off();
+    }
+    if (page_.uncompressed && !page_.through_rgba) {
+      source().seek(0);
+      source().require(page_.stored.bytes(page_.width * page_.samples) * page_.height);
+    }
+  }
+
+  Spec page_spec() const {
+    if (page_.through_rgba) return image_spec(page_.width, page_.height, page_.samples < 3 ? 1 : 3, u8);
+    if (page_.photometric == PHOTOMETRIC_PALETTE) return image_spec(page_.width, page_.height, page_.samples + 2, u8);
+    const std::int64_t channels = page_.samples - (page_.photometric == PHOTOMETRIC_SEPARATED ? 1 : 0);
+    return image_spec(page_.width, page_.height, channels, page_.type);
+  }
+
+  std::optional<Frame> start_frame() override {
+    const std::uint64_t offset = pages_[static_cast<std::size_t>(frame_number())];
+    if (offset != TIFFCurrentDirOffset(tiff()) && TIFFSetSubDirectory(tiff(), offset) != 1) file_.check(false);
+    file_.forget_errors();
+    const int compression = short_field(TIFFTAG_COMPRESSION);
+    if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(compression)) == 0) {
+      source().fail("this libtiff has no decoder for TIFF compression {}", compression);
+    }
+    page_ = {};
+    page_.width = file_.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
+    page_.height = file_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
+    page_.uncompressed = compression == COMPRESSION_NONE;
+    read_sample_tags();
+    read_colour_tags(compression);
+    Frame frame{.stored = page_spec(), .last = frame_number() + 1 == std::ssize(pages_)};
+    read_layout_tags();
+    held_rows_ = {};
+
+    if (const int turn = short_field(TIFFTAG_ORIENTATION); turn >= 1 && turn <= 8) frame.orientation = turn;
+    if (page_.through_rgba) frame.held_because = "its colour space is converted whole";
+    frame.at_once = page_.through_rgba;
+    std::uint32_t profile_bytes = 0;
+    const char* profile = nullptr;
+    if (TIFFGetField(tiff(), TIFFTAG_ICCPROFILE, &profile_bytes, &profile) == 1) {
+      frame.icc_profile.assign(profile, profile_bytes);
+    }
+    return frame;
+  }
+
+  void decode(const View& rows, std::int64_t y) override {
+    if (page_.through_rgba) return decode_through_rgba(rows);
+    const bool as_stored = page_.uncompressed && !page_.tiled && !page_.planar && page_.stored.is_native() &&
+                           !page_.needs_colours() && short_field(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+    if (as_stored) return read_as_stored(rows, y);
+    for (std::int64_t i = 0; i < rows.height(); ++i) {
+      if (y + i >= held_rows_.end) unpack_blocks(y + i);
+      const std::byte* const from = unpacked_.row(y + i - held_rows_.begin);
+      if (!page_.needs_colours()) {
+        std::copy_n(from, rows.spec().row_bytes(), rows.row(i));
+      } else if (page_.type == u8) {
+        to_colours<std::uint8_t>(page_, from, rows.row(i));
+      } else {
+        (page_.type == u32 ? to_colours<std::uint32_t> : to_colours<std::uint16_t>)(page_, from, rows.row(i));
+      }
+    }
+  }
+
+  /// Straight from the file to the caller's rows, as many strips at a time as follow one another.
+  void read_as_stored(const View& rows, std::int64_t first) {
+    const std::int64_t row_bytes = rows.spec().row_bytes();
+    const auto offset_of = [&](std::int64_t y) {
+      const auto strip = static_cast<std::uint32_t>(y / page_.block_height);
+      return static_cast<std::int64_t>(TIFFGetStrileOffset(tiff(), strip)) + y % page_.block_height * row_bytes;
+    };
+    const std::int64_t end = first + rows.height();
+    for (std::int64_t y = first, next = y; y < end; y = next) {
+      while (next < end && offset_of(next) == offset_of(y) + (next - y) * row_bytes) {
+        next = std::min(round_up(next + 1, page_.block_height), end);
+      }
+      source().seek(offset_of(y));
+      read_packed(rows_of(rows, y - first, next - y));
+    }
+    if (TIFFIsByteSwapped(tiff()) != 0) swap_bytes(rows);
+  }
+
+  /// Makes `unpacked_` hold the strips or the row of tiles that start at row `y`.
+  void unpack_blocks(std::int64_t y) {
+    const std::int64_t row_bytes = page_.block_row_bytes();
+    const bool by_rows = !page_.tiled && !page_.planar && row_bytes * page_.block_height > largest_whole_strip;
+    const std::int64_t block_rows = by_rows ? 1 : page_.block_height;
+    if (y == 0) {
+      check_pixels(std::max(page_.width, page_.block_width), block_rows);
+      unpacked_ = Image({std::min(block_rows, page_.height), page_.width * page_.samples}, page_.type);
+      block_ = Image({block_rows, row_bytes}, u8);
+    }
+    held_rows_ = {y, std::min(y + block_rows, page_.height)};
+    const std::int64_t planes = page_.planar ? page_.samples : 1;
+    for (std::int64_t plane = 0; plane < planes; ++plane) {
+      for (std::int64_t x = 0; x < page_.width; x += page_.block_width) {
+        read_block(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), static_cast<std::uint16_t>(plane),
+                   by_rows);
+        const std::int64_t count = std::min(page_.block_width, page_.width - x) * page_.samples / planes;
+        for (std::int64_t i = 0; i < held_rows_.count(); ++i) {
+          std::byte* const to = unpacked_.row(i) + (x * page_.samples + plane) * size_of(page_.type);
+          if (page_.stored.unpack(block_.row(i), count, to, planes)) continue;
+          source().fail("it has negative 32-bit integers, for which pixlane has no type; save them as 32-bit float");
+        }
+      }
+    }
+  }
+
+  void read_block(std::uint32_t x, std::uint32_t y, std::uint16_t plane, bool one_row) {
+    const std::int64_t bytes = block_.width() * (page_.tiled ? block_.height() : held_rows_.count());
+    if (one_row) {
+      file_.check(TIFFScanlineSize(tiff()) == bytes && TIFFReadScanline(tiff(), block_.data(), y, plane) == 1);
+    } else if (page_.tiled) {
+      file_.check(TIFFReadEncodedTile(tiff(), TIFFComputeTile(tiff(), x, y, 0, plane), block_.data(), bytes) == bytes);
+    } else {
+      file_.check(TIFFReadEncodedStrip(tiff(), TIFFComputeStrip(tiff(), y, plane), block_.data(), bytes) == bytes);
+    }
+  }
+
+  void decode_through_rgba(const View& rows) {
+    const Image rgba({page_.height, page_.width, 4}, u8);
+    // Asking for the file's own orientation leaves the rows as they are stored.
+    file_.check(TIFFReadRGBAImageOriented(tiff(), static_cast<std::uint32_t>(page_.width),
+                                          static_cast<std::uint32_t>(page_.height), rgba.row<std::uint32_t>(0),
+                                          frame().orientation, 1) == 1);
+    const std::int64_t channels = rows.channels();
+    for (std::int64_t y = 0; y < page_.height; ++y) {
+      for (std::int64_t x = 0; x < page_.width; ++x)
+        std::copy_n(rgba.row(y) + 4 * x, channels, rows.row(y) + channels * x);
+    }
+  }
+
+  TiffFile file_;
+  std::vector<std::uint64_t> pages_;
+  Page page_;
+  Image block_;
+  Image unpacked_;
+  Rows held_rows_;
+};
+
+bool is_tiff(std::string_view head) {
+  if (head.size() < 4 || !(head.starts_with("II") || head.starts_with("MM"))) return false;
+  const std::uint32_t version = head[0] == 'I' ? little_endian(head.substr(2, 2)) : big_endian(head.substr(2, 2));
+  return version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG;
+}
+
+}  // namespace
+
+Codec tiff_codec() {
+  return {.format = FileFormat::tiff,
+          .name = "tiff",
+          .title = "TIFF",
+          .extensions = {"tif", "tiff", "btf"},
+          .longest_side = std::numeric_limits<std::uint32_t>::max(),
+          .many_frames = true,
+          .seeks = true,
+          .recognises = is_tiff,
+          .make_decoder = make_decoder<TiffDecoder>,
+          .make_encoder = make_tiff_encoder};
+}
+
+}  // namespace pixlane::io

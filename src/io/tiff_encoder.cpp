@@ -1,0 +1,113 @@
+// Writes TIFF with libtiff, in strips, with a page for each frame.
+#include <algorithm>
+#include <map>
+
+#include "core/fail.hpp"
+#include "core/geometry.hpp"
+#include "io/codec.hpp"
+#include "io/tiff_file.hpp"
+
+namespace pixlane::io {
+namespace {
+
+/// Larger strips compress better and take fewer system calls; a reader must hold one.
+constexpr std::int64_t strip_bytes = 256 << 10;
+
+int compression_code(const std::string& name) {
+  const std::map<std::string_view, int> codes{
+      {"none", COMPRESSION_NONE}, {"lzw", COMPRESSION_LZW},           {"deflate", COMPRESSION_ADOBE_DEFLATE},
+      {"zstd", COMPRESSION_ZSTD}, {"packbits", COMPRESSION_PACKBITS}, {"jpeg", COMPRESSION_JPEG}};
+  const int code = codes.at(name);
+  if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(code)) == 0) fail("this libtiff has no {} compression", name);
+  return code;
+}
+
+class TiffEncoder : public Encoder {
+ public:
+  TiffEncoder(Sink& sink, const WriteOptions& options)
+      : sink_(sink), options_(options), compression_(compression_code(options.compression)) {}
+
+  void begin_frame(const Spec& spec, const std::string& icc_profile) override {
+    if (!file_) file_ = std::make_unique<TiffFile>(sink_, options_.big_tiff || spec.bytes() > most_classic_tiff_bytes);
+    const Shape shape = spec.shape();
+    const int channels = static_cast<int>(shape.channels);
+    const int integer_format = spec.type() == i16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+    file_->set(TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(shape.width));
+    file_->set(TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(shape.height));
+    file_->set(TIFFTAG_SAMPLESPERPIXEL, channels);
+    file_->set(TIFFTAG_BITSPERSAMPLE, 8 * size_of(spec.type()));
+    file_->set(TIFFTAG_SAMPLEFORMAT, spec.type() == f32 ? SAMPLEFORMAT_IEEEFP : integer_format);
+    file_->set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    file_->set(TIFFTAG_PHOTOMETRIC, channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
+    if (channels % 2 == 0) file_->set(TIFFTAG_EXTRASAMPLES, 1, &alpha);
+    if (!icc_profile.empty()) {
+      file_->set(TIFFTAG_ICCPROFILE, static_cast<std::uint32_t>(icc_profile.size()), icc_profile.data());
+    }
+    set_compression(spec);
+
+    constexpr std::int64_t jpeg_block_rows = 16;
+    const std::int64_t rows =
+        round_up(ceil_div(strip_bytes, spec.row_bytes()), compression_ == COMPRESSION_JPEG ? jpeg_block_rows : 1);
+    file_->set(TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
+    strip_ = Image({std::min(rows, shape.height), shape.width, shape.channels}, spec.type());
+    height_ = shape.height;
+  }
+
+  void write(const Band& band) override {
+    const std::int64_t row_bytes = strip_.spec().row_bytes();
+    for (std::int64_t i = 0; i < band.rows.height();) {
+      const std::int64_t strip = (band.y + i) / strip_.height();
+      const std::int64_t filled = (band.y + i) % strip_.height();
+      const std::int64_t rows = std::min(strip_.height(), height_ - strip * strip_.height());
+      const std::int64_t count = std::min(rows - filled, band.rows.height() - i);
+      // Compressing may change the rows that it is given.
+      const bool direct = count == rows && compression_ == COMPRESSION_NONE && band.rows.stride() == row_bytes;
+      for (std::int64_t k = 0; k < count && !direct; ++k)
+        std::copy_n(band.rows.row(i + k), row_bytes, strip_.row(filled + k));
+      if (filled + count == rows) {
+        void* const data = direct ? const_cast<std::byte*>(band.rows.row(i)) : strip_.data();
+        file_->check(TIFFWriteEncodedStrip(file_->get(), static_cast<std::uint32_t>(strip), data, rows * row_bytes) >=
+                     0);
+      }
+      i += count;
+    }
+  }
+
+  void end_frame() override { file_->check(TIFFWriteDirectory(file_->get()) == 1); }
+
+ private:
+  void set_compression(const Spec& spec) {
+    file_->set(TIFFTAG_COMPRESSION, compression_);
+    if (compression_ == COMPRESSION_JPEG) {
+      if (spec.type() != u8) {
+        fail<TypeError>("{}: JPEG compression cannot hold {} samples; use deflate", sink_.name(),
+                        to_string(spec.type()));
+      }
+      file_->set(TIFFTAG_JPEGQUALITY, options_.quality);
+      if (spec.shape().channels == 3 && options_.subsample.value_or(options_.quality < 90)) {
+        file_->set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR);
+        file_->set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+      }
+    } else if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_PACKBITS) {
+      file_->set(TIFFTAG_PREDICTOR, spec.type() == f32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL);
+    }
+    if (compression_ == COMPRESSION_ADOBE_DEFLATE) file_->set(TIFFTAG_ZIPQUALITY, std::max(options_.level, 1));
+    if (compression_ == COMPRESSION_ZSTD) file_->set(TIFFTAG_ZSTD_LEVEL, std::max(options_.level, 1));
+  }
+
+  Sink& sink_;
+  WriteOptions options_;
+  int compression_;
+  std::unique_ptr<TiffFile> file_;
+  Image strip_;
+  std::int64_t height_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> make_tiff_encoder(Sink& sink, const WriteOptions& options) {
+  return make_encoder<TiffEncoder>(sink, options);
+}
+
+}  // namespace pixlane::io

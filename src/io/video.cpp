@@ -1,0 +1,307 @@
+// Reads and writes uncompressed video: Y4M, and raw frames with no header at all.
+#include <algorithm>
+#include <pixlane/memory.hpp>
+
+#include "core/fail.hpp"
+#include "core/words.hpp"
+#include "io/codec.hpp"
+#include "io/samples.hpp"
+#include "io/yuv.hpp"
+
+namespace pixlane::io {
+namespace {
+
+/// How each frame of a stream is stored.
+struct VideoFormat {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  Format format = Format::gray;
+  Type type = u8;
+  bool big_endian = false;
+  std::optional<YuvLayout> yuv{};
+};
+
+int channels_of(Format format) {
+  if (format == Format::gray || format == Format::gray_alpha) return format == Format::gray ? 1 : 2;
+  return format == Format::rgb || format == Format::bgr ? 3 : 4;
+}
+
+/// Takes a name such as "420", "420jpeg", "422p10" or "444alpha". False if it is none.
+bool set_yuv(VideoFormat& video, std::string_view name, bool full_range) {
+  const std::string_view ratio = name.substr(0, 3);
+  if (ratio != "420" && ratio != "422" && ratio != "444" && ratio != "411") return false;
+  const std::string_view rest = name.substr(3);
+  const bool sited =
+      rest.empty() || rest == "p" || rest == "jpeg" || rest == "mpeg2" || rest == "paldv" || rest == "alpha";
+  const std::int64_t bits = sited ? 8 : parse_integer(rest.substr(1)).value_or(0);
+  if (bits < 8 || bits > 16) return false;
+  const YuvLayout layout{.width = video.width,
+                         .height = video.height,
+                         .x_shift = ratio == "411" ? 2 : static_cast<int>(ratio != "444"),
+                         .y_shift = static_cast<int>(ratio == "420"),
+                         .bits = static_cast<int>(bits),
+                         .full_range = full_range,
+                         .has_alpha = rest == "alpha"};
+  video.yuv = layout;
+  video.format = layout.has_alpha ? Format::rgba : Format::rgb;
+  video.type = layout.type();
+  return true;
+}
+
+/// Takes the names of ffmpeg's `-pix_fmt`, or a format and a type in pixlane's words. False if it is neither.
+bool set_raw_pixels(VideoFormat& video, std::string_view name) {
+  struct Alias {
+    std::string_view name;
+    Format format;
+    Type type;
+  };
+  constexpr std::array<Alias, 15> aliases{{
+      {"gray8", Format::gray, u8},
+      {"gray10", Format::gray, u16},
+      {"gray12", Format::gray, u16},
+      {"gray14", Format::gray, u16},
+      {"gray16", Format::gray, u16},
+      {"grayf32", Format::gray, f32},
+      {"ya8", Format::gray_alpha, u8},
+      {"ya16", Format::gray_alpha, u16},
+      {"rgb24", Format::rgb, u8},
+      {"bgr24", Format::bgr, u8},
+      {"rgb48", Format::rgb, u16},
+      {"bgr48", Format::bgr, u16},
+      {"rgba64", Format::rgba, u16},
+      {"bgra64", Format::bgra, u16},
+      {"rgbf32", Format::rgb, f32},
+  }};
+  video.big_endian = name.ends_with("be");
+  if (video.big_endian || name.ends_with("le")) name.remove_suffix(2);
+  if (name.starts_with("yuv")) {
+    const bool full_range = name.starts_with("yuvj");
+    return !video.big_endian && set_yuv(video, name.substr(full_range ? 4 : 3), full_range);
+  }
+  if (const auto* alias = std::ranges::find(aliases, name, &Alias::name); alias != aliases.end()) {
+    video.format = alias->format;
+    video.type = alias->type;
+    return true;
+  }
+  try {
+    const std::size_t colon = name.find(':');
+    video.format = parse_format(name.substr(0, colon));
+    if (colon != std::string_view::npos) video.type = parse_type(name.substr(colon + 1));
+    return video.format != Format::unspecified;
+  } catch (const ArgumentError&) {
+    return false;
+  }
+}
+
+VideoFormat parse_raw(const std::string& given) {
+  const std::string text = lower_case(given);
+  const std::size_t times = text.find('x');
+  const std::size_t colon = text.find(':');
+  VideoFormat video;
+  if (times < colon && colon != std::string::npos) {
+    video.width = parse_integer(text.substr(0, times)).value_or(0);
+    video.height = parse_integer(text.substr(times + 1, colon - times - 1)).value_or(0);
+  }
+  if (video.width < 1 || video.height < 1)
+    fail("raw frames are described as WxH:FORMAT, such as 640x480:rgb24, not '{}'", given);
+  if (!set_raw_pixels(video, std::string_view(text).substr(colon + 1))) {
+    fail(
+        "'{}' is not a raw format: expected gray, gray16le, rgb24, bgr24, rgba, rgb48le, yuv420p or the like, or a "
+        "format and a type such as rgb:f32",
+        text.substr(colon + 1));
+  }
+  return video;
+}
+
+class VideoDecoder : public Decoder {
+ public:
+  using Decoder::Decoder;
+
+ protected:
+  /// The frame whose samples come next.
+  Frame frame_here(const VideoFormat& video) {
+    video_ = video;
+    const Spec spec = image_spec(video.width, video.height, channels_of(video.format), video.type);
+    const std::int64_t bytes = video.yuv ? video.yuv->bytes() : spec.bytes();
+    frame_end_ = source().position() + bytes;
+    if (source().size() && source().size() < frame_end_) frame_is_cut_off();
+    return {.stored = Spec::image(spec.shape(), spec.type(), video.format),
+            .last = source().size() == frame_end_,
+            .held_because = video.yuv ? "its planes follow one another" : ""};
+  }
+
+  /// Passes what is left of the last frame. False if nothing follows it.
+  bool reach_next_frame() {
+    if (frame_number() > 0) source().seek(frame_end_);
+    return !source().at_end();
+  }
+
+  [[noreturn]] void frame_is_cut_off() {
+    source().fail<CutOff>("frame {} is cut off{}", frame_number(),
+                          format() == FileFormat::raw ? ", or the raw size or format is wrong" : "");
+  }
+
+ private:
+  void decode(const View& rows, std::int64_t y) override try {
+    if (!video_.yuv) {
+      read_packed(rows);
+      if (video_.big_endian) swap_bytes(rows);
+      return;
+    }
+    if (!planes_.owner()) planes_ = Image({1, video_.yuv->bytes()}, u8);
+    if (y == 0) read_packed(planes_);
+    yuv_to_rgb(*video_.yuv, planes_.data(), y, rows);
+  } catch (const CutOff&) {
+    frame_is_cut_off();
+  }
+
+  VideoFormat video_;
+  std::int64_t frame_end_ = 0;
+  Image planes_;
+};
+
+class RawDecoder : public VideoDecoder {
+ public:
+  RawDecoder(Source from, const ReadOptions& options)
+      : VideoDecoder(std::move(from), options), given_(parse_raw(options.raw)) {}
+
+ private:
+  std::optional<Frame> start_frame() override {
+    return reach_next_frame() ? std::optional(frame_here(given_)) : std::nullopt;
+  }
+
+  VideoFormat given_;
+};
+
+class Y4mDecoder : public VideoDecoder {
+ public:
+  Y4mDecoder(Source from, const ReadOptions& options) : VideoDecoder(std::move(from), options) {
+    const std::string header = source().line();
+    std::string colours = "420";
+    for (std::size_t at = header.find(' '); at != std::string::npos && at + 1 < header.size();) {
+      const std::size_t end = header.find(' ', at + 1);
+      const char key = header[at + 1];
+      const std::string value = key == ' ' ? "" : header.substr(at + 2, end - at - 2);
+      if (key == 'W') given_.width = parse_integer(value).value_or(0);
+      if (key == 'H') given_.height = parse_integer(value).value_or(0);
+      if (key == 'C') colours = value;
+      if (key == 'F' && is_frame_rate(value)) frame_rate_ = value;
+      at = end;
+    }
+    if (colours.starts_with("mono")) {
+      given_.type = parse_integer(colours.substr(4)) > 8 ? u16 : u8;
+    } else if (!set_yuv(given_, colours, header.find("XCOLORRANGE=FULL") != std::string::npos)) {
+      source().fail("pixlane does not read Y4M with the colour space '{}'", colours);
+    }
+  }
+
+ private:
+  std::optional<Frame> start_frame() override {
+    constexpr std::string_view marker = "FRAME";
+    if (!reach_next_frame()) return std::nullopt;
+    if (source().peek(marker.size() + 1).size() <= marker.size()) frame_is_cut_off();
+    if (source().peek(marker.size()) != marker)
+      source().fail("the Y4M is damaged: frame {} has no marker", frame_number());
+    source().line();
+    Frame frame = frame_here(given_);
+    frame.frame_rate = frame_rate_;
+    return frame;
+  }
+
+  VideoFormat given_;
+  std::string frame_rate_;
+};
+
+class RawEncoder : public Encoder {
+ public:
+  RawEncoder(Sink& sink, const WriteOptions& /*options*/) : sink_(sink) {}
+
+  void begin_frame(const Spec& /*spec*/, const std::string& /*icc_profile*/) override {}
+  void write(const Band& band) override { sink_.write_rows(band.rows); }
+
+ private:
+  Sink& sink_;
+};
+
+class Y4mEncoder : public Encoder {
+ public:
+  Y4mEncoder(Sink& sink, const WriteOptions& options)
+      : sink_(sink), frame_rate_(options.frame_rate), shift_(options.subsample.value_or(false) ? 1 : 0) {}
+
+  void begin_frame(const Spec& spec, const std::string& /*icc_profile*/) override {
+    if (sink_.size() == 0) begin_stream(spec);
+    sink_.write("FRAME\n");
+  }
+
+  void write(const Band& band) override {
+    if (!rgb_.owner()) return sink_.write_rows(band.rows);
+    copy(band.rows, rows_of<std::byte>(rgb_, band.y, band.rows.height()));
+  }
+
+  void end_frame() override {
+    if (!rgb_.owner()) return;
+    const Image planes({1, layout_.bytes()}, u8);
+    rgb_to_yuv(rgb_, layout_, planes.data());
+    sink_.write_rows(planes);
+  }
+
+ private:
+  void begin_stream(const Spec& spec) {
+    const auto [height, width, channels] = spec.shape();
+    const bool wide = spec.type() == u16;
+    std::string colours = wide ? "mono16" : "mono";
+    if (channels == 3) {
+      colours = shift_ == 1 ? (wide ? "420p16" : "420jpeg") : (wide ? "444p16" : "444");
+      layout_ = {.width = width, .height = height, .x_shift = shift_, .y_shift = shift_, .bits = wide ? 16 : 8};
+      rgb_ = Image(spec.shape(), spec.type());
+    }
+    sink_.write(fmt::format("YUV4MPEG2 W{} H{} F{} Ip A1:1 C{} XCOLORRANGE={}\n", width, height, frame_rate_, colours,
+                            channels == 1 ? "FULL" : "LIMITED"));
+  }
+
+  Sink& sink_;
+  std::string frame_rate_;
+  int shift_;
+  YuvLayout layout_;
+  Image rgb_;
+};
+
+}  // namespace
+
+void check_raw_format(const std::string& text) { parse_raw(text); }
+
+bool is_frame_rate(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  return colon != std::string_view::npos && parse_integer(text.substr(0, colon)) > 0 &&
+         parse_integer(text.substr(colon + 1)) > 0;
+}
+
+Codec y4m_codec() {
+  return {.format = FileFormat::y4m,
+          .name = "y4m",
+          .title = "Y4M",
+          .extensions = {"y4m"},
+          .types = {u8, u16},
+          .channels = {1, 3},
+          .many_frames = true,
+          .frames_alike = true,
+          .is_stream = true,
+          .recognises = [](std::string_view head) { return head.starts_with("YUV4MPEG2 "); },
+          .make_decoder = make_decoder<Y4mDecoder>,
+          .make_encoder = make_encoder<Y4mEncoder>};
+}
+
+Codec raw_codec() {
+  return {.format = FileFormat::raw,
+          .name = "raw",
+          .title = "raw",
+          .extensions = {"raw", "bin"},
+          .many_frames = true,
+          .frames_alike = true,
+          .holds_arrays = true,
+          .is_stream = true,
+          .make_decoder = make_decoder<RawDecoder>,
+          .make_encoder = make_encoder<RawEncoder>};
+}
+
+}  // namespace pixlane::io

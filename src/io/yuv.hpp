@@ -1,0 +1,32 @@
+// Frames of planar YUV, as Y4M and raw video store them, to and from RGB by BT.601.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <pixlane/view.hpp>
+
+namespace pixlane::io {
+
+/// The planes are Y, U, V and perhaps alpha, with no gaps. Samples of over 8 bits take two bytes, the low one first.
+struct YuvLayout {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  int x_shift = 0;  ///< A chroma sample stands for 2 to this power pixels across,
+  int y_shift = 0;  ///< and down.
+  int bits = 8;
+  bool full_range = false;
+  bool has_alpha = false;
+
+  Type type() const { return bits > 8 ? u16 : u8; }
+  std::int64_t chroma_width() const { return (width + (1 << x_shift) - 1) >> x_shift; }
+  std::int64_t chroma_samples() const { return chroma_width() * ((height + (1 << y_shift) - 1) >> y_shift); }
+  std::int64_t bytes() const { return (width * height * (has_alpha ? 2 : 1) + 2 * chroma_samples()) * size_of(type()); }
+};
+
+/// Fills `rows` with the frame's rows from `y`, over the whole range of their type. Chroma is repeated, not blended.
+void yuv_to_rgb(const YuvLayout& layout, const std::byte* planes, std::int64_t y, const View& rows);
+
+/// `rgb` is the whole frame, and the layout has no alpha. Chroma is the mean of the pixels that it stands for.
+void rgb_to_yuv(const ConstView& rgb, const YuvLayout& layout, std::byte* planes);
+
+}  // namespace pixlane::io

@@ -1,0 +1,57 @@
+#include "runtime/bands.hpp"
+
+#include "os/float_mode.hpp"
+#include "runtime/engine.hpp"
+
+namespace pixlane::runtime {
+
+Bands::Bands(const Pipeline& pipeline, std::span<const Spec> inputs, const RunOptions& options) {
+  std::vector<Input> views;
+  for (const Spec& spec : inputs) views.emplace_back(ConstView(nullptr, spec));
+  Binding binding;
+  plan_ = pipeline.engine().measure(binding, views, {}, options);
+  call_ = binding.call();
+  for (const OutputSpec& output : binding.output_specs()) outputs_.push_back(output.specs.front());
+}
+
+std::string Bands::obstacle() const {
+  const std::optional<plan::ValueId> stage = plan::band_obstacle(program());
+  return stage ? program()[*stage].label : "";
+}
+
+Rows Bands::footprint(int input, Rows band) const {
+  const std::vector<plan::Value>& values = program().values;
+  std::vector<Rows> rows(values.size());
+  for (std::size_t id = 0; id < values.size(); ++id) {
+    if (values[id].sink) rows[id] = band;
+  }
+  plan::spread_rows(call_, 0, rows, [](plan::ValueId) { return false; });
+  for (std::size_t id = 0; id < values.size(); ++id) {
+    const auto& source = values[id].source;
+    if (source && source->index == input) return rows[id];
+  }
+  return {};
+}
+
+Rows Bands::input_rows(int input, Rows band) const {
+  return {footprint(input, {band.begin, outputs_.front().rows()}).begin, footprint(input, {0, band.end}).end};
+}
+
+void Bands::run(Rows band, std::span<const ConstView> inputs, std::span<const View> outputs, int threads) const {
+  const os::DefaultFloatMode float_mode;
+  plan::Call call = call_;
+  call.band = band;
+  call.threads = threads;
+  const auto attach = [&](plan::ValueId id, const ConstView& part, std::int64_t first_row) {
+    call.surfaces[call.slot(id, 0)] = {const_cast<std::byte*>(part.row(-first_row)), part.stride()};
+  };
+  for (plan::ValueId id = 0; id < program().count(); ++id) {
+    if (const auto& source = program()[id].source) {
+      attach(id, inputs[static_cast<std::size_t>(source->index)], input_rows(source->index, band).begin);
+    }
+    if (const auto& sink = program()[id].sink) attach(id, outputs[static_cast<std::size_t>(sink->index)], band.begin);
+  }
+  plan_->run(call, std::nullopt);
+}
+
+}  // namespace pixlane::runtime
