@@ -64,9 +64,9 @@ Part Parts::extract(const std::vector<int>& entries) const {
       inputs.push_back(*slot);
       return built.emplace(index, input(static_cast<int>(inputs.size()) - 1)).first->second;
     }
-    auto copy = std::make_shared<graph::NodeData>(node);
-    std::ranges::transform(graph[index].inputs, copy->inputs.begin(), build);
-    return built.emplace(index, Node(std::move(copy))).first->second;
+    std::vector<Node> operands;
+    std::ranges::transform(graph[index].inputs, std::back_inserter(operands), build);
+    return built.emplace(index, graph::with_inputs(node, std::move(operands))).first->second;
   };
   std::vector<Node> outputs;
   std::ranges::transform(entries, std::back_inserter(outputs), build);

@@ -46,9 +46,29 @@ add_subdirectory(unit)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 
-find_package(OpenCV QUIET COMPONENTS core imgproc)
-if(OpenCV_FOUND)
-  pixlane_add_test_program(opencv opencv/opencv_test.cpp LIBRARIES opencv_core opencv_imgproc)
+if(PIXLANE_CORE_ONLY)
+  return()
+endif()
+
+# Debian has OpenCV's CMake package only together with all of its modules.
+find_path(PIXLANE_OPENCV_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv4 opencv5)
+foreach(module core imgproc imgcodecs)
+  find_library(PIXLANE_OPENCV_${module} opencv_${module})
+  list(APPEND opencv_libraries ${PIXLANE_OPENCV_${module}})
+endforeach()
+if(PIXLANE_OPENCV_INCLUDE_DIR AND NOT opencv_libraries MATCHES NOTFOUND)
+  pixlane_add_test_program(opencv opencv/mat_test.cpp opencv/opencv_test.cpp LIBRARIES ${opencv_libraries})
+  target_include_directories(pixlane_opencv_tests SYSTEM PRIVATE ${PIXLANE_OPENCV_INCLUDE_DIR})
 else()
   message(STATUS "pixlane: no OpenCV, so the tests against it are left out")
+endif()
+
+# Files, the command, the examples and the docs are tested from Python, which has independent decoders to compare with.
+if(PIXLANE_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  foreach(folder cli dask examples io python)
+    add_test(NAME ${folder} COMMAND ${Python_EXECUTABLE} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    set_tests_properties(${folder} PROPERTIES
+                         ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PIXLANE_BUILD=${PROJECT_BINARY_DIR}")
+  endforeach()
 endif()

@@ -1,4 +1,4 @@
-// The whole public API.
+// All of the public API but files (io.hpp) and OpenCV (opencv.hpp).
 #pragma once
 
 #include <pixlane/accumulator.hpp>

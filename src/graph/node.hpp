@@ -77,4 +77,10 @@ Argument checked_argument(const OperatorInfo& info, const ParameterInfo& paramet
 /// Throws ArgumentError for anything that the description does not allow.
 Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments);
 
+/// The same operator and arguments on other inputs, which are numbers where its own are and no deeper.
+inline Node with_inputs(NodeData node, std::vector<Node> inputs) {
+  node.inputs = std::move(inputs);
+  return Node(std::make_shared<NodeData>(std::move(node)));
+}
+
 }  // namespace pixlane::graph

@@ -1,0 +1,77 @@
+# Each target installs what it needs and then drives the CMake preset "release". `make help` lists them.
+
+BUILD := build/release
+PYTHON := $(CURDIR)/build/venv/bin/python
+SETUP := scripts/setup.sh
+CONFIGURE := cmake --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+WITHOUT_TESTS := -DPIXLANE_BUILD_TESTS=OFF -DPIXLANE_BUILD_PYTHON=OFF
+WITH_TESTS := -DPIXLANE_BUILD_TESTS=ON -DPIXLANE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+# Not --parallel by itself: Ninja's default starts more compilers than there are cores.
+JOBS ?= $(shell nproc)
+COMPILE := cmake --build --preset release --parallel $(JOBS)
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
+
+.PHONY: program demo test everything lint format docs wheel deb check-install bench-python bench-files help clean
+.NOTPARALLEL:
+
+program: ## Build build/release/bin/pixlane
+	@$(SETUP) build
+	@$(CONFIGURE) $(WITHOUT_TESTS)
+	$(COMPILE) --target pixlane_program
+
+demo: program ## Run the five jobs on a drawn scene, or on IMAGE=photo.jpg
+	$(COMPILE) --target pixlane_example_demo
+	@$(BUILD)/bin/examples/demo build/demo $(if $(IMAGE),"$(IMAGE)")
+
+everything:
+	@$(SETUP) build test
+	@$(CONFIGURE) $(WITH_TESTS)
+	$(COMPILE)
+
+test: everything ## Run all tests; those that need a GPU are skipped without one
+	ctest --preset release --parallel $(JOBS)
+
+lint: everything ## Check the C++ with clang-format and clang-tidy, and the Python with ruff and mypy
+	@$(SETUP) lint
+	@clang-format-14 --dry-run --Werror $(CPP_FILES)
+	$(PYTHON) -m ruff format --check --quiet
+	$(PYTHON) -m ruff check --quiet
+	$(PYTHON) -m mypy $(BUILD)/python/pixlane examples/python
+	$(PYTHON) scripts/tidy.py $(BUILD)
+
+format: ## Format all C++ and Python
+	@$(SETUP) lint
+	@clang-format-14 -i $(CPP_FILES)
+	$(PYTHON) -m ruff format --quiet
+
+docs: program ## Renew docs/operators.md
+	$(BUILD)/bin/pixlane ops --markdown >docs/operators.md
+
+wheel: ## Build a self-contained wheel into build/dist
+	@$(SETUP) build package
+	rm -rf build/wheel build/dist
+	$(PYTHON) -m build --wheel --outdir build/wheel
+	$(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
+
+deb: program ## Build a Debian package into build/release
+	@$(SETUP) package
+	$(COMPILE) --target package
+
+check-install: wheel deb ## Try the wheel, a source install and the C++ package outside the checkout
+	scripts/check_install.sh
+
+bench-python: everything ## Time the five jobs through Python, beside C++, cv2 and kornia-rs
+	@$(SETUP) bench.txt
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
+
+bench-files: everything ## Time the command from file to file, beside libvips
+	@$(SETUP) libvips-tools time
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/files.py $(BUILD)/bin/pixlane
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+
+clean: ## Remove all that the targets have made
+	rm -rf build
+
+-include mk/*.mk

@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# The package is put together in the build folder, from where the tests import it and a wheel takes it.
+set(package ${PROJECT_BINARY_DIR}/python/pixlane)
+nanobind_add_module(pixlane_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN pixlane NOMINSIZE src/accumulator.cpp
+                    src/arrays.cpp src/call.cpp src/files.cpp src/graph.cpp src/module.cpp src/pipeline.cpp)
+target_link_libraries(pixlane_python PRIVATE pixlane_cli)
+target_link_options(pixlane_python PRIVATE "LINKER:--exclude-libs,ALL,-z,nodelete")
+target_precompile_headers(pixlane_python PRIVATE <algorithm> <fmt/core.h> <nanobind/nanobind.h> <ranges> <variant>)
+set_target_properties(pixlane_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(GLOB sources CONFIGURE_DEPENDS pixlane/*.py pixlane/*.pyi pixlane/py.typed)
+add_custom_command(OUTPUT ${package}/_operators.pyi DEPENDS pixlane_python ${sources} write_stubs.py
+                   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${sources} ${package}
+                   COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${package}
+                   COMMENT "Assembling the Python package")
+add_custom_target(pixlane_package ALL DEPENDS ${package}/_operators.pyi)
+
+if(SKBUILD)
+  install(TARGETS pixlane_python DESTINATION pixlane COMPONENT python)
+  install(FILES ${sources} ${package}/_operators.pyi DESTINATION pixlane COMPONENT python)
+endif()

@@ -1,0 +1,292 @@
+"""The arrays of libraries other than NumPy: where their memory is, which stream orders it, and how to make more.
+
+A library is only ever looked up in `sys.modules`, so none is imported here.
+"""
+
+import math
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core, _errors
+
+DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "u32": "uint32", "f32": "float32"}
+MEMORIES = {"pageable": 1, "pinned": 2, "device": 3}
+
+_TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
+_DLPACK_CUDA = (2, 13)  # Device and managed memory.
+_DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+_LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
+
+
+def _refuse_dtype(dtype: object, conversion: str) -> _errors.TypeError:
+    name = str(dtype)
+    wanted = "uint8" if "bool" in name else {">u2": "uint16", ">i2": "int16", ">u4": "uint32"}.get(name, "float32")
+    return _errors.TypeError(
+        f"pixlane takes {', '.join(DTYPES.values())}, not {name}; convert it with {conversion.format(wanted)}"
+    )
+
+
+def type_name(dtype: Any) -> str:
+    """pixlane's name for a type that is given as "u8", "uint8", `numpy.uint8` or `torch.uint8`."""
+    name = str(dtype).removeprefix("torch.")
+    if name in DTYPES:
+        return name
+    try:
+        return _TYPES[np.dtype(dtype if isinstance(dtype, type) else name)]
+    except (KeyError, TypeError):
+        raise _errors.TypeError(f"{dtype!r} is not one of pixlane's types: {', '.join(DTYPES.values())}") from None
+
+
+def memory_number(memory: str) -> int:
+    if memory not in MEMORIES:
+        raise _errors.ArgumentError(f"memory must be 'pageable', 'pinned' or 'device', not {memory!r}")
+    return MEMORIES[memory]
+
+
+class DeviceArray:
+    """Packed device memory from pixlane's pool, for any library that takes DLPack or `__cuda_array_interface__`.
+
+    pixlane's work on it is complete when a call returns. Other work must be complete before its last user is dropped.
+    """
+
+    def __init__(self, shape: Sequence[int], dtype: Any, device: str = "cuda") -> None:
+        name = type_name(dtype)
+        self.shape = tuple(shape)
+        self.dtype: np.dtype[Any] = np.dtype(DTYPES[name])
+        self._memory, self._pointer = _core.empty(self.shape, name, MEMORIES["device"], device)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        pointer = self._pointer if math.prod(self.shape) > 0 else 0
+        return {"shape": self.shape, "typestr": self.dtype.str, "data": (pointer, False), "stream": None, "version": 3}
+
+    def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
+        return self._memory.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        kind, index = self._memory.__dlpack_device__()
+        return int(kind), index
+
+    def __repr__(self) -> str:
+        return f"<pixlane.DeviceArray {self.shape} {self.dtype} on cuda:{self.__dlpack_device__()[1]}>"
+
+
+class Library:
+    """What a call needs of the library that an array is from. This one knows only the protocols."""
+
+    follows_its_stream = False
+    """Whether the library's later work and frees are ordered on `stream()`, so that a call need not wait."""
+
+    def __init__(self, namespace: Any = None, device: int = 0, stream: int = 0) -> None:
+        self._namespace = namespace
+        self._device = device
+        self._stream = stream
+
+    def stream(self) -> int:
+        return self._stream
+
+    def empty(self, shape: Sequence[int], type: str) -> Any:
+        """An array on the device."""
+        return DeviceArray(shape, type, f"cuda:{self._device}")
+
+    def adopt(self, result: Any) -> Any:
+        """A finished result as the library's own kind of array, with no copy."""
+        return self._namespace.from_dlpack(result) if hasattr(self._namespace, "from_dlpack") else result
+
+
+class _Torch(Library):
+    follows_its_stream = True
+
+    def stream(self) -> int:
+        # The public way makes a Stream object, which costs more than the rest of a small call.
+        raw = getattr(self._namespace._C, "_cuda_getCurrentRawStream", None)
+        return int(raw(self._device) if raw else self._namespace.cuda.current_stream(self._device).cuda_stream)
+
+    def empty(self, shape: Sequence[int], type: str) -> Any:
+        return self._namespace.empty(shape, dtype=getattr(self._namespace, DTYPES[type]), device=self._device)
+
+    def adopt(self, result: Any) -> Any:
+        return self._namespace.from_numpy(result) if isinstance(result, np.ndarray) else result
+
+
+class _CuPy(Library):
+    follows_its_stream = True
+
+    def stream(self) -> int:
+        return _stream_number(self._namespace.cuda.get_current_stream(self._device).ptr)
+
+    def empty(self, shape: Sequence[int], type: str) -> Any:
+        with self._namespace.cuda.Device(self._device):
+            return self._namespace.empty(shape, DTYPES[type])
+
+    def adopt(self, result: Any) -> Any:
+        return result
+
+
+@cache
+def _library(kind: type[Library], module: str, device: int) -> Library:
+    return kind(sys.modules[module], device)
+
+
+@cache
+def _torch_types() -> dict[Any, str]:
+    torch = sys.modules["torch"]
+    return {getattr(torch, dtype): name for name, dtype in DTYPES.items() if hasattr(torch, dtype)}
+
+
+def _stream_number(stream: int | None) -> int:
+    return 0 if stream is None or stream == _LEGACY_STREAM else stream
+
+
+def _is(array: Any, module: str, class_name: str) -> bool:
+    return isinstance(array, getattr(sys.modules.get(module), class_name, ()))
+
+
+def _namespace_of(array: Any) -> Any:
+    return array.__array_namespace__() if hasattr(array, "__array_namespace__") else None
+
+
+def _is_on_device(array: Any) -> bool:
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] in _DLPACK_CUDA
+    return hasattr(array, "__cuda_array_interface__")
+
+
+class Described(NamedTuple):
+    pointer: int
+    shape: Sequence[int]
+    strides: Sequence[int]
+    """In bytes."""
+    type: str
+    read_only: bool
+    on_device: bool
+    owner: Any
+    library: Library
+
+
+def _type_of(dtype: np.dtype[Any]) -> str:
+    if dtype not in _TYPES:
+        raise _refuse_dtype(dtype, ".astype('{}')")
+    return _TYPES[dtype]
+
+
+def _describe_tensor(tensor: Any) -> Described:
+    if tensor.requires_grad:
+        raise _errors.TypeError("pixlane computes no gradients, and this tensor requires grad; pass tensor.detach()")
+    name = _torch_types().get(tensor.dtype)
+    if name is None:
+        raise _refuse_dtype(tensor.dtype, ".to(torch.{})")
+    on_device = tensor.is_cuda
+    if not (on_device or tensor.is_cpu):
+        raise _errors.TypeError(f"pixlane cannot reach a tensor on {tensor.device}; pass tensor.cpu()")
+    size = tensor.element_size()
+    strides = [size * stride for stride in tensor.stride()]
+    library = _library(_Torch, "torch", tensor.get_device())
+    return Described(tensor.data_ptr(), tensor.shape, strides, name, False, on_device, tensor, library)
+
+
+def _describe_interface(array: Any) -> Described:
+    interface = array.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise _errors.TypeError("pixlane takes no masked arrays")
+    dtype = np.dtype(interface["typestr"])
+    shape = interface["shape"]
+    strides = interface.get("strides") or [dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))]
+    pointer, read_only = interface["data"]
+    library = Library(_namespace_of(array), _core.device_of(pointer), _stream_number(interface.get("stream")))
+    return Described(pointer, shape, strides, _type_of(dtype), read_only, True, array, library)
+
+
+def _describe_dlpack(array: Any) -> Described:
+    pointer, shape, steps, code, bits, owner = _core.open_dlpack(array.__dlpack__(stream=_LEGACY_STREAM))
+    dtype = f"{_DLPACK_KINDS.get(code, 'other')}{bits}"
+    if dtype not in DTYPES.values():
+        raise _refuse_dtype(dtype, "astype('{}')")
+    library = Library(_namespace_of(array), array.__dlpack_device__()[1])
+    return Described(pointer, shape, [bits // 8 * s for s in steps], type_name(dtype), False, True, owner, library)
+
+
+def _on_host(array: Any) -> npt.NDArray[Any]:
+    """The same memory as a NumPy array, where the object allows that."""
+    if isinstance(array, np.ndarray):
+        return array
+    if _is(array, "dask.array", "Array"):
+        raise _errors.TypeError("for a Dask array use pixlane.dask.apply, or compute it first")
+    if hasattr(array, "__dlpack__"):
+        return np.from_dlpack(array)
+    if isinstance(array, memoryview) or hasattr(array, "__array__") or hasattr(array, "__array_interface__"):
+        return np.asarray(array)
+    hint = "; pixlane.read reads a file" if isinstance(array, str) or hasattr(array, "__fspath__") else ""
+    raise _errors.TypeError(f"expected an array or a list of arrays, not {type(array).__name__}{hint}")
+
+
+def describe(array: Any) -> Described:
+    if _is(array, "torch", "Tensor"):
+        return _describe_tensor(array)
+    if _is(array, "cupy", "ndarray"):
+        library = _library(_CuPy, "cupy", array.device.id)
+        return Described(array.data.ptr, array.shape, array.strides, _type_of(array.dtype), False, True, array, library)
+    if _is_on_device(array):
+        return _describe_interface(array) if hasattr(array, "__cuda_array_interface__") else _describe_dlpack(array)
+    host = _on_host(array)
+    # What is only convertible, such as a Pillow image, gives a copy that it would be useless to write to.
+    read_only = not host.flags.writeable or (host is not array and host.flags.owndata)
+    library = Library(None if host is array else _namespace_of(array))
+    return Described(host.ctypes.data, host.shape, host.strides, _type_of(host.dtype), read_only, False, host, library)
+
+
+def packed(array: Any, moves_channels: bool, planar: bool) -> Any:
+    """A copy with no gaps. If `moves_channels`, they go to the other end in memory: the first if `planar`."""
+    there, back = ((-1, -3), (-3, -1)) if planar else ((-3, -1), (-1, -3))
+    if _is(array, "torch", "Tensor"):
+        return array.movedim(*there).contiguous().movedim(*back) if moves_channels else array.contiguous()
+    if _is(array, "cupy", "ndarray"):
+        module = sys.modules["cupy"]
+    elif _is_on_device(array):
+        raise _errors.ArgumentError("the samples in each row of this device array must be side by side; pass a copy")
+    else:
+        module, array = np, _on_host(array)
+    if not moves_channels:
+        return module.ascontiguousarray(array)
+    return module.moveaxis(module.ascontiguousarray(module.moveaxis(array, *there)), *back)
+
+
+def rank_of(boxes: Any) -> int:
+    """Of an array or of nested lists, in which an empty one is a table of no boxes."""
+    if hasattr(boxes, "shape"):
+        return len(boxes.shape)
+    if not isinstance(boxes, Sequence) or isinstance(boxes, str):
+        return 0
+    return 1 + rank_of(boxes[0]) if boxes else 2
+
+
+def box_table(boxes: Any) -> Any:
+    """N x 4 packed `float32`, on the device if it was there."""
+    if _is(boxes, "torch", "Tensor"):
+        boxes = boxes.detach().float().contiguous()
+    elif _is(boxes, "cupy", "ndarray"):
+        boxes = sys.modules["cupy"].ascontiguousarray(boxes, "float32")
+    elif not _is_on_device(boxes):
+        try:
+            boxes = np.ascontiguousarray(boxes, np.float32)
+        except (TypeError, ValueError) as error:
+            raise _errors.ArgumentError(f"boxes must be N x 4 numbers, or a list of such: {error}") from None
+    described = describe(boxes)
+    if math.prod(described.shape) == 0:
+        return np.empty((0, 4), np.float32)
+    if tuple(described.shape[1:]) != (4,):
+        raise _errors.ArgumentError(f"boxes must be N x 4, not {tuple(described.shape)}")
+    if described.type != "f32" or described.strides[1] != 4:
+        raise _errors.TypeError("boxes in device memory must be packed float32")
+    return boxes
+
+
+def hand_over(library: Library, result: Any) -> Any:
+    if isinstance(result, (list, tuple)):
+        return type(result)(hand_over(library, each) for each in result)
+    return library.adopt(result)

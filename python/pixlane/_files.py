@@ -1,0 +1,96 @@
+"""Reading and writing files. docs/files.md has the details of each format."""
+
+import os
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _arrays, _core, _errors
+
+Path = str | os.PathLike[str]
+_MAX_PIXELS = 1 << 30
+
+
+def read(path: Path, *, out: Any = None, frame: int = 0, raw: str = "", max_pixels: int = _MAX_PIXELS) -> Any:
+    """Reads one frame as a NumPy array: H x W if gray, else H x W x C in RGB order. The contents tell the format.
+
+    out: memory to read into. It may be pinned, on a device, or a `view` in BGR order or with channels first.
+    frame: the page or frame, from 0.
+    raw: for frames with no header, their size and format, such as "1920x1080:rgb24".
+    max_pixels: a larger frame is refused before any memory is taken for it.
+    """
+    return _core.read(path, _core.ReadOptions(frame, raw, max_pixels), out)
+
+
+def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> list[npt.NDArray[Any]]:
+    """Reads all pages or frames, as `read` does one."""
+    return _core.read_frames(path, _core.ReadOptions(0, raw, max_pixels))
+
+
+class FrameInfo(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class FileInfo(NamedTuple):
+    format: str
+    frames: list[FrameInfo]
+    icc_profile: bytes
+    """The first frame's; empty if it has none."""
+
+
+def inspect(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> FileInfo:
+    """What a file holds, from its headers."""
+    format, frames, profile = _core.inspect(path, _core.ReadOptions(0, raw, max_pixels))
+    return FileInfo(
+        format, [FrameInfo(tuple(shape), np.dtype(_arrays.DTYPES[name])) for shape, name in frames], profile
+    )
+
+
+def write(
+    path: Path,
+    image: Any,
+    *,
+    format: str | None = None,
+    quality: int = 90,
+    compression: str = "none",
+    level: int = 6,
+    subsample: bool | None = None,
+    icc_profile: bytes = b"",
+    frame_rate: str = "25:1",
+    signed_bins: bool = False,
+) -> None:
+    """Writes an image, a batch or histograms. The file appears whole or not at all.
+
+    format: "png", "jpeg", "tiff", "bmp", "pnm", "npy", "y4m", "raw" or "csv"; by default by the extension.
+    quality: for JPEG, 1 to 100.
+    compression: for TIFF, "none", "lzw", "deflate", "zstd", "packbits" or "jpeg".
+    level: for PNG, deflate and zstd, from 1, the fastest, to 9, the smallest.
+    subsample: for JPEG and Y4M, whether colour is stored at half size; by default only for JPEG below quality 90.
+    icc_profile: kept if the format has a place for it and it is for the image's colour space.
+    frame_rate: for Y4M, frames to seconds.
+    signed_bins: for a picture of histograms, that their bins span 360 degrees.
+    """
+    _core.write(path, image, format or "", quality, compression, level, subsample, icc_profile, frame_rate, signed_bins)
+
+
+class BoxFile(NamedTuple):
+    boxes: npt.NDArray[np.float32]
+    """N x 4."""
+    frames: list[str]
+    """Each box's entry in the frame column; empty if there is no such column."""
+    lines: list[int]
+
+
+def read_boxes(path: Path, *, format: Literal["xywh", "xyxy"] = "xywh") -> BoxFile:
+    """Reads a text file of boxes, and gives them in `format`, which is also that of a file with no header."""
+    if format not in ("xywh", "xyxy"):
+        raise _errors.ArgumentError(f"format must be 'xywh' or 'xyxy', not {format!r}")
+    boxes, frames, lines = _core.read_boxes(path, format == "xyxy")
+    return BoxFile(np.array(boxes, np.float32).reshape(-1, 4), frames, lines)
+
+
+def read_kernel(path: Path) -> npt.NDArray[np.float64]:
+    """Reads a text file of weights for `filter`."""
+    return np.array(_core.read_kernel(path))

@@ -1,0 +1,81 @@
+"""Labels on arrays, pinned and device memory, and the pools behind them."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
+
+from . import _arrays, _core, _errors
+
+Memory = Literal["pageable", "pinned", "device"]
+
+
+def view(array: Any, *, format: str | None = None, layout: Literal["hwc", "chw"] = "hwc") -> _core.View:
+    """Says what the channels and axes of an array, or of a list of them, mean. Nothing is copied.
+
+    format: "gray", "gray_alpha", "rgb", "rgba", "bgr" or "bgra"; by default gray or RGB by the channel count. "array"
+        marks a value that is no image and may have any number of channels, such as histograms.
+    layout: "chw" if the channels come first. The results then have theirs first too.
+    """
+    if layout not in ("hwc", "chw"):
+        raise _errors.ArgumentError(f"layout must be 'hwc' or 'chw', not {layout!r}")
+    if format == "array" and layout == "chw":
+        raise _errors.ArgumentError("only an image can have its channels first")
+    return _core.View(array.array if isinstance(array, _core.View) else array, format, layout == "chw")
+
+
+def empty(
+    shape: int | Sequence[int], dtype: Any = "uint8", *, memory: Memory = "pageable", device: str = "auto"
+) -> Any:
+    """An uninitialised array from a pool: an ordinary NumPy array, or a `DeviceArray` for `memory="device"`.
+
+    Pinned and device memory need a GPU.
+    """
+    lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else [shape])]
+    if memory == "device":
+        return _arrays.DeviceArray(lengths, dtype, device)
+    return _core.empty(lengths, _arrays.type_name(dtype), _arrays.memory_number(memory), device)[0]
+
+
+@contextmanager
+def pin(array: Any) -> Iterator[bool]:
+    """Keeps an array that someone else allocated pinned within a `with` block. It is slow, so pin once and reuse.
+
+    Gives False if there is no GPU or the system refused. Calls then stage the array, with the same result.
+    """
+    described = _arrays.describe(array)
+    if described.on_device:
+        raise _errors.ArgumentError("only host memory can be pinned, and this array is on a device")
+    reaches = [(length - 1) * stride for length, stride in zip(described.shape, described.strides, strict=True)]
+    first = described.pointer + sum(reach for reach in reaches if reach < 0)
+    size = sum(map(abs, reaches)) + int(described.type[1:]) // 8 if all(described.shape) else 0
+    registration = _core.Pin(first, size)
+    try:
+        yield registration.pinned
+    finally:
+        del registration
+
+
+def memory_of(array: Any) -> str:
+    """Whether an array's memory is "pageable", "pinned" or "device". Starts no GPU."""
+    number = _core.memory_of(_arrays.describe(array).pointer)
+    return next(name for name, each in _arrays.MEMORIES.items() if each == number)
+
+
+class MemoryStats(NamedTuple):
+    used_bytes: int
+    """Held by results, pipelines and running calls."""
+    cached_bytes: int
+    """Free, and kept for the next call."""
+    allocations: int
+    """How often the pool has asked the system or the driver for memory."""
+
+
+def memory_stats(memory: Memory = "pageable", *, device: str = "auto") -> MemoryStats:
+    """The state of one pool."""
+    return MemoryStats(*_core.memory_stats(_arrays.memory_number(memory), device))
+
+
+def set_memory_limit(memory: Memory, bytes: int, *, device: str = "auto") -> None:
+    """Caps the used and cached bytes of one pool; 0 lifts the cap."""
+    _core.set_memory_limit(_arrays.memory_number(memory), bytes, device)

@@ -1,0 +1,91 @@
+"""A function for each operator. The build writes their type stubs."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core, _errors, _signatures
+from ._pipeline import Pipeline
+
+_OPERATORS = {info.name: info for info in _core.operators()}
+_NUMBERS = (int, float, np.number)
+
+__all__ = list(_OPERATORS)
+
+
+def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
+    """`value` as the library takes it: None, a float, a word, a list or a list of rows."""
+    if value is None or (isinstance(value, str) and not _signatures.is_type(parameter)):
+        return value
+    if _signatures.is_type(parameter):
+        return _arrays.type_name(value)
+    if parameter.kind == "flag":
+        return "true" if value else "false"
+    try:
+        numbers = np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        numbers = None
+    if numbers is None or numbers.ndim > 2:
+        raise _errors.ArgumentError(f"{name}: {parameter.name} must be numbers, in rows of one length, not {value!r}")
+    return (numbers.ravel() if parameter.kind == "list" and 1 in numbers.shape else numbers).tolist()
+
+
+def _node(name: str, operands: Sequence[Any], arguments: Sequence[Any]) -> _core.Node:
+    if not all(isinstance(operand, (_core.Node, *_NUMBERS)) for operand in operands):
+        raise _errors.TypeError(f"{name}: a node and an array cannot be mixed; make the array another input")
+    nodes = [each if isinstance(each, _core.Node) else _core.constant(float(each)) for each in operands]
+    parameters = zip(_OPERATORS[name].parameters, arguments, strict=True)
+    return _core.apply(name, nodes, [(parameter.name, _argument(name, parameter, v)) for parameter, v in parameters])
+
+
+@lru_cache(maxsize=256)
+def _pipeline(name: str, numbers: tuple[str | None, ...], arguments: tuple[Any, ...], device: str) -> Pipeline:
+    """`numbers` has None for each operand that is an array. The others are in hexadecimal, which keeps -0 from 0."""
+    inputs = (_core.input(index) for index in range(len(numbers)))
+    operands = [next(inputs) if number is None else float.fromhex(number) for number in numbers]
+    return Pipeline(_node(name, operands, arguments), device=device)
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_hashable, value))
+    return value if isinstance(value, Hashable) else repr(value)
+
+
+def _call(name: str, operands: Sequence[Any], arguments: tuple[Any, ...], boxes: Any, out: Any, device: str) -> Any:
+    numbers: tuple[str | None, ...] = (None,)
+    if len(operands) > 1 or type(operands[0]) is not np.ndarray:
+        if any(isinstance(operand, _core.Node) for operand in operands):
+            if boxes is not None or out is not None or device != "auto":
+                raise _errors.ArgumentError(f"{name}: boxes, out and device belong to a Pipeline, not to its nodes")
+            return _node(name, operands, arguments)
+        numbers = tuple(float(each).hex() if isinstance(each, _NUMBERS) else None for each in operands)
+        operands = [each for each in operands if not isinstance(each, _NUMBERS)]
+    try:
+        hash(arguments)
+    except TypeError:
+        arguments = _hashable(arguments)
+    return _pipeline(name, numbers, arguments, device)(*operands, out=out, boxes=boxes)
+
+
+def _define() -> None:
+    # Apart from this module's globals, where names such as `filter` would hide Python's own.
+    functions: dict[str, Any] = {"__name__": "pixlane", "_call": _call}
+    exec("".join(map(_signatures.definition, _OPERATORS.values())), functions)
+    for name, info in _OPERATORS.items():
+        functions[name].__doc__ = _signatures.docstring(info)
+        _functions[name] = functions[name]
+
+
+_functions: dict[str, Any] = {}
+_define()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _functions:
+        raise AttributeError(name)
+    return _functions[name]

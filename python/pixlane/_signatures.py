@@ -1,0 +1,78 @@
+"""The source of the operator functions and of their type stubs, made from the operators' own descriptions."""
+
+import textwrap
+
+from . import _core
+
+
+def _default(parameter: _core.ParameterInfo) -> object:
+    value = parameter.default
+    if parameter.kind == "flag":
+        return value == "true"
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def is_type(parameter: _core.ParameterInfo) -> bool:
+    return "f32" in parameter.words
+
+
+def _annotation(parameter: _core.ParameterInfo) -> str:
+    words = f"Literal[{', '.join(map(repr, parameter.words))}]"
+    kinds = {"integer": "int", "number": "float", "flag": "bool", "choice": words}
+    annotation = "DTypeLike" if is_type(parameter) else kinds.get(parameter.kind, "ArrayLike")
+    optional = not parameter.required and parameter.default is None
+    return annotation + (" | None" if optional else "")
+
+
+def _header(info: _core.OperatorInfo, operand: str | None, runs: bool = True) -> str:
+    """The `def` line up to its closing bracket, with annotations unless `operand` is None."""
+
+    def declare(name: str, annotation: str, default: str = "") -> str:
+        if operand is None:
+            return f"{name}={default}" if default else name
+        return f"{name}: {annotation}" + (f" = {default}" if default else "")
+
+    items = [declare(name, f"{operand}{' | float' if info.takes_number else ''}") for name in info.inputs]
+    for parameter in info.parameters:
+        if parameter.named_only and "*" not in items:
+            items.append("*")
+        default = "" if parameter.required else repr(_default(parameter))
+        items.append(declare(parameter.name, _annotation(parameter), default))
+    if runs:
+        items += [] if "*" in items else ["*"]
+        items += [declare("boxes", "Any", "None")] if info.takes_boxes else []
+        items += [declare("out", "Any", "None"), declare("device", "str", "'auto'")]
+    return f"def {info.name}({', '.join(items)})"
+
+
+def docstring(info: _core.OperatorInfo) -> str:
+    arguments = [f"{parameter.name}: {parameter.help}" for parameter in info.parameters]
+    if info.takes_boxes:
+        arguments.append("boxes: An N x 4 table, or one for each frame.")
+    arguments += ["out: Memory for the result.", "device: 'auto', 'cpu', 'cuda' or 'cuda:N'."]
+    usage = "On arrays it runs now; on nodes it builds a graph."
+    return "\n\n".join([f"{info.summary} {usage}", info.details, "\n".join(arguments), f"As text: {info.example}"])
+
+
+def definition(info: _core.OperatorInfo) -> str:
+    """A function that hands all its arguments to `_call`."""
+    operands = "".join(f"{name}, " for name in info.inputs)
+    arguments = "".join(f"{parameter.name}, " for parameter in info.parameters)
+    boxes = "boxes" if info.takes_boxes else "None"
+    return (
+        f"{_header(info, None)}:\n    return _call({info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)\n"
+    )
+
+
+def stubs() -> str:
+    lines = [
+        "from typing import Any, Literal, overload\n",
+        "from numpy.typing import ArrayLike, DTypeLike\n",
+        "from ._core import Node\n",
+        f"__all__ = {[info.name for info in _core.operators()]!r}\n",
+    ]
+    for info in _core.operators():
+        text = textwrap.indent(f'"""{docstring(info)}\n"""', "    ")
+        lines.append(f"@overload\n{_header(info, 'Node', runs=False)} -> Node:\n{text}")
+        lines.append(f"@overload\n{_header(info, 'Any')} -> Any:\n{text}\n")
+    return "\n".join(lines)

@@ -1,0 +1,393 @@
+#include "arrays.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <pixlane/memory.hpp>
+
+#include "core/fail.hpp"
+#include "cuda/backend.hpp"
+
+namespace pixlane::python {
+namespace {
+
+using Frames = Form::Frames;
+
+PyTypeObject* numpy_array_type = nullptr;
+
+nb::dlpack::dtype dtype_of(Type type) {
+  auto code = type == i16 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
+  if (type == f32) code = nb::dlpack::dtype_code::Float;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
+
+std::string text_of(const Axes& axes) {
+  std::string text;
+  for (const std::int64_t length : axes.span()) text += fmt::format("{}{}", text.empty() ? "" : ", ", length);
+  return "(" + text + ")";
+}
+
+/// Absent for all that is not a NumPy array of one of pixlane's types.
+std::optional<Array> numpy_array(nb::handle object) {
+  if (PyObject_TypeCheck(object.ptr(), numpy_array_type) == 0) return std::nullopt;
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  std::string_view code = buffer.format;
+  if (code.size() == 2 && std::string_view("@=<^").find(code[0]) != std::string_view::npos) code.remove_prefix(1);
+  const std::size_t type = code.size() == 1 ? std::string_view("BHhIf").find(code[0]) : std::string_view::npos;
+  std::optional<Array> array;
+  if (type != std::string_view::npos && buffer.ndim <= 4) {
+    array = {.data = static_cast<std::byte*>(buffer.buf),
+             .type = static_cast<Type>(type),
+             .read_only = buffer.readonly != 0,
+             .owner = nb::borrow(object)};
+    for (int axis = 0; axis < buffer.ndim; ++axis) {
+      array->shape.add(buffer.shape[axis]);
+      array->strides.add(buffer.strides[axis]);
+    }
+  }
+  // The array keeps its memory as long as a reference to it is held.
+  PyBuffer_Release(&buffer);
+  return array;
+}
+
+template <class Pointer>
+Pointer pointer_from(nb::handle number) {
+  return reinterpret_cast<Pointer>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// From a `_arrays.Described`.
+Array described_array(const nb::tuple& described) {
+  Array array{.data = pointer_from<std::byte*>(described[0]),
+              .type = parse_type(nb::cast<std::string_view>(described[3])),
+              .read_only = nb::cast<bool>(described[4]),
+              .on_device = nb::cast<bool>(described[5]),
+              .owner = described[6],
+              .library = described[7]};
+  const std::size_t rank = nb::len(nb::object(described[1]));
+  if (rank > 4) fail("an array has at most 4 axes, and this one has {}", rank);
+  for (const nb::handle length : described[1]) array.shape.add(nb::cast<std::int64_t>(length));
+  for (const nb::handle stride : described[2]) array.strides.add(nb::cast<std::int64_t>(stride));
+  return array;
+}
+
+bool is_list(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }
+
+/// A View's label, or else `outer` on the object.
+Labelled label_of(nb::handle object, const Labelled& outer = {}) {
+  if (Py_TYPE(object.ptr()) != numpy_array_type && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
+  return {nb::borrow(object), outer.format, outer.channels_first};
+}
+
+Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels) {
+  const Axes& axes = frame.shape;
+  const int first = label.channels_first && axes.rank == 3 ? 1 : 0;
+  const Shape shape{axes[first], axes[first + 1], axes.rank == 2 ? 1 : axes[first == 1 ? 0 : 2]};
+  if (label.format == Format::unspecified || (any_channels && shape.channels > 4 && first == 0)) {
+    return Spec::array({shape.height, shape.width, shape.channels}, frame.type);
+  }
+  if (shape.channels > 4) {
+    fail("an image has 1 to 4 channels, but its shape {} gives it {}. {}", text_of(axes), shape.channels,
+         label.channels_first
+             ? "Are its channels last? Then leave out layout='chw'."
+             : "For channels first, pass pixlane.view(array, layout='chw'); for a stack of gray frames, "
+               "array[..., None].");
+  }
+  return Spec::image(shape, frame.type, label.format.value_or(Format::unspecified));
+}
+
+/// One long row with as many samples.
+Spec block_for(std::span<const std::int64_t> shape, Type type) {
+  const Spec whole = Spec::array(shape.empty() ? Dims{1} : Dims(shape), type);
+  return Spec::array({whole.bytes() / size_of(type)}, type);
+}
+
+nb::object owner_of(const Image& image) {
+  return nb::capsule(new std::shared_ptr<void>(image.owner()),
+                     [](void* owner) noexcept { delete static_cast<std::shared_ptr<void>*>(owner); });
+}
+
+}  // namespace
+
+nb::object helper(const char* name) {
+  static const nb::handle module = nb::module_::import_("pixlane._arrays").release();
+  return module.attr(name);
+}
+
+Array Array::operator[](std::int64_t index) const {
+  Array entry{.data = data + index * strides[0], .type = type, .on_device = on_device};
+  for (int axis = 1; axis < shape.rank; ++axis) {
+    entry.shape.add(shape[axis]);
+    entry.strides.add(strides[axis]);
+  }
+  return entry;
+}
+
+std::optional<View> Array::view(const Spec& spec, bool channels_first) const {
+  const Memory memory = on_device ? Memory::device : Memory::unknown;
+  if (spec.bytes() == 0) return View(data, spec, packed, memory);
+  // The stride of each of the spec's axes; that of an axis of length 1 means nothing, so it is the dense one.
+  const Dims& dims = spec.dims();
+  const bool is_image = spec.kind() == Kind::image;
+  std::array<std::int64_t, 4> steps{};
+  std::int64_t dense = size_of(type);
+  bool rows_are_dense = true;
+  int own = shape.rank;
+  const auto stride_for = [&](int axis, std::int64_t otherwise) {
+    if (dims[axis] == 1) return otherwise;
+    while (shape[--own] == 1) {
+    }
+    return strides[own];
+  };
+  for (int axis = dims.rank() - 1; axis >= 0; dense *= dims[axis--]) {
+    if (is_image && channels_first && axis == 2) continue;
+    steps.data()[axis] = stride_for(axis, dense);
+    rows_are_dense = rows_are_dense && (axis == 0 || steps.data()[axis] == dense);
+  }
+  if (is_image && channels_first) {
+    steps[2] = stride_for(2, size_of(type));
+    rows_are_dense = rows_are_dense && steps[2] == size_of(type);
+  }
+  if (rows_are_dense) return View(data, spec, steps[0], memory);
+  if (!is_image || (dims[1] > 1 && steps[1] != size_of(type))) return std::nullopt;
+  std::array<View::Plane, View::max_planes> planes;
+  for (int plane = 0; plane < dims[2]; ++plane) planes.data()[plane] = {data + plane * steps[2], steps[0]};
+  return View(std::span(planes.data(), static_cast<std::size_t>(dims[2])),
+              Spec::image(spec.shape(), type, spec.format(), Layout::planar), memory);
+}
+
+Axes Form::axes_of(const Spec& spec) const {
+  Axes axes;
+  const bool is_image = spec.kind() == Kind::image;
+  const bool shows_channels = !is_image || spec.shape().channels > 1 || frames == Frames::stacked;
+  if (is_image && channels_first && shows_channels) axes.add(spec.shape().channels);
+  for (int axis = 0; axis < spec.dims().rank() - 1; ++axis) axes.add(spec.dims()[axis]);
+  if (shows_channels && !(is_image && channels_first)) axes.add(spec.dims()[spec.dims().rank() - 1]);
+  return axes;
+}
+
+Array Arrays::adopt(nb::handle object) {
+  std::optional<Array> array = numpy_array(object);
+  if (!array) array = described_array(nb::cast<nb::tuple>(helper("describe")(object)));
+  owners_.push_back(array->owner);
+  if (!array->on_device || array->data == nullptr) return *array;
+  Stream own = pointer_from<Stream>(array->library.attr("stream")());
+  if (!on_device()) stream_ = own;
+  device_memory_ = array->data;
+  if (own != stream_ && std::ranges::count(other_streams_, own) == 0) other_streams_.push_back(own);
+  waits_ = waits_ || own != stream_ || !nb::cast<bool>(array->library.attr("follows_its_stream"));
+  return *array;
+}
+
+void Arrays::wait_for_device() {
+  if (!on_device()) return;
+  other_streams_.push_back(std::exchange(stream_, nullptr));
+  waits_ = true;
+}
+
+void Arrays::synchronize(Stream stream) const { gpu::synchronize(gpu::locate(device_memory_, 1).device, stream); }
+
+void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels) {
+  const Array array = adopt(object);
+  const int rank = array.shape.rank;
+  const bool listed = value.form.frames == Frames::list;
+  if (rank < 2 || (rank == 4 && listed)) {
+    fail("{} has 2 or 3 axes{}, but this array's shape is {}", listed ? "a frame in a list" : "an image",
+         listed ? "" : " and a batch 4", text_of(array.shape));
+  }
+  if (rank == 4 && array.shape[0] == 0) fail("the batch is empty: its shape is {}", text_of(array.shape));
+  if (value.views.empty()) {
+    value.form = {rank == 4 ? Frames::stacked : value.form.frames, label.channels_first};
+    value.library = array.library;
+    value.on_device = array.on_device;
+  }
+  const Spec spec = spec_of_frame(rank == 4 ? array[0] : array, label, any_channels);
+  const std::size_t before = value.views.size();
+  for (std::int64_t i = 0; i < (rank == 4 ? array.shape[0] : 1); ++i) {
+    const std::optional<View> view = (rank == 4 ? array[i] : array).view(spec, label.channels_first);
+    // The frames of a batch must also have one layout.
+    if (view && (value.views.empty() || view->spec().layout() == value.views[0].spec().layout())) {
+      value.views.push_back(*view);
+      continue;
+    }
+    value.views.resize(before);
+    const bool planar = before > 0 ? value.views[0].spec().layout() == Layout::planar : label.channels_first;
+    return add_input(value, helper("packed")(object, planar != label.channels_first, planar), label, any_channels);
+  }
+}
+
+Value Arrays::input(nb::handle object, bool any_channels) {
+  const Labelled label = label_of(object);
+  Value value;
+  if (!is_list(label.array)) {
+    add_input(value, label.array, label, any_channels);
+    return value;
+  }
+  value.form.frames = Frames::list;
+  for (const nb::handle frame : label.array) {
+    const Labelled inner = label_of(frame, label);
+    add_input(value, inner.array, inner, any_channels);
+  }
+  return value;
+}
+
+View Arrays::table(nb::handle object) {
+  const std::optional<Array> ready = numpy_array(object);
+  const auto view_of = [](const Array& array) {
+    const bool fits = array.type == f32 && array.shape.rank == 2 && array.shape[1] == 4;
+    return fits ? array.view(Spec::table(array.shape[0], 4, f32), false) : std::nullopt;
+  };
+  if (const std::optional<View> view = ready ? view_of(*ready) : std::nullopt) {
+    owners_.push_back(ready->owner);
+    return *view;
+  }
+  return view_of(adopt(helper("box_table")(object))).value();
+}
+
+Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) {
+  const Labelled label = label_of(object, {{}, {}, form.channels_first});
+  Value value{{form.frames == Frames::single ? Frames::single : Frames::list, false}, {}, {}};
+  const auto add = [&](const Array& array, const Labelled& its) {
+    Spec spec = specs[value.views.size()];
+    if (its.format && spec.kind() == Kind::image) spec = Spec::image(spec.shape(), spec.type(), *its.format);
+    const Axes wanted = Form{form.frames, its.channels_first}.axes_of(spec);
+    const bool same_shape = array.shape == wanted ||
+                            array.shape == Form{Frames::stacked, its.channels_first}.axes_of(spec) ||
+                            (array.shape == Form{}.axes_of(spec) && spec.shape().channels == 1);
+    if (!same_shape) fail("out must have the shape {}, not {}", text_of(wanted), text_of(array.shape));
+    if (array.type != spec.type()) {
+      fail<TypeError>("out must be {}, not {}; it is never converted", to_string(spec.type()), to_string(array.type));
+    }
+    const std::optional<View> view = array.view(spec, its.channels_first);
+    if (!view) fail("the samples in each row of out must be side by side in memory; it is never converted");
+    value.views.push_back(*view);
+  };
+  const auto writable = [&](nb::handle each) {
+    Array array = adopt(each);
+    if (array.read_only) fail("out is read-only");
+    return array;
+  };
+
+  const auto check_count = [&](std::int64_t given) {
+    if (given != std::ssize(specs)) fail("out must have {} frame(s), not {}", specs.size(), given);
+  };
+  if (form.frames == Frames::single) {
+    if (is_list(label.array)) fail("this result is one array, but out is a list");
+    add(writable(label.array), label);
+  } else if (is_list(label.array)) {
+    check_count(static_cast<std::int64_t>(nb::len(label.array)));
+    for (const nb::handle frame : label.array) {
+      const Labelled inner = label_of(frame, label);
+      add(writable(inner.array), inner);
+    }
+  } else {
+    const Array stack = writable(label.array);
+    check_count(stack.shape.rank > 2 ? stack.shape[0] : 1);
+    for (std::int64_t i = 0; i < std::ssize(specs); ++i) add(stack.shape.rank > 2 ? stack[i] : stack, label);
+  }
+  return value;
+}
+
+nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value) {
+  // A single result keeps its channel axis if the frames that it is made from had theirs.
+  const Form each{like.form.frames == Frames::stacked ? Frames::stacked : form.frames, form.channels_first};
+  value.form.frames = form.frames == Frames::single ? Frames::single : Frames::list;
+  const auto allocate_frames = [&](const Spec& spec, std::int64_t count) {
+    Axes axes;
+    if (form.frames == Frames::stacked) axes.add(count);
+    const Axes frame = each.axes_of(spec);
+    for (const std::int64_t length : frame.span()) axes.add(length);
+    nb::object array;
+    std::byte* data = nullptr;
+    if (like.on_device) {
+      array = like.library.attr("empty")(std::vector(axes.span().begin(), axes.span().end()), to_string(spec.type()));
+      data = adopt(array).data;
+    } else {
+      const Image block(block_for(axes.span(), spec.type()));
+      array = owners_.emplace_back(to_python(block, axes.span()));
+      data = block.data();
+    }
+    const bool planar = form.channels_first && spec.kind() == Kind::image;
+    const Spec stored = planar ? Spec::image(spec.shape(), spec.type(), spec.format(), Layout::planar) : spec;
+    for (std::int64_t i = 0; i < count; ++i) {
+      value.views.emplace_back(data + i * spec.bytes(), stored, packed,
+                               like.on_device ? Memory::device : Memory::pageable);
+    }
+    return array;
+  };
+  if (form.frames != Frames::list) return allocate_frames(specs.front(), std::ssize(specs));
+  nb::list arrays;
+  for (const Spec& spec : specs) arrays.append(allocate_frames(spec, 1));
+  return arrays;
+}
+
+nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device) {
+  std::array<std::size_t, Dims::max_rank> lengths{};
+  std::ranges::copy(shape, lengths.begin());
+  if (image.memory() == Memory::device) {
+    return nb::ndarray<nb::array_api>(image.data(), shape.size(), lengths.data(), owner_of(image), nullptr,
+                                      dtype_of(image.type()), nb::device::cuda::value, device.index)
+        .cast();
+  }
+  return nb::ndarray<nb::numpy>(image.data(), shape.size(), lengths.data(), owner_of(image), nullptr,
+                                dtype_of(image.type()))
+      .cast();
+}
+
+void bind_arrays(nb::module_& module) {
+  numpy_array_type =
+      reinterpret_cast<PyTypeObject*>(nb::object(nb::module_::import_("numpy").attr("ndarray")).release().ptr());
+
+  nb::class_<Labelled>(module, "View", "An array with a label on its channels and axes, as `view` makes it.")
+      .def(
+          "__init__",
+          [](Labelled* self, nb::object array, std::optional<std::string_view> format, bool channels_first) {
+            std::optional<Format> parsed;
+            if (format) parsed = *format == "array" ? Format::unspecified : parse_format(*format);
+            new (self) Labelled{std::move(array), parsed, channels_first};
+          },
+          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"))
+      .def_ro("array", &Labelled::array);
+
+  module.def("empty", [](const std::vector<std::int64_t>& shape, std::string_view type, int memory,
+                         std::string_view device_name) {
+    const Device device = parse_device(device_name);
+    const Spec spec = block_for(shape, parse_type(type));
+    Image image;
+    {
+      const nb::gil_scoped_release released;
+      image = empty(spec, static_cast<Memory>(memory), device);
+    }
+    return nb::make_tuple(to_python(image, shape, device), reinterpret_cast<std::uintptr_t>(image.data()));
+  });
+  module.def("device_of", [](nb::handle pointer) { return gpu::locate(pointer_from<const void*>(pointer), 1).device; });
+  module.def("memory_of",
+             [](nb::handle pointer) { return static_cast<int>(memory_of(pointer_from<const void*>(pointer))); });
+
+  // Gives the pointer, shape, strides in samples, DLPack's type code and bits, and what keeps the memory alive.
+  module.def("open_dlpack", [](const nb::ndarray<nb::ro>& array) {
+    const nb::capsule owner(new nb::ndarray<nb::ro>(array),
+                            [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); });
+    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()),
+                          std::vector(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                          std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()), array.dtype().code,
+                          array.dtype().bits, owner);
+  });
+
+  nb::class_<Pin>(module, "Pin")
+      .def("__init__",
+           [](Pin* self, nb::handle pointer, std::int64_t bytes) {
+             const void* const data = pointer_from<const void*>(pointer);
+             const nb::gil_scoped_release released;
+             new (self) Pin(data, bytes);
+           })
+      .def_prop_ro("pinned", &Pin::pinned);
+}
+
+}  // namespace pixlane::python

@@ -1,0 +1,121 @@
+// Python's arrays as views, and values as Python's arrays. NumPy is handled here, and the rest by pixlane/_arrays.py.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <pixlane/batch.hpp>
+#include <pixlane/device.hpp>
+#include <span>
+#include <vector>
+
+namespace pixlane::python {
+
+namespace nb = nanobind;
+
+/// A function of pixlane/_arrays.py.
+nb::object helper(const char* name);
+
+/// pixlane.View: an array, or a list of them, with what its axes and channels mean.
+struct Labelled {
+  nb::object array;
+  std::optional<Format> format;  ///< `unspecified` marks an array that is no image, such as histograms.
+  bool channels_first = false;
+};
+
+/// The lengths of a Python array's axes.
+struct Axes {
+  std::array<std::int64_t, 4> lengths{};
+  int rank = 0;
+
+  std::int64_t operator[](int axis) const { return lengths[static_cast<std::size_t>(axis)]; }
+  void add(std::int64_t length) { lengths.at(static_cast<std::size_t>(rank++)) = length; }
+  std::span<const std::int64_t> span() const { return {lengths.data(), static_cast<std::size_t>(rank)}; }
+  bool operator==(const Axes&) const = default;
+};
+
+struct Array {
+  std::byte* data = nullptr;
+  Type type = u8;
+  Axes shape{};
+  Axes strides{};  ///< In bytes.
+  bool read_only = false;
+  bool on_device = false;
+  nb::object owner{};
+  nb::object library{};  ///< A `_arrays.Library`, or null for NumPy.
+
+  /// One entry along the first axis.
+  Array operator[](std::int64_t index) const;
+  /// As `spec`, whose dims it has apart from axes of length 1. Absent if no view can express its strides.
+  std::optional<View> view(const Spec& spec, bool channels_first) const;
+};
+
+/// How a value's frames and channels are laid out in Python.
+struct Form {
+  enum class Frames : std::uint8_t { single, list, stacked };
+
+  Frames frames = Frames::single;
+  bool channels_first = false;
+
+  /// The axes of one frame.
+  Axes axes_of(const Spec& spec) const;
+};
+
+/// One input or output of a call.
+struct Value {
+  Form form;
+  std::vector<View> views;
+  nb::object library;
+  bool on_device = false;
+
+  template <class ArgumentType>
+  ArgumentType argument() const {
+    return form.frames == Form::Frames::single ? ArgumentType(views.front()) : ArgumentType(batch(views));
+  }
+};
+
+/// The arrays of one call. It keeps them alive, and finds the stream that orders those on a device.
+class Arrays {
+ public:
+  /// An image, a batch, or a View of either. With `any_channels`, a last axis of over 4 means an array of histograms.
+  Value input(nb::handle object, bool any_channels = false);
+  /// A table of boxes.
+  View table(nb::handle object);
+  /// The caller's memory for `specs`, in `form` unless it is a list or a View.
+  Value output(nb::handle object, std::span<const Spec> specs, Form form);
+  /// New memory for `specs`, of the same library and on the same device as `like`. Returns what the caller gets.
+  nb::object allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value);
+
+  bool on_device() const { return device_memory_ != nullptr; }
+  Stream stream() const { return stream_; }
+  /// For work that takes no stream: makes `run` wait for the arrays' own stream too, before and after.
+  void wait_for_device();
+  /// Runs `work` without the GIL. Arrays that other streams own are waited for before, and are safe to use after.
+  template <class Work>
+  void run(Work work) const {
+    const nb::gil_scoped_release released;
+    for (Stream other : other_streams_) synchronize(other);
+    work();
+    if (waits_) synchronize(stream_);
+  }
+
+ private:
+  Array adopt(nb::handle object);
+  void add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels);
+  void synchronize(Stream stream) const;
+
+  std::vector<nb::object> owners_;
+  const void* device_memory_ = nullptr;
+  Stream stream_ = nullptr;
+  std::vector<Stream> other_streams_;
+  bool waits_ = false;
+};
+
+/// A NumPy array, or for device memory an object with `__dlpack__`, that owns the packed `image`.
+nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device = cpu());
+
+void bind_arrays(nb::module_& module);
+
+}  // namespace pixlane::python

@@ -1,0 +1,13 @@
+// Each file adds its part of pixlane._core. pixlane/_core.pyi lists them all.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace pixlane::python {
+
+void bind_graph(nanobind::module_& module);
+void bind_pipeline(nanobind::module_& module);
+void bind_accumulator(nanobind::module_& module);
+void bind_files(nanobind::module_& module);
+
+}  // namespace pixlane::python

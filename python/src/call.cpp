@@ -1,0 +1,81 @@
+#include "call.hpp"
+
+#include <algorithm>
+#include <pixlane/memory.hpp>
+
+#include "core/fail.hpp"
+
+namespace pixlane::python {
+
+using Frames = Form::Frames;
+
+nb::object in_library_of(const Value& like, nb::object result) {
+  return like.library.is_valid() ? helper("hand_over")(like.library, result) : std::move(result);
+}
+
+Call::Call(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes) : pipeline_(pipeline) {
+  // Inputs and outputs point into this list, so it must not move.
+  values_.reserve(inputs.size() + static_cast<std::size_t>(pipeline.output_count()));
+  for (const nb::handle input : inputs) inputs_.push_back(values_.emplace_back(arrays_.input(input)).argument<Input>());
+  if (!boxes.is_none()) set_boxes(boxes);
+}
+
+void Call::set_boxes(nb::handle boxes) {
+  boxes_given_ = true;
+  const auto rank_of = [](nb::handle object) {
+    const nb::object rank = nb::getattr(object, "ndim", nb::none());
+    return nb::cast<int>(rank.is_none() ? helper("rank_of")(object) : rank);
+  };
+  const bool is_list = PyList_Check(boxes.ptr()) && nb::len(boxes) > 0;
+  boxes_per_frame_ = (is_list && rank_of(boxes[0]) == 2) || rank_of(boxes) == 3;
+  if (!boxes_per_frame_) return tables_.push_back(arrays_.table(boxes));
+  for (const nb::handle table : boxes) tables_.push_back(arrays_.table(table));
+}
+
+RunOptions Call::options() const {
+  if (!boxes_given_) return {.stream = arrays_.stream()};
+  return {boxes_per_frame_ ? Boxes(batch(tables_)) : Boxes(tables_.front()), arrays_.stream()};
+}
+
+void Call::set_outputs(nb::handle out) {
+  const std::vector<OutputSpec> specs = pipeline_.output_specs(inputs_, options());
+  allocated_ = out.is_none();
+  const bool several = specs.size() > 1;
+  if (several && !allocated_ &&
+      !((nb::isinstance<nb::tuple>(out) || nb::isinstance<nb::list>(out)) && nb::len(out) == specs.size())) {
+    fail("the pipeline has {} outputs, so out must be a tuple of as many", specs.size());
+  }
+  const auto first_batch =
+      std::ranges::find_if(values_, [](const Value& value) { return value.form.frames != Frames::single; });
+  const Frames frames = first_batch == values_.end() ? Frames::single : first_batch->form.frames;
+  nb::list results = several ? nb::list() : nb::steal<nb::list>(nb::handle());
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const Form form{specs[i].scope == Scope::frame ? frames : Frames::single, values_.front().form.channels_first};
+    Value value;
+    if (allocated_) {
+      result_ = arrays_.allocate(specs[i].specs, form, values_.front(), value);
+    } else {
+      result_ = several ? nb::object(out[i]) : nb::borrow(out);
+      value = arrays_.output(result_, specs[i].specs, form);
+    }
+    outputs_.push_back(values_.emplace_back(std::move(value)).argument<Output>());
+    if (several) results.append(result_);
+  }
+  if (several) result_ = nb::tuple(results);
+}
+
+void Call::copy_inputs() {
+  const nb::gil_scoped_release released;
+  // The copy is the staging that a GPU would need anyway.
+  const Device device = pipeline_.options().device;
+  const Memory memory = device.kind == DeviceKind::cuda ? Memory::pinned : Memory::pageable;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    for (View& view : values_[i].views) view = copies_.emplace_back(clone(view, memory, device));
+    inputs_[i] = values_[i].argument<Input>();
+  }
+  for (View& table : tables_) table = copies_.emplace_back(clone(table));
+}
+
+nb::object Call::result() const { return allocated_ ? in_library_of(values_.front(), result_) : result_; }
+
+}  // namespace pixlane::python

@@ -1,0 +1,124 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "call.hpp"
+#include "core/fail.hpp"
+
+namespace pixlane::python {
+namespace {
+
+Options options_of(std::string_view device, int threads, std::string_view prefer) {
+  if (prefer != "latency" && prefer != "low_cpu") fail("prefer must be 'latency' or 'low_cpu', not '{}'", prefer);
+  return {parse_device(device), threads, prefer == "latency" ? Prefer::latency : Prefer::low_cpu};
+}
+
+nb::object run(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {
+  Call call(pipeline, inputs, boxes);
+  call.set_outputs(out);
+  call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });
+  return call.result();
+}
+
+/// A call in the background, with all that it borrows. Its job is destroyed first, and waits.
+class Pending {
+ public:
+  Pending(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes, bool borrow)
+      : call_(pipeline, inputs, boxes) {
+    call_.set_outputs(nb::none());
+    // On a device, the stream already keeps frames in flight and in order.
+    if (call_.arrays().on_device()) {
+      call_.arrays().run([&] { pipeline.run(call_.inputs(), call_.outputs(), call_.options()); });
+      return;
+    }
+    if (!borrow) call_.copy_inputs();
+    job_ = pipeline.submit(call_.inputs(), call_.outputs(), call_.options());
+  }
+
+  bool done() const { return !job_ || job_->done(); }
+  nb::object result() {
+    if (job_) call_.arrays().run([&] { job_->wait(); });
+    return call_.result();
+  }
+
+ private:
+  Call call_;
+  std::optional<Job> job_;
+};
+
+void bind_explanation(nb::module_& module) {
+  nb::class_<Explanation> explanation(module, "Explanation", "How a call would run. Print it, or read its fields.");
+  nb::class_<Explanation::Pass>(explanation, "Pass")
+      .def_ro("stages", &Explanation::Pass::stages)
+      .def_ro("bytes_read", &Explanation::Pass::bytes_read)
+      .def_ro("bytes_written", &Explanation::Pass::bytes_written)
+      .def_ro("cut_reason", &Explanation::Pass::cut_reason);
+  explanation.def_ro("pipeline", &Explanation::pipeline)
+      .def_ro("inputs", &Explanation::inputs)
+      .def_ro("passes", &Explanation::passes)
+      .def_ro("upload_bytes", &Explanation::upload_bytes)
+      .def_ro("download_bytes", &Explanation::download_bytes)
+      .def_ro("cpu_seconds", &Explanation::cpu_seconds)
+      .def_ro("cuda_seconds", &Explanation::cuda_seconds)
+      .def_prop_ro("device", [](const Explanation& self) { return to_string(self.device); })
+      .def_ro("reason", &Explanation::reason)
+      .def_ro("hints", &Explanation::hints)
+      .def("__repr__", [](const Explanation& self) { return to_string(self); });
+}
+
+}  // namespace
+
+void bind_pipeline(nb::module_& module) {
+  bind_explanation(module);
+  nb::class_<Pending>(module, "Pending").def("done", &Pending::done).def("result", &Pending::result);
+
+  const auto no_boxes = nb::arg("boxes") = nb::none();
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def("__init__",
+           [](Pipeline* self, std::string_view text, std::string_view device, int threads, std::string_view prefer) {
+             new (self) Pipeline(Pipeline::parse(text, options_of(device, threads, prefer)));
+           })
+      .def("__init__",
+           [](Pipeline* self, const std::vector<Node>& outputs, std::string_view device, int threads,
+              std::string_view prefer) { new (self) Pipeline(outputs, options_of(device, threads, prefer)); })
+      .def("__call__", run, nb::arg("inputs"), nb::arg("out") = nb::none(), no_boxes,
+           "Runs on the inputs in0, in1, ..., into `out` if it is given. Several outputs come back as a tuple.")
+      .def(
+          "prepare",
+          [](const Pipeline& self, const nb::args& inputs, nb::handle boxes) {
+            const Call call(self, inputs, boxes);
+            call.arrays().run([&] { self.prepare(call.inputs(), call.options()); });
+          },
+          nb::arg("inputs"), no_boxes, "Compiles, allocates and settles the device for calls like this one.")
+      .def(
+          "explain",
+          [](const Pipeline& self, const nb::args& inputs, nb::handle boxes) {
+            const Call call(self, inputs, boxes);
+            const nb::gil_scoped_release released;
+            return self.explain(call.inputs(), call.options());
+          },
+          nb::arg("inputs"), no_boxes, "The fused stages, the bytes moved, and the device that this call would use.")
+      .def(
+          "_submit",
+          [](const Pipeline& self, const nb::args& inputs, nb::handle boxes, bool borrow) {
+            return std::make_unique<Pending>(self, inputs, boxes, borrow);
+          },
+          nb::arg("inputs"), no_boxes, nb::arg("borrow") = false)
+      .def("_same_graph", &Pipeline::operator==)
+      .def_prop_ro("text", &Pipeline::text, "Text that parses to an equal pipeline.")
+      .def_prop_ro("outputs", &Pipeline::outputs, nb::rv_policy::copy, "The nodes that it computes.")
+      .def_prop_ro("input_count", &Pipeline::input_count)
+      .def_prop_ro("output_count", &Pipeline::output_count)
+      .def_prop_ro("takes_boxes", &Pipeline::takes_boxes)
+      .def_prop_ro("reduces_frames", &Pipeline::reduces_frames)
+      .def_prop_ro("device", [](const Pipeline& self) { return to_string(self.options().device); })
+      .def_prop_ro("threads", [](const Pipeline& self) { return self.options().threads; })
+      .def_prop_ro("prefer", [](const Pipeline& self) {
+        return self.options().prefer == Prefer::latency ? "latency" : "low_cpu";
+      });
+}
+
+}  // namespace pixlane::python

@@ -1,0 +1,44 @@
+"""Runs clang-tidy on the project's C++ in a build folder's compile commands, or on the files that are named too.
+
+python scripts/tidy.py build/release [src/io ...]
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# GCC's precompiled headers, which clang cannot read.
+PRECOMPILED = re.compile(r" -Winvalid-pch| -include \S*cmake_pch\S*")
+
+
+def tidy(file: str, database: str) -> str:
+    """The findings, or "" if there are none."""
+    command = ["clang-tidy-22", "--quiet", "-p", database, f"--header-filter=^{ROOT}/", file]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    return (result.stdout or result.stderr) if result.returncode != 0 else ""
+
+
+def main(build: Path, wanted: list[Path]) -> int:
+    entries = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        if not file.is_relative_to(ROOT / "build") and any(map(file.is_relative_to, wanted)):
+            entries[entry["file"]] = entry | {"command": PRECOMPILED.sub("", entry["command"]) + " -Wno-error"}
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        Path(database, "compile_commands.json").write_text(json.dumps(list(entries.values())))
+        failed = 0
+        for findings in threads.map(lambda file: tidy(file, database), entries):
+            print(findings, end="", flush=True)
+            failed += bool(findings)
+    print(f"clang-tidy: {len(entries)} files, {failed} with findings")
+    return 1 if failed or not entries else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), [Path(name).resolve() for name in sys.argv[2:]] or [ROOT]))

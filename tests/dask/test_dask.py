@@ -1,0 +1,120 @@
+"""pixlane.dask against the same pipeline on one machine."""
+
+import os
+import signal
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import pixlane as pl
+from helpers import assert_same, noise, scene
+from pixlane.dask import apply
+
+PIPELINES = [
+    "in",
+    "filter(sharpen)",
+    "filter([[1,2],[3,4],[5,6],[7,8]], divisor=36) | gaussian(size=9, border=constant, value=77)",
+    "gaussian(sigma=12, border=reflect) | absdiff(in)",
+    "s = gray | filter(gauss159); canny(s, 20, 120), magnitude(sobel(s, x), sobel(s, y))",
+    "gray | canny(200, 30, norm=l2) | filter(blur)",
+    "resize(131, 23) | filter(blur)",
+    "gray | orientation_histogram(cell=7) | divide(3)",
+    "gray | orientation_histogram(cell=100)",
+]
+
+
+def check(text, arrays, chunks, **options):
+    expected = pl.Pipeline(text)(*arrays, **options)
+    lazy = apply(text, *(da.from_array(array, chunks[-array.ndim :]) for array in arrays), **options)
+    if not isinstance(expected, tuple):
+        expected, lazy = (expected,), (lazy,)
+    for promised, result, wanted in zip(lazy, dask.compute(*lazy), expected, strict=True):
+        assert (promised.shape, promised.dtype) == (wanted.shape, wanted.dtype)
+        assert_same(result, wanted)
+
+
+@pytest.mark.parametrize("text", PIPELINES)
+@pytest.mark.parametrize("chunks", [(31, 47, 2), ((1, 2, 60, 7), -1, -1), (-1, -1, -1)])
+def test_one_image_in_chunks(text, chunks):
+    check(text, [scene((70, 95, 3))], chunks)
+
+
+@pytest.mark.parametrize(
+    "text", [*PIPELINES, "m = filter(blur) | mean_frames; absdiff(in, m), m | gray | canny(9, 40)"]
+)
+@pytest.mark.parametrize("chunks", [(2, -1, -1, -1), (2, 40, 50, -1)])
+def test_frames_in_chunks(text, chunks):
+    check(text, [np.stack([scene((70, 95, 3), seed) for seed in range(3)])], chunks)
+
+
+@pytest.mark.parametrize("text", ["sum_frames", "mean_frames", "mean_frames(type=f32)"])
+@pytest.mark.parametrize(("dtype", "count"), [("uint8", 6), ("uint8", 300), ("uint16", 8), ("float32", 50)])
+def test_reductions_are_exact(text, dtype, count):
+    frames = noise((count, 9, 14, 1), dtype)
+    if dtype == "float32":
+        # A sum in any other order loses the frames between these two, or others.
+        frames[3], frames[31] = 1e30, -1e30
+    check(text, [frames], (count // 3, 5, -1, -1))
+
+
+def test_one_dark_frame_against_a_batch_and_bgr():
+    frames, dark = noise((4, 30, 40, 3)), noise((30, 40, 3), seed=1)
+    text = "subtract(in0, in1 | filter(blur)) | gray"
+    expected = pl.Pipeline(text)(pl.view(frames, format="bgr"), pl.view(dark, format="bgr"))
+    assert_same(apply(text, da.from_array(frames, (1, 11, 17, 3)), dark, format="bgr").compute(), expected)
+
+
+def test_regions_on_whole_frames():
+    boxes = [[[1, 2, 20, 30]], [], [[5, 5, 9, 9], [-3, 0, 40, 12]]]
+    for given in (boxes, boxes[2]):
+        check("gray | regions(16, 16) | orientation_histogram", [noise((3, 30, 40, 3))], (1, -1, -1, -1), boxes=given)
+
+
+def test_canny_links_across_every_seam_and_corner():
+    # Noise at these thresholds has weak edges that wind through many chunks.
+    image = pl.filter(noise((120, 130)), "blur")
+    strong, linked, weak = (pl.canny(image, *levels) for levels in ((480, 480), (60, 480), (60, 60)))
+    assert 0 < np.count_nonzero(strong) < np.count_nonzero(linked) / 20 < np.count_nonzero(weak) / 21
+    check("canny(60, 480)", [image], (9, 11))
+
+
+@pytest.mark.parametrize(
+    ("text", "shape", "options", "error", "message"),
+    [
+        ("regions(8, 8)", (40, 40), {"boxes": [[0, 0, 9, 9]]}, ValueError, "regions cannot run on a frame that is cut"),
+        ("sum_frames", (40, 40), {}, ValueError, "batch"),
+        ("sum_frames(type=u8)", (2, 40, 40, 1), {}, TypeError, "overflow"),
+        ("canny(1, 2)", (40, 40, 3), {}, TypeError, "gray"),
+        ("gray", (9, 40, 40), {}, ValueError, r"array\[\.\.\., None\]"),
+    ],
+)
+def test_refusals_come_before_any_work(text, shape, options, error, message):
+    with pytest.raises(error, match=message):
+        apply(text, da.zeros(shape, dtype="uint8", chunks=20), **options)
+
+
+def test_a_cluster_of_processes_survives_the_death_of_a_worker(tmp_path):
+    frames = np.stack([scene((200, 260, 3), seed) for seed in range(6)])
+    pipeline = pl.Pipeline("m = mean_frames; m, absdiff(in, m) | gray | canny(30, 150)", threads=1)
+    death = str(tmp_path / "death")
+
+    def die_once(block, block_id=None):
+        if block_id == (1, 1, 0, 0) and not os.path.exists(death):
+            Path(death).write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    mean, edges = apply(pipeline, da.from_array(frames, (2, 100, 130, 3)))
+    # By the time a block of edges exists, every worker holds results that others need.
+    edges = edges.map_blocks(die_once, meta=edges._meta)
+    options = {"n_workers": 3, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        workers = set(client.run(os.getpid).values())
+        results = dask.compute(mean, edges)
+    assert int(Path(death).read_text()) in workers - {os.getpid()}
+    for result, expected in zip(results, pipeline(frames), strict=True):
+        assert_same(result, expected)

@@ -1,0 +1,215 @@
+"""Device arrays and streams. A test skips if the GPU or its library is missing, or fails if PIXLANE_REQUIRE_CUDA is 1.
+
+The stream tests queue a long wait before the input is written. A call on any other stream would read it too early.
+"""
+
+import importlib
+import os
+
+import numpy as np
+import pytest
+
+import pixlane as pl
+from helpers import assert_same, noise, scene
+
+TEXT = "gray | gaussian(size=5) | canny(20, 60)"
+IMAGE = scene((480, 640, 3))
+BOXES = np.array([[3, 4, 50, 60], [100, 90, 31, 24]], "float32")
+BUSY_CYCLES = 200_000_000
+
+
+def on_cpu(text, *inputs, **options):
+    return pl.Pipeline(text, device="cpu")(*inputs, **options)
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def gpu():
+    info = pl.system_info()
+    if not info.gpus:
+        missing(info.no_gpu_reason)
+
+
+def library(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return missing(f"no {name}")
+
+
+class Torch:
+    def __init__(self):
+        self.module = library("torch")
+        self.array_type = self.module.Tensor
+
+    def upload(self, array):
+        return self.module.from_numpy(array).cuda()
+
+    def download(self, array):
+        return array.cpu().numpy()
+
+    def new_stream(self):
+        return self.module.cuda.stream(self.module.cuda.Stream())
+
+    def keep_busy(self):
+        self.module.cuda._sleep(BUSY_CYCLES)
+
+    def is_busy(self):
+        return not self.module.cuda.current_stream().query()
+
+    def finish(self):
+        self.module.cuda.synchronize()
+
+
+class CuPy:
+    def __init__(self):
+        self.module = library("cupy")
+        self.array_type = self.module.ndarray
+        self.upload, self.download = self.module.asarray, self.module.asnumpy
+        self.finish = self.module.cuda.runtime.deviceSynchronize
+        spin = f"for (long long end = clock64() + {BUSY_CYCLES}; clock64() < end;) {{}}"
+        self.spin = self.module.RawKernel(f'extern "C" __global__ void spin() {{ {spin} }}', "spin")
+
+    def new_stream(self):
+        return self.module.cuda.Stream(non_blocking=True)
+
+    def keep_busy(self):
+        self.spin((1,), (1,), ())
+
+    def is_busy(self):
+        return not self.module.cuda.get_current_stream().done
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def arrays(request):
+    return request.param()
+
+
+def late(arrays, image):
+    """A device array that holds `image` only once the current stream has been busy for a while."""
+    source, target = arrays.upload(image), arrays.upload(np.zeros_like(image))
+    arrays.finish()
+    arrays.keep_busy()
+    target[...] = source
+    return target
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
+def test_the_result_is_of_the_library_and_on_the_device(arrays, dtype):
+    image = noise((37, 51, 3), dtype)
+    result = pl.filter(arrays.upload(image), "sharpen")
+    assert isinstance(result, arrays.array_type)
+    assert pl.memory_of(result) == "device"
+    assert_same(arrays.download(result), on_cpu("filter(sharpen)", image))
+
+
+def test_a_call_is_ordered_on_the_current_stream_and_does_not_wait(arrays):
+    pipeline = pl.Pipeline(TEXT)
+    with arrays.new_stream():
+        pipeline(late(arrays, IMAGE))
+        result = pipeline(late(arrays, IMAGE))
+        assert arrays.is_busy()
+        assert_same(arrays.download(result), on_cpu(TEXT, IMAGE))
+
+
+def test_host_and_device_mix(arrays):
+    pipeline, expected = pl.Pipeline(TEXT), on_cpu(TEXT, IMAGE)
+    with arrays.new_stream():
+        for _ in range(2):
+            assert_same(pipeline(late(arrays, IMAGE), out=np.empty_like(expected)), expected)
+            assert_same(arrays.download(pipeline(IMAGE, out=late(arrays, expected // 2))), expected)
+
+
+@pytest.mark.parametrize("kinds", [(Torch, CuPy), (CuPy, Torch)])
+def test_two_libraries_on_their_own_streams(kinds):
+    first, second = (kind() for kind in kinds)
+    other, pipeline = noise(IMAGE.shape), pl.Pipeline("absdiff(in0, in1)")
+    with first.new_stream(), second.new_stream():
+        for _ in range(2):
+            ready, out = first.upload(IMAGE), second.upload(other)
+            assert_same(first.download(pipeline(ready, late(second, other))), on_cpu(pipeline.text, IMAGE, other))
+            assert_same(
+                second.download(pipeline(late(first, IMAGE), out, out=out)), on_cpu(pipeline.text, IMAGE, other)
+            )
+
+
+class OnlyInterface:
+    def __init__(self, array):
+        self.array = array
+        self.__cuda_array_interface__ = array.__cuda_array_interface__
+
+
+class OnlyDlpack:
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+@pytest.mark.parametrize(("kind", "protocol"), [(CuPy, OnlyInterface), (CuPy, OnlyDlpack), (Torch, OnlyDlpack)])
+def test_the_protocols_alone_carry_the_stream(kind, protocol):
+    arrays, pipeline = kind(), pl.Pipeline(TEXT)
+    with arrays.new_stream():
+        for _ in range(2):
+            result = pipeline(protocol(late(arrays, IMAGE)))
+            assert isinstance(result, pl.DeviceArray)
+            assert_same(arrays.download(arrays.module.from_dlpack(result)), on_cpu(TEXT, IMAGE))
+            assert_same(arrays.download(arrays.module.asarray(OnlyInterface(result))), on_cpu(TEXT, IMAGE))
+
+
+def test_strides_batches_and_channels_first(arrays):
+    stack = noise((2, 3, 37, 51))
+    on_device = arrays.upload(stack)
+    for select in (lambda a: pl.view(a, layout="chw"), lambda a: a[0, 1, 3:, ::2], lambda a: a[1, 0, 2:30, 5:]):
+        assert_same(arrays.download(pl.filter(select(on_device), "sharpen")), on_cpu("filter(sharpen)", select(stack)))
+
+
+def test_boxes_on_the_host_and_on_the_device(arrays):
+    text = "gray | regions(24, 24, invalid=zero) | orientation_histogram"
+    for boxes in (BOXES, arrays.upload(BOXES), arrays.upload(BOXES.astype("int64"))):
+        result = pl.Pipeline(text)([arrays.upload(IMAGE)] * 2, boxes=[boxes, boxes])
+        assert_same(arrays.download(result), on_cpu(text, [IMAGE] * 2, boxes=BOXES))
+
+
+def test_map_accumulator_and_files(arrays):
+    frames = [scene(IMAGE.shape, seed) for seed in range(3)]
+    accumulator = pl.Accumulator()
+    with arrays.new_stream():
+        for frame, result in zip(frames, pl.Pipeline(TEXT).map(late(arrays, frame) for frame in frames), strict=True):
+            assert_same(arrays.download(result), on_cpu(TEXT, frame))
+            accumulator.add(late(arrays, frame))
+        assert_same(arrays.download(accumulator.mean()), on_cpu("mean_frames", frames))
+        pl.write("a.png", late(arrays, IMAGE))
+        assert_same(arrays.download(pl.read("a.png", out=late(arrays, frames[1]))), IMAGE)
+
+
+def test_torch_on_the_host_and_its_refusals():
+    torch = library("torch")
+    result = pl.Pipeline(TEXT)(torch.from_numpy(IMAGE))
+    assert isinstance(result, torch.Tensor)
+    assert_same(result.numpy(), on_cpu(TEXT, IMAGE))
+    with pytest.raises(TypeError, match=r"tensor.detach\(\)"):
+        pl.gray(torch.zeros(4, 4, 3, device="cuda", requires_grad=True))
+    with pytest.raises(TypeError, match=r"\.to\(torch.float32\)"):
+        pl.gray(torch.zeros(4, 4, 3, device="cuda", dtype=torch.float16))
+    with pytest.raises(ValueError, match="memory on cuda"):
+        pl.gray(torch.zeros(4, 4, 3, device="cuda"), device="cpu")
+
+
+def test_pinned_and_device_memory_of_our_own():
+    pipeline, expected = pl.Pipeline(TEXT, device="cuda"), on_cpu(TEXT, IMAGE)
+    frame = pl.empty(IMAGE.shape, "uint8", memory="pinned")
+    frame[...] = IMAGE
+    assert (type(frame), pl.memory_of(frame)) == (np.ndarray, "pinned")
+    resident = pipeline(frame, out=pl.empty(expected.shape, "uint8", memory="device"))
+    assert_same(pl.Pipeline("in")(resident, out=np.empty_like(expected)), expected)
+    assert_same(np.stack(list(pipeline.map([IMAGE] * 5))), np.stack([expected] * 5))
+
+    own = IMAGE.copy()
+    with pl.pin(own) as pinned:
+        assert pinned
+        assert pl.memory_of(own) == "pinned"
+        assert_same(pipeline(own), expected)
+    assert pl.memory_of(own) == "pageable"

@@ -1,0 +1,60 @@
+"""What the Python tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PIXLANE_BUILD", ROOT / "build/release"))
+PROGRAM = BUILD / "bin/pixlane"
+TEST_DATA = Path(os.environ.get("PIXLANE_TESTDATA", ROOT.parent / "shared/testdata"))
+
+needs_samples = pytest.mark.skipif(not TEST_DATA.exists(), reason=f"no sample files at {TEST_DATA}")
+
+
+def samples(folder):
+    """Parametrises a test's `path` over a folder of sample files; with none, the test is skipped."""
+    return pytest.mark.parametrize("path", sorted((TEST_DATA / folder).glob("*")), ids=lambda path: path.name)
+
+
+def noise(shape, dtype="uint8", seed=0):
+    random = np.random.default_rng(seed)
+    if dtype == "float32":
+        return random.normal(100, 90, shape).astype(dtype)
+    return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def scene(shape, seed=0):
+    """Blocks with faint noise, which have long edges and compress like a photo."""
+    blocks = noise((shape[0] // 9 + 1, shape[1] // 13 + 1, *shape[2:]), seed=seed) // 4 * 3
+    return blocks.repeat(9, 0).repeat(13, 1)[: shape[0], : shape[1]] + noise(shape, seed=seed) // 32
+
+
+def assert_same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def command(*arguments, status=0, **options):
+    """Runs pixlane and checks its exit status. Standard error comes back as text."""
+    result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, **options)
+    result.stderr = result.stderr.decode()
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def python(code, **options):
+    """What `code` prints in a new interpreter."""
+    return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+
+def ffmpeg(*arguments, **options):
+    line = ["ffmpeg", "-v", "error", "-xerror", *map(str, arguments)]
+    return subprocess.run(line, stdout=subprocess.PIPE, check=True, **options).stdout
+
+
+def files_here():
+    return sorted(str(path) for path in Path().rglob("*") if not path.is_dir())
