@@ -138,7 +138,7 @@ class _Job:
             stage = Pipeline(_core.with_inputs(entry.node, [_core.input()]), **self._options)
             return _in_bands(stage, self.value(entry.inputs[0]))
         raise _errors.ArgumentError(
-            f"{entry.operator} cannot run on a frame that is cut into chunks; rechunk so that each chunk has whole frames"
+            f"{entry.operator} cannot run on a frame that is cut into chunks; give each chunk whole frames"
         )
 
     def _fused(self, node: _core.Node, values: list[_Value]) -> _Value:

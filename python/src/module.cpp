@@ -17,7 +17,8 @@ template <class... Details>
 void raise(const char* name, std::string_view message, Details... details) {
   try {
     // A message may quote a file's name, which need not be UTF-8.
-    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+    const nb::object text =
+        nb::steal(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
     const nb::object error = nb::module_::import_("pixlane._errors").attr(name)(text, details...);
     PyErr_SetObject(error.type().ptr(), error.ptr());
   } catch (nb::python_error& error) {

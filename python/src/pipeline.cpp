@@ -4,6 +4,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <chrono>
+
 #include "bindings.hpp"
 #include "call.hpp"
 #include "core/fail.hpp"
@@ -21,6 +23,17 @@ nb::object run(const Pipeline& pipeline, const nb::args& inputs, nb::handle out,
   call.set_outputs(out);
   call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });
   return call.result();
+}
+
+/// For the benchmark: the seconds that each of `count` calls takes with no Python between them.
+double time_in_cpp(const Pipeline& pipeline, int count, const nb::args& inputs, nb::handle out, nb::handle boxes) {
+  Call call(pipeline, inputs, boxes);
+  call.set_outputs(out);
+  const auto start = std::chrono::steady_clock::now();
+  call.arrays().run([&] {
+    for (int i = 0; i < count; ++i) pipeline.run(call.inputs(), call.outputs(), call.options());
+  });
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
 }
 
 /// A call in the background, with all that it borrows. Its job is destroyed first, and waits.
@@ -107,6 +120,7 @@ void bind_pipeline(nb::module_& module) {
             return std::make_unique<Pending>(self, inputs, boxes, borrow);
           },
           nb::arg("inputs"), no_boxes, nb::arg("borrow") = false)
+      .def("_time_in_cpp", time_in_cpp, nb::arg("count"), nb::arg("inputs"), nb::arg("out"), no_boxes)
       .def("_same_graph", &Pipeline::operator==)
       .def_prop_ro("text", &Pipeline::text, "Text that parses to an equal pipeline.")
       .def_prop_ro("outputs", &Pipeline::outputs, nb::rv_policy::copy, "The nodes that it computes.")

@@ -29,7 +29,8 @@ def shell(line):
 def test_y4m_between_two_ffmpegs():
     edges = "gray | canny(50, 150)"
     source = f"{VIDEO} -frames:v 20 -pix_fmt yuv420p -f yuv4mpegpipe -"
-    line = f"{source} | tee in.y4m | {PROGRAM} run '{edges}' - -o - --threads 4 | tee out.y4m | ffmpeg -i - -c:v ffv1 out.mkv"
+    sink = "ffmpeg -i - -c:v ffv1 out.mkv"
+    line = f"{source} | tee in.y4m | {PROGRAM} run '{edges}' - -o - --threads 4 | tee out.y4m | {sink}"
     assert shell(line).returncode == 0
     result = np.frombuffer(ffmpeg("-i", "out.mkv", "-f", "rawvideo", "-"), "uint8").reshape(20, 120, 160)
     assert_same(result, np.stack(pl.Pipeline(edges)(pl.read_frames("in.y4m"))))

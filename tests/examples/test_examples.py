@@ -1,5 +1,6 @@
 """The examples in both languages."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -63,3 +64,14 @@ def test_demo(given):
     for job in ("filter", "blur", "regions", "stack", "edges"):
         assert any(line.startswith(job) and " ms " in line for line in output.stdout.splitlines())
         assert pl.read(f"out/{job}.png").std() > 5
+
+
+def test_the_shared_library_exports_only_what_the_public_headers_declare():
+    line = ["nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", BUILD / "lib/libpixlane.so"]
+    symbols = subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines()
+    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "include/pixlane").iterdir())))
+    assert any(symbol.startswith("pixlane::read(") for symbol in symbols)
+    for symbol in symbols:
+        name = re.split(r"[(\[]", symbol.split(" for ")[-1])[0]
+        assert name.startswith("pixlane::")
+        assert set(re.findall(r"\w+", name)) <= declared, symbol

@@ -1,0 +1,81 @@
+"""The code in the README and the docs."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import pixlane as pl
+from helpers import BUILD, PROGRAM, ROOT, assert_same, ffmpeg, scene
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    found = [code for its_language, code in fenced if its_language == language]
+    assert found
+    return found
+
+
+@pytest.fixture(autouse=True)
+def files(in_an_empty_folder):
+    for name in ["photo.jpg", "shots/a.jpg", "frames/1.tif", "frames/2.tif", "dark.tif", "cam0.png", "cam1.png"]:
+        pl.write(name, scene((480, 640, 3)))
+    Path("boxes.csv").write_text(blocks("docs/files.md", "text")[0])
+    Path("kernel.csv").write_text("1/4,1/2,1/4")
+
+
+def test_pipeline_text_parses():
+    pipelines = [pl.Pipeline(text) for text in blocks("docs/language.md", "")]
+    assert pipelines[1] == pipelines[2] == pipelines[3]
+    with pytest.raises(pl.ParseError) as caught:
+        pl.Pipeline("gray | gausian(size=5)")
+    assert [f"pixlane: {caught.value}\n"] == blocks("docs/language.md", "text")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
+def test_commands_run(page):
+    ffmpeg("-loop", 1, "-i", "photo.jpg", "-frames:v", 3, "-c:v", "mpeg4", "in.mp4")
+    script = "".join(code for code in blocks(page, "sh") if "pixlane run" in code)
+    path = f"{PROGRAM.parent}:{os.environ['PATH']}"
+    subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], env={"PATH": path}, check=True)
+    assert pl.read("edges.png").any()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python_runs(page):
+    names = {}
+    exec("".join(blocks(page, "python")), names)
+    assert names["result"].any()
+
+
+def test_cpp_runs():
+    (program,) = blocks("README.md", "cpp")
+    snippets = "".join(blocks("docs/cpp.md", "cpp") + blocks("docs/opencv.md", "cpp"))
+    headers = "#include <opencv2/imgcodecs.hpp>\n#include <pixlane/opencv.hpp>\n"
+    Path("docs.cpp").write_text(headers + program.replace("main() {", f"main() {{ {{\n{snippets}}}"))
+    flags = f"-std=c++20 -I{ROOT}/include -I/usr/include/opencv4 -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib"
+    subprocess.run(["g++", "docs.cpp", *flags.split(), "-lpixlane", "-lopencv_core", "-lopencv_imgcodecs"], check=True)
+    subprocess.run(["./a.out"], check=True)
+    assert pl.read("edges.png").any()
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"), re.findall(r"^\| `(cv2\..*)` \| `(pl\..*)` \|$", (ROOT / "docs/opencv.md").read_text(), re.M)
+)
+def test_opencvs_equivalents_give_its_bytes(theirs, ours):
+    names = {"cv2": cv2, "pl": pl, "a": scene((70, 90)), "b": scene((70, 90), 1) // 8 * 8, "bgr": scene((70, 90, 3))}
+    names |= {"kernel": np.array([[1.0, -2, 0], [3, 1, -1]]), "row": np.array([1.0, 0, -1]), "column": np.ones(3)}
+    assert_same(eval(ours, names), eval(theirs, names))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
