@@ -33,3 +33,15 @@ if(bench_opencv_headers AND bench_opencv_core AND bench_opencv_imgproc)
     set_target_properties(pixlane-bench PROPERTIES BUILD_RPATH ${PIXLANE_BENCH_OPENCV}/lib)
   endif()
 endif()
+
+# NPP is opened at run time too, so only its headers are needed here.
+if(PIXLANE_HAS_CUDA)
+  target_sources(pixlane-bench PRIVATE gpu_device.cpp gpu_rows.cpp npp_peer.cpp placement_rows.cpp)
+  set(PIXLANE_BENCH_NPP "$ENV{PIXLANE_BENCH_NPP}" CACHE PATH "The prefix of NPP, if it is not in the CUDA toolkit")
+  find_path(bench_npp_headers npp.h HINTS ${PIXLANE_BENCH_NPP} ${PIXLANE_CUDA_INCLUDE_DIR}/..
+            PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include NO_CACHE)
+  if(bench_npp_headers)
+    target_include_directories(pixlane-bench SYSTEM PRIVATE ${bench_npp_headers})
+    set_property(SOURCE npp_peer.cpp PROPERTY COMPILE_DEFINITIONS PIXLANE_NPP_FOLDER="${bench_npp_headers}/../lib")
+  endif()
+endif()

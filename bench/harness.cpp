@@ -85,6 +85,9 @@ class Runner {
 std::optional<Verdict> judge(const Target& target, const std::vector<Timing>& timings) {
   const auto slower = std::ranges::find(timings, target.slower, &Timing::name);
   const auto faster = std::ranges::find(timings, target.faster, &Timing::name);
+  if (slower != timings.end() && target.seconds) {
+    return Verdict{target, slower->median / *target.seconds, slower->median <= *target.seconds};
+  }
   if (slower == timings.end() || faster == timings.end()) return std::nullopt;
   Verdict verdict{target, (slower->median / slower->work) / (faster->median / faster->work)};
   if (target.at_least) verdict.met = verdict.ratio >= *target.at_least;

@@ -1,6 +1,7 @@
 // Times the contenders of a row in turns, and holds the ratios of their times against targets.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <pixlane/pipeline.hpp>
@@ -52,7 +53,17 @@ struct Target {
   std::optional<double> at_most{};
   /// An `at_most` also holds if the times differ by no more than this.
   double slack_seconds = 0;
+  /// If set, `faster` is no contender but the name of this time.
+  std::optional<double> seconds{};
 };
+
+/// `who` takes at most this long.
+inline Target in_time(std::string who, double seconds) {
+  return {.slower = std::move(who),
+          .faster = std::to_string(std::lround(1e6 * seconds)) + " us",
+          .at_most = 1,
+          .seconds = seconds};
+}
 
 /// `who` is at least `factor` times as fast as `peer`.
 inline Target beats(std::string who, std::string peer, double factor) {

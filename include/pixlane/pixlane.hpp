@@ -9,6 +9,7 @@
 #include <pixlane/explanation.hpp>
 #include <pixlane/frame_queue.hpp>
 #include <pixlane/job.hpp>
+#include <pixlane/measure.hpp>
 #include <pixlane/memory.hpp>
 #include <pixlane/node.hpp>
 #include <pixlane/operators.hpp>

@@ -38,6 +38,8 @@ class Block {
   std::byte* data() const { return data_; }
   /// At least what was asked for.
   std::int64_t bytes() const { return bytes_; }
+  /// Never gives it back, for a forked child that must not touch the parent's pool.
+  void abandon() noexcept { pool_ = nullptr; }
 
  private:
   friend class Pool;

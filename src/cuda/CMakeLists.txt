@@ -1,1 +1,39 @@
-target_sources(pixlane PRIVATE absent.cpp)
+# Only headers are needed: the driver and NVRTC are opened at run time. PIXLANE_CUDA_INCLUDE_HINTS may name folders that
+# hold them, such as those of NVIDIA's wheels.
+if(PIXLANE_WITH_CUDA)
+  find_program(PIXLANE_NVCC nvcc)
+  get_filename_component(toolkit "${PIXLANE_NVCC}" REALPATH)
+  get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
+  set(hints ${PIXLANE_CUDA_INCLUDE_HINTS} ${CUDAToolkit_ROOT}/include $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include
+            ${toolkit}/include /usr/local/cuda/include)
+  find_path(PIXLANE_CUDA_INCLUDE_DIR cuda.h HINTS ${hints})
+  find_path(PIXLANE_NVRTC_INCLUDE_DIR nvrtc.h HINTS ${hints})
+  find_path(PIXLANE_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${hints})
+endif()
+
+if(NOT (PIXLANE_WITH_CUDA AND PIXLANE_CUDA_INCLUDE_DIR AND PIXLANE_NVRTC_INCLUDE_DIR))
+  message(STATUS "pixlane: building for the CPU only, without the CUDA headers")
+  set(PIXLANE_HAS_CUDA OFF PARENT_SCOPE)
+  target_sources(pixlane PRIVATE absent.cpp)
+  return()
+endif()
+set(PIXLANE_HAS_CUDA ON PARENT_SCOPE)
+
+file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cuh)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)
+add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${kernel_files} COMMENT "Embedding the CUDA kernels"
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DOUTPUT=${embedded}
+                           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
+add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
+add_dependencies(pixlane pixlane_kernel_files)
+
+target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp gpu.cpp
+                               grouping.cpp lane.cpp nvrtc.cpp schedule.cpp staging.cpp stages/canny.cpp
+                               stages/filter.cpp stages/finish.cpp stages/frames.cpp stages/histogram.cpp
+                               stages/pointwise.cpp stages/resize.cpp task_builder.cpp trace.cpp)
+set(headers ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
+if(PIXLANE_NVTX_INCLUDE_DIR)
+  list(APPEND headers ${PIXLANE_NVTX_INCLUDE_DIR})
+endif()
+target_include_directories(pixlane SYSTEM PRIVATE ${headers})
+target_include_directories(pixlane_internal SYSTEM INTERFACE ${headers})

@@ -16,6 +16,8 @@ std::string known_obstacle() {
 void describe(SystemInfo& info) { info.no_gpu_reason = known_obstacle(); }
 
 Location locate(const void* /*data*/, std::int64_t /*bytes*/) { return {}; }
+bool is_built() { return false; }
+bool shares_host_memory(int /*device*/) { return false; }
 bool driver_present() { return false; }
 bool forked() { return false; }
 bool started(int /*device*/) { return false; }
@@ -24,13 +26,9 @@ void release_memory() {}
 std::shared_ptr<void> pin(const void* /*data*/, std::int64_t /*bytes*/) { return nullptr; }
 
 std::unique_ptr<Executable> compile(const plan::Program& /*program*/, int /*device*/) { refuse(); }
-GpuInfo info(int /*device*/) { refuse(); }
+void start(int /*device*/) { refuse(); }
 Pool& pool(Memory /*memory*/, int /*device*/) { refuse(); }
 Image allocate(const Spec& /*spec*/, Memory /*memory*/, int /*device*/) { refuse(); }
 void synchronize(int /*device*/, Stream /*stream*/) { refuse(); }
-void copy(const plan::Surface& /*from*/, const plan::Surface& /*to*/, std::int64_t /*rows*/, std::int64_t /*row_bytes*/,
-          int /*device*/, Stream /*stream*/) {
-  refuse();
-}
 
 }  // namespace pixlane::gpu

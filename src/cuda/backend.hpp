@@ -24,7 +24,7 @@ class Executable {
   /// Returns when host outputs are complete and host inputs have been read. Device memory is ordered on the stream.
   virtual void run(const plan::Call& call, Waiting waiting) const = 0;
   /// Compiles and allocates all that `run` would, and touches none of the call's samples.
-  virtual void prepare(const plan::Call& call) const = 0;
+  virtual void prepare(const plan::Call& call, Waiting waiting) const = 0;
 };
 
 /// `program` outlives the result.
@@ -38,9 +38,11 @@ struct Location {
 /// Where `bytes` bytes at `data` are. Partly pinned memory is pageable. Never starts CUDA.
 Location locate(const void* data, std::int64_t bytes);
 
+/// False in a build for the CPU only.
+bool is_built();
 /// Whether anything in this process has loaded the driver; until then all memory is pageable.
 bool driver_present();
-/// Whether this process is the child of one that had started CUDA, or could have.
+/// Whether this process is a forked child.
 bool forked();
 /// Whether pixlane has started this GPU.
 bool started(int device);
@@ -49,7 +51,9 @@ std::string known_obstacle();
 
 /// Fills in the fields about GPUs. Does not throw.
 void describe(SystemInfo& info);
-GpuInfo info(int device);
+/// False for a GPU that has not been started.
+bool shares_host_memory(int device);
+void start(int device);
 
 /// For pinned or device memory.
 Pool& pool(Memory memory, int device);
@@ -62,9 +66,6 @@ void release_memory();
 /// Null if the memory cannot be pinned; it is unpinned when the result dies.
 std::shared_ptr<void> pin(const void* data, std::int64_t bytes);
 
-/// Copies `rows` rows between surfaces of which at least one is on the device, under the rules of `Executable::run`.
-void copy(const plan::Surface& from, const plan::Surface& to, std::int64_t rows, std::int64_t row_bytes, int device,
-          Stream stream);
 void synchronize(int device, Stream stream);
 
 }  // namespace pixlane::gpu

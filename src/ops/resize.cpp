@@ -82,6 +82,11 @@ std::optional<Rect> Regions::rect_of(const Box& box) const {
 const char* Regions::refuse_box(const Box* box) const {
   if (invalid == InvalidBox::zero) return nullptr;
   if (box == nullptr) return "are in device memory, where they cannot be checked";
+  // Sides of two pixels survive any rounding, which settles nearly every box at a glance.
+  const auto [x, y, third, fourth] = *box;
+  const bool sized = format == BoxFormat::xywh;
+  const bool is_near = std::abs(x) + std::abs(y) + std::abs(third) + std::abs(fourth) < max_corner / 2;
+  if (is_near && (sized ? third : third - x) >= 2 && (sized ? fourth : fourth - y) >= 2) return nullptr;
   if (rect_of(*box)) return nullptr;
   if (!std::ranges::all_of(*box, [](float value) { return std::isfinite(value); }))
     return "has a value that is not finite";

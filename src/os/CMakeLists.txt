@@ -1,1 +1,1 @@
-target_sources(pixlane PRIVATE memory.cpp process.cpp threads.cpp)
+target_sources(pixlane PRIVATE library.cpp memory.cpp private_folder.cpp process.cpp threads.cpp)

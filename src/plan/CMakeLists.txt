@@ -1,1 +1,1 @@
-target_sources(pixlane PRIVATE call.cpp lower.cpp program.cpp segments.cpp)
+target_sources(pixlane PRIVATE call.cpp estimate.cpp lower.cpp placement.cpp program.cpp segments.cpp)

@@ -50,6 +50,8 @@ struct Call {
   std::int64_t patches = 0;
   /// One for each frame, if the program has a patch_gather.
   std::vector<BoxList> boxes;
+  /// An output shares memory with an input, so a call that has failed part of the way cannot be run again.
+  bool overwrites_input = false;
   int threads = 1;
   Stream stream = nullptr;
   /// If set, only these output rows are wanted, and only the input rows in their footprint exist. Surfaces still

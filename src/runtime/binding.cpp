@@ -81,6 +81,7 @@ void Binding::measure(const plan::Program& program, std::span<const Input> input
   call_.program = &program;
   call_.stream = options.stream;
   call_.band.reset();
+  call_.overwrites_input = false;
   const auto slots = static_cast<std::size_t>(std::max<std::int64_t>(call_.frames, 1) * program.count());
   call_.sizes.assign(slots, {});
   call_.surfaces.assign(slots, {});
@@ -316,6 +317,7 @@ bool Binding::attach_outputs(std::span<const Output> outputs) {
       if ((a->output < 0 && b->output < 0) || !overlap(a->extent, b->extent)) continue;
       if (a->output >= 0 && b->output >= 0)
         fail("outputs must not overlap, but output {} overlaps output {}", a->output, b->output);
+      call_.overwrites_input = true;
       direct = direct && runs_in_place(*a, *b);
     }
   }

@@ -70,6 +70,36 @@ Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs
   return explanation;
 }
 
+void add_hints(const plan::Demand& demand, const plan::Machine& machine, Explanation& explanation) {
+  const std::optional<double> now = explanation.device == cpu() ? explanation.cpu_seconds : explanation.cuda_seconds;
+  if (!now) return;
+  // A change must save a tenth of the time to be worth a line.
+  const auto offer = [&](double seconds, std::string_view change) {
+    if (seconds < 0.9 * *now)
+      explanation.hints.push_back(fmt::format("{} would save about {}", change, seconds_text(*now - seconds)));
+  };
+  if (explanation.cuda_seconds) {
+    // The estimate may have been corrected by measurements, and the changed one is taken to be as far off.
+    const double correction = *explanation.cuda_seconds / plan::cost_on_gpu(demand, machine).seconds;
+    plan::Demand changed = demand;
+    changed.up = {.pinned = demand.up.total()};
+    changed.down = {.pinned = demand.down.total()};
+    if (demand.up.pageable + demand.down.pageable > 0) {
+      offer(correction * plan::cost_on_gpu(changed, machine).seconds,
+            demand.up.pageable > 0 ? "the input is pageable; pinned memory" : "the output is pageable; pinned memory");
+    }
+    changed.up = changed.down = {};
+    if (demand.up.total() + demand.down.total() > 0)
+      offer(plan::cost_on_gpu(changed, machine).seconds, "keeping the images on the GPU");
+  }
+  if (explanation.device == cpu() && demand.threads < threads()) {
+    plan::Demand changed = demand;
+    changed.threads = threads();
+    offer(*now * plan::cost_on_cpu(changed, machine).seconds / plan::cost_on_cpu(demand, machine).seconds,
+          fmt::format("{} threads in place of {}", changed.threads, demand.threads));
+  }
+}
+
 }  // namespace runtime
 
 std::string to_string(const Explanation& explanation) {

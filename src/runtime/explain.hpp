@@ -1,4 +1,4 @@
-// Describes a call's inputs and fused passes.
+// Describes a call's inputs and fused passes, and what would make it faster.
 #pragma once
 
 #include <pixlane/batch.hpp>
@@ -6,10 +6,14 @@
 #include <span>
 
 #include "plan/call.hpp"
+#include "plan/estimate.hpp"
 
 namespace pixlane::runtime {
 
 Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs);
+
+/// Adds what would make the call faster, once the explanation has its estimates.
+void add_hints(const plan::Demand& demand, const plan::Machine& machine, Explanation& explanation);
 
 /// For example "1.5 ms" and "24.9 MB".
 std::string seconds_text(double seconds);

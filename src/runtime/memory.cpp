@@ -47,16 +47,18 @@ bool overlap(const ConstView& a, const ConstView& b) {
 void copy_plane(const ConstView& from, const View& to, int plane, Stream stream) {
   const std::int64_t rows = from.spec().rows();
   const std::int64_t row_bytes = from.spec().row_bytes();
-  const gpu::Location source = locate(from, plane);
-  const gpu::Location target = locate(to, plane);
-  if (source.memory != Memory::device && target.memory != Memory::device) {
+  const Memory source = locate(from, plane).memory;
+  const Memory target = locate(to, plane).memory;
+  if (source != Memory::device && target != Memory::device) {
     for (std::int64_t y = 0; y < rows; ++y)
       std::memcpy(to.row(y, plane), from.row(y, plane), static_cast<std::size_t>(row_bytes));
     return;
   }
-  gpu::copy({const_cast<std::byte*>(from.data(plane)), from.stride(plane), 0, source.memory},
-            {to.data(plane), to.stride(plane), 0, target.memory}, rows, row_bytes,
-            target.memory == Memory::device ? target.device : source.device, stream);
+  // A pipeline brings the staging, the overlap and the stream's rules. It is never destroyed, since CUDA may be first.
+  static const auto* const identity = new Pipeline(input());
+  const Shape bytes{rows, row_bytes};
+  identity->run({ConstView(from.data(plane), bytes, u8, from.stride(plane), Format::gray, source)},
+                {View(to.data(plane), bytes, u8, to.stride(plane), Format::gray, target)}, {.stream = stream});
 }
 
 }  // namespace

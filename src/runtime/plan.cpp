@@ -1,17 +1,33 @@
 #include "runtime/plan.hpp"
 
 #include "core/fail.hpp"
+#include "os/process.hpp"
+#include "runtime/explain.hpp"
 
 namespace pixlane::runtime {
+namespace {
+
+Device device_for_host_memory(Device asked) {
+  const std::string name = asked == automatic() ? os::environment("PIXLANE_DEVICE") : "";
+  try {
+    return name.empty() ? asked : parse_device(name);
+  } catch (const ArgumentError& error) {
+    fail("PIXLANE_DEVICE: {}", error.what());
+  }
+}
+
+}  // namespace
 
 Plan::Plan(plan::Signature signature, plan::Program program, const Options& options)
     : signature_(std::move(signature)),
       program_(std::move(program)),
       options_(options),
-      on_cpu_(simd::compile(program_)) {}
+      device_(device_for_host_memory(options.device)),
+      on_cpu_(simd::compile(program_)),
+      automatic_(*this, options.prefer) {}
 
 Device Plan::required_device(std::optional<int> resident_on) const {
-  if (!resident_on) return options_.device;
+  if (!resident_on) return device_;
   if (options_.device.kind != DeviceKind::automatic && options_.device != cuda(*resident_on)) {
     fail("the pipeline's device is {}, but the call has memory on {}", to_string(options_.device),
          to_string(cuda(*resident_on)));
@@ -29,17 +45,31 @@ const gpu::Executable& Plan::on_gpu(int device) {
 void Plan::run(const plan::Call& call, std::optional<int> resident_on) {
   const Device device = required_device(resident_on);
   if (call.frames == 0) return;
-  if (device.kind != DeviceKind::cuda) return on_cpu_->run(call);
-  on_gpu(device.index).run(call, options_.prefer == Prefer::low_cpu ? gpu::Waiting::sleep : gpu::Waiting::spin);
+  if (device.kind == DeviceKind::cpu) return run_on_cpu(call);
+  if (device.kind == DeviceKind::cuda) return run_on_gpu(call, device.index);
+  automatic_.run(call);
 }
 
-void Plan::settle(const plan::Call& call, std::optional<int> resident_on) { run(call, resident_on); }
+void Plan::settle(const plan::Call& call, std::optional<int> resident_on) {
+  if (call.frames > 0 && required_device(resident_on).kind == DeviceKind::automatic) return automatic_.settle(call);
+  run(call, resident_on);
+}
 
-void Plan::explain(const plan::Call& /*call*/, std::optional<int> resident_on, Explanation& explanation) {
-  const Device device = required_device(resident_on);
-  explanation.device = device.kind == DeviceKind::cuda ? device : cpu();
-  explanation.reason = resident_on ? "the data is there" : "the options ask for it";
-  if (device == automatic()) explanation.reason = "auto starts on the CPU";
+void Plan::explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation) {
+  const plan::Demand demand = plan::demand_of(call);
+  const plan::Machine machine = this_machine();
+  if (!resident_on) explanation.cpu_seconds = plan::cost_on_cpu(demand, machine).seconds;
+  explanation.cuda_seconds = plan::cost_on_gpu(demand, machine).seconds;
+  explanation.device = required_device(resident_on);
+  if (explanation.device.kind == DeviceKind::automatic) {
+    automatic_.explain(call, explanation);
+  } else if (resident_on) {
+    explanation.reason = "the data is there";
+  } else {
+    explanation.reason = options_.device == automatic() ? "PIXLANE_DEVICE asks for it" : "the options ask for it";
+    if (explanation.device == cpu()) explanation.cuda_seconds.reset();
+  }
+  add_hints(demand, machine, explanation);
 }
 
 }  // namespace pixlane::runtime

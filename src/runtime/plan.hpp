@@ -10,6 +10,7 @@
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
 #include "plan/lower.hpp"
+#include "runtime/automatic.hpp"
 
 namespace pixlane::runtime {
 
@@ -27,17 +28,25 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// Fills in the estimates, the device, the reason and the hints.
   void explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation);
 
+  void run_on_cpu(const plan::Call& call) const { on_cpu_->run(call); }
+  void run_on_gpu(const plan::Call& call, int device) { on_gpu(device).run(call, waiting()); }
+  void prepare_on_gpu(const plan::Call& call, int device) { on_gpu(device).prepare(call, waiting()); }
+
  private:
-  /// The device that the options or the memory require, or `automatic()`.
+  /// The device that the options, the environment or the memory require, or `automatic()`.
   Device required_device(std::optional<int> resident_on) const;
   const gpu::Executable& on_gpu(int device);
+  gpu::Waiting waiting() const { return options_.prefer == Prefer::low_cpu ? gpu::Waiting::sleep : gpu::Waiting::spin; }
 
   plan::Signature signature_;
   plan::Program program_;
   Options options_;
+  /// For host memory.
+  Device device_;
   std::unique_ptr<simd::Executable> on_cpu_;
   std::mutex mutex_;
   std::map<int, std::unique_ptr<gpu::Executable>> on_gpu_;
+  Automatic automatic_;
 };
 
 }  // namespace pixlane::runtime

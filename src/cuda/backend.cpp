@@ -1,0 +1,140 @@
+#include "cuda/backend.hpp"
+
+#include <array>
+
+#include "core/fail.hpp"
+#include "cuda/executor.hpp"
+#include "cuda/gpu.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+/// Dropped images wait for queued work, so a loop that runs ahead of the device would take new memory for each result.
+/// Past this much, or this many of the size asked for, it waits instead.
+constexpr std::int64_t max_parked_bytes = 256 << 20;
+constexpr std::int64_t max_parked_images = 4;
+
+template <class Function>
+void for_each_started(const Function& function) {
+  for (int index = 0; index < Gpu::max_count; ++index) {
+    if (Gpu* gpu = Gpu::if_started(index)) {
+      const CurrentContext current(gpu->context());
+      function(*gpu);
+    }
+  }
+}
+
+/// Pinning needs a context, and any GPU's will do.
+Gpu& any_gpu() {
+  for (int index = 0; index < Gpu::max_count; ++index) {
+    if (Gpu* gpu = Gpu::if_started(index)) return *gpu;
+  }
+  return Gpu::get(0);
+}
+
+}  // namespace
+
+std::unique_ptr<Executable> compile(const plan::Program& program, int device) {
+  return std::make_unique<Executor>(program, Gpu::get(device));
+}
+
+Location locate(const void* data, std::int64_t bytes) {
+  if (!driver_present() || !driver().obstacle.empty()) return {};
+  unsigned type = 0;
+  int device = 0;
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, wanted.size()> answers{&type, &device, &start, &size};
+  // This fails where CUDA has not been started, and then no memory is CUDA's.
+  if (driver().cuPointerGetAttributes(wanted.size(), wanted.data(), answers.data(), device_pointer(data)) !=
+      CUDA_SUCCESS) {
+    return {};
+  }
+  if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, device};
+  const bool whole = device_pointer(data) - start + static_cast<std::size_t>(bytes) <= size;
+  return {type == CU_MEMORYTYPE_HOST && whole ? Memory::pinned : Memory::pageable, 0};
+}
+
+bool is_built() { return true; }
+
+bool started(int device) { return Gpu::if_started(device) != nullptr; }
+
+std::string known_obstacle() { return driver().obstacle; }
+
+void describe(SystemInfo& info) {
+  const int version = driver().version;
+  if (version > 0) info.cuda_driver = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  try {
+    for (int index = 0, count = count_devices(); index < count; ++index) {
+      const GpuInfo found = read_info(index);
+      info.nvrtc = Nvrtc(version, found.compute_capability).version();
+      info.gpus.push_back(found);
+    }
+    info.kernel_cache = DiskCache(DiskCache::default_folder()).folder();
+  } catch (const Error& error) {
+    if (info.gpus.empty()) info.no_gpu_reason = error.what();
+  }
+}
+
+bool shares_host_memory(int device) {
+  const Gpu* gpu = Gpu::if_started(device);
+  return gpu != nullptr && gpu->info().shares_host_memory;
+}
+
+void start(int device) { Gpu::get(device); }
+
+Pool& pool(Memory memory, int device) { return Gpu::get(device).pool(memory); }
+
+Image allocate(const Spec& spec, Memory memory, int device) {
+  Gpu& gpu = Gpu::get(device);
+  const CurrentContext current(gpu.context());
+  gpu.lanes().collect(std::max(max_parked_bytes, max_parked_images * spec.bytes()));
+  const auto give_back = [&gpu](Block* block) {
+    gpu.give_back_later(std::move(*block));
+    delete block;
+  };
+  const std::shared_ptr<Block> owner(new Block(gpu.take(memory, spec.bytes())), give_back);
+  return {View(owner->data(), spec, packed, memory), owner};
+}
+
+void collect_memory() {
+  for_each_started([](Gpu& gpu) { gpu.lanes().collect(std::numeric_limits<std::int64_t>::max()); });
+}
+
+void release_memory() {
+  for_each_started([](Gpu& gpu) {
+    gpu.lanes().collect_all();
+    gpu.pool(Memory::device).release();
+    gpu.pool(Memory::pinned).release();
+  });
+}
+
+std::shared_ptr<void> pin(const void* data, std::int64_t bytes) {
+  CUcontext context = nullptr;
+  try {
+    context = any_gpu().context();
+  } catch (const Error&) {
+    return nullptr;
+  }
+  const CurrentContext current(context);
+  void* const start = const_cast<void*>(data);
+  // Memory that is pinned already stays with whoever pinned it.
+  if (locate(data, bytes).memory == Memory::pinned) return {start, [](void* /*data*/) {}};
+  if (driver().cuMemHostRegister(start, static_cast<std::size_t>(bytes),
+                                 CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP) != CUDA_SUCCESS) {
+    return nullptr;
+  }
+  return {start, [context](void* registered) {
+            const CurrentContext again(context);
+            driver().cuMemHostUnregister(registered);
+          }};
+}
+
+void synchronize(int device, Stream stream) {
+  const CurrentContext current(Gpu::get(device).context());
+  PIXLANE_CUDA(cuStreamSynchronize, stream);
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,231 @@
+#include "cuda/conveyor.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "cuda/trace.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+/// A step each for staging, upload, kernels and download, and spares. More ride out stalls, and take more memory.
+constexpr std::size_t steps_in_flight = 6;
+/// How much a call with no host output uploads ahead of its kernels before it waits for them.
+constexpr std::int64_t max_bytes_ahead = std::int64_t{1} << 30;
+/// Up to this size, a kernel reaches host memory sooner than a copy would deliver it.
+constexpr std::int64_t max_mapped_bytes = 1 << 20;
+/// The copy engine is slower than staging on shorter rows.
+constexpr std::int64_t min_engine_row_bytes = 256;
+
+bool engine_reaches(const Transfer& merged) {
+  if (merged.instances > 1) return false;
+  return merged.rows == 1 || (merged.row_bytes >= min_engine_row_bytes && merged.stride >= merged.row_bytes &&
+                              merged.stride <= std::numeric_limits<int>::max());
+}
+
+kernels::Address address_at(std::byte* row_zero, std::int64_t stride, std::int64_t instance_stride,
+                            const Region& region) {
+  return {reinterpret_cast<kernels::u8*>(row_zero), stride, region.instances > 1 ? instance_stride : 0};
+}
+
+}  // namespace
+
+Conveyor::Conveyor(Gpu& gpu, Lane& lane, const Options& options)
+    : gpu_(gpu),
+      lane_(lane),
+      options_(options),
+      // A detached call waits for its uploads, so they must not queue behind the caller's work.
+      up_(options.serial && !options.detached ? options.compute : lane.up),
+      down_(options.serial ? options.compute : lane.down) {}
+
+Block Conveyor::take(Memory memory, std::int64_t bytes) {
+  for (; !lane_.in_flight.empty(); retire_oldest()) {
+    if (Block block = gpu_.pool(memory).try_take(bytes); block.data() != nullptr) return block;
+  }
+  return gpu_.take(memory, bytes);
+}
+
+bool Conveyor::maps(const Region& region, Mapping mapping) const {
+  if (mapping == Mapping::always || gpu_.info().shares_host_memory) return true;
+  return mapping == Mapping::if_small && options_.serial &&
+         region.rows.count() * region.row_bytes * region.instances <= max_mapped_bytes;
+}
+
+void Conveyor::copy(const Transfer& transfer, Direction direction) const {
+  if (transfer.device == nullptr) return;
+  const bool up = direction == Direction::up;
+  const Trace trace(up ? "upload" : "download");
+  std::byte* const host = transfer.staging != nullptr ? transfer.staging : transfer.host;
+  const CUdeviceptr device = device_pointer(transfer.device);
+  if (transfer.staging != nullptr || transfer.rows == 1) {
+    const auto bytes = static_cast<std::size_t>(transfer.bytes());
+    if (up) return PIXLANE_CUDA(cuMemcpyHtoDAsync, device, host, bytes, up_);
+    return PIXLANE_CUDA(cuMemcpyDtoHAsync, host, device, bytes, down_);
+  }
+  CUDA_MEMCPY2D rows{};
+  rows.WidthInBytes = static_cast<std::size_t>(transfer.row_bytes);
+  rows.Height = static_cast<std::size_t>(transfer.rows);
+  rows.srcHost = rows.dstHost = host;
+  rows.srcDevice = rows.dstDevice = device;
+  (up ? rows.srcMemoryType : rows.dstMemoryType) = CU_MEMORYTYPE_HOST;
+  (up ? rows.dstMemoryType : rows.srcMemoryType) = CU_MEMORYTYPE_DEVICE;
+  (up ? rows.srcPitch : rows.dstPitch) = static_cast<std::size_t>(transfer.stride);
+  (up ? rows.dstPitch : rows.srcPitch) = rows.WidthInBytes;
+  PIXLANE_CUDA(cuMemcpy2DAsync, &rows, up ? up_ : down_);
+}
+
+void Conveyor::keep_up() {
+  std::vector<Slot*>& slots = lane_.in_flight;
+  if (slots.size() < steps_in_flight) return;
+  if (!options_.detached) return retire_oldest();
+  if (Slot& slot = *slots[slots.size() - steps_in_flight]; !slot.upload_buffers.empty()) {
+    slot.uploaded.wait();
+    slot.upload_buffers.clear();
+  }
+  std::int64_t ahead = 0;
+  for (const Slot* slot : slots) ahead += slot->device_bytes;
+  if (ahead > max_bytes_ahead) retire_oldest();
+}
+
+void Conveyor::wait_for_kernels() {
+  if (std::exchange(idle_, true)) return;
+  const Trace trace("wait");
+  if (options_.compute == lane_.compute && lane_.waiting == Waiting::spin) {
+    return PIXLANE_CUDA(cuStreamSynchronize, options_.compute);
+  }
+  lane_.done.record(options_.compute);
+  lane_.done.wait();
+}
+
+void Conveyor::retire_oldest() {
+  Slot& slot = *lane_.in_flight.front();
+  if (slot.done_is_recorded) {
+    const Trace trace("wait");
+    slot.done.wait();
+  } else {
+    wait_for_kernels();
+  }
+  if (!options_.dry) stage(slot.downloads, Direction::down, options_.threads);
+  if (last_upload_ == &slot) last_upload_ = nullptr;
+  lane_.in_flight.erase(lane_.in_flight.begin());
+  lane_.free_slot(slot);
+}
+
+void Conveyor::drain() {
+  while (!lane_.in_flight.empty()) retire_oldest();
+}
+
+void Conveyor::make_room() {
+  drain();
+  wait_for_kernels();
+  lane_.shelf.drop_free();
+}
+
+bool Conveyor::finish() {
+  if (!options_.detached) {
+    // Kernels after the last transfer may still use the lane's memory.
+    drain();
+    wait_for_kernels();
+    return false;
+  }
+  const auto has_downloads = [](const Slot* slot) { return !slot->downloads.empty(); };
+  if (std::ranges::any_of(lane_.in_flight, has_downloads)) drain();
+  lane_.done.record(options_.compute);
+  if (last_upload_ != nullptr) last_upload_->uploaded.wait();
+  return true;
+}
+
+void Conveyor::abandon() noexcept {
+  for (CUstream stream : {up_, options_.compute, down_}) driver().cuStreamSynchronize(stream);
+}
+
+Conveyor::Step::~Step() {
+  if (slot_ == nullptr) return;
+  slot_->downloads.clear();
+  conveyor_.idle_ = false;
+  conveyor_.lane_.in_flight.push_back(slot_);
+}
+
+Slot& Conveyor::Step::slot() {
+  if (slot_ == nullptr) {
+    conveyor_.keep_up();
+    slot_ = &conveyor_.lane_.take_slot();
+  }
+  return *slot_;
+}
+
+kernels::Address Conveyor::Step::read(const Region& region, Mapping mapping) {
+  return attach(region, region.rows, mapping, Direction::up);
+}
+
+kernels::Address Conveyor::Step::write(const Region& region, Rows wanted, Mapping mapping) {
+  return attach(region, wanted, mapping, Direction::down);
+}
+
+std::byte* Conveyor::Step::pinned(std::int64_t bytes) {
+  return slot().buffers.emplace_back(conveyor_.take(Memory::pinned, bytes)).data();
+}
+
+kernels::Address Conveyor::Step::attach(const Region& region, Rows moved, Mapping mapping, Direction direction) {
+  if (region.memory == Memory::device) return address_at(region.data, region.stride, region.instance_stride, region);
+  std::byte* const first_row = region.data + moved.begin * region.stride;
+  const bool mapped = conveyor_.maps(region, mapping);
+
+  // A detached call returns before its kernels run, when the caller's memory is no longer its to read.
+  if (mapped && !conveyor_.options_.detached && moved == region.rows) {
+    CUdeviceptr seen = device_pointer(first_row);
+    if (conveyor_.gpu_.reaches_pageable() ||
+        (region.memory == Memory::pinned && driver().cuMemHostGetDevicePointer(&seen, first_row, 0) == CUDA_SUCCESS)) {
+      slot();
+      return address_at(bytes_at(seen) - moved.begin * region.stride, region.stride, region.instance_stride, region);
+    }
+  }
+
+  Slot& own = slot();
+  Transfer transfer =
+      Transfer{first_row, region.stride, region.instance_stride, region.row_bytes, moved.count(), region.instances}
+          .merged();
+  const std::int64_t instance_bytes = region.rows.count() * region.row_bytes;
+  const std::int64_t bytes = instance_bytes * region.instances;
+  std::byte* const buffer =
+      own.buffers.emplace_back(conveyor_.take(mapped ? Memory::pinned : Memory::device, bytes)).data();
+  (mapped ? transfer.staging : transfer.device) = buffer + (moved.begin - region.rows.begin) * region.row_bytes;
+  own.device_bytes += bytes;
+  if (!mapped && (region.memory != Memory::pinned || !engine_reaches(transfer))) {
+    std::vector<Block>& buffers = direction == Direction::up ? own.upload_buffers : own.buffers;
+    transfer.staging = buffers.emplace_back(conveyor_.take(Memory::pinned, transfer.bytes())).data();
+  }
+  (direction == Direction::up ? own.uploads : own.downloads).push_back(transfer);
+  return address_at(buffer - region.rows.begin * region.row_bytes, region.row_bytes, instance_bytes, region);
+}
+
+void Conveyor::Step::upload() {
+  if (slot_ == nullptr || conveyor_.options_.dry) return;
+  stage(slot_->uploads, Direction::up, conveyor_.options_.threads);
+  for (const Transfer& transfer : slot_->uploads) conveyor_.copy(transfer, Direction::up);
+  const auto is_copied = [](const Transfer& transfer) { return transfer.device != nullptr; };
+  if (conveyor_.up_ == conveyor_.compute() || std::ranges::none_of(slot_->uploads, is_copied)) return;
+  slot_->uploaded.record(conveyor_.up_);
+  slot_->uploaded.hold(conveyor_.compute());
+  conveyor_.last_upload_ = slot_;
+}
+
+void Conveyor::Step::close() {
+  if (slot_ == nullptr) return;
+  conveyor_.idle_ = false;
+  if (!conveyor_.options_.dry) {
+    const bool changes_stream = !slot_->downloads.empty() && conveyor_.down_ != conveyor_.compute();
+    if (changes_stream) {
+      slot_->computed.record(conveyor_.compute());
+      slot_->computed.hold(conveyor_.down_);
+    }
+    for (const Transfer& transfer : slot_->downloads) conveyor_.copy(transfer, Direction::down);
+    if (!conveyor_.options_.serial) {
+      slot_->done.record(changes_stream ? conveyor_.down_ : conveyor_.compute());
+      slot_->done_is_recorded = true;
+    }
+  }
+  conveyor_.lane_.in_flight.push_back(std::exchange(slot_, nullptr));
+}
+
+}  // namespace pixlane::gpu

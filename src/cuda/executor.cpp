@@ -1,0 +1,435 @@
+#include "cuda/executor.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+#include "core/thread_pool.hpp"
+#include "cuda/conveyor.hpp"
+#include "cuda/grouping.hpp"
+#include "cuda/trace.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using graph::StageKind;
+using plan::ValueId;
+
+/// Kernels count rows and the samples of a row in 32 bits, with room for a border.
+constexpr std::int64_t max_side = (1 << 30) - (1 << 16);
+/// A call that moves less than this has no use for overlap. `regions` gains little from it at any size.
+constexpr std::int64_t serial_bytes = 2 << 20;
+constexpr std::int64_t serial_gather_bytes = 8 << 20;
+/// Smaller strips spend their time starting copies, and larger ones fall out of the cache on their way through staging.
+constexpr std::int64_t end_strip_bytes = 1 << 20;
+constexpr std::int64_t staged_strip_bytes = 4 << 20;
+constexpr std::int64_t pinned_strip_bytes = 16 << 20;
+constexpr std::int64_t max_unit_bytes = std::int64_t{1} << 30;
+/// Each block of a patch reads its box, which for larger patches is too many trips across the link.
+constexpr std::int64_t max_pixels_for_mapped_boxes = 4096;
+constexpr std::int64_t scratch_alignment = 16;
+
+/// What a call's own memory asks of the link.
+struct Traffic {
+  std::int64_t up = 0;
+  std::int64_t down = 0;
+  bool touches_device = false;
+  bool is_staged = false;
+
+  explicit Traffic(const plan::Call& call) {
+    for (ValueId id = 0; id < call.program->count(); ++id) {
+      const plan::Value& value = (*call.program)[id];
+      for (std::int64_t frame = 0; frame < (value.scope == Scope::frame ? call.frames : 1); ++frame) {
+        const Size size = call.size(id, frame);
+        if (std::max(size.height, size.width * value.element.channels) > max_side) {
+          fail<DeviceError>("{}: a {}x{} image is too large for the GPU; use the CPU", value.label, size.width,
+                            size.height);
+        }
+        if (!value.source && !value.sink) continue;
+        const std::int64_t bytes =
+            size.pixels() * value.element.pixel_bytes() * (value.scope == Scope::patch ? call.patches : 1);
+        if (call.surface(id, frame).memory != Memory::device) {
+          (value.source ? up : down) += bytes;
+          is_staged = is_staged || call.surface(id, frame).memory != Memory::pinned;
+        } else {
+          touches_device = true;
+        }
+      }
+    }
+    for (const plan::BoxList& list : call.boxes) touches_device = touches_device || list.memory == Memory::device;
+  }
+};
+
+/// What is left under the pool's cap.
+std::int64_t room_in(const Pool& pool) {
+  const std::int64_t limit = pool.limit();
+  return limit > 0 ? limit - pool.stats().used_bytes : std::numeric_limits<std::int64_t>::max();
+}
+
+Mapping mapping_of(const Pass::Stored& stored) { return stored.streamed ? Mapping::if_small : Mapping::never; }
+
+template <class T>
+T& at(std::vector<T>& by_value, ValueId id) {
+  return by_value[static_cast<std::size_t>(id)];
+}
+
+}  // namespace
+
+/// One call. When memory runs out it halves what it does at once and tries again, since a unit writes no output until
+/// it has all its memory.
+class Executor::Run {
+ public:
+  Run(const Executor& executor, Lane& lane, const Storage& storage, Conveyor& conveyor, std::int64_t strip_bytes,
+      bool dry)
+      : executor_(executor), lane_(lane), storage_(storage), call_(storage.call()), conveyor_(conveyor), dry_(dry) {
+    // These leave room under a cap for several steps in flight.
+    const std::int64_t room = room_in(device_pool());
+    strip_bytes = std::min({strip_bytes, room / 32, room_in(executor.gpu_.pool(Memory::pinned)) / 32});
+    strip_bytes = std::max<std::int64_t>(strip_bytes, 1);
+    budget_ = {strip_bytes, conveyor.is_serial() ? strip_bytes : std::min<std::int64_t>(strip_bytes, end_strip_bytes),
+               std::clamp<std::int64_t>(room / 8, 1, max_unit_bytes)};
+  }
+
+  void all_passes() {
+    for (const Pass& pass : executor_.schedule_.passes) {
+      place_temporaries(pass);
+      if (pass.emission) place_temporaries(*pass.emission);
+      run_pass(pass);
+      // Later passes may upload what this one sends home.
+      if (sends_home_for_later(pass) || (pass.emission && sends_home_for_later(*pass.emission))) conveyor_.drain();
+      lane_.shelf.give_back(&pass);
+    }
+  }
+
+ private:
+  /// Scratch memory until the end of a scope.
+  class Loan {
+   public:
+    explicit Loan(Run& run) : run_(run) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { run_.lane_.shelf.give_back(this); }
+
+    /// The unit's rows of `id`, with `sample_bytes` to a sample.
+    kernels::Address rows(const Unit& unit, ValueId id, std::int64_t sample_bytes) {
+      const std::int64_t samples = unit.size(id).width * run_.storage_.value(id).element.channels;
+      const std::int64_t stride = round_up(samples * sample_bytes, scratch_alignment);
+      const std::int64_t each = unit.rows_of(id).count() * stride;
+      Shelf& shelf = run_.lane_.shelf;
+      std::byte* data = shelf.lend(each * unit.instances, this);
+      if (data == nullptr) data = shelf.add(run_.conveyor_.take(Memory::device, each * unit.instances), this);
+      return {reinterpret_cast<kernels::u8*>(data - unit.rows_of(id).begin * stride), stride, each};
+    }
+
+   private:
+    Run& run_;
+  };
+
+  Pool& device_pool() const { return executor_.gpu_.pool(Memory::device); }
+
+  /// Device memory for a whole image, or null if that would leave too little for the bands around it.
+  std::byte* try_whole(std::int64_t bytes, const void* borrower) {
+    if (std::byte* data = lane_.shelf.lend(bytes, borrower)) return data;
+    if (bytes > room_in(device_pool()) / 2) return nullptr;
+    Block block = device_pool().try_take(bytes);
+    return block.data() != nullptr ? lane_.shelf.add(std::move(block), borrower) : nullptr;
+  }
+
+  const Pass& last_reader(ValueId id) const {
+    const Schedule& schedule = executor_.schedule_;
+    return schedule.passes[static_cast<std::size_t>(schedule.last_reader[static_cast<std::size_t>(id)])];
+  }
+
+  void place_temporaries(const Pass& pass) {
+    for (const auto& [id, streamed] : pass.writes) {
+      if (storage_.value(id).sink) continue;
+      const std::int64_t frames = pass.scope == Scope::frame ? call_.frames : 1;
+      const auto stride = [&, id = id](std::int64_t frame) {
+        return round_up(storage_.row_bytes(id, frame), scratch_alignment);
+      };
+      std::int64_t bytes = 0;
+      for (std::int64_t frame = 0; frame < frames; ++frame) bytes += call_.size(id, frame).height * stride(frame);
+      if (pass.scope == Scope::patch) bytes *= call_.patches;
+
+      std::byte* data = try_whole(bytes, &last_reader(id));
+      const Memory memory = data != nullptr ? Memory::device : Memory::pageable;
+      if (data == nullptr) data = lane_.spilled.emplace_back(host_pool().take(bytes)).data();
+      for (std::int64_t frame = 0; frame < frames; ++frame) {
+        const std::int64_t each = call_.size(id, frame).height * stride(frame);
+        storage_.surface(id, frame) = {data, stride(frame), each, memory};
+        data += each;
+      }
+    }
+  }
+
+  bool sends_home_for_later(const Pass& pass) const {
+    return std::ranges::any_of(pass.writes, [&](const Pass::Stored& written) {
+      if (&last_reader(written.id) == executor_.schedule_.passes.data()) return false;
+      const std::int64_t frames = pass.scope == Scope::frame ? call_.frames : 1;
+      for (std::int64_t frame = 0; frame < frames; ++frame) {
+        if (storage_.on_host(written.id, frame)) return true;
+      }
+      return false;
+    });
+  }
+
+  /// Uploads once the host images that every frame reads, such as a dark frame.
+  void hold_shared(const Pass& pass, bool per_frame, Conveyor::Step& step) {
+    for (const Task& task : pass.tasks) {
+      if (task.feeder) hold_shared(*task.feeder, true, step);
+    }
+    if (!per_frame || call_.frames == 1 || call_.band) return;
+    for (const auto& [id, streamed] : pass.reads) {
+      if (storage_.value(id).scope != Scope::call || !storage_.on_host(id, 0)) continue;
+      if (storage_.bytes(id, 0) > std::min(budget_.unit_bytes, 32 * budget_.strip_bytes)) continue;
+      plan::Surface& surface = storage_.surface(id, 0);
+      const Rows all{0, call_.size(id).height};
+      const kernels::Address held =
+          step.read({surface.data, surface.stride, 0, surface.memory, all, storage_.row_bytes(id, 0)}, Mapping::never);
+      lane_.displaced.emplace_back(&surface, surface);
+      surface = {reinterpret_cast<std::byte*>(held.data), held.stride, 0, Memory::device};
+    }
+  }
+
+  void run_pass(const Pass& pass) {
+    Conveyor::Step shared(conveyor_);
+    lane_.displaced.clear();
+    hold_shared(pass, pass.scope != Scope::call, shared);
+    shared.upload();
+
+    Grouping grouping(pass, storage_, budget_);
+    Unit& unit = lane_.unit;
+    start(unit);
+    for (unit.first_instance = 0; unit.first_instance < call_.instances(pass.goals[0]);) {
+      grouping.take_group(unit, lane_.parts);
+      try {
+        if (unit.size(pass.goals[0]).pixels() > 0) run_group(pass, grouping, unit);
+        unit.first_instance += unit.instances;
+      } catch (const MemoryError&) {
+        if (unit.instances == 1) throw;
+        budget_.instances = unit.instances / 2;
+        conveyor_.make_room();
+      }
+    }
+    for (const auto& [place, surface] : lane_.displaced) *place = surface;
+    shared.close();
+  }
+
+  void start(Unit& unit) const {
+    const std::size_t values = call_.program->values.size();
+    unit.call = &call_;
+    unit.tables = executor_.tables_.data();
+    unit.rows.resize(values);
+    unit.addresses.resize(values);
+    unit.work.resize(values);
+  }
+
+  void run_group(const Pass& pass, const Grouping& grouping, Unit& unit) {
+    Conveyor::Step in_host_memory(conveyor_);
+    const Loan loan(*this);
+    for (const WholeImage& whole : pass.whole_images) {
+      const std::int64_t bytes = whole.bytes(unit.size(whole.stage)) * unit.instances;
+      std::byte* work = try_whole(bytes, &loan);
+      at(unit.work, whole.stage).data =
+          reinterpret_cast<kernels::u8*>(work != nullptr ? work : in_host_memory.pinned(bytes));
+    }
+    run_bands(pass, grouping, unit);
+    for (const WholeImage& whole : pass.whole_images) {
+      for (const Launch& link : whole.links) launch(link, unit);
+    }
+    if (pass.emission) run_bands(*pass.emission, grouping, unit);
+    in_host_memory.close();
+  }
+
+  void run_bands(const Pass& pass, const Grouping& grouping, Unit& unit) {
+    const Rows all = call_.band.value_or(Rows{0, unit.size(pass.goals[0]).height});
+    std::int64_t step = 1;
+    for (const WholeImage& whole : pass.whole_images) step = std::max(step, whole.band_step);
+    const BandHeights heights = grouping.band_heights(pass, unit);
+    std::int64_t affordable = all.count();
+    for (std::int64_t y = all.begin; y < all.end;) {
+      const Rows band{y, std::min(y + round_up(std::min(heights.at(y, all), affordable), step), all.end)};
+      try {
+        run_band(pass, grouping, unit, band);
+        y = band.end;
+      } catch (const MemoryError&) {
+        if (unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
+        affordable = ceil_div(band.count(), 2);
+        budget_.unit_bytes = band.count() <= step ? 1 : ceil_div(budget_.unit_bytes, 2);
+        conveyor_.make_room();
+      }
+    }
+  }
+
+  void run_band(const Pass& pass, const Grouping& grouping, Unit& unit, Rows band) {
+    Conveyor::Step step(conveyor_);
+    Loan loan(*this);
+    attach(pass, unit, band, step, loan);
+    if (!pass.gathers.empty()) {
+      for (Unit& part : unit.parts) attach_window(pass, part, step);
+    }
+    step.upload();
+    run_tasks(pass, grouping, unit);
+    step.close();
+  }
+
+  Region region_of(ValueId id, const Unit& unit) const {
+    const plan::Surface& surface = storage_.surface(id, unit.frame);
+    Region region{surface.data,   surface.stride,   0,
+                  surface.memory, unit.rows_of(id), storage_.row_bytes(id, unit.frame)};
+    if (storage_.value(id).scope == Scope::patch) {
+      region.data += unit.first_instance * surface.patch_stride;
+      region.instance_stride = surface.patch_stride;
+      region.instances = unit.instances;
+    } else if (storage_.value(id).scope == Scope::frame && unit.instances > 1 && unit.parts.empty()) {
+      region.instance_stride = storage_.surface(id, unit.frame + 1).data - surface.data;
+      region.instances = unit.instances;
+    }
+    return region;
+  }
+
+  /// Works out the rows of each value that `band` of the goals needs, and gives them memory.
+  void attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, Loan& loan) {
+    std::ranges::fill(unit.rows, Rows{});
+    for (const ValueId id : pass.goals) at(unit.rows, id) = band;
+    for (const ValueId id : pass.values) {
+      const plan::Value& value = storage_.value(id);
+      if (value.stage->kind == StageKind::frame_reduction || value.stage->kind == StageKind::patch_gather) continue;
+      for (const ValueId input : value.inputs) {
+        at(unit.rows, input) = hull(unit.rows_of(input), value.stage->input_rows(unit.rows_of(id), unit.size(input)));
+      }
+    }
+    for (const Pass::Stored& read : pass.reads)
+      at(unit.addresses, read.id) = step.read(region_of(read.id, unit), mapping_of(read));
+    for (const Pass::Stored& written : pass.writes) {
+      at(unit.addresses, written.id) = step.write(region_of(written.id, unit), band, mapping_of(written));
+    }
+    for (const ValueId id : pass.temporaries) {
+      at(unit.addresses, id) = loan.rows(unit, id, size_of(storage_.value(id).element.type));
+    }
+  }
+
+  void attach_window(const Pass& pass, Unit& part, Conveyor::Step& step) {
+    start(part);
+    for (const ValueId id : pass.gathered) {
+      const plan::Surface& surface = storage_.surface(id, part.frame);
+      const Rect rect = clipped(part.window, part.size(id));
+      if (rect.width == 0) continue;
+      const std::int64_t pixel_bytes = storage_.value(id).element.pixel_bytes();
+      const Region region{surface.data + rect.x * pixel_bytes, surface.stride,          0, surface.memory,
+                          {rect.y, rect.y + rect.height},      rect.width * pixel_bytes};
+      at(part.addresses, id) = step.read(region, Mapping::never);
+      at(part.addresses, id).data -= rect.x * pixel_bytes;
+    }
+    const plan::BoxList& list = part.boxes;
+    const bool few_blocks = part.size(pass.gathers[0]).pixels() <= max_pixels_for_mapped_boxes;
+    part.boxes_on_device =
+        step.read({const_cast<std::byte*>(list.data), list.stride, 0, list.memory, {0, list.count}, sizeof(Box)},
+                  few_blocks ? Mapping::always : Mapping::never);
+  }
+
+  void run_tasks(const Pass& pass, const Grouping& grouping, Unit& unit) {
+    for (const Task& task : pass.tasks) {
+      Loan loan(*this);
+      const std::int64_t frames = task.feeder ? grouping.frames_at_once(task, unit) : 0;
+      if (task.work_sample_bytes > 0 && frames < call_.frames) {
+        at(unit.work, task.stage) = loan.rows(unit, task.stage, task.work_sample_bytes);
+      }
+      if (!task.feeder) {
+        for (const Launch& each : task.launches) launch(each, unit);
+        continue;
+      }
+      for (std::int64_t first = 0; first < call_.frames; first += frames) {
+        add_frames(task, grouping, unit, first, std::min(frames, call_.frames - first));
+      }
+    }
+  }
+
+  void add_frames(const Task& task, const Grouping& grouping, Unit& unit, std::int64_t first, std::int64_t count) {
+    Conveyor::Step step(conveyor_);
+    Loan loan(*this);
+    const std::span<Unit> parts = std::span(lane_.parts).first(static_cast<std::size_t>(count));
+    for (std::int64_t frame = first; Unit & part : parts) {
+      start(part);
+      part.frame = frame++;
+      attach(*task.feeder, part, unit.rows_of(task.stage), step, loan);
+    }
+    step.upload();
+    for (Unit& part : parts) run_tasks(*task.feeder, grouping, part);
+    unit.parts = parts;
+    unit.continues_sum = first > 0;
+    launch(first + count < call_.frames ? *task.partial : task.launches[0], unit);
+    step.close();
+  }
+
+  void launch(const Launch& launch, const Unit& unit) {
+    const kernels::Tiling tiling = launch.tiler(unit);
+    const std::int64_t blocks = tiling.tiles_across * ceil_div(tiling.end_row - tiling.first_row, tiling.tile_height);
+    CUfunction function = executor_.function(launch.kernel);
+    if (dry_) return;
+    const Trace trace(launch.label.c_str());
+    alignas(16) std::array<std::byte, Recipe::max_bytes> argument;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    launch.argument.write(unit, argument.data());
+    void* arguments = argument.data();
+    PIXLANE_CUDA(cuLaunchKernel, function, static_cast<unsigned>(blocks), static_cast<unsigned>(unit.instances), 1,
+                 static_cast<unsigned>(launch.threads), 1, 1, 0, conveyor_.kernel_stream(), &arguments, nullptr);
+  }
+
+  const Executor& executor_;
+  Lane& lane_;
+  const Storage& storage_;
+  const plan::Call& call_;
+  Conveyor& conveyor_;
+  bool dry_;
+  Budget budget_;
+};
+
+Executor::Executor(const plan::Program& program, Gpu& gpu)
+    : gpu_(gpu),
+      schedule_(make_schedule(program, gpu.info().compute_capability)),
+      functions_(schedule_.kernels.size()) {
+  parallel_for(std::ssize(functions_), threads(), [&](std::int64_t kernel, int /*slot*/) {
+    if (!schedule_.kernels[static_cast<std::size_t>(kernel)].rare) function(static_cast<std::size_t>(kernel));
+  });
+  if (schedule_.tables.empty()) return;
+  const CurrentContext current(gpu.context());
+  tables_ = gpu.take(Memory::device, std::ssize(schedule_.tables));
+  const OwnStream stream;
+  PIXLANE_CUDA(cuMemcpyHtoDAsync, device_pointer(tables_.data()), schedule_.tables.data(), schedule_.tables.size(),
+               stream);
+  PIXLANE_CUDA(cuStreamSynchronize, stream);
+}
+
+CUfunction Executor::function(std::size_t kernel) const {
+  CUfunction function = functions_[kernel].load(std::memory_order_acquire);
+  if (function == nullptr) functions_[kernel] = function = gpu_.kernel(schedule_.kernels[kernel]);
+  return function;
+}
+
+void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const {
+  gpu_.check_process();
+  const Traffic traffic(call);
+  const CurrentContext current(gpu_.context());
+  const std::optional<CUstream> callers = traffic.touches_device && !dry ? std::optional(call.stream) : std::nullopt;
+  Lane& lane = gpu_.lanes().acquire(waiting, callers);
+
+  const bool serial = call.program->tuning.strip_rows == 0 &&
+                      traffic.up + traffic.down <= (call.boxes.empty() ? serial_bytes : serial_gather_bytes);
+  const std::int64_t strip_bytes = traffic.is_staged && !serial ? staged_strip_bytes : pinned_strip_bytes;
+  Conveyor conveyor(gpu_, lane,
+                    {callers.value_or(lane.compute), serial, callers && traffic.down == 0, dry, call.threads});
+  try {
+    // The same handle may by now name another stream.
+    if (lane.follows_own_work) lane.done.hold(conveyor.kernel_stream());
+    const Storage storage(call, lane.surfaces);
+    Run(*this, lane, storage, conveyor, strip_bytes, dry).all_passes();
+    const bool unfinished = conveyor.finish();
+    gpu_.lanes().release(lane, unfinished ? callers : std::nullopt);
+  } catch (...) {
+    conveyor.abandon();
+    gpu_.lanes().release(lane, std::nullopt);
+    throw;
+  }
+}
+
+}  // namespace pixlane::gpu

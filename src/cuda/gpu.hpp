@@ -1,0 +1,71 @@
+// A started GPU: its primary context, its pools and its loaded kernels.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <pixlane/device.hpp>
+
+#include "core/pool.hpp"
+#include "cuda/disk_cache.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/lane.hpp"
+#include "cuda/nvrtc.hpp"
+#include "cuda/schedule.hpp"
+
+namespace pixlane::gpu {
+
+/// Needs CUDA started, but no context.
+GpuInfo read_info(int index);
+
+/// Never destroyed, and its context is never released or reset: other libraries share it.
+class Gpu {
+ public:
+  static constexpr int max_count = 64;
+
+  /// Starts it if need be, or throws DeviceError with the reason.
+  static Gpu& get(int index);
+  static Gpu* if_started(int index);
+
+  /// Throws DeviceError in a forked child of the process that started it.
+  void check_process() const;
+  CUcontext context() const { return context_; }
+  const GpuInfo& info() const { return info_; }
+  /// Whether kernels reach any host memory as they do their own.
+  bool reaches_pageable() const { return reaches_pageable_; }
+  Pool& pool(Memory memory) { return memory == Memory::device ? device_pool_ : pinned_pool_; }
+  Lanes& lanes() { return lanes_; }
+
+  /// Waits for the memory that queued work holds, if it must, before it throws MemoryError.
+  Block take(Memory memory, std::int64_t bytes);
+  /// Gives a block back to its pool once queued work is over. Any thread may call it, at any time.
+  void give_back_later(Block block) noexcept;
+
+  /// From this process's kernels, the disk cache, or the compiler. Different kernels may load at once.
+  CUfunction kernel(const KernelSource& source);
+
+ private:
+  struct Loaded {
+    std::mutex mutex;
+    CUfunction function = nullptr;
+  };
+
+  explicit Gpu(int index);
+  CUfunction load(const KernelSource& source);
+
+  GpuInfo info_;
+  CUcontext context_;
+  bool reaches_pageable_;
+  Pool device_pool_;
+  Pool pinned_pool_;
+  Lanes lanes_;
+  int index_;
+
+  std::mutex mutex_;
+  std::optional<Nvrtc> nvrtc_;
+  std::optional<DiskCache> cache_;
+  std::map<std::string, Loaded> kernels_;
+};
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,201 @@
+#include "cuda/grouping.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ops/resize.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+/// A band has at least this many rows for each that it shares with its neighbours, unless memory is short.
+constexpr std::int64_t rows_per_halo_row = 4;
+/// The tallest tile; bands that are a multiple of it leave no block half idle.
+constexpr std::int64_t tile_rows = 64;
+/// The strips that one step may upload, where it has several frames or windows.
+constexpr std::int64_t strips_per_step = 8;
+/// Starting a copy takes as long as moving this much.
+constexpr std::int64_t copy_overhead_bytes = 128 << 10;
+/// Larger than any image.
+constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
+
+Rect hull(const Rect& a, const Rect& b) {
+  if (a.width == 0) return b;
+  const std::int64_t x = std::min(a.x, b.x);
+  const std::int64_t y = std::min(a.y, b.y);
+  return {x, y, std::max(a.x + a.width, b.x + b.width) - x, std::max(a.y + a.height, b.y + b.height) - y};
+}
+
+plan::BoxList slice(const plan::BoxList& list, std::int64_t first, std::int64_t count) {
+  return {list.data + first * list.stride, list.stride, count, list.first_patch + first, list.memory};
+}
+
+}  // namespace
+
+Rect clipped(const Rect& window, Size image) {
+  if (window.width == 0) return {};
+  const auto inside = [](std::int64_t index, std::int64_t length) {
+    return std::clamp<std::int64_t>(index, 0, length - 1);
+  };
+  Rect rect{inside(window.x, image.width), inside(window.y, image.height)};
+  rect.width = inside(window.x + window.width - 1, image.width) + 1 - rect.x;
+  rect.height = inside(window.y + window.height - 1, image.height) + 1 - rect.y;
+  // Whole rows are one run of memory, which copies faster than nearly whole ones.
+  if (8 * rect.width >= 7 * image.width) return {0, rect.y, image.width, rect.height};
+  return rect;
+}
+
+Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
+  Load load;
+  for (const auto* list : {&pass.reads, &pass.writes}) {
+    for (const Pass::Stored& stored : *list) {
+      if (!storage_.on_host(stored.id, frame)) continue;
+      load.largest_copy = std::max(load.largest_copy, storage_.bytes(stored.id, frame));
+      load.copies += storage_.bytes(stored.id, frame);
+    }
+  }
+  load.device_bytes = load.copies;
+  for (const ValueId id : pass.temporaries) load.device_bytes += storage_.bytes(id, frame);
+  for (const Task& task : pass.tasks) {
+    const Load fed = task.feeder ? load_of(*task.feeder, 0) : Load{};
+    load.largest_copy = std::max(load.largest_copy, fed.largest_copy);
+    load.device_bytes += fed.device_bytes;
+    if (task.work_sample_bytes == 0 || (task.feeder && fed.device_bytes == 0 && call_.frames <= kernels::max_parts))
+      continue;
+    load.device_bytes +=
+        storage_.bytes(task.stage, frame) / size_of(storage_.value(task.stage).element.type) * task.work_sample_bytes;
+  }
+  return load;
+}
+
+std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const {
+  if (call_.band) return 1;
+  // With a strip height given, a few instances each go in bands, and many in a few groups.
+  constexpr std::int64_t tuned_groups = 8;
+  const std::int64_t most = call_.program->tuning.strip_rows > 0
+                                ? std::min(ceil_div(call_.instances(pass_.goals[0]), tuned_groups), budget_.instances)
+                                : budget_.instances;
+  Load load = load_of(pass_, frame);
+  if (pass_.emission) load.largest_copy = std::max(load.largest_copy, load_of(*pass_.emission, frame).largest_copy);
+  for (const WholeImage& whole : pass_.whole_images) load.device_bytes += whole.bytes(call_.size(whole.stage, frame));
+  const std::int64_t count = std::min(strip_bytes / std::max<std::int64_t>(load.largest_copy, 1),
+                                      budget_.unit_bytes / std::max<std::int64_t>(load.device_bytes, 1));
+  return std::clamp<std::int64_t>(count, 1, most);
+}
+
+std::int64_t BandHeights::at(std::int64_t y, Rows all) const {
+  const std::int64_t rows = std::clamp(std::min(y - all.begin, (all.end - y) / 3), least, most);
+  if (all.end - y <= std::min(rows + rows / 2, most)) return all.end - y;
+  return rows > 2 * tile_rows && rows < all.end - y ? rows / tile_rows * tile_rows : rows;
+}
+
+BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
+  const std::int64_t height = unit.size(pass.goals[0]).height;
+  if (unit.instances > 1) return {height, height};
+  if (const std::int64_t rows = call_.program->tuning.strip_rows; rows > 0) return {rows, rows};
+  const Load load = load_of(pass, unit.frame);
+  const auto rows_in = [&](std::int64_t bytes, std::int64_t budget) {
+    return ceil_div(height, std::max<std::int64_t>(ceil_div(bytes, budget), 1));
+  };
+  const auto rows_for = [&](std::int64_t strip_bytes) {
+    return std::min(std::max(rows_in(load.largest_copy, strip_bytes), rows_per_halo_row * pass.halo),
+                    rows_in(load.device_bytes, budget_.unit_bytes));
+  };
+  return {rows_for(budget_.end_bytes), rows_for(budget_.strip_bytes)};
+}
+
+std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const {
+  const Load load = load_of(*task.feeder, 0);
+  const std::int64_t bands = ceil_div(unit.size(task.stage).height, unit.rows_of(task.stage).count());
+  const auto fitting = [&](std::int64_t budget, std::int64_t bytes) {
+    return bytes == 0 ? kernels::max_parts : budget / ceil_div(bytes, bands);
+  };
+  return std::clamp<std::int64_t>(std::min(fitting(strips_per_step * budget_.strip_bytes, load.copies),
+                                           fitting(budget_.unit_bytes, load.device_bytes)),
+                                  1, kernels::max_parts);
+}
+
+bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const {
+  const auto continues = [&](const Pass::Stored& stored) {
+    const plan::Surface& start = storage_.surface(stored.id, first);
+    const plan::Surface& next = storage_.surface(stored.id, frame);
+    return call_.size(stored.id, frame) == call_.size(stored.id, first) && next.stride == start.stride &&
+           next.memory == start.memory &&
+           next.data - start.data == (storage_.surface(stored.id, first + 1).data - start.data) * (frame - first);
+  };
+  return std::ranges::all_of(pass.reads, continues) && std::ranges::all_of(pass.writes, continues) &&
+         (!pass.emission || continues_run(*pass.emission, first, frame));
+}
+
+void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
+  unit.parts = {};
+  unit.instances = 1;
+  unit.frame = pass_.scope == Scope::frame ? unit.first_instance : 0;
+  if (pass_.scope == Scope::patch) return take_patches(unit, spare);
+  if (pass_.scope == Scope::call) return;
+  const std::int64_t most = std::min(instances_that_fit(unit.frame, budget_.strip_bytes), call_.frames - unit.frame);
+  while (unit.instances < most && continues_run(pass_, unit.frame, unit.frame + unit.instances)) ++unit.instances;
+}
+
+Rect Grouping::window_of(const plan::BoxList& boxes) const {
+  Rect window;
+  for (const ValueId id : pass_.gathers) {
+    const auto& regions = *storage_.value(id).stage->as<ops::Regions>();
+    for (std::int64_t i = 0; i < boxes.count; ++i) {
+      if (const auto rect = regions.rect_of(boxes[i])) window = hull(window, *rect);
+    }
+  }
+  return window;
+}
+
+std::int64_t Grouping::window_bytes(const Rect& window, std::int64_t frame) const {
+  std::int64_t bytes = 0;
+  for (const ValueId id : pass_.gathered) {
+    const Rect rect = clipped(window, call_.size(id, frame));
+    if (storage_.on_host(id, frame)) bytes += rect.width * rect.height * storage_.value(id).element.pixel_bytes();
+  }
+  return bytes;
+}
+
+bool Grouping::moves_boxes_singly(std::int64_t frame) {
+  if (std::exchange(judged_frame_, frame) == frame) return singly_;
+  const plan::BoxList& list = call_.boxes[static_cast<std::size_t>(frame)];
+  std::int64_t apart = (list.count - 1) * copy_overhead_bytes;
+  const std::int64_t whole = window_bytes(everything, frame);
+  if (apart >= whole && whole <= budget_.unit_bytes) return singly_ = false;
+  for (std::int64_t i = 0; i < list.count; ++i) apart += window_bytes(window_of(slice(list, i, 1)), frame);
+  const std::int64_t together = window_bytes(window_of(list), frame);
+  return singly_ = apart < together || together > budget_.unit_bytes;
+}
+
+void Grouping::take_patches(Unit& unit, std::span<Unit> spare) {
+  unit.frame = call_.frame_of(unit.first_instance);
+  // Each group uploads its window again, so its results may be as large as that.
+  const std::int64_t strip_bytes = std::max(budget_.strip_bytes, window_bytes(everything, unit.frame));
+  const std::int64_t end = std::min(unit.first_instance + instances_that_fit(unit.frame, strip_bytes), call_.patches);
+  const auto is_per_frame = [&](const Pass::Stored& read) { return storage_.value(read.id).scope == Scope::frame; };
+  const std::size_t most_parts = std::ranges::any_of(pass_.reads, is_per_frame) ? 1 : spare.size();
+
+  std::int64_t next = unit.first_instance;
+  std::int64_t uploads = 0;
+  std::size_t parts = 0;
+  for (; next < end && parts < most_parts; ++parts) {
+    Unit& part = spare[parts];
+    part.frame = call_.frame_of(next);
+    const plan::BoxList& list = call_.boxes[static_cast<std::size_t>(part.frame)];
+    const bool is_cut_out = list.memory != Memory::device && window_bytes(everything, part.frame) > 0;
+    const std::int64_t count =
+        is_cut_out && moves_boxes_singly(part.frame) ? 1 : std::min(list.first_patch + list.count, end) - next;
+    part.boxes = slice(list, next - list.first_patch, count);
+    part.window = is_cut_out ? window_of(part.boxes) : everything;
+    uploads += window_bytes(part.window, part.frame);
+    if (parts > 0 && uploads > std::min(strips_per_step * budget_.strip_bytes, budget_.unit_bytes)) break;
+    next += count;
+  }
+  unit.instances = next - unit.first_instance;
+  unit.parts = spare.first(parts);
+}
+
+}  // namespace pixlane::gpu

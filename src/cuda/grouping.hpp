@@ -1,0 +1,96 @@
+// Cuts a pass into units: groups of frames or patches that one launch can take, and bands of their rows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cuda/schedule.hpp"
+
+namespace pixlane::gpu {
+
+/// Where each stored value of a call is, its temporaries included.
+class Storage {
+ public:
+  Storage(const plan::Call& call, std::vector<plan::Surface>& surfaces) : call_(call), surfaces_(surfaces) {
+    surfaces = call.surfaces;
+  }
+
+  const plan::Call& call() const { return call_; }
+  const plan::Value& value(plan::ValueId id) const { return (*call_.program)[id]; }
+  plan::Surface& surface(plan::ValueId id, std::int64_t frame) const { return surfaces_[call_.slot(id, frame)]; }
+  bool on_host(plan::ValueId id, std::int64_t frame) const { return surface(id, frame).memory != Memory::device; }
+  std::int64_t row_bytes(plan::ValueId id, std::int64_t frame) const {
+    return call_.size(id, frame).width * value(id).element.pixel_bytes();
+  }
+  /// Of one instance.
+  std::int64_t bytes(plan::ValueId id, std::int64_t frame) const {
+    return call_.size(id, frame).height * row_bytes(id, frame);
+  }
+
+ private:
+  const plan::Call& call_;
+  std::vector<plan::Surface>& surfaces_;
+};
+
+struct Budget {
+  /// What one copy should move, and what the first and the last should.
+  std::int64_t strip_bytes = 0;
+  std::int64_t end_bytes = 0;
+  /// The device memory that one unit should need.
+  std::int64_t unit_bytes = 0;
+  /// A grid's second axis ends here.
+  std::int64_t instances = 65535;
+};
+
+/// The first upload and the last download overlap nothing, so bands are short at the ends and taller between.
+struct BandHeights {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+
+  /// Of the band that starts at `y`.
+  std::int64_t at(std::int64_t y, Rows all) const;
+};
+
+class Grouping {
+ public:
+  /// It sees later changes to `budget`.
+  Grouping(const Pass& pass, const Storage& storage, const Budget& budget)
+      : pass_(pass), storage_(storage), call_(storage.call()), budget_(budget) {}
+
+  /// Sets `frame`, `instances` and `parts` of the group that starts at `unit.first_instance`. The parts come from
+  /// `spare`, with their `frame`, `boxes` and `window`.
+  void take_group(Unit& unit, std::span<Unit> spare);
+  /// For the group's bands, in `pass` or in its emission.
+  BandHeights band_heights(const Pass& pass, const Unit& unit) const;
+  /// How many frames a launch of the frame reduction `task` should add for the unit's rows.
+  std::int64_t frames_at_once(const Task& task, const Unit& unit) const;
+
+ private:
+  /// For one whole instance.
+  struct Load {
+    std::int64_t largest_copy = 0;
+    std::int64_t copies = 0;
+    std::int64_t device_bytes = 0;
+  };
+
+  Load load_of(const Pass& pass, std::int64_t frame) const;
+  std::int64_t instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const;
+  bool continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const;
+  void take_patches(Unit& unit, std::span<Unit> spare);
+  Rect window_of(const plan::BoxList& boxes) const;
+  std::int64_t window_bytes(const Rect& window, std::int64_t frame) const;
+  bool moves_boxes_singly(std::int64_t frame);
+
+  const Pass& pass_;
+  const Storage& storage_;
+  const plan::Call& call_;
+  const Budget& budget_;
+  std::int64_t judged_frame_ = -1;
+  bool singly_ = false;
+};
+
+/// The pixels of an image that `window` reads, since those outside it repeat its edge.
+Rect clipped(const Rect& window, Size image);
+
+}  // namespace pixlane::gpu

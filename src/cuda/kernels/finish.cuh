@@ -1,0 +1,110 @@
+// The last step of a filter or a sum: from accumulators to a pack of output samples. Each kind has `start()`, the
+// value from which the sums begin, and `pack<N>(sum)`, where `sum(k)` gives accumulator k.
+#pragma once
+
+#include "samples.cuh"
+
+namespace pixlane::kernels {
+
+/// Divides small sums by multiplying. The bits of an integer below 2^24, read as `f32`, are that many times
+/// the least denormal, and a product in that range is rounded to a whole number of them. Where there can be ties and
+/// the reciprocal is not exact, a first step divides by the divisor's odd part and keeps enough fraction bits that only
+/// a true tie looks like one. The host checks the bounds.
+template <class Out, bool TwoSteps, bool RoundDown>
+struct QuickQuotient {
+  using Sample = Out;
+  Division division;
+
+  __forceinline__ u32 start() const { return static_cast<u32>(division.start); }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Out, N> pack(const Sum& sum) const {
+    return saturated_pack<Out, N>([&](int k) {
+      // A negative float reads as a negative integer, which is all that a narrow unsigned result needs of it.
+      constexpr bool adds_base = same<Out, u8> || same<Out, u16>;
+      const f32 base = adds_base ? division.base_in_ulps : 0.0F;
+      f32 value = __uint_as_float(sum(k));
+      if (TwoSteps) value *= division.first_factor;
+      value =
+          RoundDown ? __fmaf_rd(value, division.second_factor, base) : __fmaf_rn(value, division.second_factor, base);
+      return static_cast<i32>(__float_as_uint(value)) + (adds_base ? 0 : static_cast<i32>(division.base));
+    });
+  }
+};
+
+/// `f32` from a total in `f64`.
+struct DoubleQuotient {
+  using Sample = f32;
+  f64 divisor;
+
+  __forceinline__ f64 start() const { return 0; }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<f32, N> pack(const Sum& sum) const {
+    if (divisor == 1) return make_pack<f32, N>([&](int k) { return static_cast<f32>(sum(k)); });
+    return make_pack<f32, N>([&](int k) { return static_cast<f32>(sum(k) / divisor); });
+  }
+};
+
+/// Divides any sum that fits `Accumulator`, which is unsigned.
+template <class Out, class Accumulator, bool RoundDown>
+struct Quotient {
+  using Sample = Out;
+  Division division;
+
+  __forceinline__ Accumulator start() const { return static_cast<Accumulator>(division.start); }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Out, N> pack(const Sum& sum) const {
+    if constexpr (is_float<Out>) {
+      const auto whole = [&](int k) {
+        return static_cast<f64>(static_cast<i64>(sum(k) + division.base * division.divisor));
+      };
+      return DoubleQuotient{static_cast<f64>(division.divisor)}.pack<N>(whole);
+    } else {
+      const auto divisor = static_cast<Accumulator>(division.divisor);
+      return make_pack<Out, N>(
+          [&](int k) { return saturate<Out>(static_cast<i64>(rounded(sum(k), divisor) + division.base)); });
+    }
+  }
+
+ private:
+  /// A division is long, and an unrolled kernel has many.
+  __noinline__ static u64 rounded(Accumulator sum, Accumulator divisor) {
+    const Accumulator quotient = sum / divisor;
+    const Accumulator rest = sum - quotient * divisor;
+    return u64{quotient} + (!RoundDown && rest + quotient % 2 > divisor - rest ? 1 : 0);
+  }
+};
+
+/// As ops::FloatFinish defines it.
+template <class Out, bool Divides>
+struct FloatQuotient {
+  using Sample = Out;
+  FloatDivision division;
+
+  __forceinline__ f32 start() const { return 0; }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Out, N> pack(const Sum& sum) const {
+    // Adding -0 changes nothing, not even -0.
+    const f32 offset = division.offset == 0 ? -0.0F : division.offset;
+    return saturated_pack<Out, N>([&](int k) { return (Divides ? sum(k) / division.divisor : sum(k)) + offset; });
+  }
+};
+
+/// The sums as they are, for a later launch to go on with.
+template <class Accumulator>
+struct Unfinished {
+  using Sample = Accumulator;
+  u64 unused;
+
+  __forceinline__ Accumulator start() const { return 0; }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Accumulator, N> pack(const Sum& sum) const {
+    return make_pack<Accumulator, N>(sum);
+  }
+};
+
+}  // namespace pixlane::kernels

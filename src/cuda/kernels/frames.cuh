@@ -1,0 +1,86 @@
+// The sources that add up frames. `Total` is `u32` or `u64`, whichever holds the sum of all frames, or `f64` for
+// floats.
+#pragma once
+
+#include "finish.cuh"
+#include "sources.cuh"
+
+namespace pixlane::kernels {
+
+/// Adds the launch's parts in order to the total of earlier launches. `Batch` frames are loaded at once.
+template <int Batch, class Total, class Finish, class Frame>
+struct SumFrames {
+  using Sample = typename Finish::Sample;
+  static constexpr int lanes = least(Frame::lanes, lanes_of<Sample>);
+  FrameRun run;
+  Finish finish;
+  Frame frame;
+
+  __forceinline__ void prepare(Context& context) const { frame.prepare(context); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<Sample, N> load(Context context, int y, int i) const {
+    Total totals[N] = {};
+    if (run.has_earlier != 0) {
+      const auto earlier = load_pack<Total, N, How>(row_of(run.earlier_total, y) + i * i64{sizeof(Total)});
+#pragma unroll
+      for (int k = 0; k < N; ++k) totals[k] = earlier[k];
+    }
+#pragma unroll 1
+    for (int first = 0; first < run.frames; first += Batch) {
+      Pack<typename Frame::Sample, N> packs[Batch];
+#pragma unroll
+      for (int j = 0; j < Batch; ++j) {
+        context.part = min(first + j, run.frames - 1);
+        packs[j] = frame.template load<N, How>(context, y, i);
+      }
+#pragma unroll
+      for (int j = 0; j < Batch; ++j) {
+        // A total starts at +0 and so is never -0: adding zeros leaves it alone.
+        if (first + j >= run.frames) packs[j] = {};
+#pragma unroll
+        for (int k = 0; k < N; ++k) totals[k] += packs[j][k];
+      }
+    }
+    return finish.template pack<N>([&](int k) { return totals[k] + finish.start(); });
+  }
+};
+
+/// An accumulator's total after one more frame.
+template <class Total, class Frame>
+struct AddToTotal {
+  using Sample = f64;
+  static constexpr int lanes = least(Total::lanes, Frame::lanes);
+  Total total;
+  Frame frame;
+
+  __forceinline__ void prepare(Context& context) const {
+    total.prepare(context);
+    frame.prepare(context);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<f64, N> load(const Context& context, int y, int i) const {
+    const auto before = total.template load<N, How>(context, y, i);
+    const auto added = frame.template load<N, How>(context, y, i);
+    return make_pack<f64, N>([&](int k) { return before[k] + added[k]; });
+  }
+};
+
+template <class Total>
+struct DivideTotal {
+  using Sample = f32;
+  static constexpr int lanes = Total::lanes;
+  DoubleQuotient finish;
+  Total total;
+
+  __forceinline__ void prepare(Context& context) const { total.prepare(context); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<f32, N> load(const Context& context, int y, int i) const {
+    const auto totals = total.template load<N, How>(context, y, i);
+    return finish.pack<N>([&](int k) { return totals[k]; });
+  }
+};
+
+}  // namespace pixlane::kernels

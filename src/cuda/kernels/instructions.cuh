@@ -1,0 +1,44 @@
+// All inline assembly. PIXLANE_LEVEL is the compute capability whose instructions may be used.
+#pragma once
+
+#include "parameters.cuh"
+
+namespace pixlane::kernels {
+
+/// Four values, each clamped to a byte.
+__forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
+#if PIXLANE_LEVEL >= 75
+  u32 word;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(word) : "r"(d), "r"(c));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(b), "r"(a));
+  return word;
+#else
+  const auto byte = [](i32 value) { return static_cast<u32>(min(max(value, 0), 255)); };
+  return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+#endif
+}
+
+/// One instruction, where the compiler would choose a word and then merge it.
+__forceinline__ void set_bit_if(bool condition, u32 bit, u32& word) {
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}" : "+r"(word) : "r"(u32{condition}), "r"(bit));
+}
+
+/// All ones or zero. The compiler would keep the condition instead, and it has only seven predicates.
+__forceinline__ u32 mask_if_inside(int index, int length) {
+  u32 mask;
+  asm("shr.s32 %0, %1, 31;" : "=r"(mask) : "r"(~index & (index - length)));
+  return mask;
+}
+
+#if PIXLANE_LEVEL >= 80
+/// `sum += a b` over a warp, for 16 x 32 and 32 x 8 unsigned bytes. With `g` = lane / 4 and `t` = lane % 4:
+/// `a[0]` and `a[2]` hold row g, and `a[1]` and `a[3]` row g + 8; `b0` and `b1` hold column g; `a[0]` and `a[1]` meet
+/// `b0` of the same `t` byte by byte, and the others `b1`; `sum` holds columns 2t and 2t + 1 of row g, then of g + 8.
+__forceinline__ void multiply_add_bytes(u32 (&sum)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2]), "+r"(sum[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+#endif
+
+}  // namespace pixlane::kernels

@@ -1,0 +1,110 @@
+// A source gives the samples of a value, from memory or computed on the way. Sources nest, and such a nest is all the
+// code that is generated for a kernel. Rows are flat: `i` counts samples, not pixels. Each source has
+//
+//   Sample                          the type of its samples
+//   lanes                           how many to ask for at once; with 1, only Access::scalar is used
+//   prepare(Context&)               called once by every thread of a block, before any load
+//   load<N, How>(Context, y, i)     N samples of row y, starting at i
+#pragma once
+
+#include "samples.cuh"
+
+namespace pixlane::kernels {
+
+/// The rectangle of a frame that a block's patch comes from. An invalid box has no width.
+struct Crop {
+  int x;
+  int y;
+  Extent size;
+  Extent frame;
+  Steps steps;
+  int part;
+};
+
+/// A block's copy of some rows in shared memory: sample `first` of row `y` is at `data`.
+struct SharedRows {
+  const void* data;
+  int pitch;
+  int y;
+  int first;
+
+  template <class T>
+  __forceinline__ const T* at(int row, int i) const {
+    return static_cast<const T*>(data) + ((row - y) * pitch + i - first);
+  }
+};
+
+/// What a block knows that its sources need.
+struct Context {
+  /// The addresses and strides of all that the source reads, or-ed.
+  u32 misalignment = 0;
+  int part = 0;
+  Crop crop;
+  SharedRows shared;
+
+  __forceinline__ bool aligned() const { return misalignment % 16 == 0; }
+};
+
+__forceinline__ u32 misalignment_of(const Address& address) {
+  return static_cast<u32>(reinterpret_cast<u64>(address.data) | address.stride | address.instance_stride);
+}
+
+/// A launch's frames or patches are its blocks' second index.
+__forceinline__ u8* row_of(const Address& address, int y) {
+  return address.data + blockIdx.y * address.instance_stride + y * address.stride;
+}
+
+/// A value in memory.
+template <class T>
+struct Plane {
+  using Sample = T;
+  static constexpr int lanes = lanes_of<T>;
+  Address address;
+
+  __forceinline__ void prepare(Context& context) const { context.misalignment |= misalignment_of(address); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<T, N> load(const Context& /*context*/, int y, int i) const {
+    return load_pack<T, N, How>(row_of(address, y) + i * i64{sizeof(T)});
+  }
+};
+
+/// A value in memory for each part of a launch; the context says which.
+template <class T>
+struct Parts {
+  using Sample = T;
+  static constexpr int lanes = lanes_of<T>;
+  PartAddresses addresses;
+
+  __forceinline__ void prepare(Context& context) const {
+    context.misalignment |= static_cast<u32>(addresses.misalignment);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
+    const auto& part = addresses.part[context.part];
+    return load_pack<T, N, How>(part.data + y * part.stride + i * i64{sizeof(T)});
+  }
+};
+
+/// What the block has computed and left in shared memory, with 16 spare bytes after each row.
+template <class T, int Lanes = lanes_of<T>>
+struct Result {
+  using Sample = T;
+  static constexpr int lanes = Lanes;
+  u64 unused;
+
+  __forceinline__ void prepare(Context& /*context*/) const {}
+
+  template <int N, Access How>
+  __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
+    const T* from = context.shared.at<T>(y, i);
+    if constexpr (How == Access::scalar) {
+      return make_pack<T, N>([&](int k) { return from[k]; });
+    } else {
+      return load_pack<T, N, How>(from);
+    }
+  }
+};
+
+}  // namespace pixlane::kernels

@@ -1,0 +1,123 @@
+// The streams, events and buffers that one call uses, kept so that the next call allocates nothing.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/pool.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/recipe.hpp"
+#include "cuda/staging.hpp"
+
+namespace pixlane::gpu {
+
+/// Device memory that only one stream touches. A block that is given back can be lent again at once, although kernels
+/// may still be using it, because the stream runs its next user later.
+class Shelf {
+ public:
+  /// Null if no free block suits.
+  std::byte* lend(std::int64_t bytes, const void* borrower);
+  std::byte* add(Block block, const void* borrower);
+  void give_back(const void* borrower);
+  /// Returns the free blocks to their pool; the stream must be idle.
+  void drop_free();
+  void clear() { entries_.clear(); }
+  std::size_t size() const { return entries_.size(); }
+
+ private:
+  struct Entry {
+    Block block;
+    const void* borrower;
+  };
+  std::vector<Entry> entries_;
+};
+
+/// The transfers around one round of kernels.
+struct Slot {
+  explicit Slot(Waiting waiting) : uploaded(waiting), computed(Waiting::spin), done(waiting) {}
+
+  Event uploaded;
+  Event computed;
+  Event done;
+  bool done_is_recorded = false;
+  std::vector<Transfer> uploads;
+  std::vector<Transfer> downloads;
+  /// Pinned buffers that are free once `uploaded` is over, and all the others.
+  std::vector<Block> upload_buffers;
+  std::vector<Block> buffers;
+  std::int64_t device_bytes = 0;
+};
+
+struct Lane {
+  explicit Lane(Waiting how) : waiting(how), done(how) {}
+
+  Slot& take_slot();
+  void free_slot(Slot& slot);
+  /// Frees all memory; no work may be using it.
+  void clear();
+
+  Waiting waiting;
+  OwnStream up;
+  OwnStream compute;
+  OwnStream down;
+  /// Follows the last work of a call that returned before that work was over.
+  Event done;
+  /// The call that has it now follows one that is not over.
+  bool follows_own_work = false;
+  Shelf shelf;
+  /// Oldest first.
+  std::vector<Slot*> in_flight;
+  /// Temporaries that did not fit on the device.
+  std::vector<Block> spilled;
+
+  Unit unit;
+  std::vector<Unit> parts = std::vector<Unit>(kernels::max_parts);
+  std::vector<plan::Surface> surfaces;
+  /// The host surfaces for which a pass has put a copy on the device.
+  std::vector<std::pair<plan::Surface*, plan::Surface>> displaced;
+
+ private:
+  std::deque<Slot> slots_;
+  std::vector<Slot*> free_slots_;
+};
+
+/// A device's lanes, and the memory that waits for their work. Its context must be current.
+class Lanes {
+ public:
+  /// For a call whose kernels will run on `stream`, or on the lane's own.
+  Lane& acquire(Waiting waiting, std::optional<CUstream> stream);
+  /// `unfinished_on` is the stream on which the lane's `done` is recorded, if its work may not be over.
+  void release(Lane& lane, std::optional<CUstream> unfinished_on);
+
+  /// Keeps `block` from its pool until all the work queued so far is over.
+  void park(Block block) noexcept;
+  /// Frees what finished work no longer needs. It waits for work if that leaves more than `keep_bytes` parked.
+  void collect(std::int64_t keep_bytes);
+  /// Waits for all work that calls have left behind, and frees its memory.
+  void collect_all();
+
+ private:
+  struct Entry {
+    std::unique_ptr<Lane> lane;
+    bool in_use = false;
+    std::optional<CUstream> unfinished_on{};
+  };
+  struct Parked {
+    Block block;
+    std::unique_ptr<Event> free_after;
+  };
+
+  void reclaim_finished();
+
+  std::mutex mutex_;
+  /// The most recently released last.
+  std::vector<Entry> entries_;
+  std::deque<Parked> parked_;
+  std::int64_t parked_bytes_ = 0;
+  std::optional<OwnStream> watcher_;
+};
+
+}  // namespace pixlane::gpu

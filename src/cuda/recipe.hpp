@@ -1,0 +1,95 @@
+// A kernel's type and the layout of its one argument, built up from those of its members.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cuda/kernels/parameters.cuh"
+#include "plan/call.hpp"
+
+namespace pixlane::gpu {
+
+/// What a round of launches is to compute: some rows of some frames or patches that are all of one size.
+struct Unit {
+  const plan::Call* call = nullptr;
+  /// The frame whose sizes hold.
+  std::int64_t frame = 0;
+  std::int64_t first_instance = 0;
+  std::int64_t instances = 1;
+  /// These three have an entry for each value. `work` is the memory that a stage keeps for itself.
+  std::vector<Rows> rows;
+  std::vector<kernels::Address> addresses;
+  std::vector<kernels::Address> work;
+  /// The schedule's tables, on the device.
+  const std::byte* tables = nullptr;
+
+  /// The frames that a sum adds in this launch, or the windows that `regions` reads.
+  std::span<Unit> parts;
+  bool continues_sum = false;
+  /// For a part of `regions`: its boxes, and the rectangle of the frame that holds them.
+  plan::BoxList boxes;
+  Rect window;
+  kernels::Address boxes_on_device{};
+
+  Size size(plan::ValueId id) const { return call->size(id, frame); }
+  kernels::Extent extent(plan::ValueId id) const {
+    return {static_cast<int>(size(id).height), static_cast<int>(size(id).width)};
+  }
+  Rows rows_of(plan::ValueId id) const { return rows[static_cast<std::size_t>(id)]; }
+  const kernels::Address& address_of(plan::ValueId id) const { return addresses[static_cast<std::size_t>(id)]; }
+  const kernels::Address& work_of(plan::ValueId id) const { return work[static_cast<std::size_t>(id)]; }
+};
+
+struct Recipe {
+  /// The most that every driver takes as a kernel's argument.
+  static constexpr std::size_t max_bytes = 4096;
+
+  /// A member that is only known at a launch.
+  struct Blank {
+    std::size_t offset;
+    std::function<void(const Unit&, std::byte*)> fill;
+  };
+
+  /// In CUDA C++; empty for a member that is no template argument.
+  std::string type;
+  std::vector<std::byte> bytes;
+  std::vector<Blank> blanks;
+
+  void write(const Unit& unit, std::byte* argument) const {
+    std::memcpy(argument, bytes.data(), bytes.size());
+    for (const Blank& blank : blanks) blank.fill(unit, argument + blank.offset);
+  }
+};
+
+/// A member that is the same for every launch. Members take up whole multiples of 8 bytes.
+template <class T>
+Recipe fixed(const T& value, std::string type = "") {
+  Recipe recipe{std::move(type), std::vector<std::byte>((sizeof(T) + 7) / 8 * 8), {}};
+  std::memcpy(recipe.bytes.data(), &value, sizeof value);
+  return recipe;
+}
+
+/// A member whose value is `value_for(unit)`.
+template <class Function>
+Recipe per_launch(Function value_for, std::string type = "") {
+  using T = std::invoke_result_t<Function, const Unit&>;
+  Recipe recipe = fixed(T{}, std::move(type));
+  recipe.blanks.push_back({0, [value_for](const Unit& unit, std::byte* to) {
+                             const T value = value_for(unit);
+                             std::memcpy(to, &value, sizeof value);
+                           }});
+  return recipe;
+}
+
+/// A struct of `type` with these members, in order.
+Recipe compose(std::string type, std::span<const Recipe> members);
+inline Recipe compose(std::string type, std::initializer_list<Recipe> members) {
+  return compose(std::move(type), std::span(members.begin(), members.size()));
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,80 @@
+#include "cuda/schedule.hpp"
+
+#include <algorithm>
+
+#include "cuda/task_builder.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+/// The oldest cards that pixlane supports.
+constexpr int plain_level = 50;
+
+/// Whether all of the stages before `regions` fit in its kernel.
+bool fits_one_kernel(const ScheduleDraft& draft, const plan::Segment& feeder) {
+  std::ptrdiff_t leaves = 1;
+  for (const plan::Step& step : feeder.steps) {
+    if (draft.uses[static_cast<std::size_t>(step.value)] > 1) return false;
+    leaves += std::ssize(draft.program[step.value].inputs) - 1;
+  }
+  return std::ssize(feeder.steps) <= TaskBuilder::max_fused_stages && leaves <= TaskBuilder::max_part_leaves;
+}
+
+void put_in_order(const plan::Program& program, Pass& pass) {
+  std::ranges::sort(pass.values, std::greater());
+  for (const ValueId id : pass.values) pass.halo += program[id].stage->halo.height() - 1;
+  for (Task& task : pass.tasks) {
+    if (!task.feeder) continue;
+    put_in_order(program, *task.feeder);
+    pass.halo += task.feeder->halo;
+  }
+}
+
+void add_pass(ScheduleDraft& draft, const plan::Segment& segment);
+
+/// A feeder that does not fit the kernel of its `regions` becomes a pass of its own, on whole frames.
+void add_unfit_feeders(ScheduleDraft& draft, const plan::Segment& segment) {
+  for (const plan::Step& step : segment.steps) {
+    if (!step.feeder) continue;
+    if (draft.program[step.value].stage->kind != graph::StageKind::patch_gather) {
+      add_unfit_feeders(draft, *step.feeder);
+    } else if (!fits_one_kernel(draft, *step.feeder)) {
+      draft.stored[static_cast<std::size_t>(step.feeder->steps.back().value)] = true;
+      add_pass(draft, *step.feeder);
+    }
+  }
+}
+
+void add_pass(ScheduleDraft& draft, const plan::Segment& segment) {
+  add_unfit_feeders(draft, segment);
+  Pass& pass = draft.schedule.passes.emplace_back();
+  pass.scope = segment.scope;
+  for (const plan::Step& step : segment.steps) {
+    if (!draft.stored[static_cast<std::size_t>(step.value)]) continue;
+    pass.goals.push_back(step.value);
+    TaskBuilder::materialise(draft, pass, step.value);
+  }
+  put_in_order(draft.program, pass);
+}
+
+}  // namespace
+
+Schedule make_schedule(const plan::Program& program, int capability) {
+  ScheduleDraft draft{program, program.tuning.plain_instructions ? plain_level : capability};
+  const std::size_t count = program.values.size();
+  draft.uses.resize(count);
+  draft.computed_in.resize(count);
+  draft.schedule.last_reader.resize(count);
+  // The draft points at its passes, so they must not move; there are fewer than values.
+  draft.schedule.passes.reserve(count);
+  for (const plan::Value& value : program.values) {
+    draft.stored.push_back(value.stored);
+    for (const ValueId input : value.inputs) ++draft.uses[static_cast<std::size_t>(input)];
+  }
+  for (const plan::Segment& segment : program.segments) add_pass(draft, segment);
+  return std::move(draft.schedule);
+}
+
+}  // namespace pixlane::gpu

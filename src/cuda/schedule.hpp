@@ -1,0 +1,100 @@
+// A program as kernel launches. Making it needs no GPU.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuda/recipe.hpp"
+#include "plan/program.hpp"
+
+namespace pixlane::gpu {
+
+struct KernelSource {
+  std::string name;
+  std::string text;
+  /// Only some calls need it, so it is compiled when one does.
+  bool rare = false;
+};
+
+using Tiler = std::function<kernels::Tiling(const Unit&)>;
+
+struct Launch {
+  /// An index into Schedule::kernels.
+  std::size_t kernel = 0;
+  int threads = 0;
+  Recipe argument;
+  Tiler tiler;
+  /// The stages that it computes, for profilers.
+  std::string label;
+};
+
+struct Pass;
+
+/// The launches that put one value in memory.
+struct Task {
+  /// The stage that has the kernel; the value may be a pointwise function of it.
+  plan::ValueId stage = 0;
+  std::vector<Launch> launches;
+  /// If not 0, the stage's work memory has its rows with this many bytes to a sample.
+  int work_sample_bytes = 0;
+
+  /// For a frame reduction: what runs on each frame, and the launch that adds all but the last frames to the work.
+  std::unique_ptr<Pass> feeder;
+  std::optional<Launch> partial;
+};
+
+/// A stage that has no output until it has seen the whole image. Its task fills its work memory band by band.
+struct WholeImage {
+  plan::ValueId stage = 0;
+  /// Its bands must start at multiples of this, which is a power of two.
+  std::int64_t band_step = 1;
+  /// The work memory for one image.
+  std::function<std::int64_t(Size)> bytes;
+  /// Run once, after the last band.
+  std::vector<Launch> links;
+};
+
+/// Tasks whose results have one size and scope, and so can run on any band of rows.
+struct Pass {
+  struct Stored {
+    plan::ValueId id;
+    /// Each sample crosses once, in order, so that a kernel may reach it in host memory.
+    bool streamed;
+  };
+
+  Scope scope = Scope::call;
+  /// All that it computes, in falling order, and those of them that decide which rows it must.
+  std::vector<plan::ValueId> values;
+  std::vector<plan::ValueId> goals;
+  std::vector<Stored> reads;
+  std::vector<Stored> writes;
+  /// Values that pass from one of its tasks to another.
+  std::vector<plan::ValueId> temporaries;
+  /// Its `regions` stages, and the stored values that they read.
+  std::vector<plan::ValueId> gathers;
+  std::vector<plan::ValueId> gathered;
+  /// The rows that a band recomputes of its neighbours', at most.
+  std::int64_t halo = 0;
+  std::vector<Task> tasks;
+
+  std::vector<WholeImage> whole_images;
+  /// Writes their results.
+  std::unique_ptr<Pass> emission;
+};
+
+struct Schedule {
+  std::vector<Pass> passes;
+  std::vector<KernelSource> kernels;
+  /// Weights too many for launch arguments.
+  std::vector<std::byte> tables;
+  /// For each value, the last pass that reads it from memory.
+  std::vector<int> last_reader;
+};
+
+/// `capability` is 90 for sm_90.
+Schedule make_schedule(const plan::Program& program, int capability);
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,65 @@
+// The launches of kernels/canny.cuh and kernels/edge_map.cuh.
+#include "ops/canny.hpp"
+
+#include <array>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "cuda/task_builder.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+std::int64_t words_per_row(Size size) { return ceil_div(size.width, 32); }
+std::int64_t words_of(Size size) { return size.height * words_per_row(size); }
+
+/// The work memory holds the words of all instances, and then their forests.
+std::int64_t work_bytes(Size size) {
+  if (words_of(size) * kernels::nodes_per_word >= std::numeric_limits<kernels::u32>::max()) {
+    fail<DeviceError>("canny: a {}x{} image is too large for the GPU; use the CPU", size.width, size.height);
+  }
+  return words_of(size) * std::int64_t{sizeof(kernels::EdgeWord) + kernels::nodes_per_word * sizeof(kernels::u32)};
+}
+
+void canny(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Canny>();
+  const ValueId input = build[id].inputs[0];
+  const Recipe map = per_launch([=](const Unit& unit) {
+    auto* words = reinterpret_cast<kernels::EdgeWord*>(unit.work_of(id).data);
+    return kernels::EdgeMap{words, reinterpret_cast<kernels::u32*>(words + unit.instances * words_of(unit.size(id))),
+                            unit.extent(id), static_cast<int>(words_per_row(unit.size(id)))};
+  });
+
+  const Tiler tiler = build.tiles(kernels::edge_tile_width, kernels::edge_tile_height);
+  const Recipe in = build.padded(build.source(input), input, stage.halo);
+  const bool in_doubles = build[input].element.type == u16;
+  const Recipe thin =
+      compose(fmt::format("ThinEdges<{}, {}, {}>", in_doubles ? "f64" : "f32", stage.norm == Norm::l2, in.type),
+              {per_launch(tiler), map, fixed(kernels::Thresholds{stage.low, stage.high}), in});
+  // Linking waits on shared memory, which other blocks must be there to hide.
+  const int blocks_at_once = in_doubles ? 0 : 4;
+  constexpr int words = kernels::edge_tile_width / 32 * kernels::edge_tile_height;
+  build.task().launches.push_back(build.launch("thin_edges", words, thin, tiler, blocks_at_once));
+
+  const Tiler all_tiles = [=](const Unit& unit) {
+    kernels::Tiling tiling = tiler(unit);
+    tiling.first_row = 0;
+    tiling.end_row = unit.extent(id).height;
+    return tiling;
+  };
+  Launch link = build.launch("link_tiles", kernels::edge_tile_width + kernels::edge_tile_height,
+                             compose("LinkTiles", {per_launch(all_tiles), map}), all_tiles);
+  build.finish_whole_image({id, kernels::edge_tile_height, work_bytes, {std::move(link)}},
+                           build.store("write_edges", compose("LinkedEdges", {map})));
+}
+
+}  // namespace
+
+std::span<const Family> canny_families() {
+  static constexpr std::array families{Family{.handles = is<ops::Canny>, .task = canny}};
+  return families;
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,68 @@
+// The launches of kernels/frames.cuh.
+#include "ops/frames.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/samples.hpp"
+#include "cuda/stages/finish.hpp"
+#include "cuda/task_builder.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+/// The frames that a thread loads at once. More hide more latency, and take more registers.
+constexpr std::int64_t max_batch = 8;
+
+Recipe double_quotient(double divisor) { return fixed(divisor, "DoubleQuotient"); }
+
+void sum_frames(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::SumFrames>();
+  const Type type = build[build[id].inputs[0]].element.type;
+  const Finish finish =
+      is_integer(type) ? integer_finish({stage.frames * lowest(type), stage.frames * highest(type), 0, stage.divisor},
+                                        stage.output.type)
+                       : Finish{double_quotient(static_cast<double>(stage.divisor)), "f64", 8};
+  const Recipe run = per_launch([=](const Unit& unit) {
+    return kernels::FrameRun{unit.work_of(id), unit.continues_sum ? 1 : 0, static_cast<int>(unit.parts.size())};
+  });
+  const Recipe frame = build.fed_source(id);
+  const auto sum = [&](const Recipe& last_step) {
+    return compose(fmt::format("SumFrames<{}, {}, {}, {}>", std::min(stage.frames, max_batch), finish.accumulator,
+                               last_step.type, frame.type),
+                   {run, last_step, frame});
+  };
+  Task& task = build.task();
+  task.work_sample_bytes = finish.accumulator_bytes;
+  task.partial =
+      build.store_work("add_frames", sum(fixed(kernels::u64{}, fmt::format("Unfinished<{}>", finish.accumulator))));
+  build.mark_rare(*task.partial);
+  task.launches.push_back(build.store("sum_frames", sum(finish.recipe)));
+}
+
+void add_to_total(TaskBuilder& build, ValueId id) {
+  const Recipe total = build.in_memory(build[id].inputs[0], "f64");
+  const Recipe frame = build.source(build[id].inputs[1]);
+  const Recipe sum = compose(fmt::format("AddToTotal<{}, {}>", total.type, frame.type), {total, frame});
+  build.task().launches.push_back(build.store_as("add_to_total", sum, build[id].element.channels / 2, sizeof(double)));
+}
+
+Recipe divide_total(TaskBuilder& build, ValueId id) {
+  const Recipe total = build.in_memory(build[id].inputs[0], "f64");
+  return compose(fmt::format("DivideTotal<{}>", total.type),
+                 {double_quotient(build[id].stage->as<ops::DivideTotal>()->divisor), total});
+}
+
+}  // namespace
+
+std::span<const Family> frames_families() {
+  static constexpr std::array families{Family{.handles = is<ops::SumFrames>, .task = sum_frames, .samplewise = true},
+                                       Family{.handles = is<ops::AddToTotal>, .task = add_to_total},
+                                       Family{.handles = is<ops::DivideTotal>, .source = divide_total}};
+  return families;
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,257 @@
+#include "cuda/task_builder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using graph::StageKind;
+using plan::ValueId;
+
+const Family& family_of(const plan::Value& value) {
+  for (const auto families : {canny_families(), filter_families(), frames_families(), histogram_families(),
+                              pointwise_families(), resize_families()}) {
+    const auto found = std::ranges::find_if(families, [&](const Family& f) { return f.handles(*value.stage); });
+    if (found != families.end()) return *found;
+  }
+  fail<InternalError>("{} has no CUDA kernel", value.label);
+}
+
+bool is_gather(const plan::Value& value) {
+  return value.stage->kind == StageKind::gather || value.stage->kind == StageKind::patch_gather;
+}
+
+kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height) {
+  const Rows rows = unit.rows_of(id);
+  const std::int64_t samples = unit.size(id).width * channels;
+  return {static_cast<int>(rows.begin),
+          static_cast<int>(rows.end),
+          static_cast<int>(samples),
+          static_cast<int>(ceil_div(samples, width)),
+          width,
+          height};
+}
+
+Recipe output_to(const Recipe& source, const Tiler& tiler, ValueId id, bool to_work) {
+  const auto address = [=](const Unit& unit) { return to_work ? unit.work_of(id) : unit.address_of(id); };
+  return compose(fmt::format("Output<{}>", source.type), {per_launch(tiler), per_launch(address), source});
+}
+
+kernels::PartAddresses part_addresses(const Unit& unit, ValueId id) {
+  kernels::PartAddresses all{};
+  for (std::size_t i = 0; const Unit& part : unit.parts) {
+    const kernels::Address& address = part.address_of(id);
+    all.part[i++] = {address.data, address.stride};
+    all.misalignment |= reinterpret_cast<kernels::u64>(address.data) | static_cast<kernels::u64>(address.stride);
+  }
+  return all;
+}
+
+}  // namespace
+
+Recipe compose(std::string type, std::span<const Recipe> members) {
+  Recipe whole{std::move(type), {}, {}};
+  for (const Recipe& member : members) {
+    for (const auto& [offset, fill] : member.blanks) whole.blanks.push_back({whole.bytes.size() + offset, fill});
+    whole.bytes.insert(whole.bytes.end(), member.bytes.begin(), member.bytes.end());
+  }
+  return whole;
+}
+
+void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
+  const auto index = static_cast<std::size_t>(id);
+  if (draft.computed_in[index] != nullptr) return;
+  draft.computed_in[index] = &pass;
+  TaskBuilder builder(draft, pass, id);
+  if (family_of(builder[id]).task != nullptr || !builder.find_stage(id)) builder.path_ = {id};
+  const ValueId stage = builder.task_.stage = builder.path_.back();
+  builder.fused_ = builder.path_;
+  if (const Family& family = family_of(builder[stage]); family.task != nullptr) {
+    pass.values.push_back(stage);
+    family.task(builder, stage);
+  } else {
+    builder.task_.launches.push_back(
+        builder.store(is_gather(builder[id]) ? "gather" : "pointwise", builder.computed(id)));
+  }
+  if (!draft.stored[index]) {
+    pass.temporaries.push_back(id);
+  } else if (builder[id].stage->kind != StageKind::whole_image) {
+    pass.writes.push_back({id, true});
+  }
+  pass.tasks.push_back(std::move(builder.task_));
+}
+
+bool TaskBuilder::private_to_one(ValueId id) const {
+  const auto index = static_cast<std::size_t>(id);
+  return !draft_.stored[index] && draft_.uses[index] == 1;
+}
+
+bool TaskBuilder::find_stage(ValueId id) {
+  const Family& family = family_of((*this)[id]);
+  if (!family.samplewise || std::ssize(path_) == max_fused_stages) return false;
+  path_.push_back(id);
+  if (family.task != nullptr) return true;
+  for (const ValueId input : (*this)[id].inputs) {
+    if (private_to_one(input) && find_stage(input)) return true;
+  }
+  path_.pop_back();
+  return false;
+}
+
+bool TaskBuilder::fuses(ValueId id) const {
+  if (!private_to_one(id) || family_of((*this)[id]).source == nullptr) return false;
+  // The schedule has seen to it that all of a window's stages fit.
+  if (leaves_ == Leaves::windows) return true;
+  if (std::ssize(fused_) >= max_fused_stages) return false;
+  if (is_gather((*this)[id])) return !has_gather_ && leaves_ == Leaves::streamed;
+  return leaves_ != Leaves::frames || part_leaves_ + std::ssize((*this)[id].inputs) - 1 <= max_part_leaves;
+}
+
+Recipe TaskBuilder::computed(ValueId id) {
+  const plan::Value& value = (*this)[id];
+  if (leaves_ != Leaves::windows) pass_->values.push_back(id);
+  if (leaves_ == Leaves::frames) part_leaves_ += static_cast<int>(value.inputs.size()) - 1;
+  has_gather_ = has_gather_ || is_gather(value);
+  return family_of(value).source(*this, id);
+}
+
+Recipe TaskBuilder::source(ValueId id) {
+  if (id == task_.stage) return *stage_source_;
+  if (std::ranges::count(path_, id) > 0) return computed(id);
+  if (!fuses(id)) return leaf(id, to_string((*this)[id].element.type), leaves_ != Leaves::scattered);
+  fused_.push_back(id);
+  return computed(id);
+}
+
+Recipe TaskBuilder::in_memory(ValueId id, std::string_view sample) { return leaf(id, sample, false); }
+
+Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
+  const auto index = static_cast<std::size_t>(id);
+  if (leaves_ == Leaves::windows) {
+    if (std::ranges::count(pass_->gathered, id) == 0) pass_->gathered.push_back(id);
+  } else {
+    if (!draft_.stored[index]) materialise(draft_, *pass_, id);
+    // A stored value of this pass is among its writes, and crosses the link a second time if it is read there.
+    std::vector<Pass::Stored>& list = draft_.computed_in[index] == pass_ ? pass_->writes : pass_->reads;
+    if (const auto known = std::ranges::find(list, id, &Pass::Stored::id); known != list.end()) {
+      known->streamed = false;
+    } else if (draft_.stored[index]) {
+      list.push_back({id, streamed});
+    }
+  }
+  draft_.schedule.last_reader[index] = static_cast<int>(draft_.schedule.passes.size()) - 1;
+  if (leaves_ == Leaves::frames || leaves_ == Leaves::windows) {
+    return per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
+  }
+  return per_launch([id](const Unit& unit) { return unit.address_of(id); }, fmt::format("Plane<{}>", sample));
+}
+
+Recipe TaskBuilder::fed_source(ValueId stage) {
+  const StageKind kind = (*this)[stage].stage->kind;
+  const Leaves leaves = leaves_;
+  Pass* const pass = pass_;
+  leaves_ = kind == StageKind::gather ? Leaves::scattered : Leaves::windows;
+  if (kind == StageKind::patch_gather) pass_->gathers.push_back(stage);
+  if (kind == StageKind::frame_reduction) {
+    leaves_ = Leaves::frames;
+    task_.feeder = std::make_unique<Pass>();
+    task_.feeder->goals = (*this)[stage].inputs;
+    pass_ = task_.feeder.get();
+  }
+  Recipe fed = source((*this)[stage].inputs[0]);
+  leaves_ = leaves;
+  pass_ = pass;
+  return fed;
+}
+
+Recipe TaskBuilder::padded(const Recipe& source, ValueId like, const graph::Halo& halo) const {
+  const auto padding = [=](const Unit& unit) {
+    return kernels::Padding{unit.extent(like), halo.value, static_cast<kernels::Border>(halo.border)};
+  };
+  return compose(fmt::format("Input<{}, {}>", (*this)[like].element.channels, source.type),
+                 {per_launch(padding), source});
+}
+
+Recipe TaskBuilder::shared_result(std::string_view arguments) const {
+  return fixed(kernels::u64{}, fmt::format("Result<{}{}>", to_string((*this)[task_.stage].element.type), arguments));
+}
+
+Recipe TaskBuilder::output(const Recipe& computed, const Tiler& tiler) {
+  stage_source_ = &computed;
+  return output_to(source(result_), tiler, result_, false);
+}
+
+Launch TaskBuilder::store(std::string_view name, const Recipe& computed) {
+  stage_source_ = &computed;
+  const Recipe whole = source(result_);
+  const graph::Element& element = (*this)[result_].element;
+  return plain_store(name, whole, false, element.channels, size_of(element.type));
+}
+
+Launch TaskBuilder::store_work(std::string_view name, const Recipe& computed) {
+  return plain_store(name, computed, true, (*this)[task_.stage].element.channels, task_.work_sample_bytes);
+}
+
+Launch TaskBuilder::store_as(std::string_view name, const Recipe& computed, int channels, int sample_bytes) {
+  return plain_store(name, computed, false, channels, sample_bytes);
+}
+
+Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, bool to_work, int channels,
+                                int sample_bytes) {
+  constexpr int threads = 256;
+  // Two or three stores for each thread: fewer add to the cost of starting blocks, and more leave a longer tail.
+  const int samples = scalar_ ? 4 * threads : 2 * threads * 16 / sample_bytes;
+  const ValueId id = to_work ? task_.stage : result_;
+  const Tiler tiler = [=](const Unit& unit) {
+    const auto row = static_cast<std::uint32_t>(unit.size(id).width * channels);
+    const int width = std::clamp(static_cast<int>(std::bit_ceil(row)), 16, samples / 4);
+    return tiling_of(unit, id, channels, width, samples / width);
+  };
+  const Recipe stored = output_to(source, tiler, id, to_work);
+  return launch(name, threads, compose(fmt::format("Store<{}, {}>", threads, stored.type), {stored}), tiler);
+}
+
+Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once) {
+  if (kernel.bytes.size() > Recipe::max_bytes) fail<InternalError>("the argument of {} is too large", kernel.type);
+  std::vector<KernelSource>& kernels = draft_.schedule.kernels;
+  kernels.push_back(
+      {fmt::format("pixlane_{}", name),
+       fmt::format("#define PIXLANE_LEVEL {}\n#define PIXLANE_NAME pixlane_{}\n#define PIXLANE_KERNEL {}\n"
+                   "#define PIXLANE_BYTES {}\n#define PIXLANE_BOUNDS {}{}\n#include \"entry.cuh\"\n",
+                   level(), name, kernel.type, kernel.bytes.size(), threads,
+                   blocks_at_once > 0 ? fmt::format(", {}", blocks_at_once) : "")});
+  std::vector<ValueId> stages = fused_;
+  std::ranges::sort(stages);
+  std::string label;
+  for (const ValueId id : stages) label += (label.empty() ? "" : " | ") + (*this)[id].label;
+  return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), std::move(label)};
+}
+
+Tiler TaskBuilder::tiles(int width, int height) const {
+  return [=, id = task_.stage, channels = (*this)[task_.stage].element.channels](const Unit& unit) {
+    return tiling_of(unit, id, channels, width, height);
+  };
+}
+
+std::size_t TaskBuilder::table(std::span<const std::byte> bytes) {
+  std::vector<std::byte>& tables = draft_.schedule.tables;
+  const auto offset = static_cast<std::size_t>(round_up(std::ssize(tables), 16));
+  tables.resize(offset);
+  tables.insert(tables.end(), bytes.begin(), bytes.end());
+  return offset;
+}
+
+void TaskBuilder::finish_whole_image(WholeImage whole, Launch emit) {
+  pass_->whole_images.push_back(std::move(whole));
+  if (!pass_->emission) pass_->emission = std::make_unique<Pass>();
+  Pass& emission = *pass_->emission;
+  emission.scope = pass_->scope;
+  emission.goals.push_back(result_);
+  emission.writes.push_back({result_, true});
+  emission.tasks.emplace_back().launches.push_back(std::move(emit));
+}
+
+}  // namespace pixlane::gpu

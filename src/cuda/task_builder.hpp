@@ -1,0 +1,122 @@
+// What an operator family uses to describe its launches. It fuses the stages around the family's kernel into that
+// kernel's loads and stores, and schedules those that cannot be fused before it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cuda/schedule.hpp"
+
+namespace pixlane::gpu {
+
+class TaskBuilder;
+
+/// How the CUDA back end computes one type of stage: as a source, or by launches of its own.
+struct Family {
+  bool (*handles)(const graph::Stage&);
+  Recipe (*source)(TaskBuilder&, plan::ValueId) = nullptr;
+  void (*task)(TaskBuilder&, plan::ValueId) = nullptr;
+  /// For a source: sample i comes from sample i of each input. For a task: such sources can follow in its stores.
+  bool samplewise = false;
+};
+
+template <class Stage>
+bool is(const graph::Stage& stage) {
+  return stage.as<Stage>() != nullptr;
+}
+
+std::span<const Family> canny_families();
+std::span<const Family> filter_families();
+std::span<const Family> frames_families();
+std::span<const Family> histogram_families();
+std::span<const Family> pointwise_families();
+std::span<const Family> resize_families();
+
+/// What all the tasks of a schedule share.
+struct ScheduleDraft {
+  const plan::Program& program;
+  /// The compute capability whose instructions kernels may use.
+  int level;
+  Schedule schedule{};
+  /// These have an entry for each value.
+  std::vector<int> uses{};
+  std::vector<bool> stored{};
+  std::vector<const Pass*> computed_in{};
+};
+
+class TaskBuilder {
+ public:
+  /// Bounds on a nest of sources. Larger nests save passes over memory, and cost registers and compile time.
+  static constexpr int max_fused_stages = 10;
+  /// Each takes an eighth of a kernel's argument.
+  static constexpr int max_part_leaves = 4;
+
+  /// Adds to `pass` the task that puts `id` in memory, after those that it needs, unless there is one.
+  static void materialise(ScheduleDraft& draft, Pass& pass, plan::ValueId id);
+
+  const plan::Value& operator[](plan::ValueId id) const { return draft_.program[id]; }
+  int level() const { return draft_.level; }
+  bool general_only() const { return draft_.program.tuning.general_kernels; }
+  Task& task() { return task_; }
+
+  /// The source of a value, computed on the way if it can be.
+  Recipe source(plan::ValueId id);
+  /// The source of a value in memory, for a kernel that reads each sample many times, or as another type.
+  Recipe in_memory(plan::ValueId id, std::string_view sample);
+  /// The source of the input of a gather or a frame reduction.
+  Recipe fed_source(plan::ValueId stage);
+  /// `source`, which has the shape of the value `like`, with the border of `halo`.
+  Recipe padded(const Recipe& source, plan::ValueId like, const graph::Halo& halo) const;
+  /// Tells `store` that its source gives one sample at a time.
+  void note_scalar() { scalar_ = true; }
+
+  /// The task's result, made from the stage's own as `computed` gives it.
+  Recipe output(const Recipe& computed, const Tiler& tiler);
+  /// The source of what a kernel leaves in shared memory.
+  Recipe shared_result(std::string_view arguments = "") const;
+  /// A launch that does nothing but `output`.
+  Launch store(std::string_view name, const Recipe& computed);
+  /// The same for the stage's work memory, with no stages after it.
+  Launch store_work(std::string_view name, const Recipe& computed);
+  /// The same for a source with `channels` samples of `sample_bytes` to a pixel.
+  Launch store_as(std::string_view name, const Recipe& computed, int channels, int sample_bytes);
+  /// `blocks_at_once`, if not 0, keeps its registers few enough for a multiprocessor to hold that many blocks.
+  Launch launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once = 0);
+  void mark_rare(const Launch& launch) { draft_.schedule.kernels[launch.kernel].rare = true; }
+
+  /// Covers the stage's rows with tiles of `width` samples.
+  Tiler tiles(int width, int height) const;
+  /// Keeps `bytes` on the device, and gives their offset from Unit::tables.
+  std::size_t table(std::span<const std::byte> bytes);
+  /// Makes the task a whole-image one, whose result `emit` writes.
+  void finish_whole_image(WholeImage whole, Launch emit);
+
+ private:
+  enum class Leaves : std::uint8_t { streamed, scattered, frames, windows };
+
+  TaskBuilder(ScheduleDraft& draft, Pass& pass, plan::ValueId result) : draft_(draft), pass_(&pass), result_(result) {}
+
+  bool private_to_one(plan::ValueId id) const;
+  bool find_stage(plan::ValueId id);
+  bool fuses(plan::ValueId id) const;
+  Recipe computed(plan::ValueId id);
+  Recipe leaf(plan::ValueId id, std::string_view sample, bool streamed);
+  Launch plain_store(std::string_view name, const Recipe& source, bool to_work, int channels, int sample_bytes);
+
+  ScheduleDraft& draft_;
+  Pass* pass_;
+  plan::ValueId result_;
+  Task task_;
+  /// From the result down to the stage, and what stands for the stage while `output` runs.
+  std::vector<plan::ValueId> path_;
+  const Recipe* stage_source_ = nullptr;
+  std::vector<plan::ValueId> fused_;
+  Leaves leaves_ = Leaves::streamed;
+  int part_leaves_ = 1;
+  bool has_gather_ = false;
+  bool scalar_ = false;
+};
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,61 @@
+#include "plan/estimate.hpp"
+
+#include <algorithm>
+
+namespace pixlane::plan {
+namespace {
+
+using graph::StageKind;
+
+/// A thread is only worth waking for this much work.
+constexpr double least_seconds_for_a_thread = 5e-6;
+
+}  // namespace
+
+Demand demand_of(const Call& call) {
+  const Program& program = *call.program;
+  Demand demand{.kernels = 0, .overlaps = program.segments.size() == 1, .threads = call.threads};
+  for (ValueId id = 0; id < program.count(); ++id) {
+    const Value& value = program[id];
+    const auto bytes = static_cast<double>(call.bytes(id));
+    const Memory memory = call.surface(id).memory;
+    if (value.source || value.sink) {
+      Crossing& crossing = value.source ? demand.up : demand.down;
+      if (memory != Memory::device) (memory == Memory::pinned ? crossing.pinned : crossing.pageable) += bytes;
+      demand.bytes += bytes;
+    } else if (value.stored) {
+      demand.bytes += 2 * bytes;
+    }
+    if (!value.stage) continue;
+    const StageKind kind = value.stage->kind;
+    const bool reduces = kind == StageKind::frame_reduction || kind == StageKind::pixel_reduction;
+    const ValueId counted = reduces ? value.inputs[0] : id;
+    demand.work +=
+        value.stage->work * static_cast<double>(call.bytes(counted)) / size_of(program[counted].element.type);
+    if (kind != StageKind::pointwise) ++demand.kernels;
+    if (kind == StageKind::whole_image) demand.overlaps = false;
+  }
+  demand.kernels = std::max(demand.kernels, 1);
+  return demand;
+}
+
+Cost cost_on_cpu(const Demand& demand, const Machine& machine) {
+  const double alone = std::max(demand.bytes / machine.thread_bytes, demand.work / machine.thread_work);
+  const double threads = std::clamp<double>(alone / least_seconds_for_a_thread, 1, demand.threads);
+  const double seconds = std::max(alone / threads, demand.bytes / machine.host_bytes);
+  return {machine.call_seconds + seconds, machine.call_seconds + seconds * threads};
+}
+
+Cost cost_on_gpu(const Demand& demand, const Machine& machine) {
+  const double launches = (demand.kernels - 1) * machine.launch_seconds + machine.round_trip_seconds;
+  const double kernels = std::max(demand.bytes / machine.gpu_bytes, demand.work / machine.gpu_work);
+  // Staging reads and writes each pageable byte.
+  const Cost staging =
+      cost_on_cpu({.bytes = 2 * (demand.up.pageable + demand.down.pageable), .threads = demand.threads}, machine);
+  const double both_ways = demand.overlaps ? std::min(demand.up.total(), demand.down.total()) : 0;
+  const double one_way = demand.up.total() + demand.down.total() - 2 * both_ways;
+  const double link = machine.shares_memory ? 0 : both_ways / machine.duplex_bytes + one_way / machine.link_bytes;
+  return {launches + std::max({kernels, link, staging.seconds}), launches + staging.host_seconds};
+}
+
+}  // namespace pixlane::plan

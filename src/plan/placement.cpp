@@ -1,0 +1,83 @@
+#include "plan/placement.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pixlane::plan {
+namespace {
+
+/// The winner runs for this many times as long as a trial of the loser wastes.
+constexpr double seconds_per_wasted_second = 100;
+/// Changing sides costs something even between equals.
+constexpr double least_waste_seconds = 1e-3;
+
+/// Long calls vary less, and each costs more.
+int samples_for(double seconds) {
+  if (seconds > 0.1) return 1;
+  return seconds > 0.01 ? 3 : 5;
+}
+
+}  // namespace
+
+double Chooser::Samples::typical() const {
+  if (count == 0) return 1;
+  auto sorted = ratios;
+  auto* const end = sorted.begin() + std::min<std::ptrdiff_t>(count, std::ssize(sorted));
+  auto* const middle = sorted.begin() + (end - sorted.begin() - 1) / 2;
+  std::nth_element(sorted.begin(), middle, end);
+  return *middle;
+}
+
+Estimates Chooser::expected(const Estimates& estimates) const {
+  return {estimates.cpu * samples(Side::cpu).typical(), estimates.gpu * samples(Side::gpu).typical()};
+}
+
+bool Chooser::knows_cpu(const Estimates& estimates) const {
+  return samples(Side::cpu).count >= samples_for(expected(estimates).cpu);
+}
+
+bool Chooser::wants_gpu(const Estimates& estimates) const {
+  const Estimates now = expected(estimates);
+  return knows_cpu(estimates) && std::min(estimates.gpu, now.gpu) < now.cpu;
+}
+
+bool Chooser::is_settled(const Estimates& estimates) const {
+  return trial_samples_left_ == 0 && knows_cpu(estimates) && (has_measured(Side::gpu) || !wants_gpu(estimates));
+}
+
+Side Chooser::choose(const Estimates& estimates, bool gpu_ready) {
+  if (!gpu_ready) return Side::cpu;
+  if (trial_samples_left_ > 0) return on_trial_;
+  if (!wants_gpu(estimates)) return Side::cpu;
+
+  const Estimates now = expected(estimates);
+  const Side winner = has_measured(Side::gpu) && now.gpu < now.cpu ? Side::gpu : Side::cpu;
+  const Side loser = winner == Side::cpu ? Side::gpu : Side::cpu;
+  const int trial_samples = samples_for(now[loser]);
+  const double waste = std::max((trial_samples + 1) * (now[loser] - now[winner]), least_waste_seconds);
+  if (has_measured(loser) && seconds_since_trial_ < seconds_per_wasted_second * waste) return winner;
+  on_trial_ = loser;
+  trial_samples_left_ = trial_samples;
+  seconds_since_trial_ = 0;
+  samples(loser) = {};
+  return loser;
+}
+
+void Chooser::record(Side side, double seconds, const Estimates& estimates) {
+  seconds_since_trial_ += seconds;
+  if (std::exchange(last_, side) != side) return;
+  Samples& known = samples(side);
+  const int kept = static_cast<int>(known.ratios.size());
+  known.ratios[static_cast<std::size_t>(known.count % kept)] = seconds / estimates[side];
+  // Past two rounds the count only says where the next sample goes.
+  known.count = known.count + 1 < 2 * kept ? known.count + 1 : kept;
+  if (side == on_trial_ && trial_samples_left_ > 0) --trial_samples_left_;
+}
+
+double missing_savings(const Savings& savings, const Machine& machine, bool cuda_started) {
+  const double for_kernels = machine.compile_seconds - savings.of_pipeline;
+  return cuda_started ? for_kernels
+                      : std::max(for_kernels, machine.start_seconds + machine.compile_seconds - savings.of_process);
+}
+
+}  // namespace pixlane::plan

@@ -1,0 +1,117 @@
+// Compiles a set of kernels that covers every template, for old and new cards. It needs NVRTC and no GPU.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <pixlane/error.hpp>
+#include <sstream>
+
+#include "cuda/nvrtc.hpp"
+#include "cuda/schedule.hpp"
+#include "ops/frames.hpp"
+#include "os/process.hpp"
+#include "runtime/engine.hpp"
+
+namespace pixlane::test {
+namespace {
+
+struct Variant {
+  std::string text;
+  Type type = u8;
+  int channels = 3;
+  Layout layout = Layout::interleaved;
+};
+
+const std::vector<Variant> variants{
+    {"filter(sharpen)"},
+    {"gray | filter(gauss159, divisor=10, type=i16) | multiply(0.5)", u16},
+    {"filter([[1,2,3,4,5,6,7],[7,6,5,4,3,2,1]], divisor=5000000000)"},
+    {"gaussian(size=5)"},
+    {"gaussian(size=31)"},
+    {"gaussian(sigma=1) | gaussian(sigma=40)", f32},
+    {"filter(gauss159) | canny(50, 150)", u8, 1},
+    {"filter(gauss159) | canny(50, 150)", f32, 1},
+    {"gray | regions(24, 24) | orientation_histogram"},
+    {"gray | resize(40, 30) | orientation_histogram(interpolate=true, signed=true)", f32, 3, Layout::planar},
+    {"sum_frames", u8, 1},
+    {"mean_frames | angle(magnitude(in, in) | mean_frames)", f32},
+};
+
+std::vector<gpu::KernelSource> kernels_of(const std::vector<Node>& outputs, const plan::Signature& signature,
+                                          int capability) {
+  return gpu::make_schedule(plan::lower(graph::Graph(outputs), signature, {}), capability).kernels;
+}
+
+std::vector<gpu::KernelSource> covering_set(int capability) {
+  std::vector<gpu::KernelSource> all;
+  const auto add = [&](const std::vector<gpu::KernelSource>& kernels) {
+    for (const auto& kernel : kernels) {
+      if (std::ranges::count(all, kernel.text, &gpu::KernelSource::text) == 0) all.push_back(kernel);
+    }
+  };
+  for (const Variant& variant : variants) {
+    const graph::Element element{Kind::image, variant.type, variant.channels == 1 ? Format::gray : Format::rgb,
+                                 variant.channels};
+    add(kernels_of(Pipeline::parse(variant.text).outputs(), {{{element, variant.layout, true}}, {}, 5}, capability));
+  }
+  const plan::Signature total_and_frame{{{{Kind::array, u32, Format::unspecified, 2}}, {{.type = f32}}}, {}};
+  add(kernels_of({ops::add_to_total(input(0), input(1)), ops::divide_total(input(0), 3)}, total_and_frame, capability));
+  return all;
+}
+
+TEST(KernelSet, CoversEveryKernelAndSource) {
+  std::string used;
+  for (const gpu::KernelSource& kernel : covering_set(90)) used += kernel.text;
+  // Every struct with a call operator, a load or a pack is one that generated code may name.
+  int found = 0;
+  for (const gpu::KernelFile& file : gpu::kernel_files()) {
+    std::istringstream lines(file.text);
+    std::string name;
+    for (std::string line; std::getline(lines, line);) {
+      const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+      if (line.starts_with("struct ") && line.ends_with(" {")) {
+        line.resize(line.size() - 2);
+        name = line.substr(line.rfind(' ') + 1);
+      } else if (line.starts_with("  __forceinline__") && (has("operator()") || has("> load(") || has("> pack("))) {
+        const auto is_used = [&](char next) { return used.find(name + next) != std::string::npos; };
+        EXPECT_TRUE(is_used('<') || is_used(',') || is_used('>') || is_used('\n')) << name;
+        ++found;
+      }
+    }
+  }
+  EXPECT_GT(found, 25);
+}
+
+/// The compiler spills a few registers where that fits another block on a multiprocessor.
+constexpr int max_spilled_bytes = 40;
+
+class KernelsCompile : public testing::TestWithParam<int> {};
+
+TEST_P(KernelsCompile, WithNoArrayInLocalMemory) {
+  std::optional<gpu::Nvrtc> nvrtc;
+  try {
+    nvrtc.emplace(99000, GetParam());
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const std::string keep = os::environment("PIXLANE_KEEP_CUBINS");
+  for (int number = 0; const gpu::KernelSource& kernel : covering_set(GetParam())) {
+    std::string report;
+    const std::string cubin = nvrtc->compile(kernel.text, &report);
+    EXPECT_NE(cubin.find(kernel.name), std::string::npos);
+    // An argument or an array that is indexed at run time ends up there, and runs many times slower.
+    const std::size_t end = report.find(" bytes stack frame", report.find("properties for " + kernel.name));
+    EXPECT_LE(std::stoi(report.substr(report.rfind(' ', end - 1))), max_spilled_bytes) << kernel.text << report;
+    if (keep.empty()) continue;
+    const std::string stem = fmt::format("{}/sm_{}_{:02}_{}", keep, GetParam(), number++, kernel.name);
+    std::ofstream(stem + ".cubin", std::ios::binary) << cubin;
+    std::ofstream(stem + ".txt") << kernel.text << report;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, KernelsCompile, testing::Values(75, 90), testing::PrintToStringParamName());
+// NVRTC 13 has dropped the first two.
+INSTANTIATE_TEST_SUITE_P(SlowNvrtc12, KernelsCompile, testing::Values(50, 61, 87), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace pixlane::test

@@ -1,0 +1,124 @@
+// Jumping between stacks looks like corruption to the fortified longjmp.
+#undef _FORTIFY_SOURCE
+
+#include "threads.hpp"
+
+#include <ucontext.h>
+
+#include <array>
+#include <csetjmp>
+#include <cstddef>
+#include <deque>
+
+// NOLINTBEGIN(cert-err52-cpp): swapcontext makes a system call at every switch
+namespace pixlane::emulator {
+namespace {
+
+constexpr unsigned warp_size = 32;
+
+struct Fibre {
+  std::jmp_buf resume;
+  bool running;
+  unsigned exchanges;
+  std::array<std::byte, 256 << 10> stack;
+};
+
+struct Barrier {
+  unsigned arrived = 0;
+  unsigned round = 0;
+};
+
+struct Warp {
+  Barrier barrier;
+  /// Two sets, since a thread may make its next offer while others still read the last.
+  std::array<std::array<Offer, warp_size>, 2> offers;
+};
+
+struct State {
+  std::deque<Fibre> fibres;
+  std::array<Warp, warp_size> warps;
+  Barrier barrier;
+  std::jmp_buf scheduler;
+  Block block;
+  const Kernel* kernel;
+  const void* argument;
+};
+
+State& state = *new State{};
+
+Fibre& self() { return state.fibres[state.block.thread.x]; }
+
+void yield() {
+  if (_setjmp(self().resume) == 0) _longjmp(state.scheduler, 1);
+}
+
+void wait_at(Barrier& barrier, unsigned threads) {
+  const unsigned round = barrier.round;
+  if (++barrier.arrived == threads) barrier = {0, round + 1};
+  while (barrier.round == round) yield();
+}
+
+const Offer* exchange(const Offer& offer) {
+  Warp& warp = state.warps[state.block.thread.x / warp_size];
+  auto& offers = warp.offers[self().exchanges++ % 2];
+  offers[state.block.thread.x % warp_size] = offer;
+  wait_at(warp.barrier, warp_size);
+  return offers.data();
+}
+
+[[noreturn]] void serve() {
+  for (;;) {
+    yield();
+    state.kernel->run(&state.block, state.argument);
+    self().running = false;
+  }
+}
+
+void add_fibre() {
+  state.block.thread.x = static_cast<unsigned>(state.fibres.size());
+  Fibre& fibre = state.fibres.emplace_back();
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {fibre.stack.data(), 0, fibre.stack.size()};
+  makecontext(&context, serve, 0);
+  if (_setjmp(state.scheduler) == 0) setcontext(&context);
+}
+
+void resume(unsigned thread) {
+  state.block.thread.x = thread;
+  if (_setjmp(state.scheduler) == 0) _longjmp(self().resume, 1);
+}
+
+void run_block(unsigned threads) {
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    state.fibres[thread].running = true;
+    state.fibres[thread].exchanges = 0;
+  }
+  for (bool any = true; any;) {
+    any = false;
+    for (unsigned thread = 0; thread < threads; ++thread) {
+      if (state.fibres[thread].running) resume(thread);
+      any = any || state.fibres[thread].running;
+    }
+  }
+}
+
+}  // namespace
+
+void run_grid(const Kernel& kernel, Index blocks, const void* argument) {
+  while (state.fibres.size() < kernel.threads) add_fibre();
+  state.kernel = &kernel;
+  state.argument = argument;
+  state.block.synchronize = [] { wait_at(state.barrier, state.kernel->threads); };
+  state.block.exchange = exchange;
+  for (unsigned y = 0; y < blocks.y; ++y) {
+    // Backwards, since a kernel must not count on the order of its blocks.
+    for (unsigned x = blocks.x; x-- > 0;) {
+      state.block.block = {x, y};
+      run_block(kernel.threads);
+    }
+  }
+}
+
+}  // namespace pixlane::emulator
+// NOLINTEND(cert-err52-cpp)
