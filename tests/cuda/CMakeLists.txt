@@ -2,7 +2,7 @@ if(NOT PIXLANE_HAS_CUDA)
   return()
 endif()
 
-target_sources(pixlane_tests PRIVATE compile_test.cpp)
+target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp memory_test.cpp streams_test.cpp)
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
 add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)
@@ -13,3 +13,21 @@ target_link_libraries(pixlane_emulator PRIVATE pixlane_options fmt::fmt ${CMAKE_
 target_compile_options(pixlane_emulator PRIVATE -O1)
 target_compile_definitions(pixlane_emulator PRIVATE PIXLANE_COMPILER="${CMAKE_CXX_COMPILER}"
                                                     PIXLANE_EMULATOR_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/emulator")
+
+set(emulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator PIXLANE_NVRTC=${PROJECT_BINARY_DIR}/emulator/libcuda.so.1
+             PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/emulator/kernels PIXLANE_REQUIRE_CUDA=1)
+
+# A process meets a missing driver or compiler only once, so each of these tests has its own.
+add_executable(pixlane_fault_tests faults_test.cpp)
+target_link_libraries(pixlane_fault_tests PRIVATE pixlane_test_support GTest::gmock GTest::gtest_main)
+add_dependencies(pixlane_fault_tests pixlane_emulator)
+include(GoogleTest)
+gtest_add_tests(TARGET pixlane_fault_tests TEST_LIST fault_tests)
+
+# A few tests from each family. `cmake --build . --target test-emulated` runs them all, in about ten minutes.
+add_test(NAME emulated COMMAND pixlane_tests --gtest_brief=1
+         --gtest_filter=Chain.edges_u8/cuda:Chain.cells/cuda:Calls.Fuse*/cuda:GpuStreams.*:GpuMemory.*-*Warm*:*WithoutAWait*)
+set_tests_properties(emulated ${fault_tests} PROPERTIES ENVIRONMENT "${emulated}")
+add_custom_target(test-emulated COMMAND ${CMAKE_COMMAND} -E env ${emulated} $<TARGET_FILE:pixlane_tests> --gtest_brief=1
+                                        "--gtest_filter=*cuda*-Slow*"
+                  DEPENDS pixlane_tests pixlane_emulator USES_TERMINAL VERBATIM)

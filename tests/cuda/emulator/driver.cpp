@@ -250,6 +250,10 @@ CUresult cuEventQuery(CUevent event) {
   });
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
+  return IN_CONTEXT(stream_of(stream).queue.emplace_back([=] { function(argument); }));
+}
+
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return call(__func__, Needs::context, [&] {
     const auto* bytes = static_cast<const char*>(image);

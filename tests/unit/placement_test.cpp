@@ -1,0 +1,115 @@
+// The placement policy on made-up machines.
+#include "plan/placement.hpp"
+
+#include <gtest/gtest.h>
+
+namespace pixlane::test {
+namespace {
+
+using plan::Demand;
+using plan::Machine;
+using plan::Side;
+
+/// A filter of `taps` on `bytes` of host memory.
+Demand filter_of(double bytes, double taps, int threads, bool pinned = true) {
+  const plan::Crossing crossing = pinned ? plan::Crossing{.pinned = bytes} : plan::Crossing{.pageable = bytes};
+  return {.bytes = 2 * bytes, .work = taps * bytes, .up = crossing, .down = crossing, .threads = threads};
+}
+
+plan::Estimates seconds_on(const Machine& machine, const Demand& demand) {
+  return {plan::cost_on_cpu(demand, machine).seconds, plan::cost_on_gpu(demand, machine).seconds};
+}
+
+/// Runs calls that cost what `real` says, under a policy that believes in the default machine.
+class Simulation {
+ public:
+  explicit Simulation(const Demand& demand) : demand_(demand), believed_(seconds_on({}, demand)) {}
+
+  /// The time that the calls take, over that of the better side alone.
+  double regret(const Machine& real, int calls) {
+    const plan::Estimates costs = seconds_on(real, demand_);
+    double total = 0;
+    for (int call = 0; call < calls; ++call) {
+      const Side side = chooser_.choose(believed_, true);
+      // One call in seven is disturbed, which must not sway it.
+      chooser_.record(side, costs[side] * (++calls_ % 7 == 0 ? 3 : 1), believed_);
+      total += costs[side];
+    }
+    return total / calls / std::min(costs.cpu, costs.gpu);
+  }
+
+  Side side() const {
+    const plan::Estimates expected = chooser_.expected(believed_);
+    return expected.gpu < expected.cpu ? Side::gpu : Side::cpu;
+  }
+  const plan::Chooser& chooser() const { return chooser_; }
+
+ private:
+  Demand demand_;
+  plan::Estimates believed_;
+  plan::Chooser chooser_;
+  int calls_ = 0;
+};
+
+Side settles_on(const Machine& real, const Demand& demand) {
+  Simulation simulation(demand);
+  simulation.regret(real, 20);
+  EXPECT_LT(simulation.regret(real, 20000), 1.03);
+  return simulation.side();
+}
+
+TEST(Placement, LightWorkStaysOnManyCoresAndHeavyWorkMoves) {
+  EXPECT_EQ(settles_on({}, filter_of(300e6, 5, 16)), Side::cpu);
+  EXPECT_EQ(settles_on({}, filter_of(25e6, 62, 16)), Side::gpu);
+  EXPECT_EQ(settles_on({}, filter_of(1e3, 62, 16)), Side::cpu);
+}
+
+TEST(Placement, FewCoresMoveSooner) { EXPECT_EQ(settles_on({}, filter_of(300e6, 5, 2)), Side::gpu); }
+
+TEST(Placement, ASlowLinkIsFoundOut) {
+  EXPECT_EQ(settles_on({.link_bytes = 1e9, .duplex_bytes = 1e9}, filter_of(25e6, 62, 16)), Side::cpu);
+}
+
+TEST(Placement, ASlowCpuIsFoundOut) {
+  EXPECT_EQ(settles_on({.thread_bytes = 1e9, .host_bytes = 10e9}, filter_of(300e6, 5, 16)), Side::gpu);
+}
+
+TEST(Placement, SharedMemoryHasNoLinkToPayFor) {
+  const plan::Estimates shared = seconds_on({.shares_memory = true}, filter_of(300e6, 5, 16));
+  EXPECT_LT(shared.gpu, shared.cpu);
+}
+
+TEST(Placement, ABusyGpuIsLeftAndTakenUpAgain) {
+  Simulation simulation(filter_of(25e6, 62, 16));
+  simulation.regret({}, 100);
+  EXPECT_EQ(simulation.side(), Side::gpu);
+  EXPECT_LT(simulation.regret({.round_trip_seconds = 20e-3}, 2000), 1.05);
+  EXPECT_EQ(simulation.side(), Side::cpu);
+  simulation.regret({}, 5000);
+  EXPECT_EQ(simulation.side(), Side::gpu);
+}
+
+TEST(Placement, AGpuThatCannotWinIsNeverTried) {
+  Simulation simulation(filter_of(1e4, 5, 16));
+  simulation.regret({}, 100000);
+  EXPECT_FALSE(simulation.chooser().has_measured(Side::gpu));
+}
+
+TEST(Placement, PinnedMemorySavesHostTimeAndPageableDoesNot) {
+  for (const bool pinned : {true, false}) {
+    const Demand demand = filter_of(300e6, 1, 16, pinned);
+    EXPECT_EQ(plan::cost_on_gpu(demand, {}).host_seconds < plan::cost_on_cpu(demand, {}).host_seconds, pinned);
+  }
+}
+
+TEST(Placement, TheGpuStartsOnceItWouldHavePaidForThat) {
+  const Machine machine{.start_seconds = 0.4, .compile_seconds = 0.2};
+  EXPECT_NEAR(plan::missing_savings({0.3, 0.3}, machine, false), 0.3, 1e-9);
+  EXPECT_LT(plan::missing_savings({0.3, 0.3}, machine, true), 0);
+  EXPECT_LT(plan::missing_savings({0.3, 0.7}, machine, false), 0);
+  EXPECT_GT(plan::missing_savings({0.1, 9}, machine, false), 0);
+  EXPECT_EQ(plan::Chooser().choose({1, 0.001}, false), Side::cpu);
+}
+
+}  // namespace
+}  // namespace pixlane::test
