@@ -1,13 +1,14 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 # The package is put together in the build folder, from where the tests import it and a wheel takes it.
 set(package ${PROJECT_BINARY_DIR}/python/pixlane)
-nanobind_add_module(pixlane_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN pixlane NOMINSIZE src/accumulator.cpp
-                    src/arrays.cpp src/call.cpp src/files.cpp src/graph.cpp src/module.cpp src/pipeline.cpp)
-target_link_libraries(pixlane_python PRIVATE pixlane_cli)
+nanobind_add_module(pixlane_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN pixlane NOMINSIZE NOSTRIP
+                    src/accumulator.cpp src/arrays.cpp src/call.cpp src/eager.cpp src/files.cpp src/graph.cpp
+                    src/module.cpp src/numpy.cpp src/pipeline.cpp)
+target_link_libraries(pixlane_python PRIVATE pixlane_cli Python::NumPy)
 target_link_options(pixlane_python PRIVATE "LINKER:--exclude-libs,ALL,-z,nodelete")
 target_precompile_headers(pixlane_python PRIVATE <algorithm> <fmt/core.h> <nanobind/nanobind.h> <ranges> <variant>)
 set_target_properties(pixlane_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

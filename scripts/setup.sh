@@ -70,7 +70,7 @@ for purpose; do
       need_cuda
       ;;
     lint)
-      need_packages git clang-22 clang-format-14 clang-tidy-22
+      need_packages git clang-format-14 clang-tidy-22
       need_requirements lint
       ;;
     package)

@@ -1,7 +1,6 @@
 """A function for each operator. The build writes their type stubs."""
 
-from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,41 +39,20 @@ def _node(name: str, operands: Sequence[Any], arguments: Sequence[Any]) -> _core
     return _core.apply(name, nodes, [(parameter.name, _argument(name, parameter, v)) for parameter, v in parameters])
 
 
-@lru_cache(maxsize=256)
-def _pipeline(name: str, numbers: tuple[str | None, ...], arguments: tuple[Any, ...], device: str) -> Pipeline:
-    """`numbers` has None for each operand that is an array. The others are in hexadecimal, which keeps -0 from 0."""
-    inputs = (_core.input(index) for index in range(len(numbers)))
-    operands = [next(inputs) if number is None else float.fromhex(number) for number in numbers]
-    return Pipeline(_node(name, operands, arguments), device=device)
-
-
-def _hashable(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if isinstance(value, (list, tuple)):
-        return tuple(map(_hashable, value))
-    return value if isinstance(value, Hashable) else repr(value)
-
-
-def _call(name: str, operands: Sequence[Any], arguments: tuple[Any, ...], boxes: Any, out: Any, device: str) -> Any:
-    numbers: tuple[str | None, ...] = (None,)
-    if len(operands) > 1 or type(operands[0]) is not np.ndarray:
-        if any(isinstance(operand, _core.Node) for operand in operands):
-            if boxes is not None or out is not None or device != "auto":
-                raise _errors.ArgumentError(f"{name}: boxes, out and device belong to a Pipeline, not to its nodes")
-            return _node(name, operands, arguments)
-        numbers = tuple(float(each).hex() if isinstance(each, _NUMBERS) else None for each in operands)
-        operands = [each for each in operands if not isinstance(each, _NUMBERS)]
-    try:
-        hash(arguments)
-    except TypeError:
-        arguments = _hashable(arguments)
-    return _pipeline(name, numbers, arguments, device)(*operands, out=out, boxes=boxes)
+def _build(name: str, operands: Sequence[Any], arguments: Sequence[Any], device: str, runs: bool) -> Any:
+    """The node, if an operand is one. Otherwise the pipeline that takes the operands that are not numbers."""
+    if any(isinstance(operand, _core.Node) for operand in operands):
+        if runs or device != "auto":
+            raise _errors.ArgumentError(f"{name}: boxes, out and device belong to a Pipeline, not to its nodes")
+        return _node(name, operands, arguments)
+    inputs = (_core.input(index) for index in range(len(operands)))
+    nodes = [operand if isinstance(operand, _NUMBERS) else next(inputs) for operand in operands]
+    return Pipeline(_node(name, nodes, arguments), device=device)
 
 
 def _define() -> None:
     # Apart from this module's globals, where names such as `filter` would hide Python's own.
-    functions: dict[str, Any] = {"__name__": "pixlane", "_call": _call}
+    functions: dict[str, Any] = {"__name__": "pixlane", "_call": _core.call_operator, "_build": _build}
     exec("".join(map(_signatures.definition, _OPERATORS.values())), functions)
     for name, info in _OPERATORS.items():
         functions[name].__doc__ = _signatures.docstring(info)

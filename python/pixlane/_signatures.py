@@ -55,12 +55,12 @@ def docstring(info: _core.OperatorInfo) -> str:
 
 
 def definition(info: _core.OperatorInfo) -> str:
-    """A function that hands all its arguments to `_call`."""
+    """A function that hands all its arguments to `_core.call_operator`."""
     operands = "".join(f"{name}, " for name in info.inputs)
     arguments = "".join(f"{parameter.name}, " for parameter in info.parameters)
     boxes = "boxes" if info.takes_boxes else "None"
     return (
-        f"{_header(info, None)}:\n    return _call({info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)\n"
+        f"{_header(info, None)}:\n    return _call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)\n"
     )
 
 

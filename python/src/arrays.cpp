@@ -10,13 +10,15 @@
 
 #include "core/fail.hpp"
 #include "cuda/backend.hpp"
+#include "numpy.hpp"
 
 namespace pixlane::python {
 namespace {
 
 using Frames = Form::Frames;
 
-PyTypeObject* numpy_array_type = nullptr;
+/// A smaller result comes from NumPy, which is quicker as long as malloc keeps such blocks without asking the system.
+constexpr std::int64_t least_pooled_bytes = 32 << 10;
 
 nb::dlpack::dtype dtype_of(Type type) {
   auto code = type == i16 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
@@ -28,33 +30,6 @@ std::string text_of(const Axes& axes) {
   std::string text;
   for (const std::int64_t length : axes.span()) text += fmt::format("{}{}", text.empty() ? "" : ", ", length);
   return "(" + text + ")";
-}
-
-/// Absent for all that is not a NumPy array of one of pixlane's types.
-std::optional<Array> numpy_array(nb::handle object) {
-  if (PyObject_TypeCheck(object.ptr(), numpy_array_type) == 0) return std::nullopt;
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
-    PyErr_Clear();
-    return std::nullopt;
-  }
-  std::string_view code = buffer.format;
-  if (code.size() == 2 && std::string_view("@=<^").find(code[0]) != std::string_view::npos) code.remove_prefix(1);
-  const std::size_t type = code.size() == 1 ? std::string_view("BHhIf").find(code[0]) : std::string_view::npos;
-  std::optional<Array> array;
-  if (type != std::string_view::npos && buffer.ndim <= 4) {
-    array = {.data = static_cast<std::byte*>(buffer.buf),
-             .type = static_cast<Type>(type),
-             .read_only = buffer.readonly != 0,
-             .owner = nb::borrow(object)};
-    for (int axis = 0; axis < buffer.ndim; ++axis) {
-      array->shape.add(buffer.shape[axis]);
-      array->strides.add(buffer.strides[axis]);
-    }
-  }
-  // The array keeps its memory as long as a reference to it is held.
-  PyBuffer_Release(&buffer);
-  return array;
 }
 
 template <class Pointer>
@@ -81,7 +56,7 @@ bool is_list(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_C
 
 /// A View's label, or else `outer` on the object.
 Labelled label_of(nb::handle object, const Labelled& outer = {}) {
-  if (Py_TYPE(object.ptr()) != numpy_array_type && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
+  if (!is_numpy_array(object) && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
   return {nb::borrow(object), outer.format, outer.channels_first};
 }
 
@@ -308,6 +283,8 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
     if (like.on_device) {
       array = like.library.attr("empty")(std::vector(axes.span().begin(), axes.span().end()), to_string(spec.type()));
       data = adopt(array).data;
+    } else if (spec.bytes() * count < least_pooled_bytes) {
+      array = owners_.emplace_back(new_numpy_array(axes.span(), spec.type(), data));
     } else {
       const Image block(block_for(axes.span(), spec.type()));
       array = owners_.emplace_back(to_python(block, axes.span()));
@@ -328,21 +305,18 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
 }
 
 nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device) {
-  std::array<std::size_t, Dims::max_rank> lengths{};
-  std::ranges::copy(shape, lengths.begin());
   if (image.memory() == Memory::device) {
+    std::array<std::size_t, Dims::max_rank> lengths{};
+    std::ranges::copy(shape, lengths.begin());
     return nb::ndarray<nb::array_api>(image.data(), shape.size(), lengths.data(), owner_of(image), nullptr,
                                       dtype_of(image.type()), nb::device::cuda::value, device.index)
         .cast();
   }
-  return nb::ndarray<nb::numpy>(image.data(), shape.size(), lengths.data(), owner_of(image), nullptr,
-                                dtype_of(image.type()))
-      .cast();
+  return numpy_array_on(image.data(), owner_of(image), shape, image.type());
 }
 
 void bind_arrays(nb::module_& module) {
-  numpy_array_type =
-      reinterpret_cast<PyTypeObject*>(nb::object(nb::module_::import_("numpy").attr("ndarray")).release().ptr());
+  import_numpy();
 
   nb::class_<Labelled>(module, "View", "An array with a label on its channels and axes, as `view` makes it.")
       .def(

@@ -78,4 +78,11 @@ void Call::copy_inputs() {
 
 nb::object Call::result() const { return allocated_ ? in_library_of(values_.front(), result_) : result_; }
 
+nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {
+  Call call(pipeline, inputs, boxes);
+  call.set_outputs(out);
+  call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });
+  return call.result();
+}
+
 }  // namespace pixlane::python

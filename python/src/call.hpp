@@ -43,4 +43,7 @@ class Call {
   bool allocated_ = false;
 };
 
+/// All of a call: what `Pipeline.__call__` does.
+nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes);
+
 }  // namespace pixlane::python

@@ -103,6 +103,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_graph(module);
   bind_pipeline(module);
+  bind_eager(module);
   bind_accumulator(module);
   bind_files(module);
 }

@@ -18,13 +18,6 @@ Options options_of(std::string_view device, int threads, std::string_view prefer
   return {parse_device(device), threads, prefer == "latency" ? Prefer::latency : Prefer::low_cpu};
 }
 
-nb::object run(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {
-  Call call(pipeline, inputs, boxes);
-  call.set_outputs(out);
-  call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });
-  return call.result();
-}
-
 /// For the benchmark: the seconds that each of `count` calls takes with no Python between them.
 double time_in_cpp(const Pipeline& pipeline, int count, const nb::args& inputs, nb::handle out, nb::handle boxes) {
   Call call(pipeline, inputs, boxes);
@@ -97,7 +90,7 @@ void bind_pipeline(nb::module_& module) {
       .def("__init__",
            [](Pipeline* self, const std::vector<Node>& outputs, std::string_view device, int threads,
               std::string_view prefer) { new (self) Pipeline(outputs, options_of(device, threads, prefer)); })
-      .def("__call__", run, nb::arg("inputs"), nb::arg("out") = nb::none(), no_boxes,
+      .def("__call__", call_pipeline, nb::arg("inputs"), nb::arg("out") = nb::none(), no_boxes,
            "Runs on the inputs in0, in1, ..., into `out` if it is given. Several outputs come back as a tuple.")
       .def(
           "prepare",

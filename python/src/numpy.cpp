@@ -1,0 +1,76 @@
+#include "numpy.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+
+#include <algorithm>
+
+namespace pixlane::python {
+namespace {
+
+/// In the order of Type.
+constexpr std::array<int, 5> type_numbers{NPY_UINT8, NPY_UINT16, NPY_INT16, NPY_UINT32, NPY_FLOAT32};
+
+PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
+
+nb::object make_array(std::byte* data, std::span<const std::int64_t> shape, Type type) {
+  PyObject* const array = PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), shape.data(),
+                                      type_numbers[static_cast<std::size_t>(type)], nullptr, data, 0,
+                                      data != nullptr ? NPY_ARRAY_CARRAY : 0, nullptr);
+  if (array == nullptr) throw nb::python_error();
+  return nb::steal(array);
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (_import_array() < 0) throw nb::python_error();
+}
+
+bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+bool is_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }
+
+bool is_number(nb::handle object) {
+  return !is_numpy_array(object) &&
+         (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Number));
+}
+
+std::optional<Array> numpy_array(nb::handle object) {
+  if (!is_numpy_array(object)) return std::nullopt;
+  PyArrayObject* const given = as_array(object);
+  const auto* type = std::ranges::find(type_numbers, PyArray_TYPE(given));
+  if (type == type_numbers.end() || PyArray_ISBYTESWAPPED(given) || PyArray_NDIM(given) > 4) return std::nullopt;
+  Array array{.data = static_cast<std::byte*>(PyArray_DATA(given)),
+              .type = static_cast<Type>(type - type_numbers.begin()),
+              .read_only = PyArray_ISWRITEABLE(given) == 0,
+              .owner = nb::borrow(object)};
+  for (int axis = 0; axis < PyArray_NDIM(given); ++axis) {
+    array.shape.add(PyArray_DIM(given, axis));
+    array.strides.add(PyArray_STRIDE(given, axis));
+  }
+  return array;
+}
+
+nb::object new_numpy_array(std::span<const std::int64_t> shape, Type type, std::byte*& data) {
+  nb::object array = make_array(nullptr, shape, type);
+  data = static_cast<std::byte*>(PyArray_DATA(as_array(array)));
+  return array;
+}
+
+nb::object numpy_array_on(std::byte* data, nb::object owner, std::span<const std::int64_t> shape, Type type) {
+  nb::object array = make_array(data, shape, type);
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
+}
+
+bool append_contents(nb::handle object, std::string& bytes) {
+  PyArrayObject* const array = as_array(object);
+  if (!is_numpy_array(object) || !PyArray_ISNUMBER(array) || PyArray_ISCARRAY_RO(array) == 0) return false;
+  bytes += {static_cast<char>(PyArray_TYPE(array)), static_cast<char>(PyArray_NDIM(array))};
+  bytes.append(reinterpret_cast<const char*>(PyArray_DIMS(array)), sizeof(npy_intp) * PyArray_NDIM(array));
+  bytes.append(PyArray_BYTES(array), static_cast<std::size_t>(PyArray_NBYTES(array)));
+  return true;
+}
+
+}  // namespace pixlane::python

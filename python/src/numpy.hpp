@@ -1,0 +1,29 @@
+// NumPy's C API, which is several times quicker for a small array than the buffer protocol or DLPack.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "arrays.hpp"
+
+namespace pixlane::python {
+
+void import_numpy();
+bool is_numpy_array(nb::handle object);
+bool is_dtype(nb::handle object);
+/// A Python or NumPy scalar.
+bool is_number(nb::handle object);
+
+/// Absent for all that is not a NumPy array of one of pixlane's types.
+std::optional<Array> numpy_array(nb::handle object);
+
+/// Uninitialised and packed. Sets `data` to its memory.
+nb::object new_numpy_array(std::span<const std::int64_t> shape, Type type, std::byte*& data);
+/// On packed memory that `owner` keeps alive.
+nb::object numpy_array_on(std::byte* data, nb::object owner, std::span<const std::int64_t> shape, Type type);
+
+/// Appends bytes that differ for any two arrays that do. False for all but a packed NumPy array of numbers.
+bool append_contents(nb::handle object, std::string& bytes);
+
+}  // namespace pixlane::python
