@@ -40,6 +40,10 @@ class CommandLine {
       explain(settled());
     });
 
+    add_call("bench", "Time a pipeline on files on each device, without reading and writing")
+        .footer("")
+        ->callback([this] { bench(settled()); });
+
     CLI::App& ops = *app_.add_subcommand("ops", "List the operators, or describe one");
     ops.add_option("NAME", word_, "An operator")->type_name("");
     ops.add_flag("--markdown", markdown_, "Print the reference page")->excludes(add_json(ops));

@@ -11,6 +11,7 @@ namespace pixlane::cli {
 /// False if some of the files failed; each has been reported.
 bool run(const Settings& settings);
 void explain(const Settings& settings);
+void bench(const Settings& settings);
 /// All operators if `name` is empty.
 void print_operators(const std::string& name, bool json, bool markdown);
 void print_info(bool json);

@@ -69,6 +69,22 @@ std::string to_json(std::span<const OperatorInfo* const> operators) {
   return text_of(all);
 }
 
+std::string to_json(const std::vector<Measurement>& measurements) {
+  constexpr std::array<const char*, 4> memories{"unknown", "pageable", "pinned", "device"};
+  Json all = Json::array();
+  for (const Measurement& way : measurements) {
+    all.push_back({{"device", to_string(way.device)},
+                   {"memory", memories[static_cast<std::size_t>(way.memory)]},
+                   {"obstacle", or_null(way.obstacle)},
+                   {"startup_seconds", way.startup_seconds},
+                   {"total_seconds", way.total_seconds},
+                   {"transfer_seconds", way.transfer_seconds},
+                   {"compute_seconds", way.compute_seconds},
+                   {"host_cpu_seconds", way.host_cpu_seconds}});
+  }
+  return text_of(all);
+}
+
 std::string to_json(const SystemInfo& info) {
   Json gpus = Json::array();
   for (const GpuInfo& gpu : info.gpus) {

@@ -4,6 +4,7 @@
 #include <pixlane/describe.hpp>
 #include <pixlane/device.hpp>
 #include <pixlane/explanation.hpp>
+#include <pixlane/measure.hpp>
 #include <span>
 #include <string>
 
@@ -14,6 +15,7 @@ namespace pixlane::cli {
 /// `held_because` is empty if rows stream from file to file.
 std::string to_json(const Explanation& explanation, const std::string& held_because);
 std::string to_json(std::span<const OperatorInfo* const> operators);
+std::string to_json(const std::vector<Measurement>& measurements);
 std::string to_json(const SystemInfo& info);
 std::string to_json(const Summary& summary);
 

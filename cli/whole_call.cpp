@@ -73,4 +73,10 @@ void explain(const Settings& settings) {
       held_because.empty() ? "rows stream from decoder to encoder" : "whole frames are held: " + held_because));
 }
 
+void bench(const Settings& settings) {
+  const WholeCall call(settings, true);
+  const std::vector<Measurement> measurements = measure(call.pipeline(), call.inputs(), call.options());
+  print(settings.json ? to_json(measurements) : to_string(measurements));
+}
+
 }  // namespace pixlane::cli

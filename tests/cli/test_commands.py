@@ -61,6 +61,14 @@ def test_explain_names_what_keeps_rows_from_streaming(text, file, cause):
     assert (cause or "rows stream") in text_of("explain", text, file).splitlines()[-1]
 
 
+def test_bench_times_each_device_or_says_why_not():
+    pl.write("a.png", scene((40, 50, 3)))
+    cpu, *others = json.loads(text_of("bench", "gray | canny(50, 150)", "a.png", "--json"))
+    assert (cpu["device"], cpu["obstacle"], cpu["total_seconds"] > 0) == ("cpu", None, True)
+    assert {way["device"] for way in others} == {"cuda"}
+    assert all(bool(way["obstacle"]) != (way["total_seconds"] > 0) for way in others)
+
+
 def test_time():
     pl.write("a.png", scene((40, 50, 3)))
     assert command("run", "gray", "a.png", "-o", "b.png", "--time").stderr.startswith("1 frame(s) in ")

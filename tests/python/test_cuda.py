@@ -4,13 +4,12 @@ The stream tests queue a long wait before the input is written. A call on any ot
 """
 
 import importlib
-import os
 
 import numpy as np
 import pytest
 
 import pixlane as pl
-from helpers import assert_same, noise, scene
+from helpers import assert_same, lacking, need_gpu, noise, scene
 
 TEXT = "gray | gaussian(size=5) | canny(20, 60)"
 IMAGE = scene((480, 640, 3))
@@ -22,22 +21,16 @@ def on_cpu(text, *inputs, **options):
     return pl.Pipeline(text, device="cpu")(*inputs, **options)
 
 
-def missing(reason):
-    (pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
-
-
 @pytest.fixture(autouse=True, scope="module")
 def gpu():
-    info = pl.system_info()
-    if not info.gpus:
-        missing(info.no_gpu_reason)
+    need_gpu()
 
 
 def library(name):
     try:
         return importlib.import_module(name)
     except ImportError:
-        return missing(f"no {name}")
+        return lacking(f"no {name}")
 
 
 class Torch:

@@ -8,12 +8,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import pixlane as pl
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PIXLANE_BUILD", ROOT / "build/release"))
 PROGRAM = BUILD / "bin/pixlane"
 TEST_DATA = Path(os.environ.get("PIXLANE_TESTDATA", ROOT.parent / "shared/testdata"))
 
 needs_samples = pytest.mark.skipif(not TEST_DATA.exists(), reason=f"no sample files at {TEST_DATA}")
+
+
+def lacking(reason):
+    """Skips a test of the GPU, or fails it if PIXLANE_REQUIRE_CUDA is 1."""
+    (pytest.fail if os.environ.get("PIXLANE_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
+
+
+def need_gpu():
+    if not (info := pl.system_info()).gpus:
+        lacking(info.no_gpu_reason)
 
 
 def samples(folder):
