@@ -47,6 +47,8 @@ void Plan::run(const plan::Call& call, std::optional<int> resident_on) {
   if (call.frames == 0) return;
   if (device.kind == DeviceKind::cpu) return run_on_cpu(call);
   if (device.kind == DeviceKind::cuda) return run_on_gpu(call, device.index);
+  // The estimates are for whole images, and bands arrive no faster than their source gives them.
+  if (call.band) return run_on_cpu(call);
   automatic_.run(call);
 }
 

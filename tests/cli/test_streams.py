@@ -162,7 +162,7 @@ def test_every_format_streams_in_and_out_and_a_cut_is_an_error(extension):
 
 def peak_megabytes(*arguments):
     # A child's own peak would count the pages that it shared with this process before it became pixlane.
-    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *arguments, "--device", "cpu", "--threads", "16"]
+    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *arguments, "--threads", "16"]
     return int(subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr) / 1000
 
 
