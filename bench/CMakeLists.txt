@@ -1,10 +1,6 @@
 find_package(PNG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-if(NOT TARGET pixlane_reference AND NOT PIXLANE_BUILD_TESTS)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/reference reference)
-endif()
-
 add_executable(pixlane-bench cpu_rows.cpp cpu_sweeps.cpp harness.cpp images.cpp jobs.cpp limits.cpp main.cpp
                              opencv_peer.cpp report.cpp)
 target_link_libraries(pixlane-bench PRIVATE pixlane_reference PNG::PNG nlohmann_json::nlohmann_json)

@@ -1,6 +1,4 @@
 find_package(GTest REQUIRED)
-find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
-find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
 
 add_library(pixlane_test_support STATIC support/buffer.cpp support/check.cpp support/devices.cpp support/files.cpp
                                         support/random.cpp)
@@ -14,9 +12,16 @@ set_property(SOURCE support/files.cpp
 # joins it with target_sources(pixlane_tests PRIVATE ...). Only tests that need a GPU have "cuda" in their names, and
 # the suites whose names start with "Slow" need seconds and gigabytes.
 add_executable(pixlane_tests generic/calls_test.cpp generic/cases.cpp generic/known_answers_test.cpp
-                             generic/operators_test.cpp generic/properties_test.cpp generic/random_pipeline.cpp)
-target_include_directories(pixlane_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
-target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+                             generic/operators_test.cpp generic/random_pipeline.cpp)
+target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main)
+# Debian has RapidCheck only as a library for the host.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+  find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
+  target_sources(pixlane_tests PRIVATE generic/properties_test.cpp)
+  target_include_directories(pixlane_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
+  target_link_libraries(pixlane_tests PRIVATE ${RAPIDCHECK_LIBRARY})
+endif()
 target_precompile_headers(pixlane_tests PRIVATE <gtest/gtest.h> <fmt/core.h> <algorithm> <functional> <optional>
                                                 <ranges> <thread> <variant>)
 

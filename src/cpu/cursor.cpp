@@ -11,6 +11,9 @@ namespace {
 
 using graph::StageKind;
 
+/// This much of each row of a span is asked for at once. The hardware's prefetcher cannot guess where the rows are.
+constexpr std::int64_t span_prefetch_bytes = 512;
+
 void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
@@ -298,7 +301,12 @@ RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::in
     const std::byte* first = slots_[i].memory.data + x * node(i).element.pixel_bytes();
     const std::int64_t stride = slots_[i].memory.stride;
     const std::byte** served = slots_[i].served;
-    for (const std::int64_t y : rows) *served++ = first + y * stride;
+    const std::int64_t bytes = std::min(width * node(i).element.pixel_bytes(), span_prefetch_bytes);
+    for (const std::int64_t y : rows) {
+      const std::byte* row = *served++ = first + y * stride;
+      for (std::int64_t b = 0; b < bytes; b += line_bytes) __builtin_prefetch(row + b);
+      __builtin_prefetch(row + bytes - 1);
+    }
   }
   return serve(std::ssize(rows), width);
 }

@@ -24,9 +24,13 @@ std::int64_t band_rows_for(const Chain& chain, const CursorShape& shape) {
   const std::int64_t row_bytes = std::max<std::int64_t>(shape.size.width * chain.pixel_bytes, 1);
   const std::int64_t all = shape.strip_rows + 2 * std::int64_t{chain.reach};
   if (shape.strip_rows <= max_band_rows && shape.strip_rows * row_bytes <= band_bytes) return all;
+  // Where nothing is kept between stages, there is nothing to keep in cache.
+  if (std::ranges::none_of(chain.nodes, [](const Node& node) { return node.ring || node.feeder; }))
+    return std::min(all, max_band_rows);
   const std::int64_t filling = std::min(band_bytes / row_bytes, max_band_rows) & ~std::int64_t{3};
   // Rings for a large halo are out of that cache whatever the band, and then reuse matters most.
-  const std::int64_t affordable = std::max<std::int64_t>({max_band_bytes / row_bytes & ~3, 4, chain.reach & ~3});
+  const std::int64_t affordable =
+      std::max<std::int64_t>({max_band_bytes / row_bytes & ~3, 4, (2 * chain.reach + 3) & ~3});
   return std::min(all, std::max({filling, std::min<std::int64_t>(chain.band_rows, affordable),
                                  std::int64_t{chain.least_band_rows}}));
 }

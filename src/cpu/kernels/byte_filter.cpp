@@ -19,7 +19,7 @@ constexpr std::int64_t max_word_mass = 257;
 
 /// The samples of a row that go through both passes at once. More recompute less of the halo; fewer keep the rows that
 /// a band shares in the L1 cache.
-constexpr std::int64_t piece_samples = 2048;
+constexpr std::int64_t piece_samples = 3072;
 
 /// Vector operations for one vector of output, which decide between the kernels.
 constexpr double pair_cost = 6;
@@ -46,8 +46,9 @@ WordDivision starting_at(std::int64_t start) { return {static_cast<std::uint16_t
 class ByteFilter : public Kernel {
  protected:
   explicit ByteFilter(const IntegerFilter& filter) : filter_(filter) {
-    band_rows = 8;
-    overread = 2 * line_bytes;
+    // A band as high as the kernel brings each input row into the cache about twice.
+    band_rows = std::clamp(filter.halo.height() + 3, 8, 32) & ~3;
+    overread = line_bytes;
   }
 
   const IntegerFilter& filter() const { return filter_; }
@@ -57,6 +58,32 @@ class ByteFilter : public Kernel {
   /// Room for a piece with its margin, and for what is read or written past it.
   std::int64_t piece_room() const { return round_up(piece_samples + margin(), line_bytes) + 4 * line_bytes; }
 
+  /// Puts a piece of a few rows of `sum`, and `extra` samples more, in the band's scratch. Then calls `body(samples,
+  /// target)` for each row.
+  template <class T, class Body>
+  HWY_INLINE void for_each_buffered(const Band& band, const ByteSum& sum, std::int64_t extra, const Body& body) const {
+    const std::int64_t samples = band.width * channels();
+    const std::int64_t size = size_of(filter_.output.type);
+    const std::int64_t farthest_head = band.store == Store::stream ? line_bytes : 0;
+    std::array<std::byte*, ByteSum::rows_at_once> buffers{};
+    for (std::size_t i = 0; i < buffers.size(); ++i)
+      buffers[i] = band.scratch + static_cast<std::int64_t>(i) * piece_room() * bytes_of<T>;
+    const std::int64_t at_once = sum.shares_rows() ? ByteSum::rows_at_once : 1;
+    for (std::int64_t x = 0; x < samples; x += piece_samples) {
+      const std::int64_t count = round_up(std::min(piece_samples + farthest_head, samples - x) + extra, line_bytes);
+      for (std::int64_t first = 0; first < band.rows.count(); first += at_once) {
+        const std::span rows(buffers.data(), static_cast<std::size_t>(std::min(at_once, band.rows.count() - first)));
+        sum.run<T>(band.inputs[0] + first, band.upcoming + first, x, count, rows, Store::loose);
+        std::int64_t r = first;
+        for (const std::byte* row : rows) {
+          const Rows part = piece_of(band, r, x, piece_samples, samples, size);
+          const Target target{band.out[r++] + part.begin * size, part.count(), band.store};
+          if (!part.empty()) body(reinterpret_cast<const T*>(row) + (part.begin - x), target);
+        }
+      }
+    }
+  }
+
  private:
   const IntegerFilter& filter_;
 };
@@ -65,18 +92,27 @@ template <class Out>
 class Dense final : public ByteFilter {
  public:
   Dense(const IntegerFilter& filter, const WordDivision& division)
-      : ByteFilter(filter), pairs_(pair_taps(filter.weights, filter.halo.width(), channels())), division_(division) {}
+      : ByteFilter(filter), sum_(filter.weights, filter.halo.width(), channels(), division) {}
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    return ByteSum::rows_at_once * piece_room() * bytes_of<Out>;
+  }
 
   void run(const Band& band) const override {
-    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      sum_bytes<Out>(pairs_, division_, band.inputs[0] + r, 0, band.upcoming[r],
-                     {band.out[r], band.width * channels(), band.store});
+    const std::int64_t samples = band.width * channels();
+    if (sum_.shares_rows() && band.store == Store::stream) {
+      // Rows that are made together are not aligned alike, so they stream out of a buffer.
+      return for_each_buffered<Out>(band, sum_, 0, [](const Out* from, Target target) {
+        sweep<Out, lanes<Out>>(target, [&](std::int64_t x, std::byte* to, bool stream)
+                                           PIXLANE_INLINE { put(load<Out>(from + x), to, stream); });
+      });
     }
+    sum_.run<Out>(band.inputs[0], band.upcoming, 0, samples, {band.out, static_cast<std::size_t>(band.rows.count())},
+                  band.store);
   }
 
  private:
-  std::vector<TapPair> pairs_;
-  WordDivision division_;
+  ByteSum sum_;
 };
 
 /// Cuts the kernel into parts whose sums fit 16 bits, and adds those in 32.
@@ -131,12 +167,29 @@ class WideDense final : public ByteFilter {
   Quotient quotient_;
 };
 
+class SeparableFilter : public ByteFilter {
+ protected:
+  SeparableFilter(const IntegerFilter& filter, std::int64_t start)
+      : ByteFilter(filter), column_(filter.column, 1, channels(), starting_at(start)) {}
+
+  /// The column pass has this much at the start of the band's scratch.
+  std::int64_t column_bytes() const { return ByteSum::rows_at_once * piece_room() * bytes_of<std::int16_t>; }
+
+  template <class AlongRow>
+  HWY_INLINE void for_each_row(const Band& band, const AlongRow& along_row) const {
+    for_each_buffered<std::int16_t>(band, column_, margin(), along_row);
+  }
+
+ private:
+  ByteSum column_;
+};
+
 /// Both passes in 16 bits. Taps of the row that mirror each other share a multiplication.
 template <class Out>
-class Separable final : public ByteFilter {
+class Separable final : public SeparableFilter {
  public:
   Separable(const IntegerFilter& filter, const WordDivision& division)
-      : ByteFilter(filter), column_(pair_taps(filter.column, 1, channels())), division_(division) {
+      : SeparableFilter(filter, 0), division_(division) {
     const Weights row = filter.row;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::size_t mirror = row.size() - 1 - i;
@@ -149,14 +202,10 @@ class Separable final : public ByteFilter {
     if (singles_.size() == 5 && twins_.empty()) along_row_ = &Separable::along_row<0, 5>;
   }
 
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return 2 * piece_room(); }
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return column_bytes(); }
 
   void run(const Band& band) const override {
-    for_each_piece(band, filter().output, piece_samples, [&](std::int64_t r, std::int64_t x, Target target) {
-      sum_bytes<std::int16_t>(column_, {}, band.inputs[0] + r, x, band.upcoming[r] + x,
-                              {band.scratch, round_up(target.count + margin(), line_bytes)});
-      (this->*along_row_)(reinterpret_cast<const std::int16_t*>(band.scratch), target);
-    });
+    for_each_row(band, [&](const std::int16_t* columns, Target target) { (this->*along_row_)(columns, target); });
   }
 
  private:
@@ -174,7 +223,7 @@ class Separable final : public ByteFilter {
     } else {
       std::array<Term, Count> copy{};
       PIXLANE_UNROLL
-      for (std::size_t i = 0; i != Count; ++i) copy[i] = terms[i];
+      for (std::size_t i = 0; i != Count; ++i) copy[i] = {terms[i].offset, terms[i].mirror, terms[i].weight};
       return copy;
     }
   }
@@ -187,8 +236,7 @@ class Separable final : public ByteFilter {
     const WordDivider divider(division_);
     sweep<Out, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
       LineSums sums;
-      PIXLANE_UNROLL
-      for (Words& sum : sums) sum = {start, start};
+      unrolled<line_vectors>([&](auto i) PIXLANE_INLINE { sums[i] = {start, start}; });
       const auto add = [&](const Term& term, bool is_twin) PIXLANE_INLINE {
         const I16 weight = as<std::int16_t>(splat<std::int32_t>(term.weight));
         const auto product = [&](std::size_t half) PIXLANE_INLINE {
@@ -196,29 +244,16 @@ class Separable final : public ByteFilter {
           const I16 v = load<std::int16_t>(from + term.offset);
           return (is_twin ? v + load<std::int16_t>(from + term.mirror) : v) * weight;
         };
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < line_vectors; ++v) {
-          sums[v] = {held(sums[v].low + product(2 * v)), held(sums[v].high + product(2 * v + 1))};
-        }
+        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { add_to(sums[v], {product(2 * v), product(2 * v + 1)}); });
       };
 #pragma GCC unroll 2
       for (const Term& term : twins) add(term, true);
 #pragma GCC unroll 5
       for (const Term& term : singles) add(term, false);
-      if constexpr (sizeof(Out) == 1) divider.divide(sums);
-      PIXLANE_UNROLL
-      for (std::size_t v = 0; v < line_vectors; ++v) {
-        if constexpr (sizeof(Out) == 1) {
-          put(narrow(sums[v]), to + v * vector_bytes, stream);
-        } else {
-          put(sums[v].low, to + 2 * v * vector_bytes, stream);
-          put(sums[v].high, to + (2 * v + 1) * vector_bytes, stream);
-        }
-      }
+      put_line<Out>(sums, divider, to, stream);
     });
   }
 
-  std::vector<TapPair> column_;
   std::vector<Term> twins_;
   std::vector<Term> singles_;
   WordDivision division_;
@@ -228,38 +263,60 @@ class Separable final : public ByteFilter {
 
 /// The column pass gives signed words. Each is then put beside the one a pixel further on, so that one multiply-add
 /// takes two taps of the row into a 32-bit sum.
-class WideSeparable final : public ByteFilter {
+class WideSeparable final : public SeparableFilter {
  public:
   explicit WideSeparable(const IntegerFilter& filter)
-      : ByteFilter(filter),
-        column_(pair_taps(filter.column, 1, channels())),
-        column_start_(centring_start(mass_of(filter.column, -1))),
-        start_(filter.bias - column_start_ * (mass_of(filter.row, 1) - mass_of(filter.row, -1))),
-        shifts_(rounds_down(filter) && filter.output.type == u8 && filter.divisor <= (1 << 30)),
+      : SeparableFilter(filter, centring_start(mass_of(filter.column, -1))),
+        start_(filter.bias -
+               centring_start(mass_of(filter.column, -1)) * (mass_of(filter.row, 1) - mass_of(filter.row, -1))),
         quotient_(filter.output.type, filter.divisor, largest(filter), rounds_down(filter)) {
-    for (std::size_t i = 0; i < filter.row.size(); i += 2) {
-      row_.push_back(word_pair(filter.row[i], i + 1 < filter.row.size() ? filter.row[i + 1] : 0));
+    const auto weight = [&](std::int64_t x) {
+      return x < std::ssize(filter.row) ? filter.row[static_cast<std::size_t>(x)] : 0;
+    };
+    const std::int64_t pairs = ceil_div(std::ssize(filter.row), 2);
+    for (std::int64_t residue = 0; residue < std::min(period, pairs); ++residue) {
+      for (std::int64_t pair = residue; pair < pairs; pair += period) {
+        if (pair == residue || combs_.back().count == max_teeth) combs_.push_back({2 * pair * channels()});
+        combs_.back().weights[combs_.back().count++] = word_pair(weight(2 * pair), weight(2 * pair + 1));
+      }
     }
+    std::ranges::sort(combs_, std::greater(), &Comb::count);
+    combs_.emplace_back();
   }
 
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return 10 * piece_room(); }
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    return column_bytes() + 2 * room() * bytes_of<std::int32_t>;
+  }
 
   void run(const Band& band) const override {
-    auto* const pairs = reinterpret_cast<std::int32_t*>(band.scratch);
-    std::int32_t* const sums = pairs + piece_room();
-    auto* const columns = reinterpret_cast<std::int16_t*>(sums + piece_room());
-    for_each_piece(band, filter().output, piece_samples, [&](std::int64_t r, std::int64_t x, Target target) {
-      const std::int64_t count = round_up(target.count + margin(), line_bytes);
-      sum_bytes<std::int16_t>(column_, starting_at(column_start_), band.inputs[0] + r, x, band.upcoming[r] + x,
-                              {raw(columns), count});
-      pair_up(columns, count, pairs);
-      if (shifts_) return along_row<std::uint8_t>(pairs, target);
-      along_row<std::int32_t>(pairs, {raw(sums), round_up(target.count, line_bytes)});
+    auto* const pairs = reinterpret_cast<std::int32_t*>(band.scratch + column_bytes());
+    std::int32_t* const sums = pairs + room();
+    constexpr std::array along_rows{&WideSeparable::along_row<1>, &WideSeparable::along_row<2>,
+                                    &WideSeparable::along_row<3>, &WideSeparable::along_row<4>};
+    for_each_row(band, [&](const std::int16_t* columns, Target target) {
+      pair_up(columns, target.count + margin(), pairs);
+      (this->*along_rows[static_cast<std::size_t>(channels() - 1)])(pairs, target.count, sums);
       quotient_.write(sums, target);
     });
   }
 
  private:
+  static constexpr std::int64_t n = lanes<std::int32_t>;
+  /// The sums in registers, which lie `channels` vectors apart.
+  static constexpr std::int64_t sums_at_once = 8;
+  /// Pairs of taps this far apart read what the next of those sums reads, so one load serves them all.
+  static constexpr std::int64_t period = n / 2;
+  static constexpr std::size_t max_teeth = 4;
+
+  /// Pairs of taps, `period` apart.
+  struct Comb {
+    std::int64_t offset = 0;
+    std::size_t count = 0;
+    std::array<std::int32_t, max_teeth> weights{};
+  };
+
+  std::int64_t room() const { return piece_room() + sums_at_once * n * channels(); }
+
   void pair_up(const std::int16_t* columns, std::int64_t count, std::int32_t* pairs) const {
     const std::int16_t* const next = columns + channels();
 #pragma GCC unroll 2
@@ -272,43 +329,45 @@ class WideSeparable final : public ByteFilter {
     }
   }
 
-  template <class Out>
-  void along_row(const std::int32_t* pairs, Target target) const {
-    // Enough sums to hide the latency of a multiply-add.
-    constexpr std::size_t count = 8;
-    constexpr std::int64_t n = lanes<std::int32_t>;
-    const std::span<const std::int32_t> row = row_;
-    const std::int64_t stride = 2 * std::int64_t{channels()};
-    const I32 start = splat<std::int32_t>(start_);
-    const int shift = __builtin_ctzll(static_cast<std::uint64_t>(filter().divisor));
-    sweep<Out, count * n>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-      std::array<I32, count> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  template <std::int64_t Teeth, std::int64_t Apart>
+  static HWY_INLINE void add_comb(const Comb& comb, const std::int32_t* from, std::array<I32, sums_at_once>& sums) {
+    std::array<I32, Teeth> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    PIXLANE_UNROLL
+    for (std::int64_t t = 0; t < Teeth; ++t) weights.data()[t] = splat<std::int32_t>(comb.weights.data()[t]);
+    PIXLANE_UNROLL
+    for (std::int64_t i = 0; i < sums_at_once + Teeth - 1; ++i) {
+      const I16 samples = held(load<std::int16_t>(from + i * Apart));
       PIXLANE_UNROLL
-      for (I32& sum : sums) sum = start;
-      const std::int32_t* from = pairs + x;
-      for (const std::int32_t pair : row) {
-        const I32 weights = splat<std::int32_t>(pair);
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < count; ++v) sums[v] = dot_words(load<std::int16_t>(from + v * n), weights, sums[v]);
-        from += stride;
+      for (std::int64_t t = 0; t < Teeth; ++t) {
+        if (i >= t && i - t < sums_at_once)
+          sums.data()[i - t] = dot_words(samples, weights.data()[t], sums.data()[i - t]);
       }
-      const auto quotient = [&](std::size_t v) PIXLANE_INLINE { return hn::ShiftRightSame(sums[v], shift); };
-      PIXLANE_UNROLL
-      for (std::size_t v = 0; v < count; v += 4 / sizeof(Out)) {
-        if constexpr (sizeof(Out) == 1) {
-          put(narrow(quotient(v), quotient(v + 1), quotient(v + 2), quotient(v + 3)), to + v * n, stream);
-        } else {
-          put(sums[v], to + v * vector_bytes);
-        }
-      }
-    });
+    }
   }
 
-  std::vector<TapPair> column_;
-  std::vector<std::int32_t> row_;
-  std::int64_t column_start_;
+  template <std::int64_t Channels>
+  void along_row(const std::int32_t* pairs, std::int64_t count, std::int32_t* out) const {
+    constexpr std::int64_t apart = Channels * n;
+    const I32 start = splat<std::int32_t>(start_);
+    for (std::int64_t block = 0; block < count; block += sums_at_once * apart) {
+      for (std::int64_t x = block; x < block + apart; x += n) {
+        std::array<I32, sums_at_once> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        PIXLANE_UNROLL
+        for (I32& sum : sums) sum = start;
+        const Comb* comb = combs_.data();
+        for (; comb->count == 4; ++comb) add_comb<4, apart>(*comb, pairs + x + comb->offset, sums);
+        for (; comb->count == 3; ++comb) add_comb<3, apart>(*comb, pairs + x + comb->offset, sums);
+        for (; comb->count == 2; ++comb) add_comb<2, apart>(*comb, pairs + x + comb->offset, sums);
+        for (; comb->count == 1; ++comb) add_comb<1, apart>(*comb, pairs + x + comb->offset, sums);
+        PIXLANE_UNROLL
+        for (std::int64_t i = 0; i < sums_at_once; ++i) put(sums.data()[i], out + x + i * apart);
+      }
+    }
+  }
+
+  /// The longest first, and an empty one last.
+  std::vector<Comb> combs_;
   std::int64_t start_;
-  bool shifts_;
   Quotient quotient_;
 };
 

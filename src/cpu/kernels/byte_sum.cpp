@@ -18,36 +18,40 @@ struct Addresses {
   const std::byte* second;
 };
 
-/// `add_all(x, add)` calls `add(first, second, weights)` for each pair.
+template <class Out>
+HWY_INLINE void put_sum(Words sum, std::byte* to, bool stream) {
+  if constexpr (sizeof(Out) == 1) {
+    put(narrow_blocks(sum), to, stream);
+  } else {
+    const Words words = in_order(sum);
+    put(words.low, to, stream);
+    put(words.high, to + vector_bytes, stream);
+  }
+}
+
+/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair.
 template <class Out, class AddAll>
 HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming, Target target,
                          const AddAll& add_all) {
   const I16 start = splat<std::int16_t>(division.start);
+  const bool has_start = division.start != 0;
   const WordDivider divider(division);
   sweep<Out, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
     LineSums sums;
-    PIXLANE_UNROLL
-    for (Words& sum : sums) sum = {start, start};
-    add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights) PIXLANE_INLINE {
-      PIXLANE_UNROLL
-      for (std::size_t v = 0; v < line_vectors; ++v) {
-        sums[v] = sums[v] + weigh(held(load<std::uint8_t>(first + v * vector_bytes)),
-                                  held(load<std::uint8_t>(second + v * vector_bytes)), weights);
-        sums[v] = {held(sums[v].low), held(sums[v].high)};
-      }
+    add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        const Words term = weigh(held(load<std::uint8_t>(first + v * vector_bytes)),
+                                 held(load<std::uint8_t>(second + v * vector_bytes)), weights);
+        begins ? void(sums[v] = term) : add_to(sums[v], term);
+      });
     });
-    if constexpr (sizeof(Out) == 1) divider.divide(sums);
-    PIXLANE_UNROLL
-    for (std::size_t v = 0; v < line_vectors; ++v) {
-      if constexpr (sizeof(Out) == 1) {
-        put(narrow_blocks(sums[v]), to + v * vector_bytes, stream);
-      } else {
-        const Words words = in_order(sums[v]);
-        put(words.low, to + 2 * v * vector_bytes, stream);
-        put(words.high, to + (2 * v + 1) * vector_bytes, stream);
-      }
+    if (has_start) {
+      unrolled<line_vectors>([&](auto i) PIXLANE_INLINE { add_to(sums[i], {start, start}); });
     }
+    if constexpr (sizeof(Out) == 1) divider.divide(sums);
+    unrolled<line_vectors>([&](auto v)
+                               PIXLANE_INLINE { put_sum<Out>(sums[v], to + v * vector_bytes * sizeof(Out), stream); });
   });
 }
 
@@ -60,14 +64,13 @@ void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, 
                   const std::byte* upcoming, Target target) {
   std::array<Addresses, Count> from{};
   std::array<I32, Count> weights{};
-  PIXLANE_UNROLL
-  for (std::size_t i = 0; i < Count; ++i) {
+  unrolled<Count>([&](auto i) PIXLANE_INLINE {
     from[i] = addresses_of(pairs[i], rows, first);
     weights[i] = splat<std::int32_t>(pairs[i].weights);
-  }
+  });
   sum_with<Out>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     PIXLANE_UNROLL
-    for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i]);
+    for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
   });
 }
 
@@ -83,12 +86,15 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
   sum_with<Out>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+    const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
+      add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
+    };
+    add_entry(listed.front(), true);
 #pragma GCC unroll 2
-    for (const Entry& entry : listed)
-      add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights));
+    for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
     for (const TapPair& pair : rest) {
       const Addresses from = addresses_of(pair, rows, first + x);
-      add(from.first, from.second, splat<std::int32_t>(pair.weights));
+      add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
     }
   });
 }
@@ -146,6 +152,85 @@ void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, Row
   sums[std::min(pairs.size() - 1, max_unrolled)](pairs, division, rows, x, upcoming, target);
 }
 
+ByteSum::ByteSum(std::span<const std::int64_t> weights, int width, int channels, const WordDivision& division)
+    : pairs_(pair_taps(weights, width, channels)), width_(static_cast<std::size_t>(width)), division_(division) {
+  const auto height = static_cast<int>(std::ssize(weights) / width);
+  const auto weight = [&](int y, int x) {
+    return y < 0 || y >= height ? 0 : weights[static_cast<std::size_t>(y * width + x)];
+  };
+  const auto count = static_cast<std::size_t>((height + 4) / 2 * width);
+  // A shared pair costs each row about two thirds of what a pair of its own does.
+  if (pairs_.size() <= max_unrolled || count > max_listed || 2 * (count - width_) > 3 * pairs_.size()) return;
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      if (std::abs(weight(y, x)) >= max_pair_mass || std::abs(weight(y, x) + weight(y + 1, x)) > max_pair_mass) return;
+    }
+  }
+  for (int y = 0; y < height + 3; y += 2) {
+    for (int x = 0; x < width; ++x) {
+      shared_.push_back({{y, std::min(y + 1, height + 2)}, x * channels});
+      for (int r = 0; r < rows_at_once; ++r)
+        shared_weights_.emplace_back().pairs.fill(byte_pair(weight(y - r, x), weight(y + 1 - r, x)));
+    }
+  }
+}
+
+template <class Out>
+void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count,
+                         std::byte* const* out) const {
+  std::array<Addresses, max_listed> entries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Addresses* end = entries.data();
+  for (const Shared& shared : shared_) {
+    *end++ = {rows[shared.rows[0]] + shared.offset + first, rows[shared.rows[1]] + shared.offset + first};
+  }
+  const Addresses* const middle = entries.data() + width_;
+  const Addresses* const bottom = end - width_;
+  const I16 start = splat<std::int16_t>(division_.start);
+  const WordDivider divider(division_);
+  for (std::int64_t done = 0; done < count; done += vector_bytes) {
+    const std::int64_t x = std::min(done, count - vector_bytes);
+    std::array<Words, rows_at_once> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<rows_at_once>([&](auto i) PIXLANE_INLINE { sums[i] = {start, start}; });
+    const Addresses* entry = entries.data();
+    const StoredWeights* weights = shared_weights_.data();
+    const auto add = [&](std::size_t top, std::size_t count_of_rows) PIXLANE_INLINE {
+      const U8 a = held(load<std::uint8_t>(entry->first + x));
+      const U8 b = held(load<std::uint8_t>(entry->second + x));
+      unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
+        if (r >= top && r < top + count_of_rows) add_to(sums[r], weigh(a, b, weights[r]));
+      });
+      ++entry;
+      weights += rows_at_once;
+    };
+    do add(0, 2);
+    while (entry != middle);
+#pragma GCC unroll 2
+    while (entry != bottom) add(0, 4);
+    do add(2, 2);
+    while (entry != end);
+    if constexpr (sizeof(Out) == 1) divider.divide(sums);
+    unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
+      if (done % line_bytes == 0) prefetch(upcoming[r] + first + x);
+      put_sum<Out>(sums[r], out[r] + x * bytes_of<Out>, false);
+    });
+  }
+}
+
+template <class Out>
+void ByteSum::run(RowList rows, RowList upcoming, std::int64_t x, std::int64_t count, std::span<std::byte* const> out,
+                  Store store) const {
+  std::size_t r = 0;
+  if (shares_rows() && count >= vector_bytes) {
+    for (; r + rows_at_once <= out.size(); r += rows_at_once)
+      run_shared<Out>(rows + r, upcoming + r, x, count, &out[r]);
+  }
+  for (; r < out.size(); ++r) sum_bytes<Out>(pairs_, division_, rows + r, x, upcoming[r] + x, {out[r], count, store});
+}
+
+template void ByteSum::run<std::uint8_t>(RowList, RowList, std::int64_t, std::int64_t, std::span<std::byte* const>,
+                                         Store) const;
+template void ByteSum::run<std::int16_t>(RowList, RowList, std::int64_t, std::int64_t, std::span<std::byte* const>,
+                                         Store) const;
 template void sum_bytes<std::uint8_t>(std::span<const TapPair>, const WordDivision&, RowList, std::int64_t,
                                       const std::byte*, Target);
 template void sum_bytes<std::int16_t>(std::span<const TapPair>, const WordDivision&, RowList, std::int64_t,

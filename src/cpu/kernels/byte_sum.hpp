@@ -33,5 +33,39 @@ template <class Out>
 void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t x,
                const std::byte* upcoming, Target target);
 
+/// The same for several rows. Where that pays and the weights allow, it makes four at once, which share their loads and
+/// the interleaving of those.
+class ByteSum {
+ public:
+  static constexpr std::int64_t rows_at_once = 4;
+
+  ByteSum(std::span<const std::int64_t> weights, int width, int channels, const WordDivision& division);
+
+  bool shares_rows() const { return !shared_.empty(); }
+
+  /// Puts `count` samples from `x` on at each of `out`. It only streams if it shares no rows.
+  template <class Out>
+  void run(RowList rows, RowList upcoming, std::int64_t x, std::int64_t count, std::span<std::byte* const> out,
+           Store store) const;
+
+ private:
+  /// Two samples, one above the other.
+  struct Shared {
+    std::array<std::int32_t, 2> rows;
+    std::int32_t offset;
+  };
+
+  template <class Out>
+  void run_shared(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count, std::byte* const* out) const;
+
+  std::vector<TapPair> pairs_;
+  /// From the top down. The first `width_` are of no use to the last two rows, and the last `width_` to the first two.
+  std::vector<Shared> shared_;
+  /// For each of those, its weights in each of the four rows.
+  std::vector<StoredWeights> shared_weights_;
+  std::size_t width_;
+  WordDivision division_;
+};
+
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,6 +2,8 @@
 // narrowest lanes that hold them exactly: words for `u8` with l1 (2040), floats up to 2^24, doubles for `u16` with l2.
 #include "ops/canny.hpp"
 
+#include <bit>
+
 #include "cpu/edge_map.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/gradient.hpp"
@@ -116,7 +118,7 @@ class Canny final : public Linker {
     // Each call has the masks' work first, but only uses it once the rows of gradients are done with.
     Arena linking;
     const EdgeMap::Work work(linking, extent.width, extent.strip_rows);
-    return std::max(linking.used(), 9 * pitch_for(extent.width) * bytes_of<Lane>);
+    return std::max(linking.used(), 3 * planes * pitch_for(extent.width) * bytes_of<Lane>);
   }
 
   void run(const Band& band) const override {
@@ -124,8 +126,8 @@ class Canny final : public Linker {
     const EdgeMap map(band.input_size, shared);
     const std::int64_t pitch = pitch_for(band.width);
     const auto line = [&](std::int64_t y) {
-      Lane* const first = reinterpret_cast<Lane*>(band.scratch) + (y + 3) % 3 * 3 * pitch + margin;
-      return Line{first, first + pitch, first + 2 * pitch};
+      Lane* const first = reinterpret_cast<Lane*>(band.scratch) + (y + 3) % 3 * planes * pitch + margin;
+      return Line{first, first + pitch, first + 2 * pitch, reinterpret_cast<std::int64_t*>(first + 3 * pitch)};
     };
     const auto measure_row = [&](std::int64_t y, const std::byte* upcoming) {
       if (y >= 0 && y < band.input_size.height) {
@@ -138,12 +140,8 @@ class Canny final : public Linker {
       measure_row(y, band.upcoming[0]);
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       measure_row(y + 1, band.upcoming[y - band.rows.begin]);
-      const std::int64_t used = ceil_div(band.width, word_bits);
-      for (Word* mask : {map.weak(y), map.edges(y)}) {
-        mask[-1] = 0;
-        std::memset(mask + map.words() - 7, 0, 8 * sizeof(Word));
-      }
-      thin(line(y - 1).m, line(y), line(y + 1).m, used, map.weak(y), map.edges(y));
+      for (Word* mask : {map.weak(y), map.edges(y)}) std::fill_n(mask - 1, map.pitch(), 0);
+      thin(line(y - 1).m, line(y), line(y + 1).m, raw(map.weak(y)), raw(map.edges(y)));
     }
   }
 
@@ -156,7 +154,13 @@ class Canny final : public Linker {
     Lane* m;
     Lane* dx;
     Lane* dy;
+    /// The starts of the groups that have a magnitude above the low threshold, ended by -1. Listing them needs no
+    /// branch, where skipping the others would need one that cannot be predicted.
+    std::int64_t* steep;
   };
+  static constexpr std::int64_t planes = 4;
+  /// Pixels that are thinned together: whole bytes of the masks.
+  static constexpr std::int64_t group = std::max<std::int64_t>(2 * n, 8);
 
   static std::int64_t pitch_for(std::int64_t width) {
     return margin + round_up(width, word_bits) + word_bits + 2 * margin;
@@ -172,20 +176,28 @@ class Canny final : public Linker {
     }
   }
 
-  static void measure(RowList list, std::int64_t width, const Line line, const std::byte* upcoming) {
+  void measure(RowList list, std::int64_t width, const Line& to, const std::byte* upcoming) const {
     const std::array rows{list[0], list[1], list[2]};
-#pragma GCC unroll 2
-    for (std::int64_t x = 0; x < width; x += n) {
-      prefetch(upcoming + x * bytes_of<T>);
-      const auto [dx, dy] = gradient(rows, x);
-      put(dx, line.dx + x);
-      put(dy, line.dy + x);
-      if constexpr (How == Norm::l1) {
-        put(hn::Abs(dx) + hn::Abs(dy), line.m + x);
-      } else {
-        put(fused(dx, dx, dy * dy), line.m + x);
-      }
+    const Line line{to.m, to.dx, to.dy, to.steep};
+    const V low = splat<Lane>(low_);
+    std::int64_t* next = line.steep;
+    for (std::int64_t first = 0; first < width; first += group) {
+      Mask<Lane> any;
+      unrolled<group / n>([&](auto i) PIXLANE_INLINE {
+        const std::int64_t x = first + i * n;
+        if (i * n * sizeof(T) % line_bytes == 0) prefetch(upcoming + x * bytes_of<T>);
+        const auto [dx, dy] = gradient(rows, x);
+        V m = hn::Abs(dx) + hn::Abs(dy);
+        if constexpr (How == Norm::l2) m = fused(dx, dx, dy * dy);
+        put(dx, line.dx + x);
+        put(dy, line.dy + x);
+        put(m, line.m + x);
+        any = i == 0 ? m > low : hn::Or(any, m > low);
+      });
+      *next = first;
+      next += hn::AllFalse(tag<Lane>, any) ? 0 : 1;
     }
+    *next = -1;
     line.m[-1] = 0;
     PIXLANE_UNROLL
     for (std::int64_t x = 0; x < word_bits; x += n) put(splat<Lane>(0), line.m + width + x);
@@ -241,26 +253,23 @@ class Canny final : public Linker {
     }
   }
 
-  void thin(const Lane* above, const Line line, const Lane* below, std::int64_t words, Word* weak, Word* strong) const {
+  HWY_INLINE void thin(const Lane* above, const Line line, const Lane* below, std::byte* weak,
+                       std::byte* strong) const {
+    static_assert(std::endian::native == std::endian::little);
     const V low = splat<Lane>(low_);
     const V high = splat<Lane>(high_);
-    for (std::int64_t word = 0; word < words; ++word) {
-      const std::int64_t first = word * word_bits;
+    for (const std::int64_t* next = line.steep; *next >= 0; ++next) {
+      const std::int64_t first = *next;
       Word weak_bits = 0;
       Word strong_bits = 0;
-      auto any = load<Lane>(line.m + first) > low;
-      PIXLANE_UNROLL
-      for (std::int64_t i = n; i < word_bits; i += n) any = hn::Or(any, load<Lane>(line.m + first + i) > low);
-      if (!hn::AllFalse(tag<Lane>, any)) {
-#pragma GCC unroll 4
-        for (std::int64_t i = 0; i < word_bits; i += n) {
-          const V m = survivors(above, line, below, first + i);
-          weak_bits |= bits_of<Lane>(m > low) << i;
-          strong_bits |= bits_of<Lane>(m > high) << i;
-        }
+      for (std::int64_t i = 0; i < group; i += 2 * n) {
+        const V left = survivors(above, line, below, first + i);
+        const V right = survivors(above, line, below, first + i + n);
+        weak_bits |= bits_of<Lane>(left > low, right > low) << i;
+        strong_bits |= bits_of<Lane>(left > high, right > high) << i;
       }
-      weak[word] = weak_bits;
-      strong[word] = strong_bits;
+      std::memcpy(weak + (first >> 3), &weak_bits, group / 8);
+      std::memcpy(strong + (first >> 3), &strong_bits, group / 8);
     }
   }
 

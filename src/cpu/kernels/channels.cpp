@@ -70,13 +70,10 @@ class ByteGray final : public PointwiseKernel {
   explicit ByteGray(int red) : PointwiseKernel(to_one_channel<std::uint8_t, Channels>) {
     const std::array<int, 4> order{red, 1, 2 - red, 1};
     for (std::size_t last = 0; last < 2; ++last) {
-      // The last load of a step ends with the step, so its pixels start further in.
-      const int skipped = Channels == 3 && last == 1 ? vector_bytes / 4 : 0;
       for (std::size_t i = 0; i < vector_bytes; ++i) {
-        const int pixel = static_cast<int>(i / 4);
-        const int index = skipped + pixel * Channels + order[i % 4];
-        const int block_start = vector_bytes == 32 ? skipped + pixel / 4 * 4 * Channels : 0;
-        spread_[last][i] = static_cast<std::uint8_t>(index - block_start);
+        const auto pixel = static_cast<std::int64_t>(i) % load_bytes / 4;
+        const bool ends_step = last == 1 && static_cast<std::int64_t>(i) >= vector_bytes - load_bytes;
+        spread_[last][i] = static_cast<std::uint8_t>((ends_step ? spare_bytes : 0) + pixel * Channels + order[i % 4]);
       }
     }
   }
@@ -87,17 +84,24 @@ class ByteGray final : public PointwiseKernel {
   static_assert(ops::Gray::integer_weights ==
                 std::array{inner[0] * outer[0], inner[1] * outer[0] + inner[3] * outer[1], inner[2] * outer[1]});
 
+  /// The bytes that one shuffle can choose from, and how many of them are left over. The last load of a step starts
+  /// that much earlier, so as to end with the step.
+  static constexpr std::int64_t load_bytes = HWY_TARGET == HWY_AVX3_DL ? 64 : 16;
+  static constexpr std::int64_t spare_bytes = load_bytes / 4 * (4 - Channels);
+
   template <bool Last>
-  static HWY_INLINE U8 spread(U8 v, U8 table) {
+  static HWY_INLINE U8 spread(const std::byte* from, U8 table) {
+    constexpr std::int64_t back = Last ? spare_bytes : 0;
 #if HWY_TARGET == HWY_AVX3_DL
-    return U8{_mm512_maskz_permutexvar_epi8(~0ULL, table.raw, v.raw)};
+    return U8{_mm512_maskz_permutexvar_epi8(~0ULL, table.raw, load<std::uint8_t>(from - back).raw)};
 #else
 #if HWY_TARGET == HWY_AVX2
-    constexpr int s = Last ? 2 : 0;
-    const __m256i blocks = _mm256_setr_epi32(s, s + 1, s + 2, 0, s + 3, s + 4, s + 5, 0);
-    if (Channels == 3) v.raw = _mm256_permutevar8x32_epi32(v.raw, blocks);
+    if constexpr (Channels == 3) {
+      const auto block = [&](std::int64_t x) PIXLANE_INLINE { return reinterpret_cast<const __m128i*>(from + x); };
+      return hn::TableLookupBytes(U8{_mm256_loadu2_m128i(block(12 - back), block(0))}, table);
+    }
 #endif
-    return hn::TableLookupBytes(v, table);
+    return hn::TableLookupBytes(load<std::uint8_t>(from - back), table);
 #endif
   }
 
@@ -107,16 +111,15 @@ class ByteGray final : public PointwiseKernel {
     const U8 last_table = load<std::uint8_t>(spread_[1].data());
     const auto sum = [](U8 v) PIXLANE_INLINE {
       const I16 pairs = dot_bytes(v, splat<std::int32_t>(inner[0] | inner[1] << 8 | inner[2] << 16 | inner[3] << 24));
-      return hn::ShiftRight<15>(
-          dot_words(pairs, splat<std::int32_t>(word_pair(outer[0], outer[1])), splat<std::int32_t>(1 << 14)));
+      return hn::ShiftRight<14>(dot_words(pairs, splat<std::int32_t>(word_pair(outer[0], outer[1]))));
     };
     const std::byte* from = in[0];
     for (std::int64_t x = 0; x < pixels; x += vector_bytes, from += 4 * quarter) {
-      const auto part = [&](int i) PIXLANE_INLINE {
-        return sum(spread<false>(load<std::uint8_t>(from + i * quarter), table));
-      };
-      const I32 last = sum(spread<true>(load<std::uint8_t>(from + 4 * quarter - vector_bytes), last_table));
-      put(narrow(part(0), part(1), part(2), last), out + x, stream);
+      PIXLANE_UNROLL
+      for (std::int64_t i = 0; i < 4 * quarter; i += line_bytes) prefetch(from + i + prefetch_distance);
+      const auto part = [&](int i) PIXLANE_INLINE { return sum(spread<false>(from + i * quarter, table)); };
+      const I32 last = sum(spread<true>(from + 3 * quarter, last_table));
+      put(narrow<true>(part(0), part(1), part(2), last), out + x, stream);
     }
   }
 

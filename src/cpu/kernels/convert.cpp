@@ -1,5 +1,6 @@
 #include "cpu/kernels/convert.hpp"
 
+#include <bit>
 #include <limits>
 
 HWY_BEFORE_NAMESPACE();
@@ -79,6 +80,15 @@ void write(const void* from, Target target) {
                                  PIXLANE_INLINE { put(samples<T>(static_cast<const Lane*>(from) + x), to, stream); });
 }
 
+void shift_to_bytes(const std::int32_t* sums, int bits, Target target) {
+  sweep<std::uint8_t, vector_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+    const auto part = [&](int i) PIXLANE_INLINE {
+      return hn::ShiftRightSame(load<std::int32_t>(sums + x + i * lanes<std::int32_t>), bits);
+    };
+    put(narrow(part(0), part(1), part(2), part(3)), to, stream);
+  });
+}
+
 }  // namespace
 
 template <class Lane>
@@ -118,7 +128,7 @@ void Quotient::divide(const std::int32_t* sums, Target to) const {
   const Vec<Lane> divisor = splat<Lane>(divisor_);
   for (std::int64_t done = 0; done < to.count;) {
     std::byte* const out = to.data + done * size_;
-    const std::int64_t count = std::min(to.count - done, chunk_samples + bytes_to_line(out) / size_);
+    const std::int64_t count = std::min<std::int64_t>(to.count - done, chunk_samples + bytes_to_line(out) / size_);
     for (std::int64_t x = 0; x < count; x += lanes<Lane>) {
       const Vec<Lane> quotient = load_as<Lane, std::int32_t>(sums + done + x) / divisor;
       put(rounds_down_ ? hn::Floor(quotient) : quotient, quotients.data() + x);
@@ -130,6 +140,8 @@ void Quotient::divide(const std::int32_t* sums, Target to) const {
 
 void Quotient::write(const std::int32_t* sums, Target to) const {
   if (divisor_ == 1) return writer_(sums, to);
+  if (rounds_down_ && size_ == 1)
+    return shift_to_bytes(sums, std::min(std::countr_zero(static_cast<std::uint64_t>(divisor_)), 31), to);
   return needs_double_ ? divide<double>(sums, to) : divide<float>(sums, to);
 }
 

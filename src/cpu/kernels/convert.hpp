@@ -35,7 +35,7 @@ auto with_type(Type type, const Body& body) {
 /// Divides 32-bit sums and writes them, rounded once.
 class Quotient {
  public:
-  /// No sum is farther than `largest` from 0.
+  /// No sum is farther than `largest` from 0. To round down, the divisor must be a power of two.
   Quotient(Type output, std::int64_t divisor, std::int64_t largest, bool rounds_down = false);
   /// It may read `line_bytes` sums more.
   void write(const std::int32_t* sums, Target to) const;

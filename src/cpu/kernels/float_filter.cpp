@@ -58,7 +58,7 @@ constexpr std::size_t sums_at_once = 8;
 template <class Lane>
 class Pass {
  public:
-  static constexpr std::size_t vectors = vector_bytes == 64 ? sums_at_once / 2 : sums_at_once;
+  static constexpr std::size_t vectors = sums_at_once / 2;
   static constexpr std::int64_t step = vectors * lanes<Lane>;
 
   template <class Weight>
@@ -127,7 +127,7 @@ class FloatFilter : public Kernel {
         input_bytes_(size_of(input)),
         reader_(is_lanes(input) ? nullptr : reader_for<Lane>(input)),
         writer_(writer_for<Lane>(stage.output.type)) {
-    overread = sums_at_once * vector_bytes;
+    overread = sums_at_once / 2 * vector_bytes;
   }
 
   static bool is_lanes(Type type) { return std::is_same_v<Lane, float> && type == f32; }

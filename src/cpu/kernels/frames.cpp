@@ -11,8 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-/// How far ahead in each frame its lines are requested. The hardware's prefetcher stops at every page.
-constexpr std::int64_t prefetch_distance = 1024;
+/// Less than for one stream, since the requests of all frames share the queues.
+constexpr std::int64_t frame_prefetch_distance = 512;
 
 template <class Total>
 class FrameSum : public Kernel {
@@ -39,71 +39,85 @@ class FrameSum : public Kernel {
 
 /// For `u8` frames whose sum fits 16 bits, in one pass over all the frames in hand.
 template <class Out>
-class ByteSum final : public FrameSum<std::uint16_t> {
+class WordSum final : public FrameSum<std::uint16_t> {
  public:
-  ByteSum(const ops::SumFrames& stage, const WordDivision& division) : FrameSum(stage), division_(division) {}
+  WordSum(const ops::SumFrames& stage, const WordDivision& division) : FrameSum(stage), division_(division) {}
 
   void run(const Band& band) const override {
     const std::int64_t samples = band.width * stage().output.channels;
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       std::uint16_t* total = total_of(band, r);
       if (is_last(band)) {
-        add<Out>(band, r, total, {band.out[r], samples, band.store});
+        (this->*adder<Out>(band.inputs.size()))(band, r, total, {band.out[r], samples, band.store});
       } else {
-        add<std::uint16_t>(band, r, total, {raw(total), round_up(samples, line_bytes), Store::loose});
+        (this->*adder<std::uint16_t>(band.inputs.size()))(band, r, total,
+                                                          {raw(total), round_up(samples, line_bytes), Store::loose});
       }
     }
   }
 
  private:
-  template <class T>
+  /// Adds a line of each of `Count` frames, in block order.
+  template <std::size_t Count>
+  static HWY_INLINE LineSums sum_of(const std::array<const std::byte*, Count>& lines) {
+    LineSums sums;
+    PIXLANE_UNROLL
+    for (std::size_t i = 0; i < Count; i += 2) {
+      const bool is_pair = i + 1 < Count;
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        const U8 a = held(load<std::uint8_t>(lines[i] + v * vector_bytes));
+        const U8 b = is_pair ? held(load<std::uint8_t>(lines[i + 1] + v * vector_bytes)) : splat<std::uint8_t>(0);
+        const Words sum = is_pair ? weigh(a, b, splat<std::int32_t>(byte_pair(1, 1))) : zip(a, b);
+        sums[v] = i == 0 ? sum : sums[v] + sum;
+      });
+    }
+    return sums;
+  }
+
+  template <class T, std::size_t Count>
   void add(const Band& band, std::int64_t row, const std::uint16_t* total, Target target) const {
     const std::int64_t samples = band.width * stage().output.channels;
-    const std::size_t count = band.inputs.size();
-    std::array<const std::byte*, max_frames_at_once> frames{};
-    for (std::size_t i = 0; i < count; ++i) frames[i] = band.inputs[i][row];
+    std::array<const std::byte*, Count> frames{};
+    PIXLANE_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) frames[i] = band.inputs[i][row];
+    std::array<std::byte, Count * line_bytes> ends;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     const bool starts = band.first == 0;
     const I16 start = splat<std::int16_t>(division_.start);
     const WordDivider divider(division_);
 
     sweep<T, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-      constexpr std::int64_t half = lanes<std::int16_t>;
-      LineSums sums;
       PIXLANE_UNROLL
-      for (std::size_t v = 0; v < line_vectors; ++v) {
+      for (const std::byte* frame : frames) prefetch(frame + x + frame_prefetch_distance);
+      std::array<const std::byte*, Count> lines{};
+      unrolled<Count>([&](auto i) PIXLANE_INLINE { lines[i] = frames[i] + x; });
+      if (HWY_UNLIKELY(x + line_bytes > samples)) {
+        copy_ends(band, row, x, samples, ends.data());
+        unrolled<Count>([&](auto i) PIXLANE_INLINE { lines[i] = ends.data() + i * line_bytes; });
+      }
+      LineSums sums = sum_of(lines);
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         const std::uint16_t* before = total + x + v * vector_bytes;
-        sums[v] = starts ? Words{start, start} : Words{load<std::int16_t>(before), load<std::int16_t>(before + half)};
-      }
-      const auto add_line = [&](const std::byte* line) PIXLANE_INLINE {
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < line_vectors; ++v) {
-          sums[v] = sums[v] + Words{load_as<std::int16_t, std::uint8_t>(line + v * vector_bytes),
-                                    load_as<std::int16_t, std::uint8_t>(line + v * vector_bytes + half)};
-        }
-      };
-      if (HWY_LIKELY(x + line_bytes <= samples)) {
-        for (std::size_t i = 0; i < count; ++i) {
-          prefetch(frames[i] + x + prefetch_distance);
-          add_line(frames[i] + x);
-        }
-      } else {
-        for (std::size_t i = 0; i < count; ++i) {
-          std::array<std::byte, line_bytes> end{};
-          std::memcpy(end.data(), frames[i] + x, static_cast<std::size_t>(samples - x));
-          add_line(end.data());
-        }
-      }
-      if constexpr (sizeof(T) == 1) divider.divide(sums);
-      PIXLANE_UNROLL
-      for (std::size_t v = 0; v < line_vectors; ++v) {
-        if constexpr (sizeof(T) == 1) {
-          put(narrow(sums[v]), to + v * vector_bytes, stream);
-        } else {
-          put(sums[v].low, to + 2 * v * vector_bytes, stream);
-          put(sums[v].high, to + (2 * v + 1) * vector_bytes, stream);
-        }
-      }
+        sums[v] = in_order(sums[v]);
+        if (!starts) add_to(sums[v], {load<std::int16_t>(before), load<std::int16_t>(before + lanes<std::int16_t>)});
+        if constexpr (sizeof(T) == 1) add_to(sums[v], {start, start});
+      });
+      put_line<T>(sums, divider, to, stream);
     });
+  }
+
+  /// The last samples of a row may be the last of the caller's memory.
+  static HWY_INLINE void copy_ends(const Band& band, std::int64_t row, std::int64_t x, std::int64_t samples,
+                                   std::byte* to) {
+    std::memset(to, 0, band.inputs.size() * line_bytes);
+    for (const RowList rows : band.inputs) {
+      std::memcpy(std::exchange(to, to + line_bytes), rows[row] + x, static_cast<std::size_t>(samples - x));
+    }
+  }
+
+  template <class T>
+  static auto adder(std::size_t count) {
+    return []<std::size_t... Is>(std::index_sequence<Is...>) { return std::array{&WordSum::add<T, Is + 1>...}; }
+    (std::make_index_sequence<max_frames_at_once>{})[count - 1];
   }
 
   WordDivision division_;
@@ -162,10 +176,10 @@ KernelPtr make_frames(const graph::Stage& stage, Inputs inputs) {
   const Type output = stage.output.type;
   if (input == f32 || sum->frames >= 0x7FFFFFFF / highest(input)) return std::make_unique<WideSum<double>>(*sum, input);
   const std::int64_t greatest = sum->frames * highest(input);
-  if (input == u8 && output == u16) return std::make_unique<ByteSum<std::uint16_t>>(*sum, WordDivision{});
+  if (input == u8 && output == u16) return std::make_unique<WordSum<std::uint16_t>>(*sum, WordDivision{});
   if (input == u8 && output == u8) {
     if (const auto division = WordDivision::make(0, greatest, 0, sum->divisor, false)) {
-      return std::make_unique<ByteSum<std::uint8_t>>(*sum, *division);
+      return std::make_unique<WordSum<std::uint8_t>>(*sum, *division);
     }
   }
   return std::make_unique<WideSum<std::int32_t>>(*sum, input);

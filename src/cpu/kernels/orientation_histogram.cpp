@@ -2,6 +2,7 @@
 // adds up in 32 bits; a `u16` vote is below 2^27, and a cell of any size adds up in 64.
 #include "ops/orientation_histogram.hpp"
 
+#include <optional>
 #include <utility>
 
 #include "cpu/kernels/convert.hpp"
@@ -158,20 +159,56 @@ class Scattering final : public Histogram {
   }
 };
 
+/// A `word_pair` whose product with (dx, dy) is positive if a `u8` gradient of the upper half passes the boundary, and
+/// negative if not. It is the simplest fraction between those that pass and those that don't. There is none if the
+/// rounding in `dx <= dy * cotangent` tells multiples of one gradient apart.
+std::optional<std::int32_t> whole_boundary(float cotangent) {
+  constexpr int steepest = 4 * 255;
+  struct Slope {
+    int dx;
+    int dy;
+  };
+  const auto occurs = [](Slope s) { return std::abs(s.dx) <= steepest && s.dy <= steepest; };
+  const auto passes = [&](Slope s) { return static_cast<float>(s.dx) <= static_cast<float>(s.dy) * cotangent; };
+  Slope passing{-1, 0};
+  Slope failing{1, 0};
+  Slope between{0, 1};
+  for (; occurs(between); between = {passing.dx + failing.dx, passing.dy + failing.dy}) {
+    (passes(between) ? passing : failing) = between;
+  }
+  for (const Slope nearest : {passing, failing}) {
+    for (Slope s = nearest; occurs(s); s = {s.dx + nearest.dx, s.dy + nearest.dy}) {
+      if (passes(s) != passes(nearest)) return std::nullopt;
+    }
+  }
+  return word_pair(-between.dy, between.dx);
+}
+
 /// For `u8` and few bins. For each boundary it adds up the votes that have passed it, down each column of a cell and
-/// then across. A bin is the difference of two such sums, so no vote needs a scattered store.
+/// then across. A bin is the difference of two such sums, so no vote needs a scattered store. A gradient is the two
+/// words of a 32-bit lane.
 class Cumulative final : public Histogram {
  public:
-  static bool suits(const Stage& stage) { return !stage.interpolate && stage.cell <= max_cell && stage.bins <= 36; }
+  /// Null if it does not suit the stage.
+  static KernelPtr make(const Stage& stage) {
+    if (stage.interpolate || stage.cell > max_cell || stage.bins > max_bins) return nullptr;
+    auto kernel = std::make_unique<Cumulative>(stage);
+    const bool is_exact = kernel->add_half(stage.upper_cotangents, 0) &&
+                          (!stage.is_signed || kernel->add_half(stage.lower_cotangents, stage.lower_first));
+    return is_exact ? std::move(kernel) : nullptr;
+  }
 
-  explicit Cumulative(const Stage& stage) : Histogram(stage) {
-    add_half(stage.upper_cotangents, 0);
-    if (stage.is_signed) add_half(stage.lower_cotangents, stage.lower_first);
-    piece_cells_ = round_up(ceil_div(piece_pixels, stage.cell), n);
+  explicit Cumulative(const Stage& stage)
+      : Histogram(stage), piece_cells_(round_up(ceil_div(piece_pixels, stage.cell), n)) {
+    for (std::size_t i = 0; i < vector_bytes; ++i) {
+      constexpr std::array<std::size_t, 4> taps{0, 2, 0, 1};
+      three_taps_[i] = static_cast<std::uint8_t>(i / 4 + taps[i % 4]);
+      right_tap_[i] = static_cast<std::uint8_t>(i % 4 == 2 ? i / 4 + 2 : 0x80);
+    }
   }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
-    return ((sums_ + group) * round_up(std::min(extent.width, piece_cells_), n) * stage().cell + 2 * n) *
+    return ((stage().bins + group) * round_up(std::min(extent.width, piece_cells_), n) * stage().cell + 2 * n) *
            bytes_of<std::int32_t>;
   }
 
@@ -186,7 +223,7 @@ class Cumulative final : public Histogram {
         for (std::int64_t x = 0; x < cells * cell; x += n) {
           add_down(band.inputs[0] + r * cell, first * cell + x, sums + x, pitch * cell);
         }
-        add_across(sums, sums_ * pitch);
+        add_across(sums, stage().bins * pitch);
         write(sums, pitch, cells, band.out[r] + first * stage().bins * bytes_of<float>);
       }
     }
@@ -194,92 +231,133 @@ class Cumulative final : public Histogram {
 
  private:
   static constexpr int max_cell = 64;
+  /// With more, scattering the votes is quicker.
+  static constexpr int max_bins = 36;
   /// The boundaries that share one pass over a cell's gradients.
-  static constexpr std::size_t group = 4;
+  static constexpr std::size_t group = 8;
   /// About how much of a row is in hand at once, for the L1 cache.
   static constexpr std::int64_t piece_pixels = 256;
 
-  /// Its sums are that of all its votes and then one for each boundary.
   struct Half {
-    std::vector<float> cotangents;
-    std::int64_t boundaries;
-    std::int64_t first_sum;
+    /// Filled up to whole groups with a boundary that nothing passes.
+    std::vector<std::int32_t> boundaries;
     int first_bin;
   };
 
-  void add_half(std::vector<float> cotangents, int first_bin) {
-    const std::int64_t boundaries = std::ssize(cotangents);
-    cotangents.resize(static_cast<std::size_t>(round_up(boundaries, group)));
-    halves_.push_back({std::move(cotangents), boundaries, sums_, first_bin});
-    sums_ += boundaries + 1;
+  bool add_half(const std::vector<float>& cotangents, int first_bin) {
+    Half& half = halves_.emplace_back(Half{{}, first_bin});
+    for (const float cotangent : cotangents) {
+      const auto boundary = whole_boundary(cotangent);
+      if (!boundary) return false;
+      half.boundaries.push_back(*boundary);
+    }
+    half.boundaries.resize(static_cast<std::size_t>(round_up(std::ssize(cotangents), group)), word_pair(-1, -upper_dy));
+    return true;
   }
 
+  /// A gradient is in the upper half if dx plus this many dy is positive.
+  static constexpr int upper_dy = 1024;
+
+  /// Shuffles the bytes of one vector of pixels and their halo. An index of 0x80 gives 0.
+  static HWY_INLINE U8 spread(const std::byte* from, U8 table) {
+#if HWY_TARGET == HWY_AVX3_DL
+    return U8{_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(table.raw), table.raw, load<std::uint8_t>(from).raw)};
+#else
+    return hn::TableLookupBytesOr0(hn::LoadDup128(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(from)),
+                                   table);
+#endif
+  }
+
+  /// Counts `vote` where `side` is positive. `passed_of` gives the total from the count and the sum of all votes.
+  static HWY_INLINE void count_vote(I32& count, I32 side, I32 vote) {
+#if HWY_TARGET == HWY_AVX2
+    add_to(count, I32{_mm256_sign_epi32(vote.raw, side.raw)});
+#else
+    count = hn::IfThenElse(side > splat<std::int32_t>(0), count + vote, count);
+#endif
+  }
+  static HWY_INLINE I32 passed_of(I32 count, I32 all) {
+    return HWY_TARGET == HWY_AVX2 ? hn::ShiftRight<1>(count + all) : count;
+  }
+
+  /// Puts each bin's sum for one vector of columns at `sums + bin * pitch`, and may overwrite a group more.
   void add_down(RowList rows, std::int64_t x, std::int32_t* sums, std::int64_t pitch) const {
     struct Pixels {
-      Gradient<float> gradient;
+      I16 gradient;
       std::array<I32, 2> votes;
     };
     std::array<Pixels, max_cell> column;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     const std::span<Pixels> pixels(column.data(), static_cast<std::size_t>(stage().cell));
     const bool counts = stage().weight == Vote::count;
     const bool is_signed = stage().is_signed;
+    const auto words = [](int first, int second)
+                           PIXLANE_INLINE { return as<std::int16_t>(splat<std::int32_t>(word_pair(first, second))); };
 
     // Each row's difference and smoothed sum serve three gradients.
+    const U8 three_taps = load<std::uint8_t>(three_taps_.data());
+    const U8 right_tap = load<std::uint8_t>(right_tap_.data());
     const auto along = [&](const std::byte* row) PIXLANE_INLINE {
-      const auto at = [&](int i) PIXLANE_INLINE { return load_as<std::int32_t, std::uint8_t>(row + x + i); };
-      return Gradient<std::int32_t>{at(2) - at(0), at(0) + at(2) + (at(1) + at(1))};
+      return dot_bytes(spread(row + x, three_taps), splat<std::int32_t>(0x020101FF)) +
+             as<std::int16_t>(spread(row + x, right_tap));
     };
-    Gradient<std::int32_t> above = along(*rows++);
-    Gradient<std::int32_t> middle = along(*rows++);
+    I16 above = along(*rows++);
+    I16 middle = along(*rows++);
+#pragma GCC unroll 2
     for (Pixels& pixel : pixels) {
-      const Gradient<std::int32_t> below = along(*rows++);
-      const I32 dx = above.dx + below.dx + (middle.dx + middle.dx);
-      const I32 dy = below.dy - above.dy;
+      const I16 below = along(*rows++);
+      pixel.gradient = above * words(1, -1) + middle * words(2, 0) + below;
       above = middle;
       middle = below;
-      const Gradient<float> g{hn::ConvertTo(tag<float>, dx), hn::ConvertTo(tag<float>, dy)};
-      const I32 lower = hn::BroadcastSignBit(dy + hn::BroadcastSignBit(dx) + dy);
-      const F32 sign = as<float>(hn::ShiftLeft<31>(lower));
-      pixel.gradient = {g.dx ^ sign, g.dy ^ sign};
-      const I32 vote = nearest(vote_of(g, counts) * splat<float>(256));
-      pixel.votes[0] = is_signed ? hn::AndNot(lower, vote) : vote;
-      if (is_signed) pixel.votes[1] = lower & vote;
+    }
+    // A loop of its own, since the wait for a square root would hold up the rest.
+    I32 all_upper = splat<std::int32_t>(0);
+    I32 all_lower = all_upper;
+    for (Pixels& pixel : pixels) {
+      const I16 g = pixel.gradient;
+      const I32 square = dot_words(g, as<std::int32_t>(g));
+      const I32 vote = counts ? hn::IfThenElseZero(square > splat<std::int32_t>(0), splat<std::int32_t>(256))
+                              : nearest(hn::Sqrt(hn::ConvertTo(tag<float>, square)) * splat<float>(256));
+      const I32 lower = hn::BroadcastSignBit(dot_words(g, as<std::int32_t>(words(1, upper_dy))));
+      pixel.gradient = (g ^ as<std::int16_t>(lower)) - as<std::int16_t>(lower);
+      all_upper += pixel.votes[0] = is_signed ? hn::AndNot(lower, vote) : vote;
+      if (is_signed) all_lower += pixel.votes[1] = lower & vote;
     }
 
     for (std::size_t h = 0; h < halves_.size(); ++h) {
       const Half& half = halves_[h];
-      std::int32_t* to = sums + half.first_sum * pitch;
-      I32 all = splat<std::int32_t>(0);
-      for (const Pixels& pixel : pixels) all += pixel.votes[h];
-      put(all, to);
-      for (std::size_t first = 0; first < half.cotangents.size(); first += group) {
-        std::array<I32, group> passed{};
+      const I32 all = h == 0 ? all_upper : all_lower;
+      std::int32_t* to = sums + half.first_bin * pitch;
+      // With an odd count of signed bins, both halves have a part of the middle one.
+      I32 before = h == 1 && stage().bins % 2 == 1 ? all + load<std::int32_t>(to) : all;
+      for (std::size_t first = 0; first < half.boundaries.size(); first += group) {
+        std::array<I32, group> boundaries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        std::array<I32, group> counted;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+        unrolled<group>([&](auto k) PIXLANE_INLINE {
+          boundaries[k] = splat<std::int32_t>(half.boundaries[first + k]);
+          counted[k] = splat<std::int32_t>(0);
+        });
         for (const Pixels& pixel : pixels) {
-          const Gradient<float> g{held(pixel.gradient.dx), held(pixel.gradient.dy)};
+          const I16 g = held(pixel.gradient);
           const I32 vote = held(pixel.votes[h]);
-          PIXLANE_UNROLL
-          for (std::size_t k = 0; k < group; ++k)
-            passed[k] = add_where(passes(g, half.cotangents[first + k]), passed[k], vote);
+          unrolled<group>([&](auto k) PIXLANE_INLINE { count_vote(counted[k], dot_words(g, boundaries[k]), vote); });
         }
-        PIXLANE_UNROLL
-        for (const I32 sum : passed) put(sum, to += pitch);
+        unrolled<group>([&](auto k) PIXLANE_INLINE {
+          const I32 passed = passed_of(counted[k], all);
+          put(before - passed, to);
+          before = passed;
+          to += pitch;
+        });
       }
+      put(before, to);
     }
-  }
-
-  static HWY_INLINE I32 add_where(Mask<std::int32_t> where, I32 sum, I32 term) {
-    return HWY_TARGET <= HWY_AVX3 ? hn::IfThenElse(where, sum + term, sum) : sum + hn::IfThenElseZero(where, term);
   }
 
   /// Turns `count` runs of a cell's columns into their sums, in place.
   void add_across(std::int32_t* sums, std::int64_t count) const {
-    constexpr auto d = tag<std::int32_t>;
     std::int64_t run = stage().cell;
     for (; run % 2 == 0; run /= 2) {
       for (std::int64_t i = 0; i < count * run; i += 2 * n) {
-        const I32 low = load<std::int32_t>(sums + i);
-        const I32 high = load<std::int32_t>(sums + i + n);
-        put(hn::ConcatEven(d, high, low) + hn::ConcatOdd(d, high, low), sums + i / 2);
+        put(add_neighbours(load<std::int32_t>(sums + i), load<std::int32_t>(sums + i + n)), sums + i / 2);
       }
     }
     for (std::int64_t i = 0; i < count && run > 1; ++i) {
@@ -289,30 +367,21 @@ class Cumulative final : public Histogram {
     }
   }
 
-  void write(const std::int32_t* sums, std::int64_t pitch, std::int64_t cells, std::byte* out) const {
+  void write(std::int32_t* sums, std::int64_t pitch, std::int64_t cells, std::byte* out) const {
     const std::int64_t bins = stage().bins;
-    std::array<std::int32_t, 64> votes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::int64_t i = 0; i < bins * pitch; i += n)
+      put(load_as<float, std::int32_t>(sums + i) * splat<float>(1.0 / 256), sums + i);
     for (std::int64_t cell = 0; cell < cells; ++cell) {
-      // With an odd count of signed bins, both halves have a part of the middle one.
-      std::int32_t shared = 0;
-      for (const Half& half : halves_) {
-        const std::int32_t* sum = sums + half.first_sum * pitch + cell;
-        std::int32_t* bin = votes.data() + half.first_bin;
-        for (std::int64_t k = 0; k < half.boundaries; ++k, sum += pitch)
-          *bin++ = sum[0] - sum[pitch] + std::exchange(shared, 0);
-        *bin = *sum + shared;
-        shared = bins % 2 == 0 ? 0 : *bin;
-      }
-      for (std::int64_t k = 0; k < bins; ++k, out += sizeof(float)) {
-        const float result = static_cast<float>(votes[static_cast<std::size_t>(k)]) / 256;
-        std::memcpy(out, &result, sizeof result);
-      }
+#pragma GCC unroll 3
+      for (std::int64_t k = 0; k < bins; ++k, out += sizeof(float))
+        std::memcpy(out, sums + k * pitch + cell, sizeof(float));
     }
   }
 
   std::vector<Half> halves_;
-  std::int64_t sums_ = 0;
-  std::int64_t piece_cells_ = 0;
+  std::int64_t piece_cells_;
+  std::array<std::uint8_t, vector_bytes> three_taps_{};
+  std::array<std::uint8_t, vector_bytes> right_tap_{};
 };
 
 }  // namespace
@@ -322,7 +391,7 @@ KernelPtr make_orientation_histogram(const graph::Stage& stage, Inputs inputs) {
   if (own == nullptr) return nullptr;
   if (inputs.front().type == f32) return std::make_unique<Scattering<float>>(*own);
   if (inputs.front().type == u16) return std::make_unique<Scattering<std::uint16_t>>(*own);
-  if (Cumulative::suits(*own)) return std::make_unique<Cumulative>(*own);
+  if (KernelPtr kernel = Cumulative::make(*own)) return kernel;
   return std::make_unique<Scattering<std::uint8_t>>(*own);
 }
 

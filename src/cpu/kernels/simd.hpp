@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #define PIXLANE_X86 (HWY_TARGET <= HWY_SSSE3)
 /// For a lambda in a hot loop, whose vectors must stay in registers.
@@ -62,6 +63,16 @@ HWY_INLINE std::byte* raw(T* samples) {
   return reinterpret_cast<std::byte*>(samples);
 }
 
+/// Calls `body(i)` with each index as a constant. After a loop that is only unrolled, GCC may still keep an array of
+/// vectors in memory.
+template <std::size_t Count, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  [&]<std::size_t... Is>(std::index_sequence<Is...> /*indices*/) PIXLANE_INLINE {
+    (body(std::integral_constant<std::size_t, Is>{}), ...);
+  }
+  (std::make_index_sequence<Count>{});
+}
+
 /// At any alignment.
 template <class T>
 HWY_INLINE Vec<T> load(const void* from) {
@@ -83,10 +94,16 @@ HWY_INLINE void put(V v, void* to, bool stream = false) {
 template <class V>
 HWY_INLINE V held(V v) {
 #if PIXLANE_X86 && HWY_COMPILER_GCC_ACTUAL
-  asm("" : "+v"(v.raw));
+  auto bits = v.raw;
+  asm("" : "+v"(bits));
+  v.raw = bits;
 #endif
   return v;
 }
+
+/// How far ahead a kernel that reads straight through memory asks for it. The hardware's prefetcher stops at every
+/// page.
+inline constexpr std::int64_t prefetch_distance = 2048;
 
 /// Asks for a line that is needed a while from now. The address need not be valid.
 HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
@@ -156,6 +173,19 @@ HWY_INLINE std::uint64_t bits_of(Mask<T> mask) {
   return bits;
 }
 
+/// The same for the masks of two vectors in a row.
+template <class T>
+HWY_INLINE std::uint64_t bits_of(Mask<T> first, Mask<T> second) {
+#if HWY_TARGET == HWY_AVX2
+  // Highway would take each mask of words through `pext`, which is very slow on AMD's cores before Zen 3.
+  if constexpr (sizeof(T) == 2) {
+    return static_cast<std::uint32_t>(
+        _mm256_movemask_epi8(_mm256_permute4x64_epi64(_mm256_packs_epi16(first.raw, second.raw), 0xD8)));
+  }
+#endif
+  return bits_of<T>(first) | bits_of<T>(second) << lanes<T>;
+}
+
 /// The 16-bit lanes that go with one vector of bytes. In *block order*, which x86 makes and takes for free, `low` has
 /// the first half of each 16-byte block and `high` the second.
 struct Words {
@@ -164,6 +194,28 @@ struct Words {
 };
 
 HWY_INLINE Words operator+(Words a, Words b) { return {a.low + b.low, a.high + b.high}; }
+
+/// `sum += term` for words or 32-bit lanes, in place. GCC would copy each sum of a loop to another register and back.
+template <class V>
+HWY_INLINE void add_to(V& sum, V term) {
+#if HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+  auto bits = sum.raw;
+  const auto other = term.raw;
+  if constexpr (sizeof(hn::TFromV<V>) == 2) {
+    asm("vpaddw %1, %0, %0" : "+v"(bits) : "v"(other));
+  } else {
+    asm("vpaddd %1, %0, %0" : "+v"(bits) : "v"(other));
+  }
+  sum.raw = bits;
+#else
+  sum = held(sum + term);
+#endif
+}
+
+HWY_INLINE void add_to(Words& sum, Words term) {
+  add_to(sum.low, term.low);
+  add_to(sum.high, term.high);
+}
 
 /// From block order to the order of memory.
 HWY_INLINE Words in_order(Words v) {
@@ -210,9 +262,14 @@ HWY_INLINE U8 narrow(Words v) { return join_halves(narrow_blocks(v)); }
 
 HWY_INLINE I16 narrow(I32 a, I32 b) { return join_halves(hn::ReorderDemote2To(tag<std::int16_t>, a, b)); }
 
+/// With `Halve`, it takes half of each lane, rounded up. They are not negative then.
+template <bool Halve = false>
 HWY_INLINE U8 narrow(I32 a, I32 b, I32 c, I32 d) {
-  const U8 v =
-      narrow_blocks({hn::ReorderDemote2To(tag<std::int16_t>, a, b), hn::ReorderDemote2To(tag<std::int16_t>, c, d)});
+  const auto words = [](I32 low, I32 high) PIXLANE_INLINE {
+    const I16 both = hn::ReorderDemote2To(tag<std::int16_t>, low, high);
+    return Halve ? as<std::int16_t>(hn::AverageRound(as<std::uint16_t>(both), splat<std::uint16_t>(0))) : both;
+  };
+  const U8 v = narrow_blocks({words(a, b), words(c, d)});
 #if HWY_TARGET <= HWY_AVX3
   const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
   return U8{_mm512_maskz_permutexvar_epi32(0xFFFF, order, v.raw)};
@@ -248,11 +305,16 @@ HWY_INLINE I16 dot_bytes(U8 samples, I32 weights) {
 #endif
 }
 
+/// Words with their low bytes from `a` and their high bytes from `b`, in block order.
+HWY_INLINE Words zip(U8 a, U8 b) {
+  return {as<std::int16_t>(hn::InterleaveLower(a, b)), as<std::int16_t>(hn::InterleaveUpper(tag<std::uint8_t>, a, b))};
+}
+
 /// `a` times the first of a `byte_pair` plus `b` times the second, in block order.
 HWY_INLINE Words weigh(U8 a, U8 b, I32 weights) {
 #if PIXLANE_X86
-  return {dot_bytes(hn::InterleaveLower(a, b), weights),
-          dot_bytes(hn::InterleaveUpper(tag<std::uint8_t>, a, b), weights)};
+  const Words both = zip(a, b);
+  return {dot_bytes(as<std::uint8_t>(both.low), weights), dot_bytes(as<std::uint8_t>(both.high), weights)};
 #else
   const hn::Half<hn::ScalableTag<std::uint8_t>> half;
   const I16 first = hn::ShiftRight<8>(hn::ShiftLeft<8>(as<std::int16_t>(weights)));
@@ -263,16 +325,56 @@ HWY_INLINE Words weigh(U8 a, U8 b, I32 weights) {
 #endif
 }
 
-/// Multiplies signed words and adds neighbours to `sum`.
-HWY_INLINE I32 dot_words(I16 samples, I32 weights, I32 sum) {
-#if HWY_TARGET == HWY_AVX3_DL
-  // Highway does not enable VNNI's intrinsics for this target.
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(weights.raw), "vm"(samples.raw));
-  return sum;
+/// A `byte_pair` in every lane, for `weigh`.
+struct alignas(vector_bytes) StoredWeights {
+  std::array<std::int32_t, lanes<std::int32_t>> pairs;
+};
+
+/// The same with weights that x86 reads as part of each multiplication, which saves it an instruction.
+HWY_INLINE Words weigh(U8 a, U8 b, const StoredWeights& weights) {
+#if HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+  const auto dot = [&](I16 samples) PIXLANE_INLINE {
+    decltype(samples.raw) bits;
+    asm("vpmaddubsw %2, %1, %0" : "=v"(bits) : "v"(+samples.raw), "m"(weights));
+    return I16{bits};
+  };
+  const Words both = zip(a, b);
+  return {dot(both.low), dot(both.high)};
+#else
+  return weigh(a, b, load<std::int32_t>(&weights));
+#endif
+}
+
+/// Multiplies signed words and adds neighbours.
+HWY_INLINE I32 dot_words(I16 samples, I32 weights) {
+#if HWY_TARGET <= HWY_AVX3
+  return I32{_mm512_madd_epi16(samples.raw, weights.raw)};
 #else
   I32 odd = hn::Zero(tag<std::int32_t>);
   const I32 even = hn::ReorderWidenMulAccumulate(tag<std::int32_t>, samples, as<std::int16_t>(weights), odd, odd);
-  return sum + hn::RearrangeToOddPlusEven(even, odd);
+  return hn::RearrangeToOddPlusEven(even, odd);
+#endif
+}
+
+/// The same, added to `sum`.
+HWY_INLINE I32 dot_words(I16 samples, I32 weights, I32 sum) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // Highway does not enable VNNI's intrinsics for this target.
+  __m512i bits = sum.raw;
+  asm("vpdpwssd %2, %1, %0" : "+v"(bits) : "v"(+weights.raw), "v"(+samples.raw));
+  return I32{bits};
+#else
+  add_to(sum, dot_words(samples, weights));
+  return sum;
+#endif
+}
+
+/// The sums of each two lanes of `low` and then of `high`.
+HWY_INLINE I32 add_neighbours(I32 low, I32 high) {
+#if HWY_TARGET == HWY_AVX2
+  return join_halves(I32{_mm256_hadd_epi32(low.raw, high.raw)});
+#else
+  return hn::ConcatEven(tag<std::int32_t>, high, low) + hn::ConcatOdd(tag<std::int32_t>, high, low);
 #endif
 }
 

@@ -9,11 +9,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 
-/// Part of an output row, in samples.
+/// Part of an output row, in samples. It fits two registers, since passing it through memory stalls short rows.
 struct Target {
   std::byte* data = nullptr;
-  std::int64_t count = 0;
-  Store store = Store::loose;
+  std::int64_t count : 56 = 0;
+  Store store : 8 = Store::loose;
 };
 
 /// The bytes before the first whole cache line.
@@ -58,6 +58,13 @@ HWY_INLINE void sweep(const Target target, const Body& body) {
   }
 }
 
+/// The samples of row `r` that make the piece at `x`, for samples of `size` bytes.
+HWY_INLINE Rows piece_of(const Band& band, std::int64_t r, std::int64_t x, std::int64_t chunk, std::int64_t samples,
+                         std::int64_t size) {
+  const std::int64_t head = band.store == Store::stream ? bytes_to_line(band.out[r]) >> (size / 2) : 0;
+  return {x == 0 ? 0 : x + head, std::min(x + chunk + head, samples)};
+}
+
 /// Calls `body(row, x, target)` for pieces of about `chunk` samples of the band's rows, all rows of one column of
 /// pieces before the next. They meet at cache lines, so a piece may be up to a line longer.
 template <class Body>
@@ -66,10 +73,8 @@ HWY_INLINE void for_each_piece(const Band& band, const graph::Element& output, s
   const std::int64_t size = size_of(output.type);
   for (std::int64_t x = 0; x < samples; x += chunk) {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      const std::int64_t head = band.store == Store::stream ? bytes_to_line(band.out[r]) >> (size / 2) : 0;
-      const std::int64_t begin = x == 0 ? 0 : x + head;
-      const std::int64_t end = std::min(x + chunk + head, samples);
-      if (begin < end) body(r, begin, Target{band.out[r] + begin * size, end - begin, band.store});
+      const Rows part = piece_of(band, r, x, chunk, samples, size);
+      if (!part.empty()) body(r, part.begin, Target{band.out[r] + part.begin * size, part.count(), band.store});
     }
   }
 }

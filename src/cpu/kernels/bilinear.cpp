@@ -1,0 +1,234 @@
+// For `u8`, each block of four output samples loads windows of 16 bytes from both rows, and shuffles its samples out of
+// them. Blended down the columns they are at most 255 x 256, and are kept less 2^15 to fit a signed word. Other types
+// blend whole rows as floats, and gather from that.
+#include "cpu/kernels/bilinear.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "ops/resize.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t n = lanes<std::int32_t>;
+constexpr std::int64_t window_bytes = 16;
+constexpr std::int64_t max_row_samples = 1 << 29;
+
+HWY_INLINE F32 blend(F32 a, F32 b, F32 w) {
+  return hn::IfThenElse(w == splat<float>(0), a, fused(w, b, (splat<float>(1) - w) * a));
+}
+
+HWY_INLINE F32 gather(const std::int32_t* floats, const std::int32_t* indices) {
+#if HWY_TARGET == HWY_AVX2
+  // Faster than the gather instruction on AMD's cores, and on Intel's since their Downfall update.
+  const auto at = [&](int i) PIXLANE_INLINE { return held(splat<std::int32_t>(floats[indices[i]])).raw; };
+  const auto two = [&](int i) PIXLANE_INLINE { return _mm256_blend_epi32(at(i), at(i + 1), 0xAA); };
+  const auto four = [&](int i) PIXLANE_INLINE { return _mm256_blend_epi32(two(i), two(i + 2), 0xCC); };
+  return as<float>(I32{_mm256_blend_epi32(four(0), four(4), 0xF0)});
+#else
+  return as<float>(hn::GatherIndex(tag<std::int32_t>, floats, load<std::int32_t>(indices)));
+#endif
+}
+
+/// Fills each block of `D` from the offset that the block's first lane has in `offsets`.
+template <class D>
+HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* row, const std::int32_t* offsets) {
+  if constexpr (hn::MaxLanes(D{}) == window_bytes) {
+    return hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(row) + static_cast<std::uint32_t>(*offsets));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_windows(half, row, offsets + hn::MaxLanes(half) / 4), load_windows(half, row, offsets));
+  }
+}
+
+/// The two bytes of each output sample, as words.
+template <int Windows>
+HWY_INLINE I16 pick_bytes(const std::byte* row, const std::int32_t* offsets, U8 places) {
+  const auto from = [&](int lane) PIXLANE_INLINE {
+    return as<std::uint32_t>(hn::TableLookupBytesOr0(load_windows(tag<std::uint8_t>, row, offsets + lane), places));
+  };
+  const auto halves = [](auto low, auto high) PIXLANE_INLINE {
+    return as<std::int16_t>(hn::OddEven(as<std::uint64_t>(high), as<std::uint64_t>(low)));
+  };
+  if constexpr (Windows == 1) return as<std::int16_t>(from(0));
+  if constexpr (Windows == 2) return halves(from(0), from(2));
+  return halves(hn::OddEven(from(1), from(0)), hn::OddEven(from(3), from(2)));
+}
+
+}  // namespace
+
+void find_taps(const Stretch& stretch, std::int64_t to, Rows wanted, std::int64_t base, bool in_256ths,
+               const Axis& axis) {
+  const F64 step = splat<double>(ops::linear_step(stretch.from, to));
+  const F64 half = splat<double>(0.5);
+  const F64 last = splat<double>(stretch.from - 1);
+  const I32 origin = splat<std::int32_t>(stretch.origin - base);
+  const I32 lowest = splat<std::int32_t>(stretch.begin() - base);
+  const I32 highest = splat<std::int32_t>(stretch.end() - 1 - base);
+  F64 centre = hn::Iota(tag<double>, 0.5) + splat<double>(wanted.begin);
+  for (std::int64_t x = 0; x < wanted.count(); x += lanes<std::int32_t>) {
+    std::array<F64, 2> index{};
+    std::array<F64, 2> fraction{};
+    PIXLANE_UNROLL
+    for (std::size_t i = 0; i < 2; ++i) {
+      const F64 source = hn::Min(hn::Max(step * centre - half, splat<double>(0)), last);
+      index[i] = hn::Floor(source);
+      fraction[i] = source - index[i];
+      centre += splat<double>(lanes<double>);
+    }
+    const I32 first = nearest(index[0], index[1]) + origin;
+    put(hn::Clamp(first, lowest, highest), axis.first + x);
+    put(hn::Clamp(first + splat<std::int32_t>(1), lowest, highest), axis.second + x);
+    if (in_256ths) {
+      put(nearest(fraction[0] * splat<double>(256), fraction[1] * splat<double>(256)), axis.weight + x);
+    } else {
+      const hn::Half<hn::ScalableTag<float>> floats;
+      put(hn::Combine(tag<float>, hn::DemoteTo(floats, fraction[1]), hn::DemoteTo(floats, fraction[0])),
+          axis.weight + x);
+    }
+  }
+}
+
+Bilinear::Bilinear(Arena& arena, const graph::Element& element, std::int64_t width, std::int64_t widest)
+    : element_(element),
+      width_(width),
+      samples_(width * element.channels),
+      aim_(arena.take<Aim>(1)),
+      axis_(arena, samples_),
+      picks_(arena.take<std::int64_t>(2 * width)),
+      work_{} {
+  const std::int64_t room = (element.type == u8 ? samples_ : widest * element.channels) + 2 * line_bytes;
+  work_ = {arena.take<std::int32_t>(room), arena.take<std::int32_t>(room)};
+}
+
+std::int64_t Bilinear::widest(std::int64_t input_width, std::int64_t width, const graph::Element& element) {
+  if (std::max(input_width, 2 * width) * element.channels > max_row_samples) {
+    fail("a row of {} pixels is too long to resize", std::max(input_width, width));
+  }
+  return std::max(std::min(input_width, max_dense_ratio * width + line_bytes), 2 * width);
+}
+
+template <int Windows>
+bool Bilinear::place_windows() const {
+  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - window_bytes, 0));
+  I32 farthest = splat<std::int32_t>(0);
+  for (std::int64_t x = 0; x < samples_; x += n) {
+    const I32 first = load<std::int32_t>(axis_.first + x);
+    I32 start = hn::Min(first, last);
+    if constexpr (Windows <= 2) start = hn::Min(start, hn::Shuffle2301(start));
+    if constexpr (Windows == 1) start = hn::Min(start, hn::Shuffle1032(start));
+    const I32 second = load<std::int32_t>(axis_.second + x) - start;
+    farthest |= second;
+    put(start, work_[0] + x);
+    put((first - start) | hn::ShiftLeft<16>(second) | splat<std::int32_t>(0x80008000), work_[1] + x);
+  }
+  aim_->windows = Windows;
+  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(window_bytes));
+}
+
+void Bilinear::aim(const Stretch& columns, Rows held) const {
+  const int channels = element_.channels;
+  find_taps(columns, width_, {0, width_}, held.begin, element_.type == u8, axis_);
+  aim_->count = held.count() * channels;
+  if (is_sparse(columns, width_)) {
+    aim_->count = 2 * samples_;
+    for (std::int64_t x = 0; x < width_; ++x) {
+      picks_[2 * x] = held.begin + std::exchange(axis_.first[x], static_cast<std::int32_t>(2 * x));
+      picks_[2 * x + 1] = held.begin + std::exchange(axis_.second[x], static_cast<std::int32_t>(2 * x + 1));
+    }
+  }
+  for (std::int64_t x = width_ - 1; x >= 0 && channels > 1; --x) {
+    for (int c = channels - 1; c >= 0; --c) {
+      axis_.first[x * channels + c] = axis_.first[x] * channels + c;
+      axis_.second[x * channels + c] = axis_.second[x] * channels + c;
+      axis_.weight[x * channels + c] = axis_.weight[x];
+    }
+  }
+  if (samples_ % n != 0) {
+    for (std::int32_t* indices : {axis_.first, axis_.second})
+      put(splat<std::int32_t>(indices[samples_ - 1]), indices + samples_);
+  }
+  if (element_.type != u8) return;
+  for (std::int64_t x = 0; x < samples_; x += n) {
+    const I32 w = load<std::int32_t>(axis_.weight + x);
+    put(hn::ShiftLeft<16>(w) | (splat<std::int32_t>(256) - w), axis_.weight + x);
+  }
+  if (!place_windows<1>() && !place_windows<2>()) place_windows<4>();
+}
+
+template <int Windows>
+void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const {
+  const std::int64_t count = aim_->count;
+  const std::int64_t samples = samples_;
+  const std::int32_t* const offsets = work_[0];
+  const std::int32_t* const places = work_[1];
+  const std::int32_t* const weights = axis_.weight;
+  const I32 start = splat<std::int32_t>((0x8000 << 8) + 0x8000);
+  std::array<std::array<std::byte, window_bytes>, 2> few{};
+  for (std::size_t r = 0; r < out.size(); ++r) {
+    const std::byte* above = rows[down.first[r]];
+    const std::byte* below = rows[down.second[r]];
+    if (HWY_UNLIKELY(count < window_bytes)) {
+      above = static_cast<std::byte*>(std::memcpy(few[0].data(), above, static_cast<std::size_t>(count)));
+      below = static_cast<std::byte*>(std::memcpy(few[1].data(), below, static_cast<std::size_t>(count)));
+    }
+    const I16 lower = splat<std::int16_t>(down.weight[r]);
+    const I16 upper = splat<std::int16_t>(256) - lower;
+    const auto part = [&](std::int64_t x) PIXLANE_INLINE {
+      if (x >= samples) return start;
+      const U8 place = load<std::uint8_t>(places + x);
+      const I16 blended = pick_bytes<Windows>(above, offsets + x, place) * upper +
+                          pick_bytes<Windows>(below, offsets + x, place) * lower;
+      return hn::ShiftRight<16>(
+          dot_words(blended ^ splat<std::int16_t>(0x8000), load<std::int32_t>(weights + x), start));
+    };
+    std::byte* const to = out[r];
+    for (std::int64_t x = 0; x < samples; x += vector_bytes) {
+      const U8 result = narrow(part(x), part(x + n), part(x + 2 * n), part(x + 3 * n));
+      if (store == Store::loose || x + vector_bytes <= samples) {
+        put(result, to + x);
+      } else {
+        std::array<std::byte, vector_bytes> end{};
+        put(result, end.data());
+        std::memcpy(to + x, end.data(), static_cast<std::size_t>(samples - x));
+      }
+    }
+  }
+}
+
+void Bilinear::run_floats(const std::byte* above, const std::byte* below, float weight, Target target) const {
+  const auto [blended, other] = work_;
+  const std::int64_t count = aim_->count;
+  const Reader reader = reader_for<float>(element_.type);
+  reader(above, count, blended);
+  if (weight != 0) {
+    reader(below, count, other);
+    for (std::int64_t x = 0; x < count; x += n) {
+      put(blend(load<float>(blended + x), load<float>(other + x), splat<float>(weight)), blended + x);
+    }
+  }
+  const Axis axis = axis_;
+  for (std::int64_t x = 0; x < target.count; x += n) {
+    put(blend(gather(blended, axis.first + x), gather(blended, axis.second + x), load<float>(axis.weight + x)),
+        other + x);
+  }
+  writer_for<float>(element_.type)(other, target);
+}
+
+void Bilinear::run(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const {
+  if (element_.type == u8) {
+    if (aim_->windows == 1) return run_bytes<1>(rows, down, out, store);
+    return aim_->windows == 2 ? run_bytes<2>(rows, down, out, store) : run_bytes<4>(rows, down, out, store);
+  }
+  for (std::size_t r = 0; r < out.size(); ++r) {
+    run_floats(rows[down.first[r]], rows[down.second[r]], std::bit_cast<float>(down.weight[r]),
+               {out[r], samples_, store});
+  }
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,152 @@
+// The places where the CPU kernels change their method: long rows, weights at the limits of a lane, scales, and edges
+// that cross many strips.
+#include <fmt/format.h>
+
+#include "support/check.hpp"
+
+namespace pixlane::test {
+namespace {
+
+class CpuKernels : public testing::Test {
+ protected:
+  testing::AssertionResult matches(const std::string& text, const CallData& data) {
+    return matches_reference(Pipeline::parse(text, {.device = cpu()}), data, random_);
+  }
+  Image image(Shape shape, Type type = u8) {
+    return random_image(Spec::image(shape, type), random_.pick({Content::noise, Content::extremes}), random_);
+  }
+  std::int64_t between(std::int64_t least, std::int64_t most) { return random_.between(least, most); }
+  Random& random() { return random_; }
+
+  std::string weights(std::int64_t count, std::int64_t least, std::int64_t most) {
+    std::vector<std::int64_t> list;
+    while (std::ssize(list) < count) list.push_back(between(least, most));
+    if (random_.one_in(2)) std::reverse_copy(list.begin(), list.begin() + count / 2, list.end() - count / 2);
+    return fmt::format("[{}]", fmt::join(list, ","));
+  }
+
+  std::string finish(std::int64_t scale) {
+    const std::int64_t divisor = random_.pick<std::int64_t>({1, 1 << between(1, 10), between(1, scale), scale});
+    return fmt::format("divisor={}, offset={}, type={}", divisor, random_.pick({0, 0, 100, -3}),
+                       random_.pick({"u8", "u8", "u8", "i16", "u16", "f32"}));
+  }
+
+ private:
+  Random random_{testing::UnitTest::GetInstance()->current_test_info()->name()};
+};
+
+TEST_F(CpuKernels, RowsLongerThanAPiece) {
+  for (const std::string text :
+       {"filter(sharpen)", "filter(gauss159, border=constant, value=9)", "gaussian(size=5, border=reflect)",
+        "gaussian(size=31)", "gaussian(size=35)", "sobel(x, size=5)", "sobel(y, size=7) | add(1)",
+        "filter([[90,-70,80],[100,120,-128],[127,1,60]], divisor=7)", "filter([[0.1,0.3],[0.2,0.7]])",
+        "filter(blur) | multiply(1.5) | gaussian(size=7)", "gray | canny(300, 900)",
+        "gray | orientation_histogram(cell=3)", "resize(3001, 7)"}) {
+    for (const Type type : {u8, u8, u16, f32}) {
+      const std::int64_t channels = random().pick({1, 3, 4});
+      EXPECT_TRUE(matches(text, {{image({between(9, 14), between(8200, 9000) / channels, channels}, type)}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, DenseWeightsOfEverySize) {
+  for (int i = 0; i < 300; ++i) {
+    const std::int64_t most = random().pick({1, 4, 12, 64, 130, 3000});
+    const std::int64_t least = random().pick<std::int64_t>({0, 1, -most});
+    const std::int64_t width = between(1, 7);
+    std::vector<std::string> rows(static_cast<std::size_t>(between(1, 7)));
+    for (std::string& row : rows) row = weights(width, least, most);
+    EXPECT_TRUE(
+        matches(fmt::format("filter([{}], {})", fmt::join(rows, ","), finish(most * width * std::ssize(rows) / 2 + 1)),
+                {{image({between(1, 18), between(1, 90), between(1, 4)})}}));
+  }
+}
+
+TEST_F(CpuKernels, SeparableWeightsOfEverySize) {
+  for (int i = 0; i < 300; ++i) {
+    const std::int64_t most = random().pick({1, 3, 8, 60, 200});
+    const std::int64_t least = random().pick<std::int64_t>({0, 1, -most});
+    const std::int64_t width = random().pick<std::int64_t>({5, between(1, 9), between(10, 80)});
+    const std::int64_t height = random().pick<std::int64_t>({5, between(1, 9), between(10, 34)});
+    EXPECT_TRUE(matches(fmt::format("separable({}, {}, {})", weights(width, least, most), weights(height, least, most),
+                                    finish(most * most * width * height / 4 + 1)),
+                        {{image({between(1, 18), between(1, 150), between(1, 4)})}}));
+  }
+}
+
+TEST_F(CpuKernels, SumsBeyondDoubles) {
+  for (const Type type : {u8, u16, i16}) {
+    for (const char* result : {"u16", "i16", "f32"}) {
+      const CallData data{{image({5, 400, 3}, type)}};
+      constexpr std::int64_t most = std::int64_t{1} << 43;
+      EXPECT_TRUE(matches(fmt::format("filter([{},{}], divisor={}, type={})", weights(3, -most, most),
+                                      weights(3, 0, most), most + 1, result),
+                          data));
+      EXPECT_TRUE(matches(fmt::format("separable({}, {}, divisor={}, type={})", weights(3, 0, 1 << 21),
+                                      weights(2, -(1 << 20), 1 << 22), most, result),
+                          data));
+    }
+  }
+}
+
+TEST_F(CpuKernels, ResizeAtEveryScale) {
+  for (std::int64_t channels = 1; channels <= 4; ++channels) {
+    for (std::int64_t from = 1; from < 300; from += 1 + from / 12) {
+      EXPECT_TRUE(matches(fmt::format("resize({}, 3)", between(17, 20)), {{image({4, from, channels})}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, FewBoxesAndMany) {
+  const Shape shape{90, 400, 3};
+  for (const std::int64_t count : {1, 5, 300}) {
+    const CallData data{{std::vector{image(shape), image(shape)}}, {random_boxes(shape, count, random())}};
+    EXPECT_TRUE(matches("gray | regions(24, 24) | orientation_histogram", data));
+    EXPECT_TRUE(matches("add(3) | regions(5, 70)", data));
+  }
+}
+
+TEST_F(CpuKernels, EveryCountOfBinsAndCellSize) {
+  for (int bins = 1; bins <= 38; ++bins) {
+    for (const bool is_signed : {false, true}) {
+      const std::int64_t cell = random().pick<std::int64_t>({8, between(1, 12), between(60, 66)});
+      EXPECT_TRUE(matches(fmt::format("orientation_histogram(cell={}, bins={}, signed={})", cell, bins, is_signed),
+                          {{image({cell * 2 + 1, between(cell, 400), 1})}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, EveryCountOfFrames) {
+  std::vector<Image> frames;
+  while (frames.size() < 18) {
+    frames.push_back(image({3, 333, 1}));
+    for (const char* text : {"sum_frames", "mean_frames"}) EXPECT_TRUE(matches(text, {{frames}}));
+  }
+}
+
+TEST_F(CpuKernels, AnEdgeThatWindsThroughEveryStrip) {
+  // Faint bars, joined at the top and the bottom in turn. Only the first is bright anywhere.
+  const Shape shape{120, 300, 1};
+  const auto snake = [&](bool is_lit) {
+    return make_image(shape, u8, [&](std::int64_t y, std::int64_t x) -> double {
+      if (y < 4 || y >= 116 || x < 4 || x >= 296) return 0;
+      if (is_lit && x < 8 && y < 24) return static_cast<double>(68 - 2 * y);
+      const bool joins = x / 8 % 2 == 0 ? y < 8 : y >= 112;
+      return x % 8 >= 4 || joins ? 20 : 0;
+    });
+  };
+  const Pipeline canny = Pipeline::parse("canny(50, 150)", {.device = cpu()});
+  const auto edges_in_last_bar = [&](bool is_lit) {
+    const std::vector<double> row = rows_of(canny(snake(is_lit)))[60];
+    return std::count(row.end() - 12, row.end(), 255);
+  };
+  EXPECT_GT(edges_in_last_bar(true), 0);
+  EXPECT_EQ(edges_in_last_bar(false), 0);
+  for (const std::int64_t rows : {1, 2, 3, 16, 119}) {
+    EXPECT_TRUE(
+        matches_reference(canny, {{snake(true)}}, {{{.device = cpu(), .threads = 3}, {.strip_rows = rows}}}, random()));
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::test
