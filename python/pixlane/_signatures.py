@@ -59,9 +59,8 @@ def definition(info: _core.OperatorInfo) -> str:
     operands = "".join(f"{name}, " for name in info.inputs)
     arguments = "".join(f"{parameter.name}, " for parameter in info.parameters)
     boxes = "boxes" if info.takes_boxes else "None"
-    return (
-        f"{_header(info, None)}:\n    return _call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)\n"
-    )
+    call = f"_call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)"
+    return f"{_header(info, None)}:\n    return {call}\n"
 
 
 def stubs() -> str:
