@@ -11,8 +11,10 @@ namespace pixlane::simd {
 namespace {
 
 /// The stages before a patch_gather run on whole frames once its boxes ask for this many times the frames' pixels.
-/// That converts each pixel once, but goes through memory and makes the threads wait for each other.
-constexpr double whole_frames_from = 1.25;
+/// That converts each pixel once, but goes through memory and makes the threads wait for each other, which costs more
+/// with each thread.
+constexpr double whole_frames_from = 0.9;
+constexpr double whole_frames_for_each_thread = 0.11;
 
 class HostExecutable final : public Executable {
  public:
@@ -77,7 +79,7 @@ class HostExecutable final : public Executable {
       }
     }
     return wanted * gather.feeder->nodes.back().element.pixel_bytes() >
-           whole_frames_from * static_cast<double>(call.bytes(fed));
+           (whole_frames_from + whole_frames_for_each_thread * call.threads) * static_cast<double>(call.bytes(fed));
   }
 
   /// The call's surfaces with those of the temporaries added; null if the arena only counts.

@@ -19,10 +19,10 @@ constexpr double nanoseconds_per_byte = 0.02;
 constexpr double nanoseconds_per_row = 5;
 
 /// A thread gets at least this much. Less would go to handing the work over and moving it between caches.
-constexpr double least_thread_nanoseconds = 8e3;
+constexpr double least_thread_nanoseconds = 4e3;
 /// A thread's share is cut into tasks of at least this much, up to a limit. More tasks even out slow threads; fewer
 /// restart the hardware's prefetcher and recompute halos less often.
-constexpr double least_task_nanoseconds = 25e3;
+constexpr double least_task_nanoseconds = 6e3;
 constexpr std::int64_t max_tasks_per_thread = 16;
 /// Strips are cut finer than one for each thread only while they stay this many times as high as the chain's reach.
 constexpr std::int64_t strip_per_reach = 16;

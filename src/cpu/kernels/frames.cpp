@@ -41,22 +41,36 @@ class FrameSum : public Kernel {
 template <class Out>
 class WordSum final : public FrameSum<std::uint16_t> {
  public:
-  WordSum(const ops::SumFrames& stage, const WordDivision& division) : FrameSum(stage), division_(division) {}
+  WordSum(const ops::SumFrames& stage, const WordDivision& division) : FrameSum(stage), division_(division) {
+    band_rows = 16;
+  }
 
   void run(const Band& band) const override {
     const std::int64_t samples = band.width * stage().output.channels;
+    // Packed rows are one long row, which has only two ragged ends.
+    if (band.first == 0 && is_last(band) && is_packed(band.out, band, samples * bytes_of<Out>) &&
+        std::ranges::all_of(band.inputs, [&](RowList rows) { return is_packed(rows, band, samples); })) {
+      const Target all{band.out[0], band.rows.count() * samples, band.store};
+      return (this->*adder<Out>(band.inputs.size()))(band, 0, all.count, nullptr, all);
+    }
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       std::uint16_t* total = total_of(band, r);
       if (is_last(band)) {
-        (this->*adder<Out>(band.inputs.size()))(band, r, total, {band.out[r], samples, band.store});
+        (this->*adder<Out>(band.inputs.size()))(band, r, samples, total, {band.out[r], samples, band.store});
       } else {
-        (this->*adder<std::uint16_t>(band.inputs.size()))(band, r, total,
+        (this->*adder<std::uint16_t>(band.inputs.size()))(band, r, samples, total,
                                                           {raw(total), round_up(samples, line_bytes), Store::loose});
       }
     }
   }
 
  private:
+  static bool is_packed(RowList rows, const Band& band, std::int64_t bytes) {
+    const RowList end = rows + band.rows.count();
+    return std::adjacent_find(rows, end,
+                              [&](const std::byte* row, const std::byte* next) { return next != row + bytes; }) == end;
+  }
+
   /// Adds a line of each of `Count` frames, in block order.
   template <std::size_t Count>
   static HWY_INLINE LineSums sum_of(const std::array<const std::byte*, Count>& lines) {
@@ -75,8 +89,7 @@ class WordSum final : public FrameSum<std::uint16_t> {
   }
 
   template <class T, std::size_t Count>
-  void add(const Band& band, std::int64_t row, const std::uint16_t* total, Target target) const {
-    const std::int64_t samples = band.width * stage().output.channels;
+  void add(const Band& band, std::int64_t row, std::int64_t samples, const std::uint16_t* total, Target target) const {
     std::array<const std::byte*, Count> frames{};
     PIXLANE_UNROLL
     for (std::size_t i = 0; i < Count; ++i) frames[i] = band.inputs[i][row];
@@ -96,9 +109,11 @@ class WordSum final : public FrameSum<std::uint16_t> {
       }
       LineSums sums = sum_of(lines);
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
-        const std::uint16_t* before = total + x + v * vector_bytes;
         sums[v] = in_order(sums[v]);
-        if (!starts) add_to(sums[v], {load<std::int16_t>(before), load<std::int16_t>(before + lanes<std::int16_t>)});
+        if (!starts) {
+          const std::uint16_t* before = total + x + v * vector_bytes;
+          add_to(sums[v], {load<std::int16_t>(before), load<std::int16_t>(before + lanes<std::int16_t>)});
+        }
         if constexpr (sizeof(T) == 1) add_to(sums[v], {start, start});
       });
       put_line<T>(sums, divider, to, stream);
