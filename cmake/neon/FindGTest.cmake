@@ -1,3 +1,2 @@
-set(BUILD_GMOCK OFF CACHE BOOL "")
 add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
 set(GTest_FOUND ON)

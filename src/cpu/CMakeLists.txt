@@ -33,7 +33,10 @@ foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
     # Tools that read the compile commands need each file only once.
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
-  if(target STREQUAL EMU128)
+  if(target STREQUAL NEON)
+    # Highway marks its vectors' constructors so, and GCC must inline them into those of arrays. No kernel encrypts.
+    target_compile_options(${objects} PRIVATE -march=armv8-a+crypto)
+  elseif(target STREQUAL EMU128)
     # GCC before 12.3 miscompiles the emulation when it vectorises it.
     target_compile_options(${objects} PRIVATE -fno-tree-vectorize)
   endif()
