@@ -31,6 +31,8 @@ struct Item {
   /// Files of its own, which are complete and wait for the frame's other outputs.
   std::vector<std::pair<const Destination*, std::unique_ptr<io::Writer>>> finished;
   std::exception_ptr error;
+  /// One of its inputs is a file of several frames.
+  bool from_stack = false;
 };
 
 /// The message for an item's error. Those that end the whole job are thrown on.
@@ -158,6 +160,7 @@ class Job {
         lead == nullptr || lead->has_one_frame() || lead->first_spec().bytes() > huge_frame_bytes;
     frames_at_once_ = one_at_a_time ? 1 : std::min(settings_.threads(), most_frames);
     taken_ = 0;
+    lost_frames_ = false;
     report_.begin(lead != nullptr ? lead->files().size() : 0);
   }
 
@@ -168,15 +171,17 @@ class Job {
       item.origin.last = true;
       return taken_++ == 0;
     }
+    if (lost_frames_ && (streams_.size() > 1 || pipeline_.takes_boxes())) return false;
     std::optional<Slot> ended;
     std::optional<Slot> goes_on;
     for (const Slot slot : streams_) {
-      if (drop_files_) feeds_[slot].drop_file();
+      if (lost_frames_) feeds_[slot].drop_file();
       std::optional<Feed::Entry> entry = feeds_[slot].next();
       (entry ? goes_on : ended) = slot;
       if (!entry) continue;
       if (slot == streams_[0]) item.origin = entry->origin;
       if (!item.error) item.error = entry->error;
+      item.from_stack = item.from_stack || entry->origin.frame > 0 || !entry->origin.last;
       item.slots[slot] = std::move(entry->operand);
       // The next frame of the same file may be wanted before this one's turn comes.
       if (entry->origin.last || frames_at_once_ == 1) continue;
@@ -184,10 +189,9 @@ class Job {
         item.slots[slot].load();
       } catch (const Error&) {
         item.error = std::current_exception();
-        feeds_[slot].drop_file();
       }
     }
-    drop_files_ = false;
+    lost_frames_ = item.error && item.from_stack;
     if (ended && goes_on)
       fail("in{} has {} frame(s), and in{} has more; give as many, or one image", *ended, taken_, *goes_on);
     taken_ += goes_on ? 1 : 0;
@@ -238,7 +242,7 @@ class Job {
     if (needs_all_frames && !ends_a_stream(item)) throw Error(message);
     report_.error(message);
     // Its rows may be half read.
-    if (frames_at_once_ == 1) drop_files_ = true;
+    if (frames_at_once_ == 1) lost_frames_ = item.from_stack;
   }
 
   void reduce(ReductionPass& pass) {
@@ -291,7 +295,7 @@ class Job {
     };
     io::run_in_order<Item>(
         frames_at_once_, [&](Item& item) { return take(item); }, work, deliver);
-    if (part.pipeline.takes_boxes()) boxes_->check_frame_count(streams_.empty() ? 1 : taken_);
+    if (part.pipeline.takes_boxes() && !lost_frames_) boxes_->check_frame_count(streams_.empty() ? 1 : taken_);
     complete(targets_);
   }
 
@@ -438,7 +442,8 @@ class Job {
   std::vector<Destination*> targets_;
   int frames_at_once_ = 1;
   std::int64_t taken_ = 0;
-  bool drop_files_ = false;
+  /// The rest of the last item's files cannot be read. Later frames could then meet the wrong partners or boxes.
+  bool lost_frames_ = false;
 };
 
 }  // namespace

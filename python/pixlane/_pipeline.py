@@ -78,7 +78,8 @@ class Pipeline(_core.Pipeline):
         return self._same_graph(other) if isinstance(other, Pipeline) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((self.input_count, self.output_count, self.text.count("|")))
+        # Graphs that differ only in the sign of a zero may be equal.
+        return hash(self.text.replace("-", ""))
 
     def __str__(self) -> str:
         return self.text

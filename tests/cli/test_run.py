@@ -179,6 +179,29 @@ def test_one_bad_file_is_reported_and_the_rest_go_on(threads):
     assert_same(pl.read("out/e.png"), pl.filter(frames[2], "blur"))
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_no_frame_meets_the_wrong_partner_after_a_bad_one(threads):
+    flat = [np.full((5, 6), level, "uint8") for level in range(4)]
+    pl.write("stack.tif", flat)
+    for level, frame in enumerate(flat):
+        pl.write(f"in/{level}.png", frame)
+    pl.write("cut.pgm", flat[:3])
+    os.truncate("cut.pgm", os.path.getsize("cut.pgm") // 2)
+    Path("in/1.png").write_text("damaged")
+    for first, second in (("in", "stack.tif"), ("cut.pgm in/3.png", "stack.tif"), ("in", "in")):
+        line = ["equal(in0, in1)", *first.split(), "--in1", second, "-o", "out/{index}.png", "--threads", threads]
+        command("run", *line, status=1)
+        assert all(pl.read(path).all() for path in Path("out").iterdir())
+    assert sorted(os.listdir("out")) == ["0.png", "2.png", "3.png"]
+
+
+def test_a_name_need_not_be_utf8():
+    name = os.fsdecode(b"caf\xe9")
+    (image,) = save([f"{name}.png"])
+    command("run", "in", ".", "-o", "{stem}.tif", "--json")
+    assert_same(pl.read(f"{name}.tif"), image)
+
+
 def test_the_output_may_be_the_input():
     (image,) = save(["a.tif"], (1500, 1400, 3))
     command("run", "filter(blur)", "a.tif", "-o", "a.tif")
