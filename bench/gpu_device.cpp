@@ -117,7 +117,8 @@ Contender link_limit(std::string name, const Workload& job, Transfers transfers)
               PIXLANE_CUDA(cuMemcpyHtoDAsync, gpu::device_pointer(in.device.data()), in.host.data(), in.bytes, up);
             }
             if (transfers == Transfers::around_empty_kernel) {
-              PIXLANE_CUDA(cuLaunchKernel, nothing, 1, 1, 1, 1, 1, 1, 0, up, nullptr, nullptr);
+              const CUlaunchConfig one_thread{1, 1, 1, 1, 1, 1, 0, up, nullptr, 0};
+              PIXLANE_CUDA(cuLaunchKernelEx, &one_thread, nothing, nullptr, nullptr);
             }
             if (transfers != Transfers::upload) {
               PIXLANE_CUDA(cuMemcpyDtoHAsync, output.host.data(), gpu::device_pointer(output.device.data()),

@@ -1,6 +1,8 @@
 #include "cuda/conveyor.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <exception>
 #include <limits>
 
 #include "cuda/trace.hpp"
@@ -8,8 +10,8 @@
 namespace pixlane::gpu {
 namespace {
 
-/// A step each for staging, upload, kernels and download, and spares. More ride out stalls, and take more memory.
-constexpr std::size_t steps_in_flight = 6;
+/// A step each for upload, kernels and download, and a spare. More ride out stalls, and take more memory.
+constexpr std::size_t steps_in_flight = 4;
 /// How much a call with no host output uploads ahead of its kernels before it waits for them.
 constexpr std::int64_t max_bytes_ahead = std::int64_t{1} << 30;
 /// Up to this size, a kernel reaches host memory sooner than a copy would deliver it.
@@ -39,8 +41,10 @@ Conveyor::Conveyor(Gpu& gpu, Lane& lane, const Options& options)
       down_(options.serial ? options.compute : lane.down) {}
 
 Block Conveyor::take(Memory memory, std::int64_t bytes) {
-  for (; !lane_.in_flight.empty(); retire_oldest()) {
+  while (arrived_ != nullptr || !lane_.in_flight.empty()) {
     if (Block block = gpu_.pool(memory).try_take(bytes); block.data() != nullptr) return block;
+    if (arrived_ == nullptr) receive_oldest();
+    unload_during(std::nullopt);
   }
   return gpu_.take(memory, bytes);
 }
@@ -49,6 +53,15 @@ bool Conveyor::maps(const Region& region, Mapping mapping) const {
   if (mapping == Mapping::always || gpu_.info().shares_host_memory) return true;
   return mapping == Mapping::if_small && options_.serial &&
          region.rows.count() * region.row_bytes * region.instances <= max_mapped_bytes;
+}
+
+std::byte* Conveyor::note(const Region& region) {
+  const std::int64_t bytes = region.rows.count() * region.row_bytes;
+  if (region.stride != region.row_bytes || lane_.notepad_used + bytes > Lane::notepad_bytes) return nullptr;
+  if (lane_.notepad.data() == nullptr) lane_.notepad = take(Memory::pinned, Lane::notepad_bytes);
+  std::byte* const note = lane_.notepad.data() + std::exchange(lane_.notepad_used, lane_.notepad_used + bytes);
+  std::memcpy(note, region.data, static_cast<std::size_t>(bytes));
+  return note;
 }
 
 void Conveyor::copy(const Transfer& transfer, Direction direction) const {
@@ -77,7 +90,7 @@ void Conveyor::copy(const Transfer& transfer, Direction direction) const {
 void Conveyor::keep_up() {
   std::vector<Slot*>& slots = lane_.in_flight;
   if (slots.size() < steps_in_flight) return;
-  if (!options_.detached) return retire_oldest();
+  if (!options_.detached) return receive_oldest();
   if (Slot& slot = *slots[slots.size() - steps_in_flight]; !slot.upload_buffers.empty()) {
     slot.uploaded.wait();
     slot.upload_buffers.clear();
@@ -97,7 +110,8 @@ void Conveyor::wait_for_kernels() {
   lane_.done.wait();
 }
 
-void Conveyor::retire_oldest() {
+void Conveyor::receive_oldest() {
+  unload_during(std::nullopt);
   Slot& slot = *lane_.in_flight.front();
   if (slot.done_is_recorded) {
     const Trace trace("wait");
@@ -105,13 +119,35 @@ void Conveyor::retire_oldest() {
   } else {
     wait_for_kernels();
   }
-  if (!options_.dry) stage(slot.downloads, Direction::down, options_.threads);
   if (last_upload_ == &slot) last_upload_ = nullptr;
   lane_.in_flight.erase(lane_.in_flight.begin());
+  if (options_.dry) slot.downloads.clear();
+  arrived_ = &slot;
+}
+
+void Conveyor::unload_during(std::optional<TaskRef> work) {
+  if (arrived_ == nullptr) return work ? (*work)(0, 0) : void();
+  Slot& slot = *std::exchange(arrived_, nullptr);
+  // The buffers must be emptied whatever becomes of the work.
+  std::exception_ptr error;
+  stage(slot.downloads, Direction::down, options_.threads, [&](std::int64_t /*task*/, int /*slot*/) {
+    try {
+      if (work) (*work)(0, 0);
+    } catch (...) {
+      error = std::current_exception();
+    }
+  });
   lane_.free_slot(slot);
+  if (error) std::rethrow_exception(error);
+}
+
+void Conveyor::retire_oldest() {
+  receive_oldest();
+  unload_during(std::nullopt);
 }
 
 void Conveyor::drain() {
+  unload_during(std::nullopt);
   while (!lane_.in_flight.empty()) retire_oldest();
 }
 
@@ -136,6 +172,7 @@ bool Conveyor::finish() {
 }
 
 void Conveyor::abandon() noexcept {
+  if (arrived_ != nullptr) lane_.free_slot(*arrived_);
   for (CUstream stream : {up_, options_.compute, down_}) driver().cuStreamSynchronize(stream);
 }
 
@@ -162,12 +199,21 @@ kernels::Address Conveyor::Step::write(const Region& region, Rows wanted, Mappin
   return attach(region, wanted, mapping, Direction::down);
 }
 
-std::byte* Conveyor::Step::pinned(std::int64_t bytes) {
-  return slot().buffers.emplace_back(conveyor_.take(Memory::pinned, bytes)).data();
+std::byte* Conveyor::Step::buffer(Memory memory, std::int64_t bytes) {
+  Slot& own = slot();
+  own.device_bytes += bytes;
+  return own.buffers.emplace_back(conveyor_.take(memory, bytes)).data();
+}
+
+void Conveyor::Step::read_into(const Region& region, std::byte* first_row) {
+  add_transfer(region, region.rows, first_row, false, Direction::up);
 }
 
 kernels::Address Conveyor::Step::attach(const Region& region, Rows moved, Mapping mapping, Direction direction) {
   if (region.memory == Memory::device) return address_at(region.data, region.stride, region.instance_stride, region);
+  if (mapping == Mapping::always && conveyor_.options_.detached) {
+    if (std::byte* note = conveyor_.note(region)) return address_at(note, region.row_bytes, 0, region);
+  }
   std::byte* const first_row = region.data + moved.begin * region.stride;
   const bool mapped = conveyor_.maps(region, mapping);
 
@@ -181,27 +227,43 @@ kernels::Address Conveyor::Step::attach(const Region& region, Rows moved, Mappin
     }
   }
 
-  Slot& own = slot();
-  Transfer transfer =
-      Transfer{first_row, region.stride, region.instance_stride, region.row_bytes, moved.count(), region.instances}
-          .merged();
   const std::int64_t instance_bytes = region.rows.count() * region.row_bytes;
-  const std::int64_t bytes = instance_bytes * region.instances;
-  std::byte* const buffer =
-      own.buffers.emplace_back(conveyor_.take(mapped ? Memory::pinned : Memory::device, bytes)).data();
-  (mapped ? transfer.staging : transfer.device) = buffer + (moved.begin - region.rows.begin) * region.row_bytes;
-  own.device_bytes += bytes;
+  std::byte* const row_zero = buffer(mapped ? Memory::pinned : Memory::device, instance_bytes * region.instances) -
+                              region.rows.begin * region.row_bytes;
+  add_transfer(region, moved, row_zero + moved.begin * region.row_bytes, mapped, direction);
+  return address_at(row_zero, region.row_bytes, instance_bytes, region);
+}
+
+void Conveyor::Step::add_transfer(const Region& region, Rows moved, std::byte* first_row, bool mapped,
+                                  Direction direction) {
+  Slot& own = slot();
+  Transfer transfer = Transfer{region.data + moved.begin * region.stride,
+                               region.stride,
+                               region.instance_stride,
+                               region.row_bytes,
+                               moved.count(),
+                               region.instances}
+                          .merged();
+  (mapped ? transfer.staging : transfer.device) = first_row;
   if (!mapped && (region.memory != Memory::pinned || !engine_reaches(transfer))) {
     std::vector<Block>& buffers = direction == Direction::up ? own.upload_buffers : own.buffers;
     transfer.staging = buffers.emplace_back(conveyor_.take(Memory::pinned, transfer.bytes())).data();
   }
   (direction == Direction::up ? own.uploads : own.downloads).push_back(transfer);
-  return address_at(buffer - region.rows.begin * region.row_bytes, region.row_bytes, instance_bytes, region);
 }
 
 void Conveyor::Step::upload() {
+  fill_buffers();
+  send();
+}
+
+void Conveyor::Step::fill_buffers() const {
   if (slot_ == nullptr || conveyor_.options_.dry) return;
-  stage(slot_->uploads, Direction::up, conveyor_.options_.threads);
+  stage(slot_->uploads, Direction::up, conveyor_.options_.threads, [](std::int64_t /*task*/, int /*slot*/) {});
+}
+
+void Conveyor::Step::send() {
+  if (slot_ == nullptr || conveyor_.options_.dry) return;
   for (const Transfer& transfer : slot_->uploads) conveyor_.copy(transfer, Direction::up);
   const auto is_copied = [](const Transfer& transfer) { return transfer.device != nullptr; };
   if (conveyor_.up_ == conveyor_.compute() || std::ranges::none_of(slot_->uploads, is_copied)) return;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/thread_pool.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/lane.hpp"
 
@@ -21,6 +22,7 @@ struct Region {
 };
 
 /// Whether kernels reach a region in host memory, which saves a copy's latency and is slower for each byte.
+/// `always` is for small tables.
 enum class Mapping : std::uint8_t { never, if_small, always };
 
 class Conveyor {
@@ -48,16 +50,32 @@ class Conveyor {
     kernels::Address read(const Region& region, Mapping mapping);
     /// Where kernels put `region`, of which the rows `wanted` must arrive.
     kernels::Address write(const Region& region, Rows wanted, Mapping mapping);
-    /// Pinned memory for kernels to use in place of the device's.
-    std::byte* pinned(std::int64_t bytes);
+    /// Memory that no queued work uses, and that lasts until the step is over.
+    std::byte* buffer(Memory memory, std::int64_t bytes);
+    /// Uploads a host region to packed rows in the `buffer` of an enclosing step.
+    void read_into(const Region& region, std::byte* first_row);
     /// Kernels launched after this see what was read.
     void upload();
     /// Sends home what the kernels launched so far have written.
     void close();
+    /// `upload`, then `launch()`, then `close`. While this thread talks to the driver, the others empty the staging
+    /// buffers of an earlier step.
+    template <class Function>
+    void run(const Function& launch) {
+      fill_buffers();
+      conveyor_.unload_during([&](std::int64_t /*task*/, int /*slot*/) {
+        send();
+        launch();
+        close();
+      });
+    }
 
    private:
     kernels::Address attach(const Region& region, Rows moved, Mapping mapping, Direction direction);
+    void add_transfer(const Region& region, Rows moved, std::byte* first_row, bool mapped, Direction direction);
     Slot& slot();
+    void fill_buffers() const;
+    void send();
 
     Conveyor& conveyor_;
     Slot* slot_ = nullptr;
@@ -65,7 +83,6 @@ class Conveyor {
 
   Conveyor(Gpu& gpu, Lane& lane, const Options& options);
 
-  bool is_serial() const { return options_.serial; }
   /// For the next launch.
   CUstream kernel_stream() {
     idle_ = false;
@@ -85,8 +102,13 @@ class Conveyor {
  private:
   CUstream compute() const { return options_.compute; }
   bool maps(const Region& region, Mapping mapping) const;
+  /// A copy on the lane's notepad of a table of one instance, or null if it does not suit.
+  std::byte* note(const Region& region);
   void copy(const Transfer& transfer, Direction direction) const;
   void keep_up();
+  /// Waits for the oldest step, and leaves it as `arrived_`.
+  void receive_oldest();
+  void unload_during(std::optional<TaskRef> work);
   void retire_oldest();
   void wait_for_kernels();
 
@@ -99,6 +121,8 @@ class Conveyor {
   const Slot* last_upload_ = nullptr;
   /// Nothing has been queued since the last wait for the kernels.
   bool idle_ = false;
+  /// A step that is over but for emptying its staging buffers.
+  Slot* arrived_ = nullptr;
 };
 
 }  // namespace pixlane::gpu

@@ -36,6 +36,7 @@
   X(cuMemcpyDtoHAsync)              \
   X(cuMemcpy2DAsync)                \
   X(cuStreamCreate)                 \
+  X(cuStreamGetId)                  \
   X(cuStreamDestroy)                \
   X(cuStreamSynchronize)            \
   X(cuStreamWaitEvent)              \
@@ -46,7 +47,7 @@
   X(cuEventSynchronize)             \
   X(cuModuleLoadData)               \
   X(cuModuleGetFunction)            \
-  X(cuLaunchKernel)
+  X(cuLaunchKernelEx)
 
 namespace pixlane::gpu {
 
@@ -95,6 +96,15 @@ class CurrentContext {
  private:
   bool pushed_ = false;
 };
+
+/// Unlike a handle, it is never used again for another stream.
+using StreamId = unsigned long long;
+
+inline StreamId id_of(CUstream stream) {
+  StreamId id = 0;
+  PIXLANE_CUDA(cuStreamGetId, stream, &id);
+  return id;
+}
 
 class Event {
  public:

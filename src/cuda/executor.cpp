@@ -20,10 +20,14 @@ constexpr std::int64_t max_side = (1 << 30) - (1 << 16);
 /// A call that moves less than this has no use for overlap. `regions` gains little from it at any size.
 constexpr std::int64_t serial_bytes = 2 << 20;
 constexpr std::int64_t serial_gather_bytes = 8 << 20;
-/// Smaller strips spend their time starting copies, and larger ones fall out of the cache on their way through staging.
-constexpr std::int64_t end_strip_bytes = 1 << 20;
-constexpr std::int64_t staged_strip_bytes = 4 << 20;
+/// The largest copies, which bound the pools, and the cost of starting one, in bytes. Staging adds its threads'
+/// meetings.
+constexpr std::int64_t staged_strip_bytes = 8 << 20;
 constexpr std::int64_t pinned_strip_bytes = 16 << 20;
+constexpr std::int64_t staged_overhead_bytes = 384 << 10;
+constexpr std::int64_t pinned_overhead_bytes = 160 << 10;
+/// Taller bands upload their halos twice for next to nothing, which saves holding the whole image.
+constexpr std::int64_t max_rows_per_halo_row = 50;
 constexpr std::int64_t max_unit_bytes = std::int64_t{1} << 30;
 /// Each block of a patch reads its box, which for larger patches is too many trips across the link.
 constexpr std::int64_t max_pixels_for_mapped_boxes = 4096;
@@ -79,15 +83,13 @@ T& at(std::vector<T>& by_value, ValueId id) {
 /// it has all its memory.
 class Executor::Run {
  public:
-  Run(const Executor& executor, Lane& lane, const Storage& storage, Conveyor& conveyor, std::int64_t strip_bytes,
-      bool dry)
+  Run(const Executor& executor, Lane& lane, const Storage& storage, Conveyor& conveyor, const Budget& wanted, bool dry)
       : executor_(executor), lane_(lane), storage_(storage), call_(storage.call()), conveyor_(conveyor), dry_(dry) {
     // These leave room under a cap for several steps in flight.
     const std::int64_t room = room_in(device_pool());
-    strip_bytes = std::min({strip_bytes, room / 32, room_in(executor.gpu_.pool(Memory::pinned)) / 32});
-    strip_bytes = std::max<std::int64_t>(strip_bytes, 1);
-    budget_ = {strip_bytes, conveyor.is_serial() ? strip_bytes : std::min<std::int64_t>(strip_bytes, end_strip_bytes),
-               std::clamp<std::int64_t>(room / 8, 1, max_unit_bytes)};
+    const std::int64_t pinned_room = room_in(executor.gpu_.pool(Memory::pinned));
+    budget_ = {std::max<std::int64_t>(std::min({wanted.strip_bytes, room / 32, pinned_room / 32}), 1),
+               wanted.step_overhead_bytes, std::clamp<std::int64_t>(room / 8, 1, max_unit_bytes)};
   }
 
   void all_passes() {
@@ -231,7 +233,7 @@ class Executor::Run {
       const std::int64_t bytes = whole.bytes(unit.size(whole.stage)) * unit.instances;
       std::byte* work = try_whole(bytes, &loan);
       at(unit.work, whole.stage).data =
-          reinterpret_cast<kernels::u8*>(work != nullptr ? work : in_host_memory.pinned(bytes));
+          reinterpret_cast<kernels::u8*>(work != nullptr ? work : in_host_memory.buffer(Memory::pinned, bytes));
     }
     run_bands(pass, grouping, unit);
     for (const WholeImage& whole : pass.whole_images) {
@@ -246,12 +248,16 @@ class Executor::Run {
     std::int64_t step = 1;
     for (const WholeImage& whole : pass.whole_images) step = std::max(step, whole.band_step);
     const BandHeights heights = grouping.band_heights(pass, unit);
+    Conveyor::Step whole_inputs(conveyor_);
+    lane_.kept.clear();
+    if (heights.least < std::min(all.count(), pass.halo * max_rows_per_halo_row)) keep_inputs(pass, unit, whole_inputs);
     std::int64_t affordable = all.count();
     for (std::int64_t y = all.begin; y < all.end;) {
       const Rows band{y, std::min(y + round_up(std::min(heights.at(y, all), affordable), step), all.end)};
       try {
         run_band(pass, grouping, unit, band);
         y = band.end;
+        for (Lane::Kept& kept : lane_.kept) kept.rows = std::max(kept.rows, unit.rows_of(kept.id).end);
       } catch (const MemoryError&) {
         if (unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
         affordable = ceil_div(band.count(), 2);
@@ -259,6 +265,31 @@ class Executor::Run {
         conveyor_.make_room();
       }
     }
+    lane_.kept.clear();
+    whole_inputs.close();
+  }
+
+  /// Gives the host inputs whole buffers, so that no band uploads its halo again.
+  void keep_inputs(const Pass& pass, const Unit& unit, Conveyor::Step& step) {
+    if (call_.band || executor_.gpu_.info().shares_host_memory) return;
+    for (const Pass::Stored& read : pass.reads) {
+      const std::int64_t bytes = storage_.bytes(read.id, unit.frame);
+      if (!storage_.on_host(read.id, unit.frame) || bytes > budget_.unit_bytes) continue;
+      try {
+        lane_.kept.push_back({read.id, step.buffer(Memory::device, bytes), 0});
+      } catch (const MemoryError&) {
+        return;
+      }
+    }
+  }
+
+  kernels::Address read(const Pass::Stored& stored, const Unit& unit, Conveyor::Step& step) {
+    Region region = region_of(stored.id, unit);
+    const auto kept = std::ranges::find(lane_.kept, stored.id, &Lane::Kept::id);
+    if (kept == lane_.kept.end() || &unit != &lane_.unit) return step.read(region, mapping_of(stored));
+    region.rows.begin = kept->rows;
+    if (!region.rows.empty()) step.read_into(region, kept->data + kept->rows * region.row_bytes);
+    return {reinterpret_cast<kernels::u8*>(kept->data), region.row_bytes, 0};
   }
 
   void run_band(const Pass& pass, const Grouping& grouping, Unit& unit, Rows band) {
@@ -268,9 +299,7 @@ class Executor::Run {
     if (!pass.gathers.empty()) {
       for (Unit& part : unit.parts) attach_window(pass, part, step);
     }
-    step.upload();
-    run_tasks(pass, grouping, unit);
-    step.close();
+    step.run([&] { run_tasks(pass, grouping, unit); });
   }
 
   Region region_of(ValueId id, const Unit& unit) const {
@@ -299,8 +328,7 @@ class Executor::Run {
         at(unit.rows, input) = hull(unit.rows_of(input), value.stage->input_rows(unit.rows_of(id), unit.size(input)));
       }
     }
-    for (const Pass::Stored& read : pass.reads)
-      at(unit.addresses, read.id) = step.read(region_of(read.id, unit), mapping_of(read));
+    for (const Pass::Stored& stored : pass.reads) at(unit.addresses, stored.id) = read(stored, unit, step);
     for (const Pass::Stored& written : pass.writes) {
       at(unit.addresses, written.id) = step.write(region_of(written.id, unit), band, mapping_of(written));
     }
@@ -349,17 +377,18 @@ class Executor::Run {
     Conveyor::Step step(conveyor_);
     Loan loan(*this);
     const std::span<Unit> parts = std::span(lane_.parts).first(static_cast<std::size_t>(count));
-    for (std::int64_t frame = first; Unit & part : parts) {
+    std::int64_t frame = first;
+    for (Unit& part : parts) {
       start(part);
       part.frame = frame++;
       attach(*task.feeder, part, unit.rows_of(task.stage), step, loan);
     }
-    step.upload();
-    for (Unit& part : parts) run_tasks(*task.feeder, grouping, part);
     unit.parts = parts;
     unit.continues_sum = first > 0;
-    launch(first + count < call_.frames ? *task.partial : task.launches[0], unit);
-    step.close();
+    step.run([&] {
+      for (Unit& part : parts) run_tasks(*task.feeder, grouping, part);
+      launch(first + count < call_.frames ? *task.partial : task.launches[0], unit);
+    });
   }
 
   void launch(const Launch& launch, const Unit& unit) {
@@ -371,8 +400,19 @@ class Executor::Run {
     alignas(16) std::array<std::byte, Recipe::max_bytes> argument;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     launch.argument.write(unit, argument.data());
     void* arguments = argument.data();
-    PIXLANE_CUDA(cuLaunchKernel, function, static_cast<unsigned>(blocks), static_cast<unsigned>(unit.instances), 1,
-                 static_cast<unsigned>(launch.threads), 1, 1, 0, conveyor_.kernel_stream(), &arguments, nullptr);
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .pad = {}, .value = {}};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig grid{static_cast<unsigned>(blocks),
+                              static_cast<unsigned>(unit.instances),
+                              1,
+                              static_cast<unsigned>(launch.threads),
+                              1,
+                              1,
+                              0,
+                              conveyor_.kernel_stream(),
+                              &early,
+                              executor_.schedule_.kernels_wait ? 1U : 0U};
+    PIXLANE_CUDA(cuLaunchKernelEx, &grid, function, &arguments, nullptr);
   }
 
   const Executor& executor_;
@@ -411,20 +451,21 @@ void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const 
   const Traffic traffic(call);
   const CurrentContext current(gpu_.context());
   const std::optional<CUstream> callers = traffic.touches_device && !dry ? std::optional(call.stream) : std::nullopt;
-  Lane& lane = gpu_.lanes().acquire(waiting, callers);
+  const std::optional<StreamId> queued_on = callers ? std::optional(id_of(*callers)) : std::nullopt;
+  Lane& lane = gpu_.lanes().acquire(waiting, queued_on, call.patches * std::int64_t{sizeof(Box)});
 
   const bool serial = call.program->tuning.strip_rows == 0 &&
                       traffic.up + traffic.down <= (call.boxes.empty() ? serial_bytes : serial_gather_bytes);
-  const std::int64_t strip_bytes = traffic.is_staged && !serial ? staged_strip_bytes : pinned_strip_bytes;
+  Budget budget = traffic.is_staged ? Budget{staged_strip_bytes, staged_overhead_bytes}
+                                    : Budget{pinned_strip_bytes, pinned_overhead_bytes};
+  if (serial) budget.step_overhead_bytes = budget.strip_bytes;
   Conveyor conveyor(gpu_, lane,
                     {callers.value_or(lane.compute), serial, callers && traffic.down == 0, dry, call.threads});
   try {
-    // The same handle may by now name another stream.
-    if (lane.follows_own_work) lane.done.hold(conveyor.kernel_stream());
     const Storage storage(call, lane.surfaces);
-    Run(*this, lane, storage, conveyor, strip_bytes, dry).all_passes();
+    Run(*this, lane, storage, conveyor, budget, dry).all_passes();
     const bool unfinished = conveyor.finish();
-    gpu_.lanes().release(lane, unfinished ? callers : std::nullopt);
+    gpu_.lanes().release(lane, unfinished ? queued_on : std::nullopt);
   } catch (...) {
     conveyor.abandon();
     gpu_.lanes().release(lane, std::nullopt);

@@ -1,6 +1,7 @@
 #include "cuda/grouping.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "ops/resize.hpp"
@@ -18,6 +19,8 @@ constexpr std::int64_t tile_rows = 64;
 constexpr std::int64_t strips_per_step = 8;
 /// Starting a copy takes as long as moving this much.
 constexpr std::int64_t copy_overhead_bytes = 128 << 10;
+/// What a group of small frames moves in one copy; larger groups would overlap less.
+constexpr std::int64_t group_bytes = 4 << 20;
 /// Larger than any image.
 constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
 
@@ -53,14 +56,15 @@ Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
     for (const Pass::Stored& stored : *list) {
       if (!storage_.on_host(stored.id, frame)) continue;
       load.largest_copy = std::max(load.largest_copy, storage_.bytes(stored.id, frame));
-      load.copies += storage_.bytes(stored.id, frame);
+      (list == &pass.reads ? load.up : load.down) += storage_.bytes(stored.id, frame);
     }
   }
-  load.device_bytes = load.copies;
+  load.device_bytes = load.up + load.down;
   for (const ValueId id : pass.temporaries) load.device_bytes += storage_.bytes(id, frame);
   for (const Task& task : pass.tasks) {
     const Load fed = task.feeder ? load_of(*task.feeder, 0) : Load{};
     load.largest_copy = std::max(load.largest_copy, fed.largest_copy);
+    load.up += fed.up * call_.frames;
     load.device_bytes += fed.device_bytes;
     if (task.work_sample_bytes == 0 || (task.feeder && fed.device_bytes == 0 && call_.frames <= kernels::max_parts))
       continue;
@@ -86,9 +90,10 @@ std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip
 }
 
 std::int64_t BandHeights::at(std::int64_t y, Rows all) const {
-  const std::int64_t rows = std::clamp(std::min(y - all.begin, (all.end - y) / 3), least, most);
+  const double share = of_done * static_cast<double>(y - all.begin) + of_rest * static_cast<double>(all.end - y);
+  const std::int64_t rows = std::clamp(static_cast<std::int64_t>(share), least, most);
   if (all.end - y <= std::min(rows + rows / 2, most)) return all.end - y;
-  return rows > 2 * tile_rows && rows < all.end - y ? rows / tile_rows * tile_rows : rows;
+  return rows > 2 * tile_rows && rows < all.end - y ? std::min(round_up(rows, tile_rows), most) : rows;
 }
 
 BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
@@ -103,7 +108,14 @@ BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
     return std::min(std::max(rows_in(load.largest_copy, strip_bytes), rows_per_halo_row * pass.halo),
                     rows_in(load.device_bytes, budget_.unit_bytes));
   };
-  return {rows_for(budget_.end_bytes), rows_for(budget_.strip_bytes)};
+  const double even =
+      std::sqrt(static_cast<double>(load.largest_copy) * static_cast<double>(budget_.step_overhead_bytes));
+  // Not all of the slack, since the busier direction slows the other.
+  const auto share = [](std::int64_t busy, std::int64_t other) {
+    return busy > other ? 0.6 * static_cast<double>(busy - other) / static_cast<double>(busy) : 0;
+  };
+  return {rows_for(std::clamp<std::int64_t>(static_cast<std::int64_t>(even), 1, budget_.strip_bytes)),
+          rows_for(budget_.strip_bytes), share(load.down, load.up), share(load.up, load.down)};
 }
 
 std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const {
@@ -112,9 +124,9 @@ std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const 
   const auto fitting = [&](std::int64_t budget, std::int64_t bytes) {
     return bytes == 0 ? kernels::max_parts : budget / ceil_div(bytes, bands);
   };
-  return std::clamp<std::int64_t>(std::min(fitting(strips_per_step * budget_.strip_bytes, load.copies),
-                                           fitting(budget_.unit_bytes, load.device_bytes)),
-                                  1, kernels::max_parts);
+  return std::clamp<std::int64_t>(
+      std::min(fitting(strips_per_step * budget_.strip_bytes, load.up), fitting(budget_.unit_bytes, load.device_bytes)),
+      1, kernels::max_parts);
 }
 
 bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const {
@@ -135,7 +147,8 @@ void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
   unit.frame = pass_.scope == Scope::frame ? unit.first_instance : 0;
   if (pass_.scope == Scope::patch) return take_patches(unit, spare);
   if (pass_.scope == Scope::call) return;
-  const std::int64_t most = std::min(instances_that_fit(unit.frame, budget_.strip_bytes), call_.frames - unit.frame);
+  const std::int64_t most =
+      std::min(instances_that_fit(unit.frame, std::min(budget_.strip_bytes, group_bytes)), call_.frames - unit.frame);
   while (unit.instances < most && continues_run(pass_, unit.frame, unit.frame + unit.instances)) ++unit.instances;
 }
 

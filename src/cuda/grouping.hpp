@@ -34,19 +34,24 @@ class Storage {
 };
 
 struct Budget {
-  /// What one copy should move, and what the first and the last should.
+  /// The most that one copy should move.
   std::int64_t strip_bytes = 0;
-  std::int64_t end_bytes = 0;
+  /// Starting a step takes as long as moving this much.
+  std::int64_t step_overhead_bytes = 0;
   /// The device memory that one unit should need.
   std::int64_t unit_bytes = 0;
   /// A grid's second axis ends here.
   std::int64_t instances = 65535;
 };
 
-/// The first upload and the last download overlap nothing, so bands are short at the ends and taller between.
+/// The first upload and the last download overlap nothing, and each copy takes time to start. Where both directions
+/// are equally busy, even bands balance the two. Where one has slack, bands can be taller towards the other's end.
 struct BandHeights {
   std::int64_t least = 0;
   std::int64_t most = 0;
+  /// A band may have these shares of the rows before it and of the rows that remain.
+  double of_done = 0;
+  double of_rest = 0;
 
   /// Of the band that starts at `y`.
   std::int64_t at(std::int64_t y, Rows all) const;
@@ -70,7 +75,8 @@ class Grouping {
   /// For one whole instance.
   struct Load {
     std::int64_t largest_copy = 0;
-    std::int64_t copies = 0;
+    std::int64_t up = 0;
+    std::int64_t down = 0;
     std::int64_t device_bytes = 0;
   };
 

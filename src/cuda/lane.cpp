@@ -7,7 +7,7 @@ namespace pixlane::gpu {
 namespace {
 
 /// How many calls may be ahead of the device, each with buffers of its own, before the next waits for the oldest.
-constexpr std::ptrdiff_t max_unfinished_lanes = 64;
+constexpr std::ptrdiff_t max_unfinished_lanes = 32;
 /// A stream that is never idle passes its shelf from call to call. Past this many blocks it starts a fresh one.
 constexpr std::size_t max_inherited_blocks = 16;
 
@@ -67,15 +67,16 @@ void Lane::clear() {
   in_flight.clear();
   shelf.clear();
   spilled.clear();
+  notepad = {};
+  notepad_used = 0;
 }
 
-Lane& Lanes::acquire(Waiting waiting, std::optional<CUstream> stream) {
+Lane& Lanes::acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes) {
   std::unique_lock lock(mutex_);
   const auto take_newest = [&](const auto& suits) -> Lane* {
     for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
       if (entry->in_use || entry->lane->waiting != waiting || !suits(*entry)) continue;
       entry->in_use = true;
-      entry->lane->follows_own_work = entry->unfinished_on.has_value();
       return entry->lane.get();
     }
     return nullptr;
@@ -83,7 +84,8 @@ Lane& Lanes::acquire(Waiting waiting, std::optional<CUstream> stream) {
 
   const auto follows_in_order = [&](const Entry& entry) {
     return stream && entry.unfinished_on == stream && entry.lane->in_flight.empty() &&
-           entry.lane->shelf.size() <= max_inherited_blocks;
+           entry.lane->shelf.size() <= max_inherited_blocks &&
+           entry.lane->notepad_used + note_bytes <= Lane::notepad_bytes;
   };
   if (Lane* lane = take_newest(follows_in_order)) return *lane;
 
@@ -100,7 +102,7 @@ Lane& Lanes::acquire(Waiting waiting, std::optional<CUstream> stream) {
   return *entries_.emplace_back(Entry{std::make_unique<Lane>(waiting), true}).lane;
 }
 
-void Lanes::release(Lane& lane, std::optional<CUstream> unfinished_on) {
+void Lanes::release(Lane& lane, std::optional<StreamId> unfinished_on) {
   if (!unfinished_on) lane.clear();
   const std::lock_guard lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, [&](const Entry& e) { return e.lane.get() == &lane; });
@@ -111,7 +113,7 @@ void Lanes::release(Lane& lane, std::optional<CUstream> unfinished_on) {
 
 void Lanes::reclaim_finished() {
   // Asking the driver takes a microsecond, and what follows unfinished work on its stream is unfinished too.
-  std::optional<CUstream> busy;
+  std::optional<StreamId> busy;
   for (Entry& entry : entries_) {
     if (entry.in_use || !entry.unfinished_on || entry.unfinished_on == busy) continue;
     if (!entry.lane->done.over()) {

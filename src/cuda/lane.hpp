@@ -65,17 +65,26 @@ struct Lane {
   OwnStream down;
   /// Follows the last work of a call that returned before that work was over.
   Event done;
-  /// The call that has it now follows one that is not over.
-  bool follows_own_work = false;
   Shelf shelf;
   /// Oldest first.
   std::vector<Slot*> in_flight;
+  /// Pinned memory for the boxes of one call after another, so that none waits for the last one's kernels.
+  static constexpr std::int64_t notepad_bytes = 256 << 10;
+  Block notepad;
+  std::int64_t notepad_used = 0;
   /// Temporaries that did not fit on the device.
   std::vector<Block> spilled;
 
   Unit unit;
   std::vector<Unit> parts = std::vector<Unit>(kernels::max_parts);
   std::vector<plan::Surface> surfaces;
+  /// The inputs that stay whole on the device from band to band, and how many of their rows are there.
+  struct Kept {
+    plan::ValueId id;
+    std::byte* data;
+    std::int64_t rows;
+  };
+  std::vector<Kept> kept;
   /// The host surfaces for which a pass has put a copy on the device.
   std::vector<std::pair<plan::Surface*, plan::Surface>> displaced;
 
@@ -87,10 +96,10 @@ struct Lane {
 /// A device's lanes, and the memory that waits for their work. Its context must be current.
 class Lanes {
  public:
-  /// For a call whose kernels will run on `stream`, or on the lane's own.
-  Lane& acquire(Waiting waiting, std::optional<CUstream> stream);
+  /// For a call whose kernels will run on `stream`, or on the lane's own, and that would write `note_bytes` of notes.
+  Lane& acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes);
   /// `unfinished_on` is the stream on which the lane's `done` is recorded, if its work may not be over.
-  void release(Lane& lane, std::optional<CUstream> unfinished_on);
+  void release(Lane& lane, std::optional<StreamId> unfinished_on);
 
   /// Keeps `block` from its pool until all the work queued so far is over.
   void park(Block block) noexcept;
@@ -103,7 +112,7 @@ class Lanes {
   struct Entry {
     std::unique_ptr<Lane> lane;
     bool in_use = false;
-    std::optional<CUstream> unfinished_on{};
+    std::optional<StreamId> unfinished_on{};
   };
   struct Parked {
     Block block;

@@ -64,6 +64,7 @@ void add_pass(ScheduleDraft& draft, const plan::Segment& segment) {
 Schedule make_schedule(const plan::Program& program, int capability) {
   ScheduleDraft draft{program, program.tuning.plain_instructions ? plain_level : capability};
   const std::size_t count = program.values.size();
+  draft.schedule.kernels_wait = draft.level >= 90;
   draft.uses.resize(count);
   draft.computed_in.resize(count);
   draft.schedule.last_reader.resize(count);

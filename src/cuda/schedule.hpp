@@ -92,6 +92,8 @@ struct Schedule {
   std::vector<std::byte> tables;
   /// For each value, the last pass that reads it from memory.
   std::vector<int> last_reader;
+  /// Its kernels wait for earlier ones by themselves, so they may be started early.
+  bool kernels_wait = false;
 };
 
 /// `capability` is 90 for sm_90.

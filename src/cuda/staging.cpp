@@ -6,14 +6,13 @@
 
 #include "core/geometry.hpp"
 #include "core/stream_copy.hpp"
-#include "core/thread_pool.hpp"
 #include "cuda/trace.hpp"
 
 namespace pixlane::gpu {
 namespace {
 
 /// What one thread copies at a time. Smaller pieces balance better, and cost more to hand out.
-constexpr std::int64_t piece_bytes = 64 << 10;
+constexpr std::int64_t piece_bytes = 32 << 10;
 /// Copies this large leave the cache before anything reads them.
 constexpr std::int64_t streaming_bytes = 1 << 20;
 /// Shorter rows would spend their time in the fence after a streaming copy.
@@ -59,17 +58,18 @@ Transfer Transfer::merged() const {
   return merged;
 }
 
-void stage(std::span<const Transfer> transfers, Direction direction, int threads) {
+void stage(std::span<const Transfer> transfers, Direction direction, int threads, TaskRef first) {
   std::int64_t pieces = 0;
   std::int64_t bytes = 0;
   for (const Transfer& transfer : transfers) {
     pieces += pieces_of(transfer);
     if (transfer.staging != nullptr) bytes += transfer.bytes();
   }
-  if (pieces == 0) return;
+  if (pieces == 0) return first(0, 0);
   const Trace trace(direction == Direction::up ? "stage inputs" : "stage outputs");
-  const auto worth = static_cast<int>(std::clamp<std::int64_t>(bytes / piece_bytes, 1, threads));
-  parallel_for(pieces, worth, [&](std::int64_t piece, int /*slot*/) {
+  const auto worth = static_cast<int>(std::clamp<std::int64_t>(bytes / (2 * piece_bytes), 1, threads));
+  parallel_for(1 + pieces, worth, [&](std::int64_t piece, int /*slot*/) {
+    if (piece-- == 0) return first(0, 0);
     auto transfer = transfers.begin();
     for (; piece >= pieces_of(*transfer); ++transfer) piece -= pieces_of(*transfer);
     copy_piece(*transfer, piece, direction);

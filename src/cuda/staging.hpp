@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "core/thread_pool.hpp"
+
 namespace pixlane::gpu {
 
 /// Some rows of some instances on their way to or from the device, where they are packed.
@@ -27,7 +29,8 @@ struct Transfer {
 
 enum class Direction : std::uint8_t { up, down };
 
-/// Fills or empties the staging buffers of those `transfers` that have one.
-void stage(std::span<const Transfer> transfers, Direction direction, int threads);
+/// Fills or empties the staging buffers of those `transfers` that have one. The calling thread runs `first` before it
+/// joins in.
+void stage(std::span<const Transfer> transfers, Direction direction, int threads, TaskRef first);
 
 }  // namespace pixlane::gpu

@@ -24,15 +24,21 @@ bool is_gather(const plan::Value& value) {
   return value.stage->kind == StageKind::gather || value.stage->kind == StageKind::patch_gather;
 }
 
-kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height) {
+kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height, int step) {
   const Rows rows = unit.rows_of(id);
   const std::int64_t samples = unit.size(id).width * channels;
+  const auto across = static_cast<std::uint32_t>(ceil_div(samples, step));
+  // Exact for indices below 2^31.
+  const int shift = 31 + static_cast<int>(std::bit_width(across - 1));
   return {static_cast<int>(rows.begin),
           static_cast<int>(rows.end),
           static_cast<int>(samples),
-          static_cast<int>(ceil_div(samples, width)),
+          static_cast<int>(across),
           width,
-          height};
+          height,
+          step,
+          static_cast<std::uint32_t>((std::uint64_t{1} << shift) / across + 1),
+          shift};
 }
 
 Recipe output_to(const Recipe& source, const Tiler& tiler, ValueId id, bool to_work) {
@@ -202,16 +208,17 @@ Launch TaskBuilder::store_as(std::string_view name, const Recipe& computed, int 
 Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, bool to_work, int channels,
                                 int sample_bytes) {
   constexpr int threads = 256;
-  // Two or three stores for each thread: fewer add to the cost of starting blocks, and more leave a longer tail.
-  const int samples = scalar_ ? 4 * threads : 2 * threads * 16 / sample_bytes;
+  // Fewer stores for each thread add to the cost of starting blocks, and more wait for one another's loads.
+  const int samples = scalar_ ? 4 * threads : stores_ * threads * 16 / sample_bytes;
   const ValueId id = to_work ? task_.stage : result_;
   const Tiler tiler = [=](const Unit& unit) {
     const auto row = static_cast<std::uint32_t>(unit.size(id).width * channels);
     const int width = std::clamp(static_cast<int>(std::bit_ceil(row)), 16, samples / 4);
-    return tiling_of(unit, id, channels, width, samples / width);
+    return tiling_of(unit, id, channels, width, samples / width, width);
   };
   const Recipe stored = output_to(source, tiler, id, to_work);
-  return launch(name, threads, compose(fmt::format("Store<{}, {}>", threads, stored.type), {stored}), tiler);
+  return launch(name, threads, compose(fmt::format("Store<{}, {}>", threads, stored.type), {stored}), tiler,
+                store_blocks_);
 }
 
 Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once) {
@@ -232,7 +239,18 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
 
 Tiler TaskBuilder::tiles(int width, int height) const {
   return [=, id = task_.stage, channels = (*this)[task_.stage].element.channels](const Unit& unit) {
-    return tiling_of(unit, id, channels, width, height);
+    return tiling_of(unit, id, channels, width, height, width);
+  };
+}
+
+Tiler TaskBuilder::result_tiles(int width, int height) const {
+  const graph::Element& element = (*this)[task_.stage].element;
+  // Whole packs of the narrowest samples keep the input tile aligned too.
+  constexpr int overlap = 16;
+  return [=, id = task_.stage, result = result_, channels = element.channels](const Unit& unit) {
+    const kernels::Address& to = unit.address_of(result);
+    const bool aligned = (reinterpret_cast<std::intptr_t>(to.data) | to.stride | to.instance_stride) % 16 == 0;
+    return tiling_of(unit, id, channels, width, height, aligned ? width : width - overlap);
   };
 }
 

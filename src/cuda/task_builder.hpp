@@ -71,6 +71,10 @@ class TaskBuilder {
   Recipe padded(const Recipe& source, plan::ValueId like, const graph::Halo& halo) const;
   /// Tells `store` that its source gives one sample at a time.
   void note_scalar() { scalar_ = true; }
+  /// Tells it that each load waits on memory several times over.
+  void note_slow_loads() { stores_ = 1; }
+  /// Gives it the `blocks_at_once` of `launch`.
+  void set_store_blocks(int blocks) { store_blocks_ = blocks; }
 
   /// The task's result, made from the stage's own as `computed` gives it.
   Recipe output(const Recipe& computed, const Tiler& tiler);
@@ -88,6 +92,8 @@ class TaskBuilder {
 
   /// Covers the stage's rows with tiles of `width` samples.
   Tiler tiles(int width, int height) const;
+  /// The same for a kernel that stores packs of its `shared_result`; see kernels/output.cuh.
+  Tiler result_tiles(int width, int height) const;
   /// Keeps `bytes` on the device, and gives their offset from Unit::tables.
   std::size_t table(std::span<const std::byte> bytes);
   /// Makes the task a whole-image one, whose result `emit` writes.
@@ -117,6 +123,8 @@ class TaskBuilder {
   int part_leaves_ = 1;
   bool has_gather_ = false;
   bool scalar_ = false;
+  int stores_ = 2;
+  int store_blocks_ = 0;
 };
 
 }  // namespace pixlane::gpu

@@ -49,9 +49,9 @@ Cost cost_on_cpu(const Demand& demand, const Machine& machine) {
 Cost cost_on_gpu(const Demand& demand, const Machine& machine) {
   const double launches = (demand.kernels - 1) * machine.launch_seconds + machine.round_trip_seconds;
   const double kernels = std::max(demand.bytes / machine.gpu_bytes, demand.work / machine.gpu_work);
-  // Staging reads and writes each pageable byte.
+  // Staging reads and writes each pageable byte, at best with its own side mostly in the cache.
   const Cost staging =
-      cost_on_cpu({.bytes = 2 * (demand.up.pageable + demand.down.pageable), .threads = demand.threads}, machine);
+      cost_on_cpu({.bytes = 1.2 * (demand.up.pageable + demand.down.pageable), .threads = demand.threads}, machine);
   const double both_ways = demand.overlaps ? std::min(demand.up.total(), demand.down.total()) : 0;
   const double one_way = demand.up.total() + demand.down.total() - 2 * both_ways;
   const double link = machine.shares_memory ? 0 : both_ways / machine.duplex_bytes + one_way / machine.link_bytes;

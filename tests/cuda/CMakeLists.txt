@@ -2,7 +2,7 @@ if(NOT PIXLANE_HAS_CUDA)
   return()
 endif()
 
-target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp memory_test.cpp streams_test.cpp)
+target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp streams_test.cpp)
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
 add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)
@@ -31,3 +31,11 @@ set_tests_properties(emulated ${fault_tests} PROPERTIES ENVIRONMENT "${emulated}
 add_custom_target(test-emulated COMMAND ${CMAKE_COMMAND} -E env ${emulated} $<TARGET_FILE:pixlane_tests> --gtest_brief=1
                                         "--gtest_filter=*cuda*-Slow*"
                   DEPENDS pixlane_tests pixlane_emulator USES_TERMINAL VERBATIM)
+
+# Needs a GPU and the toolkit's compute-sanitizer.
+set(sanitize "")
+foreach(tool memcheck racecheck initcheck)
+  list(APPEND sanitize COMMAND compute-sanitizer --tool ${tool} --error-exitcode 1 $<TARGET_FILE:pixlane_tests>
+                               --gtest_filter=EachKernel.*)
+endforeach()
+add_custom_target(test-sanitized-kernels ${sanitize} DEPENDS pixlane_tests USES_TERMINAL VERBATIM)

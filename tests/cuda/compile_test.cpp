@@ -11,31 +11,10 @@
 #include "ops/frames.hpp"
 #include "os/process.hpp"
 #include "runtime/engine.hpp"
+#include "variants.hpp"
 
 namespace pixlane::test {
 namespace {
-
-struct Variant {
-  std::string text;
-  Type type = u8;
-  int channels = 3;
-  Layout layout = Layout::interleaved;
-};
-
-const std::vector<Variant> variants{
-    {"filter(sharpen)"},
-    {"gray | filter(gauss159, divisor=10, type=i16) | multiply(0.5)", u16},
-    {"filter([[1,2,3,4,5,6,7],[7,6,5,4,3,2,1]], divisor=5000000000)"},
-    {"gaussian(size=5)"},
-    {"gaussian(size=31)"},
-    {"gaussian(sigma=1) | gaussian(sigma=40)", f32},
-    {"filter(gauss159) | canny(50, 150)", u8, 1},
-    {"filter(gauss159) | canny(50, 150)", f32, 1},
-    {"gray | regions(24, 24) | orientation_histogram"},
-    {"gray | resize(40, 30) | orientation_histogram(interpolate=true, signed=true)", f32, 3, Layout::planar},
-    {"sum_frames", u8, 1},
-    {"mean_frames | angle(magnitude(in, in) | mean_frames)", f32},
-};
 
 std::vector<gpu::KernelSource> kernels_of(const std::vector<Node>& outputs, const plan::Signature& signature,
                                           int capability) {

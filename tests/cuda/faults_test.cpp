@@ -90,8 +90,8 @@ TEST_F(Faults, OutOfPinnedMemory) {
 }
 
 TEST_F(Faults, FailedLaunch) {
-  inject("cuLaunchKernel 719");
-  expect_to_cope_with("CUDA failed in cuLaunchKernel");
+  inject("cuLaunchKernelEx 719");
+  expect_to_cope_with("CUDA failed in cuLaunchKernelEx");
   expect_to_recover();
 }
 

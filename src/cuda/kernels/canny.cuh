@@ -25,8 +25,7 @@ struct ThinEdges {
       EdgeTile::Forest forest;
     } shared;
     const Area area = tile_of(tiling);
-    input.template load_tile<threads, batch_for(tile_rows, pitch / In::lanes, threads)>(
-        input.prepare(), grown(area, {2, 2, 2, 2}, 1), shared.tile, area.begin - pad, pitch, 0);
+    input.template load_tile<threads, tile_rows, pitch>(grown(area, {2, 2, 2, 2}, 1), shared.tile, area.begin - pad);
     __syncthreads();
     const bool any_weak = __syncthreads_or(thin(area, shared.tile, masks));
     EdgeTile(masks, shared.forest).link_and_write(Edges(map), area.y, area.begin, any_weak);

@@ -21,6 +21,9 @@ namespace pixlane::kernels {
 using Kernel = PIXLANE_KERNEL;
 static_assert(sizeof(Kernel) == PIXLANE_BYTES);
 
-extern "C" __global__ void __launch_bounds__(PIXLANE_BOUNDS) PIXLANE_NAME(const Kernel kernel) { kernel(); }
+extern "C" __global__ void __launch_bounds__(PIXLANE_BOUNDS) PIXLANE_NAME(const Kernel kernel) {
+  wait_for_earlier_kernels();
+  kernel();
+}
 
 }  // namespace pixlane::kernels

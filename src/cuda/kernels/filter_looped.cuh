@@ -4,7 +4,7 @@
 #pragma once
 
 #include "finish.cuh"
-#include "tiles.cuh"
+#include "output.cuh"
 
 namespace pixlane::kernels {
 
@@ -52,7 +52,7 @@ struct LoopedFilter {
     Context context = output.prepare();
     __syncthreads();
     context.shared = {results, result_pitch, area.y, area.begin};
-    output.template store_tile<Threads>(context, area, Threads);
+    output.template store_tile<Threads>(context, area);
   }
 
  private:

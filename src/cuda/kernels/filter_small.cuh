@@ -3,7 +3,7 @@
 #pragma once
 
 #include "finish.cuh"
-#include "tiles.cuh"
+#include "output.cuh"
 
 namespace pixlane::kernels {
 
@@ -59,9 +59,8 @@ struct SmallFilter {
     alignas(16) __shared__ Sample tile[tile_rows * pitch];
     alignas(16) __shared__ Finished results[Warps * Rows * result_pitch];
     const Area area = tile_of(output.tiling);
-    input.template load_tile<threads, batch_for(tile_rows, pitch / In::lanes, threads)>(
-        input.prepare(), grown(area, {Height / 2, (Height - 1) / 2, Width / 2, (Width - 1) / 2}, channels), tile,
-        area.begin - pad, pitch, input.constant());
+    constexpr Reach reach{Height / 2, (Height - 1) / 2, Width / 2, (Width - 1) / 2};
+    input.template load_tile<threads, tile_rows, pitch>(grown(area, reach, channels), tile, area.begin - pad);
     Context context = output.prepare();
     __syncthreads();
 
@@ -72,7 +71,7 @@ struct SmallFilter {
     }
     __syncthreads();
     context.shared = {results, result_pitch, area.y, area.begin};
-    output.template store_tile<threads>(context, area, 32 * count);
+    output.template store_tile<threads, 32 * count, Warps * Rows>(context, area);
   }
 
  private:

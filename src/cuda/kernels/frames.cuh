@@ -22,7 +22,7 @@ struct SumFrames {
   __forceinline__ Pack<Sample, N> load(Context context, int y, int i) const {
     Total totals[N] = {};
     if (run.has_earlier != 0) {
-      const auto earlier = load_pack<Total, N, How>(row_of(run.earlier_total, y) + i * i64{sizeof(Total)});
+      const auto earlier = load_pack<Total, N, How>(sample_at<Total>(row_of(run.earlier_total, y), i));
 #pragma unroll
       for (int k = 0; k < N; ++k) totals[k] = earlier[k];
     }

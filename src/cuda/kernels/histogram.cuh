@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gradient.cuh"
-#include "tiles.cuh"
+#include "output.cuh"
 
 namespace pixlane::kernels {
 
@@ -46,7 +46,7 @@ struct OrientationHistogram {
     Context context = output.prepare();
     __syncthreads();
     context.shared = {results, row_bins, cells.y, cells.begin};
-    output.template store_tile<Threads>(context, cells, row_bins);
+    output.template store_tile<Threads>(context, cells);
   }
 
  private:

@@ -5,6 +5,13 @@
 
 namespace pixlane::kernels {
 
+/// From sm_90 on, a kernel is set up while the one before it still runs, and waits here for that one's results.
+__forceinline__ void wait_for_earlier_kernels() {
+#if PIXLANE_LEVEL >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 /// Four values, each clamped to a byte.
 __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #if PIXLANE_LEVEL >= 75

@@ -64,6 +64,11 @@ struct alignas(8) Tiling {
   int tiles_across;
   int tile_width;
   int tile_height;
+  /// From one tile to the next across. Where it is less than the width, tiles overlap.
+  int step;
+  /// A block's index times this, shifted down by that, is its row of tiles.
+  u32 reciprocal;
+  int shift;
 };
 
 /// Turns a sum into `(sum + bias) / divisor`. A kernel starts its sums at `start`, which is `bias - base * divisor`

@@ -168,10 +168,13 @@ __forceinline__ Pack<T, N> load_pack(const void* address) {
     const u32 offset = static_cast<u32>(reinterpret_cast<u64>(from)) % (4 * at_once);
     u32 around[words + at_once];
     load_words<at_once>(from - offset, around);
+    if constexpr (at_once == 4) {
 #pragma unroll
-    for (int step = at_once / 2; step > 0; step /= 2) {
+      for (int k = 0; k < words + 2; ++k) around[k] = choose((offset & 8) != 0, around[k + 2], around[k]);
+    }
+    if constexpr (at_once >= 2) {
 #pragma unroll
-      for (int k = 0; k < words + step; ++k) around[k] = choose((offset & 4 * step) != 0, around[k + step], around[k]);
+      for (int k = 0; k < words + 1; ++k) around[k] = choose((offset & 4) != 0, around[k + 1], around[k]);
     }
 #pragma unroll
     for (int k = 0; k < words; ++k) pack.word[k] = __funnelshift_r(around[k], around[k + 1], 8 * offset);

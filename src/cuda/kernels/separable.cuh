@@ -4,7 +4,7 @@
 #pragma once
 
 #include "finish.cuh"
-#include "tiles.cuh"
+#include "output.cuh"
 
 namespace pixlane::kernels {
 
@@ -132,7 +132,7 @@ struct WideRowPass {
     }
     const Accumulator fill = folded_constant<O, Accumulator, Original>(column, input.padding);
     return pass.template finished<N>(
-        [&](int k, int j) { return input.at(context, y, first + k * In::channels + j, fill); });
+        [&](int k, int j) { return input.at(context, input.origin_of(y, first + k * In::channels + j), fill); });
   }
 };
 
@@ -154,7 +154,7 @@ struct Separable {
     Context context = output.prepare();
     __syncthreads();
     context.shared = {tile, pitch, area.y, origin};
-    output.template store_tile<Threads>(context, area, output.tiling.tile_width);
+    output.template store_tile<Threads>(context, area);
   }
 };
 

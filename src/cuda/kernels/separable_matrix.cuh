@@ -8,13 +8,13 @@
 #pragma once
 
 #include "finish.cuh"
-#include "tiles.cuh"
+#include "output.cuh"
 
 namespace pixlane::kernels {
 
 /// `Lead` is how many samples before its first a warp starts to read, and `RowSteps` times 32 how many it reads.
-/// `Groups` times 16 input rows make 16 output rows.
-template <int Warps, int Width, int Height, int Lead, int RowSteps, int Groups, class Finish, class In, class Out>
+/// `Taps` is the filter's height.
+template <int Warps, int Width, int Height, int Lead, int RowSteps, int Taps, class Finish, class In, class Out>
 struct MatrixSeparable {
   static constexpr int threads = 32 * Warps;
   /// Each lane's share of the matrices: those of the row pass, then those of the column pass.
@@ -28,8 +28,8 @@ struct MatrixSeparable {
     alignas(16) __shared__ u8 tile[tile_rows * pitch];
     const Area area = tile_of(output.tiling);
     const int lane = static_cast<int>(threadIdx.x % 32);
-    input.template load_tile<threads, batch_for(tile_rows, pitch / In::lanes, threads)>(
-        input.prepare(), grown(area, reach, In::channels), tile, area.begin - pad, pitch, input.constant());
+    input.template load_tile<threads, Height + Taps - 1, pitch>(grown(area, reach, In::channels), tile,
+                                                                area.begin - pad);
     Words<4> across[RowSteps];
     Words<4> down[column_steps];
 #pragma unroll
@@ -56,14 +56,16 @@ struct MatrixSeparable {
     }
     __syncthreads();
     context.shared = {tile, result_pitch, area.y, area.begin};
-    output.template store_tile<threads>(context, area, Width);
+    output.template store_tile<threads, Width, Height>(context, area);
   }
 
  private:
   static constexpr int strips = Width / (16 * Warps);
-  static constexpr int column_steps = (Groups + 1) / 2;
+  /// This many times 16 input rows make 16 output rows.
+  static constexpr int spanned = (Taps + 30) / 16;
+  static constexpr int column_steps = (spanned + 1) / 2;
   static constexpr int pad = round_up(Lead, 16);
-  static constexpr int tile_rows = Height + 16 * (Groups - 1);
+  static constexpr int tile_rows = Height + 16 * (spanned - 1);
   // These pitches spread the rows that a warp touches at once over all banks.
   static constexpr int pitch = round_up(pad - Lead + Width - 16 + 32 * RowSteps + 32, 64) - 32;
   static constexpr int result_pitch = Width + 16;
@@ -101,7 +103,7 @@ struct MatrixSeparable {
 #pragma unroll
     for (int last = 0; last < tile_rows / 16; ++last) {
       groups[last] = row_pass(from + 16 * last * pitch, across);
-      const int block = last - (Groups - 1);
+      const int block = last - (spanned - 1);
       if (block < 0) continue;
       u32 sums[2][4] = {};
 #pragma unroll

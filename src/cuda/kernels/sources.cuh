@@ -51,7 +51,13 @@ __forceinline__ u32 misalignment_of(const Address& address) {
 
 /// A launch's frames or patches are its blocks' second index.
 __forceinline__ u8* row_of(const Address& address, int y) {
-  return address.data + blockIdx.y * address.instance_stride + y * address.stride;
+  // An unsigned index takes half the instructions to multiply.
+  return address.data + blockIdx.y * address.instance_stride + static_cast<u32>(y) * address.stride;
+}
+
+template <class T, class Byte>
+__forceinline__ Byte* sample_at(Byte* row, int i) {
+  return row + static_cast<u32>(i) * u64{sizeof(T)};
 }
 
 /// A value in memory.
@@ -65,7 +71,7 @@ struct Plane {
 
   template <int N, Access How>
   __forceinline__ Pack<T, N> load(const Context& /*context*/, int y, int i) const {
-    return load_pack<T, N, How>(row_of(address, y) + i * i64{sizeof(T)});
+    return load_pack<T, N, How>(sample_at<T>(row_of(address, y), i));
   }
 };
 
@@ -83,7 +89,7 @@ struct Parts {
   template <int N, Access How>
   __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
     const auto& part = addresses.part[context.part];
-    return load_pack<T, N, How>(part.data + y * part.stride + i * i64{sizeof(T)});
+    return load_pack<T, N, How>(sample_at<T>(part.data + static_cast<u32>(y) * part.stride, i));
   }
 };
 

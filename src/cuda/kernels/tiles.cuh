@@ -1,5 +1,5 @@
-// Moves a block's tile from a source into shared memory, and from a source out to global memory. All border and
-// alignment handling is here: the inside of a row goes in aligned packs, and its ends one sample to a thread.
+// A block's tile, and its way from a source into shared memory. All border handling is here. The inside of a row goes
+// in aligned packs, and its ends one sample to a thread.
 #pragma once
 
 #include "sources.cuh"
@@ -16,9 +16,9 @@ struct Area {
 
 /// The output that this block is for.
 __forceinline__ Area tile_of(const Tiling& tiling) {
-  const int down = static_cast<int>(blockIdx.x / tiling.tiles_across);
+  const int down = static_cast<int>(u64{blockIdx.x} * tiling.reciprocal >> tiling.shift);
   const int y = tiling.first_row + down * tiling.tile_height;
-  const int begin = (static_cast<int>(blockIdx.x) - down * tiling.tiles_across) * tiling.tile_width;
+  const int begin = (static_cast<int>(blockIdx.x) - down * tiling.tiles_across) * tiling.step;
   return {y, min(tiling.tile_height, tiling.end_row - y), begin, min(begin + tiling.tile_width, tiling.row_samples)};
 }
 
@@ -40,6 +40,15 @@ __forceinline__ int border_index(int index, int length, Border border) {
   return index;
 }
 
+/// The `Batch` that loads `rows` rows of `packs` in the fewest even rounds. A longer one needs more registers.
+constexpr int batch_for(int rows, int packs, int threads) {
+  constexpr int longest = 6;
+  const int step = threads / least(packs, threads);
+  const int each = (rows + step - 1) / step;
+  const int rounds = (each + longest - 1) / longest;
+  return (each + rounds - 1) / rounds;
+}
+
 /// A source with a border.
 template <int Channels, class Source>
 struct Input {
@@ -57,14 +66,22 @@ struct Input {
 
   __forceinline__ Sample constant() const { return static_cast<Sample>(padding.value); }
 
-  /// Any sample of the padded image.
-  __forceinline__ Sample at(const Context& context, int y, int i, Sample fill) const {
+  /// Where a sample of the padded image comes from.
+  struct Origin {
+    int y;
+    int i;
+    bool is_constant;
+  };
+
+  __forceinline__ Origin origin_of(int y, int i) const {
     const int x = (i < 0 ? i - (Channels - 1) : i) / Channels;
     const auto [height, width] = padding.size;
-    if (padding.border == Border::constant && !(inside(y, height) && inside(x, width))) return fill;
-    const int moved = border_index(x, width, padding.border) - x;
-    return source.template load<1, Access::scalar>(context, border_index(y, height, padding.border),
-                                                   i + moved * Channels)[0];
+    return {border_index(y, height, padding.border), i + (border_index(x, width, padding.border) - x) * Channels,
+            padding.border == Border::constant && !(inside(y, height) && inside(x, width))};
+  }
+
+  __forceinline__ Sample at(const Context& context, const Origin& from, Sample fill) const {
+    return choose(from.is_constant, fill, source.template load<1, Access::scalar>(context, from.y, from.i)[0]);
   }
 
   /// Puts `area` of the padded image into `tile`, whose rows start at sample `origin`. That and `pitch` are multiples
@@ -88,16 +105,77 @@ struct Input {
 
     const int before = max(begin - area.begin, 0);
     const int singles = before + max(area.end - end, 0);
+    // A block on the edge would otherwise wait for each of these in turn, and end long after the others.
+    constexpr int at_once = lanes > 1 && Batch > 1 ? 4 : 1;
+    const u32 items = singles * area.rows;
 #pragma unroll 1
-    for (u32 item = threadIdx.x; item < static_cast<u32>(singles * area.rows); item += Threads) {
-      const int row = static_cast<int>(item / singles);
-      const int k = static_cast<int>(item) - row * singles;
-      const int i = k < before ? area.begin + k : end + k - before;
-      tile[row * pitch + i - origin] = at(context, area.y + row, i, fill);
+    for (u32 first = threadIdx.x; first < items; first += at_once * Threads) {
+      Origin from[at_once];
+      int to[at_once];
+#pragma unroll
+      for (int j = 0; j < at_once; ++j) {
+        const u32 item = min(first + j * Threads, items - 1);
+        const int row = static_cast<int>(item / singles);
+        const int k = static_cast<int>(item) - row * singles;
+        const int i = k < before ? area.begin + k : end + k - before;
+        from[j] = origin_of(area.y + row, i);
+        to[j] = row * pitch + i - origin;
+      }
+      Sample samples[at_once];
+#pragma unroll
+      for (int j = 0; j < at_once; ++j) samples[j] = at(context, from[j], fill);
+#pragma unroll
+      for (int j = 0; j < at_once; ++j) {
+        if (first + j * Threads < items) tile[to[j]] = samples[j];
+      }
     }
   }
 
+  /// The same for a tile whose size is a constant. Most tiles are far from the edges, and need no care for them.
+  template <int Threads, int Rows, int Pitch>
+  __forceinline__ void load_tile(const Area& area, Sample* tile, int origin) const {
+    const Context context = prepare();
+    if constexpr (lanes > 1) {
+      const int margin = context.aligned() ? 0 : lanes;
+      if (area.y >= 0 && area.y + Rows <= padding.size.height && area.rows == Rows && origin >= margin &&
+          origin + Pitch + margin <= padding.size.width * Channels) {
+        if (context.aligned())
+          return load_inner_tile<Threads, Rows, Pitch, Access::aligned>(context, area.y, tile, origin);
+        return load_inner_tile<Threads, Rows, Pitch, Access::shifted>(context, area.y, tile, origin);
+      }
+    }
+    load_tile<Threads, least(batch_for(Rows, Pitch / lanes, Threads), 3)>(context, area, tile, origin, Pitch,
+                                                                          constant());
+  }
+
  private:
+  template <int Threads, int Rows, int Pitch, Access How>
+  __forceinline__ void load_inner_tile(const Context& context, int y, Sample* tile, int origin) const {
+    constexpr int columns = Pitch / lanes;
+    constexpr int step = Threads / columns;
+    constexpr int batch = batch_for(Rows, columns, Threads);
+    if (threadIdx.x >= step * columns) return;
+    const int own_row = static_cast<int>(threadIdx.x / columns);
+    const int i = origin + static_cast<int>(threadIdx.x % columns) * lanes;
+#pragma unroll
+    for (int first = 0; first < Rows; first += step * batch) {
+      Pack<Sample, lanes> packs[batch];
+#pragma unroll
+      for (int k = 0; k < batch; ++k) {
+        const int row = first + k * step;
+        if (row >= Rows) continue;
+        packs[k] = source.template load<lanes, How>(
+            context, y + (row + step <= Rows ? row + own_row : min(row + own_row, Rows - 1)), i);
+      }
+#pragma unroll
+      for (int k = 0; k < batch; ++k) {
+        const int row = first + k * step;
+        if (row >= Rows) continue;
+        if (row + step <= Rows || row + own_row < Rows) store_pack(tile + row * Pitch + threadIdx.x * lanes, packs[k]);
+      }
+    }
+  }
+
   /// A thread keeps to one column of packs, which leaves it almost no index arithmetic.
   template <int Threads, int Batch, Access How>
   __forceinline__ void load_packs(const Context& context, const Area& area, Sample* tile, int origin, int pitch,
@@ -133,108 +211,6 @@ struct Input {
                                              : source.template load<lanes, How>(context, y, i));
       }
     }
-  }
-};
-
-/// The `Batch` that loads `rows` rows of `packs` in the fewest even rounds. A longer one needs more registers.
-constexpr int batch_for(int rows, int packs, int threads) {
-  constexpr int longest = 6;
-  const int step = threads / least(packs, threads);
-  const int each = (rows + step - 1) / step;
-  const int rounds = (each + longest - 1) / longest;
-  return (each + rounds - 1) / rounds;
-}
-
-/// Where a kernel's result goes, and the source that makes it.
-template <class Source>
-struct Output {
-  using Sample = typename Source::Sample;
-  static constexpr int lanes = Source::lanes;
-  Tiling tiling;
-  Address address;
-  Source source;
-
-  __forceinline__ Context prepare() const {
-    Context context;
-    context.misalignment = misalignment_of(address);
-    source.prepare(context);
-    return context;
-  }
-
-  /// `width` is the tiling's, for kernels that know it as a constant.
-  template <int Threads>
-  __forceinline__ void store_tile(const Context& context, const Area& tile, int width) const {
-    if constexpr (lanes == 1) {
-      const u32 count = tile.end - tile.begin;
-#pragma unroll 1
-      for (u32 item = threadIdx.x; item < count * tile.rows; item += Threads) {
-        store_single(context, tile.y + static_cast<int>(item / count), tile.begin + static_cast<int>(item % count));
-      }
-    } else if (context.aligned()) {
-      store_rows<Threads, Access::aligned>(context, tile, width);
-    } else {
-      store_rows<Threads, Access::shifted>(context, tile, width);
-    }
-  }
-
- private:
-  struct Run {
-    int begin;
-    int end;
-  };
-
-  /// The samples of row `y` that go in packs: those start where the output is aligned, whatever the source is.
-  template <Access How>
-  __forceinline__ Run packed_run(const Area& tile, int y) const {
-    if constexpr (How == Access::aligned) return {tile.begin, tile.begin + ((tile.end - tile.begin) & -lanes)};
-    const int first = max(tile.begin, lanes);
-    const u32 start = static_cast<u32>(reinterpret_cast<u64>(row_of(address, y))) + first * sizeof(Sample);
-    const int begin = first + static_cast<int>((0U - start) / sizeof(Sample) % lanes);
-    const int length = (min(tile.end, tiling.row_samples - lanes) - begin) & -lanes;
-    if (length <= 0 || start % sizeof(Sample) != 0) return {tile.begin, tile.begin};
-    return {begin, begin + length};
-  }
-
-  template <int Threads, Access How>
-  __forceinline__ void store_rows(const Context& context, const Area& tile, int width) const {
-    // Tile widths are powers of two.
-    const int shift = 31 - __clz(least(width / lanes, Threads));
-#pragma unroll 1
-    for (int offset = (threadIdx.x & ((1 << shift) - 1)) * lanes; offset < width; offset += Threads * lanes) {
-#pragma unroll 1
-      for (int y = tile.y + (threadIdx.x >> shift); y < tile.y + tile.rows; y += Threads >> shift) {
-        const Run run = packed_run<How>(tile, y);
-        const int i = run.begin + offset;
-        if (i >= run.end) continue;
-        store_pack(row_of(address, y) + i * i64{sizeof(Sample)}, source.template load<lanes, How>(context, y, i));
-      }
-    }
-
-    if (How == Access::aligned && (tile.end - tile.begin) % lanes == 0) return;
-#pragma unroll 1
-    for (u32 item = threadIdx.x; item < static_cast<u32>(tile.rows * lanes); item += Threads) {
-      const int y = tile.y + static_cast<int>(item / lanes);
-      const Run run = packed_run<How>(tile, y);
-      const int skipped = run.end - run.begin;
-#pragma unroll 1
-      for (int i = tile.begin + static_cast<int>(item % lanes); i + skipped < tile.end; i += lanes) {
-        store_single(context, y, i < run.begin ? i : i + skipped);
-      }
-    }
-  }
-
-  __forceinline__ void store_single(const Context& context, int y, int i) const {
-    store_sample(row_of(address, y) + i * i64{sizeof(Sample)}, source.template load<1, Access::scalar>(context, y, i));
-  }
-};
-
-/// The kernel that stores a source and does nothing else.
-template <int Threads, class Out>
-struct Store {
-  Out output;
-
-  __forceinline__ void operator()() const {
-    output.template store_tile<Threads>(output.prepare(), tile_of(output.tiling), output.tiling.tile_width);
   }
 };
 

@@ -39,7 +39,7 @@ void canny(TaskBuilder& build, ValueId id) {
       compose(fmt::format("ThinEdges<{}, {}, {}>", in_doubles ? "f64" : "f32", stage.norm == Norm::l2, in.type),
               {per_launch(tiler), map, fixed(kernels::Thresholds{stage.low, stage.high}), in});
   // Linking waits on shared memory, which other blocks must be there to hide.
-  const int blocks_at_once = in_doubles ? 0 : 3;
+  const int blocks_at_once = in_doubles ? 0 : 4;
   constexpr int words = kernels::edge_tile_width / 32 * kernels::edge_tile_height;
   build.task().launches.push_back(build.launch("thin_edges", words, thin, tiler, blocks_at_once));
 
@@ -51,6 +51,7 @@ void canny(TaskBuilder& build, ValueId id) {
   };
   Launch link = build.launch("link_tiles", kernels::edge_tile_width + kernels::edge_tile_height,
                              compose("LinkTiles", {per_launch(all_tiles), map}), all_tiles);
+  build.note_slow_loads();
   build.finish_whole_image({id, kernels::edge_tile_height, work_bytes, {std::move(link)}},
                            build.store("write_edges", compose("LinkedEdges", {map})));
 }

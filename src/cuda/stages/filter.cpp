@@ -64,7 +64,7 @@ class FilterBuilder {
     const std::string lanes =
         element_.type == u8 && finish_.fits_16_bits ? "Pairs" : fmt::format("Singles<{}>", finish_.accumulator);
     add_tiled(
-        "small_filter", 32 * warps, build_.tiles(512 / size_of(element_.type), warps * rows),
+        "small_filter", 32 * warps, build_.result_tiles(512 / size_of(element_.type), warps * rows),
         fmt::format("SmallFilter<{}, {}, {}, {}, {}, {}", warps, rows, halo_.height(), halo_.width(), non_zero, lanes),
         fixed(small));
   }
@@ -82,7 +82,7 @@ class FilterBuilder {
         }
       }
     }
-    add_tiled("looped_filter", threads, build_.tiles(threads, rows),
+    add_tiled("looped_filter", threads, build_.result_tiles(threads, rows),
               fmt::format("LoopedFilter<{}, {}, {}", threads, rows, finish_.accumulator),
               table_and_reach(table(spread)));
   }
@@ -115,9 +115,10 @@ class FilterBuilder {
     add_matrix(filter.column, (groups + 1) / 2, [](int row, int start, int half, int thread, int byte) {
       return start + 16 * half + byte / 2 * 8 + 2 * thread + byte % 2 - row;
     });
-    add_tiled("matrix_separable", 32 * warps, build_.tiles(width, height),
-              fmt::format("MatrixSeparable<{}, {}, {}, {}, {}, {}", warps, width, height, lead, row_steps, groups),
-              table_and_reach(build_.table(std::as_bytes(std::span(matrices)))));
+    add_tiled(
+        "matrix_separable", 32 * warps, build_.result_tiles(width, height),
+        fmt::format("MatrixSeparable<{}, {}, {}, {}, {}, {}", warps, width, height, lead, row_steps, halo_.height()),
+        table_and_reach(build_.table(std::as_bytes(std::span(matrices)))));
   }
 
   void add_separable(const Weights& row, const Weights& column, std::string_view order) {
@@ -188,7 +189,8 @@ class FilterBuilder {
     const Recipe out = build_.output(build_.shared_result(), tiler);
     const Recipe kernel = compose(fmt::format("{}, {}, {}, {}>", opening, finish_.recipe.type, in.type, out.type),
                                   {weights, finish_.recipe, in, out});
-    build_.task().launches.push_back(build_.launch(name, threads, kernel, tiler));
+    // Left to itself, the compiler spills registers to fit more threads, and the spills cost more than those gain.
+    build_.task().launches.push_back(build_.launch(name, threads, kernel, tiler, 1024 / threads));
   }
 
   TaskBuilder& build_;

@@ -224,6 +224,9 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream stream) {
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   return IN_CONTEXT(*stream = &state.streams.emplace_back());
 }
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return IN_CONTEXT(*id = reinterpret_cast<std::uintptr_t>(&stream_of(stream)));
+}
 CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream stream) {
   return IN_CONTEXT(stream_of(stream).run_until(stream_of(stream).queued()));
@@ -271,16 +274,15 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   return IN_CONTEXT(*function = static_cast<CUfunction>(dlsym(module, "emulated_kernel")));
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned /*blocks_z*/,
-                        unsigned threads, unsigned /*threads_y*/, unsigned /*threads_z*/, unsigned /*shared*/,
-                        CUstream stream, void** arguments, void** /*extra*/) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* grid, CUfunction function, void** arguments, void** /*extra*/) {
   return call(__func__, Needs::context, [&] {
     const Kernel& kernel = *reinterpret_cast<const Kernel*>(function);
-    if (threads != kernel.threads || blocks_x == 0 || blocks_y == 0 || blocks_y > 65535)
+    const pixlane::emulator::Index blocks{grid->gridDimX, grid->gridDimY};
+    if (grid->blockDimX != kernel.threads || blocks.x == 0 || blocks.y == 0 || blocks.y > 65535)
       return CUDA_ERROR_INVALID_VALUE;
     const auto* first = static_cast<const char*>(arguments[0]);
-    stream_of(stream).queue.emplace_back([=, argument = std::vector(first, first + kernel.argument_bytes)] {
-      pixlane::emulator::run_grid(kernel, {blocks_x, blocks_y}, argument.data());
+    stream_of(grid->hStream).queue.emplace_back([=, argument = std::vector(first, first + kernel.argument_bytes)] {
+      pixlane::emulator::run_grid(kernel, blocks, argument.data());
     });
     return CUDA_SUCCESS;
   });

@@ -16,6 +16,7 @@ namespace pixlane::kernels {
 
 static const emulator::Block* emulated_block;
 
+inline void wait_for_earlier_kernels() {}
 inline void __syncthreads() { emulated_block->synchronize(); }
 
 inline u32 __shfl_xor_sync(u32 /*mask*/, u32 value, u32 flip) {

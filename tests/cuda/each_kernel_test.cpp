@@ -1,0 +1,45 @@
+// Runs every kernel a few times, on images with inner and edge tiles. It is short enough for compute-sanitizer.
+#include "gpu_test.hpp"
+#include "support/buffer.hpp"
+#include "variants.hpp"
+
+namespace pixlane::test {
+namespace {
+
+class EachKernel : public GpuTest {};
+PIXLANE_ON_GPU(EachKernel);
+
+TEST_P(EachKernel, GivesTheCpusBytesAlignedAndNot) {
+  for (const Variant& variant : variants) {
+    const Pipeline pipeline = parse(variant.text);
+    const Shape shape{150, 1200 / variant.channels, variant.channels};
+    const std::vector<Image> frames{image(shape, variant.type), image(shape, variant.type)};
+    const std::vector<Box> boxes = random_boxes(shape, 5, random());
+    const RunOptions options{.boxes = pipeline.takes_boxes() ? Boxes(boxes) : Boxes()};
+    for (const std::int64_t offset : {0, 4}) {
+      const Placement placement{Memory::device, offset, offset, false, variant.layout == Layout::planar};
+      const Buffer first(frames[0], placement);
+      const Buffer second(frames[1], placement);
+      // More frames than one launch adds.
+      const std::size_t count = pipeline.reduces_frames() ? 35 : 2;
+      std::vector<View> on_host;
+      std::vector<View> resident;
+      for (std::size_t i = 0; i < count; ++i) {
+        on_host.push_back(frames[i % 2]);
+        resident.push_back((i % 2 == 0 ? first : second).view());
+      }
+      const Result expected = Pipeline::parse(variant.text, {.device = cpu()}).evaluate({batch(on_host)}, options)[0];
+      std::vector<Buffer> outputs;
+      std::vector<View> views;
+      for (const Image& like : expected.images)
+        views.push_back(outputs.emplace_back(like.spec(), Placement{Memory::device, offset, offset}).view());
+      pipeline.run({batch(resident)}, {expected.scope == Scope::frame ? Output(batch(views)) : Output(views[0])},
+                   options);
+      for (std::size_t i = 0; i < outputs.size(); ++i)
+        EXPECT_EQ(outputs[i].difference(expected.images[i]), std::nullopt) << variant.text;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::test
