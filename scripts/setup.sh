@@ -64,7 +64,8 @@ for purpose; do
       if [[ -e /dev/nvidiactl || -e /dev/dxg || -e /etc/nv_tegra_release ]]; then need_cuda; fi
       ;;
     test)
-      need_packages libgtest-dev librapidcheck-dev libopencv-imgproc-dev libopencv-imgcodecs-dev ffmpeg netpbm time
+      need_packages libgtest-dev libgmock-dev librapidcheck-dev libopencv-imgproc-dev libopencv-imgcodecs-dev \
+        ffmpeg netpbm time
       need_requirements test
       # The kernels are compiled even where nothing can run them.
       need_cuda
