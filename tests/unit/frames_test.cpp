@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <pixlane/pixlane.hpp>
+#include <thread>
 
 #include "reference/reference.hpp"
 #include "support/check.hpp"
