@@ -63,7 +63,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/, const char*
   if (mkdtemp(folder.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   for (const auto& [name, text] : program->files) std::ofstream(fs::path(folder) / name) << text;
   // The trap stands for the card's fault on a misaligned access.
-  const int status = std::system(  // NOLINT(cert-env33-c): the command is the build's own
+  const int status = std::system(  // NOLINT(bugprone-command-processor): the command is the build's own
       fmt::format("cd '{}' && '{}' -std=c++17 -Og -w -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
                   "-ffp-contract=off -fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -I . -I '{}' "
                   "kernel.cpp -o kernel.so 2> log",
