@@ -97,22 +97,22 @@ Contender device_copy(std::string name, const Workload& job) {
   });
 }
 
-Contender link_limit(std::string name, const Workload& job, Transfers transfers) {
+Contender link_limit(std::string name, const Workload& job, const Image& output, Transfers transfers) {
   struct Pair {
     Image host;
     Image device;
     std::size_t bytes;
   };
-  const auto pair_for = [](const Spec& spec) {
-    return Pair{empty(spec, Memory::pinned), empty(spec, Memory::device), static_cast<std::size_t>(spec.bytes())};
+  const auto pair_for = [](const Image& host) {
+    return Pair{host, empty(host.spec(), Memory::device), static_cast<std::size_t>(host.spec().bytes())};
   };
   CUstream up = gpu_stream();
   static const auto* const second_stream = new gpu::OwnStream;
   CUstream down = transfers == Transfers::both_at_once ? *second_stream : up;
   std::vector<Pair> inputs;
-  for (const Image& frame : job.frames) copy(frame, inputs.emplace_back(pair_for(frame.spec())).host);
+  for (const Image& frame : job.frames) inputs.push_back(pair_for(frame));
   CUfunction nothing = gpu::Gpu::get(0).kernel({"nothing", R"(extern "C" __global__ void nothing() {})"});
-  return {std::move(name), [=, output = pair_for(job.output_spec())] {
+  return {std::move(name), [=, out = pair_for(output)] {
             for (const Pair& in : inputs) {
               PIXLANE_CUDA(cuMemcpyHtoDAsync, gpu::device_pointer(in.device.data()), in.host.data(), in.bytes, up);
             }
@@ -121,8 +121,7 @@ Contender link_limit(std::string name, const Workload& job, Transfers transfers)
               PIXLANE_CUDA(cuLaunchKernelEx, &one_thread, nothing, nullptr, nullptr);
             }
             if (transfers != Transfers::upload) {
-              PIXLANE_CUDA(cuMemcpyDtoHAsync, output.host.data(), gpu::device_pointer(output.device.data()),
-                           output.bytes, down);
+              PIXLANE_CUDA(cuMemcpyDtoHAsync, out.host.data(), gpu::device_pointer(out.device.data()), out.bytes, down);
             }
             PIXLANE_CUDA(cuStreamSynchronize, up);
             if (down != up) PIXLANE_CUDA(cuStreamSynchronize, down);

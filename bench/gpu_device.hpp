@@ -38,8 +38,8 @@ Contender pixlane_resident(std::string name, const std::shared_ptr<Resident>& da
 /// A copy on the device that reads and writes as many bytes in all as the job.
 Contender device_copy(std::string name, const Workload& job);
 
-/// The job's pinned transfers with no work between them.
+/// The transfers of the job's pinned frames and of `output`, with no work between them.
 enum class Transfers : std::uint8_t { both_at_once, upload, one_after_the_other, around_empty_kernel };
-Contender link_limit(std::string name, const Workload& job, Transfers transfers);
+Contender link_limit(std::string name, const Workload& job, const Image& output, Transfers transfers);
 
 }  // namespace pixlane::bench

@@ -59,10 +59,16 @@ Row resident_linking() {
 
 Row host_row(const Workload& job, Transfers transfers, std::optional<double> of_pinned,
              std::optional<double> of_pageable = {}) {
+  // Where a buffer lies changes the link's speed, so the limit moves the same ones.
+  Workload held = job;
+  for (Image& frame : held.frames) frame = clone(frame, Memory::pinned);
+  const Image output = empty(job.output_spec(), Memory::pinned);
+  const auto with_held = [&](const char* name, Prefer prefer) {
+    return pixlane_on(name, held, {.device = cuda(), .prefer = prefer}, Memory::pageable, output);
+  };
   return {job.description(),
-          {pixlane_on(pinned, job, {.device = cuda()}, Memory::pinned), pixlane_on(pageable, job, {.device = cuda()}),
-           pixlane_on("pixlane pinned, low_cpu", job, {.device = cuda(), .prefer = Prefer::low_cpu}, Memory::pinned),
-           link_limit(link, job, transfers)},
+          {with_held(pinned, Prefer::latency), link_limit(link, held, output, transfers),
+           with_held("pixlane pinned, low_cpu", Prefer::low_cpu), pixlane_on(pageable, job, {.device = cuda()})},
           {{.slower = pinned, .faster = link, .at_most = of_pinned},
            {.slower = pageable, .faster = link, .at_most = of_pageable}}};
 }

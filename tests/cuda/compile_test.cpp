@@ -51,7 +51,8 @@ TEST(KernelSet, CoversEveryKernelAndSource) {
       if (line.starts_with("struct ") && line.ends_with(" {")) {
         line.resize(line.size() - 2);
         name = line.substr(line.rfind(' ') + 1);
-      } else if (line.starts_with("  __forceinline__") && (has("operator()") || has("> load(") || has("> pack("))) {
+      } else if (line.starts_with("  __forceinline__") &&
+                 (has("operator()") || has("> load(") || has("> pack(") || has(" filter_strip("))) {
         const auto is_used = [&](char next) { return used.find(name + next) != std::string::npos; };
         EXPECT_TRUE(is_used('<') || is_used(',') || is_used('>') || is_used('\n')) << name;
         ++found;

@@ -19,6 +19,7 @@ inline const std::vector<Variant> variants{
     {"gray | filter(gauss159, divisor=10, type=i16) | multiply(0.5)", u16},
     {"filter([[1,2,3,4,5,6,7],[7,6,5,4,3,2,1]], divisor=5000000000)"},
     {"gaussian(size=5)"},
+    {"filter([[1,-2,3,4,5,6,7],[7,6,5,4,-3,2,1]], divisor=45)"},
     {"gaussian(size=31)"},
     {"gaussian(sigma=1) | gaussian(sigma=40)", f32},
     {"filter(gauss159) | canny(50, 150)", u8, 1},

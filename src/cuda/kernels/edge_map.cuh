@@ -40,15 +40,19 @@ class Edges {
   /// The lowest run of set bits.
   __forceinline__ static u32 first_run(u32 bits) { return bits & ~(bits + (bits & (0U - bits))); }
 
+  /// One step up.
+  __forceinline__ u32 above(u32 node) const { return node == 0 || node == none ? node : parent(node); }
+
   __forceinline__ void set_parent(u32 node, u32 parent) const { parents_[node - 1] = parent; }
 
-  /// Halves the path on the way. Racing threads only ever write an ancestor over a parent.
+  /// Halves the path on the way. Racing threads only ever write an ancestor over a parent, so a stale read
+  /// from the cache is an ancestor too, and `unite` finds out when a root no longer is one.
   __forceinline__ u32 root(u32 node) const {
     while (node != 0) {
-      const u32 above = parent(node);
-      if (above == node || above == 0) return above;
-      const u32 further = parent(above);
-      if (further == above) return above;
+      const u32 next = parent(node);
+      if (next == node || next == 0) return next;
+      const u32 further = parent(next);
+      if (further == next) return next;
       parent(node) = further;
       node = further;
     }
@@ -81,7 +85,7 @@ class Edges {
   }
 
  private:
-  __forceinline__ volatile u32& parent(u32 node) const { return parents_[node - 1]; }
+  __forceinline__ u32& parent(u32 node) const { return parents_[node - 1]; }
 
   EdgeWord* words_;
   u32* parents_;
@@ -107,6 +111,10 @@ struct LinkTiles {
 #pragma unroll
     for (int k = 0; k < 3; ++k) others[k] = edges.node_at(on_top ? y - 1 : y + k - 1, on_top ? x + k - 1 : x - 1);
     if (node == Edges::none) return;
+    // These loads overlap, and show which neighbours are one tree already.
+    node = edges.above(node);
+#pragma unroll
+    for (u32& other : others) other = edges.above(other);
 #pragma unroll
     for (int k = 0; k < 3; ++k) {
       if (others[k] != Edges::none && (k == 0 || others[k] != others[k - 1])) node = edges.unite(node, others[k]);

@@ -13,7 +13,7 @@
 #include "resize.cuh"
 #include "separable.cuh"
 #if PIXLANE_LEVEL >= 80
-#include "separable_matrix.cuh"
+#include "filter_matrix.cuh"
 #endif
 
 namespace pixlane::kernels {

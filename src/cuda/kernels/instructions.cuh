@@ -38,13 +38,22 @@ __forceinline__ u32 mask_if_inside(int index, int length) {
 }
 
 #if PIXLANE_LEVEL >= 80
-/// `sum += a b` over a warp, for 16 x 32 and 32 x 8 unsigned bytes. With `g` = lane / 4 and `t` = lane % 4:
+/// `sum += a b` over a warp, for 16 x 32 and 32 x 8 bytes. With `g` = lane / 4 and `t` = lane % 4:
 /// `a[0]` and `a[2]` hold row g, and `a[1]` and `a[3]` row g + 8; `b0` and `b1` hold column g; `a[0]` and `a[1]` meet
 /// `b0` of the same `t` byte by byte, and the others `b1`; `sum` holds columns 2t and 2t + 1 of row g, then of g + 8.
+template <bool SignedB>
 __forceinline__ void multiply_add_bytes(u32 (&sum)[4], const u32 (&a)[4], u32 b0, u32 b1) {
-  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2]), "+r"(sum[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#define PIXLANE_MMA(b_type)                                                  \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8." b_type                     \
+      ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2]), "+r"(sum[3])               \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (SignedB) {
+    PIXLANE_MMA("s8");
+  } else {
+    PIXLANE_MMA("u8");
+  }
+#undef PIXLANE_MMA
 }
 #endif
 

@@ -42,13 +42,20 @@ class FilterBuilder {
            std::max(halo_.height(), halo_.width()) <= kernels::max_small_side;
   }
 
-  bool suits_matrices(const ops::IntegerFilter& filter) const {
-    const auto is_byte = [](std::int64_t weight) { return weight >= 0 && weight <= 255; };
-    return !build_.general_only() && build_.level() >= 80 && element_.type == u8 && filter.output.type == u8 &&
-           filter.separable() && finish_.accumulator_bytes == 4 && std::ranges::all_of(filter.row, is_byte) &&
-           std::ranges::all_of(filter.column, is_byte) &&
-           std::accumulate(filter.row.begin(), filter.row.end(), std::int64_t{0}) <= 257 &&
-           halo_.height() <= max_matrix_height && halo_.left * element_.channels <= max_matrix_lead;
+  /// The method of kernels/filter_matrix.cuh that can take the filter, or "".
+  std::string_view matrix_method(const ops::IntegerFilter& filter) const {
+    if (build_.general_only() || build_.level() < 80 || element_.type != u8 || filter.output.type != u8 ||
+        finish_.accumulator_bytes != 4 || halo_.height() > max_matrix_height ||
+        halo_.left * element_.channels > max_matrix_lead) {
+      return "";
+    }
+    const auto within = [](const std::vector<std::int64_t>& weights, std::int64_t least) {
+      return !weights.empty() &&
+             std::ranges::all_of(weights, [=](std::int64_t w) { return w >= least && w <= least + 255; });
+    };
+    if (within(filter.row, 0) && within(filter.column, 0) && std::reduce(filter.row.begin(), filter.row.end()) <= 257)
+      return "Separable";
+    return within(filter.weights, -128) ? "Dense" : "";
   }
 
   void add_small(const Weights& weights) {
@@ -87,18 +94,18 @@ class FilterBuilder {
               table_and_reach(table(spread)));
   }
 
-  void add_matrices(const ops::IntegerFilter& filter) {
+  void add_matrices(const ops::IntegerFilter& filter, std::string_view method) {
+    // Larger tiles load less of their halo twice, and leave a small image fewer blocks.
     constexpr int warps = 8;
     constexpr int width = 256;
     constexpr int height = 64;
     const int channels = element_.channels;
     const auto lead = static_cast<int>(round_up(std::int64_t{halo_.left} * channels, 8));
     const auto row_steps = static_cast<int>(ceil_div(lead + 16 + halo_.right * channels, 32));
-    const auto groups = static_cast<int>(ceil_div(15 + halo_.height(), 16));
 
     // Appends each lane's four words; see multiply_add_bytes for the row and the half of the step that each is.
     std::vector<std::uint8_t> matrices;
-    const auto add_matrix = [&](const std::vector<std::int64_t>& weights, int steps, const auto& tap_of) {
+    const auto add_matrix = [&](std::span<const std::int64_t> weights, std::int64_t steps, const auto& tap_of) {
       for (int i = 0; i < steps * 32 * 16; ++i) {
         const int lane = i / 16 % 32;
         const int tap = tap_of(lane / 4 + i / 4 % 2 * 8, i / 512 * 32, i / 8 % 2, lane % 4, i % 4);
@@ -106,19 +113,28 @@ class FilterBuilder {
         matrices.push_back(static_cast<std::uint8_t>(inside ? weights[static_cast<std::size_t>(tap)] : 0));
       }
     };
-    add_matrix(filter.row, row_steps, [&](int row, int start, int half, int thread, int byte) {
+    const auto tap_across = [&](int row, int start, int half, int thread, int byte) {
       // This order gives each thread four neighbouring results in the end.
       const int output = row % 8 / 2 * 4 + row / 8 * 2 + row % 2;
       const int distance = start + 8 * thread + 4 * half + byte - lead - output + halo_.left * channels;
       return distance % channels == 0 ? distance / channels : -1;
-    });
-    add_matrix(filter.column, (groups + 1) / 2, [](int row, int start, int half, int thread, int byte) {
-      return start + 16 * half + byte / 2 * 8 + 2 * thread + byte % 2 - row;
-    });
-    add_tiled(
-        "matrix_separable", 32 * warps, build_.result_tiles(width, height),
-        fmt::format("MatrixSeparable<{}, {}, {}, {}, {}, {}", warps, width, height, lead, row_steps, halo_.height()),
-        table_and_reach(build_.table(std::as_bytes(std::span(matrices)))));
+    };
+    if (method == "Dense") {
+      const auto taps = static_cast<std::size_t>(halo_.width());
+      for (std::size_t first = 0; first < filter.weights.size(); first += taps) {
+        add_matrix(std::span(filter.weights).subspan(first, taps), row_steps, tap_across);
+      }
+    } else {
+      add_matrix(filter.row, row_steps, tap_across);
+      add_matrix(filter.column, ceil_div(15 + halo_.height(), 32),
+                 [](int row, int start, int half, int thread, int byte) {
+                   return start + 16 * half + byte / 2 * 8 + 2 * thread + byte % 2 - row;
+                 });
+    }
+    add_tiled("matrix_filter", 32 * warps, build_.result_tiles(width, height),
+              fmt::format("MatrixFilter<{}, {}, {}, {}Matrices<{}, {}, {}>", warps, width, height, method, lead,
+                          row_steps, halo_.height()),
+              table_and_reach(build_.table(std::as_bytes(std::span(matrices)))));
   }
 
   void add_separable(const Weights& row, const Weights& column, std::string_view order) {
@@ -190,7 +206,8 @@ class FilterBuilder {
     const Recipe kernel = compose(fmt::format("{}, {}, {}, {}>", opening, finish_.recipe.type, in.type, out.type),
                                   {weights, finish_.recipe, in, out});
     // Left to itself, the compiler spills registers to fit more threads, and the spills cost more than those gain.
-    build_.task().launches.push_back(build_.launch(name, threads, kernel, tiler, 1024 / threads));
+    constexpr int threads_at_once = 1024;
+    build_.task().launches.push_back(build_.launch(name, threads, kernel, tiler, threads_at_once / threads));
   }
 
   TaskBuilder& build_;
@@ -209,8 +226,9 @@ void integer_filter(TaskBuilder& build, ValueId id) {
       integer_finish({filter.least, filter.greatest, filter.bias, filter.divisor, round_down}, filter.output.type));
   // Up to this many taps, adding them one by one keeps up with memory.
   constexpr std::size_t few_taps = 9;
-  if (builder.suits_matrices(filter) && !(builder.is_small() && filter.weights.size() <= few_taps)) {
-    builder.add_matrices(filter);
+  const std::string_view method = builder.matrix_method(filter);
+  if (!method.empty() && !(builder.is_small() && filter.weights.size() <= few_taps)) {
+    builder.add_matrices(filter, method);
   } else if (builder.is_small()) {
     builder.add_small(bits_of(filter.weights));
   } else if (filter.separable()) {

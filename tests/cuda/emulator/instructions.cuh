@@ -99,14 +99,17 @@ inline u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 inline u32 mask_if_inside(int index, int length) { return index >= 0 && index < length ? ~0U : 0; }
 inline void set_bit_if(bool condition, u32 bit, u32& word) { word += condition ? bit : 0; }
 
-inline void multiply_add_bytes(u32 (&sum)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+template <bool SignedB>
+void multiply_add_bytes(u32 (&sum)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   const emulator::Offer* offers = emulated_block->exchange({{a[0], a[1], a[2], a[3], b0, b1}});
   const u32 lane = threadIdx.x % 32;
+  const auto widen = [](u8 byte) { return SignedB ? i32{static_cast<signed char>(byte)} : i32{byte}; };
   for (u32 k = 0; k < 4; ++k) {
     for (u32 t = 0; t < 4; ++t) {
       const auto* row = reinterpret_cast<const u8*>(offers[lane / 4 * 4 + t].words + k / 2);
       const auto* column = reinterpret_cast<const u8*>(offers[(lane % 4 * 2 + k % 2) * 4 + t].words + 4);
-      for (u32 byte = 0; byte < 4; ++byte) sum[k] += row[byte] * column[byte] + row[8 + byte] * column[4 + byte];
+      for (u32 byte = 0; byte < 4; ++byte)
+        sum[k] += row[byte] * widen(column[byte]) + row[8 + byte] * widen(column[4 + byte]);
     }
   }
 }
