@@ -36,7 +36,16 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
   const I16 start = splat<std::int16_t>(division.start);
   const bool has_start = division.start != 0;
   const WordDivider divider(division);
-  sweep<Out, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+  // A line of bytes is stored only after the next one's loads. Two images of one size usually lie alike within their
+  // pages, so the left taps would seem to the core to read that store, and wait until it has left for memory.
+  std::array<U8, line_vectors> last{};
+  std::byte* place_of_last = nullptr;
+  const auto flush = [&](bool stream) PIXLANE_INLINE {
+    if (place_of_last == nullptr) return;
+    unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put(last[v], place_of_last + v * vector_bytes, stream); });
+    place_of_last = nullptr;
+  };
+  const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
     LineSums sums;
     add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
@@ -49,10 +58,16 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
     if (has_start) {
       unrolled<line_vectors>([&](auto i) PIXLANE_INLINE { add_to(sums[i], {start, start}); });
     }
-    if constexpr (sizeof(Out) == 1) divider.divide(sums);
-    unrolled<line_vectors>([&](auto v)
-                               PIXLANE_INLINE { put_sum<Out>(sums[v], to + v * vector_bytes * sizeof(Out), stream); });
-  });
+    if constexpr (sizeof(Out) == 1) {
+      divider.divide(sums);
+      flush(stream);
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { last[v] = narrow_blocks(sums[v]); });
+      place_of_last = to;
+    } else {
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put_sum<Out>(sums[v], to + 2 * v * vector_bytes, stream); });
+    }
+  };
+  sweep<Out, line_bytes>(target, sum_line, flush);
 }
 
 HWY_INLINE Addresses addresses_of(const TapPair& pair, RowList rows, std::int64_t x) {

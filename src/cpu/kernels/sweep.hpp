@@ -23,9 +23,9 @@ HWY_INLINE std::int64_t bytes_to_line(const std::byte* address) {
 
 /// Has `body(x, to, stream)` put the `Step` samples from `x` on at `to`, until the target is full. It may ask for a
 /// sample twice, and for less than a step past the end. No cache line gets both ordinary and streaming stores.
-/// `body` is inlined once, which keeps the kernels small.
-template <class T, std::int64_t Step, class Body>
-HWY_INLINE void sweep(const Target target, const Body& body) {
+/// `body` is inlined once, which keeps the kernels small. It may put off a store until `flush(stream)`.
+template <class T, std::int64_t Step, class Body, class Flush>
+HWY_INLINE void sweep(const Target target, const Body& body, const Flush& flush) {
   constexpr std::int64_t size = bytes_of<T>;
   constexpr std::int64_t unit = std::max(Step, line_bytes / size);
   alignas(line_bytes) std::array<std::byte, unit * size> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -54,8 +54,14 @@ HWY_INLINE void sweep(const Target target, const Body& body) {
     for (std::byte* to = direct ? target.data + x * size : spare.data(); x < done; x += Step, to += Step * size) {
       body(x, to, stream);
     }
+    flush(stream);
     if (!direct) std::memcpy(next, spare.data(), static_cast<std::size_t>(count * size));
   }
+}
+
+template <class T, std::int64_t Step, class Body>
+HWY_INLINE void sweep(const Target target, const Body& body) {
+  sweep<T, Step>(target, body, [](bool /*stream*/) {});
 }
 
 /// The samples of row `r` that make the piece at `x`, for samples of `size` bytes.
