@@ -198,7 +198,10 @@ class Separable final : public SeparableFilter {
       const auto offset = [&](std::size_t tap) { return static_cast<std::int64_t>(tap) * channels(); };
       (is_twin ? twins_ : singles_).push_back({offset(i), offset(mirror), word_pair(row[i], row[i])});
     }
-    if (singles_.size() == 1 && twins_.size() == 2) along_row_ = &Separable::along_row<2, 1>;
+    if (singles_.size() == 1 && twins_.size() == 2) {
+      along_row_ =
+          twins_.front().weight == word_pair(1, 1) ? &Separable::along_row<2, 1, true> : &Separable::along_row<2, 1>;
+    }
     if (singles_.size() == 5 && twins_.empty()) along_row_ = &Separable::along_row<0, 5>;
   }
 
@@ -228,7 +231,8 @@ class Separable final : public SeparableFilter {
     }
   }
 
-  template <std::size_t Twins, std::size_t Singles>
+  /// `StartsWithOne` spares the outermost taps their multiplication, as in every binomial and box kernel.
+  template <std::size_t Twins, std::size_t Singles, bool StartsWithOne = false>
   void along_row(const std::int16_t* columns, Target target) const {
     const auto twins = local<Twins>(twins_);
     const auto singles = local<Singles>(singles_);
@@ -236,18 +240,24 @@ class Separable final : public SeparableFilter {
     const WordDivider divider(division_);
     sweep<Out, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
       LineSums sums;
-      unrolled<line_vectors>([&](auto i) PIXLANE_INLINE { sums[i] = {start, start}; });
-      const auto add = [&](const Term& term, bool is_twin) PIXLANE_INLINE {
-        const I16 weight = as<std::int16_t>(splat<std::int32_t>(term.weight));
+      const auto products = [&](const Term& term, bool is_twin, bool is_one, std::size_t v) PIXLANE_INLINE {
         const auto product = [&](std::size_t half) PIXLANE_INLINE {
           const std::int16_t* from = columns + x + half * lanes<std::int16_t>;
-          const I16 v = load<std::int16_t>(from + term.offset);
-          return (is_twin ? v + load<std::int16_t>(from + term.mirror) : v) * weight;
+          I16 samples = load<std::int16_t>(from + term.offset);
+          if (is_twin) samples += load<std::int16_t>(from + term.mirror);
+          return is_one ? samples : samples * as<std::int16_t>(splat<std::int32_t>(term.weight));
         };
-        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { add_to(sums[v], {product(2 * v), product(2 * v + 1)}); });
+        return Words{product(2 * v), product(2 * v + 1)};
       };
+      const auto add = [&](const Term& term, bool is_twin) PIXLANE_INLINE {
+        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { add_to(sums[v], products(term, is_twin, false, v)); });
+      };
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        sums[v] = {start, start};
+        if constexpr (StartsWithOne) sums[v] = sums[v] + products(twins.front(), true, true, v);
+      });
 #pragma GCC unroll 2
-      for (const Term& term : twins) add(term, true);
+      for (const Term& term : std::span(twins).subspan(StartsWithOne ? 1 : 0)) add(term, true);
 #pragma GCC unroll 5
       for (const Term& term : singles) add(term, false);
       put_line<Out>(sums, divider, to, stream);
