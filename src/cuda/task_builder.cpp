@@ -11,6 +11,9 @@ namespace {
 using graph::StageKind;
 using plan::ValueId;
 
+/// Older cards need more registers for the same code, and would spill under the caps that suit newer ones.
+constexpr int first_level_with_caps = 75;
+
 const Family& family_of(const plan::Value& value) {
   for (const auto families : {canny_families(), filter_families(), frames_families(), histogram_families(),
                               pointwise_families(), resize_families()}) {
@@ -229,7 +232,7 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
        fmt::format("#define PIXLANE_LEVEL {}\n#define PIXLANE_NAME pixlane_{}\n#define PIXLANE_KERNEL {}\n"
                    "#define PIXLANE_BYTES {}\n#define PIXLANE_BOUNDS {}{}\n#include \"entry.cuh\"\n",
                    level(), name, kernel.type, kernel.bytes.size(), threads,
-                   blocks_at_once > 0 ? fmt::format(", {}", blocks_at_once) : "")});
+                   blocks_at_once > 0 && level() >= first_level_with_caps ? fmt::format(", {}", blocks_at_once) : "")});
   std::vector<ValueId> stages = fused_;
   std::ranges::sort(stages);
   std::string label;

@@ -9,7 +9,11 @@ namespace {
 /// The winner runs for this many times as long as a trial of the loser wastes.
 constexpr double seconds_per_wasted_second = 100;
 /// Changing sides costs something even between equals.
-constexpr double least_waste_seconds = 1e-3;
+constexpr double least_waste_seconds = 0.3e-3;
+/// Sleeping threads and idle cores take about this long to reach their speed.
+constexpr double warming_seconds = 1e-3;
+/// Short calls are added up to samples of this length, so that a brief disturbance spoils only one.
+constexpr double sample_seconds = 0.3e-3;
 
 /// Long calls vary less, and each costs more.
 int samples_for(double seconds) {
@@ -54,7 +58,9 @@ Side Chooser::choose(const Estimates& estimates, bool gpu_ready) {
   const Side winner = has_measured(Side::gpu) && now.gpu < now.cpu ? Side::gpu : Side::cpu;
   const Side loser = winner == Side::cpu ? Side::gpu : Side::cpu;
   const int trial_samples = samples_for(now[loser]);
-  const double waste = std::max((trial_samples + 1) * (now[loser] - now[winner]), least_waste_seconds);
+  const double trial_seconds =
+      std::max(now[loser], warming_seconds) + trial_samples * std::max(now[loser], sample_seconds);
+  const double waste = std::max(trial_seconds * (1 - now[winner] / now[loser]), least_waste_seconds);
   if (has_measured(loser) && seconds_since_trial_ < seconds_per_wasted_second * waste) return winner;
   on_trial_ = loser;
   trial_samples_left_ = trial_samples;
@@ -65,10 +71,18 @@ Side Chooser::choose(const Estimates& estimates, bool gpu_ready) {
 
 void Chooser::record(Side side, double seconds, const Estimates& estimates) {
   seconds_since_trial_ += seconds;
-  if (std::exchange(last_, side) != side) return;
+  if (std::exchange(last_, side) != side) run_ = {};
+  if (run_.warming < warming_seconds) {
+    run_.warming += seconds;
+    return;
+  }
+  run_.seconds += seconds;
+  run_.estimated += estimates[side];
+  if (run_.seconds < sample_seconds) return;
   Samples& known = samples(side);
   const int kept = static_cast<int>(known.ratios.size());
-  known.ratios[static_cast<std::size_t>(known.count % kept)] = seconds / estimates[side];
+  known.ratios[static_cast<std::size_t>(known.count % kept)] =
+      std::exchange(run_.seconds, 0) / std::exchange(run_.estimated, 0);
   // Past two rounds the count only says where the next sample goes.
   known.count = known.count + 1 < 2 * kept ? known.count + 1 : kept;
   if (side == on_trial_ && trial_samples_left_ > 0) --trial_samples_left_;

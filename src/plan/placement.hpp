@@ -50,8 +50,14 @@ class Chooser {
   bool knows_cpu(const Estimates& estimates) const;
 
   std::array<Samples, 2> samples_{};
-  /// The side of the last call. The first call after a change finds cold threads, caches and pools, and is not counted.
   std::optional<Side> last_;
+  /// The calls since the side last changed. The first find cold threads, caches and pools, and are not counted.
+  struct Run {
+    double warming = 0;
+    /// Of the sample in the making.
+    double seconds = 0;
+    double estimated = 0;
+  } run_;
   Side on_trial_ = Side::cpu;
   int trial_samples_left_ = 0;
   double seconds_since_trial_ = 0;

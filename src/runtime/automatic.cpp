@@ -19,10 +19,8 @@ namespace {
 using plan::Side;
 
 constexpr std::size_t max_experiences = 64;
-/// A call that should take this share of the GPU's time runs on the CPU untimed; no estimate is that far off.
-constexpr double hopeless_share = 0.1;
-/// Bounds `settle` where other threads' calls keep interrupting its trials.
-constexpr int max_settling_calls = 32;
+/// Enough to measure the shortest calls; it bounds `settle` where other threads keep interrupting its trials.
+constexpr int max_settling_calls = 5000;
 
 constinit std::atomic<double> process_savings = 0;
 constinit std::atomic<bool> has_warned = false;
@@ -88,7 +86,7 @@ double Automatic::missing_savings() const {
 void Automatic::run(const plan::Call& call) {
   if (gpu::forked()) return plan_.run_on_cpu(call);
   const Appraisal appraisal = appraise(call);
-  if (appraisal.estimates.cpu < hopeless_share * appraisal.estimates.gpu) return plan_.run_on_cpu(call);
+  if (appraisal.is_hopeless()) return plan_.run_on_cpu(call);
   run(call, appraisal, true);
 }
 
@@ -157,6 +155,7 @@ void Automatic::start_in_background(const plan::Call& call) {
 void Automatic::settle(const plan::Call& call) {
   if (gpu::forked()) return plan_.run_on_cpu(call);
   const Appraisal appraisal = appraise(call);
+  if (appraisal.is_hopeless()) return plan_.run_on_cpu(call);
   for (int calls = 0; calls < max_settling_calls; ++calls) {
     run(call, appraisal, false);
     std::unique_lock lock(mutex_);

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <utility>
+
 namespace pixlane::test {
 namespace {
 
@@ -53,7 +55,7 @@ class Simulation {
 
 Side settles_on(const Machine& real, const Demand& demand) {
   Simulation simulation(demand);
-  simulation.regret(real, 20);
+  simulation.regret(real, 50);
   EXPECT_LT(simulation.regret(real, 20000), 1.03);
   return simulation.side();
 }
@@ -87,6 +89,22 @@ TEST(Placement, ABusyGpuIsLeftAndTakenUpAgain) {
   EXPECT_EQ(simulation.side(), Side::cpu);
   simulation.regret({}, 5000);
   EXPECT_EQ(simulation.side(), Side::gpu);
+}
+
+TEST(Placement, ASideIsNotJudgedByItsColdCalls) {
+  const plan::Estimates believed{10e-6, 15e-6};
+  plan::Chooser chooser;
+  Side last = Side::gpu;
+  int on_gpu = 0;
+  for (int call = 0, in_a_row = 0; call < 100000; ++call) {
+    const Side side = chooser.choose(believed, true);
+    in_a_row = std::exchange(last, side) == side ? in_a_row + 1 : 0;
+    const double on_cpu = in_a_row < 10 ? 80e-6 : 20e-6;
+    chooser.record(side, side == Side::cpu ? on_cpu : 30e-6, believed);
+    on_gpu += side == Side::gpu ? 1 : 0;
+  }
+  EXPECT_GT(on_gpu, 0);
+  EXPECT_LT(on_gpu, 3000);
 }
 
 TEST(Placement, AGpuThatCannotWinIsNeverTried) {
