@@ -1,66 +1,28 @@
-"""Renews the CPU's tables and charts in DOCS/performance.md from the JSON of pixlane-bench in DOCS/results.
+"""Renews the CPU's tables and charts in DOCS/performance.md from the JSON of pixlane-bench in DOCS/results."""
 
-Each table stands between `<!-- NAME -->` and `<!-- end -->`.
-"""
-
-import json
-import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
+from pages import Row, bound_text, fill_in, judged, milliseconds, ratio_text, read_rows, rows_under, save, spread, table
 
-Row = dict[str, Any]
 Results = dict[str, dict[str, Row]]
 
 HOSTS = {"cpu-2-avx2": "2 cores, AVX2", "cpu-16-avx512": "16 cores, AVX-512", "cpu-16-avx2": "16 cores, AVX2"}
 COLOURS = {"pixlane": "#1f6fb2", "OpenCV": "#c9662b"}
 
 
-def table(heading: list[str], lines: Iterable[list[str]]) -> str:
-    return "".join(f"| {' | '.join(line)} |\n" for line in [heading, ["---"] * len(heading), *lines])
-
-
-def milliseconds(row: Row, contender: str, key: str = "median_ms") -> str:
-    if contender not in row["times"]:
-        return ""
-    value = row["times"][contender][key]
-    return f"{value:.3g}" if value < 1000 else f"{value:.0f}"
-
-
-def ratio_text(ratio: Row) -> str:
-    text = f"{ratio['ratio']:.2f}" if ratio["ratio"] < 10 else f"{ratio['ratio']:.1f}"
-    return f"**{text}**" if ratio["met"] is False else text
-
-
-def bound_text(ratio: Row) -> str:
-    if ratio["at_least"] is not None:
-        return f"≥ {ratio['at_least']:g}"
-    return f"≤ {ratio['at_most']:g}" if ratio["at_most"] is not None else ""
-
-
-def rows_under(rows: dict[str, Row], *groups: str) -> list[Row]:
-    return [row for name, row in rows.items() if name.startswith(groups)]
-
-
 def jobs_table(rows: dict[str, Row]) -> str:
     def line(row: Row) -> list[str]:
-        def ratio(of: str) -> str:
-            found = [each for each in row["ratios"] if each["of"] == of]
-            return "".join(ratio_text(r) + (f" ({bound_text(r)})" if bound_text(r) else "") for r in found)
-
-        low, high = row["times"]["pixlane"]["quartiles_ms"]
         return [
             row["name"].removeprefix("cpu/").replace("/", " "),
             milliseconds(row, "pixlane"),
-            f"{(high - low) / row['times']['pixlane']['median_ms']:.0%}",
+            spread(row, "pixlane"),
             milliseconds(row, "pixlane", "cpu_ms"),
             milliseconds(row, "OpenCV"),
-            ratio("OpenCV"),
+            judged(row, "OpenCV"),
             milliseconds(row, "streaming pass"),
-            ratio("pixlane"),
+            judged(row, "pixlane"),
         ]
 
     heading = ["job", "ms", "spread", "CPU ms", "OpenCV ms", "OpenCV / pixlane", "limit ms", "pixlane / limit"]
@@ -78,10 +40,6 @@ def ratios_table(results: Results, *groups: str, only: str = "") -> str:
     hosts = [host for host in results if any(host in line for line in lines.values())]
     heading = ["row", "ratio", "target", *(HOSTS[host] for host in hosts)]
     return table(heading, ([*key, *(line.get(host, "") for host in hosts)] for key, line in lines.items()))
-
-
-def save(figure: Any, path: Path) -> None:
-    figure.savefig(path, metadata={"Date": None})
 
 
 def draw_jobs(results: Results, path: Path) -> None:
@@ -123,27 +81,13 @@ def draw_sizes(results: Results, path: Path) -> None:
 
 
 def main(docs: Path) -> None:
-    results = {
-        host: {row["name"]: row for row in json.loads((docs / "results" / f"{host}.json").read_text())["rows"]}
-        for host in HOSTS
-    }
+    results = {host: read_rows(docs, host) for host in HOSTS}
     tables = {host: jobs_table(rows) for host, rows in results.items()} | {
         "cpu-f32": ratios_table(results, "cpu/", only="pixlane f32"),
         "cpu-general": ratios_table(results, "general/"),
         "cpu-other": ratios_table(results, "small/", "linking/", "scaling/", "fusion"),
     }
-    page = docs / "performance.md"
-    text = page.read_text()
-    for name, contents in tables.items():
-        text, count = re.subn(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1\n{contents}\n\2", text, flags=re.DOTALL)
-        if count != 1:
-            sys.exit(f"{page} has no place for the table {name}")
-    page.write_text(text)
-
-    plt.rcParams.update(
-        {"svg.fonttype": "none", "svg.hashsalt": "pixlane", "axes.spines.top": False, "axes.spines.right": False}
-    )
-    (docs / "charts").mkdir(exist_ok=True)
+    fill_in(docs / "performance.md", tables)
     draw_jobs(results, docs / "charts" / "cpu-jobs.svg")
     draw_sizes(results, docs / "charts" / "cpu-sizes.svg")
 
