@@ -2,7 +2,8 @@ if(NOT PIXLANE_HAS_CUDA)
   return()
 endif()
 
-target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp streams_test.cpp)
+target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp schedule_test.cpp
+                                     streams_test.cpp)
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
 add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)

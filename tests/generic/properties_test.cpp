@@ -57,9 +57,11 @@ TEST(RandomPipeline, UsesEveryOperator) {
 
 // A GPU compiles for each pipeline, so it gets a few, each a test of its own.
 const bool registered = [] {
-  for (int index = 0; index < 16; ++index) {
-    register_on_each_device("FixedRandomPipeline", fmt::format("number_{}", index), [](Device device, Random& random) {
-      EXPECT_TRUE(same_fused_and_unfused(random_call(4, random), device, random));
+  const char* asked = std::getenv("PIXLANE_RANDOM_PIPELINES");
+  const int count = asked != nullptr ? std::stoi(asked) : 16;
+  for (int index = 0; index < count; ++index) {
+    register_on_each_device("FixedRandomPipeline", fmt::format("number_{}", index), [=](Device device, Random& random) {
+      EXPECT_TRUE(same_fused_and_unfused(random_call(4 + index / 16 % 8, random), device, random));
     });
   }
   return true;
