@@ -5,6 +5,7 @@
 #include <exception>
 #include <limits>
 
+#include "core/overlap.hpp"
 #include "cuda/trace.hpp"
 
 namespace pixlane::gpu {
@@ -23,6 +24,18 @@ bool engine_reaches(const Transfer& merged) {
   if (merged.instances > 1) return false;
   return merged.rows == 1 || (merged.row_bytes >= min_engine_row_bytes && merged.stride >= merged.row_bytes &&
                               merged.stride <= std::numeric_limits<int>::max());
+}
+
+/// Frames can be equally spaced and yet pinned apart, and no copy or mapping may span two such allocations.
+bool is_pinned_as_one(const Region& region, Rows moved) {
+  if (region.memory != Memory::pinned) return false;
+  if (region.instances == 1) return true;
+  const Extent first =
+      Extent::of(region.data + moved.begin * region.stride, region.stride, moved.count(), region.row_bytes);
+  const std::int64_t to_last = (region.instances - 1) * region.instance_stride;
+  const std::int64_t lowest = first.first + std::min<std::int64_t>(to_last, 0);
+  return locate(bytes_at(static_cast<CUdeviceptr>(lowest)), first.end() - first.first + std::abs(to_last)).memory ==
+         Memory::pinned;
 }
 
 kernels::Address address_at(std::byte* row_zero, std::int64_t stride, std::int64_t instance_stride,
@@ -221,7 +234,7 @@ kernels::Address Conveyor::Step::attach(const Region& region, Rows moved, Mappin
   if (mapped && !conveyor_.options_.detached && moved == region.rows) {
     CUdeviceptr seen = device_pointer(first_row);
     if (conveyor_.gpu_.reaches_pageable() ||
-        (region.memory == Memory::pinned && driver().cuMemHostGetDevicePointer(&seen, first_row, 0) == CUDA_SUCCESS)) {
+        (is_pinned_as_one(region, moved) && driver().cuMemHostGetDevicePointer(&seen, first_row, 0) == CUDA_SUCCESS)) {
       slot();
       return address_at(bytes_at(seen) - moved.begin * region.stride, region.stride, region.instance_stride, region);
     }
@@ -245,7 +258,7 @@ void Conveyor::Step::add_transfer(const Region& region, Rows moved, std::byte* f
                                region.instances}
                           .merged();
   (mapped ? transfer.staging : transfer.device) = first_row;
-  if (!mapped && (region.memory != Memory::pinned || !engine_reaches(transfer))) {
+  if (!mapped && (!engine_reaches(transfer) || !is_pinned_as_one(region, moved))) {
     std::vector<Block>& buffers = direction == Direction::up ? own.upload_buffers : own.buffers;
     transfer.staging = buffers.emplace_back(conveyor_.take(Memory::pinned, transfer.bytes())).data();
   }

@@ -1,4 +1,5 @@
 // Pools, caps, pinning, and how much crosses the link.
+#include "cuda/backend.hpp"
 #include "gpu_test.hpp"
 
 namespace pixlane::test {
@@ -38,6 +39,8 @@ TEST_P(GpuMemory, AWarmCallAllocatesNothing) {
         const Image out = empty(pipeline.output_specs({in}, options)[0].specs[0], to);
         const auto call = [&] {
           pipeline.run({in}, {out}, options);
+          // An unfinished call keeps its buffers, and the copy would then need others.
+          gpu::synchronize(0, nullptr);
           return clone(out);
         };
         call();

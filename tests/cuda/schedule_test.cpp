@@ -75,5 +75,17 @@ TEST_P(GpuSchedule, RunsEquallySpacedFramesTogether) {
   }
 }
 
+TEST_P(GpuSchedule, TakesFramesThatArePinnedApart) {
+  const std::string text = "absdiff(in, filter(blur))";
+  const std::vector<Image> given = frames(2, {30, 44});
+  const std::vector<Image> pinned{clone(given[0], Memory::pinned), clone(given[1], Memory::pinned)};
+  const Result expected = Pipeline::parse(text, {.device = cpu()}).evaluate({batch(given)})[0];
+  for (const std::size_t first : {0U, 1U}) {
+    const Result actual = parse(text).evaluate({batch(std::vector{pinned[first], pinned[1 - first]})})[0];
+    EXPECT_TRUE(same_samples(actual.images[0], expected.images[first]));
+    EXPECT_TRUE(same_samples(actual.images[1], expected.images[1 - first]));
+  }
+}
+
 }  // namespace
 }  // namespace pixlane::test

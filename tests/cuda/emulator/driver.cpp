@@ -126,13 +126,15 @@ CUresult copy(void* to, std::size_t to_pitch, const void* from, std::size_t from
   const std::size_t to_bytes = (rows - 1) * to_pitch + width;
   const std::size_t from_bytes = (rows - 1) * from_pitch + width;
   if (!holds(up ? to : from, up ? to_bytes : from_bytes, CU_MEMORYTYPE_DEVICE)) return CUDA_ERROR_INVALID_VALUE;
+  const bool is_pinned = holds(up ? from : to, up ? from_bytes : to_bytes, CU_MEMORYTYPE_HOST);
+  if (!is_pinned && holds(up ? from : to, 1, CU_MEMORYTYPE_HOST)) return CUDA_ERROR_INVALID_VALUE;
   CUstream_st& queue = stream_of(stream);
   queue.queue.emplace_back([=] {
     for (std::size_t y = 0; y < rows; ++y) {
       std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch, width);
     }
   });
-  if (!holds(up ? from : to, up ? from_bytes : to_bytes, CU_MEMORYTYPE_HOST)) queue.run_until(queue.queued());
+  if (!is_pinned) queue.run_until(queue.queued());
   return CUDA_SUCCESS;
 }
 
