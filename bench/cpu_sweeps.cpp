@@ -91,7 +91,7 @@ std::vector<RowMaker> rows() {
        }},
       {"scaling/edges",
        [] {
-         return scaling_row(edges_job({4320, 7680, 1}), edges_job({13661, 24286, 1}));
+         return scaling_row(edges_job({2500, 4000, 1}), edges_job({7906, 12649, 1}));
        }},
       {"fusion", fusion_row},
   };
