@@ -51,7 +51,7 @@ wheel: ## Build a self-contained wheel into build/dist
 	@$(SETUP) build package
 	rm -rf build/wheel build/dist
 	$(PYTHON) -m build --wheel --outdir build/wheel
-	$(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
+	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 
 deb: program ## Build a Debian package into build/release
 	@$(SETUP) package

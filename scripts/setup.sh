@@ -75,7 +75,7 @@ for purpose; do
       need_requirements lint
       ;;
     package)
-      need_packages git dpkg-dev file patchelf
+      need_packages git dpkg-dev file
       need_requirements package
       ;;
     *.txt) need_requirements "${purpose%.txt}" ;;
