@@ -18,9 +18,9 @@ std::int64_t size_class(std::int64_t bytes) {
   return round_up(bytes, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8));
 }
 
-/// The cache may hold this multiple of the most that was ever in use at once, so that alternating sizes stay warm and
+/// A pool may hold this multiple of the most that was ever in use at once, so that alternating sizes stay warm and
 /// ever-changing ones level off.
-constexpr std::int64_t cache_per_peak = 2;
+constexpr std::int64_t held_per_peak = 2;
 /// Bounds the search for a block.
 constexpr std::size_t max_cached_blocks = 1024;
 
@@ -62,7 +62,10 @@ Block Pool::try_take(std::int64_t bytes) {
     cache_.erase(std::next(best).base());
     stats_.cached_bytes -= block.bytes;
   } else {
-    if (limit_ > 0) shrink_cache_to(limit_ - stats_.used_bytes - size);
+    // The cache shrinks only here, where the call is cold anyway: freeing a GPU's memory waits for all its work.
+    const std::int64_t wanted = stats_.used_bytes + size;
+    const std::int64_t most = held_per_peak * std::max(peak_used_, wanted);
+    shrink_cache_to((limit_ > 0 ? std::min(most, limit_) : most) - wanted);
     // Room for every block, so that giving one back never allocates.
     if (cache_.capacity() <= blocks_) cache_.reserve(2 * blocks_ + 1);
     block.data = allocator_->allocate(size);
@@ -92,8 +95,7 @@ void Pool::give_back(Cached block) noexcept {
   stats_.used_bytes -= block.bytes;
   stats_.cached_bytes += block.bytes;
   cache_.push_back(block);
-  const std::int64_t keep = cache_per_peak * peak_used_;
-  shrink_cache_to(limit_ > 0 ? std::min(keep, limit_ - stats_.used_bytes) : keep);
+  if (limit_ > 0) shrink_cache_to(limit_ - stats_.used_bytes);
 }
 
 void Pool::shrink_cache_to(std::int64_t bytes) noexcept {

@@ -73,7 +73,7 @@ TEST_P(GpuStreams, ADeviceOutputIsQueuedWithoutAWait) {
         pipeline.run({in}, {out}, {.stream = stream()});
         // A host input is the caller's again.
         if (from != Memory::device) copy(flat_image(shape, u8, 0), in);
-        EXPECT_FALSE(gate.was_forced());
+        EXPECT_FALSE(gate.was_forced()) << to_string(in.spec()) << " from memory " << static_cast<int>(from);
       }
       EXPECT_TRUE(same_samples(clone(out), on_cpu(edges, {photo})));
     }

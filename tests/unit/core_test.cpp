@@ -55,6 +55,18 @@ TEST(Pool, KeepsUnderItsCapAndLevelsOffWithoutOne) {
   EXPECT_EQ(given, 0);
 }
 
+TEST(Pool, FreesNothingWhenABlockComesBack) {
+  std::int64_t given = 0;
+  Pool pool("test", std::make_unique<Limited>(std::int64_t{1} << 40, given));
+  Random random(3);
+  for (int i = 0; i < 2000; ++i) {
+    Block block = pool.take(random.between(1, 1 << 20));
+    const std::int64_t before = given;
+    block = {};
+    ASSERT_EQ(given, before);
+  }
+}
+
 TEST(Overlap, IsExact) {
   Random random(2);
   for (int trial = 0; trial < 20000; ++trial) {
