@@ -60,7 +60,7 @@ for purpose; do
   case $purpose in
     build)
       need_packages g++ cmake ninja-build pkg-config libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev \
-        libxxhash-dev libpng-dev libjpeg-dev libtiff-dev libdeflate-dev zlib1g-dev
+        libpng-dev libjpeg-dev libtiff-dev libdeflate-dev zlib1g-dev
       if [[ -e /dev/nvidiactl || -e /dev/dxg || -e /etc/nv_tegra_release ]]; then need_cuda; fi
       ;;
     test)

@@ -35,8 +35,8 @@ void sum_frames(TaskBuilder& build, ValueId id) {
                                last_step.type, frame.type),
                    {run, last_step, frame});
   };
-  // Room for the loads in flight; left to itself, the compiler spills them.
-  build.set_store_blocks(5);
+  // Room for the loads in flight and the totals; left to itself, the compiler spills them.
+  build.set_store_blocks(finish.accumulator_bytes == 4 ? 5 : 4);
   Task& task = build.task();
   task.work_sample_bytes = finish.accumulator_bytes;
   task.partial =
