@@ -20,7 +20,7 @@ using Argument = std::variant<std::monostate, double, std::string, std::vector<d
 
 enum class ParameterKind : std::uint8_t {
   integer,
-  number,
+  number,  ///< Or one of `words`.
   flag,    ///< The word `true` or `false`.
   choice,  ///< One of `words`.
   list,    ///< Numbers.
@@ -49,6 +49,7 @@ struct OperatorInfo {
   bool takes_number = false;  ///< One of the inputs may be a number.
   std::vector<Type> types{u8, u16, f32};
   std::vector<ParameterInfo> parameters{};
+  std::vector<std::string_view> columns{};  ///< Of the result, if that is a table.
 };
 
 /// All operators, by name.

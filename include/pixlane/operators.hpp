@@ -1,4 +1,5 @@
-// One function for each operator. docs/operators.md defines the arguments and the results.
+// The filters, edges, resizing, frames and arithmetic; operators/ has the other operators. docs/operators.md defines
+// the arguments and the results.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ namespace pixlane {
 enum class Border : std::uint8_t { mirror, reflect, replicate, constant };
 enum class Axis : std::uint8_t { x, y };
 enum class Norm : std::uint8_t { l1, l2 };
-enum class Interpolation : std::uint8_t { linear };
+enum class Interpolation : std::uint8_t { linear, nearest, area };
 enum class BoxFormat : std::uint8_t { xywh, xyxy };
 enum class InvalidBox : std::uint8_t { error, zero };
 enum class Vote : std::uint8_t { magnitude, count };

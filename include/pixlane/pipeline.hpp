@@ -79,9 +79,10 @@ class PIXLANE_API Pipeline {
 
   /// Runs into the caller's memory. Host outputs are complete on return, and device outputs are ordered on the stream.
   /// An output may overlap an input, and an image output may have either layout. A warm call allocates nothing.
+  /// A table may have rows to spare: see `trimmed`.
   void run(List<Input> inputs, List<Output> outputs, const RunOptions& options = {}) const;
 
-  /// Allocates the outputs, in device memory if the first input is there, and runs.
+  /// Allocates the outputs, in device memory if the first input is there, and runs. A table has only its rows in use.
   std::vector<Result> evaluate(List<Input> inputs, const RunOptions& options = {}) const;
 
   /// `evaluate` for one input and a result that is one value.

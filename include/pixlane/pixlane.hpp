@@ -13,6 +13,11 @@
 #include <pixlane/memory.hpp>
 #include <pixlane/node.hpp>
 #include <pixlane/operators.hpp>
+#include <pixlane/operators/color.hpp>
+#include <pixlane/operators/geometry.hpp>
+#include <pixlane/operators/measure.hpp>
+#include <pixlane/operators/neighborhood.hpp>
 #include <pixlane/pipeline.hpp>
 #include <pixlane/spec.hpp>
+#include <pixlane/table.hpp>
 #include <pixlane/view.hpp>

@@ -12,25 +12,49 @@
 
 namespace pixlane {
 
-/// The type of one sample.
-enum class Type : std::uint8_t { u8, u16, i16, u32, f32 };
+/// The type of one sample. `f16` is for the edges of a pipeline, and `f64` for tables alone.
+enum class Type : std::uint8_t { u8, u16, i16, u32, f32, f16, f64 };
 inline constexpr Type u8 = Type::u8;
 inline constexpr Type u16 = Type::u16;
 inline constexpr Type i16 = Type::i16;
 inline constexpr Type u32 = Type::u32;
 inline constexpr Type f32 = Type::f32;
+inline constexpr Type f16 = Type::f16;
+inline constexpr Type f64 = Type::f64;
 
 /// The bytes in one sample.
 constexpr int size_of(Type type) {
   if (type == u8) return 1;
-  return type == u16 || type == i16 ? 2 : 4;
+  if (type == Type::f64) return 8;
+  return type == u32 || type == f32 ? 4 : 2;
 }
 
-/// An image, an array of any rank (histograms, stacked patches), or a table of rows (boxes).
+/// An image, an array of any rank (histograms, stacked patches), or a table of rows (boxes, components).
 enum class Kind : std::uint8_t { image, array, table };
 
 /// What the channels mean. An image made with `unspecified` is gray, gray_alpha, rgb or rgba by its channel count.
-enum class Format : std::uint8_t { unspecified, gray, gray_alpha, rgb, rgba, bgr, bgra };
+enum class Format : std::uint8_t {
+  unspecified,
+  gray,
+  gray_alpha,
+  rgb,
+  rgba,
+  bgr,
+  bgra,
+  // Three channels of `u8`, with an even width and height. `rgb` and `gray` take them.
+  nv12,  ///< A plane of Y, and one of U and V side by side for each 2x2 pixels.
+  i420,  ///< A plane of Y, and one each of U and V for each 2x2 pixels.
+  yuyv,  ///< Y U Y V for each two pixels.
+  // One channel of `u16`, packed as GenICam defines. Rows are whole bytes. Every operator takes them.
+  mono10p,       ///< Four pixels in five bytes, lowest bit first.
+  mono12p,       ///< Two pixels in three bytes, lowest bit first.
+  mono10packed,  ///< Two pixels in three bytes, with their low bits in the middle one.
+  mono12packed,  ///< The same.
+};
+
+constexpr bool is_yuv(Format format) { return format >= Format::nv12 && format <= Format::yuyv; }
+/// Whether pixels share bytes: YUV, or a packed format. Only a pipeline's inputs can be so.
+constexpr bool is_encoded(Format format) { return format >= Format::nv12; }
 
 /// Whether a pixel's channels lie side by side (H x W x C) or each in a plane of its own (C x H x W).
 enum class Layout : std::uint8_t { interleaved, planar };
@@ -75,6 +99,8 @@ class PIXLANE_API Spec {
 
   /// Throws ArgumentError unless there are 1 to 4 channels and the format has that many.
   static Spec image(Shape shape, Type type, Format format = Format::unspecified, Layout layout = Layout::interleaved);
+  /// An image in a format that fixes its channels and its type: YUV, or a packed one.
+  static Spec encoded(std::int64_t height, std::int64_t width, Format format);
   /// `format` gives the meaning of the last axis, for an array of images.
   static Spec array(const Dims& dims, Type type, Format format = Format::unspecified);
   static Spec table(std::int64_t rows, std::int64_t columns, Type type);
@@ -87,18 +113,25 @@ class PIXLANE_API Spec {
 
   /// The first axis, the second, and the product of the rest.
   Shape shape() const { return {dims_[0], dims_.rank() > 1 ? dims_[1] : 1, channels_}; }
-  int planes() const { return layout_ == Layout::planar ? static_cast<int>(channels_) : 1; }
-  std::int64_t rows() const { return dims_[0]; }
-  /// The bytes in one row of one plane.
-  std::int64_t row_bytes() const {
+  int planes() const {
+    if (is_yuv(format_) && format_ != Format::yuyv) return format_ == Format::nv12 ? 2 : 3;
+    return layout_ == Layout::planar ? static_cast<int>(channels_) : 1;
+  }
+  /// The rows of one plane, and the bytes in each.
+  std::int64_t rows(int plane = 0) const { return plane > 0 && is_yuv(format_) ? dims_[0] / 2 : dims_[0]; }
+  std::int64_t row_bytes(int plane = 0) const {
+    if (is_encoded(format_)) return encoded_row_bytes(plane);
     return shape().width * (layout_ == Layout::planar ? 1 : channels_) * size_of(type_);
   }
-  std::int64_t bytes() const { return rows() * row_bytes() * planes(); }
+  std::int64_t bytes() const {
+    return rows() * row_bytes() + (planes() > 1 ? (planes() - 1) * rows(1) * row_bytes(1) : 0);
+  }
 
   bool operator==(const Spec&) const = default;
 
  private:
   Spec(Kind kind, const Dims& dims, Type type, Format format, Layout layout);
+  std::int64_t encoded_row_bytes(int plane) const;
 
   Dims dims_;
   std::int64_t channels_ = 1;
@@ -114,7 +147,8 @@ PIXLANE_API std::string_view to_string(Scope scope);
 /// For example "640x480 rgb u8" (width first) or "array (400, 3, 3, 9) f32".
 PIXLANE_API std::string to_string(const Spec& spec);
 
-/// These take the names that `to_string` gives, and throw ArgumentError for any other.
+/// These take the names that `to_string` gives, and throw ArgumentError for any other. A packed format may also have
+/// the name of a Bayer sensor's, such as BayerRG12p.
 PIXLANE_API Type parse_type(std::string_view name);
 PIXLANE_API Format parse_format(std::string_view name);
 

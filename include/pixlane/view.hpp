@@ -32,6 +32,7 @@ struct Rect {
 namespace detail {
 PIXLANE_API Spec cropped(const Spec& spec, const Rect& rect);
 PIXLANE_API Spec item_of(const Spec& spec, std::int64_t index);
+PIXLANE_API Spec relabelled(const Spec& spec, Format format);
 PIXLANE_API void check_plane_count(const Spec& spec, std::size_t count);
 }  // namespace detail
 
@@ -55,11 +56,15 @@ class BasicView {
             Memory memory = Memory::unknown)
       : BasicView(data, Spec::image(shape, type, format), stride, memory) {}
 
-  /// Any value. The planes of a planar image follow one another.
+  /// Any value. The planes of an image follow one another, and those of I420's chroma have half the stride.
   BasicView(Pointer data, const Spec& spec, std::int64_t stride = packed, Memory memory = Memory::unknown)
       : spec_(spec), memory_(memory) {
     if (stride == packed) stride = spec.row_bytes();
-    for (int i = 0; i < spec.planes(); ++i) set_plane(i, {static_cast<Byte*>(data) + i * spec.rows() * stride, stride});
+    auto* start = static_cast<Byte*>(data);
+    for (int i = 0; i < spec.planes(); ++i) {
+      if (i > 0 && start != nullptr) start += spec.rows(i - 1) * this->stride(i - 1);
+      set_plane(i, {start, i > 0 && spec.format() == Format::i420 ? stride / 2 : stride});
+    }
   }
 
   /// An image whose planes lie anywhere.
@@ -95,12 +100,13 @@ class BasicView {
     return reinterpret_cast<Sample*>(data(plane) + y * stride(plane));
   }
 
-  /// A rectangle of an image, as a whole image of its own.
+  /// A rectangle of an image, as a whole image of its own. It must not part pixels that share bytes.
   BasicView crop(const Rect& rect) const {
     BasicView part = *this;
     part.spec_ = detail::cropped(spec_, rect);
-    const std::int64_t pixel_bytes = channels() / spec_.planes() * size_of(type());
-    for (int i = 0; i < spec_.planes(); ++i) part.set_plane(i, {row(rect.y, i) + rect.x * pixel_bytes, stride(i)});
+    const Spec before = detail::cropped(spec_, {0, 0, rect.x, rect.y});
+    for (int i = 0; i < spec_.planes(); ++i)
+      part.set_plane(i, {row(before.rows(i), i) + before.row_bytes(i), stride(i)});
     return part;
   }
 
@@ -110,17 +116,20 @@ class BasicView {
     return {row(index), spec, packed, memory_};
   }
 
-  /// The same image with its channels named otherwise, such as `Format::bgr`.
+  /// The same image with its channels named otherwise, such as `Format::bgr`. With an encoded format, it is the image
+  /// that these rows of `u8` hold: those of NV12 and I420 are half as many again as its height.
   BasicView with_format(Format format) const {
+    const Spec spec = detail::relabelled(spec_, format);
+    if (is_encoded(format) && format != spec_.format()) return {data(), spec, stride(), memory_};
     BasicView renamed = *this;
-    renamed.spec_ = Spec::image(shape(), type(), format, spec_.layout());
+    renamed.spec_ = spec;
     return renamed;
   }
 
  private:
   void set_plane(int index, Plane plane) {
     data_[static_cast<std::size_t>(index)] = static_cast<Byte*>(plane.data);
-    strides_[static_cast<std::size_t>(index)] = plane.stride == packed ? spec_.row_bytes() : plane.stride;
+    strides_[static_cast<std::size_t>(index)] = plane.stride == packed ? spec_.row_bytes(index) : plane.stride;
   }
 
   Spec spec_;

@@ -8,7 +8,7 @@
 
 namespace pixlane {
 
-constexpr bool is_integer(Type type) { return type != f32; }
+constexpr bool is_integer(Type type) { return type < f32; }
 
 /// The least and greatest sample of an integer type.
 constexpr std::int64_t lowest(Type type) { return type == i16 ? -32768 : 0; }

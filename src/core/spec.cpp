@@ -1,16 +1,18 @@
 #include <algorithm>
 #include <pixlane/spec.hpp>
 
+#include "core/encoding.hpp"
 #include "core/fail.hpp"
 #include "core/words.hpp"
 
 namespace pixlane {
 namespace {
 
-constexpr std::array<std::string_view, 5> type_names{"u8", "u16", "i16", "u32", "f32"};
-constexpr std::array<std::string_view, 7> format_names{"unspecified", "gray", "gray_alpha", "rgb",
-                                                       "rgba",        "bgr",  "bgra"};
-constexpr std::array<int, 7> format_channels{0, 1, 2, 3, 4, 3, 4};
+constexpr std::array<std::string_view, 7> type_names{"u8", "u16", "i16", "u32", "f32", "f16", "f64"};
+constexpr std::array<std::string_view, 14> format_names{"unspecified", "gray",    "gray_alpha",   "rgb",         "rgba",
+                                                        "bgr",         "bgra",    "nv12",         "i420",        "yuyv",
+                                                        "mono10p",     "mono12p", "mono10packed", "mono12packed"};
+constexpr std::array<int, 14> format_channels{0, 1, 2, 3, 4, 3, 4, 3, 3, 3, 1, 1, 1, 1};
 constexpr std::array<Format, 4> format_by_channels{Format::gray, Format::gray_alpha, Format::rgb, Format::rgba};
 
 /// Leaves room to add and round sizes without overflow.
@@ -51,6 +53,25 @@ Spec::Spec(Kind kind, const Dims& dims, Type type, Format format, Layout layout)
   if (dims.rank() == 0 || dims[dims.rank() - 1] != expected) {
     fail("the format {} has {} channel(s), but the shape is {}", to_string(format), expected, dims_text(dims));
   }
+  if (!is_encoded(format)) return;
+  if (const Type own = is_yuv(format) ? u8 : u16; kind != Kind::image || type != own || layout != Layout::interleaved) {
+    fail("the format {} is for an image of {}, and has a layout of its own", to_string(format), to_string(own));
+  }
+  const PlaneGroup group = group_of(format, planes() - 1);
+  if (dims[1] % group.across != 0 || dims[0] % group.down != 0) {
+    fail("the width{} of a {} image must be a multiple of {}, but the size is {}x{}",
+         group.down > 1 ? " and height" : "", to_string(format), group.across, dims[1], dims[0]);
+  }
+}
+
+Spec Spec::encoded(std::int64_t height, std::int64_t width, Format format) {
+  if (!is_encoded(format)) fail("{} is not a YUV or packed format", to_string(format));
+  return is_yuv(format) ? image({height, width, 3}, u8, format) : image({height, width, 1}, u16, format);
+}
+
+std::int64_t Spec::encoded_row_bytes(int plane) const {
+  const PlaneGroup group = group_of(format_, plane);
+  return dims_[1] / group.across * group.bytes;
 }
 
 Spec Spec::image(Shape shape, Type type, Format format, Layout layout) {
@@ -87,6 +108,16 @@ std::string to_string(const Spec& spec) {
 }
 
 Type parse_type(std::string_view name) { return parse_name<Type>("sample type", name, type_names); }
-Format parse_format(std::string_view name) { return parse_name<Format>("pixel format", name, format_names); }
+
+Format parse_format(std::string_view name) {
+  const std::string lower = lower_case(name);
+  // The order of a sensor's colours is an argument of `demosaic`, and makes no difference to the packing.
+  for (const std::string_view bayer : {"bayerrg", "bayergr", "bayergb", "bayerbg"}) {
+    if (!lower.starts_with(bayer)) continue;
+    const auto* found = std::ranges::find(format_names, "mono" + lower.substr(bayer.size()));
+    if (found != format_names.end()) return static_cast<Format>(found - format_names.begin());
+  }
+  return parse_name<Format>("pixel format", name, format_names);
+}
 
 }  // namespace pixlane

@@ -1,5 +1,6 @@
 #include "core/view.hpp"
 
+#include "core/encoding.hpp"
 #include "core/fail.hpp"
 
 namespace pixlane {
@@ -10,6 +11,13 @@ Spec detail::cropped(const Spec& spec, const Rect& rect) {
   if (rect.x < 0 || rect.y < 0 || rect.width < 0 || rect.height < 0 || rect.width > shape.width - rect.x ||
       rect.height > shape.height - rect.y) {
     fail("crop: {}x{} at x={}, y={} is not inside {}", rect.width, rect.height, rect.x, rect.y, to_string(spec));
+  }
+  if (is_encoded(spec.format())) {
+    const PlaneGroup group = group_of(spec.format(), spec.planes() - 1);
+    if ((rect.x | rect.width) % group.across != 0 || (rect.y | rect.height) % group.down != 0) {
+      fail("crop: {}x{} at x={}, y={} cuts through the groups of {}x{} pixels of {}", rect.width, rect.height, rect.x,
+           rect.y, group.across, group.down, to_string(spec));
+    }
   }
   return Spec::image({rect.height, rect.width, shape.channels}, spec.type(), spec.format(), spec.layout());
 }
@@ -22,6 +30,25 @@ Spec detail::item_of(const Spec& spec, std::int64_t index) {
     return Spec::image({dims[1], dims[2], dims[3]}, spec.type(), spec.format());
   }
   return Spec::array(Dims(std::span(dims.begin() + 1, dims.end())), spec.type(), spec.format());
+}
+
+Spec detail::relabelled(const Spec& spec, Format format) {
+  if (format == spec.format() && is_encoded(format)) return spec;
+  if (is_encoded(spec.format())) fail("{} cannot be read as {}", to_string(spec), to_string(format));
+  if (!is_encoded(format)) return Spec::image(spec.shape(), spec.type(), format, spec.layout());
+  if (spec.type() != u8 || spec.planes() != 1) {
+    fail<TypeError>("{} is held in rows of u8, not in {}", to_string(format), to_string(spec));
+  }
+  const PlaneGroup group = group_of(format, 0);
+  if (spec.row_bytes() % group.bytes != 0) {
+    fail("a row of {} is a multiple of {} bytes, not {}", to_string(format), group.bytes, spec.row_bytes());
+  }
+  const bool has_chroma_rows = format == Format::nv12 || format == Format::i420;
+  if (has_chroma_rows && spec.rows() % 3 != 0) {
+    fail("{} takes three rows for each two of the image, so it cannot have {}", to_string(format), spec.rows());
+  }
+  return Spec::encoded(has_chroma_rows ? spec.rows() / 3 * 2 : spec.rows(),
+                       spec.row_bytes() / group.bytes * group.across, format);
 }
 
 void detail::check_plane_count(const Spec& spec, std::size_t count) {

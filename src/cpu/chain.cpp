@@ -13,12 +13,14 @@ using graph::StageKind;
 /// twice to a quarter, at the cost of a larger running total.
 constexpr int band_per_reach = 8;
 
-bool has_halo(StageKind kind) {
-  return kind == StageKind::neighbourhood || kind == StageKind::pixel_reduction || kind == StageKind::whole_image;
+bool has_halo(const graph::Stage& stage) {
+  if (waits_for_whole_image(stage.kind)) return stage.halo.height() > 1;
+  return stage.kind == StageKind::neighbourhood || stage.kind == StageKind::pixel_reduction;
 }
 
-bool keeps_size_and_scope(StageKind kind) {
-  return kind == StageKind::pointwise || kind == StageKind::neighbourhood || kind == StageKind::whole_image;
+bool runs_in_step(StageKind kind) {
+  return kind == StageKind::pointwise || kind == StageKind::neighbourhood || kind == StageKind::lookup ||
+         waits_for_whole_image(kind);
 }
 
 bool same_border(const graph::Halo& a, const graph::Halo& b) {
@@ -42,6 +44,8 @@ class Builder {
   void store_last() { chain_.nodes.back().stored = true; }
 
   Chain finish() {
+    // A feeder's last node may be a source that an earlier image_reduction made.
+    chain_.domain = chain_.nodes.back().kernel ? program_.domain(chain_.last_value()) : chain_.last_value();
     for (Node& node : chain_.nodes | std::views::reverse) {
       for (const int input : node.inputs) at(input).lead = std::max(at(input).lead, node.lead + reach_of(node));
     }
@@ -50,6 +54,11 @@ class Builder {
         at(input).keep = std::max(at(input).keep, at(input).lead - node.lead + reach_of(node));
       }
       chain_.reach = std::max(chain_.reach, node.lead);
+      chain_.group = std::max<int>(chain_.group, node.element.across);
+      if (node.is(StageKind::image_reduction)) {
+        chain_.work += node.stage->work * at(node.inputs.front()).element.channels;
+        continue;
+      }
       chain_.pixel_bytes = std::max(chain_.pixel_bytes, node.element.pixel_bytes());
       if (node.stored || node.is_source()) chain_.traffic_bytes += node.element.pixel_bytes();
       if (!node.kernel) continue;
@@ -89,8 +98,10 @@ class Builder {
     node.stage = value.stage.get();
     node.kernel = factory_(*value.stage, elements);
     node.stored = value.stored;
-    if (keeps_size_and_scope(value.stage->kind)) {
-      for (const plan::ValueId input : value.inputs) node.inputs.push_back(connect(input, node));
+    if (runs_in_step(value.stage->kind)) {
+      for (std::size_t i = 0; const plan::ValueId input : value.inputs) {
+        if (!value.stage->reads_whole(i++)) node.inputs.push_back(connect(input, node));
+      }
     } else {
       add_feeders(node, step.feeder.get());
     }
@@ -116,7 +127,7 @@ class Builder {
 
   /// The node from which `reader` takes the value `id`, added if none has it with the right border.
   int connect(plan::ValueId id, const Node& reader) {
-    const bool pads = has_halo(reader.stage->kind);
+    const bool pads = has_halo(*reader.stage);
     const graph::Halo& halo = reader.stage->halo;
     int computed = -1;
     int index = 0;

@@ -18,7 +18,8 @@ struct Node {
   graph::Element element;
   const graph::Stage* stage = nullptr;
   std::shared_ptr<const Kernel> kernel;
-  /// Earlier nodes. A stage that changes size or scope has a `feeder` instead.
+  /// Earlier nodes. A stage that changes size or scope has a `feeder` instead, and what a lookup reads whole is no
+  /// node.
   std::vector<int> inputs;
   std::shared_ptr<const Chain> feeder;
   /// For a patch_gather whose feeder computes: that feeder as a pass over whole frames, and one that reads its result.
@@ -42,6 +43,7 @@ struct Node {
 
   bool is_source() const { return !kernel && inputs.empty(); }
   bool is(graph::StageKind kind) const { return stage != nullptr && stage->kind == kind; }
+  bool waits() const { return stage != nullptr && waits_for_whole_image(stage->kind); }
   const WholeImageKernel& whole_image() const { return static_cast<const WholeImageKernel&>(*kernel); }
   const PatchKernel& patch_gather() const { return static_cast<const PatchKernel&>(*kernel); }
 };
@@ -50,6 +52,10 @@ struct Node {
 struct Chain {
   Scope scope = Scope::call;
   std::vector<Node> nodes;
+  /// A value that has its size.
+  plan::ValueId domain = 0;
+  /// Its sources' pixels share bytes in groups of this many.
+  int group = 1;
   /// The greatest `lead`.
   int reach = 0;
   /// The band height that its kernels like, and the least that keeps its feeders from recomputing too much.

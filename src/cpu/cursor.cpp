@@ -11,9 +11,6 @@ namespace {
 
 using graph::StageKind;
 
-/// This much of each row of a span is asked for at once. The hardware's prefetcher cannot guess where the rows are.
-constexpr std::int64_t span_prefetch_bytes = 512;
-
 void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
@@ -43,7 +40,7 @@ void Cursor::start(Rows rows) {
       }
       continue;
     }
-    const bool same_rows = own.stage == nullptr || own.is(StageKind::pointwise);
+    const bool same_rows = own.stage == nullptr || own.is(StageKind::pointwise) || own.is(StageKind::lookup);
     const Rows wanted = same_rows ? slot.needed : own.stage->input_rows(slot.needed, size_);
     for (const int input : own.inputs) slots_[input].needed = hull(slots_[input].needed, wanted);
   }
@@ -73,7 +70,9 @@ void Cursor::list_rows(int index, Rows rows, std::int64_t x, const std::byte** l
 
   const std::byte** next = list + (inside.begin - rows.begin);
   const std::byte** const end = next + inside.count();
-  if (from_memory) {
+  if (own.element.down > 1) {
+    for (std::int64_t y = inside.begin; y < inside.end; ++y) *next++ = slot.memory.row(y / own.element.down);
+  } else if (from_memory) {
     const std::int64_t stride = slot.memory.stride;
     for (const std::byte* row = slot.memory.row(inside.begin) + offset; next != end; row += stride) *next++ = row;
   } else {
@@ -111,7 +110,7 @@ void Cursor::list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64
 void Cursor::produce(int index, Rows rows) {
   const Node& own = node(index);
   const Slot& slot = slots_[index];
-  list_rows(index, rows, 0, const_cast<const std::byte**>(out_rows_));
+  if (!own.waits()) list_rows(index, rows, 0, const_cast<const std::byte**>(out_rows_));
 
   Band band;
   band.out = out_rows_;
@@ -122,6 +121,7 @@ void Cursor::produce(int index, Rows rows) {
   band.fresh = slot.fresh;
   band.input_size = slot.feeder == nullptr ? size_ : slot.feeder->size_;
   band.state = slot.state;
+  band.strip_rows = strip_rows_;
 
   if (!own.kernel) {
     copy_in(index, rows);
@@ -169,19 +169,23 @@ void Cursor::run_in_step(int index, Band& band) {
   const graph::Halo& halo = own.stage->halo;
   band.inputs = {inputs_, own.inputs.size()};
   band.upcoming = upcoming_;
-  if (slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
+  if (own.is(StageKind::neighbourhood) && slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
 
   for (std::size_t i = 0; i < own.inputs.size(); ++i) {
     const std::byte** list = input_rows_ + static_cast<std::int64_t>(i) * list_rows_;
     list_rows(own.inputs[i], {band.rows.begin - halo.top, band.rows.end + halo.bottom}, -halo.left, list);
     inputs_[i] = list;
   }
-  if (!own.is(StageKind::pointwise)) {
+  if (own.is(StageKind::lookup)) {
+    band.whole = surface_of(whole_input(own));
+    band.input_size = context_->call.size(whole_input(own), instance_.frame);
+  } else if (!own.is(StageKind::pointwise)) {
     list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
   } else {
     // Packed rows are one long row, which has only one ragged end.
     const auto is_packed = [&](int i) {
-      return !node(i).ring && slots_[i].memory.stride == size_.width * node(i).element.pixel_bytes();
+      const graph::Element& element = node(i).element;
+      return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
     };
     if (is_packed(index) && std::ranges::all_of(own.inputs, is_packed)) {
       band.width *= band.rows.count();
@@ -220,6 +224,7 @@ void Cursor::run_ends_apart(int index, Band& band) {
     list_rows(input, {band.rows.begin - halo.top, band.rows.end + halo.bottom}, begin - halo.left, input_rows_,
               from_memory);
     list_upcoming(input, band.rows, halo.bottom, begin);
+    band.x = begin;
     band.width = end - begin;
     band.store = store == Store::stream && !from_memory ? Store::exact : store;
     own.kernel->run(band);
@@ -293,55 +298,6 @@ void Cursor::run_frame_reduction(int index, Band& band) {
     band.inputs = {inputs_, static_cast<std::size_t>(group)};
     node(index).kernel->run(band);
   }
-}
-
-RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) {
-  for (int i = 0; i < count(); ++i) {
-    if (!node(i).is_source()) continue;
-    const std::byte* first = slots_[i].memory.data + x * node(i).element.pixel_bytes();
-    const std::int64_t stride = slots_[i].memory.stride;
-    const std::byte** served = slots_[i].served;
-    const std::int64_t bytes = std::min(width * node(i).element.pixel_bytes(), span_prefetch_bytes);
-    for (const std::int64_t y : rows) {
-      const std::byte* row = *served++ = first + y * stride;
-      for (std::int64_t b = 0; b < bytes; b += line_bytes) __builtin_prefetch(row + b);
-      __builtin_prefetch(row + bytes - 1);
-    }
-  }
-  return serve(std::ssize(rows), width);
-}
-
-RowList Cursor::pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) {
-  for (int i = 0; i < count(); ++i) {
-    if (!node(i).is_source()) continue;
-    const Slot& slot = slots_[i];
-    for (std::size_t r = 0; r < rows.size(); ++r) {
-      std::byte* picked = slot.ring + static_cast<std::int64_t>(r) * slot.pitch;
-      pick_pixels(slot.memory.row(rows[r]), columns, node(i).element.pixel_bytes(), picked);
-      slot.served[r] = picked;
-    }
-  }
-  return serve(std::ssize(rows), std::ssize(columns));
-}
-
-/// Runs the stages, which are all pointwise, on the rows that the sources have served.
-RowList Cursor::serve(std::int64_t rows, std::int64_t width) {
-  for (int i = 0; i < count(); ++i) {
-    const Node& own = node(i);
-    if (own.is_source()) continue;
-    const Slot slot = slots_[i];
-    for (std::int64_t r = 0; r < rows; ++r) slot.served[r] = slot.ring + r * slot.pitch;
-    for (std::size_t k = 0; k < own.inputs.size(); ++k) inputs_[k] = slots_[own.inputs[k]].served;
-    Band band;
-    band.inputs = {inputs_, own.inputs.size()};
-    band.out = const_cast<std::byte* const*>(slot.served);
-    band.rows = {0, rows};
-    band.width = width;
-    band.store = Store::loose;
-    band.scratch = slot.scratch;
-    own.kernel->run(band);
-  }
-  return slots_[count() - 1].served;
 }
 
 }  // namespace pixlane::simd

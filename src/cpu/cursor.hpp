@@ -47,7 +47,8 @@ class Cursor final : private PixelSource {
   /// Null if the arena only counts.
   static Cursor* make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape);
 
-  /// Computes `rows` of the chain's stored values. A whole_image node gets the state given to `set_state`.
+  /// Computes `rows` of the chain's stored values. A node that waits for the whole image gets the state given to
+  /// `set_state`.
   void run(Instance instance, Rows rows);
 
   /// Points the cursor at one frame or patch, as `run` does.
@@ -86,6 +87,10 @@ class Cursor final : private PixelSource {
   Slot make_slot(Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const;
   CursorShape feeder_shape(const Node& node, const CursorShape& shape) const;
 
+  plan::ValueId whole_input(const Node& lookup) const;
+  /// A stored value in the bound instance.
+  plan::Surface surface_of(plan::ValueId id) const;
+
   void start(Rows rows);
   /// Runs until the last node has made the rows before `end`.
   void advance(std::int64_t end);
@@ -105,6 +110,7 @@ class Cursor final : private PixelSource {
 
   RowList span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) override;
   RowList pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) override;
+  RowList pick_from_groups(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns);
   RowList serve(std::int64_t rows, std::int64_t width);
 
   const Node& node(int index) const { return chain_->nodes[static_cast<std::size_t>(index)]; }
@@ -115,6 +121,7 @@ class Cursor final : private PixelSource {
   Slot* slots_ = nullptr;
   std::int64_t band_rows_ = 0;
   std::int64_t fed_rows_ = 0;
+  std::int64_t strip_rows_ = 0;
   bool streams_ = false;
   /// The row lists of the kernel call in hand.
   std::int64_t list_rows_ = 0;

@@ -56,6 +56,7 @@ Cursor* Cursor::make(Arena& arena, const Context& context, const Chain& chain, c
   Cursor cursor(context, chain);
   cursor.band_rows_ = band_rows_for(chain, shape);
   cursor.fed_rows_ = shape.fed_rows;
+  cursor.strip_rows_ = shape.strip_rows;
   cursor.streams_ = shape.streams;
   cursor.slots_ = arena.take<Slot>(cursor.count());
 
@@ -101,6 +102,7 @@ Cursor::Slot Cursor::make_slot(Arena& arena, const Node& node, const CursorShape
     slot.feeder = make(arena, *context_, context_->feeder_of(node), fed);
     extent.input_width = fed.size.width;
   }
+  if (node.is(StageKind::lookup)) extent.input_width = context_->largest(whole_input(node)).width;
   if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
   return slot;
 }
@@ -112,6 +114,8 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
   const std::int64_t own_rows = std::min(band_rows_, shape.size.height);
   if (node.is(StageKind::patch_gather)) {
     fed.size = node.patch_gather().largest_request(fed.size.width);
+    // Both `span` and `pick` widen their pixels to whole groups.
+    if (const int group = node.feeder->group; group > 1) fed.size.width = (fed.size.width + 2) * group;
     fed.serves_patches = true;
   } else if (node.is(StageKind::frame_reduction)) {
     fed.strip_rows = fed.fed_rows = own_rows;
@@ -124,18 +128,26 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
   return fed;
 }
 
+plan::ValueId Cursor::whole_input(const Node& lookup) const {
+  return (*context_->call.program)[lookup.value].inputs[lookup.stage->whole_input];
+}
+
+plan::Surface Cursor::surface_of(plan::ValueId id) const {
+  plan::Surface surface = context_->surface(id, instance_.frame);
+  if ((*context_->call.program)[id].scope == Scope::patch) surface.data = surface.row(0, instance_.patch);
+  return surface;
+}
+
 void Cursor::bind(Instance instance) {
   instance_ = instance;
-  size_ = context_->call.size(chain_->last_value(), instance.frame);
+  size_ = context_->call.size(chain_->domain, instance.frame);
   for (int i = 0; i < count(); ++i) {
     const Node& own = node(i);
     Slot& slot = slots_[i];
     if (own.feeder && !own.is(StageKind::frame_reduction)) slot.feeder->bind(instance);
     if (!own.stored && !own.is_source()) continue;
 
-    slot.memory = context_->surface(own.value, instance.frame);
-    if ((*context_->call.program)[own.value].scope == Scope::patch)
-      slot.memory.data = slot.memory.row(0, instance.patch);
+    slot.memory = surface_of(own.value);
     const auto address_bits = reinterpret_cast<std::intptr_t>(slot.memory.data) | slot.memory.stride;
     const bool aligned = (address_bits & (size_of(own.element.type) - 1)) == 0;
     slot.store = streams_ && aligned ? Store::stream : Store::exact;

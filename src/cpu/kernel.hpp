@@ -46,28 +46,33 @@ class PixelSource {
 /// One call of a kernel: some rows of the output, and the rows that they need.
 struct Band {
   /// For each input, its rows from the top of the first row's halo on, each starting at the left of its halo.
+  /// The input that a lookup reads whole is left out.
   std::span<const RowList> inputs;
-  /// Not for a whole_image stage.
+  /// Not for a whole_image or image_reduction stage.
   std::byte* const* out = nullptr;
   /// For each output row of a stage with a halo, a row like its input's that is worth prefetching meanwhile.
   RowList upcoming = nullptr;
   Rows rows;
-  /// In output pixels. A pointwise or neighbourhood kernel may get any part of a row.
+  /// In output pixels. A pointwise or neighbourhood kernel may get any part of a row; the latter's starts at `x`.
   std::int64_t width = 0;
+  std::int64_t x = 0;
   Store store = Store::exact;
   /// This kernel's own, on this thread. It keeps its contents from the band before unless `fresh`.
   std::byte* scratch = nullptr;
   bool fresh = true;
 
-  /// For the stages that change size.
+  /// For the stages that change size; for a lookup, the size of `whole`.
   Size input_size;
+  /// The input that a lookup reads anywhere. It may be the caller's memory, so nothing outside its rows may be read.
+  plan::Surface whole;
   /// For a gather, the row that its input starts with. For a frame_reduction, whose inputs are frames, the first frame.
   std::int64_t first = 0;
   /// For a patch_gather, which has no `inputs`.
   PixelSource* pixels = nullptr;
   Box box{};
-  /// For a whole_image stage.
+  /// For a whole_image or image_reduction stage.
   std::byte* state = nullptr;
+  std::int64_t strip_rows = 0;
 };
 
 /// The most that a kernel will be given.
@@ -110,8 +115,9 @@ struct Strips {
   Rows operator[](std::int64_t index) const { return {index * rows, std::min((index + 1) * rows, size.height)}; }
 };
 
-/// The kernel of a whole_image stage. Each strip gets `run` on its bands and then `end_strip`, on one thread. When all
-/// have ended, one thread calls `join`, and then each strip gets `emit` on any thread.
+/// The kernel of a whole_image or image_reduction stage, whose strips are its input's. Each strip gets `run` on its
+/// bands and then `end_strip`, on one thread. When all have ended, one thread calls `join`, and then each strip gets
+/// `emit` on any thread.
 class WholeImageKernel : public Kernel {
  public:
   /// The state is shared by all threads, and starts uninitialised.

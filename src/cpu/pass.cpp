@@ -69,7 +69,7 @@ class Pass {
       : context_(context),
         call_(context.call),
         chain_(chain),
-        shape_{.size = context.largest(chain.last_value())},
+        shape_{.size = context.largest(chain.domain)},
         instances_(call_.instances(chain.last_value())) {}
 
   void run(const Scratch& scratch) {
@@ -115,8 +115,8 @@ class Pass {
 
     std::int64_t stored_bytes = 0;
     for (const Node& node : chain_.nodes) {
-      if (node.stored) stored_bytes += node.element.pixel_bytes();
-      if (node.is(StageKind::whole_image)) state_bytes_ += state_bytes(node);
+      if (node.stored && !node.is(StageKind::image_reduction)) stored_bytes += node.element.pixel_bytes();
+      if (node.waits()) state_bytes_ += state_bytes(node);
     }
     shape_.streams = tuning.always_stream || stored_bytes * instances_ * height * shape_.size.width >= streaming_bytes;
     joins_ = state_bytes_ > 0 && strips_ > 1;
@@ -167,7 +167,7 @@ class Pass {
   Unit unit_at(std::int64_t index, std::int64_t strip, int slot) const {
     Instance instance{.frame = first_ + index};
     if (chain_.scope == Scope::patch) instance = {call_.frame_of(first_ + index), first_ + index};
-    const Strips strips{call_.size(chain_.last_value(), instance.frame), shape_.strip_rows};
+    const Strips strips{call_.size(chain_.domain, instance.frame), shape_.strip_rows};
     return {instance, strips, strip, states_ + (joins_ ? index : slot) * state_bytes_};
   }
 
@@ -214,14 +214,14 @@ class Pass {
     return *cursor;
   }
 
-  /// Calls `body(index, kernel, state)` for each whole_image node.
+  /// Calls `body(index, kernel, state)` for each of those nodes.
   template <class Body>
   void for_each_state(const Unit& unit, const Body& body) const {
     if (state_bytes_ == 0) return;
     std::byte* state = unit.states;
     for (std::size_t i = 0; i < chain_.nodes.size(); ++i) {
       const Node& node = chain_.nodes[i];
-      if (!node.is(StageKind::whole_image)) continue;
+      if (!node.waits()) continue;
       body(static_cast<int>(i), node.whole_image(), state);
       state += state_bytes(node);
     }
@@ -260,9 +260,9 @@ class Pass {
   std::int64_t tasks_ = 1;
   /// In each instance.
   std::int64_t strips_ = 1;
-  /// Of all whole_image nodes, for one instance.
+  /// Of all whole_image and image_reduction nodes, for one instance.
   std::int64_t state_bytes_ = 0;
-  /// Whether whole_image nodes must wait for the strips of other threads.
+  /// Whether whole_image and image_reduction nodes must wait for the strips of other threads.
   bool joins_ = false;
   /// How many instances run at once, and the first of those in hand.
   std::int64_t group_ = 0;

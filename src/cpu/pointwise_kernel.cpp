@@ -7,7 +7,7 @@
 namespace pixlane::simd {
 
 void PointwiseKernel::run(const Band& band) const {
-  const std::int64_t units = band.width * layout_.units_per_pixel;
+  const std::int64_t units = band.width * layout_.units_per_pixel >> layout_.group_bits;
   const bool is_whole = (units & (layout_.step - 1)) == 0 && band.store != Store::stream;
   Sources in{};
   for (std::int64_t r = 0; r < band.rows.count(); ++r) {

@@ -7,7 +7,8 @@
 
 namespace pixlane::simd {
 
-/// A derived kernel sees rows as runs of units, which are samples or pixels, and gets whole steps of them.
+/// A derived kernel sees rows as runs of units, which are samples, pixels or groups of pixels, and gets whole steps of
+/// them.
 class PointwiseKernel : public Kernel {
  public:
   static constexpr int max_inputs = 4;
@@ -21,6 +22,8 @@ class PointwiseKernel : public Kernel {
     /// The bytes of a unit.
     std::array<std::int64_t, max_inputs> input_bytes{};
     std::int64_t output_bytes = 0;
+    /// A group has two to this power pixels.
+    int group_bits = 0;
   };
 
   explicit PointwiseKernel(const Layout& layout) : layout_(layout) {}

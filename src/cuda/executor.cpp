@@ -95,10 +95,10 @@ class Executor::Run {
   void all_passes() {
     for (const Pass& pass : executor_.schedule_.passes) {
       place_temporaries(pass);
-      if (pass.emission) place_temporaries(*pass.emission);
+      for (const Pass& emission : pass.emissions) place_temporaries(emission);
       run_pass(pass);
       // Later passes may upload what this one sends home.
-      if (sends_home_for_later(pass) || (pass.emission && sends_home_for_later(*pass.emission))) conveyor_.drain();
+      if (sends_home_for_later(pass)) conveyor_.drain();
       lane_.shelf.give_back(&pass);
     }
   }
@@ -165,6 +165,7 @@ class Executor::Run {
   }
 
   bool sends_home_for_later(const Pass& pass) const {
+    if (std::ranges::any_of(pass.emissions, [&](const Pass& each) { return sends_home_for_later(each); })) return true;
     return std::ranges::any_of(pass.writes, [&](const Pass::Stored& written) {
       if (&last_reader(written.id) == executor_.schedule_.passes.data()) return false;
       const std::int64_t frames = pass.scope == Scope::frame ? call_.frames : 1;
@@ -205,7 +206,7 @@ class Executor::Run {
     for (unit.first_instance = 0; unit.first_instance < call_.instances(pass.goals[0]);) {
       grouping.take_group(unit, lane_.parts);
       try {
-        if (unit.size(pass.goals[0]).pixels() > 0) run_group(pass, grouping, unit);
+        if (unit.size(pass.domain).pixels() > 0) run_group(pass, grouping, unit);
         unit.first_instance += unit.instances;
       } catch (const MemoryError&) {
         if (unit.instances == 1) throw;
@@ -230,27 +231,31 @@ class Executor::Run {
     Conveyor::Step in_host_memory(conveyor_);
     const Loan loan(*this);
     for (const WholeImage& whole : pass.whole_images) {
-      const std::int64_t bytes = whole.bytes(unit.size(whole.stage)) * unit.instances;
+      const std::int64_t bytes = whole.bytes(unit.size(pass.domain)) * unit.instances;
       std::byte* work = try_whole(bytes, &loan);
       at(unit.work, whole.stage).data =
           reinterpret_cast<kernels::u8*>(work != nullptr ? work : in_host_memory.buffer(Memory::pinned, bytes));
+      for (const Launch& setup : whole.setups) launch(setup, unit);
     }
     run_bands(pass, grouping, unit);
     for (const WholeImage& whole : pass.whole_images) {
       for (const Launch& link : whole.links) launch(link, unit);
     }
-    if (pass.emission) run_bands(*pass.emission, grouping, unit);
+    for (const Pass& emission : pass.emissions) run_bands(emission, grouping, unit);
     in_host_memory.close();
   }
 
   void run_bands(const Pass& pass, const Grouping& grouping, Unit& unit) {
-    const Rows all = call_.band.value_or(Rows{0, unit.size(pass.goals[0]).height});
+    const Rows all = call_.band.value_or(Rows{0, unit.size(pass.domain).height});
     std::int64_t step = 1;
     for (const WholeImage& whole : pass.whole_images) step = std::max(step, whole.band_step);
     const BandHeights heights = grouping.band_heights(pass, unit);
     Conveyor::Step whole_inputs(conveyor_);
     lane_.kept.clear();
-    if (heights.least < std::min(all.count(), pass.halo * max_rows_per_halo_row)) keep_inputs(pass, unit, whole_inputs);
+    const bool looks_up = std::ranges::any_of(
+        pass.values, [&](ValueId id) { return storage_.value(id).stage->kind == StageKind::lookup; });
+    if (heights.least < all.count() && (looks_up || heights.least < pass.halo * max_rows_per_halo_row))
+      keep_inputs(pass, unit, whole_inputs);
     std::int64_t affordable = all.count();
     for (std::int64_t y = all.begin; y < all.end;) {
       const Rows band{y, std::min(y + round_up(std::min(heights.at(y, all), affordable), step), all.end)};
@@ -269,7 +274,7 @@ class Executor::Run {
     whole_inputs.close();
   }
 
-  /// Gives the host inputs whole buffers, so that no band uploads its halo again.
+  /// Gives the host inputs whole buffers, so that no band uploads its halo, or all that a lookup reads, again.
   void keep_inputs(const Pass& pass, const Unit& unit, Conveyor::Step& step) {
     if (call_.band || executor_.gpu_.info().shares_host_memory) return;
     for (const Pass::Stored& read : pass.reads) {
@@ -324,8 +329,8 @@ class Executor::Run {
     for (const ValueId id : pass.values) {
       const plan::Value& value = storage_.value(id);
       if (value.stage->kind == StageKind::frame_reduction || value.stage->kind == StageKind::patch_gather) continue;
-      for (const ValueId input : value.inputs) {
-        at(unit.rows, input) = hull(unit.rows_of(input), value.stage->input_rows(unit.rows_of(id), unit.size(input)));
+      for (std::size_t i = 0; const ValueId input : value.inputs) {
+        at(unit.rows, input) = hull(unit.rows_of(input), call_.input_rows(id, i++, unit.rows_of(id), unit.frame));
       }
     }
     for (const Pass::Stored& stored : pass.reads) at(unit.addresses, stored.id) = read(stored, unit, step);
@@ -341,7 +346,7 @@ class Executor::Run {
     start(part);
     for (const ValueId id : pass.gathered) {
       const plan::Surface& surface = storage_.surface(id, part.frame);
-      const Rect rect = clipped(part.window, part.size(id));
+      const Rect rect = clipped(part.window, call_.image_size(id, part.frame), storage_.value(id).element);
       if (rect.width == 0) continue;
       const std::int64_t pixel_bytes = storage_.value(id).element.pixel_bytes();
       const Region region{surface.data + rect.x * pixel_bytes, surface.stride,          0, surface.memory,

@@ -37,7 +37,7 @@ plan::BoxList slice(const plan::BoxList& list, std::int64_t first, std::int64_t 
 
 }  // namespace
 
-Rect clipped(const Rect& window, Size image) {
+Rect clipped(const Rect& window, Size image, const graph::Element& plane) {
   if (window.width == 0) return {};
   const auto inside = [](std::int64_t index, std::int64_t length) {
     return std::clamp<std::int64_t>(index, 0, length - 1);
@@ -46,8 +46,10 @@ Rect clipped(const Rect& window, Size image) {
   rect.width = inside(window.x + window.width - 1, image.width) + 1 - rect.x;
   rect.height = inside(window.y + window.height - 1, image.height) + 1 - rect.y;
   // Whole rows are one run of memory, which copies faster than nearly whole ones.
-  if (8 * rect.width >= 7 * image.width) return {0, rect.y, image.width, rect.height};
-  return rect;
+  if (8 * rect.width >= 7 * image.width) rect = {0, rect.y, image.width, rect.height};
+  const std::int64_t x = rect.x / plane.across;
+  const std::int64_t y = rect.y / plane.down;
+  return {x, y, ceil_div(rect.x + rect.width, plane.across) - x, ceil_div(rect.y + rect.height, plane.down) - y};
 }
 
 Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
@@ -82,8 +84,10 @@ std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip
                                 ? std::min(ceil_div(call_.instances(pass_.goals[0]), tuned_groups), budget_.instances)
                                 : budget_.instances;
   Load load = load_of(pass_, frame);
-  if (pass_.emission) load.largest_copy = std::max(load.largest_copy, load_of(*pass_.emission, frame).largest_copy);
-  for (const WholeImage& whole : pass_.whole_images) load.device_bytes += whole.bytes(call_.size(whole.stage, frame));
+  for (const Pass& emission : pass_.emissions) {
+    load.largest_copy = std::max(load.largest_copy, load_of(emission, frame).largest_copy);
+  }
+  for (const WholeImage& whole : pass_.whole_images) load.device_bytes += whole.bytes(call_.size(pass_.domain, frame));
   const std::int64_t count = std::min(strip_bytes / std::max<std::int64_t>(load.largest_copy, 1),
                                       budget_.unit_bytes / std::max<std::int64_t>(load.device_bytes, 1));
   return std::clamp<std::int64_t>(count, 1, most);
@@ -97,7 +101,7 @@ std::int64_t BandHeights::at(std::int64_t y, Rows all) const {
 }
 
 BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
-  const std::int64_t height = unit.size(pass.goals[0]).height;
+  const std::int64_t height = unit.size(pass.domain).height;
   if (unit.instances > 1) return {height, height};
   if (const std::int64_t rows = call_.program->tuning.strip_rows; rows > 0) return {rows, rows};
   const Load load = load_of(pass, unit.frame);
@@ -138,7 +142,7 @@ bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t 
            next.data - start.data == (storage_.surface(stored.id, first + 1).data - start.data) * (frame - first);
   };
   return std::ranges::all_of(pass.reads, continues) && std::ranges::all_of(pass.writes, continues) &&
-         (!pass.emission || continues_run(*pass.emission, first, frame));
+         std::ranges::all_of(pass.emissions, [&](const Pass& each) { return continues_run(each, first, frame); });
 }
 
 void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
@@ -166,7 +170,7 @@ Rect Grouping::window_of(const plan::BoxList& boxes) const {
 std::int64_t Grouping::window_bytes(const Rect& window, std::int64_t frame) const {
   std::int64_t bytes = 0;
   for (const ValueId id : pass_.gathered) {
-    const Rect rect = clipped(window, call_.size(id, frame));
+    const Rect rect = clipped(window, call_.image_size(id, frame), storage_.value(id).element);
     if (storage_.on_host(id, frame)) bytes += rect.width * rect.height * storage_.value(id).element.pixel_bytes();
   }
   return bytes;

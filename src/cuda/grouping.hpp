@@ -96,7 +96,7 @@ class Grouping {
   bool singly_ = false;
 };
 
-/// The pixels of an image that `window` reads, since those outside it repeat its edge.
-Rect clipped(const Rect& window, Size image);
+/// The pixels of one plane of an image that `window` reads, since those outside it repeat its edge.
+Rect clipped(const Rect& window, Size image, const graph::Element& plane);
 
 }  // namespace pixlane::gpu

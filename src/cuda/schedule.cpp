@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/task_builder.hpp"
+#include "ops/channels.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -25,11 +26,29 @@ bool fits_one_kernel(const ScheduleDraft& draft, const plan::Segment& feeder) {
 void put_in_order(const plan::Program& program, Pass& pass) {
   std::ranges::sort(pass.values, std::greater());
   for (const ValueId id : pass.values) pass.halo += program[id].stage->halo.height() - 1;
+  // A band is run again if a task finds no memory, so those that add to a total come after all that ask for some.
+  std::ranges::stable_partition(
+      pass.tasks, [&](const Task& task) { return !waits_for_whole_image(program[task.stage].stage->kind); });
   for (Task& task : pass.tasks) {
     if (!task.feeder) continue;
     put_in_order(program, *task.feeder);
     pass.halo += task.feeder->halo;
   }
+}
+
+/// The stored values of `segment` that are each one channel of the same image, in order, if `first` is the first.
+std::vector<ValueId> planes_from(const ScheduleDraft& draft, const plan::Segment& segment, ValueId first) {
+  const ValueId whole = draft.program[first].inputs[0];
+  std::vector<ValueId> planes;
+  for (const plan::Step& step : segment.steps) {
+    const plan::Value& value = draft.program[step.value];
+    const auto* pick = value.stage->as<ops::PickChannel>();
+    if (step.value < first || pick == nullptr || value.inputs[0] != whole || !value.stored) continue;
+    const bool is_open = draft.computed_in[static_cast<std::size_t>(step.value)] == nullptr;
+    if (is_open && pick->channel == std::ssize(planes)) planes.push_back(step.value);
+  }
+  if (std::ssize(planes) != draft.program[whole].element.channels || planes[0] != first) planes.clear();
+  return planes;
 }
 
 void add_pass(ScheduleDraft& draft, const plan::Segment& segment);
@@ -51,9 +70,13 @@ void add_pass(ScheduleDraft& draft, const plan::Segment& segment) {
   add_unfit_feeders(draft, segment);
   Pass& pass = draft.schedule.passes.emplace_back();
   pass.scope = segment.scope;
+  pass.domain = draft.program.domain(segment.steps.back().value);
   for (const plan::Step& step : segment.steps) {
     if (!draft.stored[static_cast<std::size_t>(step.value)]) continue;
     pass.goals.push_back(step.value);
+    if (const std::vector<ValueId> planes = planes_from(draft, segment, step.value); !planes.empty()) {
+      TaskBuilder::materialise_planes(draft, pass, planes);
+    }
     TaskBuilder::materialise(draft, pass, step.value);
   }
   put_in_order(draft.program, pass);

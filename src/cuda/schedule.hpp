@@ -53,8 +53,9 @@ struct WholeImage {
   std::int64_t band_step = 1;
   /// The work memory for one image.
   std::function<std::int64_t(Size)> bytes;
-  /// Run once, after the last band.
+  /// Run once, after the last band and before the first.
   std::vector<Launch> links;
+  std::vector<Launch> setups{};
 };
 
 /// Tasks whose results have one size and scope, and so can run on any band of rows.
@@ -69,6 +70,8 @@ struct Pass {
   /// All that it computes, in falling order, and those of them that decide which rows it must.
   std::vector<plan::ValueId> values;
   std::vector<plan::ValueId> goals;
+  /// The value whose size its bands cover.
+  plan::ValueId domain = 0;
   std::vector<Stored> reads;
   std::vector<Stored> writes;
   /// Values that pass from one of its tasks to another.
@@ -81,8 +84,8 @@ struct Pass {
   std::vector<Task> tasks;
 
   std::vector<WholeImage> whole_images;
-  /// Writes their results.
-  std::unique_ptr<Pass> emission;
+  /// Each writes the result of one.
+  std::vector<Pass> emissions;
 };
 
 struct Schedule {

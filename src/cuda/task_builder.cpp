@@ -24,12 +24,11 @@ const Family& family_of(const plan::Value& value) {
 }
 
 bool is_gather(const plan::Value& value) {
-  return value.stage->kind == StageKind::gather || value.stage->kind == StageKind::patch_gather;
+  const StageKind kind = value.stage->kind;
+  return kind == StageKind::gather || kind == StageKind::patch_gather || kind == StageKind::lookup;
 }
 
-kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height, int step) {
-  const Rows rows = unit.rows_of(id);
-  const std::int64_t samples = unit.size(id).width * channels;
+kernels::Tiling tiling_of(Rows rows, std::int64_t samples, int width, int height, int step) {
   const auto across = static_cast<std::uint32_t>(ceil_div(samples, step));
   // Exact for indices below 2^31.
   const int shift = 31 + static_cast<int>(std::bit_width(across - 1));
@@ -42,6 +41,10 @@ kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width,
           step,
           static_cast<std::uint32_t>((std::uint64_t{1} << shift) / across + 1),
           shift};
+}
+
+kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height, int step) {
+  return tiling_of(unit.rows_of(id), unit.size(id).width * channels, width, height, step);
 }
 
 Recipe output_to(const Recipe& source, const Tiler& tiler, ValueId id, bool to_work) {
@@ -82,14 +85,32 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
     pass.values.push_back(stage);
     family.task(builder, stage);
   } else {
+    builder.takes_pixels_ = true;
     builder.task_.launches.push_back(
         builder.store(is_gather(builder[id]) ? "gather" : "pointwise", builder.computed(id)));
   }
   if (!draft.stored[index]) {
     pass.temporaries.push_back(id);
-  } else if (builder[id].stage->kind != StageKind::whole_image) {
+  } else if (!waits_for_whole_image(builder[id].stage->kind)) {
     pass.writes.push_back({id, true});
   }
+  pass.tasks.push_back(std::move(builder.task_));
+}
+
+void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span<const ValueId> planes) {
+  TaskBuilder builder(draft, pass, planes[0]);
+  const ValueId whole = builder[planes[0]].inputs[0];
+  draft.uses[static_cast<std::size_t>(whole)] -= static_cast<int>(planes.size()) - 1;
+  builder.task_.stage = planes[0];
+  builder.takes_pixels_ = true;
+  const Recipe source = builder.source(whole);
+  for (const ValueId id : planes) {
+    draft.computed_in[static_cast<std::size_t>(id)] = &pass;
+    pass.values.push_back(id);
+    pass.writes.push_back({id, true});
+    builder.fused_.push_back(id);
+  }
+  builder.task_.launches.push_back(builder.store_pixels("planes", source, planes));
   pass.tasks.push_back(std::move(builder.task_));
 }
 
@@ -115,6 +136,7 @@ bool TaskBuilder::fuses(ValueId id) const {
   // The schedule has seen to it that all of a window's stages fit.
   if (leaves_ == Leaves::windows) return true;
   if (std::ssize(fused_) >= max_fused_stages) return false;
+  if (family_of((*this)[id]).pixelwise && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
   if (is_gather((*this)[id])) return !has_gather_ && leaves_ == Leaves::streamed;
   return leaves_ != Leaves::frames || part_leaves_ + std::ssize((*this)[id].inputs) - 1 <= max_part_leaves;
 }
@@ -162,7 +184,7 @@ Recipe TaskBuilder::fed_source(ValueId stage) {
   const StageKind kind = (*this)[stage].stage->kind;
   const Leaves leaves = leaves_;
   Pass* const pass = pass_;
-  leaves_ = kind == StageKind::gather ? Leaves::scattered : Leaves::windows;
+  leaves_ = kind == StageKind::patch_gather ? Leaves::windows : Leaves::scattered;
   if (kind == StageKind::patch_gather) pass_->gathers.push_back(stage);
   if (kind == StageKind::frame_reduction) {
     leaves_ = Leaves::frames;
@@ -170,7 +192,7 @@ Recipe TaskBuilder::fed_source(ValueId stage) {
     task_.feeder->goals = (*this)[stage].inputs;
     pass_ = task_.feeder.get();
   }
-  Recipe fed = source((*this)[stage].inputs[0]);
+  Recipe fed = source((*this)[stage].inputs[(*this)[stage].stage->whole_input]);
   leaves_ = leaves;
   pass_ = pass;
   return fed;
@@ -196,6 +218,7 @@ Recipe TaskBuilder::output(const Recipe& computed, const Tiler& tiler) {
 Launch TaskBuilder::store(std::string_view name, const Recipe& computed) {
   stage_source_ = &computed;
   const Recipe whole = source(result_);
+  if (takes_pixels_ && pixels_ > 0) return store_pixels(name, whole, {&result_, 1});
   const graph::Element& element = (*this)[result_].element;
   return plain_store(name, whole, false, element.channels, size_of(element.type));
 }
@@ -206,6 +229,38 @@ Launch TaskBuilder::store_work(std::string_view name, const Recipe& computed) {
 
 Launch TaskBuilder::store_as(std::string_view name, const Recipe& computed, int channels, int sample_bytes) {
   return plain_store(name, computed, false, channels, sample_bytes);
+}
+
+void TaskBuilder::note_pixels(int at_once) {
+  scalar_ = true;
+  if (leaves_ == Leaves::streamed) pixels_ = pixels_ == 0 ? at_once : std::min(pixels_, at_once);
+}
+
+Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, std::span<const ValueId> planes) {
+  constexpr int threads = 256;
+  // A thread's pixels are in registers. Those of a plane are one store, and others go through shared memory.
+  constexpr unsigned most_bytes = 48;
+  const ValueId id = planes[0];
+  const graph::Element& element = (*this)[id].element;
+  const int most = planes.size() > 1
+                       ? 16 / size_of(element.type)
+                       : static_cast<int>(std::bit_floor(most_bytes / static_cast<unsigned>(element.pixel_bytes())));
+  const int pixels = std::min(pixels_ > 0 ? pixels_ : (scalar_ ? 2 : most), most);
+  const Tiler tiler = [=](const Unit& unit) {
+    // A tile's rows are whole packs, and no more than an eighth of a wide image's last tile is idle.
+    const auto row = static_cast<std::uint32_t>(unit.size(id).width);
+    const int fitting = static_cast<int>(row <= 512 ? std::bit_ceil(row) : std::bit_floor(row / 4));
+    const int width = std::clamp(fitting, 16, 64 * pixels);
+    return tiling_of(unit, id, 1, width, threads * pixels / width, width);
+  };
+  std::vector<Recipe> members{per_launch(tiler)};
+  for (const ValueId plane : planes)
+    members.push_back(per_launch([=](const Unit& unit) { return unit.address_of(plane); }));
+  members.push_back(source);
+  const std::string type =
+      fmt::format("{}<{}, {}, {}, {}>", planes.size() > 1 ? "StorePlanes" : "StorePixels", threads, pixels,
+                  std::max<int>(static_cast<int>(planes.size()), element.channels), source.type);
+  return launch(name, threads, compose(type, members), tiler, store_blocks_);
 }
 
 Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, bool to_work, int channels,
@@ -241,8 +296,9 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
 }
 
 Tiler TaskBuilder::tiles(int width, int height) const {
-  return [=, id = task_.stage, channels = (*this)[task_.stage].element.channels](const Unit& unit) {
-    return tiling_of(unit, id, channels, width, height, width);
+  const ValueId domain = draft_.program.domain(task_.stage);
+  return [=, id = task_.stage, channels = (*this)[domain].element.channels](const Unit& unit) {
+    return tiling_of(unit.rows_of(id), unit.size(domain).width * channels, width, height, width);
   };
 }
 
@@ -267,9 +323,9 @@ std::size_t TaskBuilder::table(std::span<const std::byte> bytes) {
 
 void TaskBuilder::finish_whole_image(WholeImage whole, Launch emit) {
   pass_->whole_images.push_back(std::move(whole));
-  if (!pass_->emission) pass_->emission = std::make_unique<Pass>();
-  Pass& emission = *pass_->emission;
+  Pass& emission = pass_->emissions.emplace_back();
   emission.scope = pass_->scope;
+  emission.domain = result_;
   emission.goals.push_back(result_);
   emission.writes.push_back({result_, true});
   emission.tasks.emplace_back().launches.push_back(std::move(emit));

@@ -20,6 +20,8 @@ struct Family {
   void (*task)(TaskBuilder&, plan::ValueId) = nullptr;
   /// For a source: sample i comes from sample i of each input. For a task: such sources can follow in its stores.
   bool samplewise = false;
+  /// For a source that computes whole pixels: it is only fused where that is what gets asked of it.
+  bool pixelwise = false;
 };
 
 template <class Stage>
@@ -55,6 +57,8 @@ class TaskBuilder {
 
   /// Adds to `pass` the task that puts `id` in memory, after those that it needs, unless there is one.
   static void materialise(ScheduleDraft& draft, Pass& pass, plan::ValueId id);
+  /// The same in one task for values that are the channels of one image.
+  static void materialise_planes(ScheduleDraft& draft, Pass& pass, std::span<const plan::ValueId> planes);
 
   const plan::Value& operator[](plan::ValueId id) const { return draft_.program[id]; }
   int level() const { return draft_.level; }
@@ -65,12 +69,14 @@ class TaskBuilder {
   Recipe source(plan::ValueId id);
   /// The source of a value in memory, for a kernel that reads each sample many times, or as another type.
   Recipe in_memory(plan::ValueId id, std::string_view sample);
-  /// The source of the input of a gather or a frame reduction.
+  /// The source of the input of a gather or a frame reduction, or of the one that a lookup reads whole.
   Recipe fed_source(plan::ValueId stage);
   /// `source`, which has the shape of the value `like`, with the border of `halo`.
   Recipe padded(const Recipe& source, plan::ValueId like, const graph::Halo& halo) const;
   /// Tells `store` that its source gives one sample at a time.
   void note_scalar() { scalar_ = true; }
+  /// Tells it that its source gives whole pixels, best this many at once: a power of two. See kernels/pixels.cuh.
+  void note_pixels(int at_once);
   /// Tells it that each load waits on memory several times over.
   void note_slow_loads() { stores_ = 1; }
   /// Gives it the `blocks_at_once` of `launch`.
@@ -90,7 +96,7 @@ class TaskBuilder {
   Launch launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once = 0);
   void mark_rare(const Launch& launch) { draft_.schedule.kernels[launch.kernel].rare = true; }
 
-  /// Covers the stage's rows with tiles of `width` samples.
+  /// Covers the stage's rows with tiles of `width` samples; its input's, for an image_reduction.
   Tiler tiles(int width, int height) const;
   /// The same for a kernel that stores packs of its `shared_result`; see kernels/output.cuh.
   Tiler result_tiles(int width, int height) const;
@@ -109,6 +115,7 @@ class TaskBuilder {
   bool fuses(plan::ValueId id) const;
   Recipe computed(plan::ValueId id);
   Recipe leaf(plan::ValueId id, std::string_view sample, bool streamed);
+  Launch store_pixels(std::string_view name, const Recipe& source, std::span<const plan::ValueId> planes);
   Launch plain_store(std::string_view name, const Recipe& source, bool to_work, int channels, int sample_bytes);
 
   ScheduleDraft& draft_;
@@ -123,6 +130,9 @@ class TaskBuilder {
   int part_leaves_ = 1;
   bool has_gather_ = false;
   bool scalar_ = false;
+  /// Whether the kernel can take whole pixels, and how many a thread should; 0 if no source cares.
+  bool takes_pixels_ = false;
+  int pixels_ = 0;
   int stores_ = 2;
   int store_blocks_ = 0;
 };

@@ -20,6 +20,8 @@ class ArgumentCheck {
     switch (parameter_.kind) {
       case ParameterKind::integer:
       case ParameterKind::number:
+        if (!parameter_.words.empty() && !std::holds_alternative<double>(value))
+          return word(value, parameter_.words, "a number, or ");
         return number(value);
       case ParameterKind::flag:
         return word(value, flag_words, "");

@@ -26,8 +26,24 @@ struct Operands {
   const Element& operator[](std::size_t index) const { return elements[index]; }
 };
 
+/// What an operator that is more than one stage adds them with.
+class Expansion {
+ public:
+  using Value = int;
+
+  virtual Element element(Value value) const = 0;
+  /// The stage must have its `kind`.
+  virtual Value add(std::shared_ptr<Stage> stage, std::vector<Value> inputs) = 0;
+  /// Applies the operator, arguments and numbers of `call` to `images`, in place of its own.
+  virtual Value apply(const Node& call, std::vector<Value> images) = 0;
+
+ protected:
+  ~Expansion() = default;
+};
+
 struct Operator {
   OperatorInfo info{};
+  /// Of the stage that `resolve` makes.
   StageKind kind = StageKind::pointwise;
   /// Whether it takes arrays, such as histograms, as well as images.
   bool takes_arrays = false;
@@ -35,6 +51,12 @@ struct Operator {
   void (*check)(const NodeData& node) = nullptr;
   /// Makes the stage, apart from its `kind`. Null means that the input passes through.
   std::shared_ptr<Stage> (*resolve)(const NodeData& node, const Operands& in) = nullptr;
+  /// In place of `resolve`: adds any number of stages, and gives the result.
+  Expansion::Value (*expand)(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) = nullptr;
+  /// Whether it takes YUV. It is then given the image's planes as its inputs, each with the image's format.
+  bool takes_yuv = false;
+  /// How the result is allocated. Only an output may be planar.
+  Layout layout = Layout::interleaved;
 };
 
 struct NodeData {

@@ -4,6 +4,16 @@
 
 namespace pixlane::graph {
 
+Spec spec_of(const Element& element, Size size, Layout layout) {
+  if (element.kind == Kind::image) {
+    return Spec::image({size.height, size.width, element.channels}, element.type, element.format, layout);
+  }
+  if (element.kind == Kind::table) return Spec::table(size.height, element.channels, element.type);
+  if (element.axes == Axes::single) return Spec::array({element.channels}, element.type);
+  if (element.axes == Axes::rows) return Spec::array({size.height, element.channels}, element.type);
+  return Spec::array({size.height, size.width, element.channels}, element.type, element.format);
+}
+
 std::int64_t border_index(std::int64_t index, std::int64_t length, Border border) {
   if (index >= 0 && index < length) return index;
   if (border == Border::constant) return -1;

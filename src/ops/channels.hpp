@@ -24,6 +24,15 @@ struct PickChannel : graph::Stage {
 /// Makes a pixel from 2 to 4 one-channel inputs.
 struct Interleave : graph::Stage {};
 
+/// A lookup that gives the one pixel of its second input all over an image of the size of its first. One channel
+/// stands for all.
+struct Spread : graph::Stage {};
+
+/// The `u16` samples of a packed plane.
+struct Unpack : graph::Stage {
+  Format format = Format::mono12p;
+};
+
 /// The input, bit for bit.
 struct Copy : graph::Stage {};
 

@@ -60,6 +60,13 @@ struct Call {
 
   /// A value of call or patch scope has one size and one surface, whatever `frame` is.
   Size size(ValueId id, std::int64_t frame = 0) const { return sizes[slot(id, frame)]; }
+  /// The size of the image that it is a plane of, which may be larger.
+  Size image_size(ValueId id, std::int64_t frame = 0) const {
+    const graph::Element& element = (*program)[id].element;
+    return {size(id, frame).height * element.down, size(id, frame).width * element.across};
+  }
+  /// The footprint: the rows of its input number `index` that the non-empty `rows` of the domain of `id` need.
+  Rows input_rows(ValueId id, std::size_t index, Rows rows, std::int64_t frame) const;
   /// For inputs and outputs; the back end supplies the temporaries.
   const Surface& surface(ValueId id, std::int64_t frame = 0) const { return surfaces[slot(id, frame)]; }
   /// The frame whose box makes `patch`.
@@ -84,9 +91,9 @@ void spread_rows(const Call& call, std::int64_t frame, std::span<Rows> rows, IsR
     const Value& value = (*call.program)[id];
     const Rows wanted = rows[static_cast<std::size_t>(id)];
     if (wanted.empty() || !value.stage || is_ready(id)) continue;
-    for (const ValueId input : value.inputs) {
-      Rows& needed = rows[static_cast<std::size_t>(input)];
-      needed = hull(needed, value.stage->input_rows(wanted, call.size(input, frame)));
+    for (std::size_t i = 0; i < value.inputs.size(); ++i) {
+      Rows& needed = rows[static_cast<std::size_t>(value.inputs[i])];
+      needed = hull(needed, call.input_rows(id, i, wanted, frame));
     }
   }
 }

@@ -29,11 +29,11 @@ Demand demand_of(const Call& call) {
     if (!value.stage) continue;
     const StageKind kind = value.stage->kind;
     const bool reduces = kind == StageKind::frame_reduction || kind == StageKind::pixel_reduction;
-    const ValueId counted = reduces ? value.inputs[0] : id;
+    const ValueId counted = reduces ? value.inputs[0] : program.domain(id);
     demand.work +=
         value.stage->work * static_cast<double>(call.bytes(counted)) / size_of(program[counted].element.type);
     if (kind != StageKind::pointwise) ++demand.kernels;
-    if (kind == StageKind::whole_image) demand.overlaps = false;
+    if (waits_for_whole_image(kind) || kind == StageKind::lookup) demand.overlaps = false;
   }
   demand.kernels = std::max(demand.kernels, 1);
   return demand;

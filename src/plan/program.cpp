@@ -37,7 +37,9 @@ std::vector<ValueId> reads_of(const Program& program, const Segment& segment) {
 std::optional<ValueId> band_obstacle(const Program& program) {
   for (ValueId id = 0; id < program.count(); ++id) {
     const auto& stage = program[id].stage;
-    if (stage && (stage->kind == graph::StageKind::whole_image || stage->kind == graph::StageKind::patch_gather))
+    if (!stage) continue;
+    if (waits_for_whole_image(stage->kind) || stage->kind == graph::StageKind::patch_gather ||
+        stage->kind == graph::StageKind::lookup)
       return id;
   }
   if (program.segments.size() == 1) return std::nullopt;

@@ -48,7 +48,8 @@ struct Step {
 
 /// Stages whose outputs have one scope and one size, in an order that respects their inputs. Each input of a step is
 /// an earlier step of this segment, the end of the step's feeder, or a stored value from before this segment.
-/// No step reads a whole_image step of its own segment, and those are always stored.
+/// No step reads a whole_image or image_reduction step of its own segment, and those are always stored. So is what a
+/// lookup reads whole. The size of an image_reduction is here its input's.
 struct Segment {
   Scope scope = Scope::call;
   std::vector<Step> steps;
@@ -56,14 +57,28 @@ struct Segment {
   std::string cut_reason;
 };
 
+/// One of the pipeline's outputs. What goes to the caller is this value, a copy of it, or each of its channels.
+struct Outcome {
+  ValueId value = 0;
+  /// As the pipeline asks, and whether its channels go to planes in these calls.
+  Layout layout = Layout::interleaved;
+  bool in_planes = false;
+};
+
 struct Program {
   std::vector<Value> values;
+  std::vector<Outcome> outcomes;
   /// In the order in which they run.
   std::vector<Segment> segments;
   Tuning tuning;
 
   const Value& operator[](ValueId id) const { return values[static_cast<std::size_t>(id)]; }
   ValueId count() const { return static_cast<ValueId>(values.size()); }
+  /// The value whose rows an executor goes through to make `id`: itself, or the input of an image_reduction.
+  ValueId domain(ValueId id) const {
+    const Value& value = (*this)[id];
+    return value.stage && value.stage->kind == graph::StageKind::image_reduction ? value.inputs[0] : id;
+  }
 };
 
 /// The values that `segment` and its feeders compute, in rising order.
@@ -73,7 +88,7 @@ std::vector<ValueId> values_of(const Segment& segment);
 std::vector<ValueId> reads_of(const Program& program, const Segment& segment);
 
 /// The first stage that keeps `program` from running one band of output rows at a time, if there is one. Without one,
-/// the program is a single segment with no whole_image or patch_gather stage.
+/// the program is a single segment with only stages whose rows come from their inputs' in order.
 std::optional<ValueId> band_obstacle(const Program& program);
 
 }  // namespace pixlane::plan

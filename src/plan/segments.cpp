@@ -9,11 +9,15 @@ namespace {
 
 using graph::StageKind;
 
-bool keeps_size(StageKind kind) {
-  return kind != StageKind::gather && kind != StageKind::patch_gather && kind != StageKind::pixel_reduction;
+bool changes_size(StageKind kind) {
+  return kind == StageKind::gather || kind == StageKind::patch_gather || kind == StageKind::pixel_reduction;
 }
 
-bool takes_feeder(StageKind kind) { return !keeps_size(kind) || kind == StageKind::frame_reduction; }
+bool takes_feeder(StageKind kind) { return changes_size(kind) || kind == StageKind::frame_reduction; }
+
+bool has_size_of_input(const graph::Stage& stage, std::size_t input) {
+  return !changes_size(stage.kind) && stage.kind != StageKind::image_reduction && !stage.reads_whole(input);
+}
 
 /// Works from the outputs back. A stage joins the group of its consumers where they agree on one; otherwise it is
 /// stored, in a group that runs before all of theirs.
@@ -23,9 +27,9 @@ class Cutter {
       : program_(program), first_deferred_(first_deferred), places_(program.values.size()) {
     for (ValueId id = 0; id < program.count(); ++id) {
       place(id).same_size = id;
-      for (const ValueId input : program[id].inputs) {
+      for (std::size_t i = 0; const ValueId input : program[id].inputs) {
         place(input).consumers.push_back(id);
-        if (keeps_size(program[id].stage->kind)) place(size_class(id)).same_size = size_class(input);
+        if (has_size_of_input(*program[id].stage, i++)) place(size_class(id)).same_size = size_class(input);
       }
     }
   }
@@ -90,7 +94,10 @@ class Cutter {
     const Value& reader = program_[consumer];
     if (!program_.tuning.fuse) return "fusion is off";
     if (consumer >= first_deferred_) return "an output overlaps an input";
-    if (value.stage->kind == StageKind::whole_image) return fmt::format("{} needs the whole image", value.label);
+    if (waits_for_whole_image(value.stage->kind)) return fmt::format("{} needs the whole image", value.label);
+    if (reader.stage->kind == StageKind::lookup && reader.inputs[reader.stage->whole_input] == id) {
+      return fmt::format("{} reads its input out of order", reader.label);
+    }
     if (reader.stage->halo.height() > max_fused_halo) {
       return fmt::format("{} reads {} rows at once", reader.label, reader.stage->halo.height());
     }
@@ -137,7 +144,7 @@ class Cutter {
   }
 
   int root_group(ValueId id, int at_depth) {
-    const Group wanted{program_[id].scope, size_class(id), at_depth};
+    const Group wanted{program_[id].scope, size_class(program_.domain(id)), at_depth};
     const auto found = std::ranges::find_if(groups_, [&](const Group& g) {
       return g.feeds < 0 && g.scope == wanted.scope && g.size_class == wanted.size_class && g.depth == at_depth;
     });
@@ -148,7 +155,7 @@ class Cutter {
   void join(ValueId id, int index) {
     place(id).group = index;
     group(index).members.push_back(id);
-    if (program_[id].stage->kind == StageKind::whole_image) program_.values[static_cast<std::size_t>(id)].stored = true;
+    if (waits_for_whole_image(program_[id].stage->kind)) program_.values[static_cast<std::size_t>(id)].stored = true;
   }
 
   Segment segment_of(const Group& from) {

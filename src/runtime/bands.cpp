@@ -15,6 +15,11 @@ Bands::Bands(const Pipeline& pipeline, std::span<const Spec> inputs, const RunOp
 }
 
 std::string Bands::obstacle() const {
+  // A band is one run of interleaved rows.
+  for (const plan::Value& value : program().values) {
+    if (is_encoded(value.element.format)) return std::string(to_string(value.element.format));
+  }
+  if (std::ranges::count(program().outcomes, Layout::planar, &plan::Outcome::layout) > 0) return "channels_first";
   const std::optional<plan::ValueId> stage = plan::band_obstacle(program());
   return stage ? program()[*stage].label : "";
 }

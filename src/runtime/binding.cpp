@@ -1,6 +1,7 @@
 #include "runtime/binding.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.hpp"
 #include "cuda/backend.hpp"
@@ -29,6 +30,8 @@ plan::Signature::Input check_input(std::size_t index, const Input& input) {
       fail<TypeError>("{} must be an image, or an array of rows x columns x channels, not {}; pass patches as a batch",
                       name_of(index, input, frame), to_string(spec));
     }
+    if (spec.type() == f64)
+      fail<TypeError>("{} is f64, which no operator takes: make it f32", name_of(index, input, frame));
     if (frame == 0) first = signature_of(spec, input.is_batch());
     if (signature_of(spec, input.is_batch()) != first) {
       fail<TypeError>(
@@ -45,7 +48,7 @@ std::string to_string(Size size) { return fmt::format("{}x{}", size.width, size.
 bool fits(const Spec& given, const Spec& needed) {
   const bool formats_agree = given.format() == needed.format() || given.format() == Format::unspecified ||
                              needed.format() == Format::unspecified;
-  return given.dims() == needed.dims() && given.type() == needed.type() && formats_agree;
+  return given.dims() == needed.dims() && given.type() == needed.type() && formats_agree && !is_encoded(given.format());
 }
 
 }  // namespace
@@ -98,7 +101,8 @@ void Binding::measure(const plan::Program& program, std::span<const Input> input
     const Input& input = inputs[static_cast<std::size_t>(source->index)];
     for (std::size_t frame = 0; frame < input.size(); ++frame) {
       const Shape shape = input[frame].shape();
-      call_.sizes[call_.slot(id, static_cast<std::int64_t>(frame))] = {shape.height, shape.width};
+      call_.sizes[call_.slot(id, static_cast<std::int64_t>(frame))] = {shape.height / program[id].element.down,
+                                                                       shape.width / program[id].element.across};
     }
   }
   measure_boxes(options.boxes);
@@ -113,19 +117,25 @@ void Binding::measure_stage(ValueId id) {
   }
   const auto per_frame = [&](ValueId input) { return (*call_.program)[input].scope == Scope::frame; };
   const std::int64_t frames = std::ranges::any_of(value.inputs, per_frame) ? call_.frames : 1;
-  call_.sizes[call_.slot(id, 0)] = value.stage->output_size(call_.size(value.inputs[0]));
+  const graph::Stage& stage = *value.stage;
+  const ValueId first = value.inputs[stage.reads_whole(0) && value.inputs.size() > 1 ? 1 : 0];
+  call_.sizes[call_.slot(id, 0)] = stage.output_size(call_.image_size(first));
   for (std::int64_t frame = 0; frame < frames; ++frame) {
-    const Size size = call_.size(value.inputs[0], frame);
-    if (reduces && size != call_.size(value.inputs[0])) {
+    const auto in_frame = [&] { return frames > 1 ? fmt::format(" in frame {}", frame) : ""; };
+    const Size size = call_.image_size(first, frame);
+    if (reduces && size != call_.size(first)) {
       fail("{}: the frames must have one size, but frame 0 is {} and frame {} is {}", value.label,
-           to_string(call_.size(value.inputs[0])), frame, to_string(size));
+           to_string(call_.size(first)), frame, to_string(size));
     }
-    for (const ValueId other : value.inputs) {
-      if (call_.size(other, frame) == size) continue;
+    for (std::size_t i = 0; const ValueId other : value.inputs) {
+      if (stage.reads_whole(i++) || call_.image_size(other, frame) == size) continue;
       fail("{}: the inputs must have one size, but one is {} and the other {}{}", value.label, to_string(size),
-           to_string(call_.size(other, frame)), frames > 1 ? fmt::format(" in frame {}", frame) : "");
+           to_string(call_.image_size(other, frame)), in_frame());
     }
-    call_.sizes[call_.slot(id, frame)] = value.stage->output_size(size);
+    if (const std::string why = stage.refuse_size(call_.image_size(value.inputs[0], frame)); !why.empty()) {
+      fail("{}: {}{}", value.label, why, in_frame());
+    }
+    call_.sizes[call_.slot(id, frame)] = stage.output_size(size);
   }
 }
 
@@ -178,26 +188,26 @@ void Binding::measure_boxes(const Boxes& boxes) {
   }
 }
 
-Spec Binding::spec_of(ValueId id, std::int64_t frame) const {
-  const plan::Value& value = (*call_.program)[id];
+Spec Binding::spec_of(const plan::Outcome& outcome, std::int64_t frame) const {
+  const plan::Value& value = (*call_.program)[outcome.value];
   const graph::Element& element = value.element;
-  const auto [height, width] = call_.size(id, frame);
-  if (value.scope == Scope::patch) {
-    return Spec::array({call_.patches, height, width, element.channels}, element.type, element.format);
-  }
-  if (element.kind != Kind::image) return Spec::array({height, width, element.channels}, element.type, element.format);
-  return Spec::image({height, width, element.channels}, element.type, element.format);
+  const Spec one = graph::spec_of(element, call_.size(outcome.value, frame), outcome.layout);
+  if (value.scope != Scope::patch) return one;
+  const Dims& dims = one.dims();
+  if (outcome.layout == Layout::planar) return Spec::array({call_.patches, dims[2], dims[0], dims[1]}, element.type);
+  std::array<std::int64_t, 4> lengths{call_.patches};
+  std::ranges::copy(dims, lengths.begin() + 1);
+  return Spec::array(Dims(std::span(lengths).first(static_cast<std::size_t>(dims.rank()) + 1)), element.type,
+                     element.format);
 }
 
 std::vector<OutputSpec> Binding::output_specs() const {
-  std::vector<OutputSpec> outputs(static_cast<std::size_t>(output_count_));
-  for (ValueId id = 0; id < call_.program->count(); ++id) {
-    const plan::Value& value = (*call_.program)[id];
-    if (!value.sink) continue;
-    OutputSpec& output = outputs[static_cast<std::size_t>(value.sink->index)];
-    output.scope = value.scope;
-    for (std::int64_t frame = 0; frame < (value.scope == Scope::frame ? call_.frames : 1); ++frame) {
-      output.specs.push_back(spec_of(id, frame));
+  std::vector<OutputSpec> outputs;
+  outputs.reserve(call_.program->outcomes.size());
+  for (const plan::Outcome& outcome : call_.program->outcomes) {
+    OutputSpec& output = outputs.emplace_back(OutputSpec{(*call_.program)[outcome.value].scope, {}});
+    for (std::int64_t frame = 0; frame < (output.scope == Scope::frame ? call_.frames : 1); ++frame) {
+      output.specs.push_back(spec_of(outcome, frame));
     }
   }
   return outputs;
@@ -221,18 +231,24 @@ Memory Binding::find_memory(Memory declared, const Extent& extent) {
 
 void Binding::attach(ValueId id, std::int64_t frame, const ConstView& view, int plane, int output) {
   plan::Surface& surface = call_.surfaces[call_.slot(id, frame)];
-  surface = {const_cast<std::byte*>(view.data(plane)), view.stride(plane), 0, Memory::pageable};
-  if ((*call_.program)[id].scope == Scope::patch) {
+  // The planes of patches lie within the rows of one array.
+  const bool has_patches = (*call_.program)[id].scope == Scope::patch;
+  const int own = has_patches ? 0 : plane;
+  surface = {const_cast<std::byte*>(view.data(own)), view.stride(own), 0, Memory::pageable};
+  if (view.spec().bytes() == 0) return;
+  std::int64_t row_bytes = view.spec().row_bytes(own);
+  if (has_patches) {
     surface.patch_stride = surface.stride;
     surface.stride = call_.size(id).width * (*call_.program)[id].element.pixel_bytes();
+    row_bytes = call_.size(id).height * surface.stride;
+    surface.data += plane * row_bytes;
   }
-  if (view.spec().bytes() == 0) return;
   if (surface.data == nullptr) {
     if (view.memory() != Memory::unknown) surface.memory = view.memory();
     if (surface.memory == Memory::device) resident_on_ = resident_on_.value_or(0);
     return;
   }
-  const Extent extent = Extent::of(surface.data, view.stride(plane), view.spec().rows(), view.spec().row_bytes());
+  const Extent extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
   surface.memory = find_memory(view.memory(), extent);
   spans_.push_back({extent, output});
 }
@@ -268,7 +284,8 @@ void Binding::assume_outputs(Memory memory) {
 bool Binding::runs_in_place(const Span& a, const Span& b) const {
   const plan::Program& program = *call_.program;
   const auto pointwise = [&](const plan::Value& value) {
-    return value.scope == Scope::call && (!value.stage || value.stage->kind == StageKind::pointwise);
+    return value.scope == Scope::call && !is_encoded(value.element.format) &&
+           (!value.stage || value.stage->kind == StageKind::pointwise);
   };
   const auto downwards = [](const plan::Surface& surface) { return surface.stride >= 0; };
   return a.extent == b.extent && output_count_ == 1 && signature_.planar_outputs.empty() &&
@@ -288,19 +305,17 @@ bool Binding::attach_outputs(std::span<const Output> outputs) {
     if (static_cast<std::int64_t>(output.size()) != count) {
       fail("output {} needs {} view(s), but {} were given", sink->index, count, output.size());
     }
-    // A planar output's values are its planes, each picked from the whole.
-    const bool planar = std::ranges::count(signature_.planar_outputs, sink->index) > 0;
-    ValueId whole = id;
-    if (planar) whole = program[signature_.defer_outputs ? program[id].inputs[0] : id].inputs[0];
+    const plan::Outcome& outcome = program.outcomes[static_cast<std::size_t>(sink->index)];
+    const bool planar = outcome.in_planes && program[id].scope != Scope::patch;
     for (std::int64_t frame = 0; frame < count; ++frame) {
       const View view = output[static_cast<std::size_t>(frame)];
       const auto name = [&] {
         return fmt::format("{}output {}", count > 1 ? fmt::format("frame {} of ", frame) : "", sink->index);
       };
-      const Spec needed = spec_of(whole, frame);
+      const Spec needed = spec_of(outcome, frame);
       if (!fits(view.spec(), needed)) fail("{} must be {}, not {}", name(), to_string(needed), to_string(view.spec()));
       if ((view.spec().layout() == Layout::planar) != planar) fail("{} must have the layout of frame 0", name());
-      if (view.data(sink->plane) == nullptr && needed.bytes() > 0) fail("{} has a null pointer", name());
+      if (view.data(planar ? sink->plane : 0) == nullptr && needed.bytes() > 0) fail("{} has a null pointer", name());
       attach(id, frame, view, sink->plane, sink->index);
     }
   }

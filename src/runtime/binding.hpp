@@ -46,7 +46,7 @@ class Binding {
 
   void measure_boxes(const Boxes& boxes);
   void measure_stage(plan::ValueId id);
-  Spec spec_of(plan::ValueId id, std::int64_t frame) const;
+  Spec spec_of(const plan::Outcome& outcome, std::int64_t frame) const;
   Memory find_memory(Memory declared, const Extent& extent);
   void attach(plan::ValueId id, std::int64_t frame, const ConstView& view, int plane, int output);
   bool runs_in_place(const Span& a, const Span& b) const;

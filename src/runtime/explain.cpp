@@ -11,11 +11,7 @@ namespace {
 /// The size shown for a batch is that of its first frame.
 std::string value_text(const plan::Call& call, plan::ValueId id) {
   const plan::Value& value = (*call.program)[id];
-  const graph::Element& element = value.element;
-  const auto [height, width] = call.size(id);
-  const Spec spec = element.kind == Kind::image
-                        ? Spec::image({height, width, element.channels}, element.type, element.format)
-                        : Spec::array({height, width, element.channels}, element.type);
+  const Spec spec = graph::spec_of(value.element, call.size(id));
   if (value.scope == Scope::call) return to_string(spec);
   return fmt::format("{} {} of {}", call.instances(id), value.scope == Scope::frame ? "frames" : "patches",
                      to_string(spec));

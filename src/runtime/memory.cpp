@@ -25,7 +25,7 @@ Pool& pool_for(Memory memory, Device device) {
 }
 
 Extent extent_of(const ConstView& view, int plane) {
-  return Extent::of(view.data(plane), view.stride(plane), view.spec().rows(), view.spec().row_bytes());
+  return Extent::of(view.data(plane), view.stride(plane), view.spec().rows(plane), view.spec().row_bytes(plane));
 }
 
 gpu::Location locate(const ConstView& view, int plane) {
@@ -45,8 +45,8 @@ bool overlap(const ConstView& a, const ConstView& b) {
 }
 
 void copy_plane(const ConstView& from, const View& to, int plane, Stream stream) {
-  const std::int64_t rows = from.spec().rows();
-  const std::int64_t row_bytes = from.spec().row_bytes();
+  const std::int64_t rows = from.spec().rows(plane);
+  const std::int64_t row_bytes = from.spec().row_bytes(plane);
   const Memory source = locate(from, plane).memory;
   const Memory target = locate(to, plane).memory;
   if (source != Memory::device && target != Memory::device) {
@@ -68,7 +68,8 @@ Image empty(const Spec& spec, Memory memory, Device device) {
 }
 
 void copy(const ConstView& from, const View& to, Stream stream) {
-  if (from.spec().dims() != to.spec().dims() || from.type() != to.type()) {
+  const bool recodes = from.format() != to.format() && (is_encoded(from.format()) || is_encoded(to.format()));
+  if (from.spec().dims() != to.spec().dims() || from.type() != to.type() || recodes) {
     fail("copy: the source is {} and the destination {}", to_string(from.spec()), to_string(to.spec()));
   }
   if (from.spec().bytes() == 0) return;

@@ -84,6 +84,7 @@ class Builder {
       case ParameterKind::integer:
         return static_cast<double>(random_.between(1, random_.pick({7, 40})));
       case ParameterKind::number:
+        if (!parameter.words.empty() && random_.one_in(2)) return std::string(random_.pick(parameter.words));
         return parameter.name == "sigma" ? static_cast<double>(random_.between(1, 60)) / 10 : number();
       case ParameterKind::flag:
         return random_.pick({"true", "false"});
@@ -94,7 +95,7 @@ class Builder {
       case ParameterKind::matrix:
         break;
     }
-    if (random_.one_in(2)) return std::string(random_.pick(parameter.words));
+    if (!parameter.words.empty() && random_.one_in(2)) return std::string(random_.pick(parameter.words));
     Matrix rows(static_cast<std::size_t>(random_.between(1, 6)));
     const std::int64_t width = random_.between(1, 6);
     for (std::vector<double>& row : rows) row = weights(width, unit);

@@ -46,7 +46,8 @@ struct Values {
 };
 
 Image copy_of(const ConstView& view) {
-  Image copy = allocate_like(view, view.type());
+  Image copy =
+      is_encoded(view.format()) ? allocate(Spec::image(view.shape(), view.type())) : allocate_like(view, view.type());
   fill(copy, [&](Index y) { return load(view, y); });
   return copy;
 }
@@ -61,7 +62,7 @@ class Evaluator {
 
   Result result_of(const Node& node) {
     const Values& values = values_of(node);
-    if (values.scope == Scope::patch) return {Scope::patch, {stacked(values.views)}};
+    if (values.scope == Scope::patch) return {Scope::patch, {stacked(values.views, node.data().op->layout)}};
     Result result{values.scope, values.owned};
     if (values.owned.empty()) {
       for (const ConstView& input : values.views) result.images.push_back(copy_of(input));
@@ -81,7 +82,13 @@ class Evaluator {
     if (op.op == nullptr) {
       const Input& input = inputs_[static_cast<std::size_t>(op.input_index)];
       if (input.is_batch()) result.scope = Scope::frame;
-      for (std::size_t i = 0; i < input.size(); ++i) result.views.push_back(input[i]);
+      for (std::size_t i = 0; i < input.size(); ++i) {
+        if (is_encoded(input[i].format()) && !is_yuv(input[i].format())) {
+          result.add(copy_of(input[i]));
+        } else {
+          result.views.push_back(input[i]);
+        }
+      }
       return result;
     }
     const std::string_view name = op.op->info.name;
@@ -132,11 +139,13 @@ class Evaluator {
     return result;
   }
 
-  Image stacked(const Images& patches) const {
+  Image stacked(const Images& patches, Layout layout) const {
     const Spec& one = patches.front().spec();
     std::vector<std::int64_t> dims{static_cast<Index>(frame_of_patch_.size())};
     dims.insert(dims.end(), one.dims().begin(), one.dims().end());
-    Image result = allocate(Spec::array(Dims(dims), one.type(), one.format()));
+    if (layout == Layout::planar) std::rotate(dims.begin() + 1, dims.end() - 1, dims.end());
+    Image result =
+        allocate(Spec::array(Dims(dims), one.type(), layout == Layout::planar ? Format::unspecified : one.format()));
     for (Index i = 0; i < result.height(); ++i) {
       std::copy_n(patches[static_cast<std::size_t>(i)].data(), one.bytes(), result.row(i));
     }

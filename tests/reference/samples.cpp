@@ -10,6 +10,30 @@
 namespace pixlane::reference {
 namespace {
 
+/// IEEE 754's 16-bit float.
+struct Half {
+  std::uint16_t bits = 0;
+
+  Half() = default;
+  explicit Half(double value) : bits(std::signbit(value) ? 0x8000 : 0) {
+    const double size = std::abs(value);
+    if (!(size < 65520)) {
+      bits |= std::isnan(size) ? 0x7E00 : 0x7C00;
+      return;
+    }
+    const int exponent = size < 0x1p-14 ? -14 : std::ilogb(size);
+    bits |= ((exponent + 14) << 10) + static_cast<int>(std::rint(std::ldexp(size, 10 - exponent)));
+  }
+
+  operator double() const {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    double size = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+    if (exponent == 31) size = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
+    return bits >> 15 != 0 ? -size : size;
+  }
+};
+
 template <class Function>
 auto with_sample_type(Type type, const Function& function) {
   switch (type) {
@@ -21,6 +45,10 @@ auto with_sample_type(Type type, const Function& function) {
       return function(std::int16_t{});
     case u32:
       return function(std::uint32_t{});
+    case f16:
+      return function(Half{});
+    case f64:
+      return function(double{});
     case f32:
       break;
   }
@@ -61,6 +89,7 @@ Image allocate_like(const ConstView& model, Type type) {
 }
 
 Row load(const ConstView& view, Index y) {
+  if (is_encoded(view.format())) return load_encoded(view, y);
   Row row(view.width() * view.channels());
   const int planes = view.spec().planes();
   with_sample_type(view.type(), [&](auto sample) {
@@ -76,6 +105,7 @@ Row load(const ConstView& view, Index y) {
 }
 
 void store(const View& view, Index y, const Row& row) {
+  if (is_encoded(view.format())) return store_encoded(view, y, row);
   const int planes = view.spec().planes();
   const Index length = row.length();
   with_sample_type(view.type(), [&](auto sample) {
@@ -91,7 +121,8 @@ void store(const View& view, Index y, const Row& row) {
 
 void fill(const View& view, const std::function<Row(Index)>& make_row) {
   constexpr Index bytes_worth_threads = 1 << 20;
-  const Index threads = view.spec().bytes() < bytes_worth_threads ? 1 : std::thread::hardware_concurrency();
+  const Index threads =
+      view.spec().bytes() < bytes_worth_threads || is_encoded(view.format()) ? 1 : std::thread::hardware_concurrency();
   const auto fill_from = [&](Index first) {
     for (Index y = first; y < view.height(); y += std::max<Index>(threads, 1)) store(view, y, make_row(y));
   };
@@ -101,10 +132,12 @@ void fill(const View& view, const std::function<Row(Index)>& make_row) {
 }
 
 double least(Type type) {
+  if (type == f16) return -65504;
   return with_sample_type(type, [](auto sample) -> double { return std::numeric_limits<decltype(sample)>::lowest(); });
 }
 
 double greatest(Type type) {
+  if (type == f16) return 65504;
   return with_sample_type(type, [](auto sample) -> double { return std::numeric_limits<decltype(sample)>::max(); });
 }
 

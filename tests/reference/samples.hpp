@@ -34,6 +34,10 @@ Image allocate_like(const ConstView& model, Type type);
 Row load(const ConstView& view, Index y);
 /// Rounds and saturates each sample to the view's type.
 void store(const View& view, Index y, const Row& row);
+/// What those do for a YUV or packed image. A YUV row has Y, U and V for each pixel, and the last pixel to be stored
+/// decides the chroma that it shares. Packing keeps the low bits.
+Row load_encoded(const ConstView& view, Index y);
+void store_encoded(const View& view, Index y, const Row& row);
 /// Sets row `y` to `make_row(y)`, on several threads if the value is large.
 void fill(const View& view, const std::function<Row(Index y)>& make_row);
 

@@ -21,9 +21,11 @@ constexpr std::byte guard{0xA5};
 constexpr std::int64_t guard_bytes = 256;
 
 Spec laid_out(const Spec& spec, bool planar) {
-  if (spec.kind() != Kind::image) return spec;
+  if (spec.kind() != Kind::image || is_encoded(spec.format())) return spec;
   return Spec::image(spec.shape(), spec.type(), spec.format(), planar ? Layout::planar : Layout::interleaved);
 }
+
+std::int64_t rows_in_all_planes(const Spec& spec) { return spec.rows() + (spec.planes() - 1) * spec.rows(1); }
 
 /// Pageable memory between two inaccessible pages, which starts at the first or ends at the second.
 Image fenced(const Spec& spec, Fence fence) {
@@ -80,7 +82,7 @@ Buffer::Buffer(const ConstView& contents, const Placement& placement) : Buffer(c
 }
 
 Image Buffer::guarded_bytes() const {
-  const std::int64_t gaps = std::max<std::int64_t>(spec_.rows() * spec_.planes() - 1, 0);
+  const std::int64_t gaps = std::max<std::int64_t>(rows_in_all_planes(spec_) - 1, 0);
   Image bytes = reference::allocate(Spec::image({1, before_ + spec_.bytes() + gaps * placement_.padding + after_}, u8));
   std::fill_n(bytes.data(), bytes.width(), guard);
   return bytes;
@@ -99,10 +101,17 @@ void Buffer::hold(const Image& bytes) {
 }
 
 View Buffer::view_in(const View& bytes) const {
-  const std::int64_t stride = spec_.row_bytes() + placement_.padding;
-  const std::int64_t last_row = std::max<std::int64_t>(spec_.rows() * spec_.planes() - 1, 0);
-  return {bytes.data() + before_ + (placement_.bottom_up ? last_row * stride : 0), spec_,
-          placement_.bottom_up ? -stride : stride, placement_.tells_memory ? bytes.memory() : Memory::unknown};
+  std::vector<View::Plane> planes(static_cast<std::size_t>(spec_.planes()));
+  std::byte* start = bytes.data() + before_;
+  for (int k = 0; k < spec_.planes(); ++k) {
+    const int plane = placement_.bottom_up ? spec_.planes() - 1 - k : k;
+    const std::int64_t stride = spec_.row_bytes(plane) + placement_.padding;
+    const std::int64_t last_row = std::max<std::int64_t>(spec_.rows(plane) - 1, 0);
+    planes[static_cast<std::size_t>(plane)] = {start + (placement_.bottom_up ? last_row * stride : 0),
+                                               placement_.bottom_up ? -stride : stride};
+    start += spec_.rows(plane) * stride;
+  }
+  return {planes, spec_, placement_.tells_memory ? bytes.memory() : Memory::unknown};
 }
 
 std::optional<std::string> Buffer::difference(const ConstView& expected) const {
@@ -116,7 +125,7 @@ std::optional<std::string> Buffer::difference(const ConstView& expected) const {
   if (auto wrong_sample = reference::difference(view, expected)) return wrong_sample;
 
   for (int plane = 0; plane < spec_.planes(); ++plane) {
-    for (std::int64_t y = 0; y < spec_.rows(); ++y) std::fill_n(view.row(y, plane), spec_.row_bytes(), guard);
+    for (std::int64_t y = 0; y < spec_.rows(plane); ++y) std::fill_n(view.row(y, plane), spec_.row_bytes(plane), guard);
   }
   const std::byte* const first = bytes.data();
   const std::byte* const changed = std::find_if(first, first + bytes.width(), [](std::byte b) { return b != guard; });

@@ -9,6 +9,7 @@
 #include "filter_small.cuh"
 #include "frames.cuh"
 #include "histogram.cuh"
+#include "pixels.cuh"
 #include "pointwise.cuh"
 #include "resize.cuh"
 #include "separable.cuh"

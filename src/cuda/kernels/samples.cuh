@@ -6,6 +6,9 @@
 
 namespace pixlane::kernels {
 
+/// Only moved and converted, as its bits.
+using f16 = u16;
+
 template <class A, class B>
 constexpr bool same = false;
 template <class A>

@@ -1,0 +1,25 @@
+// How the planes of YUV and packed images hold their pixels.
+#pragma once
+
+#include <cstdint>
+#include <pixlane/spec.hpp>
+
+namespace pixlane {
+
+/// A plane is a grid of groups of `bytes`, each of which stands for `across` by `down` pixels.
+struct PlaneGroup {
+  std::uint8_t bytes = 1;
+  std::uint8_t across = 1;
+  std::uint8_t down = 1;
+};
+
+/// `format` is encoded.
+constexpr PlaneGroup group_of(Format format, int plane) {
+  if (format == Format::yuyv) return {4, 2, 1};
+  if (format == Format::nv12 && plane > 0) return {2, 2, 2};
+  if (format == Format::i420 && plane > 0) return {1, 2, 2};
+  if (is_yuv(format)) return {};
+  return format == Format::mono10p ? PlaneGroup{5, 4, 1} : PlaneGroup{3, 2, 1};
+}
+
+}  // namespace pixlane
