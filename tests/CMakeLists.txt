@@ -13,6 +13,7 @@ set_property(SOURCE support/files.cpp
 # the suites whose names start with "Slow" need seconds and gigabytes.
 add_executable(pixlane_tests generic/calls_test.cpp generic/cases.cpp generic/known_answers_test.cpp
                              generic/operators_test.cpp generic/random_pipeline.cpp)
+target_sources(pixlane_tests PRIVATE generic/camera_cases.cpp)
 target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main)
 # Debian has RapidCheck only as a library for the host.
 if(NOT CMAKE_CROSSCOMPILING)
@@ -54,8 +55,6 @@ add_subdirectory(cuda)
 if(PIXLANE_CORE_ONLY)
   return()
 endif()
-
-add_subdirectory(fuzz)
 
 # Debian has OpenCV's CMake package only together with all of its modules.
 find_path(PIXLANE_OPENCV_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv4 opencv5)

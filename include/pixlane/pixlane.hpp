@@ -17,6 +17,7 @@
 #include <pixlane/operators/geometry.hpp>
 #include <pixlane/operators/measure.hpp>
 #include <pixlane/operators/neighborhood.hpp>
+#include <pixlane/operators/sensor.hpp>
 #include <pixlane/pipeline.hpp>
 #include <pixlane/spec.hpp>
 #include <pixlane/table.hpp>

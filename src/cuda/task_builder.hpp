@@ -33,8 +33,10 @@ std::span<const Family> canny_families();
 std::span<const Family> filter_families();
 std::span<const Family> frames_families();
 std::span<const Family> histogram_families();
+std::span<const Family> neighborhood_families();
 std::span<const Family> pointwise_families();
 std::span<const Family> resize_families();
+std::span<const Family> sensor_families();
 
 /// What all the tasks of a schedule share.
 struct ScheduleDraft {

@@ -63,7 +63,7 @@ class Decoder {
   void read_packed(const View& rows);
 
  private:
-  friend std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
+  friend std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options);
 
   Source source_;
   std::int64_t max_pixels_;
@@ -76,9 +76,6 @@ class Decoder {
 };
 
 /// The decoder for the file's contents, at its first frame.
-std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
-inline std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options) {
-  return open_decoder(Source(path), options);
-}
+std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options);
 
 }  // namespace pixlane::io

@@ -16,7 +16,7 @@ using Weights = std::vector<double>;
 
 constexpr int max_size = 4095;
 /// Beyond this, 8-bit weights are too coarse to follow the curve.
-constexpr std::size_t max_fixed_point_size = 31;
+constexpr int max_fixed_point_size = 31;
 
 int size_for(const NodeData& node, Type type) {
   if (node.has("size")) return node.integer("size");
@@ -35,15 +35,15 @@ Weights normalised(Weights weights) {
   return weights;
 }
 
-Weights weights_for(const NodeData& node, int size) {
-  if (!node.has("sigma")) {
+Weights weights_for(int size, std::optional<double> given_sigma) {
+  if (!given_sigma) {
     if (size == 3) return normalised({64, 128, 64});
     if (size == 5) return normalised({16, 64, 96, 64, 16});
     if (size == 7) return normalised({8, 28, 56, 72, 56, 28, 8});
     if (size == 9) return normalised({4, 13, 30, 51, 60, 51, 30, 13, 4});
   }
   const int radius = size / 2;
-  const double sigma = node.has("sigma") ? node.number("sigma") : 0.3 * (radius - 1) + 0.8;
+  const double sigma = given_sigma.value_or(0.3 * (radius - 1) + 0.8);
   Weights weights;
   for (int x = -radius; x <= radius; ++x) weights.push_back(x == 0 ? 1 : std::exp(-(x * x) / (2 * sigma * sigma)));
   return normalised(std::move(weights));
@@ -70,16 +70,16 @@ Weights without_outer_zeros(const Weights& weights) {
   return {weights.begin() + zeros, weights.end() - zeros};
 }
 
+FilterFrame frame_for(const NodeData& node, const graph::Element& input, const Weights& weights) {
+  return {.input = input, .output = input.type, .halo = halo_of(node, weights.size(), weights.size(), input.type)};
+}
+
 std::shared_ptr<graph::Stage> resolve(const NodeData& node, const graph::Operands& in) {
-  const Type type = in[0].type;
-  Weights weights = weights_for(node, size_for(node, type));
-  const bool fixed_point = type == u8 && weights.size() <= max_fixed_point_size;
-  weights = without_outer_zeros(fixed_point ? in_256ths(weights) : weights);
-  FilterFrame frame{.input = in[0], .output = type, .halo = halo_of(node, weights.size(), weights.size(), type)};
-  if (!fixed_point) {
-    using enum FloatSeparable::Order;
-    return float_separable_filter(frame, weights, weights, type == f32 ? paired : centred);
-  }
+  const int size = size_for(node, in[0].type);
+  const auto sigma = node.has("sigma") ? std::optional(node.number("sigma")) : std::nullopt;
+  if (in[0].type != u8 || size > max_fixed_point_size) return float_gaussian(node, in[0], size, sigma);
+  const Weights weights = without_outer_zeros(in_256ths(weights_for(size, sigma)));
+  FilterFrame frame = frame_for(node, in[0], weights);
   frame.divisor = 65536;
   frame.half_up = true;
   return separable_filter(frame, weights, weights);
@@ -110,6 +110,14 @@ at one distance from the centre `c`, outermost first: `f32` images add `fma(w, a
 integer images add `fma(w, (a + b) - (c + c), sum)` and then `c`, which keeps a flat image flat.)";
 
 }  // namespace
+
+std::shared_ptr<graph::Stage> float_gaussian(const NodeData& node, const graph::Element& input, int size,
+                                             std::optional<double> sigma) {
+  const Weights weights = without_outer_zeros(weights_for(size, sigma));
+  using enum FloatSeparable::Order;
+  return float_separable_filter(frame_for(node, input, weights), weights, weights,
+                                input.type == f32 ? paired : centred);
+}
 
 Family gaussian_family() {
   return {{.info = {.name = "gaussian",

@@ -195,12 +195,19 @@ class Parser {
   /// How many of the leading positional arguments are inputs, of the `open` that no pipe or name has given.
   std::size_t count_operands(const OperatorInfo& info, const std::vector<Written>& arguments, std::size_t open) const {
     const auto positional = static_cast<std::size_t>(std::ranges::count(arguments, nullptr, &Written::name));
+    // Whether the argument is the last that could give a first parameter which is required.
+    const auto is_needed = [&](std::size_t index) {
+      if (info.parameters.empty() || !info.parameters[0].required || index + 1 != positional) return false;
+      return std::ranges::none_of(
+          arguments, [&](const Written& w) { return w.name != nullptr && w.name->text == info.parameters[0].name; });
+    };
     std::size_t count = 0;
     for (; count < std::min(open, positional); ++count) {
       const Written& written = arguments[count];
       const std::string* word = written.word();
       if (word == nullptr) {
-        if (written.image || (info.takes_number && std::holds_alternative<double>(written.value))) continue;
+        if (written.image || (info.takes_number && std::holds_alternative<double>(written.value) && !is_needed(count)))
+          continue;
         break;
       }
       if (!is_first_word(info, *word)) {
@@ -210,10 +217,7 @@ class Parser {
         break;
       }
       // In `x = gray; sobel(x)` the word is the axis, since nothing else gives one.
-      const ParameterInfo& first = info.parameters[0];
-      const auto gives_first = [&](const Written& w) { return w.name != nullptr && w.name->text == first.name; };
-      const bool needed = first.required && count + 1 == positional && std::ranges::none_of(arguments, gives_first);
-      if (needed || !names_image(*word)) break;
+      if (is_needed(count) || !names_image(*word)) break;
     }
     return count;
   }

@@ -26,6 +26,11 @@ inline const std::vector<Variant> variants{
     {"filter(gauss159) | canny(50, 150)", f32, 1},
     {"gray | regions(24, 24) | orientation_histogram"},
     {"gray | resize(40, 30) | orientation_histogram(interpolate=true, signed=true)", f32, 3, Layout::planar},
+    {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
+    {"median | close(9, ellipse)", f32},
+    {"box(301) | erode(21)", u16},
+    {"flat_field(64, in, 1000) | demosaic(bayerrg) | gamma(2.2, white=4095, type=u8)", u16, 1},
+    {"demosaic(bayergb, malvar) | gamma(2.2)", f32, 1},
     {"sum_frames", u8, 1},
     {"mean_frames | angle(magnitude(in, in) | mean_frames)", f32},
 };

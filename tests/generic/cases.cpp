@@ -203,7 +203,8 @@ void add_pointwise(std::vector<Case>& all) {
 const std::vector<Case>& cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> list;
-    for (const auto add_family : {add_filters, add_gradients, add_geometry, add_frames, add_pointwise})
+    for (const auto add_family :
+         {add_filters, add_gradients, add_geometry, add_frames, add_pointwise, add_windows, add_sensors})
       add_family(list);
     return list;
   }();

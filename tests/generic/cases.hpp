@@ -14,17 +14,23 @@ struct Case {
   std::string text;
   /// The types of `in0` that it is for; empty for all that the operator takes.
   std::vector<Type> types{};
-  /// The type of `in1`, if not that of `in0`.
+  /// The type of the other inputs, if not that of `in0`.
   std::optional<Type> second_type{};
   /// How many frames `in0` has; 0 for an image that is not a batch.
   int frames = 0;
   /// On a GPU a case runs with one channel count and one choice of kernels, since each costs a compile. A main case
   /// runs with all of them for `u8`.
   bool main = false;
+  /// The formats that it is for, if not those that the suite picks.
+  std::vector<Format> formats{};
 
   std::string operator_name() const { return text.substr(0, text.find('(')); }
 };
 
 const std::vector<Case>& cases();
+
+// The parts of those that have files of their own.
+void add_windows(std::vector<Case>& all);
+void add_sensors(std::vector<Case>& all);
 
 }  // namespace pixlane::test

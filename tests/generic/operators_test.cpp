@@ -38,6 +38,7 @@ std::vector<Pipeline> pipelines_of(const Case& each, Device device) {
 }
 
 std::vector<Format> formats_of(const Case& each) {
+  if (!each.formats.empty()) return each.formats;
   const std::string name = each.operator_name();
   if (name == "canny" || name == "orientation_histogram") return {Format::gray};
   if (name == "gray") return {Format::rgb, Format::bgra, Format::gray_alpha, Format::bgr, Format::rgba, Format::gray};
@@ -88,7 +89,7 @@ CallData data_for(const Case& each, const Pipeline& pipeline, const Spec& spec, 
   std::vector<Image> frames(static_cast<std::size_t>(std::max(each.frames, 1)));
   for (Image& frame : frames) frame = random_image(spec, content, random);
   data.inputs.push_back(each.frames > 0 ? Frames(frames) : Frames(frames.front()));
-  if (pipeline.input_count() == 2) {
+  while (std::ssize(data.inputs) < pipeline.input_count()) {
     const Spec second = Spec::image(spec.shape(), each.second_type.value_or(spec.type()), spec.format());
     data.inputs.emplace_back(random_image(second, content, random));
   }

@@ -24,7 +24,22 @@ Image filter(const Op& op, const Images& images);
 Image convolve(const Op& op, const Images& images);
 Image separable(const Op& op, const Images& images);
 Image gaussian(const Op& op, const Images& images);
+/// `gaussian` with `f32` weights, whatever the type and size.
+Image float_gaussian(const Op& op, const Images& images);
 Image sobel(const Op& op, const Images& images);
+
+Image box(const Op& op, const Images& images);
+Image adaptive_threshold(const Op& op, const Images& images);
+Image median(const Op& op, const Images& images);
+Image erode(const Op& op, const Images& images);
+Image dilate(const Op& op, const Images& images);
+Image open(const Op& op, const Images& images);
+Image close(const Op& op, const Images& images);
+
+Image demosaic(const Op& op, const Images& images);
+Image flat_field(const Op& op, const Images& images);
+Image lut(const Op& op, const Images& images);
+Image gamma(const Op& op, const Images& images);
 
 Image magnitude(const Op& op, const Images& images);
 Image angle(const Op& op, const Images& images);

@@ -11,6 +11,11 @@ namespace pixlane::simd::HWY_NAMESPACE {
 KernelPtr make_arithmetic(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_channels(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_frames(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_box(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_median(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_morphology(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_demosaic(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_tone(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_byte_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_float_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_long_filter(const graph::Stage& stage, Inputs inputs);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "canny.cuh"
+#include "demosaic.cuh"
 #include "edge_map.cuh"
 #include "filter_looped.cuh"
 #include "filter_small.cuh"
@@ -13,6 +14,9 @@
 #include "pointwise.cuh"
 #include "resize.cuh"
 #include "separable.cuh"
+#include "sliding.cuh"
+#include "tone.cuh"
+#include "window.cuh"
 #if PIXLANE_LEVEL >= 80
 #include "filter_matrix.cuh"
 #endif

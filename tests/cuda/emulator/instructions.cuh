@@ -62,6 +62,14 @@ inline u32 __byte_perm(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
+inline u32 __vminu2(u32 a, u32 b) { return min(a >> 16, b >> 16) << 16 | min(a & 0xFFFF, b & 0xFFFF); }
+inline u32 __vmaxu2(u32 a, u32 b) { return ~__vminu2(~a, ~b); }
+
+template <class T>
+T __ldg(const T* from) {
+  return *from;
+}
+
 inline f32 __uint_as_float(u32 bits) { return __builtin_bit_cast(f32, bits); }
 inline u32 __float_as_uint(f32 value) { return __builtin_bit_cast(u32, value); }
 inline f64 __longlong_as_double(i64 bits) { return __builtin_bit_cast(f64, bits); }

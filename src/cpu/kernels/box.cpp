@@ -1,0 +1,241 @@
+// Means of integers by running sums, and the comparison with such a mean. A row is flat samples, with taps `channels`
+// apart. Column sums move down a row at a time, and a window's sum is the difference of two prefix sums of those. The
+// prefix sums wrap around in the narrowest lanes that hold a window's sum.
+#include "ops/box.hpp"
+
+#include "core/samples.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/word_division.hpp"
+#include "cpu/pointwise_kernel.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+struct Sum {
+  using Lane = T;
+  static HWY_INLINE Vec<T> of(Vec<T> a, Vec<T> b) { return a + b; }
+};
+
+template <class T, class Lane>
+class Box final : public Kernel {
+ public:
+  Box(const ops::IntegerFilter& filter, const WordDivision& division)
+      : filter_(filter),
+        channels_(filter.output.channels),
+        margin_((filter.halo.width() - 1) * channels_),
+        piece_(round_up(std::max(least_piece_bytes / bytes_of<Lane>, 4 * margin_), line_bytes)),
+        division_(division),
+        quotient_(filter.output.type, filter.divisor, filter.greatest) {
+    // Each band adds up its first window anew, which then costs less than a step for each of its rows.
+    band_rows = std::max(2 * filter.halo.height(), 16) & ~3;
+  }
+
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    return room(extent.width) * (2 * bytes_of<Lane> + bytes_of<double>);
+  }
+
+  void run(const Band& band) const override {
+    const std::int64_t samples = band.width * channels_;
+    const std::int64_t height = filter_.halo.height();
+    Lane* const columns = reinterpret_cast<Lane*>(band.scratch) + lead;
+    Lane* const prefixes = columns - lead + room(band.width);
+    for (std::int64_t x = 0; x < samples; x += piece_) {
+      const std::int64_t count =
+          std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - x) + margin_;
+      const auto row = [&](std::int64_t y) { return band.inputs[0][y] + x * bytes_of<T>; };
+      std::fill_n(columns - lead, lead + round_up(count, n), 0);
+      for (std::int64_t y = 0; y + 1 < height; y += 2) move<true>(columns, count, row(y), row(y + 1), row(y));
+      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+        const std::byte* const upcoming =
+            (r + 1 < band.rows.count() ? row(r + height) : band.upcoming[0] + x * bytes_of<T>);
+        if (r > 0) move<false>(columns, count, row(r + height - 1), row(r - 1), upcoming);
+        if (r == 0 && height % 2 == 1) move<true>(columns, count, row(height - 1), nullptr, upcoming);
+        const Rows part = piece_of(band, r, x, piece_, samples, bytes_of<T>);
+        if (part.empty()) continue;
+        const Target target{band.out[r] + part.begin * bytes_of<T>, part.count(), band.store};
+        if (filter_.greatest > 0x7FFFFFFF) {
+          along_wide_row(columns + (part.begin - x), reinterpret_cast<double*>(prefixes), target);
+        } else {
+          scan(columns, count, prefixes);
+          divide(prefixes + (part.begin - x), target);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t n = lanes<Lane>;
+  /// The zeros before the column sums: a vector of pixels.
+  static constexpr std::int64_t lead = 4 * line_bytes / bytes_of<Lane>;
+  /// Longer pieces redo less of the halo; shorter ones stay in the L1 cache.
+  static constexpr std::int64_t least_piece_bytes = 8192;
+  /// A mean of up to this many bytes is farther from a tie than a product with the `f32` reciprocal is from it.
+  static constexpr std::int64_t max_reciprocal = 16000;
+
+  std::int64_t room(std::int64_t width) const {
+    return round_up(std::min(piece_, width * channels_) + margin_ + 3 * lead + 4 * line_bytes, line_bytes);
+  }
+
+  /// Adds one row to the sums, and adds or takes away another if there is one.
+  template <bool Adds>
+  static void move(Lane* sums, std::int64_t count, const std::byte* row, const std::byte* other,
+                   const std::byte* upcoming) {
+#pragma GCC unroll 4
+    for (std::int64_t x = 0; x < count; x += n) {
+      if constexpr (!Adds) __builtin_prefetch(upcoming + x * bytes_of<T>);
+      Vec<Lane> sum = load<Lane>(sums + x) + load_as<Lane, T>(row + x * bytes_of<T>);
+      if constexpr (!Adds) sum -= load_as<Lane, T>(other + x * bytes_of<T>);
+      if (Adds && other != nullptr) sum += load_as<Lane, T>(other + x * bytes_of<T>);
+      put(sum, sums + x);
+    }
+  }
+
+  /// Sets each prefix to the sum of the columns to its left. That is the prefix a vector of pixels before it plus the
+  /// columns between, so no lane depends on its neighbour.
+  void scan(const Lane* columns, std::int64_t count, Lane* prefixes) const {
+    const std::int64_t channels = channels_;
+    const std::int64_t step = n * channels;
+    const std::int64_t end = count + channels;
+    const auto from = [&](std::int64_t pixel) { return raw(columns - step + pixel * channels); };
+    fold_runs<Sum<Lane>, 4>(std::array{from(0), from(1), from(2), from(3)}, from(0),
+                            {raw(prefixes), (end + step) * bytes_of<Lane>});
+    // The sums of four pixels are replaced as they are last read.
+    if (channels == 1) {
+      Vec<Lane> sum = splat<Lane>(0);
+#pragma GCC unroll 2
+      for (std::int64_t x = 0; x < end; x += n) put(sum += between(prefixes + x, 1), prefixes + x);
+      return;
+    }
+    for (std::int64_t x = 0; x < step; x += n) put(between(prefixes + x, channels), prefixes + x);
+#pragma GCC unroll 2
+    for (std::int64_t x = step; x < end; x += n)
+      put(between(prefixes + x, channels) + load<Lane>(prefixes + x - step), prefixes + x);
+  }
+
+  static HWY_INLINE Vec<Lane> between(const Lane* fours, std::int64_t channels) {
+    Vec<Lane> sum = load<Lane>(fours);
+    unrolled<n / 4 - 1>([&](auto i)
+                            PIXLANE_INLINE { sum += load<Lane>(fours + 4 * (std::int64_t{i} + 1) * channels); });
+    return sum;
+  }
+
+  void divide(Lane* prefixes, Target target) const {
+    const Lane* const after = prefixes + margin_ + channels_;
+    const auto sum = [&](std::int64_t x) PIXLANE_INLINE { return load<Lane>(after + x) - load<Lane>(prefixes + x); };
+    if constexpr (sizeof(Lane) == 2) {
+      const WordDivider divider(division_);
+      const I16 start = splat<std::int16_t>(division_.start);
+      sweep<T, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+        LineSums sums;
+        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+          const std::int64_t first = x + 2 * std::int64_t{v} * n;
+          sums[v] = {sum(first) + start, sum(first + n) + start};
+        });
+        put_line<T>(sums, divider, to, stream);
+      });
+    } else if (sizeof(T) == 1 && filter_.divisor % 2 == 1 && filter_.divisor <= max_reciprocal) {
+      const F32 reciprocal = splat<float>(1 / static_cast<double>(filter_.divisor));
+      sweep<std::uint8_t, vector_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+        const auto mean = [&](int i) PIXLANE_INLINE {
+          return nearest(hn::ConvertTo(tag<float>, sum(x + i * n)) * reciprocal);
+        };
+        put(narrow(mean(0), mean(1), mean(2), mean(3)), to, stream);
+      });
+    } else {
+      for (std::int64_t x = 0; x < target.count; x += n) put(sum(x), prefixes + x);
+      quotient_.write(prefixes, target);
+    }
+  }
+
+  /// For sums beyond 31 bits. They are below 2^38, so a quotient in `f64` is never taken for a tie.
+  void along_wide_row(const Lane* columns, double* means, Target target) const {
+    const auto area = static_cast<double>(filter_.divisor);
+    for (std::int64_t c = 0; c < channels_; ++c) {
+      std::int64_t sum = 0;
+      for (std::int64_t x = c; x < c + margin_; x += channels_) sum += columns[x];
+      for (std::int64_t x = c; x < target.count; x += channels_) {
+        sum += columns[x + margin_];
+        means[x] = static_cast<double>(sum) / area;
+        sum -= columns[x];
+      }
+    }
+    writer_for<double>(filter_.output.type)(means, target);
+  }
+
+  const ops::IntegerFilter& filter_;
+  std::int64_t channels_;
+  std::int64_t margin_;
+  std::int64_t piece_;
+  WordDivision division_;
+  Quotient quotient_;
+};
+
+template <class T>
+class Exceeds final : public PointwiseKernel {
+ public:
+  Exceeds(const ops::Exceeds& stage, int channels)
+      : PointwiseKernel({vector_bytes, channels, {bytes_of<T>, bytes_of<T>}, 1}),
+        // Unsigned lanes have no negative difference, but `a - b > -m` is the reverse of `b - a > m - 1`.
+        swaps_(std::is_integral_v<T> && stage.margin < 0),
+        inverts_(stage.inverts != swaps_),
+        margin_(static_cast<T>(
+            saturate(swaps_ ? -stage.margin - 1 : stage.margin, sizeof(T) == 4 ? f32 : (sizeof(T) == 2 ? u16 : u8)))) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    const std::byte* const a = in[swaps_ ? 1 : 0];
+    const std::byte* const b = in[swaps_ ? 0 : 1];
+    const Vec<T> margin = splat<T>(margin_);
+    // Integer lanes find where the difference is not greater.
+    const U8 flip = splat<std::uint8_t>(inverts_ == std::is_integral_v<T> ? 0 : 255);
+    for (std::int64_t x = 0; x < units; x += vector_bytes) {
+      const auto test = [&](std::int64_t i) PIXLANE_INLINE {
+        const Vec<T> first = load<T>(a + (x + i * lanes<T>)*bytes_of<T>);
+        const Vec<T> second = load<T>(b + (x + i * lanes<T>)*bytes_of<T>);
+        if constexpr (std::is_integral_v<T>) {
+          return hn::IfThenElseZero(hn::SaturatedSub(hn::SaturatedSub(first, second), margin) == splat<T>(0),
+                                    splat<T>(255));
+        } else {
+          return hn::IfThenElseZero(hn::RebindMask(tag<std::int32_t>, first - second > margin),
+                                    splat<std::int32_t>(255));
+        }
+      };
+      if constexpr (sizeof(T) == 1) put(test(0) ^ flip, out + x, stream);
+      if constexpr (sizeof(T) == 2)
+        put(narrow({as<std::int16_t>(test(0)), as<std::int16_t>(test(1))}) ^ flip, out + x, stream);
+      if constexpr (sizeof(T) == 4) put(narrow(test(0), test(1), test(2), test(3)) ^ flip, out + x, stream);
+    }
+  }
+
+  bool swaps_;
+  bool inverts_;
+  T margin_;
+};
+
+}  // namespace
+
+KernelPtr make_box(const graph::Stage& stage, Inputs inputs) {
+  const Type type = inputs.front().type;
+  if (const auto* exceeds = stage.as<ops::Exceeds>()) {
+    const int channels = stage.output.channels;
+    if (type == u8) return std::make_unique<Exceeds<std::uint8_t>>(*exceeds, channels);
+    if (type == u16) return std::make_unique<Exceeds<std::uint16_t>>(*exceeds, channels);
+    return std::make_unique<Exceeds<float>>(*exceeds, channels);
+  }
+  const auto* filter = stage.as<ops::IntegerFilter>();
+  // Up to this many taps in both passes, adding them one by one is quicker.
+  constexpr int few_taps = 10;
+  if (filter == nullptr || !ops::is_box(*filter) || stage.halo.width() + stage.halo.height() <= few_taps)
+    return nullptr;
+  if (type == u16) return std::make_unique<Box<std::uint16_t, std::int32_t>>(*filter, WordDivision{});
+  if (const auto division = WordDivision::make(0, filter->greatest, 0, filter->divisor, false))
+    return std::make_unique<Box<std::uint8_t, std::int16_t>>(*filter, *division);
+  return std::make_unique<Box<std::uint8_t, std::int32_t>>(*filter, WordDivision{});
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

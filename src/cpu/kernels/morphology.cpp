@@ -1,0 +1,200 @@
+// erode and dilate. A row is flat bytes, with taps a pixel apart, and samples stay in lanes of their own type.
+#include "ops/morphology.hpp"
+
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/fold.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+using Stage = ops::Morphology;
+using Fold = void (*)(std::span<const std::byte* const>, const std::byte*, Target);
+
+template <class T, bool Greatest>
+struct Extreme {
+  using Lane = T;
+
+  static HWY_INLINE Vec<T> of(Vec<T> a, Vec<T> b) {
+    if constexpr (std::is_integral_v<T>) {
+      return Greatest ? hn::Max(a, b) : hn::Min(a, b);
+    } else if constexpr (PIXLANE_X86) {
+      // x86 gives the second operand if they are equal or one is NaN. The bits of a NaN or-ed with any are a NaN.
+      const F32 one = Greatest ? hn::Max(a, b) : hn::Min(a, b);
+      const F32 other = Greatest ? hn::Max(b, a) : hn::Min(b, a);
+      return Greatest ? (one | other) ^ ((one ^ other) & splat<float>(-0.0F)) : one | other;
+    } else {
+      const F32 ordered =
+          hn::IfThenElse(a == b, Greatest ? a & b : a | b, hn::IfThenElse(Greatest ? b < a : a < b, a, b));
+      return hn::IfThenElse(hn::IsNaN(a), a, ordered);
+    }
+  }
+};
+
+class Morphology : public Kernel {
+ protected:
+  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) {}
+
+  /// The bytes of a row that go through all steps at once. More redo less of the halo; fewer stay in the L1 cache.
+  static constexpr std::int64_t piece_bytes = 4096;
+
+  const Stage& stage() const { return stage_; }
+  std::int64_t pixel() const { return stage_.output.pixel_bytes(); }
+  std::int64_t margin() const { return (stage_.halo.width() - 1) * pixel(); }
+  /// Room for a piece with its margin, in an odd count of lines.
+  std::int64_t room(std::int64_t width) const {
+    return round_up(std::min(piece_bytes, width * pixel()) + margin() + 3 * line_bytes, line_bytes) | line_bytes;
+  }
+
+  void fold(std::span<const std::byte* const> runs, Target target) const { fold_(runs, runs.front(), target); }
+  void fold(std::span<const std::byte* const> runs, const std::byte* upcoming, Target target) const {
+    fold_(runs, upcoming, target);
+  }
+
+ private:
+  const Stage& stage_;
+  Fold fold_;
+};
+
+/// Down the columns and then along the row. A row's window grows fourfold in each step, and high windows share their
+/// rows as in van Herk's method.
+class Rectangle final : public Morphology {
+ public:
+  Rectangle(const Stage& stage, Fold loop) : Morphology(stage, loop), height_(stage.halo.height()) {
+    if (shares_rows()) band_rows = static_cast<int>(std::min(height_, max_shared_rows));
+  }
+
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    return (2 + (shares_rows() ? band_rows : 0)) * room(extent.width);
+  }
+
+  void run(const Band& band) const override {
+    const std::int64_t bytes = band.width * pixel();
+    const std::int64_t pitch = room(band.width);
+    const std::int64_t group = shares_rows() ? band_rows : 1;
+    std::byte* const columns = band.scratch;
+    std::byte* const lower = columns + pitch;
+    const auto upper = [&](std::int64_t i) { return lower + (i + 1) * pitch; };
+    std::array<const std::byte*, max_height> runs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::int64_t x = 0; x < bytes; x += piece_bytes) {
+      const std::int64_t count =
+          std::min(piece_bytes + (band.store == Store::stream ? line_bytes : 0), bytes - x) + margin();
+      for (std::int64_t first = 0; first < band.rows.count(); first += group) {
+        const std::int64_t rows = std::min(group, band.rows.count() - first);
+        const auto row = [&](std::int64_t y) { return band.inputs[0][first + y] + x; };
+        // The rows that all windows of the group hold, and then those above them that each holds.
+        const std::span shared(runs.data(), static_cast<std::size_t>(height_ - rows + 1));
+        for (std::int64_t y = rows - 1; const std::byte*& each : shared) each = row(y++);
+        const std::byte* const upcoming = band.upcoming[first] + x;
+        if (height_ > 1) fold(shared, upcoming, {rows > 1 ? upper(rows - 1) : columns, count});
+        for (std::int64_t i = rows - 2; i >= 0; --i) {
+          fold(std::array<const std::byte*, 2>{upper(i + 1), row(i)}, band.upcoming[first + i + 1] + x,
+               {upper(i), count});
+        }
+        for (std::int64_t i = 0; i < rows; ++i) {
+          const std::byte* down = rows > 1 ? upper(i) : (height_ > 1 ? columns : row(0));
+          if (i > 1)
+            fold(std::array<const std::byte*, 2>{i == 2 ? row(height_) : lower, row(height_ - 1 + i)}, {lower, count});
+          if (i > 0) {
+            fold(std::array<const std::byte*, 2>{down, i == 1 ? row(height_) : lower}, {columns, count});
+            down = columns;
+          }
+          const Rows part = piece_of(band, first + i, x, piece_bytes, bytes, 1);
+          if (part.empty()) continue;
+          along_row(down + (part.begin - x), columns, {band.out[first + i] + part.begin, part.count(), band.store});
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_height = 255;
+  /// More rows in a group share more, and take more scratch memory.
+  static constexpr std::int64_t max_shared_rows = 64;
+
+  /// Sharing costs three passes for each row, which is about what one pass over this many rows does.
+  bool shares_rows() const { return height_ > 9; }
+
+  /// `from` may lie in `spare`.
+  void along_row(const std::byte* from, std::byte* spare, Target target) const {
+    const std::int64_t width = stage().halo.width();
+    std::array<const std::byte*, 2 * max_unrolled_runs> runs{};
+    std::int64_t span = 1;
+    for (; width > std::ssize(runs) * span; span *= 4) {
+      const std::int64_t step = span * pixel();
+      fold(std::array{from, from + step, from + 2 * step, from + 3 * step},
+           {spare, target.count + margin() - 3 * step});
+      from = spare;
+    }
+    std::size_t count = 0;
+    for (std::int64_t x = 0; x < width; x += span) runs[count++] = from + std::min(x, width - span) * pixel();
+    fold(std::span(runs).first(count), target);
+  }
+
+  std::int64_t height_;
+};
+
+/// Any mask, layer by layer.
+class Layered final : public Morphology {
+ public:
+  Layered(const Stage& stage, Fold loop) : Morphology(stage, loop) { band_rows = 8; }
+
+  std::int64_t scratch_bytes(const Extent& extent) const override { return 2 * room(extent.width); }
+
+  void run(const Band& band) const override {
+    std::byte* const columns = band.scratch;
+    std::byte* const so_far = columns + room(band.width);
+    const std::int64_t size = size_of(stage().output.type);
+    // Pieces this short keep the rows of a window in the L1 cache from one row to the next.
+    for_each_piece(band, stage().output, piece_bytes / 2 / size,
+                   [&](std::int64_t r, std::int64_t first, Target target) {
+                     const std::int64_t x = first * size;
+                     const std::int64_t bytes = target.count * size;
+                     std::array<const std::byte*, max_runs> runs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+                     const std::byte* down = nullptr;
+                     for (const Stage::Layer& layer : stage().layers) {
+                       std::size_t count = 0;
+                       if (layer.extends) runs[count++] = down;
+                       for (const Stage::Run& each : layer.rows) {
+                         for (int y = each.first; y < each.first + each.count; ++y)
+                           runs[count++] = band.inputs[0][r + y] + x;
+                       }
+                       if (count > 1)
+                         fold(std::span(runs).first(count), band.upcoming[r] + x, {columns, bytes + margin()});
+                       down = count > 1 ? columns : runs[0];
+
+                       count = 0;
+                       if (&layer != &stage().layers.front()) runs[count++] = so_far;
+                       for (const Stage::Run& each : layer.columns) {
+                         for (int i = each.first; i < each.first + each.count; ++i) runs[count++] = down + i * pixel();
+                       }
+                       const bool is_last = &layer == &stage().layers.back();
+                       fold(std::span(runs).first(count),
+                            is_last ? Target{target.data, bytes, target.store} : Target{so_far, bytes});
+                     }
+                   });
+  }
+
+ private:
+  static constexpr std::size_t max_runs = 256;
+};
+
+template <class T>
+Fold fold_for(bool dilates) {
+  return dilates ? fold<Extreme<T, true>> : fold<Extreme<T, false>>;
+}
+
+}  // namespace
+
+KernelPtr make_morphology(const graph::Stage& stage, Inputs /*inputs*/) {
+  const auto* own = stage.as<Stage>();
+  if (own == nullptr) return nullptr;
+  const Type type = stage.output.type;
+  const Fold loop =
+      (type == u8 ? fold_for<std::uint8_t> : (type == u16 ? fold_for<std::uint16_t> : fold_for<float>))(own->dilates);
+  if (own->is_rectangle()) return std::make_unique<Rectangle>(*own, loop);
+  return std::make_unique<Layered>(*own, loop);
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,281 @@
+// The stages that correct each sample: tables, powers and flat fields. A row is flat samples.
+#include "ops/tone.hpp"
+
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/pointwise_kernel.hpp"
+#include "ops/sensor.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+/// The stage's tables with an entry for every sample of `In`, so that no index needs clamping.
+template <class In, class Out>
+std::vector<Out> full_tables(const ops::ToneTable& stage) {
+  constexpr std::size_t all = std::size_t{1} << 8 * sizeof(In);
+  const auto entries = static_cast<std::size_t>(stage.entries);
+  std::vector<Out> full(static_cast<std::size_t>(stage.tables) * all);
+  for (std::size_t table = 0; table < static_cast<std::size_t>(stage.tables); ++table) {
+    Out* const to = full.data() + table * all;
+    std::memcpy(to, stage.bytes.data() + table * entries * sizeof(Out), entries * sizeof(Out));
+    std::fill(to + entries, to + all, to[entries - 1]);
+  }
+  return full;
+}
+
+/// One table from bytes to bytes, by shuffles.
+class ByteTable final : public PointwiseKernel {
+ public:
+  explicit ByteTable(const ops::ToneTable& stage)
+      : PointwiseKernel({vector_bytes, stage.output.channels, {1}, 1}),
+        table_(full_tables<std::uint8_t, std::uint8_t>(stage)) {
+    // A sample goes through the 16 entries that hold it and all before those in its half, so each holds a difference.
+    for (std::size_t i = 255; i >= 16 && HWY_TARGET != HWY_AVX3_DL; --i)
+      table_[i] ^= i % 128 >= 16 ? table_[i - 16] : 0;
+  }
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    const std::byte* const from = in[0];
+    const std::uint8_t* const table = table_.data();
+    for (std::int64_t x = 0; x < units; x += vector_bytes) {
+      prefetch(from + x + prefetch_distance);
+      const U8 v = load<std::uint8_t>(from + x);
+#if HWY_TARGET == HWY_AVX3_DL
+      const auto half = [&](int first) PIXLANE_INLINE {
+        return U8{_mm512_permutex2var_epi8(load<std::uint8_t>(table + first).raw, v.raw,
+                                           load<std::uint8_t>(table + first + 64).raw)};
+      };
+      const U8 low = half(0);
+      const U8 high = half(128);
+#else
+      U8 index = v & splat<std::uint8_t>(127);
+      U8 low = splat<std::uint8_t>(0);
+      U8 high = low;
+      unrolled<8>([&](auto k) PIXLANE_INLINE {
+        const U8 lookup = PIXLANE_X86 ? index : index & splat<std::uint8_t>(0x8F);
+        low = held(low ^ hn::TableLookupBytesOr0(hn::LoadDup128(tag<std::uint8_t>, table + 16 * k), lookup));
+        high = held(high ^ hn::TableLookupBytesOr0(hn::LoadDup128(tag<std::uint8_t>, table + 128 + 16 * k), lookup));
+        index = held(index - splat<std::uint8_t>(16));
+      });
+#endif
+      put(hn::IfThenElse(hn::RebindMask(tag<std::uint8_t>, as<std::int8_t>(v) < splat<std::int8_t>(0)), high, low),
+          out + x, stream);
+    }
+  }
+
+  std::vector<std::uint8_t> table_;
+};
+
+/// Any tables, by loads into the lanes of 16 bytes, which is quicker than a gather. `Out` is the unsigned type of the
+/// result's size. The tables repeat after `Period` samples.
+template <class In, class Out, std::size_t Period>
+class Tables final : public PointwiseKernel {
+ public:
+  explicit Tables(const ops::ToneTable& stage)
+      : PointwiseKernel(
+            {16, stage.output.channels / stage.tables, {stage.tables * bytes_of<In>}, stage.tables * bytes_of<Out>}),
+        tables_(full_tables<In, Out>(stage)),
+        count_(static_cast<std::size_t>(stage.tables)) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    constexpr hn::Full128<Out> block;
+    constexpr hn::Full128<std::uint8_t> bytes;
+    constexpr std::size_t n = 16 / sizeof(Out);
+    std::array<const Out*, Period> tables{};
+    for (std::size_t i = 0; i < Period; ++i) tables[i] = tables_.data() + (i % count_ << 8 * sizeof(In));
+    const std::byte* from = in[0];
+    for (const std::byte* const end = out + units * layout().output_bytes; out != end;
+         out += 16, from += n * sizeof(In)) {
+      prefetch(from + prefetch_distance);
+      auto v = hn::Zero(block);
+      // Two indices to a load, since loads are the bound.
+      unrolled<n / 2>([&](auto i) PIXLANE_INLINE {
+        std::conditional_t<sizeof(In) == 1, std::uint16_t, std::uint32_t> both = 0;
+        std::memcpy(&both, from + i * sizeof both, sizeof both);
+        v = hn::InsertLane(v, 2 * i, tables[2 * i % Period][static_cast<In>(both)]);
+        v = hn::InsertLane(v, 2 * i + 1, tables[(2 * i + 1) % Period][std::size_t{both} >> 8 * sizeof(In)]);
+      });
+      auto* const to = reinterpret_cast<std::uint8_t*>(out);
+      stream ? hn::Stream(hn::BitCast(bytes, v), bytes, to) : hn::StoreU(hn::BitCast(bytes, v), bytes, to);
+      if constexpr (Period == 3) tables = {tables[n % 3], tables[(n + 1) % 3], tables[(n + 2) % 3]};
+    }
+  }
+
+  std::vector<Out> tables_;
+  std::size_t count_;
+};
+
+template <class In, class Out>
+KernelPtr make_tables(const ops::ToneTable& stage) {
+  if (stage.tables == 3) return std::make_unique<Tables<In, Out, 3>>(stage);
+  return std::make_unique<Tables<In, Out, 4>>(stage);
+}
+
+template <class In>
+KernelPtr make_tables(const ops::ToneTable& stage) {
+  const int size = size_of(stage.output.type);
+  if (size == 1) return make_tables<In, std::uint8_t>(stage);
+  return size == 2 ? make_tables<In, std::uint16_t>(stage) : make_tables<In, std::uint32_t>(stage);
+}
+
+PointwiseKernel::Layout layout_of(const graph::Stage& stage, Inputs inputs, std::int64_t step) {
+  PointwiseKernel::Layout layout{step, stage.output.channels, {}, size_of(stage.output.type)};
+  for (std::size_t i = 0; i < inputs.size(); ++i) layout.input_bytes[i] = size_of(inputs[i].type);
+  return layout;
+}
+
+/// Converts its inputs to floats and its result from them, a chunk at a time.
+class InFloats : public PointwiseKernel {
+ protected:
+  InFloats(const graph::Stage& stage, Inputs inputs)
+      : PointwiseKernel(layout_of(stage, inputs, lanes<float>)),
+        writer_(stage.output.type == f32 ? nullptr : writer_for<float>(stage.output.type)) {
+    for (const graph::Element& input : inputs)
+      readers_.push_back(input.type == f32 ? nullptr : reader_for<float>(input.type));
+  }
+
+  virtual void run_floats(const Sources& in, std::byte* out, std::int64_t count, bool stream) const = 0;
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const final {
+    alignas(line_bytes) std::array<std::array<float, chunk_samples + line_bytes>, 3> buffers;  // NOLINT(*-member-init)
+    for (std::int64_t x = 0; x < units; x += chunk_samples) {
+      const std::int64_t count = std::min(chunk_samples, units - x);
+      Sources floats{};
+      for (std::size_t i = 0; i < readers_.size(); ++i) {
+        floats[i] = in[i] + x * layout().input_bytes[i];
+        if (readers_[i] != nullptr)
+          readers_[i](std::exchange(floats[i], raw(buffers[i].data())), count, buffers[i].data());
+      }
+      std::byte* const to = out + x * layout().output_bytes;
+      run_floats(floats, writer_ == nullptr ? to : raw(buffers[0].data()), count, stream && writer_ == nullptr);
+      if (writer_ != nullptr) writer_(buffers[0].data(), {to, count, stream ? Store::stream : Store::exact});
+    }
+  }
+
+  std::vector<Reader> readers_;
+  Writer writer_;
+};
+
+class Power final : public InFloats {
+ public:
+  Power(const ops::Power& stage, Inputs inputs) : InFloats(stage, inputs), stage_(stage) {}
+
+ private:
+  template <std::size_t Count>
+  static HWY_INLINE F32 horner(const std::array<float, Count>& coefficients, F32 x) {
+    F32 sum = splat<float>(coefficients[0]);
+    unrolled<Count - 1>([&](auto i) PIXLANE_INLINE { sum = fused(sum, x, splat<float>(coefficients[i + 1])); });
+    return sum;
+  }
+
+  void run_floats(const Sources& in, std::byte* out, std::int64_t count, bool stream) const override {
+    const F32 one = splat<float>(1);
+    const F32 white = splat<float>(stage_.white);
+    const F32 exponent = splat<float>(stage_.exponent);
+    const F32 top = splat<float>(stage_.top);
+    const std::byte* const from = in[0];
+    for (std::int64_t x = 0; x < count * bytes_of<float>; x += vector_bytes) {
+      const F32 sample = load<float>(from + x);
+      const F32 t = sample / white;
+      const I32 bits = as<std::int32_t>(hn::Min(t, one));
+      const I32 e = hn::ShiftRight<23>(bits - splat<std::int32_t>(ops::Power::least_mantissa));
+      const F32 f = as<float>(bits - hn::ShiftLeft<23>(e)) - one;
+      const F32 log = fused(f, horner(ops::Power::log2_polynomial, f), hn::ConvertTo(tag<float>, e));
+      const F32 y = hn::Max(log * exponent, splat<float>(-126));
+      const F32 r = y - hn::Round(y);
+      const F32 scale = as<float>(hn::ShiftLeft<23>(nearest(y) + splat<std::int32_t>(127)));
+      const F32 power = fused(r, horner(ops::Power::exp2_polynomial, r), one) * scale * top;
+      const F32 clipped = hn::IfThenZeroElse(t < splat<float>(std::numeric_limits<float>::min()), power);
+      put(hn::IfThenElse(hn::IsNaN(sample), sample, clipped), out + x, stream);
+    }
+  }
+
+  const ops::Power& stage_;
+};
+
+/// For inputs and a result that are all `T`.
+template <class T>
+void correct(const ops::FlatField& stage, const PointwiseKernel::Sources& in, std::byte* out, std::int64_t count,
+             bool stream) {
+  const std::byte* const image = in[0];
+  const std::byte* const darks = stage.dark ? nullptr : in[1];
+  const std::byte* const flat = in[stage.dark ? 1 : 2];
+  const F32 black = splat<float>(stage.dark.value_or(0));
+  const F32 level = splat<float>(stage.level);
+  const F32 zero = splat<float>(0);
+  for (std::int64_t x = 0; x < count * bytes_of<T>; x += vector_bytes) {
+    for (const std::byte* input : {image, darks == nullptr ? image : darks, flat})
+      prefetch(input + x + prefetch_distance);
+    const auto part = [&](int i) PIXLANE_INLINE {
+      const auto at = [&](const std::byte* from)
+                          PIXLANE_INLINE { return load_as<float, T>(from + x + i * lanes<float> * bytes_of<T>); };
+      const F32 dark = darks == nullptr ? black : at(darks);
+      const F32 signal = at(image) - dark;
+      const F32 gain = at(flat) - dark;
+      return hn::IfThenElse(gain > zero, signal * level / gain, signal);
+    };
+    // Integer samples give no NaN.
+    const auto whole = [&](int i) PIXLANE_INLINE { return nearest(hn::Clamp(part(i), zero, splat<float>(0xFFFF))); };
+    if constexpr (sizeof(T) == 1) {
+      put(narrow(whole(0), whole(1), whole(2), whole(3)), out + x, stream);
+    } else if constexpr (sizeof(T) == 2) {
+      put(hn::ConcatEven(tag<T>, as<T>(whole(1)), as<T>(whole(0))), out + x, stream);
+    } else {
+      put(part(0), out + x, stream);
+    }
+  }
+}
+
+template <class T>
+class FlatField final : public PointwiseKernel {
+ public:
+  FlatField(const ops::FlatField& stage, Inputs inputs)
+      : PointwiseKernel(layout_of(stage, inputs, lanes<T>)), stage_(stage) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    correct<T>(stage_, in, out, units, stream);
+  }
+
+  const ops::FlatField& stage_;
+};
+
+class MixedFlatField final : public InFloats {
+ public:
+  MixedFlatField(const ops::FlatField& stage, Inputs inputs) : InFloats(stage, inputs), stage_(stage) {}
+
+ private:
+  void run_floats(const Sources& in, std::byte* out, std::int64_t count, bool stream) const override {
+    correct<float>(stage_, in, out, count, stream);
+  }
+
+  const ops::FlatField& stage_;
+};
+
+}  // namespace
+
+KernelPtr make_tone(const graph::Stage& stage, Inputs inputs) {
+  const Type type = stage.output.type;
+  if (const auto* table = stage.as<ops::ToneTable>()) {
+    if (inputs.front().type == u16) return make_tables<std::uint16_t>(*table);
+    return type == u8 && table->tables == 1 ? std::make_unique<ByteTable>(*table) : make_tables<std::uint8_t>(*table);
+  }
+  if (const auto* power = stage.as<ops::Power>()) return std::make_unique<Power>(*power, inputs);
+  const auto* flat = stage.as<ops::FlatField>();
+  if (flat == nullptr) return nullptr;
+  const bool is_alike = std::ranges::count(inputs, type, &graph::Element::type) == std::ssize(inputs);
+  if (is_alike && type == u8) return std::make_unique<FlatField<std::uint8_t>>(*flat, inputs);
+  if (is_alike && type == u16) return std::make_unique<FlatField<std::uint16_t>>(*flat, inputs);
+  return std::make_unique<MixedFlatField>(*flat, inputs);
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

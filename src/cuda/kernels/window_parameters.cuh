@@ -1,0 +1,32 @@
+// The launch arguments of sliding.cuh, for the host too.
+#pragma once
+
+#include "parameters.cuh"
+
+namespace pixlane::kernels {
+
+/// One step of a sliding window. A block holds a *column* value and a result for each sample of its rows.
+struct alignas(16) Slide {
+  enum Kind : int {
+    clear,    ///< Empties the columns.
+    rows,     ///< Takes `count` input rows from `first` on into the columns.
+    publish,  ///< Lets the steps after it read the columns as they are now.
+    take,     ///< Takes `count` published columns, `apart` samples apart from `first` on, into the result.
+    widen,    ///< The same into the columns.
+  };
+  Kind kind;
+  int first;
+  int count;
+  int apart;
+};
+
+struct Slides {
+  const Slide* steps;
+  int count;
+  /// The samples in a block's row before the first of its tile; a multiple of 16.
+  int lead;
+  int top;
+  int height;
+};
+
+}  // namespace pixlane::kernels

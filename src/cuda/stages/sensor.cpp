@@ -1,0 +1,80 @@
+// The kernel of kernels/demosaic.cuh, and the sources of kernels/tone.cuh.
+#include "ops/sensor.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cuda/task_builder.hpp"
+#include "ops/tone.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+void demosaic(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Demosaic>();
+  // More warps load fewer rows twice, and take more shared memory.
+  constexpr int warps = 8;
+  const int pixels = stage.output.type == f32 ? 4 : 8;
+  const int width = 32 * pixels;
+  // Tiles of an output that is not aligned overlap, by whole packs of input pixels.
+  const Tiler tiler = [=, probe = build.result_tiles(width, 1), apart = build.tiles(3 * width, 2 * warps),
+                       overlapping = build.tiles(3 * (width - 16), 2 * warps)](const Unit& unit) {
+    kernels::Tiling tiling = probe(unit).step == width ? apart(unit) : overlapping(unit);
+    tiling.tile_width = width;
+    return tiling;
+  };
+  const ValueId input = build[id].inputs[0];
+  const Recipe in = build.padded(build.source(input), input, stage.halo);
+  const Recipe out = build.output(build.shared_result(), tiler);
+  const Recipe kernel =
+      compose(fmt::format("Demosaic<{}, {}, {}, {}, {}>", warps, pixels, stage.malvar, in.type, out.type),
+              {fixed(std::array{stage.red_x, stage.red_y}), in, out});
+  constexpr int blocks_at_once = 4;
+  build.task().launches.push_back(build.launch("demosaic", 32 * warps, kernel, tiler, blocks_at_once));
+}
+
+Recipe flat_field(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::FlatField>();
+  std::vector<Recipe> members{fixed(stage.level)};
+  for (const ValueId input : build[id].inputs) members.push_back(build.source(input));
+  if (stage.dark) members.insert(members.begin() + 2, fixed(*stage.dark, "Number<f32>"));
+  return compose(fmt::format("FlatField<{}, {}, {}, {}>", to_string(stage.output.type), members[1].type,
+                             members[2].type, members[3].type),
+                 members);
+}
+
+Recipe mapped(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::ToneTable>();
+  const Recipe tables =
+      per_launch([offset = build.table(stage.bytes)](const Unit& unit) { return unit.tables + offset; });
+  const Recipe source = build.source(build[id].inputs[0]);
+  return compose(fmt::format("Mapped<{}, {}, {}>", to_string(stage.output.type), stage.tables, source.type),
+                 {tables, fixed(std::int64_t{stage.entries}), source});
+}
+
+Recipe power(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Power>();
+  struct {
+    std::array<float, 3> numbers;
+    std::int32_t least_mantissa = ops::Power::least_mantissa;
+    std::array<float, 9> log2 = ops::Power::log2_polynomial;
+    std::array<float, 6> exp2 = ops::Power::exp2_polynomial;
+  } const members{{stage.white, stage.exponent, stage.top}};
+  const Recipe source = build.source(build[id].inputs[0]);
+  return compose(fmt::format("Power<{}, {}>", to_string(stage.output.type), source.type), {fixed(members), source});
+}
+
+}  // namespace
+
+std::span<const Family> sensor_families() {
+  static constexpr std::array families{Family{.handles = is<ops::Demosaic>, .task = demosaic, .samplewise = true},
+                                       Family{.handles = is<ops::FlatField>, .source = flat_field, .samplewise = true},
+                                       Family{.handles = is<ops::ToneTable>, .source = mapped, .samplewise = true},
+                                       Family{.handles = is<ops::Power>, .source = power, .samplewise = true}};
+  return families;
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,151 @@
+#include "ops/box.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <pixlane/operators/neighborhood.hpp>
+
+#include "core/fail.hpp"
+#include "core/samples.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+#include "ops/weights.hpp"
+#include "ops/window.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::Expansion;
+using graph::NodeData;
+
+/// A sum of `u8` samples then fits 31 bits.
+constexpr int max_side = 2047;
+/// The most that running sums cost, in the unit of Stage::work.
+constexpr double running_work = 16;
+
+std::shared_ptr<graph::Stage> mean_over(const NodeData& node, const graph::Element& input, Size window) {
+  const std::vector<double> row(static_cast<std::size_t>(window.width), 1);
+  const std::vector<double> column(static_cast<std::size_t>(window.height), 1);
+  auto stage = separable_filter({.input = input,
+                                 .output = input.type,
+                                 .halo = halo_of(node, row.size(), column.size(), input.type),
+                                 .divisor = static_cast<double>(window.pixels())},
+                                row, column);
+  if (is_integer(input.type)) stage->work = std::min(stage->work, running_work * size_of(input.type));
+  return stage;
+}
+
+std::shared_ptr<graph::Stage> resolve_box(const NodeData& node, const graph::Operands& in) {
+  return mean_over(node, in[0], window_of(node));
+}
+
+Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  const graph::Element input = steps.element(in[0]);
+  const int size = node.integer("size");
+  const std::shared_ptr<graph::Stage> mean = node.choice<LocalMean>("method") == LocalMean::mean
+                                                 ? mean_over(node, input, {size, size})
+                                                 : float_gaussian(node, input, size);
+  mean->kind = graph::StageKind::neighbourhood;
+
+  auto stage = std::make_shared<Exceeds>();
+  stage->output = input.with_type(u8);
+  stage->inverts = node.flag("invert");
+  const double offset = node.number("offset");
+  stage->margin = input.type == f32
+                      ? static_cast<float>(-offset)
+                      : std::clamp(-(stage->inverts ? std::floor(offset) : std::ceil(offset)), -0x1p16, 0x1p16);
+  stage->work = 2;
+  return steps.add(std::move(stage), {in[0], steps.add(mean, in)});
+}
+
+void check_threshold(const NodeData& node) {
+  if (node.integer("size") % 2 == 0) fail("adaptive_threshold: size must be odd, not {}", node.integer("size"));
+}
+
+constexpr std::string_view box_details =
+    R"(The same as `separable` with weights of 1 and the window's area as the divisor. On integers that is the exact mean,
+rounded once, from running sums whose time does not depend on the size. `f32` adds each sample of a column and then each
+column, so its time grows with the width plus the height.
+
+Odd sizes give the bytes of OpenCV's `blur` on `u8`, except where that rounds in `f32`, beyond about 127x127, and is
+rarely a level off. OpenCV rounds some halves and quarters of an even area up.)";
+
+constexpr std::string_view threshold_details =
+    R"(255 where `sample - mean > -offset`, else 0; `invert` swaps the two, which makes dark objects the foreground. Each
+channel has its own mean, which is rounded to the image's type. On integers `offset` is rounded up, or down with `invert`.
+
+`mean` is `box(size)`, and gives the bytes of OpenCV's `adaptiveThreshold` wherever `box` gives those of `blur`.
+`gaussian` is `gaussian(size=size)` with `f32` weights at every size, as in OpenCV. That adds in another order, so about
+one mean in a million is rounded the other way.)";
+
+}  // namespace
+
+bool is_box(const IntegerFilter& filter) {
+  const auto ones = [](const std::vector<std::int64_t>& weights) {
+    return !weights.empty() && std::ranges::count(weights, 1) == std::ssize(weights);
+  };
+  const Type type = filter.output.type;
+  const std::int64_t area = std::int64_t{filter.halo.width()} * filter.halo.height();
+  // The bounds of the sum tell the input's type.
+  return (type == u8 || type == u16) && ones(filter.row) && ones(filter.column) && filter.divisor == area &&
+         filter.bias == 0 && filter.least == 0 && filter.greatest == area * highest(type) &&
+         filter.rounding == IntegerFilter::Rounding::nearest_even &&
+         std::max(filter.halo.width(), filter.halo.height()) <= max_side;
+}
+
+Family box_family() {
+  std::vector<ParameterInfo> box_parameters = window_parameters(max_side);
+  box_parameters.insert(box_parameters.end(), {border_parameter(), border_value_parameter()});
+  return {
+      {.info = {.name = "box",
+                .summary = "The mean of a rectangular window.",
+                .details = box_details,
+                .example = "box(15)",
+                .parameters = std::move(box_parameters)},
+       .kind = graph::StageKind::neighbourhood,
+       .resolve = resolve_box},
+      {.info = {.name = "adaptive_threshold",
+                .summary = "u8 255 where a sample is greater than the mean around it less an offset, else 0.",
+                .details = threshold_details,
+                .example = "gray | adaptive_threshold(31, 10, invert=true)",
+                .parameters = {{.name = "size",
+                                .kind = ParameterKind::integer,
+                                .help = "The window's width and height; odd.",
+                                .required = true,
+                                .min = 3,
+                                .max = max_side},
+                               {.name = "offset", .help = "Taken from the mean.", .default_value = 0.0},
+                               choice_parameter("method", "How the window is weighted.", {"mean", "gaussian"}, "mean"),
+                               {.name = "invert",
+                                .kind = ParameterKind::flag,
+                                .help = "Gives 255 where the sample is not greater.",
+                                .default_value = std::string("false")},
+                               border_parameter("replicate"),
+                               border_value_parameter()}},
+       .check = check_threshold,
+       .expand = expand_threshold}};
+}
+
+}  // namespace ops
+
+Node box(const Node& image, int size, const BoxOptions& options) {
+  return apply("box", {image},
+               {ops::number_argument("size", size),
+                ops::number_argument("width", options.width),
+                ops::number_argument("height", options.height),
+                ops::choice_argument("box", "border", options.border),
+                {"value", options.value}});
+}
+
+Node adaptive_threshold(const Node& image, int size, const AdaptiveThresholdOptions& options) {
+  constexpr std::string_view name = "adaptive_threshold";
+  return apply(name, {image},
+               {ops::number_argument("size", size),
+                {"offset", options.offset},
+                ops::choice_argument(name, "method", options.method),
+                {"invert", std::string(options.invert ? "true" : "false")},
+                ops::choice_argument(name, "border", options.border),
+                {"value", options.value}});
+}
+
+}  // namespace pixlane

@@ -1,0 +1,18 @@
+// What box and adaptive_threshold need beyond the stages of ops/filter.hpp.
+#pragma once
+
+#include "ops/filter.hpp"
+
+namespace pixlane::ops {
+
+/// Whether the filter is the mean of its whole halo, from `u8` or `u16` to the same, which running sums can make.
+bool is_box(const IntegerFilter& filter);
+
+/// `u8` 255 where the first input less the second is greater than `margin`, else 0; or the reverse.
+struct Exceeds : graph::Stage {
+  /// A whole number within 2^16 for integer inputs, whose difference is exact. Else an `f32`.
+  double margin = 0;
+  bool inverts = false;
+};
+
+}  // namespace pixlane::ops

@@ -1,0 +1,38 @@
+// The stages that pick a sample of a window by its rank.
+#pragma once
+
+#include <vector>
+
+#include "graph/stage.hpp"
+
+namespace pixlane::ops {
+
+/// The middle sample of a square halo. Floats are in the order of `minimum`, with NaN above all.
+struct Median : graph::Stage {};
+
+/// The least or greatest sample under a mask, as `minimum` and `maximum` choose.
+struct Morphology : graph::Stage {
+  /// Adjacent rows or columns of the halo.
+  struct Run {
+    int first;
+    int count;
+  };
+  /// The columns of the mask that are alike. The extreme down the image's columns is found once for all of them.
+  struct Layer {
+    /// It has the rows of the layer before too, and `rows` lists only the others.
+    bool extends = false;
+    std::vector<Run> rows;
+    std::vector<Run> columns;
+  };
+
+  bool dilates = false;
+  /// At least one. A convex mask lists each row and each column once.
+  std::vector<Layer> layers;
+
+  bool is_rectangle() const {
+    return layers.size() == 1 && layers.front().rows.front().count == halo.height() &&
+           layers.front().columns.front().count == halo.width();
+  }
+};
+
+}  // namespace pixlane::ops

@@ -1,0 +1,143 @@
+// Means, medians and extremes over a window.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <pixlane/operators.hpp>
+
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+Index side_of(const Op& op, std::string_view name) {
+  if (op.has(name)) return op.integer(name);
+  return op.has("size") ? op.integer("size") : 3;
+}
+
+/// The order of samples: -0 is below +0, and NaN above all.
+bool is_below(double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return !std::isnan(a);
+  return a < b || (a == b && std::signbit(a) && !std::signbit(b));
+}
+
+/// Gives `choose` the samples under the mask's non-zero places.
+template <class Choose>
+Image over_windows(const Padded& padded, const Matrix& mask, const Choose& choose) {
+  const Index height = std::ssize(mask);
+  const Index width = std::ssize(mask[0]);
+  const Index channels = padded.image.channels();
+  Image result = allocate_like(padded.image, padded.image.type());
+  fill(result, [&](Index y) {
+    Line<Row> rows;
+    for (Index k = 0; k < height; ++k)
+      rows.push_back(padded.row(y + k - height / 2, -(width / 2), result.width() + width));
+    Line<const double*> taps;
+    for (Index k = 0; const std::vector<double>& places : mask) {
+      for (Index x = 0; x < width; ++x) {
+        if (places[static_cast<std::size_t>(x)] != 0) taps.push_back(&rows[k][x * channels]);
+      }
+      ++k;
+    }
+    Row row(result.width() * channels);
+    Row samples(taps.length());
+    for (Index i = 0; i < row.length(); ++i) {
+      for (Index k = 0; k < taps.length(); ++k) samples[k] = taps[k][i];
+      row[i] = choose(samples);
+    }
+    return row;
+  });
+  return result;
+}
+
+Matrix ones(Index height, Index width) {
+  return {static_cast<std::size_t>(height), std::vector<double>(static_cast<std::size_t>(width), 1)};
+}
+
+Matrix mask_of(const Op& op) {
+  if (const auto* given = std::get_if<Matrix>(&op.argument("shape"))) return *given;
+  Matrix mask = ones(side_of(op, "height"), side_of(op, "width"));
+  const double ry = std::floor(static_cast<double>(mask.size()) / 2);
+  const double rx = std::floor(static_cast<double>(mask[0].size()) / 2);
+  for (double dy = -ry; std::vector<double> & row : mask) {
+    const double chord = ry == 0 ? 0 : std::rint(rx * std::sqrt((ry * ry - dy * dy) * (1 / (ry * ry))));
+    for (double dx = -rx; double& place : row) {
+      if (op.word("shape") == "cross") place = dx == 0 || dy == 0 ? 1 : 0;
+      if (op.word("shape") == "ellipse") place = std::abs(dx) <= chord ? 1 : 0;
+      ++dx;
+    }
+    ++dy;
+  }
+  return mask;
+}
+
+Image extreme(const Op& op, const ConstView& image, bool greatest) {
+  const double never = (greatest ? -1 : 1) * std::numeric_limits<double>::infinity();
+  const Padded padded{image, op.word("border"), to_sample(op.has("value") ? op.number("value") : never, image.type())};
+  return over_windows(padded, mask_of(op), [&](const Row& samples) {
+    double best = samples[0];
+    for (const double sample : samples) {
+      if (std::isnan(sample)) return sample;
+      if (greatest ? is_below(best, sample) : is_below(sample, best)) best = sample;
+    }
+    return best;
+  });
+}
+
+std::vector<NamedArgument> with_border(const Op& op, std::vector<NamedArgument> arguments) {
+  arguments.push_back({"border", op.argument("border")});
+  arguments.push_back({"value", op.argument("value")});
+  return arguments;
+}
+
+Image mean_of(const Op& op, const ConstView& image, Index height, Index width) {
+  const Node sum = apply("separable", {input()},
+                         with_border(op, {{"row", ones(1, width)[0]},
+                                          {"column", ones(1, height)[0]},
+                                          {"divisor", static_cast<double>(height * width)}}));
+  return separable(sum.data(), {image});
+}
+
+}  // namespace
+
+Image erode(const Op& op, const Images& images) { return extreme(op, images[0], false); }
+Image dilate(const Op& op, const Images& images) { return extreme(op, images[0], true); }
+Image open(const Op& op, const Images& images) { return extreme(op, erode(op, images), true); }
+Image close(const Op& op, const Images& images) { return extreme(op, dilate(op, images), false); }
+
+Image median(const Op& op, const Images& images) {
+  const Padded padded{images[0], op.word("border"), to_sample(op.number("value"), images[0].type())};
+  return over_windows(padded, ones(op.integer("size"), op.integer("size")), [](Row& samples) {
+    std::ranges::sort(samples, is_below);
+    return samples[samples.length() / 2];
+  });
+}
+
+Image box(const Op& op, const Images& images) {
+  return mean_of(op, images[0], side_of(op, "height"), side_of(op, "width"));
+}
+
+Image adaptive_threshold(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const Image means =
+      op.word("method") == "mean"
+          ? mean_of(op, image, op.integer("size"), op.integer("size"))
+          : float_gaussian(apply("gaussian", {input()}, with_border(op, {{"size", op.argument("size")}})).data(),
+                           {image});
+  const bool inverts = op.flag("invert");
+  const double offset = op.number("offset");
+  Image result = allocate_like(image, u8);
+  fill(result, [&](Index y) {
+    Row row = load(image, y);
+    const Row mean = load(means, y);
+    for (Index i = 0; i < row.length(); ++i) {
+      const bool is_greater =
+          image.type() == f32 ? static_cast<float>(row[i]) - static_cast<float>(mean[i]) > static_cast<float>(-offset)
+                              : row[i] - mean[i] > -(inverts ? std::floor(offset) : std::ceil(offset));
+      row[i] = is_greater != inverts ? 255 : 0;
+    }
+    return row;
+  });
+  return result;
+}
+
+}  // namespace pixlane::reference
