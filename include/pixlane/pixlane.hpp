@@ -14,6 +14,7 @@
 #include <pixlane/node.hpp>
 #include <pixlane/operators.hpp>
 #include <pixlane/operators/color.hpp>
+#include <pixlane/operators/formats.hpp>
 #include <pixlane/operators/geometry.hpp>
 #include <pixlane/operators/measure.hpp>
 #include <pixlane/operators/neighborhood.hpp>

@@ -24,6 +24,8 @@ constexpr double least_thread_nanoseconds = 4e3;
 /// restart the hardware's prefetcher and recompute halos less often.
 constexpr double least_task_nanoseconds = 6e3;
 constexpr std::int64_t max_tasks_per_thread = 16;
+/// Fewer for an image_reduction, since each strip has totals to clear and to add up.
+constexpr std::int64_t max_reductions_per_thread = 3;
 /// Strips are cut finer than one for each thread only while they stay this many times as high as the chain's reach.
 constexpr std::int64_t strip_per_reach = 16;
 
@@ -104,6 +106,8 @@ class Pass {
       if (chain_.reach > 0 && instances_ < threads_ * each) {
         each = std::clamp<std::int64_t>(instances_ * height / (threads_ * strip_per_reach * chain_.reach), 1, each);
       }
+      const auto reduces = [](const Node& node) { return node.is(StageKind::image_reduction); };
+      if (std::ranges::any_of(chain_.nodes, reduces)) each = std::min(each, max_reductions_per_thread);
       tasks_ = threads_ * each;
       // A few whole instances do not share out evenly, so those are cut too.
       if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {

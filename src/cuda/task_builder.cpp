@@ -17,7 +17,8 @@ constexpr int first_level_with_caps = 75;
 const Family& family_of(const plan::Value& value) {
   // Large boxes are filters too, and their own family comes first.
   for (const auto families : {neighborhood_families(), sensor_families(), canny_families(), filter_families(),
-                              frames_families(), histogram_families(), pointwise_families(), resize_families()}) {
+                              frames_families(), histogram_families(), pointwise_families(), resize_families(),
+                              components_families(), formats_families(), statistics_families()}) {
     const auto found = std::ranges::find_if(families, [&](const Family& f) { return f.handles(*value.stage); });
     if (found != families.end()) return *found;
   }

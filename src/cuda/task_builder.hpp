@@ -29,6 +29,9 @@ bool is(const graph::Stage& stage) {
   return stage.as<Stage>() != nullptr;
 }
 
+std::span<const Family> components_families();
+std::span<const Family> formats_families();
+std::span<const Family> statistics_families();
 std::span<const Family> canny_families();
 std::span<const Family> filter_families();
 std::span<const Family> frames_families();
@@ -77,6 +80,7 @@ class TaskBuilder {
   Recipe padded(const Recipe& source, plan::ValueId like, const graph::Halo& halo) const;
   /// Tells `store` that its source gives one sample at a time.
   void note_scalar() { scalar_ = true; }
+  bool is_scalar() const { return scalar_; }
   /// Tells it that its source gives whole pixels, best this many at once: a power of two. See kernels/pixels.cuh.
   void note_pixels(int at_once);
   /// Tells it that each load waits on memory several times over.

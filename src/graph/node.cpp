@@ -29,6 +29,7 @@ class ArgumentCheck {
         return word(value, parameter_.words, "");
       case ParameterKind::list:
         if (auto* numbers = std::get_if<std::vector<double>>(&value)) return list(std::move(*numbers));
+        if (const auto* one = std::get_if<double>(&value); one != nullptr && parameter_.min <= 1) return list({*one});
         refuse("a list of numbers such as [1, 2, 1]", value);
       case ParameterKind::matrix:
         if (auto* rows = std::get_if<Matrix>(&value)) return matrix(std::move(*rows));

@@ -9,8 +9,7 @@ Spec spec_of(const Element& element, Size size, Layout layout) {
     return Spec::image({size.height, size.width, element.channels}, element.type, element.format, layout);
   }
   if (element.kind == Kind::table) return Spec::table(size.height, element.channels, element.type);
-  if (element.axes == Axes::single) return Spec::array({element.channels}, element.type);
-  if (element.axes == Axes::rows) return Spec::array({size.height, element.channels}, element.type);
+  if (element.axes != Axes::all) return Spec::array({size.height, element.channels}, element.type);
   return Spec::array({size.height, size.width, element.channels}, element.type, element.format);
 }
 

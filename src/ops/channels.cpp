@@ -1,36 +1,45 @@
 #include "ops/channels.hpp"
 
+#include "ops/formats.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {
 namespace ops {
 namespace {
 
-std::shared_ptr<graph::Stage> resolve_gray(const graph::NodeData& /*node*/, const graph::Operands& in) {
-  if (in[0].channels == 1) return nullptr;
-  const graph::Element output{.type = in[0].type};
-  if (in[0].channels == 2) {
-    auto pick = std::make_shared<PickChannel>();
-    pick->output = output;
-    return pick;
-  }
+std::shared_ptr<graph::Stage> stage_for(Format format) {
+  if (format == Format::gray_alpha) return std::make_shared<PickChannel>();
+  if (format == Format::yuyv) return std::make_shared<YuyvLuma>();
+  if (is_yuv(format)) return std::make_shared<Copy>();
   auto gray = std::make_shared<Gray>();
-  gray->output = output;
-  gray->red = in[0].format == Format::bgr || in[0].format == Format::bgra ? 2 : 0;
+  gray->red = format == Format::bgr || format == Format::bgra ? 2 : 0;
   gray->work = 8;
   return gray;
+}
+
+graph::Expansion::Value expand_gray(const graph::NodeData& /*node*/, graph::Expansion& steps,
+                                    const std::vector<graph::Expansion::Value>& in) {
+  const graph::Element input = steps.element(in[0]);
+  if (input.format == Format::gray) return in[0];
+  const std::shared_ptr<graph::Stage> stage = stage_for(input.format);
+  stage->output = {.type = input.type};
+  return steps.add(stage, {in[0]});
 }
 
 }  // namespace
 
 Family channels_family() {
-  return {{.info = {.name = "gray",
-                    .summary = "Colour to one channel of brightness.",
-                    .details = "Integers: `(9798 R + 19235 G + 3735 B + 16384) >> 15`, on `u8` the bytes of OpenCV's "
-                               "`cvtColor`. `f32`: `fma(0.114, B, fma(0.587, G, 0.299 * R))`. The image's format says "
-                               "which channel is red. Alpha is dropped, and a gray image passes through.",
-                    .example = "gray"},
-           .resolve = resolve_gray}};
+  return {
+      {.info =
+           {.name = "gray",
+            .summary = "Colour to one channel of brightness.",
+            .details =
+                "Integers: `(9798 R + 19235 G + 3735 B + 16384) >> 15`, on `u8` the bytes of OpenCV's "
+                "`cvtColor`. `f32`: `fma(0.114, B, fma(0.587, G, 0.299 * R))`. The image's format says "
+                "which channel is red. Alpha is dropped, and a gray image passes through. Of YUV it takes Y as it is.",
+            .example = "gray"},
+       .expand = expand_gray,
+       .takes_yuv = true}};
 }
 
 }  // namespace ops

@@ -28,11 +28,6 @@ struct Interleave : graph::Stage {};
 /// stands for all.
 struct Spread : graph::Stage {};
 
-/// The `u16` samples of a packed plane.
-struct Unpack : graph::Stage {
-  Format format = Format::mono12p;
-};
-
 /// The input, bit for bit.
 struct Copy : graph::Stage {};
 

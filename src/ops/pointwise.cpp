@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <pixlane/operators/measure.hpp>
 
 #include "core/fail.hpp"
 #include "core/samples.hpp"
+#include "ops/formats.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -12,6 +14,7 @@ namespace pixlane {
 namespace ops {
 namespace {
 
+using graph::Expansion;
 using graph::NodeData;
 using graph::Operands;
 using Function = Arithmetic::Function;
@@ -63,7 +66,8 @@ std::shared_ptr<graph::Stage> resolve_binary(const NodeData& node, const Operand
       stage->number = *number;
     }
   }
-  return finish(std::move(stage), node, in, F, F == Function::equal ? u8 : result_type(node, in));
+  return finish(std::move(stage), node, in, F,
+                F == Function::equal || F == Function::greater ? u8 : result_type(node, in));
 }
 
 std::shared_ptr<Arithmetic> with_number(double number, double offset = 0) {
@@ -74,18 +78,44 @@ std::shared_ptr<Arithmetic> with_number(double number, double offset = 0) {
   return stage;
 }
 
-std::shared_ptr<graph::Stage> resolve_threshold(const NodeData& node, const Operands& in) {
-  return finish(with_number(node.number("level")), node, in, Function::greater, u8);
+using Values = std::vector<Expansion::Value>;
+
+Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const Values& in) {
+  if (std::holds_alternative<double>(node.argument("level")))
+    return steps.apply(greater(input(), node.number("level")), in);
+  return steps.apply(greater(input(), input()), {in[0], steps.apply(otsu(input()), in)});
 }
 
-std::shared_ptr<graph::Stage> resolve_convert(const NodeData& node, const Operands& in) {
-  return finish(with_number(node.number("scale"), node.number("offset")), node, in, Function::scale,
-                node.choice<Type>("type"));
+Expansion::Value expand_convert(const NodeData& node, Expansion& steps, const Values& in) {
+  const Operands operands{{steps.element(in[0])}};
+  const Type type = node.choice<Type>("type");
+  if (type != f16 && operands[0].type != f16) {
+    return steps.add(
+        finish(with_number(node.number("scale"), node.number("offset")), node, operands, Function::scale, type), in);
+  }
+  auto stage = std::make_shared<Rescale>();
+  stage->output = operands[0].with_type(type == f16 ? f16 : f32);
+  stage->scales[0] = static_cast<float>(node.number("scale"));
+  stage->offsets[0] = static_cast<float>(node.number("offset"));
+  stage->work = 6;
+  const Expansion::Value rescaled = steps.add(stage, in);
+  return is_integer(type) ? steps.apply(convert(input(), type), {rescaled}) : rescaled;
 }
 
 graph::Operator pointwise(OperatorInfo info, decltype(graph::Operator::resolve) resolve) {
   info.types = {u8, u16, i16, u32, f32};
   return {.info = std::move(info), .takes_arrays = true, .resolve = resolve};
+}
+
+graph::Operator pointwise(OperatorInfo info, decltype(graph::Operator::expand) expand) {
+  info.types = {u8, u16, i16, u32, f32};
+  return {.info = std::move(info), .takes_arrays = true, .expand = expand};
+}
+
+graph::Operator with_f16(graph::Operator op) {
+  op.info.types.push_back(f16);
+  op.info.parameters[0].words.emplace_back("f16");
+  return op;
 }
 
 template <Function F>
@@ -97,7 +127,7 @@ graph::Operator binary(std::string_view name, std::string_view summary, std::str
                     .example = example,
                     .inputs = {"a", "b"},
                     .takes_number = true};
-  if (F != Function::equal)
+  if (F != Function::equal && F != Function::greater)
     info.parameters = {type_parameter("The result's type. Default: the inputs', if they have one.")};
   return pointwise(std::move(info), resolve_binary<F>);
 }
@@ -133,22 +163,26 @@ Family pointwise_family() {
                               "The inputs may have different types. Integers compare exactly; an `f32` image or a "
                               "fractional number makes the comparison `f32`.",
                               "equal(in, filter(identity))"),
-      pointwise({.name = "threshold",
-                 .summary = "u8 255 where a sample is greater than the level, else 0.",
-                 .details = "Compares as `equal` does.",
-                 .example = "gray | threshold(128)",
-                 .parameters = {{.name = "level", .help = "The greatest value that gives 0.", .required = true}}},
-                resolve_threshold),
+      binary<Function::greater>("greater", "u8 255 where a is greater than b, else 0.", "Compares as `equal` does.",
+                                "greater(in, gaussian(sigma=2))"),
       pointwise(
+          {.name = "threshold",
+           .summary = "u8 255 where a sample is greater than the level, else 0.",
+           .details = "Compares as `equal` does. The level `otsu` is the one that `otsu` finds for each image.",
+           .example = "gray | threshold(128)",
+           .parameters =
+               {{.name = "level", .help = "The greatest value that gives 0.", .required = true, .words = {"otsu"}}}},
+          expand_threshold),
+      with_f16(pointwise(
           {.name = "convert",
            .summary = "Scales, shifts and changes the sample type.",
            .details = "One `fma(sample, scale, offset)`, rounded and saturated. It is exact for an integer image with "
-                      "whole numbers, and otherwise `f32`.",
+                      "whole numbers, and otherwise `f32`. To or from `f16` it is always `f32`.",
            .example = "convert(f32, scale=0.5)",
            .parameters = {type_parameter("The result's type.", true),
                           {.name = "scale", .help = "Multiplies each sample.", .default_value = 1.0},
                           {.name = "offset", .help = "Added to the product.", .default_value = 0.0}}},
-          resolve_convert),
+          expand_convert)),
   };
 }
 
@@ -176,6 +210,10 @@ Node maximum(const Operand& a, const Operand& b, const ResultOptions& options) {
   return ops::apply_binary("maximum", a, b, options);
 }
 Node equal(const Operand& a, const Operand& b) { return apply("equal", {a, b}); }
+Node greater(const Operand& a, const Operand& b) { return apply("greater", {a, b}); }
+Node threshold(const Node& image, Level level) {
+  return apply("threshold", {image}, {ops::choice_argument("threshold", "level", level)});
+}
 Node threshold(const Node& image, double level) { return apply("threshold", {image}, {{"level", level}}); }
 
 Node convert(const Node& image, Type type, const ConvertOptions& options) {

@@ -15,6 +15,9 @@ std::span<const std::string_view> names();
 
 /// Each family's file defines its descriptions and its public functions.
 using Family = std::vector<graph::Operator>;
+Family components_family();
+Family formats_family();
+Family statistics_family();
 Family filter_family();
 Family gaussian_family();
 Family box_family();

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/words.hpp"
 #include "ops/channels.hpp"
+#include "ops/formats.hpp"
 #include "plan/segments.hpp"
 #include "text/text.hpp"
 
@@ -118,10 +119,7 @@ class Lowering final : private graph::Expansion {
         add_plane({.format = format, .channels = bytes, .across = across, .down = down}, plane);
       }
       if (is_yuv(format)) return first;
-      ops::Unpack unpack;
-      unpack.format = format;
-      unpack.work = 4;
-      return add_helper(unpack, {.type = u16}, {first}, "unpack");
+      return add_helper(ops::Unpack(format), {.type = u16}, {first}, "unpack");
     }
     if (input.layout == Layout::interleaved) return add_plane(input.element, 0);
     std::vector<ValueId> planes(static_cast<std::size_t>(input.element.channels));

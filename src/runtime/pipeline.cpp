@@ -1,5 +1,6 @@
 #include <pixlane/memory.hpp>
 #include <pixlane/pipeline.hpp>
+#include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
 #include "os/float_mode.hpp"
@@ -33,6 +34,14 @@ std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> 
     for (const Spec& spec : output.specs) result.images.push_back(empty(spec, memory, device));
   }
   return results;
+}
+
+void trim_tables(std::vector<Result>& results, Stream stream) {
+  for (Result& result : results) {
+    for (Image& image : result.images) {
+      if (image.spec().kind() == Kind::table) image = {trimmed(image, stream), image.owner()};
+    }
+  }
 }
 
 }  // namespace
@@ -69,6 +78,7 @@ void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& o
 std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
   std::vector<Result> results = allocate_results(*engine_, inputs, options, false);
   run(inputs, std::vector<Output>(results.begin(), results.end()), options);
+  trim_tables(results, options.stream);
   return results;
 }
 
@@ -77,6 +87,7 @@ Image Pipeline::operator()(const Input& input, const RunOptions& options) const 
   std::vector<Result> results = allocate_results(*engine_, {input}, options, false);
   if (results[0].scope == Scope::frame) fail("the pipeline gives an image for each frame: call evaluate or run");
   run({input}, {results[0]}, options);
+  trim_tables(results, options.stream);
   return std::move(results[0].images[0]);
 }
 

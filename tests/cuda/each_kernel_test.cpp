@@ -13,7 +13,8 @@ TEST_P(EachKernel, GivesTheCpusBytesAlignedAndNot) {
   for (const Variant& variant : variants) {
     const Pipeline pipeline = parse(variant.text);
     const Shape shape{150, 1200 / variant.channels, variant.channels};
-    const std::vector<Image> frames{image(shape, variant.type), image(shape, variant.type)};
+    const Spec spec = Spec::image(shape, variant.type, variant.format);
+    const std::vector<Image> frames{random_image(spec, random()), random_image(spec, random())};
     const std::vector<Box> boxes = random_boxes(shape, 5, random());
     const RunOptions options{.boxes = pipeline.takes_boxes() ? Boxes(boxes) : Boxes()};
     for (const std::int64_t offset : {0, 4}) {
@@ -28,11 +29,17 @@ TEST_P(EachKernel, GivesTheCpusBytesAlignedAndNot) {
         on_host.push_back(frames[i % 2]);
         resident.push_back((i % 2 == 0 ? first : second).view());
       }
-      const Result expected = Pipeline::parse(variant.text, {.device = cpu()}).evaluate({batch(on_host)}, options)[0];
+      // Tables keep their spare rows.
+      const OutputSpec specs = pipeline.output_specs({batch(on_host)}, options)[0];
+      const Result expected{specs.scope, std::vector<Image>(specs.specs.begin(), specs.specs.end())};
+      Pipeline::parse(variant.text, {.device = cpu()}).run({batch(on_host)}, {expected}, options);
       std::vector<Buffer> outputs;
       std::vector<View> views;
       for (const Image& like : expected.images)
-        views.push_back(outputs.emplace_back(like.spec(), Placement{Memory::device, offset, offset}).view());
+        views.push_back(
+            outputs
+                .emplace_back(like.spec(), Placement{Memory::device, offset, offset, false, like.spec().planes() > 1})
+                .view());
       pipeline.run({batch(resident)}, {expected.scope == Scope::frame ? Output(batch(views)) : Output(views[0])},
                    options);
       for (std::size_t i = 0; i < outputs.size(); ++i)

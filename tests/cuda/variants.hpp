@@ -12,6 +12,7 @@ struct Variant {
   Type type = u8;
   int channels = 3;
   Layout layout = Layout::interleaved;
+  Format format = Format::unspecified;
 };
 
 inline const std::vector<Variant> variants{
@@ -32,6 +33,11 @@ inline const std::vector<Variant> variants{
     {"flat_field(64, in, 1000) | demosaic(bayerrg) | gamma(2.2, white=4095, type=u8)", u16, 1},
     {"demosaic(bayergb, malvar) | gamma(2.2)", f32, 1},
     {"sum_frames", u8, 1},
+    {.text = "rgb", .format = Format::nv12},
+    {.text = "rgb | regions(32, 20) | normalize(0.5, 0.2, type=f16) | channels_first", .format = Format::i420},
+    {.text = "stats", .type = u16, .channels = 1, .format = Format::mono12p},
+    {"gray | threshold(otsu) | components"},
+    {"threshold(128) | label", u8, 1},
     {"mean_frames | angle(magnitude(in, in) | mean_frames)", f32},
 };
 

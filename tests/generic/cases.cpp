@@ -145,6 +145,51 @@ void add_geometry(std::vector<Case>& all) {
            });
 }
 
+void add_formats(std::vector<Case>& all) {
+  for (const Format yuv : {Format::nv12, Format::i420, Format::yuyv}) {
+    add(all, {{.text = "rgb()", .types = {u8}, .formats = {yuv}}, {.text = "gray()", .types = {u8}, .formats = {yuv}}});
+  }
+  for (const Format packing : {Format::mono10p, Format::mono12p, Format::mono10packed, Format::mono12packed}) {
+    add(all, {{.text = "unpack()", .types = {u16}, .formats = {packing}},
+              {.text = fmt::format("unpack({})", to_string(packing)),
+               .types = {u8},
+               .formats = {Format::gray},
+               .width_step = 15}});
+  }
+  add(all, {
+               {.text = "rgb()", .formats = {Format::bgr, Format::gray, Format::rgba, Format::bgra, Format::rgb}},
+               {.text = "rgb(range=full)", .types = {u8}, .formats = {Format::nv12}},
+               {.text = "rgb(matrix=bt709)", .types = {u8}, .formats = {Format::nv12}},
+               {.text = "rgb(matrix=bt709, range=full)", .types = {u8}, .formats = {Format::nv12}},
+               {"normalize(0.5, 0.25)"},
+               {.text = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)", .formats = {Format::rgb}},
+               {.text = "normalize([1, 20, 300, -4], 57.375, white=1)", .types = {u8}, .formats = {Format::bgra}},
+               {.text = "normalize(0, [0.5, 2], white=4095)", .types = {u16}, .formats = {Format::gray_alpha}},
+               {.text = "channels_first()", .main = true},
+               {"convert(f16)"},
+               {"convert(f16, scale=1e-7, offset=-0.001)", {u16}},
+           });
+}
+
+void add_measurements(std::vector<Case>& all) {
+  add(all, {
+               {.text = "histogram()", .main = true},
+               {"histogram(bins=7, low=10, high=199.5)"},
+               {"histogram(bins=1, low=-1e30, high=4294967296)", {f32}},
+               {"histogram(bins=9000, high=49)", {u8, u16}},
+               {.text = "stats()", .main = true},
+               {"otsu()"},
+               {"threshold(otsu)", {u8, u16}},
+               {"greater(in0, in1)"},
+               {"greater(100.5, in0)", {u8}},
+               {"greater(in0, otsu(in1))", {f32}, u8},
+           });
+  for (const char* call : {"components()", "components(connectivity=4, limit=100000)", "components(limit=3)", "label()",
+                           "label(connectivity=4)"}) {
+    all.push_back({.text = call, .formats = {Format::gray}});
+  }
+}
+
 void add_frames(std::vector<Case>& all) {
   add(all, {
                {.text = "sum_frames()", .frames = 5, .main = true},
@@ -203,8 +248,8 @@ void add_pointwise(std::vector<Case>& all) {
 const std::vector<Case>& cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> list;
-    for (const auto add_family :
-         {add_filters, add_gradients, add_geometry, add_frames, add_pointwise, add_windows, add_sensors})
+    for (const auto add_family : {add_filters, add_gradients, add_geometry, add_frames, add_pointwise, add_windows,
+                                  add_sensors, add_formats, add_measurements})
       add_family(list);
     return list;
   }();

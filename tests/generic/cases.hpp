@@ -21,8 +21,9 @@ struct Case {
   /// On a GPU a case runs with one channel count and one choice of kernels, since each costs a compile. A main case
   /// runs with all of them for `u8`.
   bool main = false;
-  /// The formats that it is for, if not those that the suite picks.
+  /// The formats of `in0`, if not the usual ones, and what its width must be a multiple of.
   std::vector<Format> formats{};
+  std::int64_t width_step = 1;
 
   std::string operator_name() const { return text.substr(0, text.find('(')); }
 };

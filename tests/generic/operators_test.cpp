@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "core/encoding.hpp"
 #include "generic/cases.hpp"
 #include "graph/node.hpp"
 #include "support/check.hpp"
@@ -46,6 +47,7 @@ std::vector<Format> formats_of(const Case& each) {
 }
 
 std::int64_t channels_of(Format format) {
+  if (is_encoded(format)) return is_yuv(format) ? 3 : 1;
   if (format == Format::gray) return 1;
   if (format == Format::gray_alpha) return 2;
   return format == Format::rgb || format == Format::bgr ? 3 : 4;
@@ -129,7 +131,10 @@ void check_case(const Case& each, Type type, Device device, Random& random) {
   for (const Variant& variant : variants_of(each, type, device, random)) {
     const std::int64_t channels = channels_of(variant.format);
     for (const Size size : sizes_to_try(each, channels, random)) {
-      const Spec spec = Spec::image({size.height, size.width, channels}, type, variant.format);
+      const PlaneGroup group = is_encoded(variant.format) ? group_of(variant.format, 1) : PlaneGroup{};
+      const Shape shape{round_up(size.height, group.down), round_up(size.width, group.across * each.width_step),
+                        channels};
+      const Spec spec = Spec::image(shape, type, variant.format);
       // Small images meet every border, and large ones take turns.
       const std::size_t borders = size.pixels() < 100 ? pipelines.size() : 1;
       for (std::size_t i = 0; i < borders; ++i) {

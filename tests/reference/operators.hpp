@@ -20,6 +20,18 @@ inline Type result_type(const Op& op, Type otherwise) {
   return op.has("type") ? parse_type(op.word("type")) : otherwise;
 }
 
+Image rgb(const Op& op, const Images& images);
+Image unpack(const Op& op, const Images& images);
+Image normalize(const Op& op, const Images& images);
+Image channels_first(const Op& op, const Images& images);
+
+Image histogram(const Op& op, const Images& images);
+Image stats(const Op& op, const Images& images);
+Image otsu(const Op& op, const Images& images);
+/// With all the rows that are allocated.
+Image components(const Op& op, const Images& images);
+Image label(const Op& op, const Images& images);
+
 Image filter(const Op& op, const Images& images);
 Image convolve(const Op& op, const Images& images);
 Image separable(const Op& op, const Images& images);

@@ -31,7 +31,7 @@ Function<T> function_named(std::string_view name) {
       {"minimum", lesser<T>},
       {"maximum", [](T a, T b) { return -lesser(-a, -b); }},
       {"equal", [](T a, T b) -> T { return a == b ? 255 : 0; }},
-      {"threshold", [](T a, T b) -> T { return a > b ? 255 : 0; }},
+      {"greater", [](T a, T b) -> T { return a > b ? 255 : 0; }},
   };
   return functions.at(name);
 }
@@ -42,20 +42,30 @@ struct Term {
   double number = 0;
 
   bool is_integer() const { return image != nullptr ? image->type() != f32 : is_whole(number); }
-  Row row(Index y, Index samples) const {
+  /// It is one pixel, which stands for a whole image.
+  bool is_single() const { return image == nullptr || (image->spec().dims().rank() == 2 && image->height() == 1); }
+
+  Row row(Index y, const ConstView& like) const {
+    const Index samples = like.width() * like.channels();
+    if (image != nullptr && is_single()) {
+      const Row pixel = load(*image, 0);
+      Row spread(samples);
+      for (Index i = 0; i < samples; ++i) spread[i] = pixel[i % pixel.length()];
+      return spread;
+    }
     return image != nullptr ? load(*image, y) : Row(static_cast<std::size_t>(samples), number);
   }
 };
 
 Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
-  Image result = allocate_like(a.image != nullptr ? *a.image : *b.image, type);
+  Image result = allocate_like(b.image != nullptr && a.is_single() ? *b.image : *a.image, type);
   const bool exact = a.is_integer() && b.is_integer();
   const Function<double> wide = function_named<double>(name);
   const Function<float> single = function_named<float>(name);
   const Index samples = result.width() * result.channels();
   fill(result, [&](Index y) {
-    Row row = a.row(y, samples);
-    const Row other = b.row(y, samples);
+    Row row = a.row(y, result);
+    const Row other = b.row(y, result);
     for (Index i = 0; i < samples; ++i) {
       // Integers have no -0, and adding +0 removes it.
       row[i] = exact ? wide(row[i], other[i]) + 0.0 : single(static_cast<float>(row[i]), static_cast<float>(other[i]));
@@ -87,7 +97,7 @@ Image gray(const Op& /*op*/, const Images& images) {
   const Index channels = image.channels();
   const Index red = image.format() == Format::bgr || image.format() == Format::bgra ? 2 : 0;
   const auto luma = [&](const double* pixel) -> double {
-    if (channels < 3) return pixel[0];
+    if (channels < 3 || is_yuv(image.format())) return pixel[0];
     const double r = pixel[red];
     const double g = pixel[1];
     const double b = pixel[2 - red];
@@ -112,17 +122,23 @@ Image arithmetic(const Op& op, const Images& images) {
   };
   const std::string_view name = op.op->info.name;
   return combine(name, term(0, images.front()), term(1, images.back()),
-                 name == "equal" ? u8 : result_type(op, images[0].type()));
+                 name == "equal" || name == "greater" ? u8 : result_type(op, images[0].type()));
 }
 
 Image threshold(const Op& op, const Images& images) {
-  return combine("threshold", {images.data()}, {nullptr, op.number("level")}, u8);
+  if (std::holds_alternative<std::string>(op.argument("level"))) {
+    const Image level = otsu(op, images);
+    const ConstView view = level;
+    return combine("greater", {images.data()}, {&view}, u8);
+  }
+  return combine("greater", {images.data()}, {nullptr, op.number("level")}, u8);
 }
 
 Image convert(const Op& op, const Images& images) {
   const double scale = op.number("scale");
   const double offset = op.number("offset");
-  const bool exact = images[0].type() != f32 && is_whole(scale) && is_whole(offset);
+  const bool exact = images[0].type() != f32 && images[0].type() != f16 && op.word("type") != "f16" &&
+                     is_whole(scale) && is_whole(offset);
   Image result = allocate_like(images[0], parse_type(op.word("type")));
   fill(result, [&](Index y) {
     Row row = load(images[0], y);

@@ -19,6 +19,16 @@ namespace {
 using Definition = Image (*)(const Op&, const Images&);
 
 const std::map<std::string_view, Definition> per_image{
+    {"channels_first", channels_first},
+    {"components", components},
+    {"greater", arithmetic},
+    {"histogram", histogram},
+    {"label", label},
+    {"normalize", normalize},
+    {"otsu", otsu},
+    {"rgb", rgb},
+    {"stats", stats},
+    {"unpack", unpack},
     {"absdiff", arithmetic},
     {"add", arithmetic},
     {"angle", angle},

@@ -122,7 +122,7 @@ class PlacedCall {
     const bool planar = way_.planar && random_.one_in(5);
     for (const ConstView& value : placed.expected) {
       Placement placement = random_placement(value.spec(), memory, random_);
-      placement.planar = planar && value.spec().kind() == Kind::image;
+      placement.planar = (planar || (!filled && value.spec().planes() > 1)) && value.spec().kind() == Kind::image;
       placed.buffers.push_back(filled ? Buffer(value, placement) : Buffer(value.spec(), placement));
       placed.views.push_back(placed.buffers.back().view());
     }

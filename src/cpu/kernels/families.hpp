@@ -8,6 +8,9 @@ namespace pixlane::simd::HWY_NAMESPACE {
 
 // Each gives null for a stage that it has no kernel for.
 
+KernelPtr make_components(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_formats(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_arithmetic(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_channels(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_frames(const graph::Stage& stage, Inputs inputs);

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "canny.cuh"
+#include "components.cuh"
 #include "demosaic.cuh"
 #include "edge_map.cuh"
 #include "filter_looped.cuh"
 #include "filter_small.cuh"
+#include "formats.cuh"
 #include "frames.cuh"
 #include "histogram.cuh"
 #include "pixels.cuh"
@@ -15,6 +17,7 @@
 #include "resize.cuh"
 #include "separable.cuh"
 #include "sliding.cuh"
+#include "statistics.cuh"
 #include "tone.cuh"
 #include "window.cuh"
 #if PIXLANE_LEVEL >= 80

@@ -25,6 +25,19 @@ __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #endif
 }
 
+/// To and from the bits of the nearest `f16`.
+__forceinline__ u16 to_half(f32 value) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+__forceinline__ f32 from_half(u16 bits) {
+  f32 value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
 /// One instruction, where the compiler would choose a word and then merge it.
 __forceinline__ void set_bit_if(bool condition, u32 bit, u32& word) {
   asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}" : "+r"(word) : "r"(u32{condition}), "r"(bit));

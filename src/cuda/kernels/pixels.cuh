@@ -11,6 +11,11 @@
 
 namespace pixlane::kernels {
 
+template <class Reference>
+constexpr int count_of = 0;
+template <class T, int N>
+constexpr int count_of<const Pack<T, N>&> = N;
+
 template <int Channels, int P, Access How, class Source>
 __forceinline__ auto load_pixels(const Source& source, const Context& context, int y, int x) {
   return source.template load<P * Channels, How>(context, y, x * Channels);
@@ -38,6 +43,19 @@ __forceinline__ auto load_from_pixels(const Source& source, const Context& conte
   }
 }
 
+/// Gives the `P` pixels at `x` to `all(samples)`, or near the ends of a row those that exist each to `one(k, samples)`.
+template <int Channels, int P, class Source, class All, class One>
+__forceinline__ void take_pixels(const Source& source, const Context& context, int y, int x, int width, const All& all,
+                                 const One& one) {
+  if constexpr (P > 1) {
+    if (context.aligned() && x + P <= width)
+      return all(load_pixels<Channels, P, Access::aligned>(source, context, y, x));
+    if (x >= P && x + 2 * P <= width) return all(load_pixels<Channels, P, Access::shifted>(source, context, y, x));
+  }
+#pragma unroll 1
+  for (int k = 0; k < min(P, width - x); ++k) one(k, load_pixel<Channels>(source, context, y, x + k));
+}
+
 /// A thread's `P` pixels of a tile, whose tiling counts pixels and is a power of two across.
 template <int P, int Channels>
 struct PixelRun {
@@ -56,18 +74,10 @@ struct PixelRun {
         y(tile.y + row),
         x(tile.begin + column * P) {}
 
-  /// Gives them to `all(samples)`, or near the ends of a row each to `one(k, samples)`.
   template <class Source, class All, class One>
-  __forceinline__ void load(const Source& source, const Context& context, int width, const All& all,
+  __forceinline__ void take(const Source& source, const Context& context, int width, const All& all,
                             const One& one) const {
-    if (row >= tile.rows) return;
-    if constexpr (P > 1) {
-      if (context.aligned() && x + P <= width)
-        return all(load_pixels<Channels, P, Access::aligned>(source, context, y, x));
-      if (x >= P && x + 2 * P <= width) return all(load_pixels<Channels, P, Access::shifted>(source, context, y, x));
-    }
-#pragma unroll 1
-    for (int k = 0; k < min(P, width - x); ++k) one(k, load_pixel<Channels>(source, context, y, x + k));
+    if (row < tile.rows) take_pixels<Channels, P>(source, context, y, x, width, all, one);
   }
 };
 
@@ -86,7 +96,7 @@ struct StorePixels {
     source.prepare(context);
     const PixelRun<P, Channels> run(tiling);
     Sample* const own = staged + threadIdx.x * P * Channels;
-    run.load(
+    run.take(
         source, context, tiling.row_samples, [&](const auto& samples) { store_pack(own, samples); },
         [&](int k, const auto& samples) { store_pack(own + k * Channels, samples); });
     __syncthreads();
@@ -126,7 +136,7 @@ struct StorePlanes {
     source.prepare(context);
     const PixelRun<P, Channels> run(tiling);
     const auto store = [&](int first, const auto& samples) {
-      constexpr int count = count_of<decltype(&samples)> / Channels;
+      constexpr int count = count_of<decltype(samples)> / Channels;
 #pragma unroll
       for (int c = 0; c < Channels; ++c) {
         u8* const to = sample_at<Sample>(row_of(planes[c], run.y), run.x + first);
@@ -141,17 +151,9 @@ struct StorePlanes {
         }
       }
     };
-    run.load(
+    run.take(
         source, context, tiling.row_samples, [&](const auto& samples) { store(0, samples); }, store);
   }
-
- private:
-  template <class T, int N>
-  static constexpr int length(const Pack<T, N>* /*pack*/) {
-    return N;
-  }
-  template <class Pointer>
-  static constexpr int count_of = length(Pointer{});
 };
 
 }  // namespace pixlane::kernels

@@ -5,32 +5,24 @@
 #include <limits>
 
 #include "core/fail.hpp"
-#include "cuda/task_builder.hpp"
+#include "cuda/stages/measuring.hpp"
 
 namespace pixlane::gpu {
 namespace {
 
 using plan::ValueId;
 
-std::int64_t words_per_row(Size size) { return ceil_div(size.width, 32); }
-std::int64_t words_of(Size size) { return size.height * words_per_row(size); }
-
-/// The work memory holds the words of all instances, and then their forests.
 std::int64_t work_bytes(Size size) {
   if (words_of(size) * kernels::nodes_per_word >= std::numeric_limits<kernels::u32>::max()) {
     fail<DeviceError>("canny: a {}x{} image is too large for the GPU; use the CPU", size.width, size.height);
   }
-  return words_of(size) * std::int64_t{sizeof(kernels::EdgeWord) + kernels::nodes_per_word * sizeof(kernels::u32)};
+  return edge_map_bytes(size);
 }
 
 void canny(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Canny>();
   const ValueId input = build[id].inputs[0];
-  const Recipe map = per_launch([=](const Unit& unit) {
-    auto* words = reinterpret_cast<kernels::EdgeWord*>(unit.work_of(id).data);
-    return kernels::EdgeMap{words, reinterpret_cast<kernels::u32*>(words + unit.instances * words_of(unit.size(id))),
-                            unit.extent(id), static_cast<int>(words_per_row(unit.size(id)))};
-  });
+  const Recipe map = per_launch([=](const Unit& unit) { return edge_map_at(unit.work_of(id).data, unit, id); });
 
   const Tiler tiler = build.tiles(kernels::edge_tile_width, kernels::edge_tile_height);
   const Recipe in = build.padded(build.source(input), input, stage.halo);
@@ -43,12 +35,7 @@ void canny(TaskBuilder& build, ValueId id) {
   constexpr int words = kernels::edge_tile_width / 32 * kernels::edge_tile_height;
   build.task().launches.push_back(build.launch("thin_edges", words, thin, tiler, blocks_at_once));
 
-  const Tiler all_tiles = [=](const Unit& unit) {
-    kernels::Tiling tiling = tiler(unit);
-    tiling.first_row = 0;
-    tiling.end_row = unit.extent(id).height;
-    return tiling;
-  };
+  const Tiler all_tiles = on_all_rows(tiler, id);
   Launch link = build.launch("link_tiles", kernels::edge_tile_width + kernels::edge_tile_height,
                              compose("LinkTiles", {per_launch(all_tiles), map}), all_tiles);
   build.note_slow_loads();

@@ -68,6 +68,12 @@ Recipe interleave(TaskBuilder& build, ValueId id) {
   return compose(fmt::format("Interleave<{}, {}>", planes.size(), planes[0].type), planes);
 }
 
+Recipe spread(TaskBuilder& build, ValueId id) {
+  const ValueId single = build[id].inputs[1];
+  const Recipe source = build.fed_source(id);
+  return compose(fmt::format("Spread<{}, {}>", build[single].element.channels, source.type), {source});
+}
+
 Recipe copy(TaskBuilder& build, ValueId id) { return build.source(build[id].inputs[0]); }
 
 }  // namespace
@@ -77,6 +83,7 @@ std::span<const Family> pointwise_families() {
                                        Family{.handles = is<ops::Magnitude>, .source = magnitude, .samplewise = true},
                                        Family{.handles = is<ops::Angle>, .source = angle, .samplewise = true},
                                        Family{.handles = is<ops::Copy>, .source = copy, .samplewise = true},
+                                       Family{.handles = is<ops::Spread>, .source = spread},
                                        Family{.handles = is<ops::Gray>, .source = one_channel},
                                        Family{.handles = is<ops::PickChannel>, .source = one_channel},
                                        Family{.handles = is<ops::Interleave>, .source = interleave}};

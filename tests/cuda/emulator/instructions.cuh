@@ -38,6 +38,7 @@ T atomicAdd(T* to, T value) {
   return (*to += value) - value;
 }
 
+inline u32 atomicMax(u32* at, u32 value) { return value > *at ? __sync_lock_test_and_set(at, value) : *at; }
 inline u32 atomicOr(u32* at, u32 bits) { return __sync_fetch_and_or(at, bits); }
 inline u32 atomicMin(u32* at, u32 value) { return value < *at ? __sync_lock_test_and_set(at, value) : *at; }
 inline u32 atomicCAS(u32* at, u32 expected, u32 value) { return __sync_val_compare_and_swap(at, expected, value); }
@@ -53,6 +54,7 @@ T max(T a, T b) {
 }
 
 inline int __clz(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+inline int __popc(u32 bits) { return __builtin_popcount(bits); }
 inline int __ffs(u32 bits) { return __builtin_ffs(bits); }
 inline u32 __funnelshift_r(u32 low, u32 high, u32 shift) { return (u64{high} << 32 | low) >> shift % 32; }
 
@@ -80,6 +82,9 @@ inline f64 fabs(f64 value) { return __builtin_fabs(value); }
 inline f32 floorf(f32 value) { return __builtin_floorf(value); }
 inline f32 rintf(f32 value) { return __builtin_rintf(value); }
 inline f32 __fsqrt_rn(f32 value) { return __builtin_sqrtf(value); }
+inline f64 __dsqrt_rn(f64 value) { return __builtin_sqrt(value); }
+inline u16 to_half(f32 value) { return __builtin_bit_cast(u16, static_cast<_Float16>(value)); }
+inline f32 from_half(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
 inline f32 __fmaf_rn(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 inline f64 __fma_rn(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 

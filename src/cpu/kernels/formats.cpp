@@ -1,0 +1,282 @@
+// YUV, packed samples, and floats for a network. A unit of a row is a group of pixels that share bytes. YUV's 31-bit
+// sums are kept as two words each, so that a vector holds twice as many and no lane needs widening.
+#include "ops/formats.hpp"
+
+#include "core/encoding.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/pointwise_kernel.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE I16 even_bytes(U8 v) { return as<std::int16_t>(v) & splat<std::int16_t>(0xFF); }
+HWY_INLINE I16 odd_bytes(U8 v) { return as<std::int16_t>(hn::ShiftRight<8>(as<std::uint16_t>(v))); }
+
+/// `high * 65536 + low`, where `low` is unsigned.
+struct Wide {
+  I16 high;
+  I16 low;
+};
+
+/// A weight whose `low` is signed.
+struct Weight {
+  explicit Weight(std::int32_t weight)
+      : high(splat<std::int16_t>((weight + 0x8000) >> 16)), low(splat<std::int16_t>(weight)) {}
+  HWY_INLINE Wide times(I16 v) const { return {v * high + hn::MulHigh(v, low), v * low}; }
+
+  I16 high;
+  I16 low;
+};
+
+/// Two lows carry if one, `raised`, is greater than the other, `turned`, as signed words.
+HWY_INLINE I16 raised(I16 low) { return low ^ splat<std::int16_t>(0x8000); }
+HWY_INLINE I16 turned(I16 low) { return low ^ splat<std::int16_t>(0x7FFF); }
+HWY_INLINE I16 minus_carry(I16 raised_low, I16 turned_low) {
+  return hn::VecFromMask(tag<std::int16_t>, raised_low > turned_low);
+}
+
+template <Format F>
+class YuvToRgb final : public PointwiseKernel {
+ public:
+  explicit YuvToRgb(const ops::YuvToRgb& stage)
+      : PointwiseKernel({lanes<std::int16_t>, 1, {F == Format::yuyv ? 4 : 2, F == Format::nv12 ? 2 : 1, 1}, 6, 1}),
+        weights_(stage.weights) {}
+
+ private:
+  void run_steps(const Sources& sources, std::byte* out, std::int64_t pairs, bool /*stream*/) const override {
+    const Sources in = sources;
+    const U8 black = splat<std::uint8_t>(weights_.black);
+    const Weight luma(weights_.luma);
+    const Weight red_v(weights_.red_v);
+    const Weight green_u(weights_.green_u);
+    const Weight green_v(weights_.green_v);
+    const Weight blue_u(weights_.blue_u);
+    alignas(16) static constexpr std::array<std::uint8_t, 16> zipped{0, 8,  1, 9,  2, 10, 3, 11,
+                                                                     4, 12, 5, 13, 6, 14, 7, 15};
+    for (std::int64_t x = 0; x < 2 * pairs; x += vector_bytes) {
+      U8 y;
+      U8 uv;
+      if constexpr (F == Format::yuyv) {
+        hn::LoadInterleaved2(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(in[0] + 2 * x), y, uv);
+      } else {
+        y = load<std::uint8_t>(in[0] + x);
+        uv = F == Format::nv12 ? load<std::uint8_t>(in[1] + x) : y;
+      }
+      const I16 middle = splat<std::int16_t>(128);
+      const I16 u = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[1] + x / 2) : even_bytes(uv)) - middle;
+      const I16 v = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[2] + x / 2) : odd_bytes(uv)) - middle;
+      y = hn::SaturatedSub(y, black);
+      const auto brightness = [&](I16 samples) PIXLANE_INLINE {
+        const Wide product = luma.times(samples);
+        return Wide{product.high + splat<std::int16_t>(8), raised(product.low)};
+      };
+      const Wide even = brightness(even_bytes(y));
+      const Wide odd = brightness(odd_bytes(y));
+      const auto channel = [&](Wide chroma) PIXLANE_INLINE {
+        const auto of = [&](Wide own) PIXLANE_INLINE {
+          return hn::ShiftRight<ops::YuvToRgb::bits - 16>(own.high + chroma.high -
+                                                          minus_carry(own.low, turned(chroma.low)));
+        };
+        return hn::TableLookupBytes(narrow_blocks({of(even), of(odd)}),
+                                    hn::LoadDup128(tag<std::uint8_t>, zipped.data()));
+      };
+      const Wide a = green_u.times(u);
+      const Wide b = green_v.times(v);
+      const Wide green{a.high + b.high - minus_carry(raised(a.low), turned(b.low)), a.low + b.low};
+      for (std::int64_t i = 0; i < 3 * vector_bytes; i += line_bytes)
+        __builtin_prefetch(out + 3 * x + i + prefetch_distance, 1);
+      hn::StoreInterleaved3(channel(red_v.times(v)), channel(green), channel(blue_u.times(u)), tag<std::uint8_t>,
+                            reinterpret_cast<std::uint8_t*>(out + 3 * x));
+    }
+  }
+
+  ops::YuvToRgb::Weights weights_;
+};
+
+class YuyvLuma final : public PointwiseKernel {
+ public:
+  YuyvLuma() : PointwiseKernel({vector_bytes, 1, {2}, 1}) {}
+
+ private:
+  void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
+    const std::byte* const from = in[0];
+    for (std::int64_t x = 0; x < pixels; x += vector_bytes) {
+      const auto half = [&](std::int64_t at)
+                            PIXLANE_INLINE { return even_bytes(load<std::uint8_t>(from + 2 * x + at)); };
+      put(narrow(Words{half(0), half(vector_bytes)}), out + x, stream);
+    }
+  }
+};
+
+/// A vector whose 16-byte block `k` is at `address(first + k)`.
+template <class D, class Address>
+HWY_INLINE hn::Vec<D> load_blocks(D d, std::int64_t first, const Address& address) {
+  constexpr std::int64_t blocks = hn::MaxLanes(D{}) / 16;
+  if constexpr (blocks == 1) {
+    return hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(address(first)));
+  } else {
+    return hn::Combine(d, load_blocks(hn::Half<D>{}, first + blocks / 2, address),
+                       load_blocks(hn::Half<D>{}, first, address));
+  }
+}
+
+/// Each block of eight pixels shuffles two bytes into each word, and a multiplication brings the pixel's bits to the
+/// top. A step is two vectors, and its last block is loaded so as to end with it.
+template <std::int64_t BlockBytes, bool Split>
+class Unpack final : public PointwiseKernel {
+ public:
+  explicit Unpack(const ops::Unpack& stage)
+      : PointwiseKernel(layout_for(group_of(stage.format, 0))), bits_(stage.bits()) {
+    for (std::size_t i = 0; i < 2 * words; ++i) {
+      const auto block = static_cast<std::int64_t>(i / 8);
+      const auto pixel = static_cast<int>(i % 8);
+      const std::int64_t first = block * BlockBytes - start_of(block) + (Split ? pixel / 2 * 3 : pixel * bits_ / 8);
+      const std::int64_t low = Split ? first + 1 : first;
+      const std::int64_t high = Split ? first + pixel % 2 * 2 : first + 1;
+      shuffles_[i] = static_cast<std::uint16_t>(low | high << 8);
+      lifts_[i] =
+          static_cast<std::uint16_t>(1 << (Split ? 24 - bits_ - pixel % 2 * 4 : 16 - bits_ - pixel * bits_ % 8));
+    }
+  }
+
+ private:
+  static constexpr std::size_t words = lanes<std::uint16_t>;
+  static constexpr std::int64_t step_bytes = 2 * vector_bytes / 16 * BlockBytes;
+
+  static constexpr std::int64_t start_of(std::int64_t block) { return std::min(block * BlockBytes, step_bytes - 16); }
+  static Layout layout_for(PlaneGroup group) {
+    return {vector_bytes / group.across, 1, {group.bytes}, 2 * std::int64_t{group.across}, group.across / 2};
+  }
+
+  void run_steps(const Sources& in, std::byte* out, std::int64_t groups, bool stream) const override {
+    const std::array shuffles{load<std::uint8_t>(shuffles_.data()), load<std::uint8_t>(shuffles_.data() + words)};
+    const U16 lifts = load<std::uint16_t>(lifts_.data());
+    const int bits = bits_;
+    const std::byte* from = in[0];
+    for (std::byte* const end = out + groups * layout().output_bytes; out != end;
+         out += 2 * vector_bytes, from += step_bytes) {
+      prefetch(from + prefetch_distance);
+      unrolled<2>([&](auto half) PIXLANE_INLINE {
+        const U8 bytes = load_blocks(tag<std::uint8_t>, half * vector_bytes / 16,
+                                     [&](std::int64_t block) PIXLANE_INLINE { return from + start_of(block); });
+        const U16 v = as<std::uint16_t>(hn::TableLookupBytes(bytes, shuffles[half]));
+        U16 samples = hn::ShiftRightSame(v * lifts, Split ? 24 - bits : 16 - bits);
+        if constexpr (Split) samples |= hn::ShiftLeftSame(hn::ShiftRight<8>(v), bits - 8);
+        put(samples, out + half * vector_bytes, stream);
+      });
+    }
+  }
+
+  int bits_;
+  std::array<std::uint16_t, 2 * words> shuffles_{};
+  std::array<std::uint16_t, 2 * words> lifts_{};
+};
+
+// Highway's own conversions truncate, and lose infinities, on targets with no instruction for them.
+
+HWY_INLINE F32 load_halves(const std::byte* from) {
+#if HWY_TARGET <= HWY_AVX2
+  return hn::PromoteTo(tag<float>, hn::LoadU(hn::Rebind<hwy::float16_t, hn::ScalableTag<float>>{},
+                                             reinterpret_cast<const hwy::float16_t*>(from)));
+#else
+  const I32 half = load_as<std::int32_t, std::uint16_t>(from);
+  const I32 size = half & splat<std::int32_t>(0x7FFF);
+  const I32 finite = as<std::int32_t>(as<float>(hn::ShiftLeft<13>(size)) * splat<float>(0x1p112));
+  const I32 special = hn::IfThenElseZero(size > splat<std::int32_t>(0x7BFF), splat<std::int32_t>(0x7F800000));
+  return as<float>(finite | special | hn::ShiftLeft<16>(half ^ size));
+#endif
+}
+
+HWY_INLINE auto to_halves(F32 first, F32 second) {
+#if HWY_TARGET <= HWY_AVX2
+  const auto halves = [](F32 v) PIXLANE_INLINE {
+    return hn::BitCast(hn::Rebind<std::uint16_t, hn::ScalableTag<float>>{},
+                       hn::DemoteTo(hn::Rebind<hwy::float16_t, hn::ScalableTag<float>>{}, v));
+  };
+  return hn::Combine(tag<std::uint16_t>, halves(second), halves(first));
+#else
+  const auto halves = [](F32 v) PIXLANE_INLINE {
+    const auto number = [](std::int32_t value) PIXLANE_INLINE { return splat<std::int32_t>(value); };
+    const I32 size = as<std::int32_t>(hn::Abs(v));
+    // Adding a half leaves a denormal's rounded bits at the bottom.
+    const I32 denormal = as<std::int32_t>(hn::Abs(v) + splat<float>(0.5)) - number(0x3F000000);
+    const I32 normal = hn::ShiftRight<13>(size - number(0x38000000 - 0xFFF) + (hn::ShiftRight<13>(size) & number(1)));
+    I32 half = hn::IfThenElse(size < number(0x38800000), denormal, hn::Min(normal, number(0x7C00)));
+    half = hn::IfThenElse(size > number(0x7F800000), number(0x7E00), half);
+    return half | (hn::ShiftRight<16>(as<std::int32_t>(v)) & number(-0x8000));
+  };
+  return narrow(halves(first), halves(second));
+#endif
+}
+
+/// Three vectors hold a whole number of pixels of any channel count, so their numbers take turns.
+template <class T, bool FromHalf, bool ToHalf>
+class Rescale final : public PointwiseKernel {
+ public:
+  explicit Rescale(const ops::Rescale& stage)
+      : PointwiseKernel(
+            {2 * n, stage.output.channels / stage.period, {stage.period * bytes_of<T>}, stage.period * size}) {
+    for (std::size_t i = 0; i < scales_.size(); ++i) {
+      scales_[i] = stage.scales[i % static_cast<std::size_t>(stage.period)];
+      offsets_[i] = stage.offsets[i % static_cast<std::size_t>(stage.period)];
+    }
+  }
+
+ private:
+  static constexpr std::int64_t n = lanes<float>;
+  static constexpr std::int64_t size = ToHalf ? 2 : 4;
+
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    const std::byte* const from = in[0];
+    const std::int64_t samples = units * layout().output_bytes / size;
+    for (std::int64_t x = 0, turn = 0; x < samples; x += 2 * n, turn = turn == 0 ? 2 * n : turn - n) {
+      const auto part = [&](std::int64_t at) PIXLANE_INLINE {
+        const std::byte* const address = from + (x + at) * bytes_of<T>;
+        return fused(FromHalf ? load_halves(address) : load_as<float, T>(address),
+                     load<float>(scales_.data() + turn + at), load<float>(offsets_.data() + turn + at));
+      };
+      const F32 first = part(0);
+      const F32 second = part(n);
+      if constexpr (ToHalf) {
+        put(to_halves(first, second), out + x * size, stream);
+      } else {
+        put(first, out + x * size, stream);
+        put(second, out + (x + n) * size, stream);
+      }
+    }
+  }
+
+  std::array<float, 4 * n> scales_{};
+  std::array<float, 4 * n> offsets_{};
+};
+
+template <class T, bool FromHalf>
+KernelPtr make_rescale(const ops::Rescale& stage) {
+  if (stage.output.type == f16) return std::make_unique<Rescale<T, FromHalf, true>>(stage);
+  return std::make_unique<Rescale<T, FromHalf, false>>(stage);
+}
+
+}  // namespace
+
+KernelPtr make_formats(const graph::Stage& stage, Inputs inputs) {
+  if (const auto* yuv = stage.as<ops::YuvToRgb>()) {
+    if (yuv->format == Format::nv12) return std::make_unique<YuvToRgb<Format::nv12>>(*yuv);
+    if (yuv->format == Format::i420) return std::make_unique<YuvToRgb<Format::i420>>(*yuv);
+    return std::make_unique<YuvToRgb<Format::yuyv>>(*yuv);
+  }
+  if (stage.as<ops::YuyvLuma>() != nullptr) return std::make_unique<YuyvLuma>();
+  if (const auto* unpack = stage.as<ops::Unpack>()) {
+    if (unpack->is_split()) return std::make_unique<Unpack<12, true>>(*unpack);
+    if (unpack->bits() == 12) return std::make_unique<Unpack<12, false>>(*unpack);
+    return std::make_unique<Unpack<10, false>>(*unpack);
+  }
+  const auto* rescale = stage.as<ops::Rescale>();
+  if (rescale == nullptr) return nullptr;
+  if (inputs[0].type == f16) return make_rescale<std::uint16_t, true>(*rescale);
+  return with_type(inputs[0].type, [&]<class T>(T) { return make_rescale<T, false>(*rescale); });
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

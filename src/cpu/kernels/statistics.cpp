@@ -1,0 +1,459 @@
+// histogram, stats and Otsu's level. Each strip has totals of its own in the state, which are added up at the end.
+// Counts fit 32 bits and sums of squares 64, since an image has fewer than 2^32 pixels.
+#include "ops/statistics.hpp"
+
+#include <bit>
+#include <limits>
+
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "ops/channels.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+HWY_INLINE T sample_at(const std::byte* row, std::int64_t i) {
+  T sample;
+  std::memcpy(&sample, row + i * bytes_of<T>, sizeof sample);
+  return sample;
+}
+
+template <class T>
+void set_sample(std::byte* row, std::int64_t i, T sample) {
+  std::memcpy(row + i * bytes_of<T>, &sample, sizeof sample);
+}
+
+/// A strip's counts are those of the output, and then a row for the samples that are in no bin.
+class Histogram final : public WholeImageKernel {
+ public:
+  Histogram(const ops::Histogram& stage, Type type)
+      : stage_(stage),
+        channels_(stage.output.channels),
+        each_(round_up((stage.bins + 1) * channels_, line_bytes / 4)),
+        type_(type),
+        reader_(reader_for<double>(type)) {
+    for (int level = 0; int& bin : bins_) bin = stage.bin_of(level++);
+    for (std::int64_t i = 0; std::int32_t & channel : channel_of_) channel = static_cast<std::int32_t>(i++ % channels_);
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return type_ == u8 ? sizeof(Levels) : 0; }
+  std::int64_t state_bytes(const Strips& strips) const override { return strips.count() * each_ * 4; }
+
+  void run(const Band& band) const override {
+    std::uint32_t* const counts = counts_of(band.state, band.rows.begin / band.strip_rows);
+    auto& levels = *reinterpret_cast<Levels*>(band.scratch);
+    if (band.fresh) std::fill_n(counts, each_, 0);
+    if (band.fresh && type_ == u8) levels = {};
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      if (type_ != u8) {
+        count_bins(band.inputs[0][r], band.width * channels_, counts);
+      } else {
+        (channels_ == 3 ? count_levels<6> : count_levels<8>)(band.inputs[0][r], band.width * channels_, levels);
+      }
+    }
+  }
+
+  void end_strip(const Strips& /*strips*/, std::int64_t index, std::byte* state, std::byte* scratch) const override {
+    if (type_ != u8) return;
+    std::uint32_t* const counts = counts_of(state, index);
+    for (std::int64_t table = 0; const auto& levels : *reinterpret_cast<const Levels*>(scratch)) {
+      std::uint32_t* const own = counts + table++ % channels_;
+      for (std::size_t level = 0; level < bins_.size(); ++level) own[bins_[level] * channels_] += levels[level];
+    }
+  }
+
+  void join(const Strips& /*strips*/, std::byte* /*state*/) const override {}
+
+  void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
+            const plan::Surface& out, Store /*store*/) const override {
+    const Rows bins{stage_.bins * index / strips.count(), stage_.bins * (index + 1) / strips.count()};
+    std::uint32_t* const totals = counts_of(state, 0);
+    for (std::int64_t strip = 1; strip < strips.count(); ++strip) {
+      const std::uint32_t* const counts = counts_of(state, strip);
+      for (std::int64_t i = bins.begin * channels_; i < bins.end * channels_; ++i) totals[i] += counts[i];
+    }
+    for (std::int64_t bin = bins.begin; bin < bins.end; ++bin) {
+      for (std::int64_t c = 0; c < channels_; ++c) set_sample(out.row(bin), c, totals[bin * channels_ + c]);
+    }
+  }
+
+ private:
+  /// Neighbours count in different tables, so that equal ones need not wait for each other. The spare counts keep the
+  /// tables from being a multiple of 4 KiB apart, which would make a core take them for the same.
+  using Levels = std::array<std::array<std::uint32_t, 256 + 16>, 8>;
+
+  std::uint32_t* counts_of(std::byte* state, std::int64_t strip) const {
+    return reinterpret_cast<std::uint32_t*>(state) + strip * each_;
+  }
+
+  template <std::size_t Tables>
+  static void count_levels(const std::byte* row, std::int64_t samples, Levels& levels) {
+    const std::byte* const end = row + samples;
+    for (; end - row >= 8; row += Tables) {
+      const auto eight = sample_at<std::uint64_t>(row, 0);
+      unrolled<Tables>([&](auto k) PIXLANE_INLINE { ++levels[k][eight >> 8 * k & 255]; });
+    }
+    for (std::size_t k = 0; row != end; ++k) ++levels[k % Tables][static_cast<std::uint8_t>(*row++)];
+  }
+
+  void count_bins(const std::byte* row, std::int64_t samples, std::uint32_t* counts) const {
+    alignas(line_bytes) std::array<double, chunk + 2 * line_bytes> values;  // NOLINT(*-member-init)
+    alignas(line_bytes) std::array<std::int32_t, chunk> places;             // NOLINT(*-member-init)
+    const F64 low = splat<double>(stage_.low);
+    const F64 end = splat<double>(stage_.end);
+    const F64 scale = splat<double>(stage_.scale);
+    const auto bin_at = [&](std::int64_t i) PIXLANE_INLINE {
+      const F64 v = load<double>(values.data() + i);
+      const F64 bin = hn::Floor(hn::Min((v - low) * scale, splat<double>(stage_.bins - 1)));
+      return hn::IfThenElse(hn::And(v >= low, v < end), bin, splat<double>(stage_.bins)) * splat<double>(channels_);
+    };
+    for (std::int64_t x = 0; x < samples; x += chunk) {
+      const std::int64_t count = std::min(chunk, samples - x);
+      reader_(row + x * size_of(type_), count, values.data());
+      for (std::int64_t i = 0; i < count; i += lanes<std::int32_t>) {
+        put(nearest(bin_at(i), bin_at(i + lanes<double>)) + load<std::int32_t>(channel_of_.data() + i),
+            places.data() + i);
+      }
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i) ++counts[places.data()[i]];
+    }
+  }
+
+  /// Whole pixels and whole vectors.
+  static constexpr std::int64_t chunk = 3 * line_bytes;
+
+  const ops::Histogram& stage_;
+  std::int64_t channels_;
+  std::int64_t each_;
+  Type type_;
+  Reader reader_;
+  std::array<int, 256> bins_{};
+  std::array<std::int32_t, chunk> channel_of_{};
+};
+
+void write_stats(std::byte* row, double count, double least, double greatest, double sum, double squares) {
+  const double mean = sum / count;
+  const double variance = squares / count - mean * mean;
+  const std::array cells{count, least, greatest, mean, std::sqrt(variance < 0 ? 0 : variance)};
+  std::memcpy(row, cells.data(), sizeof cells);
+}
+
+template <class Sum>
+struct Totals {
+  Sum sum = 0;
+  Sum squares = 0;
+  std::int32_t least = std::numeric_limits<std::int32_t>::max();
+  std::int32_t greatest = std::numeric_limits<std::int32_t>::min();
+
+  void include(std::int32_t low, std::int32_t high) {
+    least = std::min(least, low);
+    greatest = std::max(greatest, high);
+  }
+};
+
+/// The kernel of stats, whose state is a set of totals for each strip or each row.
+template <class Sum>
+class StatsKernel : public WholeImageKernel {
+ public:
+  explicit StatsKernel(std::int64_t channels) : channels_(channels) {}
+
+  void end_strip(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/,
+                 std::byte* /*scratch*/) const override {}
+  void join(const Strips& /*strips*/, std::byte* /*state*/) const override {}
+
+ protected:
+  struct alignas(32) Set : std::array<Totals<Sum>, 4> {};
+
+  static Set& set_at(std::byte* state, std::int64_t index) { return reinterpret_cast<Set*>(state)[index]; }
+
+  std::int64_t channels_;
+};
+
+/// A lane keeps to one channel, so three channels take three passes, each over every third vector. Even and odd lanes
+/// add up apart, in lanes twice as wide.
+template <class T>
+class IntegerStats final : public StatsKernel<std::uint64_t> {
+ public:
+  using StatsKernel::StatsKernel;
+
+  std::int64_t state_bytes(const Strips& strips) const override { return strips.count() * std::int64_t{sizeof(Set)}; }
+
+  void run(const Band& band) const override {
+    Set& totals = set_at(band.state, band.rows.begin / band.strip_rows);
+    if (band.fresh) totals = {};
+    const std::int64_t samples = band.width * channels_;
+    const std::int64_t stride = (channels_ == 3 ? 3 : 1) * lanes<T>;
+    const std::int64_t steps = samples / stride;
+    // As many rows at once as the narrowest sums allow, since emptying the lanes is slow.
+    const std::int64_t rows_at_once = std::max<std::int64_t>(max_steps / std::max<std::int64_t>(steps, 1), 1);
+    for (std::int64_t r = 0; r < band.rows.count(); r += rows_at_once) {
+      const std::span rows(band.inputs[0] + r, static_cast<std::size_t>(std::min(rows_at_once, band.rows.count() - r)));
+      for (std::int64_t step = 0; step < steps; step += max_steps) {
+        for (std::int64_t first = 0; first < stride; first += lanes<T>) {
+          add_vectors(rows, step * stride + first, std::min(step + max_steps, steps) * stride, stride, totals);
+        }
+      }
+      for (const std::byte* row : rows) {
+        for (std::int64_t c = 0; c < channels_; ++c) {
+          Totals<std::uint64_t>& own = totals.data()[c];
+          for (std::int64_t i = steps * stride + c; i < samples; i += channels_) {
+            const T sample = sample_at<T>(row, i);
+            own.sum += sample;
+            own.squares += std::uint64_t{sample} * sample;
+            own.include(sample, sample);
+          }
+        }
+      }
+    }
+  }
+
+  void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
+            const plan::Surface& out, Store /*store*/) const override {
+    for (std::int64_t c = 0; index == 0 && c < channels_; ++c) {
+      Totals<std::uint64_t> all;
+      for (std::int64_t strip = 0; strip < strips.count(); ++strip) {
+        const Totals<std::uint64_t>& own = set_at(state, strip).data()[c];
+        all.sum += own.sum;
+        all.squares += own.squares;
+        all.include(own.least, own.greatest);
+      }
+      write_stats(out.row(c), static_cast<double>(strips.size.pixels()), all.least, all.greatest,
+                  static_cast<double>(all.sum), static_cast<double>(all.squares));
+    }
+  }
+
+ private:
+  using Wide = hwy::MakeWide<T>;
+  using Wider = hwy::MakeWide<Wide>;
+  static constexpr std::int64_t max_steps = std::int64_t{1} << 8 * sizeof(T);
+
+  template <class To, class V>
+  static HWY_INLINE std::array<Vec<To>, 2> even_and_odd(V v) {
+    constexpr int bits = 4 * sizeof(To);
+    return {as<To>(v) & splat<To>((To{1} << bits) - 1), hn::ShiftRight<bits>(as<To>(v))};
+  }
+
+  void add_vectors(std::span<const std::byte* const> rows, std::int64_t begin, std::int64_t end, std::int64_t stride,
+                   Set& totals) const {
+    Vec<T> least = splat<T>(std::numeric_limits<T>::max());
+    Vec<T> greatest = splat<T>(0);
+    std::array<Vec<Wide>, 2> sums{splat<Wide>(0), splat<Wide>(0)};
+    std::array<Vec<Wider>, 4> squares{splat<Wider>(0), splat<Wider>(0), splat<Wider>(0), splat<Wider>(0)};
+    for (const std::byte* row : rows) {
+      for (std::int64_t i = begin; i < end; i += stride) {
+        prefetch(row + i * bytes_of<T> + prefetch_distance);
+        const Vec<T> v = load<T>(row + i * bytes_of<T>);
+        least = hn::Min(least, v);
+        greatest = hn::Max(greatest, v);
+        const auto halves = even_and_odd<Wide>(v);
+        unrolled<2>([&](auto k) PIXLANE_INLINE {
+          sums[k] += halves[k];
+          const auto quarters = even_and_odd<Wider>(halves[k] * halves[k]);
+          squares[k] += quarters[0];
+          squares[k + 2] += quarters[1];
+        });
+      }
+    }
+    std::array<std::array<T, lanes<T>>, 2> extremes;              // NOLINT(*-member-init)
+    std::array<std::array<Wide, lanes<Wide>>, 2> lane_sums;       // NOLINT(*-member-init)
+    std::array<std::array<Wider, lanes<Wider>>, 4> lane_squares;  // NOLINT(*-member-init)
+    put(least, &extremes[0]);
+    put(greatest, &extremes[1]);
+    unrolled<2>([&](auto k) PIXLANE_INLINE { put(sums[k], &lane_sums[k]); });
+    unrolled<4>([&](auto k) PIXLANE_INLINE { put(squares[k], &lane_squares[k]); });
+    for (std::int64_t k = 0; k < channels_; ++k) {
+      Totals<std::uint64_t> own = totals.data()[(begin + k) % channels_];
+      for (auto i = static_cast<std::size_t>(k); i < lanes<T>; i += static_cast<std::size_t>(channels_)) {
+        own.sum += lane_sums[i % 2][i / 2];
+        own.squares += lane_squares[i % 4][i / 4];
+        own.include(extremes[0][i], extremes[1][i]);
+      }
+      totals.data()[(begin + k) % channels_] = own;
+    }
+  }
+};
+
+/// Extremes are kept as integers that are in the floats' order, with -0 below +0 and NaNs at both ends.
+class FloatStats final : public StatsKernel<double> {
+ public:
+  using StatsKernel::StatsKernel;
+
+  std::int64_t state_bytes(const Strips& strips) const override {
+    return strips.size.height * std::int64_t{sizeof(Set)};
+  }
+
+  void run(const Band& band) const override {
+    for (std::int64_t r = 0; r < band.rows.count(); ++r)
+      set_at(band.state, band.rows.begin + r) = totals_of(band.inputs[0][r], band.width * channels_);
+  }
+
+  void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
+            const plan::Surface& out, Store /*store*/) const override {
+    for (std::int64_t c = 0; index == 0 && c < channels_; ++c) {
+      Totals<double> all;
+      std::array<double, partials> sums{};
+      std::array<double, partials> squares{};
+      for (std::int64_t y = 0; y < strips.size.height; ++y) {
+        const Totals<double>& own = set_at(state, y).data()[c];
+        sums.data()[y % partials] += own.sum;
+        squares.data()[y % partials] += own.squares;
+        all.include(own.least, own.greatest);
+      }
+      fold(sums.data(), 1);
+      fold(squares.data(), 1);
+      auto least = std::bit_cast<float>(ordered(all.least));
+      auto greatest = std::bit_cast<float>(ordered(all.greatest));
+      if (std::isnan(least) || std::isnan(greatest)) least = greatest = std::numeric_limits<float>::quiet_NaN();
+      write_stats(out.row(c), static_cast<double>(strips.size.pixels()), least, greatest, sums[0], squares[0]);
+    }
+  }
+
+ private:
+  static constexpr std::int64_t partials = ops::Stats::partial_sums;
+
+  /// Its own inverse.
+  static std::int32_t ordered(std::int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+
+  static void fold(double* sums, std::int64_t channels) {
+    for (std::int64_t half = partials / 2 * channels; half >= channels; half /= 2) {
+      for (std::int64_t i = 0; i < half; ++i) sums[i] += sums[half + i];
+    }
+  }
+
+  Set totals_of(const std::byte* row, std::int64_t samples) const {
+    constexpr std::int64_t n = lanes<float>;
+    const std::int64_t stride = partials * channels_;
+    const std::int64_t whole = samples / stride * stride;
+    std::array<double, 4 * partials> sums;            // NOLINT(*-member-init)
+    std::array<double, 4 * partials> squares;         // NOLINT(*-member-init)
+    std::array<std::int32_t, 4 * partials> least;     // NOLINT(*-member-init)
+    std::array<std::int32_t, 4 * partials> greatest;  // NOLINT(*-member-init)
+    for (std::int64_t first = 0; first < stride; first += 2 * n) {
+      const F64 zero = splat<double>(0);
+      std::array sum{zero, zero, zero, zero};
+      std::array square = sum;
+      std::array low{splat<std::int32_t>(0x7FFFFFFF), splat<std::int32_t>(0x7FFFFFFF)};
+      std::array high{hn::Not(low[0]), hn::Not(low[0])};
+      for (std::int64_t i = first; i < whole; i += stride) {
+        prefetch(row + 4 * (i + samples));
+        unrolled<4>([&](auto k) PIXLANE_INLINE {
+          const F64 v = load_as<double, float>(row + 4 * (i + std::int64_t{k} * n / 2));
+          sum[k] += v;
+          // The square is exact, so it may be fused or not.
+          square[k] = hn::MulAdd(v, v, square[k]);
+        });
+        unrolled<2>([&](auto k) PIXLANE_INLINE {
+          const I32 bits = load<std::int32_t>(row + 4 * (i + std::int64_t{k} * n));
+          const I32 key = bits ^ (hn::ShiftRight<31>(bits) & splat<std::int32_t>(0x7FFFFFFF));
+          low[k] = hn::Min(low[k], key);
+          high[k] = hn::Max(high[k], key);
+        });
+      }
+      unrolled<4>([&](auto k) PIXLANE_INLINE {
+        put(sum[k], sums.data() + first + k * n / 2);
+        put(square[k], squares.data() + first + k * n / 2);
+        put(low[k / 2], least.data() + first + k / 2 * n);
+        put(high[k / 2], greatest.data() + first + k / 2 * n);
+      });
+    }
+    for (std::int64_t i = 0; i < samples - whole; ++i) {
+      const double v = sample_at<float>(row, whole + i);
+      sums.data()[i] += v;
+      squares.data()[i] += v * v;
+      const std::int32_t key = ordered(sample_at<std::int32_t>(row, whole + i));
+      least.data()[i] = std::min(least.data()[i], key);
+      greatest.data()[i] = std::max(greatest.data()[i], key);
+    }
+    fold(sums.data(), channels_);
+    fold(squares.data(), channels_);
+    Set totals{};
+    for (std::int64_t c = 0; c < channels_; ++c) {
+      Totals<double> own{sums.data()[c], squares.data()[c]};
+      for (std::int64_t i = c; i < stride; i += channels_) own.include(least.data()[i], greatest.data()[i]);
+      totals.data()[c] = own;
+    }
+    return totals;
+  }
+};
+
+class OtsuLevel final : public Kernel {
+ public:
+  explicit OtsuLevel(const graph::Element& output) : output_(output) {}
+
+  void run(const Band& band) const override {
+    for (std::int64_t c = 0; c < output_.channels; ++c) {
+      const std::int64_t level = level_of(band.whole, band.input_size.height, c);
+      with_type(output_.type, [&]<class T>(T) { set_sample(band.out[0], c, static_cast<T>(level)); });
+    }
+  }
+
+ private:
+  static std::int64_t level_of(const plan::Surface& counts, std::int64_t levels, std::int64_t channel) {
+    const auto count_at = [&](std::int64_t level) -> std::int64_t {
+      return sample_at<std::uint32_t>(counts.row(level), channel);
+    };
+    std::int64_t above = 0;
+    std::int64_t sum_above = 0;
+    for (std::int64_t level = 0; level < levels; ++level) {
+      above += count_at(level);
+      sum_above += count_at(level) * level;
+    }
+    std::int64_t best = 0;
+    double best_score = 0;
+    for (std::int64_t level = 0, below = 0, sum_below = 0; level < levels; ++level) {
+      const std::int64_t count = count_at(level);
+      below += count;
+      above -= count;
+      sum_below += count * level;
+      sum_above -= count * level;
+      if (count == 0 || above == 0) continue;
+      const auto n0 = static_cast<double>(below);
+      const auto n1 = static_cast<double>(above);
+      const double apart = static_cast<double>(sum_below) / n0 - static_cast<double>(sum_above) / n1;
+      if (const double score = (n0 * n1) * (apart * apart); score > best_score) {
+        best_score = score;
+        best = level;
+      }
+    }
+    return best;
+  }
+
+  graph::Element output_;
+};
+
+class Spread final : public Kernel {
+ public:
+  Spread(const graph::Element& output, const graph::Element& single)
+      : pixel_bytes_(output.pixel_bytes()), single_bytes_(single.pixel_bytes()) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t bytes = band.width * pixel_bytes_;
+    std::byte* const first = band.out[0];
+    std::copy_n(band.whole.data, single_bytes_, first);
+    for (std::int64_t done = single_bytes_; done < bytes; done *= 2)
+      std::copy_n(first, std::min(done, bytes - done), first + done);
+    for (std::int64_t r = 1; r < band.rows.count(); ++r) std::copy_n(first, bytes, band.out[r]);
+  }
+
+ private:
+  std::int64_t pixel_bytes_;
+  std::int64_t single_bytes_;
+};
+
+}  // namespace
+
+KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs) {
+  if (const auto* histogram = stage.as<ops::Histogram>())
+    return std::make_unique<Histogram>(*histogram, inputs[0].type);
+  if (stage.as<ops::OtsuLevel>() != nullptr) return std::make_unique<OtsuLevel>(stage.output);
+  if (stage.as<ops::Spread>() != nullptr) return std::make_unique<Spread>(stage.output, inputs[1]);
+  if (stage.as<ops::Stats>() == nullptr) return nullptr;
+  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(inputs[0].channels);
+  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(inputs[0].channels);
+  return std::make_unique<FloatStats>(inputs[0].channels);
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

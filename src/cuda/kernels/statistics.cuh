@@ -1,0 +1,270 @@
+// histogram, stats and Otsu's level, as src/ops/statistics.hpp defines them. An image has fewer than 2^32 pixels, so
+// counts fit 32 bits and sums of squares 64. A thread takes `P` whole pixels at once.
+#pragma once
+
+#include "measure_parameters.cuh"
+#include "output.cuh"
+#include "pixels.cuh"
+#include "warp.cuh"
+
+namespace pixlane::kernels {
+
+/// A word for each thread.
+template <int Threads>
+struct ClearWork {
+  WorkWords words;
+
+  __forceinline__ void operator()() const {
+    const i64 index = i64{blockIdx.x} * Threads + threadIdx.x;
+    if (index < words.each) words.data[blockIdx.y * words.each + index] = 0;
+  }
+};
+
+/// A block counts its tile in shared memory if `Shared`, and then adds that to the image's counts. It counts the levels
+/// of `u8`, and finds their bins only then.
+template <int Threads, int P, int Channels, bool Shared, class Source>
+struct CountBins {
+  Tiling tiling;
+  WorkWords totals;
+  Binning binning;
+  Source source;
+
+  __forceinline__ void operator()() const {
+    constexpr bool by_level = same<typename Source::Sample, u8>;
+    __shared__ u32 own[by_level ? 256 * Channels : (Shared ? shared_counts : 1)];
+    u32* const all = totals.data + blockIdx.y * totals.each;
+    const int used = Shared ? (by_level ? 256 : static_cast<int>(binning.bins)) * Channels : 0;
+    for (int i = threadIdx.x; i < used; i += Threads) own[i] = 0;
+    Context context;
+    source.prepare(context);
+    __syncthreads();
+
+    const auto count = [&](const auto& samples) {
+#pragma unroll
+      for (int k = 0; k < count_of<decltype(samples)>; ++k) {
+        const int bin = by_level ? static_cast<int>(samples[k]) : bin_of(samples[k]);
+        if (bin >= 0) atomicAdd((Shared ? own : all) + bin * Channels + k % Channels, 1U);
+      }
+    };
+    const Area tile = tile_of(tiling);
+#pragma unroll 2
+    for (int y = tile.y + static_cast<int>(threadIdx.x / 32); y < tile.y + tile.rows; y += Threads / 32) {
+      take_pixels<Channels, P>(source, context, y, tile.begin / Channels + static_cast<int>(threadIdx.x % 32) * P,
+                               tiling.row_samples / Channels, count, [&](int, const auto& samples) { count(samples); });
+    }
+    __syncthreads();
+    for (int i = threadIdx.x; i < used; i += Threads) {
+      const int bin = by_level ? bin_of(i / Channels) : i / Channels;
+      if (bin >= 0 && own[i] != 0) atomicAdd(all + bin * Channels + i % Channels, own[i]);
+    }
+  }
+
+ private:
+  __forceinline__ int bin_of(f64 sample) const {
+    if (!(sample >= binning.low && sample < binning.end)) return -1;
+    return min(static_cast<int>((sample - binning.low) * binning.scale), static_cast<int>(binning.bins) - 1);
+  }
+};
+
+/// Its own inverse. It puts the bits of floats in order, with -0 below +0 and NaNs at both ends.
+__forceinline__ i32 ordered(i32 bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+
+/// `Sum` is `u64` or `f64`.
+template <class Sum>
+struct Totals {
+  Sum sum = 0;
+  Sum squares = 0;
+  i32 least = 0x7FFFFFFF;
+  i32 greatest = -0x7FFFFFFF - 1;
+
+  __forceinline__ void add(Sum other_sum, Sum other_squares, i32 other_least, i32 other_greatest) {
+    sum += other_sum;
+    squares += other_squares;
+    least = min(least, other_least);
+    greatest = max(greatest, other_greatest);
+  }
+
+  __forceinline__ void fold() {
+    sum = fold_warp(sum, [](Sum a, Sum b) { return a + b; });
+    squares = fold_warp(squares, [](Sum a, Sum b) { return a + b; });
+    least = fold_warp(least, [](i32 a, i32 b) { return min(a, b); });
+    greatest = fold_warp(greatest, [](i32 a, i32 b) { return max(a, b); });
+  }
+};
+
+/// A warp adds up a row. Floats go a pixel to a lane, which is the order that defines their sum.
+template <int Warps, int P, int Channels, class Sum, class Source>
+struct TotalRows {
+  Tiling tiling;
+  WorkWords rows;
+  Source source;
+
+  __forceinline__ void operator()() const {
+    static_assert(sizeof(Totals<Sum>) == sizeof(RowTotals) && (P == 1 || !is_float<Sum>));
+    Context context;
+    source.prepare(context);
+    const int y = tiling.first_row + static_cast<int>(blockIdx.x * Warps + threadIdx.x / 32);
+    if (y >= tiling.end_row) return;
+    Totals<Sum> totals[Channels];
+    const auto add = [&](const auto& samples) {
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) add_channel(samples, c, totals[c]);
+    };
+    const int width = tiling.row_samples / Channels;
+    int x = static_cast<int>(threadIdx.x % 32) * P;
+    // Loads that do not wait for one another, since there are few warps.
+    constexpr int batch = Channels * size_of<Sample> * P > 16 ? 2 : (P == 1 ? 8 : 4);
+    if (Source::lanes > 1 && context.aligned()) {
+#pragma unroll 1
+      for (; x + (batch - 1) * 32 * P + P <= width; x += batch * 32 * P) {
+        Pack<Sample, P * Channels> packs[batch];
+#pragma unroll
+        for (int k = 0; k < batch; ++k)
+          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y, x + k * 32 * P);
+#pragma unroll
+        for (const auto& pack : packs) add(pack);
+      }
+    }
+#pragma unroll 1
+    for (; x < width; x += 32 * P) {
+      take_pixels<Channels, P>(source, context, y, x, width, add, [&](int, const auto& samples) { add(samples); });
+    }
+    auto* const to = reinterpret_cast<Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + i64{y} * Channels;
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) {
+      totals[c].fold();
+      if (threadIdx.x % 32 == 0) to[c] = totals[c];
+    }
+  }
+
+ private:
+  using Sample = typename Source::Sample;
+
+  template <int N>
+  __forceinline__ static void add_channel(const Pack<Sample, N>& samples, int channel, Totals<Sum>& totals) {
+    if constexpr (is_float<Sum>) {
+      const f64 sample = samples[channel];
+      const i32 key = ordered(static_cast<i32>(samples.word[channel]));
+      totals.add(sample, sample * sample, key, key);
+    } else {
+      u32 sum = 0;
+      u32 narrow_squares = 0;
+      u64 squares = 0;
+#pragma unroll
+      for (int k = channel; k < N; k += Channels) {
+        const u32 sample = samples[k];
+        sum += sample;
+        if constexpr (same<Sample, u8>) {
+          narrow_squares += sample * sample;
+        } else {
+          squares += u64{sample} * sample;
+        }
+        totals.add(0, 0, sample, sample);
+      }
+      totals.sum += sum;
+      totals.squares += squares + narrow_squares;
+    }
+  }
+};
+
+/// A warp adds up one channel's rows, and writes its row of the table.
+template <int Channels, class Sum>
+struct WriteStats {
+  Tiling tiling;
+  Address address;
+  Extent size;
+  WorkWords rows;
+
+  __forceinline__ void operator()() const {
+    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
+    const auto* const from = reinterpret_cast<const Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + channel;
+    Totals<Sum> all;
+#pragma unroll 16
+    for (int y = threadIdx.x; y < size.height; y += 32) {
+      const Totals<Sum> row = from[i64{y} * Channels];
+      all.add(row.sum, row.squares, row.least, row.greatest);
+    }
+    all.fold();
+    f64 least = all.least;
+    f64 greatest = all.greatest;
+    if constexpr (is_float<Sum>) {
+      least = __uint_as_float(ordered(all.least));
+      greatest = __uint_as_float(ordered(all.greatest));
+      if (least != least || greatest != greatest) least = greatest = least + greatest;
+    }
+    const f64 count = static_cast<f64>(size.height) * size.width;
+    const f64 mean = static_cast<f64>(all.sum) / count;
+    const f64 variance = static_cast<f64>(all.squares) / count - mean * mean;
+    const f64 cells[5]{count, least, greatest, mean, __dsqrt_rn(variance < 0 ? 0 : variance)};
+#pragma unroll
+    for (int k = 0; k < 5; ++k) {
+      if (threadIdx.x == k)
+        store_sample(sample_at<f64>(row_of(address, channel), k), make_pack<f64, 1>([&](int) { return cells[k]; }));
+    }
+  }
+};
+
+/// A block finds one channel's level, and each of its threads tries a run of levels.
+template <int Threads, int Levels, class Counts, class Out>
+struct OtsuLevel {
+  Counts counts;
+  Out output;
+
+  __forceinline__ void operator()() const {
+    constexpr int each = Levels / Threads;
+    __shared__ f64 scores[Threads / 32];
+    __shared__ int levels[Threads / 32];
+    alignas(16) __shared__ typename Out::Sample result[1];
+    Context context = output.prepare();
+    const Area tile = tile_of(output.tiling);
+    const int first = static_cast<int>(threadIdx.x) * each;
+    const auto count_at = [&](int level) -> u64 {
+      return counts.template load<1, Access::scalar>(context, level, tile.begin)[0];
+    };
+    u64 own_count = 0;
+    u64 own_sum = 0;
+    for (int level = first; level < first + each; ++level) {
+      own_count += count_at(level);
+      own_sum += count_at(level) * level;
+    }
+    auto [below, all] = block_prefix<Threads>(own_count);
+    auto [sum_below, sum] = block_prefix<Threads>(own_sum);
+    f64 best_score = 0;
+    int best = 0;
+    for (int level = first; level < first + each; ++level) {
+      const u64 count = count_at(level);
+      below += count;
+      sum_below += count * level;
+      if (count == 0 || below == all) continue;
+      const auto n0 = static_cast<f64>(below);
+      const auto n1 = static_cast<f64>(all - below);
+      const f64 apart = static_cast<f64>(sum_below) / n0 - static_cast<f64>(sum - sum_below) / n1;
+      if (const f64 score = (n0 * n1) * (apart * apart); score > best_score) {
+        best_score = score;
+        best = level;
+      }
+    }
+    keep_best(best_score, best);
+    if (threadIdx.x % 32 == 0) {
+      scores[threadIdx.x / 32] = best_score;
+      levels[threadIdx.x / 32] = best;
+    }
+    __syncthreads();
+    best_score = scores[threadIdx.x % (Threads / 32)];
+    best = levels[threadIdx.x % (Threads / 32)];
+    keep_best(best_score, best);
+    if (threadIdx.x == 0) result[0] = best;
+    __syncthreads();
+    context.shared = {result, 1, tile.y, tile.begin};
+    output.template store_tile<Threads>(context, tile);
+  }
+
+ private:
+  __forceinline__ static void keep_best(f64& score, int& level) {
+    const f64 best = fold_warp(score, [](f64 a, f64 b) { return max(a, b); });
+    level = fold_warp(score == best ? level : Levels, [](int a, int b) { return min(a, b); });
+    score = best;
+  }
+};
+
+}  // namespace pixlane::kernels

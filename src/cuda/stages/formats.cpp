@@ -1,0 +1,55 @@
+// The sources of kernels/formats.cuh.
+#include "ops/formats.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cuda/task_builder.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+Recipe yuv_to_rgb(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::YuvToRgb>();
+  build.note_pixels(16);
+  std::vector<Recipe> members{fixed(stage.weights)};
+  for (const ValueId plane : build[id].inputs) members.push_back(build.source(plane));
+  return compose(fmt::format("YuvToRgb<Yuv::{}, {}>", to_string(stage.format), members[1].type), members);
+}
+
+Recipe yuyv_luma(TaskBuilder& build, ValueId id) {
+  const Recipe source = build.source(build[id].inputs[0]);
+  return compose(fmt::format("OneChannel<false, 0, 2, {}>", source.type), {source});
+}
+
+Recipe unpack(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Unpack>();
+  build.note_pixels(16);
+  const Recipe source =
+      stage.kind == graph::StageKind::gather ? build.fed_source(id) : build.source(build[id].inputs[0]);
+  return compose(fmt::format("Unpack<{}, {}, {}>", stage.bits(), stage.is_split(), source.type), {source});
+}
+
+Recipe rescale(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Rescale>();
+  const ValueId input = build[id].inputs[0];
+  const Recipe source = build.source(input);
+  return compose(fmt::format("Rescale<{}, {}, {}, {}>", stage.period, build[input].element.type == f16,
+                             to_string(stage.output.type), source.type),
+                 {fixed(stage.scales), fixed(stage.offsets), source});
+}
+
+}  // namespace
+
+std::span<const Family> formats_families() {
+  static constexpr std::array families{Family{.handles = is<ops::YuvToRgb>, .source = yuv_to_rgb, .pixelwise = true},
+                                       Family{.handles = is<ops::YuyvLuma>, .source = yuyv_luma},
+                                       Family{.handles = is<ops::Unpack>, .source = unpack, .pixelwise = true},
+                                       Family{.handles = is<ops::Rescale>, .source = rescale, .samplewise = true}};
+  return families;
+}
+
+}  // namespace pixlane::gpu

@@ -1,0 +1,113 @@
+#include "ops/components.hpp"
+
+#include <pixlane/operators/measure.hpp>
+
+#include "core/fail.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::NodeData;
+
+/// The default limit. Every call clears the spare rows, which at this share are about as many bytes as the image.
+constexpr std::int64_t pixels_per_row = 64;
+constexpr std::int64_t least_rows = 1024;
+
+void check(const NodeData& node) {
+  if (const int given = node.integer("connectivity"); given != 4 && given != 8) {
+    fail("{}: connectivity must be 4 or 8, not {}", node.op->info.name, given);
+  }
+}
+
+std::shared_ptr<graph::Stage> resolve(const NodeData& node, const graph::Operands& in) {
+  require_one_channel(node, in[0]);
+  auto stage = std::make_shared<Components>();
+  stage->joins_diagonals = node.integer("connectivity") == 8;
+  stage->work = 40;
+  stage->output = {.type = u32};
+  if (node.op->kind == graph::StageKind::whole_image) return stage;
+  stage->output = {Kind::table, f64, Format::unspecified, Components::columns, graph::Axes::rows};
+  if (node.has("limit")) stage->limit = node.integer("limit");
+  return stage;
+}
+
+ParameterInfo connectivity_parameter() {
+  return {.name = "connectivity",
+          .kind = ParameterKind::integer,
+          .help = "8 if pixels that meet at a corner are connected, else 4.",
+          .default_value = 8.0,
+          .min = 4,
+          .max = 8};
+}
+
+constexpr std::string_view details =
+    R"(Takes one channel, in which all but 0 is foreground. Gives an `f64` table with a row for each component, in the order of
+their first pixels along the rows; the background has none. The centroid is the mean of the pixels' indices. These are the
+numbers of OpenCV's `connectedComponentsWithStats`, whose order differs.
+
+The table is allocated before its length is known. More components than `limit` are an error that says how many there are.
+After `regions` each patch keeps all its rows, as `Pipeline::run` leaves them: those not in use are zero, and if there are
+too few, the first cell is minus the number needed.)";
+
+}  // namespace
+
+std::int64_t Components::table_rows(Size input) const {
+  if (!makes_table()) return 0;
+  const std::int64_t possible =
+      joins_diagonals ? ceil_div(input.height, 2) * ceil_div(input.width, 2) : ceil_div(input.pixels(), 2);
+  return std::min(possible, limit.value_or(std::max(input.pixels() / pixels_per_row, least_rows)));
+}
+
+std::string Components::refuse_size(Size input) const {
+  // Runs of pixels are counted in 31 bits, and the GPU pads each row to 32 pixels.
+  if (input.height * round_up(input.width, 32) < std::int64_t{1} << 32 && input.width < std::int64_t{1} << 30)
+    return {};
+  return fmt::format("an image must have fewer than 2^32 pixels, and this is {}x{}", input.width, input.height);
+}
+
+Family components_family() {
+  return {
+      {.info = {.name = "components",
+                .summary = "The area, box and centroid of each connected component.",
+                .details = details,
+                .example = "gray | threshold(otsu) | components",
+                .types = {u8},
+                .parameters = {connectivity_parameter(),
+                               {.name = "limit",
+                                .kind = ParameterKind::integer,
+                                .help = "The most components. Default: one for each 64 pixels, and at least 1024.",
+                                .min = 1,
+                                .max = 1 << 30}},
+                .columns = {"area", "x", "y", "width", "height", "centroid_x", "centroid_y"}},
+       .kind = graph::StageKind::image_reduction,
+       .check = check,
+       .resolve = resolve},
+      {.info = {.name = "label",
+                .summary = "Gives each pixel the number of its connected component.",
+                .details =
+                    "Takes one channel and gives `u32`: 0 for the background, and `n + 1` for row `n` of `components`.",
+                .example = "gray | threshold(otsu) | label",
+                .types = {u8},
+                .parameters = {connectivity_parameter()}},
+       .kind = graph::StageKind::whole_image,
+       .check = check,
+       .resolve = resolve},
+  };
+}
+
+}  // namespace ops
+
+Node components(const Node& image, const ComponentsOptions& options) {
+  return apply(
+      "components", {image},
+      {{"connectivity", static_cast<double>(options.connectivity)}, ops::number_argument("limit", options.limit)});
+}
+
+Node label(const Node& image, const LabelOptions& options) {
+  return apply("label", {image}, {{"connectivity", static_cast<double>(options.connectivity)}});
+}
+
+}  // namespace pixlane

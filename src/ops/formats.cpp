@@ -1,0 +1,230 @@
+#include "ops/formats.hpp"
+
+#include <cmath>
+#include <pixlane/operators/formats.hpp>
+
+#include "core/encoding.hpp"
+#include "core/fail.hpp"
+#include "core/samples.hpp"
+#include "ops/channels.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::Expansion;
+using graph::NodeData;
+using graph::Operands;
+
+YuvToRgb::Weights weights_for(YuvMatrix matrix, YuvRange range) {
+  // OpenCV's, which are the standard's to three decimals.
+  if (matrix == YuvMatrix::bt601 && range == YuvRange::limited)
+    return {16, 1220542, 1673527, -409993, -852492, 2116026};
+  const double red = matrix == YuvMatrix::bt601 ? 0.299 : 0.2126;
+  const double blue = matrix == YuvMatrix::bt601 ? 0.114 : 0.0722;
+  const double green = 1 - red - blue;
+  const bool limited = range == YuvRange::limited;
+  const double chroma = limited ? 2 * 255.0 / 224 : 2;
+  const auto fixed = [](double weight) {
+    return static_cast<std::int32_t>(round_even(std::ldexp(weight, YuvToRgb::bits)));
+  };
+  return {limited ? 16 : 0,
+          fixed(limited ? 255.0 / 219 : 1),
+          fixed(chroma * (1 - red)),
+          fixed(-chroma * (1 - blue) * blue / green),
+          fixed(-chroma * (1 - red) * red / green),
+          fixed(chroma * (1 - blue))};
+}
+
+Expansion::Value select_channels(Expansion& steps, Expansion::Value image, const std::vector<int>& order,
+                                 const graph::Element& output) {
+  std::vector<Expansion::Value> planes;
+  for (const int channel : order) {
+    auto pick = std::make_shared<PickChannel>();
+    pick->output = {.type = output.type};
+    pick->channel = channel;
+    planes.push_back(steps.add(pick, {image}));
+  }
+  auto interleave = std::make_shared<Interleave>();
+  interleave->output = output;
+  return steps.add(interleave, planes);
+}
+
+Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  const graph::Element input = steps.element(in[0]);
+  if (input.format == Format::rgb) return in[0];
+  const graph::Element output{.type = input.type, .format = Format::rgb, .channels = 3};
+  if (!is_yuv(input.format)) {
+    const bool is_bgr = input.format == Format::bgr || input.format == Format::bgra;
+    return select_channels(steps, in[0],
+                           input.channels < 3 ? std::vector{0, 0, 0}
+                           : is_bgr           ? std::vector{2, 1, 0}
+                                              : std::vector{0, 1, 2},
+                           output);
+  }
+  auto stage = std::make_shared<YuvToRgb>();
+  stage->output = output;
+  stage->format = input.format;
+  stage->weights = weights_for(node.choice<YuvMatrix>("matrix"), node.choice<YuvRange>("range"));
+  stage->work = 10;
+  return steps.add(stage, in);
+}
+
+std::shared_ptr<graph::Stage> resolve_unpack(const NodeData& node, const Operands& in) {
+  require_one_channel(node, in[0]);
+  if (in[0].type == u16) return nullptr;
+  if (!node.has("format")) fail("unpack: for rows of u8, give their format, such as unpack(Mono12p)");
+  return std::make_shared<Unpack>(parse_format(node.word("format")));
+}
+
+void check_normalize(const NodeData& node) {
+  for (const double deviation : std::get<std::vector<double>>(node.argument("std"))) {
+    if (deviation == 0) fail("normalize: std must not be 0");
+  }
+  if (node.has("white") && node.number("white") == 0) fail("normalize: white must not be 0");
+}
+
+std::shared_ptr<graph::Stage> resolve_normalize(const NodeData& node, const Operands& in) {
+  const auto own_white = static_cast<double>(is_integer(in[0].type) ? highest(in[0].type) : 1);
+  const double white = node.has("white") ? node.number("white") : own_white;
+  const auto number = [&](std::string_view name, std::size_t channel) {
+    const auto& list = std::get<std::vector<double>>(node.argument(name));
+    if (list.size() != 1 && std::ssize(list) != in[0].channels) {
+      fail<TypeError>("normalize: {} has {} numbers, and the image {} channel(s)", name, list.size(), in[0].channels);
+    }
+    const double value = list[channel % list.size()];
+    if (!node.has("white") && own_white > 1 && std::abs(value) > 2) {
+      fail(
+          "normalize: {} is a fraction of white, so it cannot be {}; for numbers in the image's own levels, add "
+          "white=1",
+          name, value);
+    }
+    return value;
+  };
+  auto stage = std::make_shared<Rescale>();
+  stage->output = in[0].with_type(parse_type(node.word("type")));
+  stage->period = in[0].channels;
+  stage->work = 6;
+  for (std::size_t c = 0; c < static_cast<std::size_t>(stage->period); ++c) {
+    stage->scales[c] = static_cast<float>(1 / (white * number("std", c)));
+    stage->offsets[c] = static_cast<float>(-number("mean", c) / number("std", c));
+  }
+  return stage;
+}
+
+ParameterInfo per_channel(std::string_view name, std::string_view help) {
+  return {.name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4};
+}
+
+constexpr std::string_view rgb_details =
+    R"(Takes a view in the format `nv12`, `i420` or `yuyv`. Chroma is repeated, not blended. With `y = max(Y - 16, 0)`, or `Y` for
+the full range, `u = U - 128` and `v = V - 128`, each channel is `(weights . (y, u, v) + 2^19) >> 20`, saturated. The
+weights are the standard's times 2^20, rounded. The defaults have OpenCV's weights, and give the bytes of its `cvtColor`.
+HD video is usually `bt709`, and JPEG's YUV is `full`.
+
+Other images come out as RGB too: gray is repeated, BGR is turned round, and alpha is dropped.)";
+
+constexpr std::string_view unpack_details =
+    R"(The formats are GenICam's, and the result is `u16` from 0 to 1023 or 4095. A Bayer format is packed as the `Mono` one of the
+same ending. Each row must be whole bytes.
+
+| format | bytes |
+|---|---|
+| `Mono10p`, `Mono12p` | one stream of bits, each pixel's lowest first: four pixels in five bytes, or two in three |
+| `Mono10Packed`, `Mono12Packed` | two pixels in three bytes: the first's high 8 bits; the rest of the first from bit 0 and of the second from bit 4; the second's high 8 bits |
+
+A view that has one of these formats is unpacked for any operator, and `u16` passes through. Only such a view is unpacked
+box by box before `regions`.)";
+
+constexpr std::string_view normalize_details =
+    R"(`(sample / white - mean) / std`, as torchvision's `ToTensor` and `Normalize` give it. It is one `fma(sample, a, b)` in
+`f32`, with `a = 1 / (white * std)` and `b = -mean / std` rounded from `f64`. `f16` is that result rounded again. The
+numbers go with the channels in the image's own order, so put `rgb` first if it may be BGR.)";
+
+}  // namespace
+
+Unpack::Unpack(Format packing) : format(packing) {
+  output = {.type = u16};
+  work = 4;
+}
+
+Size Unpack::output_size(Size input) const {
+  if (kind == graph::StageKind::pointwise) return input;
+  return {input.height, input.width / group_of(format, 0).bytes * group_of(format, 0).across};
+}
+
+std::string Unpack::refuse_size(Size input) const {
+  const int bytes = group_of(format, 0).bytes;
+  if (kind == graph::StageKind::pointwise || input.width % bytes == 0) return {};
+  return fmt::format("a row must be a multiple of {} bytes, not {}", bytes, input.width);
+}
+
+Family formats_family() {
+  return {
+      {.info = {.name = "rgb",
+                .summary = "YUV, or any other image, to RGB.",
+                .details = rgb_details,
+                .example = "rgb(matrix=bt709)",
+                .parameters = {choice_parameter("matrix", "The standard that the YUV follows.", {"bt601", "bt709"},
+                                                "bt601"),
+                               choice_parameter("range", "Whether Y is from 16 to 235, or from 0 to 255.",
+                                                {"limited", "full"}, "limited")}},
+       .expand = expand_rgb,
+       .takes_yuv = true},
+      {.info = {.name = "unpack",
+                .summary = "Packed 10 or 12-bit samples to u16.",
+                .details = unpack_details,
+                .example = "unpack(Mono12p)",
+                .types = {u8, u16},
+                .parameters = {{.name = "format",
+                                .kind = ParameterKind::choice,
+                                .help = "How rows of u8 hold the samples.",
+                                .words = {"mono10p", "mono12p", "mono10packed", "mono12packed"}}}},
+       .kind = graph::StageKind::gather,
+       .resolve = resolve_unpack},
+      {.info = {.name = "normalize",
+                .summary = "Floats for a network: less a mean, over a deviation.",
+                .details = normalize_details,
+                .example = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)",
+                .parameters = {per_channel("mean", "One number, or one for each channel, as a fraction of white."),
+                               per_channel("std", "The same for the standard deviation."),
+                               {.name = "white",
+                                .help = "The sample that counts as 1. Default: 255, 65535 or 1, by the type."},
+                               choice_parameter("type", "The result's type.", {"f32", "f16"}, "f32")}},
+       .check = check_normalize,
+       .resolve = resolve_normalize},
+      {.info = {.name = "channels_first",
+                .summary = "Lays the result out as C x H x W.",
+                .details = "It must come last. An image is allocated with a plane for each channel, and patches as one "
+                           "array of N x C x H x W. The planes are written in the same pass.",
+                .example = "resize(224, 224) | channels_first",
+                .types = {u8, u16, i16, u32, f32, f16}},
+       .resolve = [](const NodeData&, const Operands&) { return std::shared_ptr<graph::Stage>(); },
+       .layout = Layout::planar},
+  };
+}
+
+}  // namespace ops
+
+Node rgb(const Node& image, const RgbOptions& options) {
+  return apply(
+      "rgb", {image},
+      {ops::choice_argument("rgb", "matrix", options.matrix), ops::choice_argument("rgb", "range", options.range)});
+}
+
+Node unpack(const Node& image, std::optional<Format> format) {
+  return apply("unpack", {image}, {{"format", format ? Argument(std::string(to_string(*format))) : Argument()}});
+}
+
+Node normalize(const Node& image, const std::vector<double>& mean, const std::vector<double>& std,
+               const NormalizeOptions& options) {
+  return apply(
+      "normalize", {image},
+      {{"mean", mean}, {"std", std}, ops::number_argument("white", options.white), ops::type_argument(options.type)});
+}
+
+Node channels_first(const Node& image) { return apply("channels_first", {image}); }
+
+}  // namespace pixlane

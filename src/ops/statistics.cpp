@@ -1,0 +1,131 @@
+#include "ops/statistics.hpp"
+
+#include <cmath>
+#include <limits>
+#include <pixlane/operators/measure.hpp>
+
+#include "core/fail.hpp"
+#include "core/samples.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::Axes;
+using graph::Expansion;
+using graph::NodeData;
+using graph::Operands;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+std::shared_ptr<graph::Stage> resolve_histogram(const NodeData& node, const Operands& in) {
+  auto stage = std::make_shared<Histogram>();
+  stage->output = {Kind::array, u32, Format::unspecified, in[0].channels, Axes::rows};
+  stage->bins = node.integer("bins");
+  stage->low = node.number("low");
+  const bool integers = is_integer(in[0].type);
+  const double high =
+      node.has("high") ? node.number("high") : static_cast<double>(integers ? highest(in[0].type) + 1 : 1);
+  const double range = high - stage->low;
+  if (!(range >= std::numeric_limits<float>::min()))
+    fail("histogram: high must be above low, but they are {} and {}", high, stage->low);
+  stage->end = integers ? high : std::nextafter(high, infinity);
+  // Rounded up, so that a sample on a boundary never falls short of its bin.
+  stage->scale = stage->bins / range;
+  if (std::fma(stage->scale, range, -stage->bins) < 0) stage->scale = std::nextafter(stage->scale, infinity);
+  stage->work = in[0].type == u8 ? 60 : 120;
+  return stage;
+}
+
+std::shared_ptr<graph::Stage> resolve_stats(const NodeData& /*node*/, const Operands& in) {
+  auto stage = std::make_shared<Stats>();
+  stage->output = {Kind::table, f64, Format::unspecified, Stats::columns, Axes::rows};
+  stage->channels = in[0].channels;
+  stage->work = 8 * size_of(in[0].type);
+  return stage;
+}
+
+Expansion::Value expand_otsu(const NodeData& /*node*/, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  const graph::Element image = steps.element(in[0]);
+  auto stage = std::make_shared<OtsuLevel>();
+  stage->kind = graph::StageKind::lookup;
+  stage->output = {Kind::array, image.type, Format::unspecified, image.channels, Axes::single};
+  return steps.add(stage, {steps.apply(histogram(input(), {.bins = static_cast<int>(highest(image.type)) + 1}), in)});
+}
+
+constexpr std::string_view histogram_details =
+    R"(Gives `u32` counts of bins x channels. The bins are equally wide, and each holds its lower boundary. Samples below `low`,
+from `high` on, and NaN are not counted, except that the last bin of an `f32` image holds `high` too, as NumPy's does. The
+bin is `(sample - low) * scale` in `f64`, rounded down, where `scale` is `bins / (high - low)` rounded up.)";
+
+constexpr std::string_view stats_details =
+    R"(Gives an `f64` table with a row for each channel. The deviation is that of the whole population,
+`sqrt(squares / count - mean * mean)`, as in OpenCV's `meanStdDev`. A NaN makes all but the count NaN.
+
+Integers add up exactly. Floats add up in `f64` in one order: pixel `x` of a row goes to partial sum `x % 32`, the upper
+half of those is added to the lower until one is left, and the rows' totals then add up in the same way.)";
+
+constexpr std::string_view otsu_details =
+    R"(Gives one row with a sample for each channel, of the image's type. That is the level that best parts the samples up to it from those
+above: the first with the greatest `n0 * n1 * (mean0 - mean1)^2` in `f64`, or 0 for a flat image. That is OpenCV's level,
+unless two are equally good but for rounding. In an operator of two inputs it stands for an image of that level, so
+`threshold(otsu)` is `greater(in, otsu(in))`.)";
+
+}  // namespace
+
+std::string Tally::refuse_size(Size input) const {
+  if (input.pixels() <= std::numeric_limits<std::uint32_t>::max()) return {};
+  return fmt::format("an image must have fewer than 2^32 pixels, and this is {}x{}; take it in parts", input.width,
+                     input.height);
+}
+
+Family statistics_family() {
+  const std::vector<std::string_view> each_channel{"channel0", "channel1", "channel2", "channel3"};
+  return {
+      {.info = {.name = "histogram",
+                .summary = "Counts each channel's samples in bins.",
+                .details = histogram_details,
+                .example = "histogram(bins=64)",
+                .parameters = {{.name = "bins",
+                                .kind = ParameterKind::integer,
+                                .help = "How many bins.",
+                                .default_value = 256.0,
+                                .min = 1,
+                                .max = 65536},
+                               {.name = "low", .help = "Where the first bin starts.", .default_value = 0.0},
+                               {.name = "high",
+                                .help = "Where the last bin ends. Default: 256, 65536 or 1, by the type."}},
+                .columns = each_channel},
+       .kind = graph::StageKind::image_reduction,
+       .resolve = resolve_histogram},
+      {.info = {.name = "stats",
+                .summary = "Each channel's minimum, maximum, mean and standard deviation.",
+                .details = stats_details,
+                .example = "stats",
+                .columns = {"count", "minimum", "maximum", "mean", "deviation"}},
+       .kind = graph::StageKind::image_reduction,
+       .resolve = resolve_stats},
+      {.info = {.name = "otsu",
+                .summary = "The level that parts dark from bright, by Otsu's method.",
+                .details = otsu_details,
+                .example = "gray | otsu",
+                .types = {u8, u16},
+                .columns = each_channel},
+       .expand = expand_otsu},
+  };
+}
+
+}  // namespace ops
+
+Node histogram(const Node& image, const HistogramOptions& options) {
+  return apply(
+      "histogram", {image},
+      {{"bins", static_cast<double>(options.bins)}, {"low", options.low}, ops::number_argument("high", options.high)});
+}
+
+Node stats(const Node& image) { return apply("stats", {image}); }
+Node otsu(const Node& image) { return apply("otsu", {image}); }
+
+}  // namespace pixlane

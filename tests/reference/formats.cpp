@@ -1,0 +1,86 @@
+// rgb, unpack, normalize and channels_first.
+#include <array>
+#include <cmath>
+
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+/// For Y, red's V, green's U and V, and blue's U, times 2^20.
+std::array<double, 5> yuv_weights(const Op& op) {
+  const bool full = op.word("range") == "full";
+  if (op.word("matrix") == "bt601") {
+    if (full) return {1048576, 1470104, -360853, -748826, 1858077};
+    return {1220542, 1673527, -409993, -852492, 2116026};
+  }
+  if (full) return {1048576, 1651297, -196424, -490864, 1945738};
+  return {1220945, 1879825, -223607, -558796, 2215014};
+}
+
+Image plain_copy(const ConstView& image) {
+  Image result =
+      allocate(Spec::image(image.shape(), image.type(), is_encoded(image.format()) ? Format::gray : image.format()));
+  fill(result, [&](Index y) { return load(image, y); });
+  return result;
+}
+
+}  // namespace
+
+Image rgb(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const Index channels = image.channels();
+  const Index red = image.format() == Format::bgr || image.format() == Format::bgra ? 2 : 0;
+  const std::array<double, 5> w = yuv_weights(op);
+  const double black = op.word("range") == "full" ? 0 : 16;
+  Image result = allocate(Spec::image({image.height(), image.width(), 3}, image.type()));
+  fill(result, [&](Index y) {
+    const Row pixels = load(image, y);
+    Row row;
+    for (const double* p = pixels.data(); p != pixels.data() + pixels.length(); p += channels) {
+      if (is_yuv(image.format())) {
+        const double u = p[1] - 128;
+        const double v = p[2] - 128;
+        for (const double chroma : {w[1] * v, w[2] * u + w[3] * v, w[4] * u}) {
+          row.push_back(std::floor((w[0] * std::max(p[0] - black, 0.0) + chroma) / 0x1p20 + 0.5));
+        }
+      } else {
+        for (const Index c : {red, Index{1}, 2 - red}) row.push_back(p[channels < 3 ? 0 : c]);
+      }
+    }
+    return row;
+  });
+  return result;
+}
+
+Image unpack(const Op& op, const Images& images) {
+  return plain_copy(images[0].type() == u8 ? images[0].with_format(parse_format(op.word("format"))) : images[0]);
+}
+
+Image normalize(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const double white = op.has("white") ? op.number("white") : (image.type() == f32 ? 1 : greatest(image.type()));
+  const auto of = [&](std::string_view name, Index i) {
+    const auto& list = std::get<std::vector<double>>(op.argument(name));
+    return list[static_cast<std::size_t>(i) % list.size()];
+  };
+  Image result = allocate_like(image, parse_type(op.word("type")));
+  fill(result, [&](Index y) {
+    Row row = load(image, y);
+    for (Index i = 0; i < row.length(); ++i) {
+      row[i] = std::fma(static_cast<float>(row[i]), static_cast<float>(1 / (white * of("std", i))),
+                        static_cast<float>(-of("mean", i) / of("std", i)));
+    }
+    return row;
+  });
+  return result;
+}
+
+Image channels_first(const Op& /*op*/, const Images& images) {
+  const ConstView& image = images[0];
+  Image result = allocate(Spec::image(image.shape(), image.type(), image.format(), Layout::planar));
+  fill(result, [&](Index y) { return load(image, y); });
+  return result;
+}
+
+}  // namespace pixlane::reference

@@ -1,0 +1,182 @@
+// histogram, stats, otsu, components and label.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+Line<Row> rows_of(const ConstView& image) {
+  Line<Row> rows;
+  for (Index y = 0; y < image.height(); ++y) rows.push_back(load(image, y));
+  return rows;
+}
+
+/// Whole numbers add up exactly.
+double total_of(const Row& items, bool whole) {
+  if (whole) {
+    std::uint64_t total = 0;
+    for (const double item : items) total += static_cast<std::uint64_t>(item);
+    return static_cast<double>(total);
+  }
+  Row partial(Index{32});
+  for (Index i = 0; i < items.length(); ++i) partial[i % 32] += items[i];
+  for (Index half = 16; half > 0; half /= 2) {
+    for (Index i = 0; i < half; ++i) partial[i] += partial[i + half];
+  }
+  return partial[0];
+}
+
+struct Labelled {
+  Line<Row> labels;
+  Index count = 0;
+};
+
+Labelled flood(const Op& op, const ConstView& image) {
+  const Line<Row> pixels = rows_of(image);
+  Labelled result{Line<Row>(pixels.size(), Row(image.width()))};
+  const bool diagonals = op.number("connectivity") == 8;
+  std::vector<std::array<Index, 2>> waiting;
+  const auto visit = [&](Index y, Index x) {
+    if (y < 0 || y >= image.height() || x < 0 || x >= image.width() || pixels[y][x] == 0 || result.labels[y][x] != 0)
+      return;
+    if (waiting.empty()) ++result.count;
+    result.labels[y][x] = static_cast<double>(result.count);
+    waiting.push_back({y, x});
+  };
+  for (Index first = 0; first < image.height() * image.width(); ++first) {
+    waiting.clear();
+    visit(first / image.width(), first % image.width());
+    for (std::size_t next = 0; next < waiting.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
+      const auto [y, x] = waiting[next];
+      for (Index k = 0; k < 9; ++k) {
+        if (diagonals || k % 2 == 1) visit(y + k / 3 - 1, x + k % 3 - 1);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Image histogram(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const bool floats = image.type() == f32;
+  const double bins = op.number("bins");
+  const double low = op.number("low");
+  const double high = op.has("high") ? op.number("high") : (floats ? 1 : greatest(image.type()) + 1);
+  double scale = bins / (high - low);
+  if (std::fma(scale, high - low, -bins) < 0) scale = std::nextafter(scale, infinity);
+  Line<Row> counts(static_cast<std::size_t>(bins), Row(image.channels()));
+  for (const Row& row : rows_of(image)) {
+    for (Index i = 0; i < row.length(); ++i) {
+      if (!(row[i] >= low && (row[i] < high || (floats && row[i] == high)))) continue;
+      ++counts[static_cast<Index>(std::min((row[i] - low) * scale, bins - 1))][i % image.channels()];
+    }
+  }
+  Image result = allocate(Spec::array({counts.length(), image.channels()}, u32));
+  fill(result, [&](Index bin) { return counts[bin]; });
+  return result;
+}
+
+Image stats(const Op& /*op*/, const Images& images) {
+  const ConstView& image = images[0];
+  const bool whole = image.type() != f32;
+  const Line<Row> rows = rows_of(image);
+  Image result = allocate(Spec::table(image.channels(), 5, f64));
+  fill(result, [&](Index channel) {
+    Row sums;
+    Row squares;
+    double least = infinity;
+    double most = -infinity;
+    for (const Row& row : rows) {
+      Row own;
+      for (Index i = channel; i < row.length(); i += image.channels()) own.push_back(row[i]);
+      sums.push_back(total_of(own, whole));
+      for (double& sample : own) {
+        if (std::isnan(sample) || sample < least || (sample == least && std::signbit(sample))) least = sample;
+        if (std::isnan(sample) || sample > most || (sample == most && !std::signbit(sample))) most = sample;
+        sample *= sample;
+      }
+      squares.push_back(total_of(own, whole));
+    }
+    const auto count = static_cast<double>(image.height() * image.width());
+    const double mean = total_of(sums, whole) / count;
+    const double variance = total_of(squares, whole) / count - mean * mean;
+    return Row{count, least, most, mean, variance < 0 ? 0 : std::sqrt(variance)};
+  });
+  return result;
+}
+
+Image otsu(const Op& /*op*/, const Images& images) {
+  const ConstView& image = images[0];
+  const Line<Row> rows = rows_of(image);
+  Row levels;
+  for (Index channel = 0; channel < image.channels(); ++channel) {
+    Row samples;
+    for (const Row& row : rows) {
+      for (Index i = channel; i < row.length(); i += image.channels()) samples.push_back(row[i]);
+    }
+    std::ranges::sort(samples);
+    const double sum = total_of(samples, true);
+    double level = 0;
+    double best = 0;
+    double sum_below = 0;
+    for (Index below = 1; below < samples.length(); ++below) {
+      sum_below += samples[below - 1];
+      if (samples[below - 1] == samples[below]) continue;
+      const auto n0 = static_cast<double>(below);
+      const auto n1 = static_cast<double>(samples.length() - below);
+      const double apart = sum_below / n0 - (sum - sum_below) / n1;
+      if (n0 * n1 * (apart * apart) <= best) continue;
+      best = n0 * n1 * (apart * apart);
+      level = samples[below - 1];
+    }
+    levels.push_back(level);
+  }
+  Image result = allocate(Spec::array({1, image.channels()}, image.type()));
+  store(result, 0, levels);
+  return result;
+}
+
+Image label(const Op& op, const Images& images) {
+  const Labelled labelled = flood(op, images[0]);
+  Image result = allocate_like(images[0], u32);
+  fill(result, [&](Index y) { return labelled.labels[y]; });
+  return result;
+}
+
+Image components(const Op& op, const Images& images) {
+  const auto [height, width, channels] = images[0].shape();
+  const Index possible =
+      op.number("connectivity") == 8 ? (height + 1) / 2 * ((width + 1) / 2) : (height * width + 1) / 2;
+  const Index limit = op.has("limit") ? op.integer("limit") : std::max<Index>(height * width / 64, 1024);
+  Image result = allocate(Spec::table(std::min(possible, limit), 7, f64));
+  const Labelled labelled = flood(op, images[0]);
+  if (labelled.count > limit) {
+    store(result, 0, Row{-static_cast<double>(labelled.count), 0, 0, 0, 0, 0, 0});
+    return result;
+  }
+  Line<Row> found(static_cast<std::size_t>(labelled.count) + 1, Row{0, infinity, infinity, 0, 0, 0, 0});
+  for (Index i = 0; i < height * width; ++i) {
+    const Index row = i / width;
+    const auto y = static_cast<double>(row);
+    const auto x = static_cast<double>(i % width);
+    Row& own = found[static_cast<Index>(labelled.labels[row][i % width])];
+    own = Row{own[0] + 1,          std::min(own[1], x), std::min(own[2], y), std::max(own[3], x),
+              std::max(own[4], y), own[5] + x,          own[6] + y};
+  }
+  for (Index n = 0; n < labelled.count; ++n) {
+    const Row& own = found[n + 1];
+    store(result, n,
+          Row{own[0], own[1], own[2], own[3] - own[1] + 1, own[4] - own[2] + 1, own[5] / own[0], own[6] / own[0]});
+  }
+  return result;
+}
+
+}  // namespace pixlane::reference
