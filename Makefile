@@ -11,7 +11,7 @@ JOBS ?= $(shell nproc)
 COMPILE := cmake --build --preset release --parallel $(JOBS)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
 
-.PHONY: program demo test everything lint format docs wheel deb check-install bench-python bench-files help clean
+.PHONY: program demo test everything lint format docs wheel deb check-install bench-python bench-operators bench-files help clean
 .NOTPARALLEL:
 
 program: ## Build build/release/bin/pixlane
@@ -63,6 +63,9 @@ check-install: wheel deb ## Try the wheel, a source install and the C++ package 
 bench-python: everything ## Time the five jobs through Python, beside C++, cv2 and kornia-rs
 	@$(SETUP) bench.txt
 	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
+
+bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/operators.py --json build/operators.json $(BENCH)
 
 bench-files: everything ## Time the command from file to file, beside libvips
 	@$(SETUP) libvips-tools time

@@ -6,10 +6,11 @@ bench: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="-
 	$(COMPILE) --target pixlane-bench
 	$(BUILD)/bin/pixlane-bench --json build/bench.json $(BENCH)
 
-bench-docs: ## Renew the tables and charts in docs/performance.md from docs/results
+bench-docs: ## Renew the tables and charts in docs from docs/results
 	@$(SETUP) charts.txt
 	$(PYTHON) bench/cpu_report.py docs
 	$(PYTHON) bench/gpu_report.py docs
+	$(PYTHON) bench/operators_report.py docs
 
 test-neon: ## Cross-build the library's tests for 64-bit Arm and run them under qemu-user
 	@$(SETUP) build libgtest-dev g++-aarch64-linux-gnu qemu-user

@@ -74,6 +74,7 @@ for purpose; do
       need_packages git clang-format-14 clang-tidy-22
       need_requirements lint
       ;;
+    sanitize) need_packages clang-22 libclang-rt-22-dev llvm-22 ;;
     package)
       need_packages git dpkg-dev file
       need_requirements package

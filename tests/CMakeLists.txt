@@ -56,6 +56,8 @@ if(PIXLANE_CORE_ONLY)
   return()
 endif()
 
+add_subdirectory(fuzz)
+
 # Debian has OpenCV's CMake package only together with all of its modules.
 find_path(PIXLANE_OPENCV_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv4 opencv5)
 foreach(module core imgproc imgcodecs)

@@ -8,6 +8,10 @@
 #include "os/memory.hpp"
 #include "os/process.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace pixlane {
 namespace {
 
@@ -24,10 +28,23 @@ constexpr std::int64_t held_per_peak = 2;
 /// Bounds the search for a block.
 constexpr std::size_t max_cached_blocks = 1024;
 
+/// Tells AddressSanitizer that only the first `used` bytes of a host block may be touched.
+void mark_in_use([[maybe_unused]] const Pool* pool, [[maybe_unused]] std::byte* data,
+                 [[maybe_unused]] std::int64_t bytes, [[maybe_unused]] std::int64_t used) {
+#ifdef __SANITIZE_ADDRESS__
+  if (pool != &host_pool()) return;
+  ASAN_POISON_MEMORY_REGION(data, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(data, used);
+#endif
+}
+
 class HostAllocator : public Allocator {
  public:
   std::byte* allocate(std::int64_t bytes) override { return os::allocate(bytes); }
-  void deallocate(std::byte* data, std::int64_t bytes) noexcept override { os::deallocate(data, bytes); }
+  void deallocate(std::byte* data, std::int64_t bytes) noexcept override {
+    mark_in_use(&host_pool(), data, bytes, bytes);
+    os::deallocate(data, bytes);
+  }
 };
 
 }  // namespace
@@ -79,6 +96,7 @@ Block Pool::try_take(std::int64_t bytes) {
   }
   stats_.used_bytes += block.bytes;
   peak_used_ = std::max(peak_used_, stats_.used_bytes);
+  mark_in_use(this, block.data, block.bytes, bytes);
   return {this, block.data, block.bytes};
 }
 
@@ -92,6 +110,7 @@ Block Pool::take(std::int64_t bytes) {
 
 void Pool::give_back(Cached block) noexcept {
   const std::lock_guard lock(mutex_);
+  mark_in_use(this, block.data, block.bytes, 0);
   stats_.used_bytes -= block.bytes;
   stats_.cached_bytes += block.bytes;
   cache_.push_back(block);

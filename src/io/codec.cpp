@@ -35,6 +35,13 @@ std::string extension_of(std::string_view path) {
 
 const Codec* codec_by_extension(std::string_view path) { return codec_named(extension_of(path)); }
 
+const Codec* codec_by_contents(std::string_view head) {
+  for (const Codec* codec : codecs()) {
+    if (codec->recognises != nullptr && codec->recognises(head)) return codec;
+  }
+  return nullptr;
+}
+
 }  // namespace io
 
 std::string_view to_string(FileFormat format) { return io::codec_for(format).name; }

@@ -70,6 +70,8 @@ std::span<const Codec* const> codecs();
 const Codec& codec_for(FileFormat format);
 /// Null if the path has no extension of a known format.
 const Codec* codec_by_extension(std::string_view path);
+/// By a file's first 12 bytes. Null if they are of no known format.
+const Codec* codec_by_contents(std::string_view head);
 /// In lower case and without the dot.
 std::string extension_of(std::string_view path);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/codec.hpp"
+#include "io/concatenated.hpp"
 #include "io/exif.hpp"
 
 namespace pixlane::io {
@@ -23,9 +24,7 @@ std::string_view foreign_format(std::string_view head) {
 const Codec& recognise(Source& source) {
   if (source.at_end()) source.fail("the file is empty");
   const std::string_view head = source.peek(12);
-  for (const Codec* codec : codecs()) {
-    if (codec->recognises != nullptr && codec->recognises(head)) return *codec;
-  }
+  if (const Codec* codec = codec_by_contents(head)) return *codec;
   if (const std::string_view name = foreign_format(head); !name.empty()) {
     source.fail("pixlane does not read {}; convert it, or pipe it in from ffmpeg -f yuv4mpegpipe", name);
   }
@@ -93,10 +92,10 @@ void Decoder::read_packed(const View& rows) {
   for (std::int64_t y = 0; y < rows.height(); ++y) source_.read(rows.row(y), rows.spec().row_bytes());
 }
 
-std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options) {
-  Source source(path);
+std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options) {
   const Codec& codec = options.raw.empty() ? recognise(source) : codec_for(FileFormat::raw);
-  std::unique_ptr<Decoder> decoder = codec.make_decoder(std::move(source), options);
+  const auto make = !source.size() && can_be_concatenated(codec) ? make_concatenated_decoder : codec.make_decoder;
+  std::unique_ptr<Decoder> decoder = make(std::move(source), options);
   decoder->format_ = codec.format;
   if (!decoder->next_frame()) decoder->source_.fail("the file has no frames");
   return decoder;

@@ -63,7 +63,7 @@ class Decoder {
   void read_packed(const View& rows);
 
  private:
-  friend std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options);
+  friend std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
 
   Source source_;
   std::int64_t max_pixels_;
@@ -76,6 +76,9 @@ class Decoder {
 };
 
 /// The decoder for the file's contents, at its first frame.
-std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options);
+std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
+inline std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options) {
+  return open_decoder(Source(path), options);
+}
 
 }  // namespace pixlane::io

@@ -32,24 +32,48 @@ void gather_sized(std::int64_t pixel_bytes, const std::byte* first, std::int64_t
   ((pixel_bytes == PixelBytes ? gather<PixelBytes>(first, x_step, y_step, rows) : void()), ...);
 }
 
+/// A TIFF header and its first directory. What lies past the end reads as 0.
+struct Tags {
+  std::string_view tiff;
+
+  std::uint32_t number(std::size_t at, std::size_t bytes) const {
+    if (at + bytes > tiff.size()) return 0;
+    return tiff.starts_with("MM") ? big_endian(tiff.substr(at, bytes)) : little_endian(tiff.substr(at, bytes));
+  }
+
+  /// A tag's one number, or the offset of its longer value; 0 if it is missing.
+  std::uint32_t value(std::uint32_t tag) const {
+    constexpr std::uint32_t long_type = 4;
+    constexpr std::uint32_t block_type = 7;
+    constexpr std::size_t entry_bytes = 12;
+    const std::size_t directory = number(4, 4);
+    for (std::size_t i = 0, count = number(directory, 2); i < count; ++i) {
+      const std::size_t entry = directory + 2 + i * entry_bytes;
+      const std::uint32_t type = number(entry + 2, 2);
+      if (number(entry, 2) == tag) return number(entry + 8, type == long_type || type == block_type ? 4 : 2);
+    }
+    return 0;
+  }
+};
+
 }  // namespace
 
 int exif_orientation(std::string_view tiff) {
   constexpr std::uint32_t orientation_tag = 0x112;
-  constexpr std::uint32_t long_type = 4;
-  constexpr std::size_t entry_bytes = 12;
-  const auto number = [&](std::size_t at, std::size_t bytes) -> std::uint32_t {
-    if (at + bytes > tiff.size()) return 0;
-    return tiff.starts_with("MM") ? big_endian(tiff.substr(at, bytes)) : little_endian(tiff.substr(at, bytes));
-  };
-  const std::size_t directory = number(4, 4);
-  for (std::size_t i = 0, count = number(directory, 2); i < count; ++i) {
-    const std::size_t entry = directory + 2 + i * entry_bytes;
-    if (number(entry, 2) != orientation_tag) continue;
-    const std::uint32_t value = number(entry + 8, number(entry + 2, 2) == long_type ? 4 : 2);
-    return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
-  }
-  return 1;
+  const std::uint32_t value = Tags{tiff}.value(orientation_tag);
+  return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
+}
+
+std::vector<std::int64_t> extra_picture_offsets(std::string_view index) {
+  constexpr std::uint32_t count_tag = 0xB001;
+  constexpr std::uint32_t entries_tag = 0xB002;
+  constexpr std::size_t entry_bytes = 16;
+  const Tags tags{index};
+  const std::size_t count = std::min<std::size_t>(tags.value(count_tag), index.size() / entry_bytes);
+  const std::size_t entries = tags.value(entries_tag);
+  std::vector<std::int64_t> offsets;
+  for (std::size_t i = 1; i < count; ++i) offsets.push_back(tags.number(entries + i * entry_bytes + 8, 4));
+  return offsets;
 }
 
 Spec upright_spec(const Spec& stored, int orientation) {

@@ -84,6 +84,9 @@ class NpyDecoder : public Decoder {
     const Image stored = stored_.is_native() ? Image() : Image({1, stored_.bytes(count)}, u8);
     std::byte* const raw = stored_.is_native() ? to : stored.data();
     source().read(raw, stored_.bytes(count));
+    if (!source().size() && source().position() == data_at_ + frames_ * frame_bytes_ && source().peek(6) == magic) {
+      source().fail("a second .npy array follows the first; send one array of all frames");
+    }
     if (big_endian_) swap_bytes(raw, count, stored_.bits / 8);
     if (raw == to || stored_.unpack(raw, count, to)) return;
     source().fail("it has negative int32 values, for which pixlane has no type; save it after .astype('float32')");

@@ -45,6 +45,8 @@ Source::Source(const std::string& path)
       size_(path == "-" ? std::nullopt : file_.size()),
       buffer_(buffer_bytes) {}
 
+Source::Source(os::File file) : file_(std::move(file)), size_(file_.size()), buffer_(buffer_bytes) {}
+
 std::int64_t Source::read_file(void* data, std::int64_t bytes) {
   const std::int64_t got = file_.read_some(data, bytes, size_ ? std::optional(end_position_) : std::nullopt);
   end_position_ += got;

@@ -25,6 +25,7 @@ class Source {
  public:
   /// "-" is standard input.
   explicit Source(const std::string& path);
+  explicit Source(os::File file);
 
   const std::string& name() const { return file_.name(); }
   std::int64_t position() const { return end_position_ - std::ssize(unread_); }
@@ -33,6 +34,8 @@ class Source {
 
   /// The next `count` bytes, or all that are left, without passing them. `count` is at most 4096.
   std::string_view peek(std::size_t count);
+  /// The bytes that can be passed without a wait.
+  std::string_view buffered() const { return unread_; }
   bool at_end() { return peek(1).empty(); }
   /// The next byte, or -1 at the end.
   int get();

@@ -44,19 +44,6 @@ std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::
   return stage;
 }
 
-ParameterInfo count_parameter(std::string_view name, std::string_view help, double default_value, double max) {
-  return {
-      .name = name, .kind = ParameterKind::integer, .help = help, .default_value = default_value, .min = 1, .max = max};
-}
-
-ParameterInfo flag_parameter(std::string_view name, std::string_view help) {
-  return {.name = name, .kind = ParameterKind::flag, .help = help, .default_value = std::string("false")};
-}
-
-NamedArgument flag_argument(std::string name, bool value) {
-  return {std::move(name), std::string(value ? "true" : "false")};
-}
-
 constexpr std::string_view details =
     R"(Takes one channel and gives an `f32` array of (height / cell) x (width / cell) x bins; partial cells are dropped. The
 gradient is 3x3 Sobel with `mirror`, and a zero gradient casts no vote.
@@ -77,8 +64,8 @@ Family orientation_histogram_family() {
                     .summary = "A histogram of gradient directions for each cell.",
                     .details = details,
                     .example = "gray | orientation_histogram(cell=8, bins=9)",
-                    .parameters = {count_parameter("cell", "A cell's width and height in pixels.", 8, 4096),
-                                   count_parameter("bins", "The bins of each cell.", 9, 360),
+                    .parameters = {whole_parameter("cell", "A cell's width and height in pixels.", 1, 4096, 8),
+                                   whole_parameter("bins", "The bins of each cell.", 1, 360, 9),
                                    flag_parameter("signed", "Whether the bins cover 360 degrees, not 180."),
                                    choice_parameter("weight", "What a pixel's vote is.", {"magnitude", "count"},
                                                     "magnitude"),

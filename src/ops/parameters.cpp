@@ -17,9 +17,30 @@ ParameterInfo choice_parameter(std::string_view name, std::string_view help, std
           .words = std::move(words)};
 }
 
+ParameterInfo whole_parameter(std::string_view name, std::string_view help, double min, double max,
+                              std::optional<double> default_value) {
+  return {.name = name,
+          .kind = ParameterKind::integer,
+          .help = help,
+          .required = !default_value,
+          .default_value = default_value ? Argument(*default_value) : Argument(),
+          .min = min,
+          .max = max};
+}
+
+ParameterInfo flag_parameter(std::string_view name, std::string_view help) {
+  return {.name = name, .kind = ParameterKind::flag, .help = help, .default_value = std::string("false")};
+}
+
 ParameterInfo border_parameter() {
   return choice_parameter("border", "How the image goes on past its edges.",
                           {"mirror", "reflect", "replicate", "constant"}, "mirror");
+}
+
+ParameterInfo blank_border_parameter() {
+  ParameterInfo parameter = border_parameter();
+  parameter.default_value = std::string("constant");
+  return parameter;
 }
 
 ParameterInfo border_value_parameter() {
@@ -81,6 +102,10 @@ NamedArgument word_argument(std::string_view op, std::string_view parameter, std
   const auto& words = info.parameters[graph::parameter_index(info, parameter)].words;
   if (index >= words.size()) fail("{}: {} has no choice number {}", op, parameter, index);
   return {std::string(parameter), std::string(words[index])};
+}
+
+NamedArgument flag_argument(std::string name, bool value) {
+  return {std::move(name), std::string(value ? "true" : "false")};
 }
 
 NamedArgument type_argument(std::optional<Type> type) {

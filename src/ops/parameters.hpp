@@ -10,10 +10,19 @@
 
 namespace pixlane::ops {
 
+/// The greatest width or height that an argument may give.
+inline constexpr double max_side = 1 << 29;
+
 /// One of `words`, which are in the order of the matching enum.
 ParameterInfo choice_parameter(std::string_view name, std::string_view help, std::vector<std::string_view> words,
                                std::string_view default_word);
+/// Required unless it has a default.
+ParameterInfo whole_parameter(std::string_view name, std::string_view help, double min, double max,
+                              std::optional<double> default_value = {});
+ParameterInfo flag_parameter(std::string_view name, std::string_view help);
 ParameterInfo border_parameter();
+/// The same with `constant` as the default, for the operators whose result shows the border.
+ParameterInfo blank_border_parameter();
 ParameterInfo border_value_parameter();
 ParameterInfo norm_parameter(std::string_view default_word);
 ParameterInfo type_parameter(std::string_view help, bool required = false);
@@ -35,6 +44,7 @@ template <class Enum>
 NamedArgument choice_argument(std::string_view op, std::string_view parameter, Enum value) {
   return word_argument(op, parameter, static_cast<std::size_t>(value));
 }
+NamedArgument flag_argument(std::string name, bool value);
 NamedArgument type_argument(std::optional<Type> type);
 NamedArgument number_argument(std::string_view name, std::optional<double> value);
 

@@ -12,11 +12,10 @@ namespace {
 using graph::NodeData;
 using graph::Operands;
 
-constexpr double max_side = 1 << 29;
 constexpr double bilinear_work = 40;
 
 ParameterInfo side_parameter(std::string_view name, std::string_view help) {
-  return {.name = name, .kind = ParameterKind::integer, .help = help, .required = true, .min = 1, .max = max_side};
+  return whole_parameter(name, help, 1, max_side);
 }
 
 template <class Gather>

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
 import pixlane as pl
 from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, scene
@@ -61,6 +62,38 @@ def test_any_format_goes_through_pipes(kind):
     pl.write("in", scene((200, 300, 3)), format=kind)
     pl.write("expected", pl.gray(pl.read("in")), format=kind)
     assert command("run", "gray", "-", "-o", "-", input=Path("in").read_bytes()).stdout == Path("expected").read_bytes()
+
+
+def encoded(image, kind):
+    pl.write("one", image, format=kind)
+    return Path("one").read_bytes(), pl.read("one")
+
+
+@pytest.mark.parametrize("kinds", ["png png png", "jpeg jpeg jpeg", "bmp bmp bmp", "jpeg png bmp pnm"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_files_that_follow_one_another_in_a_pipe_are_frames(kinds, threads):
+    files = [encoded(scene((200 + i, 300, 3), seed=i), kind) for i, kind in enumerate(kinds.split())]
+    command("run", "in", "-", "-o", "all.tif", "--threads", threads, input=b"".join(data for data, _ in files))
+    for found, (_, expected) in zip(pl.read_frames("all.tif"), files, strict=True):
+        assert_same(found, expected)
+
+
+def test_what_cameras_append_to_a_jpeg_is_no_frame():
+    images = [Image.fromarray(scene((40, 60, 3), seed=seed)) for seed in range(2)]
+    images[0].save("two.jpg", "MPO", save_all=True, append_images=images[1:])
+    photo = Path("two.jpg").read_bytes() + b"\0\0ftyp\xff\xd8\xff\x01"
+    command("run", "in", "-", "-o", "one.png", input=photo)
+    assert_same(pl.read("one.png"), pl.read("two.jpg"))
+    command("run", "in", "-", "-o", "all.tif", input=3 * photo)
+    assert_same(np.stack(pl.read_frames("all.tif")), np.stack(3 * [pl.read("two.jpg")]))
+
+
+def test_no_file_in_a_pipe_is_lost_in_silence():
+    png, jpeg, npy = (encoded(scene((20, 30, 3)), kind)[0] for kind in ("png", "jpeg", "npy"))
+    assert "holds one image" in command("run", "in", "-", "-o", "a.png", input=2 * png, status=2).stderr
+    assert "cut off" in command("run", "in", "-", "-o", "a.png", input=png[:-40], status=1).stderr
+    assert "another starts" in command("run", "in", "-", "-o", "a.tif", input=jpeg[:-9] + jpeg, status=1).stderr
+    assert "second .npy" in command("run", "in", "-", "-o", "a.tif", input=2 * npy, status=1).stderr
 
 
 def test_each_frame_comes_out_before_the_next_goes_in():

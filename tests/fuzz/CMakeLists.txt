@@ -1,0 +1,10 @@
+# `make fuzz` builds this with Clang. Any other build only compiles it, which keeps it fit.
+add_library(pixlane_fuzz_targets OBJECT targets.cpp)
+target_link_libraries(pixlane_fuzz_targets PRIVATE pixlane_io)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(pixlane_fuzz)
+  target_link_libraries(pixlane_fuzz PRIVATE pixlane_fuzz_targets pixlane_io)
+  target_link_options(pixlane_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_compile_options(pixlane_fuzz_targets PRIVATE -O0)
+endif()
