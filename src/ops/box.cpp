@@ -19,7 +19,7 @@ using graph::Expansion;
 using graph::NodeData;
 
 /// A sum of `u8` samples then fits 31 bits.
-constexpr int max_side = 2047;
+constexpr int max_window = 2047;
 /// The most that running sums cost, in the unit of Stage::work.
 constexpr double running_work = 16;
 
@@ -90,11 +90,11 @@ bool is_box(const IntegerFilter& filter) {
   return (type == u8 || type == u16) && ones(filter.row) && ones(filter.column) && filter.divisor == area &&
          filter.bias == 0 && filter.least == 0 && filter.greatest == area * highest(type) &&
          filter.rounding == IntegerFilter::Rounding::nearest_even &&
-         std::max(filter.halo.width(), filter.halo.height()) <= max_side;
+         std::max(filter.halo.width(), filter.halo.height()) <= max_window;
 }
 
 Family box_family() {
-  std::vector<ParameterInfo> box_parameters = window_parameters(max_side);
+  std::vector<ParameterInfo> box_parameters = window_parameters(max_window);
   box_parameters.insert(box_parameters.end(), {border_parameter(), border_value_parameter()});
   return {
       {.info = {.name = "box",
@@ -113,7 +113,7 @@ Family box_family() {
                                 .help = "The window's width and height; odd.",
                                 .required = true,
                                 .min = 3,
-                                .max = max_side},
+                                .max = max_window},
                                {.name = "offset", .help = "Taken from the mean.", .default_value = 0.0},
                                choice_parameter("method", "How the window is weighted.", {"mean", "gaussian"}, "mean"),
                                {.name = "invert",
