@@ -124,10 +124,10 @@ class CommandLine {
     WriteOptions& write = settings_.write;
     add(command, "Output", "-o,--output", "PATH", settings_.outputs,
         "One for each output: a file, a folder/, - for standard output, or a pattern with {stem}, {name}, {dir}, "
-        "{index}, {frame} or {box}")
-        ->required();
+        "{index}, {frame} or {box}. A table is printed without one");
     add(command, "Output", "--format", "NAME", format_,
-        "png, jpeg, tiff, bmp, pnm, npy, y4m, raw or csv [by the extension; for -, the input's]");
+        "png, jpeg, tiff, bmp, pnm, npy, y4m, raw, csv, json or text [by the extension; for -, the input's, or text "
+        "for a table]");
     add(command, "Output", "--quality", "N", write.quality, "JPEG: 1 to 100 [90]");
     add(command, "Output", "--compression", "NAME", write.compression,
         "TIFF: none, lzw, deflate, zstd, packbits or jpeg [none]");

@@ -44,7 +44,7 @@ std::string values_of(const ParameterInfo& parameter) {
     case ParameterKind::integer:
       return "a whole number" + range;
     case ParameterKind::number:
-      return "a number" + range;
+      return "a number" + range + (parameter.words.empty() ? "" : ", or " + one_of(parameter.words));
     case ParameterKind::flag:
       return "true or false";
     case ParameterKind::choice:
@@ -57,8 +57,16 @@ std::string values_of(const ParameterInfo& parameter) {
   return fmt::format("up to {0}x{0} numbers, or a name", parameter.max);
 }
 
+std::string columns_of(const OperatorInfo& info) {
+  std::string text;
+  for (const std::string_view column : info.columns)
+    text += fmt::format("{}`{}`", text.empty() ? " Columns: " : ", ", column);
+  return text.empty() ? text : text + ".";
+}
+
 std::string page_of(const OperatorInfo& info) {
-  std::string text = fmt::format("{}\n\n{} Takes {}.\n", signature(info), info.summary, types_of(info));
+  std::string text =
+      fmt::format("{}\n\n{} Takes {}.{}\n", signature(info), info.summary, types_of(info), columns_of(info));
   for (const ParameterInfo& parameter : info.parameters) {
     text += fmt::format("\n  {}: {}\n      {}", parameter.name, values_of(parameter), parameter.help);
   }
@@ -67,8 +75,8 @@ std::string page_of(const OperatorInfo& info) {
 }
 
 std::string markdown_of(const OperatorInfo& info) {
-  std::string text =
-      fmt::format("\n## {}\n\n`{}`\n\n{} Takes {}.\n", info.name, signature(info), info.summary, types_of(info));
+  std::string text = fmt::format("\n## {}\n\n`{}`\n\n{} Takes {}.{}\n", info.name, signature(info), info.summary,
+                                 types_of(info), columns_of(info));
   if (!info.parameters.empty()) text += "\n| argument | values | meaning |\n|---|---|---|\n";
   for (const ParameterInfo& parameter : info.parameters) {
     std::string help;

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
+#include "graph/node.hpp"
 #include "io/samples.hpp"
 
 namespace pixlane::cli {
@@ -98,13 +99,31 @@ void Claims::claim(const std::string& path) {
   if (!claimed_.insert(path).second) fail("{}: two frames would both be written here; add {{index}} to the name", path);
 }
 
-Destination::Destination(std::string pattern, const Settings& settings, bool signed_bins, Claims& claims,
-                         Report& report)
+std::vector<std::string> output_patterns(const Settings& settings, const Pipeline& pipeline) {
+  if (std::ssize(settings.outputs) == pipeline.output_count()) return settings.outputs;
+  const graph::Operator* op = pipeline.outputs()[0].data().op;
+  if (settings.outputs.empty() && pipeline.output_count() == 1 && op != nullptr && !op->info.columns.empty())
+    return {"-"};
+  fail<UsageError>("the pipeline has {} output(s), so it needs as many -o (--output), not {}", pipeline.output_count(),
+                   settings.outputs.size());
+}
+
+Destination::Destination(std::string pattern, const Settings& settings, const Node& output, bool signed_bins,
+                         Claims& claims, Report& report)
     : pattern_(std::move(pattern)), settings_(settings), signed_bins_(signed_bins), claims_(claims), report_(report) {
+  if (const graph::Operator* op = output.data().op) {
+    columns_.assign(op->info.columns.begin(), op->info.columns.end());
+    channels_first_ = op->layout == Layout::planar;
+  }
   // With {name} the format is that of each input.
   const Origin any{.path = "input.png"};
-  as_usage([&] { io::codec_to_write(pattern_.path(any), options_for(any)); });
-  if (pattern_.text() == "-" && settings.write.format != FileFormat::csv && os::output_is_terminal()) {
+  FileFormat format{};
+  as_usage([&] { format = io::codec_to_write(pattern_.path(any), options_for(any)).format; });
+  if (channels_first_ && format != FileFormat::npy && format != FileFormat::raw) {
+    fail<UsageError>("{}: channels_first is for .npy and raw files", pattern_.text());
+  }
+  const bool is_text = format == FileFormat::csv || format == FileFormat::json || format == FileFormat::text;
+  if (pattern_.text() == "-" && !is_text && os::output_is_terminal()) {
     fail<UsageError>("standard output is a terminal; redirect it, or ask for --format csv");
   }
 }
@@ -120,8 +139,16 @@ WriteOptions Destination::options_for(const Origin& origin) const {
   options.icc_profile = origin.icc_profile;
   if (!settings_.frame_rate_given && !origin.frame_rate.empty()) options.frame_rate = origin.frame_rate;
   const bool keeps_name = pattern_.text().ends_with("{name}") && io::codec_by_extension(origin.path) == nullptr;
+  options.columns = columns_;
+  if (!options.format && pattern_.text() == "-" && !columns_.empty()) options.format = FileFormat::text;
   if (!options.format && (pattern_.text() == "-" || keeps_name)) options.format = origin.format;
   return options;
+}
+
+ConstView Destination::as_stored(const Image& result) const {
+  if (!channels_first_ || result.spec().kind() != Kind::image) return result;
+  return {result.data(), Spec::array({1, result.channels(), result.height(), result.width()}, result.type()), packed,
+          result.memory()};
 }
 
 std::unique_ptr<io::Writer> Destination::open(const Origin& origin, std::int64_t box) const {

@@ -49,13 +49,20 @@ class Claims {
   std::set<std::string> claimed_;
 };
 
+/// One for each output. Throws UsageError if -o does not give them.
+std::vector<std::string> output_patterns(const Settings& settings, const Pipeline& pipeline);
+
 class Destination {
  public:
-  Destination(std::string pattern, const Settings& settings, bool signed_bins, Claims& claims, Report& report);
+  Destination(std::string pattern, const Settings& settings, const Node& output, bool signed_bins, Claims& claims,
+              Report& report);
 
   const PathPattern& pattern() const { return pattern_; }
   /// Whether other frames may go to the same file as this one.
   bool is_shared(const Origin& origin) const;
+
+  /// What to write for a result that the library has allocated. A writer would interleave its planes.
+  ConstView as_stored(const Image& result) const;
 
   /// For a frame that is not shared; any thread may call these.
   std::unique_ptr<io::Writer> open(const Origin& origin, std::int64_t box = 0) const;
@@ -73,6 +80,8 @@ class Destination {
   PathPattern pattern_;
   const Settings& settings_;
   bool signed_bins_;
+  std::vector<std::string> columns_;
+  bool channels_first_ = false;
   Claims& claims_;
   Report& report_;
   std::unique_ptr<io::Writer> shared_;

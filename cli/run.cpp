@@ -83,14 +83,12 @@ class Job {
  public:
   Job(const Settings& settings, Report& report)
       : settings_(settings), report_(report), pipeline_(load_pipeline(settings)), parts_(pipeline_) {
-    if (std::ssize(settings.outputs) != pipeline_.output_count()) {
-      fail<UsageError>("the pipeline has {} output(s), so it needs as many -o, not {}", pipeline_.output_count(),
-                       settings.outputs.size());
-    }
+    const std::vector<std::string> patterns = output_patterns(settings, pipeline_);
     if (settings.window > 0 && !pipeline_.reduces_frames())
       fail<UsageError>("--window is for sum_frames and mean_frames");
-    for (const std::string& pattern : settings.outputs) {
-      destinations_.emplace_back(pattern, settings, has_argument(pipeline_, "signed", "true"), claims_, report);
+    for (std::size_t i = 0; i < patterns.size(); ++i) {
+      destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i],
+                                 has_argument(pipeline_, "signed", "true"), claims_, report);
     }
     known_.resize(parts_.slot_count());
     for (std::size_t input = 0; input < static_cast<std::size_t>(pipeline_.input_count()); ++input) {
@@ -223,7 +221,7 @@ class Job {
       const Report::Timer timer(report_, Phase::read);
       inputs.emplace_back(item.slots[slot].load());
     }
-    if (part.pipeline == copies_) return {item.slots[part.inputs[0]].image};
+    if (part.pipeline == copies_ && !is_encoded(inputs[0][0].format())) return {item.slots[part.inputs[0]].image};
     const Report::Timer timer(report_, Phase::compute);
     std::vector<Image> images;
     for (const Result& result : part.pipeline.evaluate(inputs, options)) images.push_back(result.images[0]);
@@ -373,7 +371,7 @@ class Job {
       const Destination& target = *targets_[i];
       const Image& result = item.results[i];
       if (target.pattern().each() != PathPattern::Each::box) {
-        if (!target.is_shared(item.origin)) (file++)->second->write(result);
+        if (!target.is_shared(item.origin)) (file++)->second->write(target.as_stored(result));
         continue;
       }
       if (result.spec().dims().rank() != 4)
@@ -390,7 +388,8 @@ class Job {
   void write_shared(const Item& item) {
     const Report::Timer timer(report_, Phase::write);
     for (std::size_t i = 0; i < item.results.size(); ++i) {
-      if (targets_[i]->is_shared(item.origin)) targets_[i]->shared(item.origin).write(item.results[i]);
+      if (targets_[i]->is_shared(item.origin))
+        targets_[i]->shared(item.origin).write(targets_[i]->as_stored(item.results[i]));
     }
   }
 

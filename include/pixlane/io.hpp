@@ -15,7 +15,7 @@
 
 namespace pixlane {
 
-enum class FileFormat : std::uint8_t { png, jpeg, tiff, bmp, pnm, npy, y4m, raw, csv };
+enum class FileFormat : std::uint8_t { png, jpeg, tiff, bmp, pnm, npy, y4m, raw, csv, json, text };
 
 PIXLANE_API std::string_view to_string(FileFormat format);
 /// Takes a format's name or one of its extensions, and throws ArgumentError for any other.
@@ -24,7 +24,7 @@ PIXLANE_API FileFormat parse_file_format(std::string_view name);
 struct ReadOptions {
   /// The page or frame that `read` gives.
   std::int64_t frame = 0;
-  /// For frames with no header: their size and format, such as "1920x1080:rgb24".
+  /// For frames with no header: their size and format, such as "1920x1080:rgb24" or "4096x3000:Mono12p".
   std::string raw{};
   /// A frame with more pixels is refused before any memory is taken for it.
   std::int64_t max_pixels = std::int64_t{1} << 30;
@@ -65,6 +65,8 @@ struct WriteOptions {
   bool signed_bins = false;
   /// 0 follows `set_threads`.
   int threads = 0;
+  /// CSV, JSON and text: the names along the last axis, such as `describe("components").columns`.
+  std::vector<std::string> columns{};
 };
 
 /// The file appears whole or not at all. Throws TypeError for a value that the format cannot hold. In a format for

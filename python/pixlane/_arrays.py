@@ -15,6 +15,8 @@ import numpy.typing as npt
 from . import _core, _errors
 
 DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "u32": "uint32", "f32": "float32"}
+_INPUT_DTYPES = ", ".join([*DTYPES.values(), "float16"])
+DTYPES |= {"f16": "float16", "f64": "float64"}
 MEMORIES = {"pageable": 1, "pinned": 2, "device": 3}
 
 _TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
@@ -26,9 +28,12 @@ _LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
 def _refuse_dtype(dtype: object, conversion: str) -> _errors.TypeError:
     name = str(dtype)
     wanted = "uint8" if "bool" in name else {">u2": "uint16", ">i2": "int16", ">u4": "uint32"}.get(name, "float32")
-    return _errors.TypeError(
-        f"pixlane takes {', '.join(DTYPES.values())}, not {name}; convert it with {conversion.format(wanted)}"
-    )
+    return _errors.TypeError(f"pixlane takes {_INPUT_DTYPES}, not {name}; convert it with {conversion.format(wanted)}")
+
+
+def refuse_float64(array: Any) -> None:
+    """Only tables are float64."""
+    raise _refuse_dtype("float64", ".to(torch.{})" if _is(array, "torch", "Tensor") else ".astype('{}')")
 
 
 def type_name(dtype: Any) -> str:
@@ -59,6 +64,12 @@ class DeviceArray:
         self.shape = tuple(shape)
         self.dtype: np.dtype[Any] = np.dtype(DTYPES[name])
         self._memory, self._pointer = _core.empty(self.shape, name, MEMORIES["device"], device)
+
+    def first_rows(self, count: int) -> "DeviceArray":
+        """A copy of so many rows of a table."""
+        part = DeviceArray((count, *self.shape[1:]), self.dtype, f"cuda:{self.__dlpack_device__()[1]}")
+        _core.copy_on_device(self._pointer, part._pointer, math.prod(part.shape) * self.dtype.itemsize)
+        return part
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -284,6 +295,23 @@ def box_table(boxes: Any) -> Any:
     if described.type != "f32" or described.strides[1] != 4:
         raise _errors.TypeError("boxes in device memory must be packed float32")
     return boxes
+
+
+def trimmed(table: Any) -> Any:
+    """The rows in use of a table that a pipeline has written into `out`. For a table on a GPU, it waits.
+
+    Raises ValueError, with the number of rows needed, if there was no room for all.
+    """
+    rows = _core.rows_in_use(table)
+    if not isinstance(table, DeviceArray):
+        return table[:rows]
+    return table.first_rows(rows)
+
+
+def with_table_trimmed(result: Any, output: int) -> Any:
+    if isinstance(result, tuple):
+        return (*result[:output], with_table_trimmed(result[output], 0), *result[output + 1 :])
+    return [trimmed(table) for table in result] if isinstance(result, list) else trimmed(result)
 
 
 def hand_over(library: Library, result: Any) -> Any:

@@ -17,7 +17,8 @@ def read(path: Path, *, out: Any = None, frame: int = 0, raw: str = "", max_pixe
 
     out: memory to read into. It may be pinned, on a device, or a `view` in BGR order or with channels first.
     frame: the page or frame, from 0.
-    raw: for frames with no header, their size and format, such as "1920x1080:rgb24".
+    raw: for frames with no header, their size and format, such as "1920x1080:rgb24". YUV and packed formats
+        such as "nv12" and "Mono12p" give a `view` of the bytes.
     max_pixels: a larger frame is refused before any memory is taken for it.
     """
     return _core.read(path, _core.ReadOptions(frame, raw, max_pixels), out)
@@ -63,7 +64,8 @@ def write(
 ) -> None:
     """Writes an image, a batch or histograms. The file appears whole or not at all.
 
-    format: "png", "jpeg", "tiff", "bmp", "pnm", "npy", "y4m", "raw" or "csv"; by default by the extension.
+    format: "png", "jpeg", "tiff", "bmp", "pnm", "npy", "y4m", "raw", "csv", "json" or "text"; by default by the
+        extension.
     quality: for JPEG, 1 to 100.
     compression: for TIFF, "none", "lzw", "deflate", "zstd", "packbits" or "jpeg".
     level: for PNG, deflate and zstd, from 1, the fastest, to 9, the smallest.

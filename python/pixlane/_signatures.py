@@ -19,6 +19,7 @@ def is_type(parameter: _core.ParameterInfo) -> bool:
 def _annotation(parameter: _core.ParameterInfo) -> str:
     words = f"Literal[{', '.join(map(repr, parameter.words))}]"
     kinds = {"integer": "int", "number": "float", "flag": "bool", "choice": words}
+    kinds["number"] += f" | {words}" * bool(parameter.words)
     annotation = "DTypeLike" if is_type(parameter) else kinds.get(parameter.kind, "ArrayLike")
     optional = not parameter.required and parameter.default is None
     return annotation + (" | None" if optional else "")

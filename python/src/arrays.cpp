@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <pixlane/memory.hpp>
+#include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
 #include "cuda/backend.hpp"
@@ -22,7 +23,7 @@ constexpr std::int64_t least_pooled_bytes = 32 << 10;
 
 nb::dlpack::dtype dtype_of(Type type) {
   auto code = type == i16 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
-  if (type == f32) code = nb::dlpack::dtype_code::Float;
+  if (type == f32 || type == f16 || type == f64) code = nb::dlpack::dtype_code::Float;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
@@ -57,7 +58,7 @@ bool is_list(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_C
 /// A View's label, or else `outer` on the object.
 Labelled label_of(nb::handle object, const Labelled& outer = {}) {
   if (!is_numpy_array(object) && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
-  return {nb::borrow(object), outer.format, outer.channels_first};
+  return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma};
 }
 
 Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels) {
@@ -74,7 +75,8 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
              : "For channels first, pass pixlane.view(array, layout='chw'); for a stack of gray frames, "
                "array[..., None].");
   }
-  return Spec::image(shape, frame.type, label.format.value_or(Format::unspecified));
+  const Format format = label.format.value_or(Format::unspecified);
+  return Spec::image(shape, frame.type, is_encoded(format) ? Format::unspecified : format);
 }
 
 /// One long row with as many samples.
@@ -140,7 +142,7 @@ std::optional<View> Array::view(const Spec& spec, bool channels_first) const {
 Axes Form::axes_of(const Spec& spec) const {
   Axes axes;
   const bool is_image = spec.kind() == Kind::image;
-  const bool shows_channels = !is_image || spec.shape().channels > 1 || frames == Frames::stacked;
+  const bool shows_channels = !is_image || spec.shape().channels > 1 || frames == Frames::stacked || shows_one_channel;
   if (is_image && channels_first && shows_channels) axes.add(spec.shape().channels);
   for (int axis = 0; axis < spec.dims().rank() - 1; ++axis) axes.add(spec.dims()[axis]);
   if (shows_channels && !(is_image && channels_first)) axes.add(spec.dims()[spec.dims().rank() - 1]);
@@ -168,8 +170,33 @@ void Arrays::wait_for_device() {
 
 void Arrays::synchronize(Stream stream) const { gpu::synchronize(gpu::locate(device_memory_, 1).device, stream); }
 
+View Arrays::encoded_view(const View& bytes, const Labelled& label) {
+  if (!label.chroma.is_valid()) return bytes.with_format(*label.format);
+  const Spec spec = Spec::encoded(bytes.height(), bytes.width(), *label.format);
+  std::vector<View::Plane> planes;
+  const auto add = [&](const std::optional<View>& plane) {
+    const auto index = static_cast<int>(planes.size());
+    if (!plane || plane->type() != u8 || plane->spec().planes() != 1 || plane->height() != spec.rows(index) ||
+        plane->spec().row_bytes() != spec.row_bytes(index) ||
+        (plane->memory() == Memory::device) != (bytes.memory() == Memory::device)) {
+      fail("plane {} of {} must be {} rows of {} bytes side by side, in the same kind of memory as the first", index,
+           to_string(spec), spec.rows(index), spec.row_bytes(index));
+    }
+    planes.push_back({plane->data(), plane->stride()});
+  };
+  add(bytes);
+  for (const nb::handle object : label.chroma) {
+    const Array plane = adopt(object);
+    add(plane.shape.rank == 2 || plane.shape.rank == 3 ? plane.view(spec_of_frame(plane, {}, false), false)
+                                                       : std::nullopt);
+  }
+  return {planes, spec, bytes.memory()};
+}
+
 void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels) {
   const Array array = adopt(object);
+  if (array.type == f64) helper("refuse_float64")(object);
+  const bool encoded = label.format && is_encoded(*label.format);
   const int rank = array.shape.rank;
   const bool listed = value.form.frames == Frames::list;
   if (rank < 2 || (rank == 4 && listed)) {
@@ -188,7 +215,7 @@ void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, b
     const std::optional<View> view = (rank == 4 ? array[i] : array).view(spec, label.channels_first);
     // The frames of a batch must also have one layout.
     if (view && (value.views.empty() || view->spec().layout() == value.views[0].spec().layout())) {
-      value.views.push_back(*view);
+      value.views.push_back(encoded ? encoded_view(*view, label) : *view);
       continue;
     }
     value.views.resize(before);
@@ -225,13 +252,24 @@ View Arrays::table(nb::handle object) {
   return view_of(adopt(helper("box_table")(object))).value();
 }
 
+View Arrays::result_table(nb::handle object) {
+  const Array array = adopt(object);
+  const bool fits = array.type == f64 && array.shape.rank == 2;
+  const std::optional<View> view =
+      fits ? array.view(Spec::table(array.shape[0], array.shape[1], f64), false) : std::nullopt;
+  if (!view)
+    fail<TypeError>("a table is rows of float64 side by side, but this array is {} of {}", text_of(array.shape),
+                    to_string(array.type));
+  return *view;
+}
+
 Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) {
   const Labelled label = label_of(object, {{}, {}, form.channels_first});
   Value value{{form.frames == Frames::single ? Frames::single : Frames::list, false}, {}, {}};
   const auto add = [&](const Array& array, const Labelled& its) {
     Spec spec = specs[value.views.size()];
-    if (its.format && spec.kind() == Kind::image) spec = Spec::image(spec.shape(), spec.type(), *its.format);
-    const Axes wanted = Form{form.frames, its.channels_first}.axes_of(spec);
+    if (spec.kind() == Kind::image) spec = Spec::image(spec.shape(), spec.type(), its.format.value_or(spec.format()));
+    const Axes wanted = Form{form.frames, its.channels_first, form.shows_one_channel}.axes_of(spec);
     const bool same_shape = array.shape == wanted ||
                             array.shape == Form{Frames::stacked, its.channels_first}.axes_of(spec) ||
                             (array.shape == Form{}.axes_of(spec) && spec.shape().channels == 1);
@@ -271,7 +309,8 @@ Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) 
 
 nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value) {
   // A single result keeps its channel axis if the frames that it is made from had theirs.
-  const Form each{like.form.frames == Frames::stacked ? Frames::stacked : form.frames, form.channels_first};
+  const Form each{like.form.frames == Frames::stacked ? Frames::stacked : form.frames, form.channels_first,
+                  form.shows_one_channel};
   value.form.frames = form.frames == Frames::single ? Frames::single : Frames::list;
   const auto allocate_frames = [&](const Spec& spec, std::int64_t count) {
     Axes axes;
@@ -321,12 +360,13 @@ void bind_arrays(nb::module_& module) {
   nb::class_<Labelled>(module, "View", "An array with a label on its channels and axes, as `view` makes it.")
       .def(
           "__init__",
-          [](Labelled* self, nb::object array, std::optional<std::string_view> format, bool channels_first) {
+          [](Labelled* self, nb::object array, std::optional<std::string_view> format, bool channels_first,
+             nb::object chroma) {
             std::optional<Format> parsed;
             if (format) parsed = *format == "array" ? Format::unspecified : parse_format(*format);
-            new (self) Labelled{std::move(array), parsed, channels_first};
+            new (self) Labelled{std::move(array), parsed, channels_first, chroma.is_none() ? nb::object() : chroma};
           },
-          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"))
+          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"), nb::arg("chroma") = nb::none())
       .def_ro("array", &Labelled::array);
 
   module.def("empty", [](const std::vector<std::int64_t>& shape, std::string_view type, int memory,
@@ -339,6 +379,21 @@ void bind_arrays(nb::module_& module) {
       image = empty(spec, static_cast<Memory>(memory), device);
     }
     return nb::make_tuple(to_python(image, shape, device), reinterpret_cast<std::uintptr_t>(image.data()));
+  });
+  module.def("rows_in_use", [](nb::handle table) {
+    Arrays arrays;
+    const View view = arrays.result_table(table);
+    std::int64_t rows = 0;
+    arrays.run([&] { rows = trimmed(view, arrays.stream()).height(); });
+    return rows;
+  });
+  module.def("copy_on_device", [](nb::handle from, nb::handle to, std::int64_t bytes) {
+    const auto view = [&](nb::handle pointer) {
+      return View(pointer_from<void*>(pointer), {1, bytes}, u8, packed, Format::gray, Memory::device);
+    };
+    if (bytes == 0) return;
+    copy(view(from), view(to));
+    gpu::synchronize(gpu::locate(view(to).data(), 1).device, nullptr);
   });
   module.def("device_of", [](nb::handle pointer) { return gpu::locate(pointer_from<const void*>(pointer), 1).device; });
   module.def("memory_of",

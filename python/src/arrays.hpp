@@ -23,6 +23,7 @@ struct Labelled {
   nb::object array;
   std::optional<Format> format;  ///< `unspecified` marks an array that is no image, such as histograms.
   bool channels_first = false;
+  nb::object chroma{};  ///< A tuple of YUV's other planes, if the array does not hold them.
 };
 
 /// The lengths of a Python array's axes.
@@ -58,6 +59,8 @@ struct Form {
 
   Frames frames = Frames::single;
   bool channels_first = false;
+  /// One channel has an axis too, as a network expects.
+  bool shows_one_channel = false;
 
   /// The axes of one frame.
   Axes axes_of(const Spec& spec) const;
@@ -83,6 +86,8 @@ class Arrays {
   Value input(nb::handle object, bool any_channels = false);
   /// A table of boxes.
   View table(nb::handle object);
+  /// A table that a pipeline has written.
+  View result_table(nb::handle object);
   /// The caller's memory for `specs`, in `form` unless it is a list or a View.
   Value output(nb::handle object, std::span<const Spec> specs, Form form);
   /// New memory for `specs`, of the same library and on the same device as `like`. Returns what the caller gets.
@@ -103,6 +108,7 @@ class Arrays {
 
  private:
   Array adopt(nb::handle object);
+  View encoded_view(const View& bytes, const Labelled& label);
   void add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels);
   void synchronize(Stream stream) const;
 

@@ -4,6 +4,7 @@
 #include <pixlane/memory.hpp>
 
 #include "core/fail.hpp"
+#include "graph/node.hpp"
 
 namespace pixlane::python {
 
@@ -50,7 +51,16 @@ void Call::set_outputs(nb::handle out) {
   const Frames frames = first_batch == values_.end() ? Frames::single : first_batch->form.frames;
   nb::list results = several ? nb::list() : nb::steal<nb::list>(nb::handle());
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    const Form form{specs[i].scope == Scope::frame ? frames : Frames::single, values_.front().form.channels_first};
+    const Spec first = specs[i].specs.empty() ? Spec() : specs[i].specs.front();
+    const graph::Operator* op = pipeline_.outputs()[i].data().op;
+    const bool planar = op != nullptr && op->layout == Layout::planar;
+    Form form{specs[i].scope == Scope::frame ? frames : Frames::single, planar || values_.front().form.channels_first,
+              planar};
+    if (allocated_ && first.kind() == Kind::table) {
+      // Each frame's table has a length of its own.
+      if (form.frames == Frames::stacked) form.frames = Frames::list;
+      tables_out_.push_back(i);
+    }
     Value value;
     if (allocated_) {
       result_ = arrays_.allocate(specs[i].specs, form, values_.front(), value);
@@ -76,7 +86,12 @@ void Call::copy_inputs() {
   for (View& table : tables_) table = copies_.emplace_back(clone(table));
 }
 
-nb::object Call::result() const { return allocated_ ? in_library_of(values_.front(), result_) : result_; }
+nb::object Call::result() const {
+  if (!allocated_) return result_;
+  nb::object result = result_;
+  for (const std::size_t index : tables_out_) result = helper("with_table_trimmed")(result, index);
+  return in_library_of(values_.front(), result);
+}
 
 nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {
   Call call(pipeline, inputs, boxes);

@@ -41,6 +41,8 @@ class Call {
   std::vector<Image> copies_;
   nb::object result_;
   bool allocated_ = false;
+  /// The outputs that are tables.
+  std::vector<std::size_t> tables_out_;
 };
 
 /// All of a call: what `Pipeline.__call__` does.

@@ -9,6 +9,7 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "core/fail.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -21,7 +22,12 @@ auto without_gil(Work work) {
   return work();
 }
 
-nb::object array_of(const Image& image) { return to_python(image, Form().axes_of(image.spec()).span()); }
+nb::object array_of(const Image& image) {
+  const Spec& spec = image.spec();
+  if (!is_encoded(spec.format())) return to_python(image, Form().axes_of(spec).span());
+  const Spec rows = Spec::image({spec.bytes() / spec.row_bytes(), spec.row_bytes()}, u8);
+  return nb::cast(Labelled{array_of({View(image.data(), rows), image.owner()}), spec.format()});
+}
 
 nb::object read_one(const Path& path, const ReadOptions& options, nb::handle out) {
   if (out.is_none()) return array_of(without_gil([&] { return read(path, options); }));
@@ -29,6 +35,7 @@ nb::object read_one(const Path& path, const ReadOptions& options, nb::handle out
   Arrays arrays;
   const Value given = arrays.input(out);
   const ConstView first = given.views.at(0);
+  if (is_encoded(first.format())) fail("out cannot be {}: read such frames without it", to_string(first.format()));
   const Spec spec = Spec::image(first.shape(), first.type(), first.format());
   const View view = arrays.output(out, {&spec, 1}, {}).views.front();
   arrays.wait_for_device();

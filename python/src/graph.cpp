@@ -73,6 +73,7 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("details", &OperatorInfo::details)
       .def_ro("example", &OperatorInfo::example)
       .def_ro("inputs", &OperatorInfo::inputs)
+      .def_ro("columns", &OperatorInfo::columns)
       .def_ro("takes_number", &OperatorInfo::takes_number)
       .def_ro("parameters", &OperatorInfo::parameters, nb::rv_policy::copy)
       .def_prop_ro("takes_boxes", [](const OperatorInfo& self) {

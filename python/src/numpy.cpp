@@ -10,7 +10,8 @@ namespace pixlane::python {
 namespace {
 
 /// In the order of Type.
-constexpr std::array<int, 5> type_numbers{NPY_UINT8, NPY_UINT16, NPY_INT16, NPY_UINT32, NPY_FLOAT32};
+constexpr std::array<int, 7> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  NPY_UINT32,
+                                          NPY_FLOAT32, NPY_FLOAT16, NPY_FLOAT64};
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 

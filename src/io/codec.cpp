@@ -20,9 +20,10 @@ const Codec* codec_named(std::string_view name) {
 
 std::span<const Codec* const> codecs() {
   // In the order of FileFormat, and never destroyed, so that a thread may still read a file at exit.
-  static const std::array<const Codec*, 9> all{new Codec(png_codec()), new Codec(jpeg_codec()), new Codec(tiff_codec()),
-                                               new Codec(bmp_codec()), new Codec(pnm_codec()),  new Codec(npy_codec()),
-                                               new Codec(y4m_codec()), new Codec(raw_codec()),  new Codec(csv_codec())};
+  static const std::array<const Codec*, 11> all{
+      new Codec(png_codec()), new Codec(jpeg_codec()), new Codec(tiff_codec()), new Codec(bmp_codec()),
+      new Codec(pnm_codec()), new Codec(npy_codec()),  new Codec(y4m_codec()),  new Codec(raw_codec()),
+      new Codec(csv_codec()), new Codec(json_codec()), new Codec(text_codec())};
   return all;
 }
 

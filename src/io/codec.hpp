@@ -57,6 +57,8 @@ struct Codec {
   std::unique_ptr<Encoder> (*make_encoder)(Sink& sink, const WriteOptions& options) = nullptr;
 };
 
+inline std::vector<Type> all_types() { return {u8, u16, i16, u32, f16, f64, f32}; }
+
 template <class DecoderType>
 std::unique_ptr<Decoder> make_decoder(Source source, const ReadOptions& options) {
   return std::make_unique<DecoderType>(std::move(source), options);
@@ -85,6 +87,8 @@ Codec npy_codec();
 Codec y4m_codec();
 Codec raw_codec();
 Codec csv_codec();
+Codec json_codec();
+Codec text_codec();
 std::unique_ptr<Encoder> make_png_encoder(Sink& sink, const WriteOptions& options);
 std::unique_ptr<Encoder> make_tiff_encoder(Sink& sink, const WriteOptions& options);
 

@@ -88,8 +88,12 @@ Spec Decoder::image_spec(std::int64_t width, std::int64_t height, std::int64_t c
 }
 
 void Decoder::read_packed(const View& rows) {
-  if (rows.stride() == rows.spec().row_bytes()) return source_.read(rows.data(), rows.spec().bytes());
-  for (std::int64_t y = 0; y < rows.height(); ++y) source_.read(rows.row(y), rows.spec().row_bytes());
+  for (int plane = 0; plane < rows.spec().planes(); ++plane) {
+    const std::int64_t count = rows.spec().rows(plane);
+    const std::int64_t bytes = rows.spec().row_bytes(plane);
+    const std::int64_t at_once = rows.stride(plane) == bytes ? count : 1;
+    for (std::int64_t y = 0; y < count; y += at_once) source_.read(rows.row(y, plane), at_once * bytes);
+  }
 }
 
 std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options) {

@@ -34,7 +34,8 @@ Image read(const std::filesystem::path& path, const ReadOptions& options) {
 void read(const std::filesystem::path& path, const View& out, const ReadOptions& options) {
   const std::unique_ptr<io::Decoder> decoder = open_frame(path, options);
   const Spec& spec = decoder->spec();
-  if (out.spec().dims() != spec.dims() || out.type() != spec.type() || out.spec().kind() != Kind::image) {
+  const bool recodes = out.format() != spec.format() && (is_encoded(out.format()) || is_encoded(spec.format()));
+  if (out.spec().dims() != spec.dims() || out.type() != spec.type() || out.spec().kind() != Kind::image || recodes) {
     fail("{} is {}, but the output is {}", decoder->name(), to_string(spec), to_string(out.spec()));
   }
   const Memory memory = out.memory() == Memory::unknown ? memory_of(out.data()) : out.memory();

@@ -136,7 +136,7 @@ class NpyEncoder : public Encoder {
   void write(const Band& band) override { sink_.write_rows(band.rows); }
 
   void end_file() override {
-    constexpr std::array<std::string_view, 5> codes{"|u1", "<u2", "<i2", "<u4", "<f4"};
+    constexpr std::array<std::string_view, 7> codes{"|u1", "<u2", "<i2", "<u4", "<f4", "<f2", "<f8"};
     std::vector<std::int64_t> dims(spec_.dims().begin(), spec_.dims().end());
     if (dims.size() == 4) {
       dims[0] = rows_;
@@ -173,6 +173,7 @@ Codec npy_codec() {
           .name = "npy",
           .title = ".npy",
           .extensions = {"npy"},
+          .types = all_types(),
           .many_frames = true,
           .frames_alike = true,
           .holds_arrays = true,

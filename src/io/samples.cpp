@@ -78,7 +78,8 @@ double load_number(const std::byte* row, std::int64_t index, Type type) {
   if (type == u16) return load<std::uint16_t>(row, index);
   if (type == i16) return load<std::int16_t>(row, index);
   if (type == u32) return load<std::uint32_t>(row, index);
-  return load<float>(row, index);
+  if (type == f16) return from_half(load<std::uint16_t>(row, index));
+  return type == f64 ? load<double>(row, index) : load<float>(row, index);
 }
 
 void swap_bytes(std::byte* samples, std::int64_t count, int size) {

@@ -72,6 +72,15 @@ bool set_raw_pixels(VideoFormat& video, std::string_view name) {
       {"bgra64", Format::bgra, u16},
       {"rgbf32", Format::rgb, f32},
   }};
+  if (name == "yuyv422" || name == "yuv422_8") name = "yuyv";
+  if (name == "rgb8" || name == "bgr8" || name == "rgba8" || name == "bgra8") name.remove_suffix(1);
+  // GenICam's samples of over 8 bits take two bytes, unless the name goes on.
+  const bool is_bayer = name.size() > 7 && name.starts_with("bayer");
+  if (const auto bits = parse_integer(name.substr(is_bayer ? 7 : std::min<std::size_t>(4, name.size())));
+      (is_bayer || name.starts_with("mono")) && bits) {
+    video.type = *bits == 8 ? u8 : u16;
+    return *bits >= 8 && *bits <= 16;
+  }
   video.big_endian = name.ends_with("be");
   if (video.big_endian || name.ends_with("le")) name.remove_suffix(2);
   if (name.starts_with("yuv")) {
@@ -87,7 +96,8 @@ bool set_raw_pixels(VideoFormat& video, std::string_view name) {
     const std::size_t colon = name.find(':');
     video.format = parse_format(name.substr(0, colon));
     if (colon != std::string_view::npos) video.type = parse_type(name.substr(colon + 1));
-    return video.format != Format::unspecified;
+    if (is_encoded(video.format)) return colon == std::string_view::npos && !video.big_endian;
+    return video.format != Format::unspecified && video.type != f64;
   } catch (const ArgumentError&) {
     return false;
   }
@@ -106,10 +116,12 @@ VideoFormat parse_raw(const std::string& given) {
     fail("raw frames are described as WxH:FORMAT, such as 640x480:rgb24, not '{}'", given);
   if (!set_raw_pixels(video, std::string_view(text).substr(colon + 1))) {
     fail(
-        "'{}' is not a raw format: expected gray, gray16le, rgb24, bgr24, rgba, rgb48le, yuv420p or the like, or a "
+        "'{}' is not a raw format: expected gray, gray16le, rgb24, bgr24, rgba, rgb48le, yuv420p, nv12, Mono12p, "
+        "BayerRG8 or the like, or a "
         "format and a type such as rgb:f32",
         text.substr(colon + 1));
   }
+  if (is_encoded(video.format)) Spec::encoded(video.height, video.width, video.format);
   return video;
 }
 
@@ -122,12 +134,14 @@ class VideoDecoder : public Decoder {
   Frame frame_here(const VideoFormat& video) {
     video_ = video;
     const Spec spec = image_spec(video.width, video.height, channels_of(video.format), video.type);
-    const std::int64_t bytes = video.yuv ? video.yuv->bytes() : spec.bytes();
+    const Spec stored = is_encoded(video.format) ? Spec::encoded(video.height, video.width, video.format)
+                                                 : Spec::image(spec.shape(), spec.type(), video.format);
+    const std::int64_t bytes = video.yuv ? video.yuv->bytes() : stored.bytes();
     frame_end_ = source().position() + bytes;
     if (source().size() && source().size() < frame_end_) frame_is_cut_off();
-    return {.stored = Spec::image(spec.shape(), spec.type(), video.format),
+    return {.stored = stored,
             .last = source().size() == frame_end_,
-            .held_because = video.yuv ? "its planes follow one another" : ""};
+            .held_because = video.yuv || stored.planes() > 1 ? "its planes follow one another" : ""};
   }
 
   /// Passes what is left of the last frame. False if nothing follows it.
@@ -296,6 +310,7 @@ Codec raw_codec() {
           .name = "raw",
           .title = "raw",
           .extensions = {"raw", "bin"},
+          .types = all_types(),
           .many_frames = true,
           .frames_alike = true,
           .holds_arrays = true,

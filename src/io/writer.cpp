@@ -55,13 +55,18 @@ const Codec& codec_to_write(const std::string& path, const WriteOptions& options
   }
   if (options.format) return codec_for(*options.format);
   if (const Codec* codec = codec_by_extension(path)) return *codec;
-  fail("{}: the name gives no format; end it in .png, .jpg, .tif, .bmp, .pnm, .npy, .y4m, .raw or .csv", path);
+  fail("{}: the name gives no format; end it in .png, .jpg, .tif, .bmp, .pnm, .npy, .y4m, .raw, .csv, .json or .txt",
+       path);
 }
 
 Writer::Writer(std::string path, WriteOptions options)
     : path_(std::move(path)), options_(std::move(options)), codec_(codec_to_write(path_, options_)) {}
 
 void Writer::check(const Spec& spec) const {
+  if (is_encoded(spec.format())) {
+    fail<TypeError>("{}: a file cannot hold {}; pass it through {} first", path_, to_string(spec.format()),
+                    is_yuv(spec.format()) ? "rgb" : "unpack");
+  }
   if (first_ && !codec_.many_frames) {
     fail<TooManyFrames>("{}: {} holds one image, and there are more; write {}", path_, codec_.title,
                         formats_that([](const Codec& codec) { return codec.many_frames; }));
@@ -138,7 +143,7 @@ void Writer::write_frame(const ConstView& frame) {
 void Writer::write(const ConstView& value) {
   const Spec& spec = value.spec();
   if (takes_bands(spec)) return write_frame(value);
-  if (spec.dims().rank() != 3 && !is_patches(spec)) {
+  if ((spec.dims().rank() != 3 && !is_patches(spec)) || !options_.columns.empty()) {
     fail<TypeError>("{}: {} cannot hold {}; write .npy or .csv", path_, codec_.title, to_string(spec));
   }
   const bool histograms = spec.format() == Format::unspecified;

@@ -41,7 +41,7 @@ std::shared_ptr<graph::Stage> resolve_histogram(const NodeData& node, const Oper
 
 std::shared_ptr<graph::Stage> resolve_stats(const NodeData& /*node*/, const Operands& in) {
   auto stage = std::make_shared<Stats>();
-  stage->output = {Kind::table, f64, Format::unspecified, Stats::columns, Axes::rows};
+  stage->output = {Kind::array, f64, Format::unspecified, Stats::columns, Axes::rows};
   stage->channels = in[0].channels;
   stage->work = 8 * size_of(in[0].type);
   return stage;
@@ -61,7 +61,7 @@ from `high` on, and NaN are not counted, except that the last bin of an `f32` im
 bin is `(sample - low) * scale` in `f64`, rounded down, where `scale` is `bins / (high - low)` rounded up.)";
 
 constexpr std::string_view stats_details =
-    R"(Gives an `f64` table with a row for each channel. The deviation is that of the whole population,
+    R"(Gives `f64` with a row for each channel. The deviation is that of the whole population,
 `sqrt(squares / count - mean * mean)`, as in OpenCV's `meanStdDev`. A NaN makes all but the count NaN.
 
 Integers add up exactly. Floats add up in `f64` in one order: pixel `x` of a row goes to partial sum `x % 32`, the upper

@@ -17,8 +17,7 @@ using graph::Element;
 using graph::StageKind;
 
 void check_operand(const graph::Operator& op, const Element& element) {
-  if (element.kind == Kind::table)
-    fail<TypeError>("{} does not take a table, which can only be an output", op.info.name);
+  if (element.type == f64) fail<TypeError>("{} does not take a table, which can only be an output", op.info.name);
   if (element.kind != Kind::image && !op.takes_arrays) fail<TypeError>("{} takes an image, not an array", op.info.name);
   if (is_yuv(element.format) && !op.takes_yuv) {
     fail<TypeError>("{} does not take {}: add rgb or gray before it", op.info.name, to_string(element.format));

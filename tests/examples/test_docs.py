@@ -39,16 +39,16 @@ def test_pipeline_text_parses():
     assert [f"pixlane: {caught.value}\n"] == blocks("docs/language.md", "text")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/camera.md"])
 def test_commands_run(page):
     ffmpeg("-loop", 1, "-i", "photo.jpg", "-frames:v", 3, "-c:v", "mpeg4", "in.mp4")
     script = "".join(code for code in blocks(page, "sh") if "pixlane run" in code)
     path = f"{PROGRAM.parent}:{os.environ['PATH']}"
     subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], env={"PATH": path}, check=True)
-    assert pl.read("edges.png").any()
+    assert "deviation" in Path("stats.json").read_text() if "camera" in page else pl.read("edges.png").any()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/camera.md"])
 def test_python_runs(page):
     names = {}
     exec("".join(blocks(page, "python")), names)
@@ -57,7 +57,7 @@ def test_python_runs(page):
 
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")
-    snippets = "".join(blocks("docs/cpp.md", "cpp") + blocks("docs/opencv.md", "cpp"))
+    snippets = "".join(blocks("docs/cpp.md", "cpp") + blocks("docs/opencv.md", "cpp") + blocks("docs/camera.md", "cpp"))
     headers = "#include <opencv2/imgcodecs.hpp>\n#include <pixlane/opencv.hpp>\n"
     Path("docs.cpp").write_text(headers + program.replace("main() {", f"main() {{ {{\n{snippets}}}"))
     flags = f"-std=c++20 -I{ROOT}/include -I/usr/include/opencv4 -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib"

@@ -69,7 +69,7 @@ def test_demo(given):
 def test_the_shared_library_exports_only_what_the_public_headers_declare():
     line = ["nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", BUILD / "lib/libpixlane.so"]
     symbols = subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines()
-    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "include/pixlane").iterdir())))
+    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "include/pixlane").rglob("*.hpp"))))
     assert any(symbol.startswith("pixlane::read(") for symbol in symbols)
     for symbol in symbols:
         name = re.split(r"[(\[]", symbol.split(" for ")[-1])[0]

@@ -88,7 +88,7 @@ Image stats(const Op& /*op*/, const Images& images) {
   const ConstView& image = images[0];
   const bool whole = image.type() != f32;
   const Line<Row> rows = rows_of(image);
-  Image result = allocate(Spec::table(image.channels(), 5, f64));
+  Image result = allocate(Spec::array({image.channels(), 5}, f64));
   fill(result, [&](Index channel) {
     Row sums;
     Row squares;
