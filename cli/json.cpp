@@ -64,7 +64,8 @@ std::string to_json(std::span<const OperatorInfo* const> operators) {
                    {"example", info->example},
                    {"inputs", info->inputs},
                    {"types", types},
-                   {"parameters", parameters}});
+                   {"parameters", parameters},
+{"columns", info->columns}});
   }
   return text_of(all);
 }

@@ -9,6 +9,5 @@ import pixlane as pl
 
 parts = pl.Pipeline("gray | median(3) | adaptive_threshold(31, 10, invert=true) | open(3) | components")
 for area, x, y, width, height, centroid_x, centroid_y in parts(pl.read(sys.argv[1])):
-    print(
-        f"{area:.0f} pixels in {width:.0f}x{height:.0f} at ({x:.0f}, {y:.0f}), around ({centroid_x:.1f}, {centroid_y:.1f})"
-    )
+    box = f"{width:.0f}x{height:.0f} at ({x:.0f}, {y:.0f})"
+    print(f"{area:.0f} pixels in {box}, around ({centroid_x:.1f}, {centroid_y:.1f})")

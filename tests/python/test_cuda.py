@@ -206,3 +206,23 @@ def test_pinned_and_device_memory_of_our_own():
         assert pl.memory_of(own) == "pinned"
         assert_same(pipeline(own), expected)
     assert pl.memory_of(own) == "pageable"
+
+
+def test_a_decoded_frame_becomes_a_tensor_on_the_device(arrays):
+    text = "rgb(bt709) | regions(32, 24) | normalize(0.5, 0.25, type=f16) | channels_first"
+    nv12 = noise((360, 320))
+    expected = on_cpu(text, pl.view(nv12, format="nv12"), boxes=BOXES)
+    luma, chroma = arrays.upload(nv12[:240]), arrays.upload(nv12[240:])
+    tensor = pl.Pipeline(text)(pl.view(luma, format="nv12", chroma=chroma), boxes=BOXES)
+    assert isinstance(tensor, arrays.array_type)
+    assert_same(arrays.download(tensor), expected)
+    out = arrays.upload(np.zeros_like(expected))
+    assert_same(arrays.download(pl.Pipeline(text)(pl.view(nv12, format="nv12"), boxes=BOXES, out=out)), expected)
+
+
+def test_tables_on_the_device_are_trimmed(arrays):
+    text = "gray | threshold(otsu) | components"
+    expected = on_cpu(text, IMAGE)
+    assert_same(arrays.download(pl.Pipeline(text)(arrays.upload(IMAGE))), expected)
+    own = pl.Pipeline("in")(IMAGE, out=pl.empty(IMAGE.shape, memory="device"))
+    assert_same(arrays.download(arrays.module.from_dlpack(pl.Pipeline(text)(own))), expected)

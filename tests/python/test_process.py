@@ -1,0 +1,111 @@
+"""A process that forks, exits or runs out of memory in the midst of its work."""
+
+import os
+import time
+
+import pytest
+
+from helpers import BUILD, python
+
+START = """
+import os, sys, numpy as np, pixlane as pl
+frame = np.full((1200, 1600), 7, "uint8")
+heavy = pl.Pipeline("convert(f32) | gaussian(size=41)", threads=1)
+"""
+EMULATOR = BUILD / "emulator/libcuda.so.1"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core")
+def test_a_child_forked_under_other_threads_calls_has_all_its_threads():
+    code = """
+import threading
+blur, stop = pl.Pipeline("gaussian(size=9)", device="cpu"), threading.Event()
+def keep_calling():
+    while not stop.is_set():
+        blur(frame[:40, :40])
+        list(blur.map([frame[:9]]))
+threading.Thread(target=keep_calling).start()
+statuses = []
+for _ in range(200):
+    if (child := os.fork()) == 0:
+        __import__("signal").alarm(20)
+        right = (blur(frame) == 7).all() and (next(blur.map([frame])) == 7).all()
+        os._exit(0 if right and len(os.listdir("/proc/self/task")) > pl.threads() else 1)
+    statuses.append(os.waitpid(child, 0)[1])
+    if statuses[-1]:
+        break
+stop.set()
+print(set(statuses))
+"""
+    assert python(START + code, timeout=120) == "{0}\n"
+
+
+def test_dropping_a_pipeline_and_its_arrays_under_frames_in_flight():
+    code = """
+for _ in range(20):
+    results = pl.Pipeline("gaussian(sigma=3)").map((frame.copy() for _ in range(9)), borrow=True)
+    first = next(results)
+    del results
+    pl.release_memory()
+    assert (first == 7).all()
+print("done")
+"""
+    assert python(START + code, timeout=60) == "done\n"
+
+
+@pytest.mark.skipif(not EMULATOR.exists(), reason="no CUDA back end")
+@pytest.mark.parametrize("ending", ["", "del heavy; pl.release_memory()"])
+def test_exit_while_the_gpu_is_starting(ending):
+    code = f"""
+while "starting" not in (reason := heavy.explain(frame).reason) or "pays" in reason:
+    heavy(frame)
+{ending}
+print(__import__("time").time())
+"""
+    emulated = {"LD_LIBRARY_PATH": EMULATOR.parent, "PIXLANE_NVRTC": EMULATOR, "PIXLANE_CACHE_DIR": "none"}
+    last_line = float(python(START + code, timeout=120, env=os.environ | emulated))
+    assert time.time() - last_line < 30
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "pl.resize(frame, 40000, 40000)",
+        "pl.Pipeline('resize(40000, 40000) | canny(1, 2) | stats')(frame)",
+        "pl.gaussian(np.zeros((9, 8_000_000), 'uint8'), size=301)",
+        "list(pl.Pipeline('resize(9000, 9000) | flip(y)').map([frame] * 99))",
+        "pl.Accumulator().add(np.broadcast_to(np.zeros(20000, 'uint8'), (20000, 20000)))",
+    ],
+)
+def test_running_out_of_address_space_is_an_error_and_the_next_call_works(call):
+    code = f"""
+import resource
+heavy(frame)
+size = int(open("/proc/self/statm").read().split()[0]) * 4096 + (400 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (size, size))
+try:
+    {call}
+except MemoryError:
+    print(heavy(frame)[0, 0])
+"""
+    assert python(START + code, timeout=60, env=os.environ | {"PIXLANE_DEVICE": "cpu"}) == "7.0\n"
+
+
+def test_with_no_driver_auto_warns_once_and_cuda_names_the_cause():
+    code = """
+if pl.system_info().cuda_driver:
+    sys.exit(print("has a driver"))
+os.dup2(1, 2)
+for _ in range(2):
+    heavy.prepare(frame)
+    assert (heavy(frame) == 7).all()
+try:
+    pl.gaussian(frame, size=3, device="cuda")
+except pl.DeviceError as error:
+    print(error)
+"""
+    lines = python(START + code, timeout=60).splitlines()
+    if lines == ["has a driver"]:
+        pytest.skip("this host has a driver")
+    assert len(lines) == 2
+    assert all("no NVIDIA driver" in line for line in lines)
