@@ -24,6 +24,10 @@ std::string message_of(j_common_ptr jpeg) {
   return text.data();
 }
 
+void check_memory(j_common_ptr jpeg, const std::string& name) {
+  if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY) fail<MemoryError>("{}: out of host memory in libjpeg", name);
+}
+
 /// Gives `transfer` pointers to the rows, a few at a time, until it has taken them all.
 template <class Transfer>
 void for_all_rows(const ConstView& rows, Transfer transfer) {
@@ -47,6 +51,7 @@ class JpegDecoder : public Decoder {
   static void on_error(j_common_ptr jpeg) {
     JpegDecoder& self = of(jpeg->client_data);
     self.guard_.callback([&] {
+      check_memory(jpeg, self.name());
       if (self.ended_) self.source().cut_off();
       if (jpeg->err->msg_code == JERR_BAD_PRECISION) self.refuse_precision(jpeg->err->msg_parm.i[0]);
       self.source().fail("the JPEG is damaged: {}", message_of(jpeg));
@@ -59,6 +64,14 @@ class JpegDecoder : public Decoder {
     const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
                           code == JWRN_BOGUS_ICC || code == JWRN_NOT_SEQUENTIAL;
     if (level < 0 && !harmless) on_error(jpeg);
+  }
+
+  /// A scan of a few bytes costs a pass over the whole image, and libjpeg takes any number of them.
+  static void on_progress(j_common_ptr jpeg) {
+    constexpr int most_scans = 500;
+    JpegDecoder& self = of(jpeg->client_data);
+    if (self.jpeg_.input_scan_number <= most_scans) return;
+    self.guard_.callback([&] { self.source().fail("the JPEG has over {} scans", most_scans); });
   }
 
   static boolean on_fill(j_decompress_ptr jpeg) {
@@ -102,6 +115,8 @@ class JpegDecoder : public Decoder {
     guard_.run([&] {
       jpeg_create_decompress(&jpeg_);
       jpeg_.src = &input_;
+      progress_.progress_monitor = on_progress;
+      jpeg_.progress = &progress_;
       for (const int marker : {JPEG_APP0 + 1, JPEG_APP0 + 2}) jpeg_save_markers(&jpeg_, marker, 0xFFFF);
       jpeg_read_header(&jpeg_, TRUE);
       single_scan_ = jpeg_has_multiple_scans(&jpeg_) == 0;
@@ -152,6 +167,7 @@ class JpegDecoder : public Decoder {
   jpeg_decompress_struct jpeg_{};
   jpeg_error_mgr errors_{};
   jpeg_source_mgr input_{};
+  jpeg_progress_mgr progress_{};
   bool single_scan_ = false;
   bool ended_ = false;
 };
@@ -180,7 +196,9 @@ class JpegEncoder : public Encoder {
       jpeg_set_quality(&jpeg_, quality_, TRUE);
       if (!subsample_) jpeg_.comp_info[0].h_samp_factor = jpeg_.comp_info[0].v_samp_factor = 1;
       jpeg_start_compress(&jpeg_, TRUE);
-      if (icc_profile.empty()) return;
+      // The markers that hold a profile are counted in one byte, which libjpeg lets overflow.
+      constexpr std::size_t largest_profile = std::size_t{255} * 65519;
+      if (icc_profile.empty() || icc_profile.size() > largest_profile) return;
       jpeg_write_icc_profile(&jpeg_, reinterpret_cast<const JOCTET*>(icc_profile.data()),
                              static_cast<unsigned int>(icc_profile.size()));
     });
@@ -201,7 +219,10 @@ class JpegEncoder : public Encoder {
  private:
   static void on_error(j_common_ptr jpeg) {
     auto& self = *static_cast<JpegEncoder*>(jpeg->client_data);
-    self.guard_.callback([&] { fail<IoError>("{}: cannot write: {}", self.sink_.name(), message_of(jpeg)); });
+    self.guard_.callback([&] {
+      check_memory(jpeg, self.sink_.name());
+      fail<IoError>("{}: cannot write: {}", self.sink_.name(), message_of(jpeg));
+    });
   }
 
   static boolean on_full(j_compress_ptr jpeg) {

@@ -18,7 +18,11 @@ class PngDecoder : public Decoder {
  private:
   static void on_error(png_structp png, const char* message) {
     auto& self = *static_cast<PngDecoder*>(png_get_error_ptr(png));
-    self.guard_.callback([&] { self.source().fail("the PNG is damaged: {}", message); });
+    self.guard_.callback([&] {
+      if (std::string_view(message).ends_with(" memory"))
+        self.source().fail<MemoryError>("out of host memory in libpng");
+      self.source().fail("the PNG is damaged: {}", message);
+    });
   }
   static void on_read(png_structp png, png_bytep data, std::size_t bytes) {
     auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
@@ -34,6 +38,9 @@ class PngDecoder : public Decoder {
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
       // Every chunk's CRC is checked, which makes the stream's own checksum a second pass for nothing.
       png_set_option(png_, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+      // libpng would unpack and keep up to a thousand of these, of 8 MB each.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
+                                  reinterpret_cast<png_const_bytep>("tEXt\0zTXt\0iTXt\0sPLT"), 4);
       png_read_info(png_, info_);
     });
     const std::int64_t width = png_get_image_width(png_, info_);

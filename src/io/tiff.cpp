@@ -107,6 +107,9 @@ class TiffDecoder : public Decoder {
     } else if (photometric == PHOTOMETRIC_CFA || (photometric == PHOTOMETRIC_MINISWHITE && !is_unsigned)) {
       photometric = PHOTOMETRIC_MINISBLACK;
     }
+    if (photometric == PHOTOMETRIC_SEPARATED && short_field(TIFFTAG_INKSET, INKSET_CMYK) != INKSET_CMYK) {
+      source().fail("pixlane does not read a TIFF whose inks are not CMYK");
+    }
     const bool small = is_unsigned && page_.stored.bits <= 16;
     if (photometric == PHOTOMETRIC_PALETTE && small && page_.samples <= 2) {
       read_palette();
@@ -133,6 +136,9 @@ class TiffDecoder : public Decoder {
   }
 
   void read_layout_tags() {
+    if (const auto depth = file_.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1); depth > 1) {
+      source().fail("pixlane does not read a TIFF volume, and this page is {} deep; save the slices as pages", depth);
+    }
     page_.tiled = TIFFIsTiled(tiff()) != 0;
     page_.block_width = page_.tiled ? file_.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : page_.width;
     page_.block_height = file_.field<std::uint32_t>(page_.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
@@ -262,6 +268,8 @@ class TiffDecoder : public Decoder {
   }
 
   void decode_through_rgba(const View& rows) {
+    // libtiff takes memory for a whole tile, which may be far larger than the image.
+    check_pixels(page_.block_width, page_.block_height);
     const Image rgba({page_.height, page_.width, 4}, u8);
     // Asking for the file's own orientation leaves the rows as they are stored.
     file_.check(TIFFReadRGBAImageOriented(tiff(), static_cast<std::uint32_t>(page_.width),

@@ -47,8 +47,9 @@ class TiffEncoder : public Encoder {
     set_compression(spec);
 
     constexpr std::int64_t jpeg_block_rows = 16;
-    const std::int64_t rows =
-        round_up(ceil_div(strip_bytes, spec.row_bytes()), compression_ == COMPRESSION_JPEG ? jpeg_block_rows : 1);
+    constexpr std::int64_t most_jpeg_rows = 1 << 15;
+    std::int64_t rows = ceil_div(strip_bytes, spec.row_bytes());
+    if (compression_ == COMPRESSION_JPEG) rows = std::min(round_up(rows, jpeg_block_rows), most_jpeg_rows);
     file_->set(TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
     strip_ = Image({std::min(rows, shape.height), shape.width, shape.channels}, spec.type());
     height_ = shape.height;

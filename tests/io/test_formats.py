@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 import pixlane as pl
-from helpers import assert_same, ffmpeg, files_here, noise, scene
+from helpers import assert_same, ffmpeg, files_here, noise, python, scene
 
 ALL_TYPES = ["uint8", "uint16", "int16", "uint32", "float32"]
 SHAPES = [(1, 1), (37, 51), (37, 51, 2), (37, 51, 3), (37, 51, 4)]
@@ -358,3 +358,50 @@ def test_a_known_foreign_format_is_named():
     Image.fromarray(noise((4, 4))).save("a.gif")
     with pytest.raises(OSError, match="does not read GIF"):
         pl.read("a.gif")
+
+
+def test_a_jpeg_with_endless_scans_is_refused():
+    Image.fromarray(scene((64, 80))).save("a.jpg", progressive=True)
+    data = Path("a.jpg").read_bytes()
+    # A first scan that gives its coefficients whole may be repeated without a warning.
+    start = data.index(b"\xff\xda")
+    end = data.index(b"\xff\xc4", start)
+    scan = data[start : start + 9] + b"\0" + data[start + 10 : end]
+    Path("a.jpg").write_bytes(data[:start] + 600 * scan + b"\xff\xd9")
+    with pytest.raises(OSError, match="over 500 scans"):
+        pl.read("a.jpg")
+
+
+def test_the_text_in_a_png_is_never_unpacked():
+    data, text = encoded("png"), b"zTXtnote\0\0" + zlib.compress(7_000_000 * b"a")
+    chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", zlib.crc32(text))
+    Path("a.png").write_bytes(data[:33] + 60 * chunk + data[33:])
+    code = (
+        "import pixlane; pixlane.read('a.png'); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    assert int(python(code)) < 200_000
+    assert_same(pl.read("a.png"), pl.read("whole"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"photometric": "minisblack", "volumetric": True}, "volume"),
+        ({"photometric": "separated", "extratags": [(332, "H", 1, 2)]}, "inks"),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(options, message):
+    tifffile.imwrite("a.tif", noise((16, 16, 4)), **options)
+    with pytest.raises(OSError, match=message):
+        pl.read("a.tif")
+
+
+def test_a_tall_narrow_tiff_takes_jpeg_compression():
+    image = np.full((70000, 2), 77, "uint8")
+    pl.write("a.tif", image, compression="jpeg")
+    assert_same(pl.read("a.tif"), image)
+
+
+def test_a_profile_too_large_for_a_jpeg_is_left_out():
+    pl.write("a.jpg", noise((8, 8, 3)), icc_profile=(16 * b"\0" + b"RGB ").ljust(17_000_000))
+    assert Path("a.jpg").stat().st_size < 2000
