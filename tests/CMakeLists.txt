@@ -14,6 +14,7 @@ set_property(SOURCE support/files.cpp
 add_executable(pixlane_tests generic/calls_test.cpp generic/camera_test.cpp generic/cases.cpp generic/known_answers_test.cpp
                              generic/operators_test.cpp generic/random_pipeline.cpp)
 target_sources(pixlane_tests PRIVATE generic/camera_cases.cpp)
+target_sources(pixlane_tests PRIVATE generic/geometry_test.cpp)
 target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main)
 # Debian has RapidCheck only as a library for the host.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -1,19 +1,31 @@
-"""Operators that move pixels."""
+"""Operators that move pixels or mix their channels."""
 
-from functools import partial
+from ctypes import c_double
+from functools import cache, partial
+from typing import Any
 
 import cv2
 import npp_calls as npp
+import numpy as np
 
-from operator_rows import Row, gray, rgb
+from operator_rows import HEIGHT, WIDTH, Row, gray, rgb
+
+# cv2 gets its fastest method of each kind, which is not the exact one.
+METHODS = {
+    "linear": (cv2.INTER_LINEAR, npp.INTER_LINEAR),
+    "nearest": (cv2.INTER_NEAREST, npp.INTER_NN),
+    "area": (cv2.INTER_AREA, npp.INTER_SUPER),
+}
+TURNED = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 20, 1.2)
+KEYSTONE = np.array([[1.1, 0.15, -200], [0.02, 1.25, -120], [1e-5, 6e-5, 1]])
+COLORS = np.array([[1.6, -0.4, -0.2, 0], [-0.3, 1.5, -0.2, 0], [0, -0.6, 1.6, 0]], "float32")
 
 
-def resize(name: str, method: str, size: tuple[int, int], inputs: partial, within: float = 0) -> Row:
-    """cv2 gets its fastest linear method, which is not the exact one."""
-    cv2_method, npp_method = {"linear": (cv2.INTER_LINEAR, npp.INTER_LINEAR)}[method]
+def resize(name: str, method: str, size: tuple[int, int], inputs: Any = rgb, within: float | None = 1) -> Row:
+    cv2_method, npp_method = METHODS[method]
     return Row(
         f"resize {method} {name}",
-        f"resize({size[0]}, {size[1]})",
+        f"resize({size[0]}, {size[1]}, {method})",
         inputs,
         cv2=lambda src, out: cv2.resize(src, size, out, interpolation=cv2_method),
         npp=lambda calls, src, out: calls.add(
@@ -23,10 +35,131 @@ def resize(name: str, method: str, size: tuple[int, int], inputs: partial, withi
     )
 
 
+def flip(name: str, text: str, code: int, axis: int, inputs: Any = rgb) -> Row:
+    return Row(
+        name,
+        text,
+        inputs,
+        cv2=lambda src, out: cv2.flip(src, code, out),
+        npp=lambda calls, src, out: calls.add(f"Mirror_{npp.kind(src)}R", src, out, npp.size(out), axis),
+    )
+
+
+def sampled(image: Any) -> tuple[Any, ...]:
+    """The arguments with which NPP's warps start."""
+    return npp.pointer(image), npp.size(image), image.strides[0], npp.rect(image)
+
+
+def turn(name: str, inputs: Any) -> Row:
+    def with_npp(calls: npp.Calls, src: Any, out: Any) -> None:
+        angle_and_shift = map(c_double, (-90, src.shape[0] - 1, 0))
+        calls.add(f"Rotate_{npp.kind(src)}R", *sampled(src), out, npp.rect(out), *angle_and_shift, npp.INTER_NN)
+
+    return Row(name, "rotate90", inputs, lambda src, out: cv2.rotate(src, cv2.ROTATE_90_CLOCKWISE, out), with_npp)
+
+
+def warp(name: str, matrix: Any, inputs: Any = rgb, method: str = "linear", within: float | None = 1) -> Row:
+    """NPP leaves the pixels outside the image unwritten."""
+    with_cv2, kind = (cv2.warpAffine, "Affine") if len(matrix) == 2 else (cv2.warpPerspective, "Perspective")
+    cv2_method, npp_method = METHODS[method]
+    return Row(
+        f"warp {kind.lower()}{name}",
+        f"warp({matrix.tolist()}, method={method})",
+        inputs,
+        cv2=lambda src, out: with_cv2(src, matrix, (WIDTH, HEIGHT), out, cv2_method),
+        npp=lambda calls, src, out: calls.add(
+            f"Warp{kind}_{npp.kind(src)}R", *sampled(src), out, npp.rect(out), npp.host(matrix, "float64"), npp_method
+        ),
+        within=within,
+    )
+
+
+@cache
+def lens_map() -> Any:
+    camera = np.array([[3000, 0, WIDTH / 2], [0, 3000, HEIGHT / 2], [0, 0, 1]])
+    distortion = np.array([-0.25, 0.08, 0, 0])
+    return cv2.initUndistortRectifyMap(camera, distortion, None, camera, (WIDTH, HEIGHT), cv2.CV_32FC2)[0]
+
+
+def remap(name: str, image: Any) -> Row:
+    def with_npp(calls: npp.Calls, src: Any, _: Any, out: Any) -> None:
+        x, y = (calls.upload(lens_map()[..., axis]) for axis in range(2))
+        calls.add(f"Remap_{npp.kind(src)}R", *sampled(src), x, y, out, npp.size(out), npp.INTER_LINEAR)
+
+    return Row(
+        name,
+        "remap(in0, in1)",
+        lambda: (image(), lens_map()),
+        cv2=lambda src, positions, out: cv2.remap(src, positions, None, cv2.INTER_LINEAR, out),
+        npp=with_npp,
+        within=1,
+    )
+
+
 ROWS = [
-    resize("to 1080p", "linear", (1920, 1080), partial(rgb), 1),
-    resize("to 1440p", "linear", (2560, 1440), partial(rgb), 1),
-    resize("to 1440p, gray", "linear", (2560, 1440), partial(gray), 1),
+    resize("to 1080p", "linear", (1920, 1080)),
+    resize("to 1440p", "linear", (2560, 1440)),
+    resize("to 1440p, gray", "linear", (2560, 1440), gray),
     resize("to 1440p, f32", "linear", (2560, 1440), partial(rgb, dtype="float32"), 0.1),
-    resize("1080p to 4K", "linear", (3840, 2160), partial(rgb, 1080, 1920), 1),
+    resize("to 640x360", "linear", (640, 360)),
+    resize("1080p to 4K", "linear", (3840, 2160), partial(rgb, 1080, 1920)),
+    resize("to 1440p", "nearest", (2560, 1440), within=None),
+    resize("1080p to 4K", "nearest", (3840, 2160), partial(rgb, 1080, 1920), 0),
+    resize("to 1080p", "area", (1920, 1080), within=0),
+    resize("to 1080p, gray", "area", (1920, 1080), gray, 0),
+    resize("to 540p", "area", (960, 540), within=0),
+    resize("to 540p, u16", "area", (960, 540), partial(rgb, dtype="uint16"), 0),
+    resize("to 1440p", "area", (2560, 1440)),
+    resize("to 500x281", "area", (500, 281)),
+    Row(
+        "crop",
+        "crop(101, 50, 3600, 2000)",
+        cv2=lambda src, out: cv2.copyTo(src[50:2050, 101:3701], None, out),
+        npp=lambda calls, src, out: calls.add("Copy_8u_C3R", src[50:, 101:], out, npp.size(out)),
+    ),
+    Row(
+        "pad",
+        "pad(10, 10, 10, 10, replicate)",
+        cv2=lambda src, out: cv2.copyMakeBorder(src, 10, 10, 10, 10, cv2.BORDER_REPLICATE, out),
+        npp=lambda calls, src, out: calls.add(
+            "CopyReplicateBorder_8u_C3R", src, npp.size(src), out, npp.size(out), 10, 10
+        ),
+    ),
+    flip("flip x", "flip(x)", 1, npp.VERTICAL_AXIS),
+    flip("flip x, gray", "flip(x)", 1, npp.VERTICAL_AXIS, gray),
+    flip("flip y", "flip(y)", 0, npp.HORIZONTAL_AXIS),
+    turn("rotate90", rgb),
+    turn("rotate90, gray", gray),
+    warp("", TURNED),
+    warp(", gray", TURNED, gray),
+    warp(", gray f32", TURNED, partial(gray, dtype="float32"), within=0.5),
+    warp(", nearest", TURNED, method="nearest", within=None),
+    warp("", KEYSTONE),
+    remap("remap", rgb),
+    remap("remap, gray", gray),
+    Row(
+        "color_matrix",
+        f"color_matrix({COLORS.tolist()})",
+        cv2=lambda src, out: cv2.transform(src, COLORS, out),
+        npp=lambda calls, src, out: calls.add(
+            "ColorTwist32f_8u_C3R", src, out, npp.size(out), npp.host(COLORS, "float32")
+        ),
+        within=1,
+    ),
+    Row(
+        "select_channels, reorder",
+        "select_channels([2, 1, 0])",
+        cv2=lambda src, out: cv2.cvtColor(src, cv2.COLOR_RGB2BGR, out),
+        npp=lambda calls, src, out: calls.add(
+            "SwapChannels_8u_C3R", src, out, npp.size(out), npp.host([2, 1, 0], "int32")
+        ),
+    ),
+    Row(
+        "select_channels, one",
+        "select_channels([1])",
+        cv2=lambda src, out: cv2.extractChannel(src, 1, out),
+        npp=lambda calls, src, out: calls.add("Copy_8u_C3C1R", src[..., 1:], out, npp.size(out)),
+    ),
+    Row("orientation_histogram", "orientation_histogram", gray),
+    Row("the same and normalize_blocks", "orientation_histogram | normalize_blocks", gray),
 ]

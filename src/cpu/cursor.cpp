@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/stream_copy.hpp"
 #include "cpu/pixels.hpp"
@@ -247,6 +248,8 @@ void Cursor::run_gather(int index, Band& band) {
   Cursor& feeder = *slots_[index].feeder;
   const Rows all = band.rows;
   band.inputs = {inputs_, 1};
+  // A gather's scratch holds only tables, which serve every strip of one size.
+  band.fresh = std::exchange(slots_[index].aimed_at, feeder.size_) != feeder.size_;
   for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
     // Rows go together only while they leave none of the input out, so that a feeder skips what nobody reads.
     Rows wanted = own.stage->input_rows({y, y + 1}, feeder.size_);

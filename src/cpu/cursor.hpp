@@ -76,6 +76,8 @@ class Cursor final : private PixelSource {
     Rows needed;
     std::int64_t done = 0;
     bool fresh = true;
+    /// For a gather, the input size that its scratch was last used for.
+    Size aimed_at;
     std::byte* scratch = nullptr;
     std::byte* state = nullptr;
     Cursor* feeder = nullptr;

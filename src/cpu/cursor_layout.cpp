@@ -123,7 +123,10 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
     const std::int64_t blocks = std::clamp<std::int64_t>(band_rows_for(*node.feeder, fed) / block, 1, own_rows);
     fed.fed_rows = blocks * block + node.stage->halo.top + node.stage->halo.bottom;
   } else {
-    fed.fed_rows = band_rows_for(*node.feeder, fed) + block;
+    // How many rows one output row needs may depend on the sizes, and then differs by at most one between rows.
+    const std::int64_t middle = shape.size.height / 2;
+    const std::int64_t each = node.stage->input_rows({middle, middle + 1}, fed.size).count() + 1;
+    fed.fed_rows = band_rows_for(*node.feeder, fed) + std::max(block, each);
   }
   return fed;
 }

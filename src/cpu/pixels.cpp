@@ -2,21 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
-#include <type_traits>
 
 namespace pixlane::simd {
 namespace {
-
-/// Calls `body(bytes)`, with a compile-time constant for the sizes that images have, so that its copies are plain
-/// moves.
-template <class Body>
-void with_size(int bytes, const Body& body) {
-  const auto among = [&]<std::size_t... Sizes>(std::index_sequence<Sizes...> /*sizes*/) {
-    return ((bytes == Sizes && (body(std::integral_constant<std::size_t, Sizes>{}), true)) || ...);
-  };
-  if (!among(std::index_sequence<1, 3, 4, 2, 6, 8, 12, 16>{})) body(static_cast<std::size_t>(bytes));
-}
 
 template <class T>
 void fill(std::byte* to, std::int64_t count, double value) {
@@ -78,6 +68,15 @@ void pick_pixels(const std::byte* row, std::span<const std::int64_t> columns, in
       std::memcpy(to, row + x * pixel, bytes);
       to += pixel;
     }
+  });
+}
+
+void copy_spaced(const std::byte* from, std::int64_t step, std::int64_t count, int pixel_bytes, bool spills,
+                 std::byte* to) {
+  const auto moved = static_cast<int>(spills ? std::bit_ceil(static_cast<unsigned>(pixel_bytes)) : pixel_bytes);
+  with_size(moved, [=](auto bytes) {
+#pragma GCC unroll 4
+    for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * pixel_bytes, from + x * step, bytes);
   });
 }
 

@@ -33,6 +33,7 @@ target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.c
                                stages/pointwise.cpp stages/resize.cpp task_builder.cpp trace.cpp)
 target_sources(pixlane PRIVATE stages/neighborhood.cpp stages/sensor.cpp)
 target_sources(pixlane PRIVATE stages/components.cpp stages/formats.cpp stages/statistics.cpp)
+target_sources(pixlane PRIVATE stages/geometry.cpp)
 set(headers ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
 if(PIXLANE_NVTX_INCLUDE_DIR)
   list(APPEND headers ${PIXLANE_NVTX_INCLUDE_DIR})

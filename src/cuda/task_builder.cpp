@@ -18,7 +18,7 @@ const Family& family_of(const plan::Value& value) {
   // Large boxes are filters too, and their own family comes first.
   for (const auto families : {neighborhood_families(), sensor_families(), canny_families(), filter_families(),
                               frames_families(), histogram_families(), pointwise_families(), resize_families(),
-                              components_families(), formats_families(), statistics_families()}) {
+                              geometry_families(), components_families(), formats_families(), statistics_families()}) {
     const auto found = std::ranges::find_if(families, [&](const Family& f) { return f.handles(*value.stage); });
     if (found != families.end()) return *found;
   }
@@ -233,8 +233,9 @@ Launch TaskBuilder::store_as(std::string_view name, const Recipe& computed, int 
   return plain_store(name, computed, false, channels, sample_bytes);
 }
 
-void TaskBuilder::note_pixels(int at_once) {
+void TaskBuilder::note_pixels(int at_once, int widest_tile) {
   scalar_ = true;
+  widest_tile_ = std::min(widest_tile_, widest_tile);
   if (leaves_ == Leaves::streamed) pixels_ = pixels_ == 0 ? at_once : std::min(pixels_, at_once);
 }
 
@@ -248,11 +249,12 @@ Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, st
                        ? 16 / size_of(element.type)
                        : static_cast<int>(std::bit_floor(most_bytes / static_cast<unsigned>(element.pixel_bytes())));
   const int pixels = std::min(pixels_ > 0 ? pixels_ : (scalar_ ? 2 : most), most);
+  const int widest = std::min(64 * pixels, widest_tile_);
   const Tiler tiler = [=](const Unit& unit) {
     // A tile's rows are whole packs, and no more than an eighth of a wide image's last tile is idle.
     const auto row = static_cast<std::uint32_t>(unit.size(id).width);
     const int fitting = static_cast<int>(row <= 512 ? std::bit_ceil(row) : std::bit_floor(row / 4));
-    const int width = std::clamp(fitting, 16, 64 * pixels);
+    const int width = std::clamp(fitting, 16, widest);
     return tiling_of(unit, id, 1, width, threads * pixels / width, width);
   };
   std::vector<Recipe> members{per_launch(tiler)};

@@ -35,6 +35,7 @@ std::span<const Family> statistics_families();
 std::span<const Family> canny_families();
 std::span<const Family> filter_families();
 std::span<const Family> frames_families();
+std::span<const Family> geometry_families();
 std::span<const Family> histogram_families();
 std::span<const Family> neighborhood_families();
 std::span<const Family> pointwise_families();
@@ -82,7 +83,8 @@ class TaskBuilder {
   void note_scalar() { scalar_ = true; }
   bool is_scalar() const { return scalar_; }
   /// Tells it that its source gives whole pixels, best this many at once: a power of two. See kernels/pixels.cuh.
-  void note_pixels(int at_once);
+  /// `widest_tile` is a power of two too, from 16 up.
+  void note_pixels(int at_once, int widest_tile = 1024);
   /// Tells it that each load waits on memory several times over.
   void note_slow_loads() { stores_ = 1; }
   /// Gives it the `blocks_at_once` of `launch`.
@@ -139,6 +141,7 @@ class TaskBuilder {
   /// Whether the kernel can take whole pixels, and how many a thread should; 0 if no source cares.
   bool takes_pixels_ = false;
   int pixels_ = 0;
+  int widest_tile_ = 1024;
   int stores_ = 2;
   int store_blocks_ = 0;
 };

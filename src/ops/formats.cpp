@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/samples.hpp"
 #include "ops/channels.hpp"
+#include "ops/mix.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -38,31 +39,16 @@ YuvToRgb::Weights weights_for(YuvMatrix matrix, YuvRange range) {
           fixed(chroma * (1 - blue))};
 }
 
-Expansion::Value select_channels(Expansion& steps, Expansion::Value image, const std::vector<int>& order,
-                                 const graph::Element& output) {
-  std::vector<Expansion::Value> planes;
-  for (const int channel : order) {
-    auto pick = std::make_shared<PickChannel>();
-    pick->output = {.type = output.type};
-    pick->channel = channel;
-    planes.push_back(steps.add(pick, {image}));
-  }
-  auto interleave = std::make_shared<Interleave>();
-  interleave->output = output;
-  return steps.add(interleave, planes);
-}
-
 Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
   const graph::Element input = steps.element(in[0]);
   if (input.format == Format::rgb) return in[0];
   const graph::Element output{.type = input.type, .format = Format::rgb, .channels = 3};
   if (!is_yuv(input.format)) {
     const bool is_bgr = input.format == Format::bgr || input.format == Format::bgra;
-    return select_channels(steps, in[0],
-                           input.channels < 3 ? std::vector{0, 0, 0}
-                           : is_bgr           ? std::vector{2, 1, 0}
-                                              : std::vector{0, 1, 2},
-                           output);
+    auto selection = std::make_shared<SelectChannels>();
+    selection->output = output;
+    if (input.channels >= 3) selection->from = is_bgr ? std::array{2, 1, 0, 0} : std::array{0, 1, 2, 0};
+    return steps.add(selection, in);
   }
   auto stage = std::make_shared<YuvToRgb>();
   stage->output = output;

@@ -28,7 +28,10 @@ std::shared_ptr<Gather> make_gather(const NodeData& node, const Operands& in) {
 }
 
 std::shared_ptr<graph::Stage> resolve_resize(const NodeData& node, const Operands& in) {
-  return make_gather<Resize>(node, in);
+  auto stage = make_gather<Resize>(node, in);
+  stage->method = node.choice<Interpolation>("method");
+  if (stage->method == Interpolation::nearest) stage->work = 4;
+  return stage;
 }
 
 std::shared_ptr<graph::Stage> resolve_regions(const NodeData& node, const Operands& in) {
@@ -42,12 +45,20 @@ std::shared_ptr<graph::Stage> resolve_regions(const NodeData& node, const Operan
 double nearest(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
 constexpr std::string_view resize_details =
-    R"(Samples at pixel centres, with no antialiasing. From `n` pixels to `m`, the source position is
+    R"(`linear` samples at pixel centres, with no antialiasing. From `n` pixels to `m`, the source position is
 `(1 / (m / n)) * (x + 0.5) - 0.5` in unfused `f64`, clamped at the edges.
 
 `u8` gives the bytes of OpenCV's `INTER_LINEAR_EXACT`: the second weight is `round(256 * fraction)`, the first is the rest
 of 256, and the result is `(sum of wy * wx * sample + 32768) >> 16`. Other types blend in `f32`, first down the columns and
-then along the row, as `fma(w, b, (1 - w) * a)`, or `a` where `w` is 0.)";
+then along the row, as `fma(w, b, (1 - w) * a)`, or `a` where `w` is 0.
+
+`nearest` takes the pixel under each centre, number `floor((x + 0.5) * n / m)`. That is OpenCV's `INTER_NEAREST_EXACT`, except
+that a centre on the line between two pixels always takes the second.
+
+`area` gives the mean of all that a pixel covers, which is the way to shrink. With `n / m` rounded down to 32 binary places,
+a source pixel's weight is the part of it that is covered. Sums are `f32` fused multiply-adds, down each column and then
+along the row, and are divided once by the area. So whole factors give the exact mean while sums stay below 2^23. As in
+OpenCV's `INTER_AREA`, an integer image that is halved both ways rounds ties up.)";
 
 constexpr std::string_view regions_details =
     R"(Crops each box and resizes the crop as an image of its own, as `resize` does. What follows in the pipeline runs on each
@@ -59,7 +70,22 @@ memory need `invalid=zero`, since the host cannot check them without waiting for
 
 }  // namespace
 
+std::string Resize::refuse_size(Size input) const {
+  constexpr std::int64_t most_for_area = 1 << 30;
+  if (input.pixels() == 0) return "the image is empty";
+  const bool fits = method != Interpolation::area || std::max(input.height, input.width) <= most_for_area;
+  return fits ? "" : "a side may have at most 2^30 pixels";
+}
+
 Rows Resize::input_rows(Rows rows, Size input) const {
+  if (method == Interpolation::nearest) {
+    const double step = nearest_step(input.height, size.height);
+    return {nearest_index(rows.begin, step), nearest_index(rows.end - 1, step) + 1};
+  }
+  if (method == Interpolation::area) {
+    const std::int64_t step = area_step(input.height, size.height);
+    return {rows.begin * step >> 32, ((rows.end * step - 1) >> 32) + 1};
+  }
   const double step = linear_step(input.height, size.height);
   return {linear_tap(rows.begin, step, input.height).index,
           std::min(linear_tap(rows.end - 1, step, input.height).index + 2, input.height)};
@@ -101,7 +127,8 @@ Family resize_family() {
                 .example = "resize(320, 240)",
                 .parameters = {side_parameter("width", "The result's width."),
                                side_parameter("height", "The result's height."),
-                               choice_parameter("method", "How samples are blended.", {"linear"}, "linear")}},
+                               choice_parameter("method", "How samples are blended.", {"linear", "nearest", "area"},
+                                                "linear")}},
        .kind = graph::StageKind::gather,
        .resolve = resolve_resize},
       {.info = {.name = "regions",

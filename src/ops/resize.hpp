@@ -32,10 +32,49 @@ inline Tap linear_tap(std::int64_t position, double step, std::int64_t from) {
   return {index, source - static_cast<double>(index)};
 }
 
+/// For `nearest`. It is a little too large, so that a centre on the line between two pixels surely falls in the second.
+inline double nearest_step(std::int64_t from, std::int64_t to) {
+  return static_cast<double>(from) / static_cast<double>(to) * (1 + 0x1p-50);
+}
+
+inline std::int64_t nearest_index(std::int64_t position, double step) {
+  return static_cast<std::int64_t>((static_cast<double>(position) + 0.5) * step);
+}
+
+/// For `area`: the source pixels to an output pixel, in units of 2^-32.
+inline std::int64_t area_step(std::int64_t from, std::int64_t to) { return (from << 32) / to; }
+
+/// The source pixels under an output pixel, and how much of the first and the last. Those between weigh 1.
+///
+/// In `f32`, a column's sum starts as `first_weight * sample` and takes `fma(weight, sample, sum)` for the rest. The
+/// columns' sums then add up in the same way, and that is divided by `area_of` the steps. Only where an integer image
+/// is halved both ways is the result `(sum + 2) >> 2` instead.
+struct Cover {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  float first_weight = 0;
+  float last_weight = 0;
+};
+
+inline Cover cover_of(std::int64_t position, std::int64_t step) {
+  const std::int64_t begin = position * step;
+  const std::int64_t end = begin + step;
+  const std::int64_t first = begin >> 32;
+  const std::int64_t last = (end - 1) >> 32;
+  return {first, last + 1 - first, static_cast<float>(std::min(end, (first + 1) << 32) - begin) * 0x1p-32F,
+          static_cast<float>(end - (last << 32)) * 0x1p-32F};
+}
+
+inline float area_of(std::int64_t down, std::int64_t across) {
+  return static_cast<float>(static_cast<double>(down) * static_cast<double>(across) * 0x1p-64);
+}
+
 struct Resize : graph::Stage {
   Size size;
+  Interpolation method = Interpolation::linear;
 
   Size output_size(Size /*input*/) const override { return size; }
+  std::string refuse_size(Size input) const override;
   Rows input_rows(Rows rows, Size input) const override;
 };
 

@@ -165,6 +165,9 @@ def test_a_progress_bar_is_for_terminals_only():
         "filter(blur) | resize(300, 7)",
         "resize(900, 2500) | filter(emboss)",
         "gray | orientation_histogram(cell=37)",
+        "crop(7, 300, 1000, 1100) | flip(x) | pad(200, 150, 3, 0, mirror)",
+        "color_matrix([[0, 0, 1], [0.5, 0.5, 0]]) | resize(700, 333, area) | resize(900, 1400, nearest)",
+        "gray | orientation_histogram(cell=3) | normalize_blocks",
     ],
 )
 @pytest.mark.parametrize(("extension", "threads"), [("tif", 1), ("bmp", 3)])

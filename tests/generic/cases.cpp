@@ -138,6 +138,12 @@ void add_geometry(std::vector<Case>& all) {
                {"resize(300, 5)", {u8, u16}},
                {"resize(2, 131)", {u8, f32}},
                {"resize(64, 48, method=linear)", {u8}},
+               {"resize(37, 21, nearest)"},
+               {"resize(300, 150, nearest)", {u8}},
+               {"resize(37, 21, area)"},
+               {"resize(1, 1, area)"},
+               {"resize(8, 2, area)", {u8, u16}},
+               {"resize(300, 5, area)", {u8}},
                {.text = "regions(24, 24)", .main = true},
                {"regions(7, 33, format=xyxy)", {u8, f32}},
                {"regions(1, 1, invalid=zero)", {u8}},
@@ -188,6 +194,47 @@ void add_measurements(std::vector<Case>& all) {
                            "label(connectivity=4)"}) {
     all.push_back({.text = call, .formats = {Format::gray}});
   }
+}
+
+void add_moves(std::vector<Case>& all) {
+  add(all, {
+               {.text = "crop(3, 1, 20, 17)", .margin = 22},
+               {.text = "crop(16, 0, 150, 3)", .types = {u8}, .margin = 165},
+               {"pad(1, 2, 3, 4)"},
+               {"pad(9, 0, 16, 50)", {u8}},
+               {"pad(0, 70, 0, 0)", {u8}},
+               {"flip(x)"},
+               {"flip(y)", {u8, f32}},
+               {"rotate90()"},
+               {"rotate90(-1)", {u8, u16, f32}},
+               {"rotate90(2)", {u8}},
+               {"rotate90(4)", {u8}},
+               {"warp([[0.9, 0.3, -2], [-0.3, 0.9, 4.5]])"},
+               {"warp([[1, 0, 0.5], [0, 1, 0]], 70, 9, inverse=true)", {u8}},
+               {"warp([[0.02, 0, 7], [0, 0.1, 0.7]], 300, 20, nearest, inverse=true)"},
+               {"warp([[1.1, 0.1, 0], [0.05, 0.9, 1], [0.01, -0.02, 1]])", {u8, f32}},
+               {"warp([[1, 0, 0], [0, 1, 0], [0.125, 0, -1]], inverse=true)", {u8}},
+               {"remap(in0, in1)"},
+               {"remap(in0, in1, nearest)", {u8, u16}},
+           });
+}
+
+void add_mixes(std::vector<Case>& all) {
+  const std::vector<Format> colour{Format::rgb, Format::bgr};
+  const std::vector<Format> with_alpha{Format::rgba, Format::bgra};
+  add(all, {
+               {.text = "select_channels([2, 1, 0])", .formats = {Format::rgb, Format::bgra}},
+               {.text = "select_channels([3, 1])", .types = {u8, u16}, .formats = with_alpha},
+               {"select_channels([0])", {u8, f32}},
+               {"select_channels([0, 0, 0, 0])", {u8, f32}},
+               {.text = fmt::format("color_matrix({})", kernel(3, 3, 20, 0.07)), .formats = colour},
+               {.text = fmt::format("color_matrix({})", kernel(1, 4, 9, 0.1)), .formats = {Format::bgr, Format::rgba}},
+               {.text = fmt::format("color_matrix({})", kernel(4, 5, 9, 0.1)), .types = {u8}, .formats = with_alpha},
+               {.text = "color_matrix([[1, 0.5], [-1, 255]])", .formats = {Format::gray, Format::gray_alpha}},
+               {"normalize_blocks(gray | orientation_histogram(cell=2))"},
+               {"normalize_blocks(gray | orientation_histogram(cell=1, bins=5), 3, stride=2, clip=1)"},
+               {"normalize_blocks(gray | orientation_histogram(cell=3, bins=2), 1, stride=5)"},
+           });
 }
 
 void add_frames(std::vector<Case>& all) {
@@ -249,7 +296,7 @@ const std::vector<Case>& cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> list;
     for (const auto add_family : {add_filters, add_gradients, add_geometry, add_frames, add_pointwise, add_windows,
-                                  add_sensors, add_formats, add_measurements})
+                                  add_sensors, add_formats, add_measurements, add_moves, add_mixes})
       add_family(list);
     return list;
   }();

@@ -24,6 +24,8 @@ struct Case {
   /// The formats of `in0`, if not the usual ones, and what its width must be a multiple of.
   std::vector<Format> formats{};
   std::int64_t width_step = 1;
+  /// What is added to the sides of its images, for a call that would refuse the smallest.
+  std::int64_t margin = 0;
 
   std::string operator_name() const { return text.substr(0, text.find('(')); }
 };

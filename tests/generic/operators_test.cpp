@@ -85,12 +85,28 @@ std::vector<Box> boxes_for(const graph::NodeData& regions, Shape frame, Random& 
   return boxes;
 }
 
+/// A map of another size, whose positions run over the image and a little past it, and are sometimes wild.
+Image map_for(Shape image, Random& random) {
+  const Shape shape{random.between(1, 30), random.between(1, 300), 2};
+  Image map = random_image(Spec::image(shape, f32), Content::extremes, random);
+  const bool is_wild = random.one_in(3);
+  for (std::int64_t y = 0; y < shape.height; ++y) {
+    for (std::int64_t i = 0; i < 2 * shape.width; ++i) {
+      if (is_wild && random.one_in(20)) continue;
+      const std::int64_t smooth = i % 2 == 0 ? i / 2 * image.width / shape.width : y * image.height / shape.height;
+      map.row<float>(y)[i] = static_cast<float>(smooth) + static_cast<float>(random.between(-1000, 1000)) / 512;
+    }
+  }
+  return map;
+}
+
 CallData data_for(const Case& each, const Pipeline& pipeline, const Spec& spec, Random& random) {
   const Content content = random.pick({Content::noise, Content::extremes, Content::scene});
   CallData data;
   std::vector<Image> frames(static_cast<std::size_t>(std::max(each.frames, 1)));
   for (Image& frame : frames) frame = random_image(spec, content, random);
   data.inputs.push_back(each.frames > 0 ? Frames(frames) : Frames(frames.front()));
+  if (each.operator_name() == "remap") data.inputs.emplace_back(map_for(spec.shape(), random));
   while (std::ssize(data.inputs) < pipeline.input_count()) {
     const Spec second = Spec::image(spec.shape(), each.second_type.value_or(spec.type()), spec.format());
     data.inputs.emplace_back(random_image(second, content, random));
@@ -132,8 +148,8 @@ void check_case(const Case& each, Type type, Device device, Random& random) {
     const std::int64_t channels = channels_of(variant.format);
     for (const Size size : sizes_to_try(each, channels, random)) {
       const PlaneGroup group = is_encoded(variant.format) ? group_of(variant.format, 1) : PlaneGroup{};
-      const Shape shape{round_up(size.height, group.down), round_up(size.width, group.across * each.width_step),
-                        channels};
+      const Shape shape{round_up(size.height + each.margin, group.down),
+                        round_up(size.width + each.margin, group.across * each.width_step), channels};
       const Spec spec = Spec::image(shape, type, variant.format);
       // Small images meet every border, and large ones take turns.
       const std::size_t borders = size.pixels() < 100 ? pipelines.size() : 1;

@@ -51,7 +51,7 @@ TEST(RandomPipeline, UsesEveryOperator) {
     for (const Node& input : node.data().inputs) visit(input);
   };
   Random random(1);
-  for (int draw = 0; draw < 200; ++draw) visit(random_call(6, random).pipeline.outputs().front());
+  for (int draw = 0; draw < 600; ++draw) visit(random_call(6, random).pipeline.outputs().front());
   EXPECT_EQ(used.size(), operators().size());
 }
 

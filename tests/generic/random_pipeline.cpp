@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <pixlane/error.hpp>
+#include <pixlane/operators/color.hpp>
 
 #include "graph/node.hpp"
 
@@ -41,6 +42,9 @@ class Builder {
       inputs.push_back(info.takes_number && random_.one_in(3) ? constant(number()) : random_.pick(nodes_));
       if (random_.one_in(2)) std::swap(inputs.front(), inputs.back());
     }
+    // These take what chance would seldom give them.
+    if (info.name == "remap") inputs[1] = convert(select_channels(inputs[1], {0, 0}), f32, {.scale = 0.13});
+    if (info.name == "normalize_blocks") inputs[0] = orientation_histogram(gray(inputs[0]), {.cell = 3});
     std::vector<NamedArgument> arguments;
     for (const ParameterInfo& parameter : info.parameters) {
       if (parameter.required || random_.one_in(2)) arguments.push_back({std::string(parameter.name), draw(parameter)});
@@ -80,6 +84,18 @@ class Builder {
 
   Argument draw(const ParameterInfo& parameter) {
     const double unit = random_.pick({1.0, 1.0, 0.125, 0.1});
+    if (parameter.name == "turns") return static_cast<double>(random_.between(-4, 4));
+    if (parameter.name == "channels") {
+      std::vector<double> list(static_cast<std::size_t>(random_.between(1, 4)));
+      for (double& channel : list) channel = static_cast<double>(random_.between(0, random_.between(0, 3)));
+      return list;
+    }
+    if (parameter.name == "matrix") {
+      const std::int64_t width = random_.pick({2, 3, 3, 4});
+      Matrix rows(static_cast<std::size_t>(random_.between(1, 3)));
+      for (std::vector<double>& row : rows) row = weights(width, 0.3);
+      return rows;
+    }
     switch (parameter.kind) {
       case ParameterKind::integer:
         return static_cast<double>(random_.between(1, random_.pick({7, 40})));

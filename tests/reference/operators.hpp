@@ -59,6 +59,15 @@ Image canny(const Op& op, const Images& images);
 Image orientation_histogram(const Op& op, const Images& images);
 
 Image resize(const Op& op, const Images& images);
+Image warp(const Op& op, const Images& images);
+Image remap(const Op& op, const Images& images);
+Image crop(const Op& op, const Images& images);
+Image pad(const Op& op, const Images& images);
+Image flip(const Op& op, const Images& images);
+Image rotate90(const Op& op, const Images& images);
+Image select_channels(const Op& op, const Images& images);
+Image color_matrix(const Op& op, const Images& images);
+Image normalize_blocks(const Op& op, const Images& images);
 Image region(const Op& op, const ConstView& frame, const Box& box);
 
 Image gray(const Op& op, const Images& images);

@@ -61,6 +61,15 @@ const std::map<std::string_view, Definition> per_image{
     {"flat_field", flat_field},
     {"lut", lut},
     {"gamma", gamma},
+    {"color_matrix", color_matrix},
+    {"crop", crop},
+    {"flip", flip},
+    {"normalize_blocks", normalize_blocks},
+    {"pad", pad},
+    {"remap", remap},
+    {"rotate90", rotate90},
+    {"select_channels", select_channels},
+    {"warp", warp},
 };
 const std::map<std::string_view, Definition> over_frames{{"mean_frames", mean_frames}, {"sum_frames", sum_frames}};
 

@@ -1,5 +1,6 @@
-// resize and regions.
+// resize, regions, warp and remap.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "reference/operators.hpp"
@@ -64,9 +65,126 @@ Image resized(const Op& op, const ConstView& image, const Rect& crop) {
   return result;
 }
 
+Image nearest_resized(const Op& op, const ConstView& image) {
+  Image result = allocate_patch(op, image);
+  const auto under = [](Index position, Index from, Index to) { return (2 * position + 1) * from / (2 * to); };
+  fill(result, [&](Index y) {
+    const Row source = load(image, under(y, image.height(), result.height()));
+    Row row;
+    for (Index x = 0; x < result.width(); ++x) {
+      const auto pixel = source.begin() + under(x, image.width(), result.width()) * image.channels();
+      row.insert(row.end(), pixel, pixel + image.channels());
+    }
+    return row;
+  });
+  return result;
+}
+
+/// The sum of `value(i)` times the part of pixel `i` that `position` covers. `step` is in units of 2^-32.
+template <class Value>
+float covered_sum(Index position, Index step, const Value& value) {
+  constexpr Index one = Index{1} << 32;
+  const Index begin = position * step;
+  float sum = -0.0F;
+  for (Index i = begin / one; i * one < begin + step; ++i) {
+    const auto part = static_cast<float>(std::min(begin + step, (i + 1) * one) - std::max(begin, i * one));
+    sum = std::fma(part / one, static_cast<float>(value(i)), sum);
+  }
+  return sum;
+}
+
+Image area_resized(const Op& op, const ConstView& image) {
+  Image result = allocate_patch(op, image);
+  const Index channels = image.channels();
+  const Index down = (image.height() << 32) / result.height();
+  const Index across = (image.width() << 32) / result.width();
+  const auto area = static_cast<float>(std::ldexp(static_cast<double>(down) * static_cast<double>(across), -64));
+  const bool halves =
+      image.type() != f32 && image.height() == 2 * result.height() && image.width() == 2 * result.width();
+  Line<Row> rows;
+  for (Index y = 0; y < image.height(); ++y) rows.push_back(load(image, y));
+  fill(result, [&](Index y) {
+    Row row;
+    for (Index i = 0; i < result.width() * channels; ++i) {
+      const float sum = covered_sum(i / channels, across, [&](Index x) {
+        return covered_sum(y, down, [&](Index from) { return rows[from][x * channels + i % channels]; });
+      });
+      row.push_back(halves ? std::floor((sum + 2) / 4) : sum / area);
+    }
+    return row;
+  });
+  return result;
+}
+
+/// Appends the samples at a position.
+void sample(const Op& op, const ConstView& image, std::array<float, 2> position, Row& row) {
+  const Type type = image.type();
+  const Padded padded{image, op.word("border"), to_sample(op.number("value"), type)};
+  std::array<Between, 2> at;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    float own = std::isnan(position[axis]) ? -0x1p22F : std::clamp(position[axis], -0x1p22F, 0x1p22F);
+    if (op.word("method") == "nearest") own = std::rint(own);
+    if (type == u8) own = std::rint(256 * own) / 256;
+    at[axis] = {static_cast<Index>(std::floor(own)), 0, own - std::floor(own)};
+  }
+  const Row upper = padded.row(at[1].first, at[0].first, 2);
+  const Row lower = padded.row(at[1].first + 1, at[0].first, 2);
+  for (Index c = 0; c < image.channels(); ++c) {
+    const auto column = [&](Index i) { return blend(upper[i], lower[i], at[1].fraction, type); };
+    const double sum = blend(column(c), column(image.channels() + c), at[0].fraction, type);
+    row.push_back(type == u8 ? std::floor((sum + 32768) / 65536) : sum);
+  }
+}
+
 }  // namespace
 
+Image warp(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  Matrix rows = std::get<Matrix>(op.argument("matrix"));
+  rows.resize(3, {0, 0, 1});
+  if (!op.flag("inverse")) {
+    const auto cross = [](const std::vector<double>& u, const std::vector<double>& v) {
+      return std::vector{u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
+    };
+    const Matrix columns{cross(rows[1], rows[2]), cross(rows[2], rows[0]), cross(rows[0], rows[1])};
+    const double determinant = rows[0][0] * columns[0][0] + rows[0][1] * columns[0][1] + rows[0][2] * columns[0][2];
+    for (std::size_t i = 0; i < 9; ++i) rows[i / 3][i % 3] = columns[i % 3][i / 3] / determinant;
+  }
+  const Shape shape{op.has("height") ? op.integer("height") : image.height(),
+                    op.has("width") ? op.integer("width") : image.width(), image.channels()};
+  Image result = allocate(Spec::image(shape, image.type(), image.format()));
+  fill(result, [&](Index y) {
+    Row row;
+    for (Index x = 0; x < shape.width; ++x) {
+      const auto along = [&](std::size_t i) {
+        const auto m = [&](std::size_t j) { return static_cast<float>(rows[i][j]); };
+        return std::fma(m(0), static_cast<float>(x), std::fma(m(1), static_cast<float>(y), m(2)));
+      };
+      sample(op, image, {along(0) * (1 / along(2)), along(1) * (1 / along(2))}, row);
+    }
+    return row;
+  });
+  return result;
+}
+
+Image remap(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  Image result =
+      allocate(Spec::image({images[1].height(), images[1].width(), image.channels()}, image.type(), image.format()));
+  fill(result, [&](Index y) {
+    const Row map = load(images[1], y);
+    Row row;
+    for (Index x = 0; x < result.width(); ++x) {
+      sample(op, image, {static_cast<float>(map[2 * x]), static_cast<float>(map[2 * x + 1])}, row);
+    }
+    return row;
+  });
+  return result;
+}
+
 Image resize(const Op& op, const Images& images) {
+  if (op.word("method") == "nearest") return nearest_resized(op, images[0]);
+  if (op.word("method") == "area") return area_resized(op, images[0]);
   return resized(op, images[0], {0, 0, images[0].width(), images[0].height()});
 }
 

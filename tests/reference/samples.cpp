@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <thread>
+#include <utility>
 
 namespace pixlane::reference {
 namespace {
@@ -166,10 +167,13 @@ Row Padded::row(Index y, Index first, Index count) const {
   Row padded(static_cast<std::size_t>(count * channels), value);
   const Index source_y = fold(y, image.height(), border);
   if (source_y < 0) return padded;
-  const Row source = load(image, source_y);
+  // A few pixels do not need the whole row.
+  const bool each_alone = 16 * count < width;
+  Row source = each_alone ? Row() : load(image, source_y);
   for (Index x = 0; x < count; ++x) {
-    const Index source_x = fold(first + x, width, border);
+    Index source_x = fold(first + x, width, border);
     if (source_x < 0) continue;
+    if (each_alone) source = load(image.crop({std::exchange(source_x, 0), source_y, 1, 1}), 0);
     for (Index c = 0; c < channels; ++c) padded[x * channels + c] = source[source_x * channels + c];
   }
   return padded;

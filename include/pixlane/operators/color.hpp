@@ -3,4 +3,9 @@
 
 #include <pixlane/operators.hpp>
 
-namespace pixlane {}  // namespace pixlane
+namespace pixlane {
+
+PIXLANE_API Node select_channels(const Node& image, const std::vector<int>& channels);
+PIXLANE_API Node color_matrix(const Node& image, const Matrix& matrix);
+
+}  // namespace pixlane

@@ -31,4 +31,12 @@ struct LabelOptions {
 };
 PIXLANE_API Node label(const Node& image, const LabelOptions& options = {});
 
+struct NormalizeBlocksOptions {
+  int size = 2;
+  int stride = 1;
+  double clip = 0.2;
+};
+/// `cells` is the result of `orientation_histogram`.
+PIXLANE_API Node normalize_blocks(const Node& cells, const NormalizeBlocksOptions& options = {});
+
 }  // namespace pixlane

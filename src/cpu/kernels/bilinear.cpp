@@ -18,8 +18,18 @@ constexpr std::int64_t n = lanes<std::int32_t>;
 constexpr std::int64_t window_bytes = 16;
 constexpr std::int64_t max_row_samples = 1 << 29;
 
-HWY_INLINE F32 blend(F32 a, F32 b, F32 w) {
-  return hn::IfThenElse(w == splat<float>(0), a, fused(w, b, (splat<float>(1) - w) * a));
+/// For at least a vector of samples, and a weight that is not 0.
+template <class T>
+void blend_rows(const std::byte* above, const std::byte* below, float weight, std::int64_t count, std::int32_t* to) {
+  const F32 lower = splat<float>(weight);
+  const F32 upper = splat<float>(1) - lower;
+  for (std::int64_t next = 0; next < count; next += n) {
+    const std::int64_t x = std::min(next, count - n);
+    const std::int64_t at = x * bytes_of<T>;
+    prefetch(above + at + prefetch_distance);
+    prefetch(below + at + prefetch_distance);
+    put(fused(lower, load_as<float, T>(below + at), upper * load_as<float, T>(above + at)), to + x);
+  }
 }
 
 HWY_INLINE F32 gather(const std::int32_t* floats, const std::int32_t* indices) {
@@ -204,17 +214,29 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
   const auto [blended, other] = work_;
   const std::int64_t count = aim_->count;
   const Reader reader = reader_for<float>(element_.type);
-  reader(above, count, blended);
-  if (weight != 0) {
+  if (weight == 0) {
+    reader(above, count, blended);
+  } else if (count < n) {
+    reader(above, count, blended);
     reader(below, count, other);
-    for (std::int64_t x = 0; x < count; x += n) {
-      put(blend(load<float>(blended + x), load<float>(other + x), splat<float>(weight)), blended + x);
-    }
+    blend_rows<float>(raw(blended), raw(other), weight, n, blended);
+  } else {
+    (element_.type == f32 ? blend_rows<float> : blend_rows<std::uint16_t>)(above, below, weight, count, blended);
   }
   const Axis axis = axis_;
-  for (std::int64_t x = 0; x < target.count; x += n) {
-    put(blend(gather(blended, axis.first + x), gather(blended, axis.second + x), load<float>(axis.weight + x)),
-        other + x);
+  if (const std::int64_t channels = element_.channels; channels >= 3) {
+    const hn::Full128<float> d;
+    const auto pixel = [&](std::int32_t i) { return hn::LoadU(d, reinterpret_cast<const float*>(blended) + i); };
+    std::fill_n(blended + count, 4, 0);
+    for (std::int64_t x = 0; x < target.count; x += channels) {
+      const auto w = hn::Set(d, std::bit_cast<float>(axis.weight[x]));
+      hn::StoreU(blend(pixel(axis.first[x]), pixel(axis.second[x]), w), d, reinterpret_cast<float*>(other) + x);
+    }
+  } else {
+    for (std::int64_t x = 0; x < target.count; x += n) {
+      put(blend(gather(blended, axis.first + x), gather(blended, axis.second + x), load<float>(axis.weight + x)),
+          other + x);
+    }
   }
   writer_for<float>(element_.type)(other, target);
 }

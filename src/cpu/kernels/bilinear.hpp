@@ -9,6 +9,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 
+template <class V>
+HWY_INLINE V blend(V a, V b, V w) {
+  const hn::DFromV<V> d;
+  return hn::IfThenElse(w == hn::Zero(d), a, fused(w, b, (hn::Set(d, 1) - w) * a));
+}
+
 /// Where the output positions along one axis come from.
 struct Axis {
   std::int32_t* first;

@@ -23,6 +23,10 @@ KernelPtr make_byte_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_float_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_long_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_resize(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_move(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_warp(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_mix(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_blocks(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_orientation_histogram(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_canny(const graph::Stage& stage, Inputs inputs);
 

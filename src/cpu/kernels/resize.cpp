@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/kernels/area.hpp"
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/pixels.hpp"
@@ -15,17 +16,19 @@ namespace {
 
 class Resize final : public Kernel {
  public:
-  explicit Resize(const ops::Resize& stage) : stage_(stage) { block = 2; }
+  explicit Resize(const ops::Resize& stage) : stage_(stage), halver_(make_area(stage)) { block = 2; }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
     lay_out(counter, extent.input_width);
-    return counter.used();
+    return std::max(counter.used(), halver_->scratch_bytes({.input_width = 2 * stage_.size.width}));
   }
 
   void run(const Band& band) const override {
     Arena arena(band.scratch);
     const Size input = band.input_size;
+    // All four weights are then a quarter, and ties go up in both.
+    if (stage_.output.type == u8 && input == Size{2 * stage_.size.height, 2 * band.width}) return halver_->run(band);
     const auto [down, picked, bilinear] = lay_out(arena, input.width);
     const Stretch columns{0, input.width, input.width};
     if (band.fresh) bilinear.aim(columns, {0, input.width});
@@ -61,6 +64,7 @@ class Resize final : public Kernel {
   }
 
   const ops::Resize& stage_;
+  KernelPtr halver_;
 };
 
 class Regions final : public PatchKernel {
@@ -163,7 +167,9 @@ class Regions final : public PatchKernel {
 }  // namespace
 
 KernelPtr make_resize(const graph::Stage& stage, Inputs /*inputs*/) {
-  if (const auto* resize = stage.as<ops::Resize>()) return std::make_unique<Resize>(*resize);
+  if (const auto* resize = stage.as<ops::Resize>()) {
+    return resize->method == Interpolation::area ? make_area(*resize) : std::make_unique<Resize>(*resize);
+  }
   if (const auto* regions = stage.as<ops::Regions>()) return std::make_unique<Regions>(*regions);
   return nullptr;
 }

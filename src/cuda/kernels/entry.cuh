@@ -3,6 +3,8 @@
 // and PIXLANE_LEVEL.
 #pragma once
 
+#include "area.cuh"
+#include "blocks.cuh"
 #include "canny.cuh"
 #include "components.cuh"
 #include "demosaic.cuh"
@@ -12,9 +14,12 @@
 #include "formats.cuh"
 #include "frames.cuh"
 #include "histogram.cuh"
+#include "mix.cuh"
+#include "move.cuh"
 #include "pixels.cuh"
 #include "pointwise.cuh"
 #include "resize.cuh"
+#include "sampled.cuh"
 #include "separable.cuh"
 #include "sliding.cuh"
 #include "statistics.cuh"

@@ -1,52 +1,55 @@
-// The sources for resize and regions, as ops::Tap defines them. The sum for a `u8` sample is below 2^24.
+// The sources for the linear and nearest resize and for regions, as ops/resize.hpp defines them.
 #pragma once
 
-#include "sources.cuh"
+#include "gather.cuh"
 
 namespace pixlane::kernels {
 
-/// The two source positions that an output position lies between. They are the same where it is clamped.
-struct Tap {
-  int first;
-  int second;
-  f64 fraction;
-};
-
-__forceinline__ Tap linear_tap(int position, f64 step, int length) {
-  const f64 source = step * (position + 0.5) - 0.5;
-  if (source < 0) return {0, 0, 0};
-  const int index = static_cast<int>(source);
-  if (index >= length - 1) return {length - 1, length - 1, 0};
-  return {index, index + 1, source - index};
-}
-
-template <int Channels, class Source>
-__forceinline__ typename Source::Sample blend(const Source& source, const Context& context, const Tap& down,
-                                              const Tap& across, int channel) {
-  using Sample = typename Source::Sample;
-  const auto at = [&](int y, int x) {
-    return source.template load<1, Access::scalar>(context, y, x * Channels + channel)[0];
-  };
-  const Sample top_left = at(down.first, across.first);
-  const Sample top_right = at(down.first, across.second);
-  const Sample bottom_left = at(down.second, across.first);
-  const Sample bottom_right = at(down.second, across.second);
+/// The second position is the first again where it has no weight, since its row may not be there.
+template <class Sample>
+__forceinline__ Tap<Sample> linear_tap(f64 centre, f64 step, int length) {
+  const f64 source = step * centre - 0.5;
   if constexpr (same<Sample, u8>) {
-    const auto mix = [](i32 a, i32 b, i32 weight) { return (256 - weight) * a + weight * b; };
-    const auto wy = static_cast<i32>(__double2ll_rn(256 * down.fraction));
-    const auto wx = static_cast<i32>(__double2ll_rn(256 * across.fraction));
-    return static_cast<u8>((mix(mix(top_left, bottom_left, wy), mix(top_right, bottom_right, wy), wx) + 32768) >> 16);
+    const i64 fixed = __double2ll_rn(256 * source);
+    const auto index = static_cast<int>(fixed >> 8);
+    const u32 weight = inside(index, length - 1) ? static_cast<u32>(fixed) & 255 : 0;
+    const int first = min(max(index, 0), length - 1);
+    return {first, first + (weight != 0 ? 1 : 0), weight};
   } else {
-    const auto mix = [](f32 a, f32 b, f32 weight) {
-      return weight == 0 ? a : multiply_add(weight, b, (1 - weight) * a);
-    };
-    const auto wy = static_cast<f32>(down.fraction);
-    const auto wx = static_cast<f32>(across.fraction);
-    return saturate<Sample>(mix(mix(top_left, bottom_left, wy), mix(top_right, bottom_right, wy), wx));
+    const int index = static_cast<int>(source);
+    if (source < 0 || index >= length - 1) return {min(index, length - 1), min(index, length - 1), 0};
+    return {index, index + 1, static_cast<f32>(source - index)};
   }
 }
 
-template <int Channels, class Source>
+/// `P` pixels of a crop's resized image. Only with `Overhangs` may the crop reach outside its frame.
+template <int Channels, int P, Access How, bool Overhangs, class Source>
+__forceinline__ auto resized_pixels(const Source& source, const Context& context, const Crop& crop, int y, int x) {
+  using Sample = typename Source::Sample;
+  const auto in_frame = [](const Tap<Sample>& tap, int corner, int length) -> Tap<Sample> {
+    if constexpr (!Overhangs) return tap;
+    return {min(max(corner + tap.first, 0), length - 1), min(max(corner + tap.second, 0), length - 1), tap.weight};
+  };
+  const auto down = in_frame(linear_tap<Sample>(y + 0.5, crop.steps.down, crop.size.height), crop.y, crop.frame.height);
+  const f64 centre = x + 0.5;
+  Tap<Sample> across[P];
+#pragma unroll
+  for (int k = 0; k < P; ++k) {
+    across[k] = in_frame(linear_tap<Sample>(centre + k, crop.steps.across, crop.size.width), crop.x, crop.frame.width);
+  }
+  if constexpr (P > 1 && reads_pairs<Channels, Source>) {
+    // Only the crop's own part of a frame is sure to be on the device.
+    if (across[0].first >= max(crop.x, 0) + pair_margin_left &&
+        across[P - 1].first < min(crop.x + crop.size.width, crop.frame.width) - pair_margin_right) {
+      return join_pixels<Sample, Channels, P>(
+          [&](int k) { return blend_inside<Channels, How, true>(source, context, down, across[k]); });
+    }
+  }
+  return join_pixels<Sample, Channels, P>(
+      [&](int k) { return blend_inside<Channels, How, false>(source, context, down, across[k]); });
+}
+
+template <int Channels, bool Nearest, class Source>
 struct Resize {
   using Sample = typename Source::Sample;
   static constexpr int lanes = 1;
@@ -58,12 +61,20 @@ struct Resize {
 
   template <int N, Access How>
   __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
-    const Tap down = linear_tap(y, steps.down, from.height);
-    return make_pack<Sample, N>([&](int k) {
-      const u32 index = i + k;
-      const Tap across = linear_tap(static_cast<int>(index / Channels), steps.across, from.width);
-      return blend<Channels>(source, context, down, across, static_cast<int>(index % Channels));
-    });
+    return load_from_pixels<Channels, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+    if constexpr (Nearest) {
+      const auto row = static_cast<int>((y + 0.5) * steps.down);
+      const f64 centre = x + 0.5;
+      return join_pixels<Sample, Channels, P>([&](int k) {
+        return fetch_pixel<Channels, How>(source, context, row, static_cast<int>((centre + k) * steps.across));
+      });
+    } else {
+      return resized_pixels<Channels, P, How, false>(source, context, {0, 0, from, from, steps, 0}, y, x);
+    }
   }
 };
 
@@ -80,6 +91,7 @@ struct Regions {
   __forceinline__ void prepare(Context& context) const {
     __shared__ Crop crop;
     if (threadIdx.x == 0) crop = read_crop();
+    source.prepare(context);
     __syncthreads();
     context.crop = crop;
     context.part = crop.part;
@@ -88,19 +100,13 @@ struct Regions {
 
   template <int N, Access How>
   __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
-    const Crop& crop = context.crop;
-    if (crop.size.width == 0) return {};
-    const auto in_frame = [](const Tap& tap, int corner, int length) {
-      return Tap{min(max(corner + tap.first, 0), length - 1), min(max(corner + tap.second, 0), length - 1),
-                 tap.fraction};
-    };
-    const Tap down = in_frame(linear_tap(y, crop.steps.down, crop.size.height), crop.y, crop.frame.height);
-    return make_pack<Sample, N>([&](int k) {
-      const u32 index = i + k;
-      const Tap across = linear_tap(static_cast<int>(index / Channels), crop.steps.across, crop.size.width);
-      return blend<Channels>(source, context, down, in_frame(across, crop.x, crop.frame.width),
-                             static_cast<int>(index % Channels));
-    });
+    return load_from_pixels<Channels, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+    if (context.crop.size.width == 0) return {};
+    return resized_pixels<Channels, P, How, true>(source, context, context.crop, y, x);
   }
 
  private:

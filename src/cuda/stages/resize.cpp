@@ -1,10 +1,13 @@
-// The sources of kernels/resize.cuh.
+// The sources of kernels/resize.cuh and area.cuh.
 #include "ops/resize.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
 
+#include "core/samples.hpp"
+#include "cuda/kernels/geometry_parameters.cuh"
 #include "cuda/task_builder.hpp"
 
 namespace pixlane::gpu {
@@ -12,21 +15,49 @@ namespace {
 
 using plan::ValueId;
 
+/// More pixels to a thread share its work on the row and have more loads in flight; fewer keep a warp's loads together.
+void note_pixels(TaskBuilder& build, ValueId id) {
+  const int bytes = build[id].element.pixel_bytes();
+  build.note_pixels(bytes == 1 ? 8 : (bytes <= 4 ? 4 : 2));
+}
+
+kernels::AreaSteps area_steps(Size from, Size to, Type type) {
+  kernels::AreaSteps steps{};
+  steps.down = ops::area_step(from.height, to.height);
+  steps.across = ops::area_step(from.width, to.width);
+  steps.area = ops::area_of(steps.down, steps.across);
+  const bool is_whole = is_integer(type) && from.height % to.height == 0 && from.width % to.width == 0;
+  if (is_whole && double{steps.area} * static_cast<double>(highest(type)) < 0x1p23) {
+    steps.factors = {static_cast<int>(from.height / to.height), static_cast<int>(from.width / to.width)};
+  }
+  const auto area = static_cast<unsigned>(steps.factors.height * steps.factors.width);
+  steps.shift = std::has_single_bit(area) ? std::countr_zero(area) : 0;
+  steps.bias = steps.factors.height == 2 && steps.factors.width == 2 ? 0.5F : -0.0F;
+  return steps;
+}
+
 Recipe resize(TaskBuilder& build, ValueId id) {
-  build.note_scalar();
+  note_pixels(build, id);
+  const graph::Element element = build[id].element;
+  const Interpolation method = build[id].stage->as<ops::Resize>()->method;
   const ValueId input = build[id].inputs[0];
+  const Recipe source = build.fed_source(id);
+  if (method == Interpolation::area) {
+    const auto steps = [=](const Unit& unit) { return area_steps(unit.size(input), unit.size(id), element.type); };
+    return compose(fmt::format("AreaResize<{}, {}>", element.channels, source.type), {per_launch(steps), source});
+  }
   const auto from = [=](const Unit& unit) { return unit.extent(input); };
   const auto steps = [=](const Unit& unit) {
-    return kernels::Steps{ops::linear_step(unit.size(input).height, unit.size(id).height),
-                          ops::linear_step(unit.size(input).width, unit.size(id).width)};
+    const auto step = method == Interpolation::nearest ? ops::nearest_step : ops::linear_step;
+    return kernels::Steps{step(unit.size(input).height, unit.size(id).height),
+                          step(unit.size(input).width, unit.size(id).width)};
   };
-  const Recipe source = build.fed_source(id);
-  return compose(fmt::format("Resize<{}, {}>", build[id].element.channels, source.type),
+  return compose(fmt::format("Resize<{}, {}, {}>", element.channels, method == Interpolation::nearest, source.type),
                  {per_launch(from), per_launch(steps), source});
 }
 
 Recipe regions(TaskBuilder& build, ValueId id) {
-  build.note_scalar();
+  note_pixels(build, id);
   const auto size = [=](const Unit& unit) { return unit.extent(id); };
   const auto boxes = [input = build[id].inputs[0]](const Unit& unit) {
     kernels::BoxParts all{};
@@ -45,8 +76,13 @@ Recipe regions(TaskBuilder& build, ValueId id) {
 }  // namespace
 
 std::span<const Family> resize_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Resize>, .source = resize},
-                                       Family{.handles = is<ops::Regions>, .source = regions}};
+  // With one channel a sample is a whole pixel, so any kernel may load such patches.
+  constexpr auto has_gray_patches = [](const graph::Stage& stage) {
+    return is<ops::Regions>(stage) && stage.output.channels == 1;
+  };
+  static constexpr std::array families{Family{.handles = is<ops::Resize>, .source = resize, .pixelwise = true},
+                                       Family{.handles = has_gray_patches, .source = regions},
+                                       Family{.handles = is<ops::Regions>, .source = regions, .pixelwise = true}};
   return families;
 }
 

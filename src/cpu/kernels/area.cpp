@@ -1,0 +1,248 @@
+// The area resize. Input rows first add up as flat samples. For `u8` and small whole factors, the sums are words of at
+// most 255 x 128: each takes in its right-hand neighbours and is divided, and those that start a block are picked out.
+// Otherwise they are floats, and each output pixel is the four lanes of a short vector.
+#include "cpu/kernels/area.hpp"
+
+#include "core/samples.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/shuffle.hpp"
+#include "cpu/kernels/word_division.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+/// Beyond this factor across, the sums that are not picked cost more than floats do.
+constexpr std::int64_t max_word_factor = 8;
+constexpr std::int64_t max_word_area = 128;
+
+/// Calls `step(x, row)` for each `Step` samples of `T`, where `row(r)` gives them. A row is the caller's memory, so a
+/// short one is copied.
+template <class T, std::int64_t Step, class Body>
+HWY_INLINE void for_each_step(RowList rows, std::int64_t height, std::int64_t count, const Body& step) {
+  if (HWY_UNLIKELY(count < Step)) {
+    std::array<T, Step> few{};
+    step(0, [&](std::int64_t r) {
+      return static_cast<std::byte*>(std::memcpy(few.data(), rows[r], static_cast<std::size_t>(count) * sizeof(T)));
+    });
+    return;
+  }
+  const std::int64_t ahead = std::min<std::int64_t>(prefetch_distance, 4 * prefetch_distance / height);
+  for (std::int64_t next = 0; next < count; next += Step) {
+    const std::int64_t x = std::min(next, count - Step);
+    step(x, [&](std::int64_t r) PIXLANE_INLINE {
+      prefetch(rows[r] + x * bytes_of<T> + ahead);
+      return rows[r] + x * bytes_of<T>;
+    });
+  }
+}
+
+void add_byte_rows(RowList rows, std::int64_t height, std::int64_t count, std::int16_t* sums) {
+  for_each_step<std::uint8_t, line_bytes>(rows, height, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
+    constexpr std::size_t parts = line_bytes / lanes<std::int16_t>;
+    std::array<I16, parts> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<parts>([&](auto i) PIXLANE_INLINE { sum[i] = splat<std::int16_t>(0); });
+    for (std::int64_t r = 0; r < height; ++r) {
+      const std::byte* const from = row(r);
+      unrolled<parts>([&](auto i) PIXLANE_INLINE {
+        add_to(sum[i], load_as<std::int16_t, std::uint8_t>(from + i * lanes<std::int16_t>));
+      });
+    }
+    unrolled<parts>([&](auto i) PIXLANE_INLINE { put(sum[i], sums + x + i * lanes<std::int16_t>); });
+  });
+}
+
+template <class T>
+void add_rows(RowList rows, const ops::Cover cover, std::int64_t count, float* sums) {
+  constexpr std::size_t parts = 4;
+  constexpr std::int64_t n = lanes<float>;
+  for_each_step<T, parts * n>(rows, cover.count, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
+    std::array<F32, parts> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const auto take = [&](std::int64_t r, const auto& add) PIXLANE_INLINE {
+      const std::byte* const from = row(r);
+      unrolled<parts>([&](auto i) PIXLANE_INLINE { add(sum[i], load_as<float, T>(from + i * n * sizeof(T))); });
+    };
+    take(0, [&](F32& total, F32 v) PIXLANE_INLINE { total = splat<float>(cover.first_weight) * v; });
+    for (std::int64_t r = 1; r < cover.count; ++r) {
+      const F32 weight = splat<float>(r + 1 == cover.count ? cover.last_weight : 1);
+      take(r, [&](F32& total, F32 v) PIXLANE_INLINE { total = fused(weight, v, total); });
+    }
+    unrolled<parts>([&](auto i) PIXLANE_INLINE { put(sum[i], sums + x + i * n); });
+  });
+}
+
+/// For one channel and a whole factor.
+template <int Factor>
+void add_runs(const float* sums, std::int64_t width, float* to) {
+  for (std::int64_t x = 0; x < width; x += lanes<float>) {
+    std::array<F32, 4> v{};
+    if constexpr (Factor == 2) hn::LoadInterleaved2(tag<float>, sums + 2 * x, v[0], v[1]);
+    if constexpr (Factor == 3) hn::LoadInterleaved3(tag<float>, sums + 3 * x, v[0], v[1], v[2]);
+    if constexpr (Factor == 4) hn::LoadInterleaved4(tag<float>, sums + 4 * x, v[0], v[1], v[2], v[3]);
+    unrolled<Factor - 1>([&](auto i) PIXLANE_INLINE { v[0] += v[i + 1]; });
+    put(v[0], to + x);
+  }
+}
+
+/// For any channels and a whole factor.
+template <int Factor>
+void add_pixels(const float* sums, std::int64_t width, std::int64_t channels, float* to) {
+  const hn::Full128<float> d;
+  for (const float* const end = to + width * channels; to < end; to += channels, sums += Factor * channels) {
+    auto sum = hn::LoadU(d, sums);
+    unrolled<Factor - 1>([&](auto i) PIXLANE_INLINE { sum += hn::LoadU(d, sums + std::int64_t{i + 1} * channels); });
+    hn::StoreU(sum, d, to);
+  }
+}
+
+void add_covers(const float* sums, std::span<const ops::Cover> covers, std::int64_t channels, float* to) {
+  const hn::Full128<float> d;
+  for (const ops::Cover& cover : covers) {
+    const float* from = sums + cover.first * channels;
+    auto sum = hn::Set(d, cover.first_weight) * hn::LoadU(d, from);
+    if (cover.count > 1) {
+      for (std::int64_t k = 2; k < cover.count; ++k) sum += hn::LoadU(d, from += channels);
+      sum = fused(hn::Set(d, cover.last_weight), hn::LoadU(d, from + channels), sum);
+    }
+    hn::StoreU(sum, d, to);
+    to += channels;
+  }
+}
+
+class Area final : public Kernel {
+ public:
+  explicit Area(const ops::Resize& stage) : stage_(stage), writer_(writer_for<float>(stage.output.type)) {}
+
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    Arena counter;
+    lay_out(counter, extent.input_width);
+    return counter.used();
+  }
+
+  void run(const Band& band) const override {
+    Arena arena(band.scratch);
+    const Memory memory = lay_out(arena, band.input_size.width);
+    if (band.fresh) aim(memory, band.input_size);
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const ops::Cover cover = ops::cover_of(band.rows.begin + r, memory.aim->down);
+      const RowList rows = band.inputs[0] + (cover.first - band.first);
+      const Target target{band.out[r], band.width * stage_.output.channels, band.store};
+      const std::int64_t count = band.input_size.width * stage_.output.channels;
+      if (memory.aim->division) {
+        run_words(memory, rows, cover.count, count, target);
+      } else {
+        run_floats(memory, rows, cover, count, target);
+      }
+    }
+  }
+
+ private:
+  struct Aim {
+    std::int64_t down;
+    /// Across, if that is whole; else 0.
+    std::int64_t factor;
+    float area;
+    bool rounds_up;
+    /// Only if the sums are words.
+    std::optional<WordDivision> division;
+  };
+
+  struct Memory {
+    Aim* aim;
+    Picker picker;
+    ops::Cover* covers;
+    float* sums;
+    float* results;
+  };
+
+  static std::int64_t room_for(std::int64_t samples) { return samples + 4 * line_bytes; }
+
+  Memory lay_out(Arena& arena, std::int64_t input_width) const {
+    const graph::Element& element = stage_.output;
+    const std::int64_t width = stage_.size.width;
+    return {arena.take<Aim>(1), Picker(arena, width, element.pixel_bytes()), arena.take<ops::Cover>(width),
+            arena.take<float>(room_for(input_width * element.channels)),
+            arena.take<float>(room_for(width * element.channels))};
+  }
+
+  void aim(const Memory& memory, Size input) const {
+    const Size size = stage_.size;
+    const std::int64_t down = ops::area_step(input.height, size.height);
+    const std::int64_t across = ops::area_step(input.width, size.width);
+    const std::int64_t factor = input.width % size.width == 0 ? input.width / size.width : 0;
+    const std::int64_t area = input.height % size.height == 0 ? input.height / size.height * factor : 0;
+    Aim& aim = *std::construct_at(
+        memory.aim,
+        Aim{down, factor, ops::area_of(down, across), is_integer(stage_.output.type) && factor == 2 && area == 4, {}});
+    if (stage_.output.type == u8 && area > 0 && area <= max_word_area && factor <= max_word_factor) {
+      aim.division = WordDivision::make(0, 255 * area + 2, aim.rounds_up ? 2 : 0, area, aim.rounds_up);
+    }
+    if (aim.division) {
+      memory.picker.aim(input.width, [=](std::int64_t x) { return x * factor; });
+    } else {
+      for (std::int64_t x = 0; x < size.width; ++x) memory.covers[x] = ops::cover_of(x, across);
+    }
+    // Lanes past the ends are computed too, and stray denormals there would be slow.
+    const std::int64_t channels = stage_.output.channels;
+    std::fill_n(memory.sums + input.width * channels, room_for(0), 0);
+    std::fill_n(memory.results + size.width * channels, room_for(0), 0);
+  }
+
+  void run_words(const Memory& memory, RowList rows, std::int64_t height, std::int64_t count, Target target) const {
+    auto* const sums = reinterpret_cast<std::int16_t*>(memory.sums);
+    add_byte_rows(rows, height, count, sums);
+    const WordDivider divider(*memory.aim->division);
+    const I16 start = splat<std::int16_t>(memory.aim->division->start);
+    const std::int64_t channels = stage_.output.channels;
+    const std::int64_t reach = memory.aim->factor * channels;
+    for (std::int64_t x = 0; x < count; x += line_bytes) {
+      LineSums line;
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { line[v] = {start, start}; });
+      for (const std::int16_t *from = sums + x, *end = from + reach; from < end; from += channels) {
+        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+          add_to(line[v], {load<std::int16_t>(from + v * vector_bytes),
+                           load<std::int16_t>(from + v * vector_bytes + lanes<std::int16_t>)});
+        });
+      }
+      // The bytes take the place of sums that have been used.
+      put_line<std::uint8_t>(line, divider, raw(sums) + x, false);
+    }
+    write_row(target.data, target.count, target.store, raw(memory.results),
+              [&](std::byte* to) { memory.picker.run(raw(sums), to); });
+  }
+
+  void run_floats(const Memory& memory, RowList rows, const ops::Cover& cover, std::int64_t count,
+                  Target target) const {
+    const Type type = stage_.output.type;
+    (type == u8 ? add_rows<std::uint8_t> : (type == u16 ? add_rows<std::uint16_t> : add_rows<float>))(
+        rows, cover, count, memory.sums);
+    const Aim aim = *memory.aim;
+    const std::int64_t width = stage_.size.width;
+    const std::int64_t channels = stage_.output.channels;
+    float* const results = memory.results;
+    if (aim.factor < 2 || aim.factor > 4) {
+      add_covers(memory.sums, {memory.covers, static_cast<std::size_t>(width)}, channels, results);
+    } else if (channels == 1) {
+      std::array{add_runs<2>, add_runs<3>, add_runs<4>}.data()[aim.factor - 2](memory.sums, width, results);
+    } else {
+      std::array{add_pixels<2>, add_pixels<3>, add_pixels<4>}.data()[aim.factor - 2](memory.sums, width, channels,
+                                                                                     results);
+    }
+    // Half a unit takes a tie up, and nothing else past the next whole number. Adding -0 changes nothing.
+    const F32 bias = splat<float>(aim.rounds_up ? 0.5F : -0.0F);
+    const F32 area = splat<float>(aim.area);
+    for (std::int64_t x = 0; x < target.count; x += lanes<float>)
+      put((load<float>(results + x) + bias) / area, results + x);
+    writer_(results, target);
+  }
+
+  const ops::Resize& stage_;
+  Writer writer_;
+};
+
+}  // namespace
+
+KernelPtr make_area(const ops::Resize& stage) { return std::make_unique<Area>(stage); }
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,268 @@
+// The kernels that only move bytes: crop, pad, flips, turns, select_channels and the nearest resize.
+#include "ops/move.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
+#include "ops/mix.hpp"
+#include "ops/resize.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+class Crop final : public Kernel {
+ public:
+  explicit Crop(const ops::Crop& stage) : stage_(stage) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t pixel = stage_.output.pixel_bytes();
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      copy_row(band.out[r], band.inputs[0][r] + stage_.x * pixel, band.width * pixel, band.store);
+    }
+  }
+
+ private:
+  const ops::Crop& stage_;
+};
+
+/// A kernel whose scratch is one output row.
+class LineKernel : public Kernel {
+ public:
+  explicit LineKernel(const graph::Stage& stage) : pixel_(stage.output.pixel_bytes()) {}
+  std::int64_t scratch_bytes(const Extent& extent) const override { return extent.width * pixel_; }
+
+ protected:
+  std::int64_t pixel() const { return pixel_; }
+
+ private:
+  std::int64_t pixel_;
+};
+
+class Pad final : public LineKernel {
+ public:
+  explicit Pad(const ops::Pad& stage) : LineKernel(stage), stage_(stage) {
+    block = stage.margin.border == Border::mirror || stage.margin.border == Border::reflect ? stage.margin.height() : 1;
+  }
+
+  void run(const Band& band) const override {
+    const graph::Halo& margin = stage_.margin;
+    const graph::Element& element = stage_.output;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const std::int64_t y =
+          graph::border_index(band.rows.begin + r - margin.top, band.input_size.height, margin.border);
+      write_row(band.out[r], band.width * pixel(), band.store, band.scratch, [&](std::byte* to) {
+        if (y < 0) return fill_samples(to, band.width * element.channels, element.type, margin.value);
+        std::byte* const middle = to + margin.left * pixel();
+        copy_row(middle, band.inputs[0][y - band.first], band.input_size.width * pixel(), Store::exact);
+        pad_rows({&middle, 1}, band.input_size.width, element, margin);
+      });
+    }
+  }
+
+ private:
+  const ops::Pad& stage_;
+};
+
+RunShuffle reversal(std::int64_t pixel) {
+  Pattern places{};
+  std::iota(places.begin(), places.end(), 0);
+  return {pixel, {places.data(), static_cast<std::size_t>(pixel)}, true};
+}
+
+class Flip final : public LineKernel {
+ public:
+  explicit Flip(const ops::Flip& stage) : LineKernel(stage), stage_(stage), shuffle_(reversal(pixel())) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t bytes = band.width * pixel();
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const std::byte* from =
+          stage_.y ? band.whole.row(band.input_size.height - 1 - band.rows.begin - r) : band.inputs[0][r];
+      if (stage_.x) {
+        write_row(band.out[r], bytes, band.store, band.scratch,
+                  [&](std::byte* to) { shuffle_.run(from, band.width, to); });
+      } else {
+        copy_row(band.out[r], from, bytes, band.store);
+      }
+    }
+  }
+
+ private:
+  const ops::Flip& stage_;
+  RunShuffle shuffle_;
+};
+
+RunShuffle selection(const ops::SelectChannels& stage, const graph::Element& input) {
+  const int size = size_of(input.type);
+  Pattern places{};
+  for (int i = 0; i < stage.output.pixel_bytes(); ++i) {
+    places.data()[i] = static_cast<std::uint8_t>(stage.from.data()[i / size] * size + i % size);
+  }
+  return {input.pixel_bytes(), {places.data(), static_cast<std::size_t>(stage.output.pixel_bytes())}, false};
+}
+
+class SelectChannels final : public Kernel {
+ public:
+  SelectChannels(const ops::SelectChannels& stage, const graph::Element& input)
+      : in_(input.pixel_bytes()), out_(stage.output.pixel_bytes()), shuffle_(selection(stage, input)) {}
+
+  void run(const Band& band) const override {
+    // A row may be a whole packed image, and may be its own output.
+    constexpr std::int64_t piece_bytes = 12 << 10;
+    alignas(line_bytes) std::array<std::byte, piece_bytes> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const std::int64_t step = piece_bytes / out_;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const bool direct = band.store != Store::stream && band.out[r] != band.inputs[0][r];
+      for (std::int64_t x = 0; x < band.width; x += step) {
+        const std::int64_t count = std::min(step, band.width - x);
+        std::byte* const to = band.out[r] + x * out_;
+        shuffle_.run(band.inputs[0][r] + x * in_, count, direct ? to : piece.data());
+        if (!direct) copy_row(to, piece.data(), count * out_, band.store);
+      }
+    }
+  }
+
+ private:
+  std::int64_t in_;
+  std::int64_t out_;
+  RunShuffle shuffle_;
+};
+
+class Nearest final : public Kernel {
+ public:
+  explicit Nearest(const ops::Resize& stage) : stage_(stage) {}
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    Arena counter;
+    lay_out(counter);
+    return counter.used();
+  }
+
+  void run(const Band& band) const override {
+    Arena arena(band.scratch);
+    const auto [picker, line] = lay_out(arena);
+    const double across = ops::nearest_step(band.input_size.width, band.width);
+    const double down = ops::nearest_step(band.input_size.height, stage_.size.height);
+    if (band.fresh) picker.aim(band.input_size.width, [=](std::int64_t x) { return ops::nearest_index(x, across); });
+    const std::int64_t bytes = band.width * stage_.output.pixel_bytes();
+    const std::byte* made = nullptr;
+    for (std::int64_t r = 0, last = -1; r < band.rows.count(); ++r) {
+      const std::int64_t y = ops::nearest_index(band.rows.begin + r, down);
+      if (std::exchange(last, y) != y) {
+        std::byte* const to = band.store == Store::stream ? line : band.out[r];
+        picker.run(band.inputs[0][y - band.first], to);
+        made = to;
+      }
+      if (made != band.out[r]) copy_row(band.out[r], made, bytes, band.store);
+    }
+  }
+
+ private:
+  std::pair<Picker, std::byte*> lay_out(Arena& arena) const {
+    const int pixel = stage_.output.pixel_bytes();
+    return {Picker(arena, stage_.size.width, pixel), arena.take(stage_.size.width * pixel)};
+  }
+
+  const ops::Resize& stage_;
+};
+
+/// Turns a square of as many rows as a block has lanes of `T`. Output row `k` goes to `rows[k * direction] + at`.
+template <class T>
+HWY_INLINE void turn_square(const std::byte* from, std::int64_t stride, std::byte* const* rows, std::int64_t direction,
+                            std::int64_t at) {
+  constexpr std::size_t side = block_bytes / sizeof(T);
+  const hn::Full128<T> d;
+  std::array<hn::Vec128<T>, side> v;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  unrolled<side>([&](auto i) PIXLANE_INLINE { v[i] = hn::BitCast(d, load_block(from + std::int64_t{i} * stride)); });
+  unrolled<std::bit_width(side) - 1>([&](auto /*round*/) PIXLANE_INLINE {
+    const auto before = v;
+    unrolled<side / 2>([&](auto i) PIXLANE_INLINE {
+      v[2 * i] = hn::InterleaveLower(before[i], before[i + side / 2]);
+      v[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + side / 2]);
+    });
+  });
+  unrolled<side>([&](auto i) PIXLANE_INLINE {
+    put_block(hn::BitCast(hn::Full128<std::uint8_t>(), v[i]), rows[std::int64_t{i} * direction] + at);
+  });
+}
+
+/// Output pixel (x, y) is at `corner + x * down + y * right * pixel`. A band is made in tiles, so that each line of the
+/// input is used whole while it is in cache.
+class QuarterTurn final : public Kernel {
+ public:
+  explicit QuarterTurn(const ops::QuarterTurn& stage) : stage_(stage) { band_rows = 64; }
+
+  void run(const Band& band) const override {
+    constexpr std::int64_t tile_width = 64;
+    const std::int64_t pixel = stage_.output.pixel_bytes();
+    const std::int64_t right = stage_.clockwise ? 1 : -1;
+    const std::int64_t down = -right * band.whole.stride;
+    const std::byte* const corner = stage_.clockwise
+                                        ? band.whole.row(band.input_size.height - 1) + band.rows.begin * pixel
+                                        : band.whole.row(0) + (band.input_size.width - 1 - band.rows.begin) * pixel;
+    const std::int64_t rows = band.rows.count();
+    for (std::int64_t x = 0; x < band.width; x += tile_width) {
+      const std::int64_t count = std::min(tile_width, band.width - x);
+      const Tile tile{corner + x * down, down, right, band.out, x * pixel};
+      // The next tile's lines are a stride apart, which the hardware's prefetcher does not follow.
+      const std::byte* next = tile.from + tile_width * down - (right < 0 ? (rows - 1) * pixel : 0);
+      for (std::int64_t i = 0; i < tile_width; ++i, next += down) {
+        for (std::int64_t b = 0; b < rows * pixel + line_bytes; b += line_bytes) prefetch(next + b);
+      }
+      std::int64_t done = 0;
+      if (count == tile_width && pixel == 1) done = turn_squares<std::uint8_t>(tile, rows, count);
+      if (count == tile_width && pixel == 2) done = turn_squares<std::uint16_t>(tile, rows, count);
+      if (count == tile_width && pixel == 4) done = turn_squares<std::uint32_t>(tile, rows, count);
+      for (std::int64_t r = done; r < rows; ++r) {
+        // A wider copy spills into pixels that are still to come, and reads into the next pixel of the input.
+        const std::int64_t y = band.rows.begin + r;
+        const bool spills = x + count < band.width && y != (stage_.clockwise ? band.input_size.width - 1 : 0);
+        copy_spaced(tile.from + r * right * pixel, down, count, static_cast<int>(pixel), spills, band.out[r] + tile.at);
+      }
+    }
+  }
+
+ private:
+  struct Tile {
+    const std::byte* from;
+    std::int64_t down;
+    std::int64_t right;
+    std::byte* const* out;
+    std::int64_t at;
+  };
+
+  /// Gives the rows that it has made.
+  template <class T>
+  static std::int64_t turn_squares(const Tile tile, std::int64_t rows, std::int64_t count) {
+    constexpr std::int64_t side = block_bytes / bytes_of<T>;
+    for (std::int64_t r = 0; r + side <= rows; r += side) {
+      const std::int64_t leftmost = tile.right > 0 ? r : r + side - 1;
+      for (std::int64_t x = 0; x < count; x += side) {
+        turn_square<T>(tile.from + x * tile.down + leftmost * tile.right * bytes_of<T>, tile.down, tile.out + leftmost,
+                       tile.right, tile.at + x * bytes_of<T>);
+      }
+    }
+    return rows / side * side;
+  }
+
+  const ops::QuarterTurn& stage_;
+};
+
+}  // namespace
+
+KernelPtr make_move(const graph::Stage& stage, Inputs inputs) {
+  if (const auto* crop = stage.as<ops::Crop>()) return std::make_unique<Crop>(*crop);
+  if (const auto* pad = stage.as<ops::Pad>()) return std::make_unique<Pad>(*pad);
+  if (const auto* flip = stage.as<ops::Flip>()) return std::make_unique<Flip>(*flip);
+  if (const auto* turn = stage.as<ops::QuarterTurn>()) return std::make_unique<QuarterTurn>(*turn);
+  if (const auto* select = stage.as<ops::SelectChannels>()) return std::make_unique<SelectChannels>(*select, inputs[0]);
+  const auto* resize = stage.as<ops::Resize>();
+  if (resize != nullptr && resize->method == Interpolation::nearest) return std::make_unique<Nearest>(*resize);
+  return nullptr;
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

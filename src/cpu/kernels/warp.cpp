@@ -1,0 +1,230 @@
+// The kernel of warp and remap. A band goes in pieces of a few columns, so that the input under them stays in cache.
+// For each piece, vectors find the positions, cpu/sampler.hpp fetches the pixels, and vectors blend those. For `u8`, a
+// lane is a pixel, and its sums are as in bilinear.cpp.
+#include "ops/warp.hpp"
+
+#include "cpu/kernels/bilinear.hpp"
+#include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
+#include "cpu/sampler.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t n = lanes<float>;
+/// The pixels in a piece. More spread the cost of the calls; fewer keep a turned image's lines in the L1 cache.
+constexpr std::int64_t piece = 128;
+
+template <class T, std::int64_t Count>
+using Buffer = std::array<T, Count + 2 * line_bytes>;
+
+struct alignas(line_bytes) Work {
+  /// Positions, and then their weights: in 256ths for `u8`, else floats.
+  std::array<Buffer<float, piece>, 2> position;
+  std::array<Buffer<std::int32_t, piece>, 2> index;
+  std::array<Buffer<std::byte, 16 * piece>, 4> fetched;
+  std::array<Buffer<float, 4 * piece>, 6> samples;
+};
+
+void find_positions(const ops::Warp& warp, std::int64_t y, std::int64_t first, std::int64_t count, Work& work) {
+  const auto& m = warp.matrix;
+  const auto start = [&](std::size_t row) {
+    return fused(splat<float>(m[3 * row + 1]), splat<float>(y), splat<float>(m[3 * row + 2]));
+  };
+  const std::array starts{start(0), start(1), start(2)};
+  const std::array steps{splat<float>(m[0]), splat<float>(m[3]), splat<float>(m[6])};
+  const bool is_affine = warp.is_affine();
+  F32 x = hn::Iota(tag<float>, 0) + splat<float>(first);
+  for (std::int64_t i = 0; i < count; i += n, x += splat<float>(n)) {
+    const F32 scale = is_affine ? splat<float>(1) : splat<float>(1) / fused(steps[2], x, starts[2]);
+    put(fused(steps[0], x, starts[0]) * scale, work.position[0].data() + i);
+    put(fused(steps[1], x, starts[1]) * scale, work.position[1].data() + i);
+  }
+}
+
+void read_positions(const std::byte* map, std::int64_t count, Work& work) {
+  const auto* pairs = reinterpret_cast<const float*>(map);
+  if (count % n != 0) {
+    pairs = static_cast<float*>(std::memcpy(work.samples[0].data(), map, static_cast<std::size_t>(8 * count)));
+  }
+  for (std::int64_t i = 0; i < count; i += n) {
+    const F32 low = load<float>(pairs + 2 * i);
+    const F32 high = load<float>(pairs + 2 * i + n);
+    put(hn::ConcatEven(tag<float>, high, low), work.position[0].data() + i);
+    put(hn::ConcatOdd(tag<float>, high, low), work.position[1].data() + i);
+  }
+}
+
+enum class Split : std::uint8_t { nearest, in_256ths, in_floats };
+
+/// Splits one coordinate into indices and weights. True if all indices are from 0 to `last`.
+template <Split How>
+bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int64_t last) {
+  const F32 reach = splat<float>(ops::Sampling::reach);
+  const I32 limit = splat<std::int32_t>(last);
+  I32 signs = splat<std::int32_t>(0);
+  for (std::int64_t i = 0; i < count; i += n) {
+    const F32 given = load<float>(positions + i);
+    const F32 position = hn::IfThenElse(given >= hn::Neg(reach), hn::Min(given, reach), hn::Neg(reach));
+    I32 index = nearest(How == Split::in_floats ? hn::Floor(position)
+                                                : position * splat<float>(How == Split::in_256ths ? 256 : 1));
+    if constexpr (How == Split::in_floats) put(position - hn::Floor(position), positions + i);
+    if constexpr (How == Split::in_256ths) {
+      put(index & splat<std::int32_t>(255), positions + i);
+      index = hn::ShiftRight<8>(index);
+    }
+    put(index, indices + i);
+    signs |= index | (limit - index);
+  }
+  return hn::AllFalse(tag<std::int32_t>, signs < splat<std::int32_t>(0));
+}
+
+/// Leaves each pixel in the low bytes of a lane of `work.samples[0]`.
+template <int Channels>
+void blend_bytes(std::int64_t count, Work& work) {
+  // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
+  constexpr int slot = Channels <= 2 ? 4 : 8;
+  const I32 place = hn::Iota(tag<std::int32_t>, 0) & splat<std::int32_t>(block_bytes / slot - 1);
+  const I32 pick = place * splat<std::int32_t>(slot * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
+  for (std::int64_t i = 0; i < count; i += n) {
+    const I32 wx = load<std::int32_t>(work.position[0].data() + i);
+    const I32 wy = load<std::int32_t>(work.position[1].data() + i);
+    const I32 across = hn::ShiftLeft<16>(wx) | (splat<std::int32_t>(256) - wx);
+    const I16 lower = as<std::int16_t>(hn::ShiftLeft<16>(wy) | wy);
+    const I16 upper = splat<std::int16_t>(256) - lower;
+    // With 8 bytes to a slot, the first vector has the first two pixels of each block, and the second the other two.
+    const auto slots = [&](const std::byte* row) PIXLANE_INLINE {
+      const I32 low = load<std::int32_t>(row + slot * i);
+      if constexpr (slot == 4) return std::array{low, low};
+      const I32 high = load<std::int32_t>(row + slot * i + vector_bytes);
+      const I32 even = hn::ConcatEven(tag<std::int32_t>, high, low);
+      const I32 odd = hn::ConcatOdd(tag<std::int32_t>, high, low);
+      return std::array{hn::InterleaveLower(even, odd), hn::InterleaveUpper(tag<std::int32_t>, even, odd)};
+    };
+    const std::array above = slots(work.fetched[0].data());
+    const std::array below = slots(work.fetched[1].data());
+    I32 pixels = splat<std::int32_t>(0);
+    unrolled<Channels>([&](auto c) PIXLANE_INLINE {
+      const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
+      const auto words = [&](const std::array<I32, 2>& row) PIXLANE_INLINE {
+        const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(row[0]), table));
+        if constexpr (slot == 4) return as<std::int16_t>(first);
+        return as<std::int16_t>(
+            hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(row[1]), table)), first));
+      };
+      const I16 blended = (words(above) * upper + words(below) * lower) ^ splat<std::int16_t>(0x8000);
+      const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
+      pixels |= hn::ShiftLeft<8 * c>(hn::ShiftRight<16>(sum));
+    });
+    put(pixels, work.samples[0].data() + i);
+  }
+}
+
+class Sampling final : public Kernel {
+ public:
+  explicit Sampling(const ops::Sampling& stage)
+      : stage_(stage),
+        warp_(stage.as<ops::Warp>()),
+        pack_(4, std::span<const std::uint8_t>(in_order).first(static_cast<std::size_t>(stage.output.channels)),
+              false) {
+    band_rows = 32;
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return sizeof(Work); }
+
+  void run(const Band& band) const override {
+    // Lanes past a piece's end are computed too, and stray denormals there would be slow.
+    if (band.fresh && stage_.output.type != u8) std::memset(band.scratch, 0, sizeof(Work));
+    Work& work = *reinterpret_cast<Work*>(band.scratch);
+    const Sampler sampler(stage_, band.whole, band.input_size);
+    // A map is read straight through, and seldom turns the image.
+    const std::int64_t stretch = warp_ != nullptr ? piece : band.width;
+    for (std::int64_t left = 0; left < band.width; left += stretch) {
+      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+        for (std::int64_t x = left; x < std::min(left + stretch, band.width); x += piece) {
+          const std::int64_t count = std::min(piece, band.width - x);
+          if (warp_ != nullptr) {
+            find_positions(*warp_, band.rows.begin + r, x, count, work);
+          } else {
+            read_positions(band.inputs[0][r] + 8 * x, count, work);
+          }
+          std::byte* const to = band.out[r] + x * stage_.output.pixel_bytes();
+          for (std::int64_t b = 0; b < piece * stage_.output.pixel_bytes(); b += line_bytes) {
+            __builtin_prefetch(to + piece * stage_.output.pixel_bytes() + b, 1, 2);
+          }
+          run_piece(sampler, band.input_size, count, work, to);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr std::array<std::uint8_t, 4> in_order{0, 1, 2, 3};
+
+  void run_piece(const Sampler& sampler, Size input, std::int64_t count, Work& work, std::byte* to) const {
+    const graph::Element& element = stage_.output;
+    const bool blends = stage_.method == Interpolation::linear;
+    const auto split_axis =
+        !blends ? split<Split::nearest> : (element.type == u8 ? split<Split::in_256ths> : split<Split::in_floats>);
+    const bool inner_x =
+        split_axis(work.position[0].data(), work.index[0].data(), count, input.width - 1 - Sampler::margin);
+    const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, input.height - 2);
+    const Positions at{work.index[0].data(), work.index[1].data(), count, inner_x && inner_y};
+    if (!blends) {
+      sampler.pixels(at, work.fetched[0].data());
+      copy_row(to, work.fetched[0].data(), count * element.pixel_bytes(), Store::exact);
+    } else if (element.type == u8) {
+      sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
+      std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[element.channels - 1](count,
+                                                                                                              work);
+      // The pixels past the end spare the shuffle its slow last steps.
+      pack_.run(raw(work.samples[0].data()), count + block_bytes, work.fetched[2].data());
+      copy_row(to, work.fetched[2].data(), count * element.channels, Store::exact);
+    } else {
+      blend_floats(sampler, at, work, to);
+    }
+  }
+
+  void blend_floats(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) const {
+    const graph::Element& element = stage_.output;
+    const std::int64_t count = at.count * element.channels;
+    std::array<std::byte*, 4> corners{};
+    for (std::size_t k = 0; k < 4; ++k)
+      corners[k] = element.type == f32 ? raw(work.samples[k].data()) : work.fetched[k].data();
+    sampler.corners(at, corners);
+    for (std::size_t k = 0; k < 4 && element.type != f32; ++k) {
+      reader_for<float>(element.type)(corners[k], count, work.samples[k].data());
+    }
+    std::array<const float*, 2> weights{work.position[0].data(), work.position[1].data()};
+    for (std::size_t axis = 0; axis < 2 && element.channels > 1; ++axis) {
+      const hn::Full128<float> d;
+      float* const spread = work.samples[4 + axis].data();
+      const float* const each = std::exchange(weights[axis], spread);
+      for (std::int64_t i = 0, step = element.channels; i < at.count; ++i)
+        hn::StoreU(hn::Set(d, each[i]), d, spread + i * step);
+    }
+    for (std::int64_t i = 0; i < count; i += n) {
+      const auto corner = [&](std::size_t k) PIXLANE_INLINE { return load<float>(work.samples[k].data() + i); };
+      const F32 down = load<float>(weights[1] + i);
+      put(blend(blend(corner(0), corner(2), down), blend(corner(1), corner(3), down), load<float>(weights[0] + i)),
+          work.samples[0].data() + i);
+    }
+    writer_for<float>(element.type)(work.samples[0].data(), {to, count, Store::exact});
+  }
+
+  const ops::Sampling& stage_;
+  const ops::Warp* warp_;
+  RunShuffle pack_;
+};
+
+}  // namespace
+
+KernelPtr make_warp(const graph::Stage& stage, Inputs /*inputs*/) {
+  const auto* sampling = stage.as<ops::Sampling>();
+  return sampling != nullptr ? std::make_unique<Sampling>(*sampling) : nullptr;
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,122 @@
+// The source for the area resize, as ops::Cover defines it. Integers under a whole factor of 2 to 4 add as integers,
+// where the host has found that `f32` would hold their sums exactly.
+#pragma once
+
+#include "gather.cuh"
+#include "geometry_parameters.cuh"
+
+namespace pixlane::kernels {
+
+struct Cover {
+  int first;
+  int last;
+  f32 first_weight;
+  f32 last_weight;
+
+  __forceinline__ Cover(int position, i64 step) {
+    const i64 begin = position * step;
+    const i64 end = begin + step;
+    first = static_cast<int>(begin >> 32);
+    last = static_cast<int>((end - 1) >> 32);
+    first_weight = static_cast<f32>(min(end, i64{first + 1} << 32) - begin) * 0x1p-32F;
+    last_weight = static_cast<f32>(end - (i64{last} << 32)) * 0x1p-32F;
+  }
+
+  __forceinline__ f32 weight(int index) const {
+    return index == first ? first_weight : (index == last ? last_weight : 1.0F);
+  }
+};
+
+template <int Channels, class Source>
+struct AreaResize {
+  using Sample = typename Source::Sample;
+  static constexpr int lanes = 1;
+  AreaSteps steps;
+  Source source;
+
+  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
+    return load_from_pixels<Channels, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+    if constexpr (!is_float<Sample> && How != Access::scalar) {
+      if (steps.factors.width == 2) return whole<2, P, How>(context, y, x);
+      if (steps.factors.width == 3) return whole<3, P, How>(context, y, x);
+      if (steps.factors.width == 4) return whole<4, P, How>(context, y, x);
+    }
+    const Cover down(y, steps.down);
+    return join_pixels<Sample, Channels, P, false>(
+        [&](int k) { return mean_under<How>(context, down, Cover(x + k, steps.across)); });
+  }
+
+ private:
+  template <int N, class Sum>
+  __forceinline__ Pack<Sample, N> means(const Sum (&sums)[N]) const {
+    return saturated_pack<Sample, N>([&](int k) { return (static_cast<f32>(sums[k]) + steps.bias) / steps.area; });
+  }
+
+  template <int Factor, int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> whole(const Context& context, int y, int x) const {
+    // A source of whole pixels takes only a power of two of them.
+    constexpr int run = Source::lanes > 1 || Factor != 3 ? P * Factor : P;
+    u32 sums[P * Channels] = {};
+#pragma unroll 2
+    for (int r = 0; r < steps.factors.height; ++r) {
+#pragma unroll
+      for (int first = 0; first < P * Factor; first += run) {
+        const auto samples =
+            load_pixels<Channels, run, How>(source, context, y * steps.factors.height + r, x * Factor + first);
+#pragma unroll
+        for (int i = 0; i < run * Channels; ++i)
+          sums[(first + i / Channels) / Factor * Channels + i % Channels] += samples[i];
+      }
+    }
+    if (steps.shift > 0) {
+      // Ties go up if there is a bias, and else to even.
+      const u32 below_half = (1U << (steps.shift - 1)) - 1;
+      const u32 up = steps.bias > 0 ? 1 : 0;
+      return make_pack<Sample, P * Channels>([&](int k) {
+        return static_cast<Sample>((sums[k] + below_half + ((sums[k] >> steps.shift & 1) | up)) >> steps.shift);
+      });
+    }
+    return means(sums);
+  }
+
+  /// Sums start at -0, to which a fused multiply-add gives just the product. Two columns go down side by side.
+  template <Access How>
+  __forceinline__ Pack<Sample, Channels> mean_under(const Context& context, const Cover& down,
+                                                    const Cover& across) const {
+    f32 sums[Channels];
+#pragma unroll
+    for (f32& sum : sums) sum = -0.0F;
+#pragma unroll 1
+    for (int x = across.first; x <= across.last; x += 2) {
+      const int next = min(x + 1, across.last);
+      f32 columns[2][Channels];
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) columns[0][c] = columns[1][c] = -0.0F;
+#pragma unroll 2
+      for (int y = down.first; y <= down.last; ++y) {
+        const auto left = fetch_pixel<Channels, How>(source, context, y, x);
+        const auto right = fetch_pixel<Channels, How>(source, context, y, next);
+#pragma unroll
+        for (int c = 0; c < Channels; ++c) {
+          columns[0][c] = multiply_add(down.weight(y), static_cast<f32>(left[c]), columns[0][c]);
+          columns[1][c] = multiply_add(down.weight(y), static_cast<f32>(right[c]), columns[1][c]);
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) {
+        sums[c] = multiply_add(across.weight(x), columns[0][c], sums[c]);
+        if (next != x) sums[c] = multiply_add(across.weight(next), columns[1][c], sums[c]);
+      }
+    }
+    return means(sums);
+  }
+};
+
+}  // namespace pixlane::kernels

@@ -1,0 +1,129 @@
+// What the sources that read scattered pixels share. They all give whole pixels, as pixels.cuh describes.
+#pragma once
+
+#include "pixels.cuh"
+
+namespace pixlane::kernels {
+
+/// One pixel from anywhere, for a source that has itself been asked with `How`.
+template <int Channels, Access How, class Source>
+__forceinline__ auto fetch_pixel(const Source& source, const Context& context, int y, int x) {
+  return load_pixels < Channels, 1, How == Access::aligned ? How : Access::scalar > (source, context, y, x);
+}
+
+/// The pack of `pixel(k)` for `P` pixels. `Unrolled` has all their loads in flight at once, and `P` times the code.
+template <class T, int Channels, int P, bool Unrolled = true, class Function>
+__forceinline__ Pack<T, P * Channels> join_pixels(const Function& pixel) {
+  Pack<T, Channels> each[P] = {};
+  if constexpr (Unrolled) {
+#pragma unroll
+    for (int k = 0; k < P; ++k) each[k] = pixel(k);
+  } else {
+#pragma unroll 1
+    for (int k = 0; k < P; ++k) {
+#pragma unroll
+      for (int j = 0; j + 1 < P; ++j) each[j] = each[j + 1];
+      each[P - 1] = pixel(k);
+    }
+  }
+  return make_pack<T, P * Channels>([&](int i) { return each[i / Channels][i % Channels]; });
+}
+
+/// `border_index`, at any distance.
+__forceinline__ int far_border_index(int index, int length, Border border) {
+  if (border < Border::replicate && length > 1 && absolute(index) / 2 >= length) {
+    index %= 2 * (border == Border::reflect ? length : length - 1);
+  }
+  return border_index(index, length, border);
+}
+
+/// The pixel at any position of the padded image.
+template <int Channels, Access How, class Source>
+__forceinline__ auto padded_pixel(const Source& source, const Context& context, const Padding& padding, int y, int x) {
+  using Sample = typename Source::Sample;
+  const auto [height, width] = padding.size;
+  if (!(inside(y, height) && inside(x, width))) {
+    if (padding.border == Border::constant) {
+      return make_pack<Sample, Channels>([&](int) { return static_cast<Sample>(padding.value); });
+    }
+    y = far_border_index(y, height, padding.border);
+    x = far_border_index(x, width, padding.border);
+  }
+  return fetch_pixel<Channels, How>(source, context, y, x);
+}
+
+/// Two neighbouring source positions, and the second's weight: in 256ths for `u8`, and else a fraction.
+template <class Sample>
+struct Tap {
+  int first;
+  int second;
+  f32 weight;
+};
+
+template <>
+struct Tap<u8> {
+  int first;
+  int second;
+  u32 weight;
+};
+
+/// As ops::Tap defines it. `above` and `below` give a channel's left sample for 0 and its right one for 1. The sums of
+/// `u8` down two columns share a word, and the whole is below 2^24.
+template <int Channels, class Sample, class Above, class Below>
+__forceinline__ Pack<Sample, Channels> blend(const Above& above, const Below& below, const Tap<Sample>& down,
+                                             const Tap<Sample>& across) {
+  return make_pack<Sample, Channels>([&](int c) {
+    if constexpr (same<Sample, u8>) {
+      const auto both = [&](const auto& row) { return row(0, c) | u32{row(1, c)} << 16; };
+      const u32 columns = both(above) * (256 - down.weight) + both(below) * down.weight;
+      return static_cast<u8>(((columns & 0xFFFF) * (256 - across.weight) + (columns >> 16) * across.weight + 32768) >>
+                             16);
+    } else {
+      const auto mix = [](f32 a, f32 b, f32 weight) {
+        return weight == 0 ? a : multiply_add(weight, b, (1 - weight) * a);
+      };
+      const auto column = [&](int side) { return mix(above(side, c), below(side, c), down.weight); };
+      return saturate<Sample>(mix(column(0), column(1), across.weight));
+    }
+  });
+}
+
+/// Blends the four pixels that `pixel(y, x)` gives.
+template <int Channels, class Sample, class Function>
+__forceinline__ Pack<Sample, Channels> blend_pixels(const Function& pixel, const Tap<Sample>& down,
+                                                    const Tap<Sample>& across) {
+  const auto row = [&](int y) {
+    return [left = pixel(y, across.first), right = pixel(y, across.second)](int side, int c) {
+      return side == 0 ? left[c] : right[c];
+    };
+  };
+  return blend<Channels>(row(down.first), row(down.second), down, across);
+}
+
+/// Whether two neighbouring pixels are best read as one pack, by two wide loads in place of a load for each byte.
+template <int Channels, class Source>
+constexpr bool reads_pairs = same<typename Source::Sample, u8>&& Source::lanes > 1 && (Channels == 2 || Channels == 3);
+
+/// The pixels that such loads may reach to the left of a pair's first, and to the right.
+constexpr int pair_margin_left = 3;
+constexpr int pair_margin_right = 5;
+
+/// Blends four pixels that are inside the image, and if `Pairs` also inside those margins.
+template <int Channels, Access How, bool Pairs, class Source, class Sample>
+__forceinline__ Pack<Sample, Channels> blend_inside(const Source& source, const Context& context,
+                                                    const Tap<Sample>& down, const Tap<Sample>& across) {
+  if constexpr (Pairs) {
+    const auto row = [&](int y) {
+      return [pair = source.template load < Channels == 2 ? 4 : 8,
+              Access::shifted > (context, y, across.first * Channels)](int side, int c) {
+        return pair[side * Channels + c];
+      };
+    };
+    return blend<Channels>(row(down.first), row(down.second), down, across);
+  } else {
+    return blend_pixels<Channels>([&](int y, int x) { return fetch_pixel<Channels, How>(source, context, y, x); }, down,
+                                  across);
+  }
+}
+
+}  // namespace pixlane::kernels

@@ -1,0 +1,105 @@
+// The source for warp and remap, as ops/warp.hpp defines them. Positions come from a source of two channels.
+#pragma once
+
+#include "gather.cuh"
+#include "geometry_parameters.cuh"
+
+namespace pixlane::kernels {
+
+template <bool Affine>
+struct Projected {
+  using Sample = f32;
+  static constexpr int lanes = 1;
+  Homography matrix;
+
+  __forceinline__ void prepare(Context& /*context*/) const {}
+
+  template <int N, Access How>
+  __forceinline__ Pack<f32, N> load(const Context& /*context*/, int y, int i) const {
+    const auto left = static_cast<f32>(i / 2);
+    return make_pack<f32, N>([&](int k) {
+      const auto row = [&](int r) {
+        const f32 start = multiply_add(matrix.m[3 * r + 1], static_cast<f32>(y), matrix.m[3 * r + 2]);
+        return multiply_add(matrix.m[3 * r], left + static_cast<f32>(k / 2), start);
+      };
+      return Affine ? row(k % 2) : row(k % 2) * (1 / row(2));
+    });
+  }
+};
+
+template <int Channels, bool Nearest, class Positions, class Source>
+struct Sampled {
+  using Sample = typename Source::Sample;
+  static constexpr int lanes = 1;
+  Padding padding;
+  Positions positions;
+  Source source;
+
+  __forceinline__ void prepare(Context& context) const {
+    positions.prepare(context);
+    source.prepare(context);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
+    return load_from_pixels<Channels, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+    constexpr bool pairs = !Nearest && reads_pairs<Channels, Source>;
+    constexpr int left = pairs ? pair_margin_left : 0;
+    constexpr int right = pairs ? pair_margin_right : (Nearest ? 0 : 1);
+    const int height = padding.size.height;
+    const int width = padding.size.width;
+    auto at = load_pixels<2, P, How>(positions, context, y, x);
+    bool is_inner = P > 1;
+#pragma unroll
+    for (int k = 0; k < P; ++k) {
+      // Rounding may reach the whole number above, and never passes it.
+      is_inner = is_inner & (at[2 * k] >= left) & (at[2 * k] <= static_cast<f32>(width - 1 - right)) &
+                 (at[2 * k + 1] >= 0) & (at[2 * k + 1] <= static_cast<f32>(height - (Nearest ? 1 : 2)));
+    }
+    if (is_inner) {
+      return join_pixels<Sample, Channels, P>([&](int k) {
+        const Tap<Sample> across = tap_at(at[2 * k]);
+        const Tap<Sample> down = tap_at(at[2 * k + 1]);
+        if constexpr (Nearest) return fetch_pixel<Channels, How>(source, context, down.first, across.first);
+        return blend_inside<Channels, How, pairs>(source, context, down, across);
+      });
+    }
+    return join_pixels<Sample, Channels, P, false>([&](int /*k*/) {
+      const Tap<Sample> across = tap_at(clamped(at[0]));
+      const Tap<Sample> down = tap_at(clamped(at[1]));
+      at = make_pack<f32, 2 * P>([&](int i) { return at[(i + 2) % (2 * P)]; });
+      const auto pixel = [&](int row, int column) {
+        return padded_pixel<Channels, How>(source, context, padding, row, column);
+      };
+      // A blend of four equal floats need not be that float.
+      const bool is_blank = same<Sample, u8> && padding.border == Border::constant &&
+                            !(inside(across.second, width + 1) && inside(down.second, height + 1));
+      if (Nearest || is_blank) return pixel(down.first, across.first);
+      return blend_pixels<Channels>(pixel, down, across);
+    });
+  }
+
+ private:
+  __forceinline__ static f32 clamped(f32 position) {
+    constexpr f32 reach = 1 << 22;
+    return position >= -reach ? (position < reach ? position : reach) : -reach;
+  }
+
+  __forceinline__ static Tap<Sample> tap_at(f32 position) {
+    if constexpr (Nearest) {
+      return {__float2int_rn(position), 0, 0};
+    } else if constexpr (same<Sample, u8>) {
+      const int fixed = __float2int_rn(256 * position);
+      return {fixed >> 8, (fixed >> 8) + 1, static_cast<u32>(fixed) & 255};
+    } else {
+      const f32 floor = floorf(position);
+      return {static_cast<int>(floor), static_cast<int>(floor) + 1, position - floor};
+    }
+  }
+};
+
+}  // namespace pixlane::kernels

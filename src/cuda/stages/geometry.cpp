@@ -1,0 +1,132 @@
+// The sources of kernels/move.cuh, sampled.cuh and mix.cuh, and the kernel of blocks.cuh.
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+
+#include "cuda/kernels/geometry_parameters.cuh"
+#include "cuda/task_builder.hpp"
+#include "ops/blocks.hpp"
+#include "ops/mix.hpp"
+#include "ops/move.hpp"
+#include "ops/warp.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+Recipe padding_of(ValueId id, Border border, double value) {
+  return per_launch([=](const Unit& unit) {
+    return kernels::Padding{unit.extent(id), value, static_cast<kernels::Border>(border)};
+  });
+}
+
+Recipe moved(TaskBuilder& build, ValueId id) {
+  const graph::Element& element = build[id].element;
+  build.note_pixels(element.pixel_bytes() <= 4 ? (element.pixel_bytes() == 1 ? 16 : 8) : 4);
+  const ValueId input = build[id].inputs[0];
+  const auto* crop = build[id].stage->as<ops::Crop>();
+  const auto* pad = build[id].stage->as<ops::Pad>();
+  const auto* flip = build[id].stage->as<ops::Flip>();
+  const graph::Halo margin = pad != nullptr ? pad->margin : graph::Halo{};
+  const kernels::Corner start = crop != nullptr
+                                    ? kernels::Corner{static_cast<int>(crop->x), static_cast<int>(crop->y), 1}
+                                    : kernels::Corner{-margin.left, -margin.top, 1};
+  const bool x = flip != nullptr && flip->x;
+  const bool y = flip != nullptr && flip->y;
+  const auto corner = [=](const Unit& unit) {
+    const auto [height, width] = unit.extent(input);
+    return kernels::Corner{x ? width - 1 : start.x, y ? height - 1 : start.y, y ? -1 : 1};
+  };
+  const Recipe source = build.fed_source(id);
+  return compose(fmt::format("Moved<{}, {}, {}, {}>", element.channels, x, pad != nullptr, source.type),
+                 {per_launch(corner), padding_of(input, margin.border, margin.value), source});
+}
+
+Recipe quarter_turn(TaskBuilder& build, ValueId id) {
+  // A row of the tile is whole sectors, and no more.
+  build.note_pixels(16, build[id].element.pixel_bytes() % 2 == 0 ? 16 : 32);
+  const auto from = [input = build[id].inputs[0]](const Unit& unit) { return unit.extent(input); };
+  const Recipe source = build.fed_source(id);
+  return compose(fmt::format("QuarterTurn<{}, {}, {}>", build[id].element.channels,
+                             build[id].stage->as<ops::QuarterTurn>()->clockwise, source.type),
+                 {per_launch(from), source});
+}
+
+Recipe positions(TaskBuilder& build, ValueId id) {
+  const auto* warp = build[id].stage->as<ops::Warp>();
+  if (warp == nullptr) return build.source(build[id].inputs[1]);
+  kernels::Homography matrix{};
+  std::ranges::copy(warp->matrix, matrix.m);
+  return fixed(matrix, fmt::format("Projected<{}>", warp->is_affine()));
+}
+
+Recipe sampled(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Sampling>();
+  // Under a narrow tile, a warp's pixels stay on few rows of a turned image.
+  build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
+  const Recipe at = positions(build, id);
+  const Recipe source = build.fed_source(id);
+  return compose(fmt::format("Sampled<{}, {}, {}, {}>", stage.output.channels, stage.method == Interpolation::nearest,
+                             at.type, source.type),
+                 {padding_of(build[id].inputs[0], stage.border, stage.value), at, source});
+}
+
+/// A thread's pixels are whole packs in the input and in the result.
+Recipe mixed_source(TaskBuilder& build, ValueId id) {
+  build.note_pixels(16 / size_of(build[id].element.type));
+  return build.source(build[id].inputs[0]);
+}
+
+Recipe color_matrix(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::ColorMatrix>();
+  kernels::ChannelWeights matrix{};
+  for (std::size_t i = 0; i < stage.weights.size(); ++i) std::ranges::copy(stage.weights[i], matrix.weights[i]);
+  std::ranges::copy(stage.offsets, matrix.offsets);
+  const Recipe source = mixed_source(build, id);
+  return compose(fmt::format("ColorMatrix<{}, {}, {}, {}>", build[build[id].inputs[0]].element.channels,
+                             stage.output.channels, stage.is_bgr, source.type),
+                 {fixed(matrix), source});
+}
+
+Recipe select_channels(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::SelectChannels>();
+  const auto [first, second, third, fourth] = stage.from;
+  const Recipe source = mixed_source(build, id);
+  return compose(fmt::format("SelectChannels<{}, {}, {}, {}>", build[build[id].inputs[0]].element.channels,
+                             stage.output.channels, first | second << 2 | third << 4 | fourth << 6, source.type),
+                 {source});
+}
+
+void normalize_blocks(TaskBuilder& build, ValueId id) {
+  constexpr int threads = 128;
+  constexpr int blocks_across = 8;
+  const auto& stage = *build[id].stage->as<ops::NormalizeBlocks>();
+  const ValueId input = build[id].inputs[0];
+  const kernels::BlockShape shape{stage.size, stage.stride, build[input].element.channels, stage.clip,
+                                  ops::NormalizeBlocks::epsilon_squared};
+  const Tiler tiler = build.tiles(blocks_across * stage.output.channels, threads / 4 / blocks_across);
+  const Recipe source = build.in_memory(input, "f32");
+  const Recipe kernel = compose(
+      fmt::format("NormalizeBlocks<{}>", source.type),
+      {per_launch(tiler), per_launch([=](const Unit& unit) { return unit.address_of(id); }), fixed(shape), source});
+  build.task().launches.push_back(build.launch("normalize_blocks", threads, kernel, tiler));
+}
+
+}  // namespace
+
+std::span<const Family> geometry_families() {
+  static constexpr std::array families{
+      Family{.handles = is<ops::Crop>, .source = moved, .pixelwise = true},
+      Family{.handles = is<ops::Pad>, .source = moved, .pixelwise = true},
+      Family{.handles = is<ops::Flip>, .source = moved, .pixelwise = true},
+      Family{.handles = is<ops::QuarterTurn>, .source = quarter_turn, .pixelwise = true},
+      Family{.handles = is<ops::Sampling>, .source = sampled, .pixelwise = true},
+      Family{.handles = is<ops::ColorMatrix>, .source = color_matrix, .pixelwise = true},
+      Family{.handles = is<ops::SelectChannels>, .source = select_channels, .pixelwise = true},
+      Family{.handles = is<ops::NormalizeBlocks>, .task = normalize_blocks}};
+  return families;
+}
+
+}  // namespace pixlane::gpu

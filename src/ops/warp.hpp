@@ -1,0 +1,41 @@
+// The lookups that sample an image at computed positions.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "graph/stage.hpp"
+
+namespace pixlane::ops {
+
+/// A position is `f32`, with pixel centres at whole numbers. Each coordinate is first clamped to `reach`, and NaN
+/// becomes
+/// `-reach`. `nearest` then takes the pixel at `round(position)`. For `u8`, `linear` splits `round(256 position)` into
+/// an index and a weight, and for other types `position` into its floor and the rest; both blend as ops::Tap describes.
+/// Pixels outside the image follow `border`.
+struct Sampling : graph::Stage {
+  static constexpr int reach = 1 << 22;
+
+  Interpolation method = Interpolation::linear;
+  Border border = Border::constant;
+  double value = 0;
+};
+
+/// Row `i` of the matrix gives `fma(m[3 i], x, fma(m[3 i + 1], y, m[3 i + 2]))` for an output pixel. The position is
+/// the first two times the reciprocal of the third.
+struct Warp : Sampling {
+  std::array<float, 9> matrix{};
+  std::optional<std::int64_t> width;
+  std::optional<std::int64_t> height;
+
+  bool is_affine() const { return matrix[6] == 0 && matrix[7] == 0 && matrix[8] == 1; }
+  Size output_size(Size input) const override { return {height.value_or(input.height), width.value_or(input.width)}; }
+  std::string refuse_size(Size input) const override;
+};
+
+/// Its second input has the positions.
+struct Remap : Sampling {
+  std::string refuse_size(Size input) const override;
+};
+
+}  // namespace pixlane::ops

@@ -1,0 +1,140 @@
+// The operators that move pixels, mix channels, or group cells into blocks.
+#include <array>
+#include <cmath>
+
+#include "reference/operators.hpp"
+
+namespace pixlane::reference {
+namespace {
+
+Image allocate_sized(const ConstView& like, Index height, Index width) {
+  return allocate(Spec::image({height, width, like.channels()}, like.type(), like.format()));
+}
+
+/// `source(y, x)` gives the row and column of `image` for each pixel.
+template <class Source>
+Image moved(const ConstView& image, Index height, Index width, const Source& source) {
+  Image result = allocate_sized(image, height, width);
+  const Index bytes = image.channels() * size_of(image.type());
+  const Image packed = allocate_like(image, image.type());
+  fill(packed, [&](Index y) { return load(image, y); });
+  for (Index y = 0; y < height; ++y) {
+    for (Index x = 0; x < width; ++x) {
+      const auto [row, column] = source(y, x);
+      std::copy_n(packed.row(row) + column * bytes, bytes, result.row(y) + x * bytes);
+    }
+  }
+  return result;
+}
+
+bool is_bgr(Format format) { return format == Format::bgr || format == Format::bgra; }
+
+/// `make(pixel, c)` gives channel `c` from the samples of the input's pixel.
+template <class Make>
+Image from_channels(const ConstView& image, Index channels, const Make& make) {
+  Format format = Format::unspecified;
+  if (is_bgr(image.format()) && channels > 2) format = channels == 3 ? Format::bgr : Format::bgra;
+  Image result = allocate(Spec::image({image.height(), image.width(), channels}, image.type(), format));
+  fill(result, [&](Index y) {
+    const Row source = load(image, y);
+    Row row;
+    for (Index i = 0; i < image.width() * channels; ++i) {
+      row.push_back(make(&source[i / channels * image.channels()], static_cast<std::size_t>(i % channels)));
+    }
+    return row;
+  });
+  return result;
+}
+
+void scale_to_unit_length(std::vector<float>& values) {
+  std::array<float, 4> sums{};
+  for (std::size_t i = 0; i < values.size(); ++i) sums[i % 4] = std::fma(values[i], values[i], sums[i % 4]);
+  const float scale = 1 / std::sqrt((sums[0] + sums[1]) + (sums[2] + sums[3]) + 1e-10F);
+  for (float& value : values) value *= scale;
+}
+
+}  // namespace
+
+Image crop(const Op& op, const Images& images) {
+  return moved(
+      images[0], op.integer("height"), op.integer("width"),
+      [top = op.integer("y"), left = op.integer("x")](Index y, Index x) { return std::pair(top + y, left + x); });
+}
+
+Image pad(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  const Padded padded{image, op.word("border"), to_sample(op.number("value"), image.type())};
+  Image result = allocate_sized(image, op.integer("top") + image.height() + op.integer("bottom"),
+                                op.integer("left") + image.width() + op.integer("right"));
+  fill(result, [&](Index y) { return padded.row(y - op.integer("top"), -op.integer("left"), result.width()); });
+  return result;
+}
+
+Image flip(const Op& op, const Images& images) {
+  const auto [height, width, channels] = images[0].shape();
+  return moved(images[0], height, width,
+               [last = std::pair(height - 1, width - 1), across = op.word("axis") == "x"](Index y, Index x) {
+                 return across ? std::pair(y, last.second - x) : std::pair(last.first - y, x);
+               });
+}
+
+Image rotate90(const Op& op, const Images& images) {
+  Image image =
+      moved(images[0], images[0].height(), images[0].width(), [](Index y, Index x) { return std::pair(y, x); });
+  for (int turn = 0; turn < (op.integer("turns") + 4) % 4; ++turn) {
+    image = moved(image, image.width(), image.height(),
+                  [&](Index y, Index x) { return std::pair(image.height() - 1 - x, y); });
+  }
+  return image;
+}
+
+Image select_channels(const Op& op, const Images& images) {
+  const auto& channels = std::get<std::vector<double>>(op.argument("channels"));
+  return from_channels(images[0], std::ssize(channels),
+                       [&](const double* pixel, std::size_t c) { return pixel[static_cast<Index>(channels[c])]; });
+}
+
+Image color_matrix(const Op& op, const Images& images) {
+  const auto& rows = std::get<Matrix>(op.argument("matrix"));
+  const auto terms = static_cast<std::size_t>(images[0].channels());
+  const auto place = [&](std::size_t c, std::size_t count) {
+    return is_bgr(images[0].format()) && count > 2 && c < 3 ? 2 - c : c;
+  };
+  return from_channels(images[0], std::ssize(rows), [&](const double* pixel, std::size_t c) {
+    const std::vector<double>& row = rows[place(c, rows.size())];
+    auto sum = static_cast<float>(row.size() > terms ? row.back() : 0);
+    for (std::size_t j = 0; j < terms; ++j) {
+      sum = std::fma(static_cast<float>(row[j]), static_cast<float>(pixel[place(j, terms)]), sum);
+    }
+    return sum;
+  });
+}
+
+Image normalize_blocks(const Op& op, const Images& images) {
+  const ConstView& cells = images[0];
+  const Index size = op.integer("size");
+  const Index stride = op.integer("stride");
+  const auto blocks_in = [&](Index length) { return std::max<Index>(length - size + stride, 0) / stride; };
+  Image result =
+      allocate(Spec::array({blocks_in(cells.height()), blocks_in(cells.width()), size * size * cells.channels()}, f32));
+  fill(result, [&](Index y) {
+    Line<Row> rows;
+    for (Index k = 0; k < size; ++k) rows.push_back(load(cells, y * stride + k));
+    Row row;
+    for (Index x = 0; x < result.width(); ++x) {
+      std::vector<float> block;
+      for (const Row& source : rows) {
+        const auto first = source.begin() + x * stride * cells.channels();
+        block.insert(block.end(), first, first + size * cells.channels());
+      }
+      scale_to_unit_length(block);
+      for (float& value : block) value = std::min(value, static_cast<float>(op.number("clip")));
+      scale_to_unit_length(block);
+      row.insert(row.end(), block.begin(), block.end());
+    }
+    return row;
+  });
+  return result;
+}
+
+}  // namespace pixlane::reference
