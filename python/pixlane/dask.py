@@ -137,13 +137,18 @@ class _Job:
         if entry.kind in ("gather", "pixel_reduction"):
             stage = Pipeline(_core.with_inputs(entry.node, [_core.input()]), **self._options)
             return _in_bands(stage, self.value(entry.inputs[0]))
-        raise _errors.ArgumentError(
-            f"{entry.operator} cannot run on a frame that is cut into chunks; give each chunk whole frames"
-        )
+        if entry.operator in ("flip", "rotate90"):
+            value = self.value(entry.inputs[0])
+            if entry.operator == "flip":
+                return replace(value, array=da.flip(value.array, 2 if entry.node._argument("axis") == "x" else 1))
+            return replace(value, array=da.rot90(value.array, -int(entry.node._argument("turns")), (1, 2)))
+        raise _refuse_chunks(entry.operator)
 
     def _fused(self, node: _core.Node, values: list[_Value]) -> _Value:
         pipeline = Pipeline(node, **self._options)
         bands = _core.Bands(pipeline, [value.spec for value in values])
+        if bands.needs_whole_frames and any(value.is_cut for value in values):
+            raise _refuse_chunks(bands.needs_whole_frames)
         height, width, channels, type, format = bands.output
         frames = next((value.array.chunks[0] for value in values if value.batched), (1,))
         spatial, depth = [(height,), (width,)], [0, 0]
@@ -168,6 +173,10 @@ class _Job:
             raise _errors.ArgumentError(f"there are {sum(frames)} frame(s), but boxes for {len(given)}")
         tables = iter(given)
         return [[_arrays.box_table(next(tables)) for _ in range(count)] for count in frames]
+
+
+def _refuse_chunks(stage: str) -> _errors.ArgumentError:
+    return _errors.ArgumentError(f"{stage} cannot run on a frame that is cut into chunks; give each chunk whole frames")
 
 
 def _nothing(type: str) -> _Block:

@@ -34,6 +34,14 @@ FrameSpec frame_spec_of(const Spec& spec) {
           spec.format() == Format::unspecified ? "array" : to_string(spec.format())};
 }
 
+/// The first stage that needs more than a halo, or "". An operator of several stages may hold one whatever its kind.
+std::string needs_whole_frames(const runtime::Bands& bands) {
+  for (const plan::Value& value : bands.program().values) {
+    if (value.stage && value.stage->kind > graph::StageKind::neighbourhood) return value.label;
+  }
+  return "";
+}
+
 /// How many rows and columns around a pixel of the output its inputs must have, if no stage changes the size. A
 /// mirrored border reads on the far side, so each stage counts with its longer one.
 std::pair<int, int> reach_of(const runtime::Bands& bands) {
@@ -96,8 +104,19 @@ void bind_bands(nb::module_& module) {
              new (self)
                  Bands(pipeline, specs, {.boxes = pipeline.takes_boxes() ? Boxes(std::span<const Box>()) : Boxes()});
            })
-      .def_prop_ro("output", [](const Bands& self) { return frame_spec_of(self.outputs().front()); })
+      .def_prop_ro(
+          "output",
+          [](const Bands& self) {
+            const plan::Outcome& outcome = self.program().outcomes.front();
+            const plan::Value& value = self.program()[outcome.value];
+            if (value.element.axes != graph::Axes::all || outcome.layout == Layout::planar) {
+              fail("pixlane.dask gives H x W x C arrays, which {} does not; run that on each frame with dask.delayed",
+                   outcome.layout == Layout::planar ? "channels_first" : value.label);
+            }
+            return frame_spec_of(self.outputs().front());
+          })
       .def_prop_ro("reach", reach_of)
+      .def_prop_ro("needs_whole_frames", needs_whole_frames)
       .def("input_rows",
            [](const Bands& self, std::int64_t begin, std::int64_t end) {
              const Rows rows = self.input_rows(0, {begin, end});
@@ -140,8 +159,9 @@ void bind_graph(nb::module_& module) {
   // Gives each distinct node as (node, operator or "", kind, input index, places of its inputs), and the outputs'
   // places.
   module.def("graph", [](const Pipeline& pipeline) {
-    constexpr std::array<const char*, 7> kinds{"pointwise",       "neighbourhood",   "gather",     "patch_gather",
-                                               "frame_reduction", "pixel_reduction", "whole_image"};
+    constexpr std::array kinds{"pointwise",       "neighbourhood", "gather",          "patch_gather", "frame_reduction",
+                               "pixel_reduction", "whole_image",   "image_reduction", "lookup"};
+    static_assert(kinds.size() == static_cast<std::size_t>(graph::StageKind::lookup) + 1);
     const graph::Graph& graph = pipeline.engine().graph();
     nb::list entries;
     for (const graph::Graph::Entry& entry : graph.entries()) {

@@ -21,6 +21,9 @@ PIPELINES = [
     "gaussian(sigma=12, border=reflect) | absdiff(in)",
     "s = gray | filter(gauss159); canny(s, 20, 120), magnitude(sobel(s, x), sobel(s, y))",
     "gray | canny(200, 30, norm=l2) | filter(blur)",
+    "crop(3, 20, 80, 45) | pad(30, 9, 1, 2, mirror) | resize(41, 13, area) | resize(50, 30, nearest)",
+    "flip(x) | filter(emboss) | rotate90 | flip(y) | color_matrix([[0.5, 0, 0.5]]) | rotate90(-2)",
+    "gray | orientation_histogram | normalize_blocks",
     "resize(131, 23) | filter(blur)",
     "gray | orientation_histogram(cell=7) | divide(3)",
     "gray | orientation_histogram(cell=100)",
@@ -72,6 +75,29 @@ def test_regions_on_whole_frames():
     boxes = [[[1, 2, 20, 30]], [], [[5, 5, 9, 9], [-3, 0, 40, 12]]]
     for given in (boxes, boxes[2]):
         check("gray | regions(16, 16) | orientation_histogram", [noise((3, 30, 40, 3))], (1, -1, -1, -1), boxes=given)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "warp([[0.9, 0.2, 0], [-0.2, 0.9, 5]], 50, 20)",
+        "remap(in, select_channels([0, 1]) | convert(f32, scale=0.1))",
+        "gray | threshold(otsu)",
+        "gray | subtract(otsu(gray))",
+        "gray | threshold(128) | label",
+    ],
+)
+def test_what_needs_whole_frames_gets_them_or_is_refused(text):
+    frames = noise((3, 30, 40, 3))
+    check(text, [frames], (1, -1, -1, -1))
+    with pytest.raises(ValueError, match=r"(warp|remap|otsu|label)\)? cannot run on a frame that is cut"):
+        apply(text, da.from_array(frames, (1, 20, 20, 3)))
+
+
+@pytest.mark.parametrize("text", ["histogram", "stats", "otsu", "components", "channels_first"])
+def test_a_result_of_another_form_is_refused_by_name(text):
+    with pytest.raises(ValueError, match=f"which {text} does not"):
+        apply(text, da.zeros((2, 20, 20, 1), dtype="uint8", chunks=(1, -1, -1, -1)))
 
 
 def test_canny_links_across_every_seam_and_corner():
