@@ -83,12 +83,12 @@ class ListingEncoder : public Encoder {
   template <class Cell>
   void append(std::string& text, std::size_t column, const Cell& cell) const {
     constexpr std::size_t least_width = 8;
-    const auto out = std::back_inserter(text);
-    if (Style == FileFormat::csv) fmt::format_to(out, "{}{}", column > 0 ? "," : "", cell);
+    // Not format_to: Clang gives it another symbol than the GCC that built the system's fmt.
+    if (Style == FileFormat::csv) text += fmt::format("{}{}", column > 0 ? "," : "", cell);
     if (Style == FileFormat::json)
-      fmt::format_to(out, "{}\"{}\": {}", column > 0 ? ", " : ",\n{", names_[column], cell);
+      text += fmt::format("{}\"{}\": {}", column > 0 ? ", " : ",\n{", names_[column], cell);
     if (Style == FileFormat::text)
-      fmt::format_to(out, "{}{:>{}}", column > 0 ? " " : "", cell, std::max(names_[column].size(), least_width));
+      text += fmt::format("{}{:>{}}", column > 0 ? " " : "", cell, std::max(names_[column].size(), least_width));
     if (column + 1 == names_.size()) text += Style == FileFormat::json ? '}' : '\n';
   }
 

@@ -52,7 +52,7 @@ TEST(RandomPipeline, UsesEveryOperator) {
   };
   Random random(1);
   for (int draw = 0; draw < 600; ++draw) visit(random_call(6, random).pipeline.outputs().front());
-  EXPECT_EQ(used.size(), operators().size());
+  for (const OperatorInfo* info : operators()) EXPECT_TRUE(used.contains(info->name)) << info->name;
 }
 
 // A GPU compiles for each pipeline, so it gets a few, each a test of its own.
