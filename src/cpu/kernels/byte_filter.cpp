@@ -2,6 +2,7 @@
 // their range is below 2^16, and are otherwise taken in 32-bit lanes from parts whose range is.
 #include <numeric>
 
+#include "cpu/kernels/byte_columns.hpp"
 #include "cpu/kernels/byte_sum.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
@@ -279,7 +280,9 @@ class WideSeparable final : public SeparableFilter {
       : SeparableFilter(filter, centring_start(mass_of(filter.column, -1))),
         start_(filter.bias -
                centring_start(mass_of(filter.column, -1)) * (mass_of(filter.row, 1) - mass_of(filter.row, -1))),
-        quotient_(filter.output.type, filter.divisor, largest(filter), rounds_down(filter)) {
+        quotient_(filter.output.type, filter.divisor, largest(filter), rounds_down(filter)),
+        high_(ByteColumns::make(filter.column, centring_start(mass_of(filter.column, -1)))) {
+    if (high_) band_rows = static_cast<int>(round_up(band_rows, ByteColumns::rows_at_once));
     const auto weight = [&](std::int64_t x) {
       return x < std::ssize(filter.row) ? filter.row[static_cast<std::size_t>(x)] : 0;
     };
@@ -295,19 +298,46 @@ class WideSeparable final : public SeparableFilter {
   }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
-    return column_bytes() + 2 * room() * bytes_of<std::int32_t>;
+    return first_pass_bytes() + 2 * room() * bytes_of<std::int32_t>;
   }
 
   void run(const Band& band) const override {
-    auto* const pairs = reinterpret_cast<std::int32_t*>(band.scratch + column_bytes());
+    auto* const pairs = reinterpret_cast<std::int32_t*>(band.scratch + first_pass_bytes());
     std::int32_t* const sums = pairs + room();
     constexpr std::array along_rows{&WideSeparable::along_row<1>, &WideSeparable::along_row<2>,
                                     &WideSeparable::along_row<3>, &WideSeparable::along_row<4>};
-    for_each_row(band, [&](const std::int16_t* columns, Target target) {
+    const auto along = [&](const std::int16_t* columns, Target target) {
       pair_up(columns, target.count + margin(), pairs);
       (this->*along_rows[static_cast<std::size_t>(channels() - 1)])(pairs, target.count, sums);
       quotient_.write(sums, target);
-    });
+    };
+    // A group that is much short of its rows wastes more than it saves.
+    constexpr std::int64_t group = ByteColumns::rows_at_once;
+    const std::int64_t grouped =
+        high_ ? std::min((band.rows.count() + group / 4) / group * group, band.rows.count()) : 0;
+    const std::int64_t samples = band.width * channels();
+    const std::int64_t size = size_of(filter().output.type);
+    auto* const columns = reinterpret_cast<std::int16_t*>(band.scratch);
+    for (std::int64_t x = 0; x < samples; x += piece_samples) {
+      const std::int64_t count =
+          std::min(piece_samples + (band.store == Store::stream ? line_bytes : 0), samples - x) + margin();
+      for (std::int64_t r = 0; r < grouped; ++r) {
+        if (r % group == 0)
+          high_->run(band.inputs[0] + r, band.upcoming + r, std::min(group, grouped - r), x, count, columns,
+                     group_pitch());
+        const Rows part = piece_of(band, r, x, piece_samples, samples, size);
+        if (!part.empty())
+          along(columns + r % group * group_pitch() + (part.begin - x),
+                {band.out[r] + part.begin * size, part.count(), band.store});
+      }
+    }
+    const RowList rest_in = band.inputs[0] + grouped;
+    Band rest = band;
+    rest.inputs = {&rest_in, 1};
+    rest.out += grouped;
+    rest.upcoming += grouped;
+    rest.rows.begin += grouped;
+    for_each_row(rest, along);
   }
 
  private:
@@ -325,6 +355,11 @@ class WideSeparable final : public SeparableFilter {
     std::array<std::int32_t, max_teeth> weights{};
   };
 
+  /// An odd count of lines.
+  std::int64_t group_pitch() const { return piece_room() + line_bytes / 2; }
+  std::int64_t first_pass_bytes() const {
+    return high_ ? 2 * ByteColumns::rows_at_once * group_pitch() : column_bytes();
+  }
   std::int64_t room() const { return piece_room() + sums_at_once * n * channels(); }
 
   void pair_up(const std::int16_t* columns, std::int64_t count, std::int32_t* pairs) const {
@@ -379,6 +414,7 @@ class WideSeparable final : public SeparableFilter {
   std::vector<Comb> combs_;
   std::int64_t start_;
   Quotient quotient_;
+  std::optional<ByteColumns> high_;
 };
 
 template <template <class> class Filter>

@@ -75,6 +75,47 @@ class Pass {
     }
   }
 
+  /// Whether `run_two` is quicker than `run` twice.
+  bool shares_loads() const { return order_ == Order::centred && size() > 5; }
+
+  /// Two rows of centred sums, the second a tap lower. Each step of one row reads what the other's last or next does.
+  void run_two(RowList taps, std::int64_t count, std::byte* upper, std::byte* lower) const {
+    const Lane* const weights = weights_.data();
+    const std::int64_t last = size() - 1;
+    const std::int64_t centre = last / 2;
+    constexpr std::size_t half = vectors / 2;
+    for (std::int64_t x = 0; x < count * bytes_of<Lane>; x += half * vector_bytes) {
+      const auto at = [&](std::int64_t tap, std::size_t v)
+                          PIXLANE_INLINE { return held(load<Lane>(taps[tap] + x + v * vector_bytes)); };
+      std::array<std::array<Vec<Lane>, 2>, half> sums;   // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<std::array<Vec<Lane>, 2>, half> twice;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<std::array<Vec<Lane>, 2>, half> ends;   // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<half>([&](auto v) PIXLANE_INLINE {
+        unrolled<2>([&](auto r) PIXLANE_INLINE {
+          sums[v][r] = splat<Lane>(0);
+          twice[v][r] = at(centre + r, v) + at(centre + r, v);
+          ends[v][r] = at(r == 0 ? 0 : last + 1, v);
+        });
+      });
+#pragma GCC unroll 2
+      for (std::int64_t i = 0; i < centre; ++i) {
+        const Vec<Lane> weight = splat<Lane>(weights[i]);
+        unrolled<half>([&](auto v) PIXLANE_INLINE {
+          const Vec<Lane> above = at(i + 1, v);
+          const Vec<Lane> below = at(last - i, v);
+          sums[v][0] = add_product(weight, (ends[v][0] + below) - twice[v][0], sums[v][0]);
+          sums[v][1] = add_product(weight, (above + ends[v][1]) - twice[v][1], sums[v][1]);
+          ends[v][0] = above;
+          ends[v][1] = below;
+        });
+      }
+      unrolled<half>([&](auto v) PIXLANE_INLINE {
+        put(ends[v][0] + sums[v][0], upper + x + v * vector_bytes);
+        put(ends[v][1] + sums[v][1], lower + x + v * vector_bytes);
+      });
+    }
+  }
+
  private:
   template <Order How>
   void run_as(RowList taps, const Frame<Lane> frame, Target target) const {
@@ -158,14 +199,14 @@ class FloatFilter : public Kernel {
   Writer writer_;              // NOLINT(*-non-private-member-variables-in-classes)
 };
 
-/// Takes a band down the columns a tile at a time, into whole rows of lanes, and then each of those along the row.
+/// Takes a band down the columns a tile at a time, into pieces of rows of lanes, and then each of those along the row.
 template <class Lane>
 class Separable final : public FloatFilter<Lane> {
  public:
   Separable(const graph::Stage& stage, Type input, const Frame<Lane>& frame, Pass<Lane> column, Pass<Lane> row)
       : FloatFilter<Lane>(stage, input, frame), column_(std::move(column)), row_(std::move(row)) {
     // A higher band converts each input row fewer times.
-    this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() / 2, 4, 32));
+    this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() / 2, 4, 32)) & ~1;
     // Rows far apart in memory may all fall into one cache set, so many of them are copied to a tile even as floats.
     if (column_.size() > 9) this->reader_ = reader_for<Lane>(input);
   }
@@ -181,49 +222,64 @@ class Separable final : public FloatFilter<Lane> {
     const std::int64_t rows = band.rows.count();
     Arena arena(band.scratch);
     const Memory memory = lay_out(arena, band.width, rows);
-    const std::int64_t padded = band.width * this->channels() + this->margin();
+    const std::int64_t samples = band.width * this->channels();
+    const std::int64_t size = size_of(this->stage_.output.type);
     const std::int64_t tile_width =
         std::max(tile_bytes / bytes_of<Lane> / this->input_rows(rows) / step, std::int64_t{1}) * step;
-    for (std::int64_t x = 0; x < padded; x += tile_width) {
-      const std::int64_t count = std::min(tile_width, padded - x);
-      this->list_lanes(band, x, count, memory.tile, tile_width + lanes<Lane>, memory.list);
+    const bool is_direct = this->is_lanes(this->stage_.output.type);
+    for (std::int64_t first = 0; first < samples; first += piece_) {
+      const std::int64_t padded =
+          std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - first) + this->margin();
+      for (std::int64_t x = 0; x < padded; x += tile_width) {
+        const std::int64_t count = std::min(tile_width, padded - x);
+        this->list_lanes(band, first + x, count, memory.tile, tile_width + lanes<Lane>, memory.list);
+        const auto columns_of = [&](std::int64_t r) {
+          for (std::int64_t i = 0; i < count * this->input_bytes_; i += line_bytes) {
+            prefetch(band.upcoming[r] + (first + x) * this->input_bytes_ + i);
+          }
+          return raw(memory.columns + r * memory.pitch + x);
+        };
+        std::int64_t r = 0;
+        for (; r + 1 < rows && column_.shares_loads(); r += 2)
+          column_.run_two(memory.list + r, round_up(count, step), columns_of(r), columns_of(r + 1));
+        for (; r < rows; ++r) column_.run(memory.list + r, {}, {columns_of(r), round_up(count, step)});
+      }
       for (std::int64_t r = 0; r < rows; ++r) {
-        for (std::int64_t i = 0; i < count * this->input_bytes_; i += line_bytes) {
-          prefetch(band.upcoming[r] + x * this->input_bytes_ + i);
+        const Rows part = piece_of(band, r, first, piece_, samples, size);
+        if (part.empty()) continue;
+        const Target target{band.out[r] + part.begin * size, part.count(), band.store};
+        for (std::int64_t i = 0; i < row_.size(); ++i) {
+          memory.list[i] = raw(memory.columns + r * memory.pitch + (part.begin - first) + i * this->channels());
         }
-        column_.run(memory.list + r, {}, {raw(memory.columns + r * memory.pitch + x), round_up(count, step)});
+        row_.run(memory.list, this->frame_,
+                 is_direct ? target : Target{raw(memory.sums), round_up(target.count, step)});
+        if (!is_direct) this->writer_(memory.sums, target);
       }
     }
-    const bool is_direct = this->is_lanes(this->stage_.output.type);
-    for_each_piece(band, this->stage_.output, piece, [&](std::int64_t r, std::int64_t x, Target target) {
-      for (std::int64_t i = 0; i < row_.size(); ++i) {
-        memory.list[i] = raw(memory.columns + r * memory.pitch + x + i * this->channels());
-      }
-      if (is_direct) return row_.run(memory.list, this->frame_, target);
-      row_.run(memory.list, this->frame_, {raw(memory.tile), round_up(target.count, step)});
-      this->writer_(memory.tile, target);
-    });
   }
 
  private:
-  static constexpr std::int64_t piece = 2 * chunk_samples;
-
   struct Memory {
     const std::byte** list;
     Lane* tile;
     std::int64_t pitch;
     Lane* columns;
+    Lane* sums;
   };
 
   Memory lay_out(Arena& arena, std::int64_t width, std::int64_t rows) const {
-    const std::int64_t pitch = this->pitch_for(width * this->channels() + this->margin());
+    const std::int64_t pitch =
+        this->pitch_for(std::min(piece_ + line_bytes, width * this->channels()) + this->margin());
     const std::int64_t tile = tile_bytes / bytes_of<Lane> + this->input_rows(rows) * (Pass<Lane>::step + lanes<Lane>);
     return {arena.take<const std::byte*>(std::max(this->input_rows(rows), row_.size())), arena.take<Lane>(tile), pitch,
-            arena.take<Lane>(rows * pitch)};
+            arena.take<Lane>(rows * pitch), arena.take<Lane>(pitch)};
   }
 
   Pass<Lane> column_;
   Pass<Lane> row_;
+  /// The samples of a row that go through both passes at once. More redo less of the halo; fewer keep a band's columns
+  /// in cache.
+  std::int64_t piece_ = round_up(std::max<std::int64_t>(2048, 16 * this->margin()), line_bytes);
 };
 
 /// Makes two rows at once, which share most of their loads.

@@ -208,7 +208,7 @@ class Cumulative final : public Histogram {
   }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
-    return ((stage().bins + group) * round_up(std::min(extent.width, piece_cells_), n) * stage().cell + 2 * n) *
+    return ((stage().bins + group) * round_up(std::min(extent.width, piece_cells_), n) * stage().cell + 8 * n) *
            bytes_of<std::int32_t>;
   }
 
@@ -355,6 +355,26 @@ class Cumulative final : public Histogram {
   /// Turns `count` runs of a cell's columns into their sums, in place.
   void add_across(std::int32_t* sums, std::int64_t count) const {
     std::int64_t run = stage().cell;
+#if HWY_TARGET == HWY_AVX2
+    // Three halvings at once cross the vector's blocks only in the last.
+    for (; run % 8 == 0; run /= 8) {
+      for (std::int64_t i = 0; i < count * run; i += 8 * n) {
+        const auto halved = [](I32 a, I32 b) PIXLANE_INLINE {
+          const auto x = as<float>(a).raw;
+          const auto y = as<float>(b).raw;
+          return as<std::int32_t>(F32{_mm256_shuffle_ps(x, y, 0x88)}) +
+                 as<std::int32_t>(F32{_mm256_shuffle_ps(x, y, 0xDD)});
+        };
+        const auto two = [&](int k) PIXLANE_INLINE {
+          return halved(held(load<std::int32_t>(sums + i + k * n)), held(load<std::int32_t>(sums + i + (k + 1) * n)));
+        };
+        const I32 low = halved(two(0), two(2));
+        const I32 high = halved(two(4), two(6));
+        put(hn::ConcatLowerLower(tag<std::int32_t>, high, low) + hn::ConcatUpperUpper(tag<std::int32_t>, high, low),
+            sums + i / 8);
+      }
+    }
+#endif
     for (; run % 2 == 0; run /= 2) {
       for (std::int64_t i = 0; i < count * run; i += 2 * n) {
         put(add_neighbours(load<std::int32_t>(sums + i), load<std::int32_t>(sums + i + n)), sums + i / 2);

@@ -13,7 +13,7 @@ namespace pixlane::simd::HWY_NAMESPACE {
 /// byte.
 struct WordDivision {
   /// The cheaper ways come first.
-  enum class Way : std::uint8_t { none, one_product, one_signed_product, general };
+  enum class Way : std::uint8_t { none, one_product, one_signed_product, power_of_two, general };
 
   std::uint16_t start = 0;
   Way way = Way::none;
@@ -36,6 +36,9 @@ struct WordDivision {
     const std::int64_t most = std::max<std::int64_t>(greatest + half, 0);
     if (divisor > 0xFFFF || most + lift > 0xFFFF) return std::nullopt;
     const std::uint16_t even = !rounds_down && divisor % 2 == 0 ? word(divisor) : 0;
+    if (even != 0 && (divisor & (divisor - 1)) == 0 && least + half > 0) {
+      return WordDivision{word(bias + half - 1), Way::power_of_two, 0, word(0x10000 / divisor)};
+    }
     for (int shift = 0; shift < 16; ++shift) {
       const std::int64_t scale = std::int64_t{1} << (16 + shift);
       const std::int64_t multiplier = (scale + divisor - 1) / divisor;
@@ -76,6 +79,12 @@ class WordDivider {
     if (division_.way == Way::one_product) return each([&](U16 v) PIXLANE_INLINE { return hn::MulHigh(v, first_); });
     if (division_.way == Way::one_signed_product) {
       return each([&](U16 v) PIXLANE_INLINE { return hn::MulHigh(as<std::int16_t>(v), as<std::int16_t>(first_)); });
+    }
+    if (division_.way == Way::power_of_two) {
+      // Just under half the divisor is in the sum already, and an odd quotient adds the rest. That only tips a tie.
+      return each([&](U16 v) PIXLANE_INLINE {
+        return hn::MulHigh(v + (hn::MulHigh(v, first_) & splat<std::uint16_t>(1)), first_);
+      });
     }
     if (division_.lift != 0) each([&](U16 v) PIXLANE_INLINE { return hn::SaturatedSub(v, lift_); });
     if (division_.even_divisor == 0) {
