@@ -22,7 +22,7 @@ inline const std::vector<Variant> variants{
     {"gaussian(size=5)"},
     {"filter([[1,-2,3,4,5,6,7],[7,6,5,4,-3,2,1]], divisor=45)"},
     {"gaussian(size=31)"},
-    {"gaussian(sigma=1) | gaussian(sigma=40)", f32},
+    {"gaussian(sigma=1) | gaussian(sigma=5) | gaussian(sigma=40)", f32},
     {"filter(gauss159) | canny(50, 150)", u8, 1},
     {"filter(gauss159) | canny(50, 150)", f32, 1},
     {"gray | regions(24, 24) | orientation_histogram"},

@@ -21,6 +21,7 @@
 #include "resize.cuh"
 #include "sampled.cuh"
 #include "separable.cuh"
+#include "separable_small.cuh"
 #include "sliding.cuh"
 #include "statistics.cuh"
 #include "tone.cuh"

@@ -1,4 +1,4 @@
-// The launch arguments of sliding.cuh, for the host too.
+// The launch arguments of sliding.cuh and separable_small.cuh, for the host too.
 #pragma once
 
 #include "parameters.cuh"
@@ -27,6 +27,13 @@ struct Slides {
   int lead;
   int top;
   int height;
+};
+
+/// The most taps of a separable pass that is unrolled. Its tile of floats then fills a block's shared memory.
+constexpr int max_unrolled_taps = 31;
+
+struct alignas(8) PassWeights {
+  f32 of[max_unrolled_taps];  // NOLINT(modernize-avoid-c-arrays)
 };
 
 }  // namespace pixlane::kernels

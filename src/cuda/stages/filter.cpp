@@ -8,7 +8,9 @@
 #include <bit>
 #include <numeric>
 
+#include "cuda/kernels/window_parameters.cuh"
 #include "cuda/stages/finish.hpp"
+#include "cuda/stages/tiling.hpp"
 #include "cuda/task_builder.hpp"
 
 namespace pixlane::gpu {
@@ -137,6 +139,28 @@ class FilterBuilder {
               table_and_reach(build_.table(std::as_bytes(std::span(matrices)))));
   }
 
+  bool is_small(const ops::FloatSeparable& filter) const {
+    // A wider halo would leave less than three quarters of a block's row for its tile.
+    constexpr int widest_lead = 32;
+    return !build_.general_only() && std::max(halo_.height(), halo_.width()) <= kernels::max_unrolled_taps &&
+           halo_.left * element_.channels <= widest_lead &&
+           std::ranges::count(filter.row, 0.0F) + std::ranges::count(filter.column, 0.0F) == 0;
+  }
+
+  void add_small_separable(const ops::FloatSeparable& filter, std::string_view order) {
+    constexpr int threads = 256;
+    // More rows load less of the halo twice, and take more registers and shared memory.
+    constexpr int rows = 16;
+    const auto pad = static_cast<int>(round_up(std::max(halo_.left * element_.channels, 1), 16));
+    std::array<kernels::PassWeights, 2> weights{};
+    std::ranges::copy(filter.column, weights[0].of);
+    std::ranges::copy(filter.row, weights[1].of);
+    add_tiled(
+        "small_separable", threads, with_width(build_.result_tiles(threads - 2 * pad, rows), threads),
+        fmt::format("SmallSeparable<{}, {}, {}, {}, Order::{}", threads, rows, halo_.height(), halo_.width(), order),
+        fixed(weights));
+  }
+
   void add_separable(const Weights& row, const Weights& column, std::string_view order) {
     const std::string_view accumulator = finish_.accumulator;
     const Recipe down = taps(column, halo_.top);
@@ -248,8 +272,10 @@ void float_filter(TaskBuilder& build, ValueId id) {
 void float_separable(TaskBuilder& build, ValueId id) {
   constexpr std::array<std::string_view, 3> orders{"in_order", "paired", "centred"};
   const auto& filter = *build[id].stage->as<ops::FloatSeparable>();
-  FilterBuilder(build, id, float_finish(filter.finish, filter.output.type))
-      .add_separable(bits_of(filter.row), bits_of(filter.column), orders[static_cast<std::size_t>(filter.order)]);
+  const std::string_view order = orders[static_cast<std::size_t>(filter.order)];
+  FilterBuilder builder(build, id, float_finish(filter.finish, filter.output.type));
+  if (builder.is_small(filter)) return builder.add_small_separable(filter, order);
+  builder.add_separable(bits_of(filter.row), bits_of(filter.column), order);
 }
 
 }  // namespace

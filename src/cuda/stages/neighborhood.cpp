@@ -7,6 +7,7 @@
 
 #include "core/samples.hpp"
 #include "cuda/kernels/window_parameters.cuh"
+#include "cuda/stages/tiling.hpp"
 #include "cuda/task_builder.hpp"
 #include "ops/box.hpp"
 #include "ops/morphology.hpp"
@@ -64,13 +65,8 @@ void add_sliding(TaskBuilder& build, ValueId id, std::string_view name, const st
   constexpr int shared_bytes = 32 << 10;
   const int rows = std::min(shared_bytes / (4 * threads), 16) / held_bytes;
   const int width = 4 * threads - 2 * lead;
-  // Stores need a width that is a power of two, and end at the step.
-  const Tiler tiler = [stored = build.result_tiles(width, static_cast<int>(round_up(least_height, rows))),
-                       threads](const Unit& unit) {
-    kernels::Tiling tiling = stored(unit);
-    tiling.tile_width = 4 * threads;
-    return tiling;
-  };
+  const Tiler tiler =
+      with_width(build.result_tiles(width, static_cast<int>(round_up(least_height, rows))), 4 * threads);
   const Recipe slides = per_launch([offset = build.table(std::as_bytes(std::span(steps))),
                                     count = static_cast<int>(steps.size()), lead, halo = stage.halo](const Unit& unit) {
     return kernels::Slides{reinterpret_cast<const Slide*>(unit.tables + offset), count, lead, halo.top, halo.height()};

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "cuda/stages/tiling.hpp"
 #include "cuda/task_builder.hpp"
 #include "ops/tone.hpp"
 
@@ -20,12 +21,11 @@ void demosaic(TaskBuilder& build, ValueId id) {
   const int pixels = stage.output.type == f32 ? 4 : 8;
   const int width = 32 * pixels;
   // Tiles of an output that is not aligned overlap, by whole packs of input pixels.
-  const Tiler tiler = [=, probe = build.result_tiles(width, 1), apart = build.tiles(3 * width, 2 * warps),
-                       overlapping = build.tiles(3 * (width - 16), 2 * warps)](const Unit& unit) {
-    kernels::Tiling tiling = probe(unit).step == width ? apart(unit) : overlapping(unit);
-    tiling.tile_width = width;
-    return tiling;
-  };
+  const Tiler tiler =
+      with_width([=, probe = build.result_tiles(width, 1), apart = build.tiles(3 * width, 2 * warps),
+                  overlapping = build.tiles(3 * (width - 16), 2 * warps)](
+                     const Unit& unit) { return probe(unit).step == width ? apart(unit) : overlapping(unit); },
+                 width);
   const ValueId input = build[id].inputs[0];
   const Recipe in = build.padded(build.source(input), input, stage.halo);
   const Recipe out = build.output(build.shared_result(), tiler);
