@@ -48,3 +48,6 @@ from ._pipeline import Accumulator as Accumulator
 from ._pipeline import Pipeline as Pipeline
 
 __version__ = _core.version()
+
+# A script that imports * keeps Python's own `open`.
+__all__ = [name for name in dir() if not name.startswith("_") and name != "open"]

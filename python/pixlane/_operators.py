@@ -26,6 +26,9 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
         numbers = np.asarray(value, np.float64)
     except (TypeError, ValueError):
         numbers = None
+    if numbers is not None and parameter.name == "table" and numbers.ndim == 3 and 1 in numbers.shape[:2]:
+        # OpenCV keeps a table for each channel as an image of one row or column.
+        numbers = numbers.reshape(-1, numbers.shape[2])
     if numbers is None or numbers.ndim > 2:
         raise _errors.ArgumentError(f"{name}: {parameter.name} must be numbers, in rows of one length, not {value!r}")
     return (numbers.ravel() if parameter.kind == "list" and 1 in numbers.shape else numbers).tolist()

@@ -154,8 +154,13 @@ class _Job:
         spatial, depth = [(height,), (width,)], [0, 0]
         arrays = [value.array.rechunk({0: frames}) if value.batched else value.array for value in values]
         if cut := next((value for value in values if value.is_cut), None):
-            for axis, (lengths, reach) in enumerate(zip(cut.array.chunks[1:3], bands.reach, strict=True)):
+            # A block with its halo must start on the same colour of a Bayer pattern as the image does.
+            keeps_parity = any(_Entry(*entry).operator == "demosaic" for entry in _core.graph(pipeline)[0])
+            reaches = [reach + reach % 2 * keeps_parity for reach in bands.reach]
+            for axis, (lengths, reach) in enumerate(zip(cut.array.chunks[1:3], reaches, strict=True)):
                 spatial[axis] = ensure_minimum_chunksize(reach, lengths) if reach < sum(lengths) else (sum(lengths),)
+                if keeps_parity:
+                    spatial[axis] = _with_even_starts(spatial[axis])
                 depth[axis] = reach if len(spatial[axis]) > 1 else 0
             arrays = [array.rechunk({1: spatial[0], 2: spatial[1]}) for array in arrays]
             arrays = [overlap(array, {1: depth[0], 2: depth[1]}, "none") for array in arrays]
@@ -177,6 +182,12 @@ class _Job:
 
 def _refuse_chunks(stage: str) -> _errors.ArgumentError:
     return _errors.ArgumentError(f"{stage} cannot run on a frame that is cut into chunks; give each chunk whole frames")
+
+
+def _with_even_starts(lengths: Sequence[int]) -> tuple[int, ...]:
+    """No chunk gets shorter than an even number that all of them reach."""
+    starts = np.cumsum((0, *lengths[:-1])) // 2 * 2
+    return tuple(np.diff(starts, append=sum(lengths)).tolist())
 
 
 def _nothing(type: str) -> _Block:

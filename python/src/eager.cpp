@@ -59,7 +59,11 @@ nb::object call_operator(nb::handle build, nb::handle name, const nb::tuple& ope
   for (const nb::handle operand : operands) {
     if (is_number(operand)) {
       append_key(key, operand);
-      inputs = nb::make_tuple(operands[operand.is(operands[0]) ? operands.size() - 1 : 0]);
+      nb::list images;
+      for (const nb::handle other : operands) {
+        if (!is_number(other)) images.append(other);
+      }
+      inputs = nb::tuple(images);
     } else {
       key += 'i';
       has_key = has_key && (is_numpy_array(operand) || !nb::isinstance<Node>(operand));

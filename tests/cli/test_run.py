@@ -30,6 +30,16 @@ def test_a_folder_of_photos(text):
         assert_same(pl.read(f"out/{photo.stem}.tif"), pl.Pipeline(text)(pl.read(photo)))
 
 
+def test_a_table_from_a_file():
+    (image,) = save(["a.png"])
+    tables = np.stack([np.arange(256)[::-1], np.arange(256) // 2, np.arange(256) % 7], axis=1)
+    np.savetxt("one.csv", tables[:, 0], "%d")
+    np.savetxt("three.csv", tables, "%d", ",", header="red,green,blue", comments="")
+    command("run", "lut(@one.csv), lut(@three.csv)", "a.png", "-o", "one.png", "-o", "three.png")
+    assert_same(pl.read("one.png"), 255 - image)
+    assert_same(pl.read("three.png"), tables[image, range(3)].astype("uint8"))
+
+
 def test_several_outputs_and_a_pipeline_and_kernel_from_files():
     (image,) = save(["a.png"])
     os.mkdir("job")

@@ -24,6 +24,8 @@ PIPELINES = [
     "crop(3, 20, 80, 45) | pad(30, 9, 1, 2, mirror) | resize(41, 13, area) | resize(50, 30, nearest)",
     "flip(x) | filter(emboss) | rotate90 | flip(y) | color_matrix([[0.5, 0, 0.5]]) | rotate90(-2)",
     "gray | orientation_histogram | normalize_blocks",
+    "gray | median | demosaic(bayergr) | gamma(2.2)",
+    "gray | adaptive_threshold(11, 2) | open(5, ellipse)",
     "resize(131, 23) | filter(blur)",
     "gray | orientation_histogram(cell=7) | divide(3)",
     "gray | orientation_histogram(cell=100)",

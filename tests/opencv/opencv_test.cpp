@@ -135,6 +135,56 @@ TEST_F(OpenCv, CannyIsCanny) {
   }
 }
 
+TEST_F(OpenCv, BoxIsBlur) {
+  for (const cv::Size& size : {cv::Size(3, 3), cv::Size(15, 15), cv::Size(1, 9), cv::Size(31, 17), cv::Size(75, 75)}) {
+    for (const auto& border : borders) {
+      expect_same(fmt::format("box(width={}, height={}, border={})", size.width, size.height, border.first), any(),
+                  [&](const cv::Mat& in, cv::Mat& out) {
+                    cv::blur(in, out, size, {-1, -1}, border.second);
+                  });
+    }
+  }
+}
+
+TEST_F(OpenCv, MedianIsMedianBlur) {
+  for (const int size : {3, 5}) {
+    expect_same(fmt::format("median({})", size), any(),
+                [&](const cv::Mat& in, cv::Mat& out) { cv::medianBlur(in, out, size); });
+  }
+}
+
+TEST_F(OpenCv, MorphologyIsMorphologyEx) {
+  for (const auto& op : {std::pair("erode", cv::MORPH_ERODE), std::pair("dilate", cv::MORPH_DILATE),
+                         std::pair("open", cv::MORPH_OPEN), std::pair("close", cv::MORPH_CLOSE)}) {
+    for (const auto& shape : {std::pair("rectangle", cv::MORPH_RECT), std::pair("cross", cv::MORPH_CROSS),
+                              std::pair("ellipse", cv::MORPH_ELLIPSE)}) {
+      for (const cv::Size& size : {cv::Size(3, 3), cv::Size(4, 6), cv::Size(9, 1), cv::Size(1, 7), cv::Size(25, 14)}) {
+        expect_same(fmt::format("{}(shape={}, width={}, height={})", op.first, shape.first, size.width, size.height),
+                    any(), [&](const cv::Mat& in, cv::Mat& out) {
+                      cv::morphologyEx(in, out, op.second, cv::getStructuringElement(shape.second, size));
+                    });
+      }
+    }
+  }
+}
+
+TEST_F(OpenCv, AdaptiveThresholdIsAdaptiveThreshold) {
+  // The Gaussian weights up to size 7 add up exactly in any order.
+  for (const auto& window : {std::pair(3, false), std::pair(11, false), std::pair(51, false), std::pair(7, true)}) {
+    for (const double offset : {0.0, 4.0, 2.5, -1.5}) {
+      for (const bool invert : {false, true}) {
+        expect_same(fmt::format("adaptive_threshold({}, {}, {}, {})", window.first, offset,
+                                window.second ? "gaussian" : "mean", invert),
+                    {Format::gray}, [&](const cv::Mat& in, cv::Mat& out) {
+                      cv::adaptiveThreshold(in, out, 255,
+                                            window.second ? cv::ADAPTIVE_THRESH_GAUSSIAN_C : cv::ADAPTIVE_THRESH_MEAN_C,
+                                            invert ? cv::THRESH_BINARY_INV : cv::THRESH_BINARY, window.first, offset);
+                    });
+      }
+    }
+  }
+}
+
 TEST_F(OpenCv, ResizeIsLinearExact) {
   for (const cv::Size& size :
        {cv::Size(1, 1), cv::Size(24, 24), cv::Size(37, 101), cv::Size(333, 7), cv::Size(200, 200)}) {

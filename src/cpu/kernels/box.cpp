@@ -28,8 +28,7 @@ class Box final : public Kernel {
         channels_(filter.output.channels),
         margin_((filter.halo.width() - 1) * channels_),
         piece_(round_up(std::max(least_piece_bytes / bytes_of<Lane>, 4 * margin_), line_bytes)),
-        division_(division),
-        quotient_(filter.output.type, filter.divisor, filter.greatest) {
+        division_(division) {
     // Each band adds up its first window anew, which then costs less than a step for each of its rows.
     band_rows = std::max(2 * filter.halo.height(), 16) & ~3;
   }
@@ -123,7 +122,7 @@ class Box final : public Kernel {
     return sum;
   }
 
-  void divide(Lane* prefixes, Target target) const {
+  void divide(const Lane* prefixes, Target target) const {
     const Lane* const after = prefixes + margin_ + channels_;
     const auto sum = [&](std::int64_t x) PIXLANE_INLINE { return load<Lane>(after + x) - load<Lane>(prefixes + x); };
     if constexpr (sizeof(Lane) == 2) {
@@ -137,17 +136,27 @@ class Box final : public Kernel {
         });
         put_line<T>(sums, divider, to, stream);
       });
-    } else if (sizeof(T) == 1 && filter_.divisor % 2 == 1 && filter_.divisor <= max_reciprocal) {
-      const F32 reciprocal = splat<float>(1 / static_cast<double>(filter_.divisor));
-      sweep<std::uint8_t, vector_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-        const auto mean = [&](int i) PIXLANE_INLINE {
-          return nearest(hn::ConvertTo(tag<float>, sum(x + i * n)) * reciprocal);
-        };
-        put(narrow(mean(0), mean(1), mean(2), mean(3)), to, stream);
-      });
     } else {
-      for (std::int64_t x = 0; x < target.count; x += n) put(sum(x), prefixes + x);
-      quotient_.write(prefixes, target);
+      const F32 reciprocal = splat<float>(1 / static_cast<double>(filter_.divisor));
+      const I32 area = splat<std::int32_t>(filter_.divisor);
+      const bool is_exact = sizeof(T) == 1 && filter_.divisor % 2 == 1 && filter_.divisor <= max_reciprocal;
+      sweep<T, lanes<T>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+        const auto mean = [&](int i) PIXLANE_INLINE {
+          const I32 total = sum(x + i * n);
+          const I32 near = nearest(hn::ConvertTo(tag<float>, total) * reciprocal);
+          if (is_exact) return near;
+          // It is within one of the mean, and the remainder puts that right. A true mask is -1.
+          const I32 twice_rest = hn::ShiftLeft<1>(total - near * area);
+          const I32 limit = area - (near & splat<std::int32_t>(1));
+          return near - hn::VecFromMask(tag<Lane>, twice_rest > limit) +
+                 hn::VecFromMask(tag<Lane>, hn::Neg(limit) > twice_rest);
+        };
+        if constexpr (sizeof(T) == 1) {
+          put(narrow(mean(0), mean(1), mean(2), mean(3)), to, stream);
+        } else {
+          put(hn::ConcatEven(tag<T>, as<T>(mean(1)), as<T>(mean(0))), to, stream);
+        }
+      });
     }
   }
 
@@ -171,7 +180,6 @@ class Box final : public Kernel {
   std::int64_t margin_;
   std::int64_t piece_;
   WordDivision division_;
-  Quotient quotient_;
 };
 
 template <class T>

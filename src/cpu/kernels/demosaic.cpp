@@ -154,7 +154,10 @@ struct Malvar {
 template <class T, template <class> class Method>
 class Demosaic final : public Kernel {
  public:
-  explicit Demosaic(const ops::Demosaic& stage) : stage_(stage) { overread = 2 * line_bytes; }
+  explicit Demosaic(const ops::Demosaic& stage) : stage_(stage) {
+    band_rows = 4;
+    overread = 2 * line_bytes;
+  }
 
   void run(const Band& band) const override {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {

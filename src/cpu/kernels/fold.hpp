@@ -17,7 +17,7 @@ void fold_runs(std::span<const std::byte* const> runs, const std::byte* upcoming
   using T = typename Op::Lane;
   constexpr std::size_t vectors = line_bytes / vector_bytes;
   std::array<const std::byte*, std::max<std::size_t>(Count, 1)> from{};
-  std::copy_n(runs.begin(), from.size(), from.begin());
+  unrolled<from.size()>([&](auto i) PIXLANE_INLINE { from[i] = runs[i]; });
   sweep<std::uint8_t, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
     std::array<Vec<T>, vectors> line;  // NOLINT(cppcoreguidelines-pro-type-member-init)

@@ -9,44 +9,46 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-template <std::size_t First, std::size_t Count, std::size_t Step, class V, std::size_t N>
-HWY_INLINE std::array<V, Count> slice(const std::array<V, N>& all) {
-  std::array<V, Count> some;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  unrolled<Count>([&](auto i) PIXLANE_INLINE { some[i] = all[First + i * Step]; });
-  return some;
+// Lists are passed by address and copied lane by lane, since GCC keeps an array in memory once it is copied whole.
+
+template <std::size_t Count, std::size_t Step = 1, class V>
+HWY_INLINE void copy(const V* from, V* to) {
+  unrolled<Count>([&](auto i) PIXLANE_INLINE { to[i] = from[i * Step]; });
 }
 
-/// Batcher's odd-even merge. The compiler drops the comparisons whose results go unused.
-template <class V, std::size_t M, std::size_t N>
-HWY_INLINE std::array<V, M + N> merged(const std::array<V, M>& a, const std::array<V, N>& b) {
-  if constexpr (M == 0) {
-    return b;
-  } else if constexpr (N == 0) {
-    return a;
+/// Batcher's odd-even merge, of every `Step`th of two lists. The compiler drops comparisons whose results go unused.
+template <std::size_t M, std::size_t N, std::size_t Step = 1, class V>
+HWY_INLINE void merge(const V* a, const V* b, V* all) {
+  if constexpr (M == 0 || N == 0) {
+    copy<M + N, Step>(M == 0 ? b : a, all);
   } else if constexpr (M + N == 2) {
-    return {hn::Min(a[0], b[0]), hn::Max(a[0], b[0])};
+    all[0] = hn::Min(*a, *b);
+    all[1] = hn::Max(*a, *b);
   } else {
-    constexpr std::size_t evens = (M + 1) / 2 + (N + 1) / 2;
-    constexpr std::size_t odds = M + N - evens;
-    const auto even = merged(slice<0, (M + 1) / 2, 2>(a), slice<0, (N + 1) / 2, 2>(b));
-    const auto odd = merged(slice<1, M / 2, 2>(a), slice<1, N / 2, 2>(b));
-    std::array<V, M + N> all;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    all[0] = even[0];
-    all[M + N - 1] = evens == odds ? odd[odds - 1] : even[evens - 1];
+    constexpr std::size_t odds = M / 2 + N / 2;
+    constexpr std::size_t evens = M + N - odds;
+    std::array<V, evens> even;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<V, odds> odd;    // NOLINT(cppcoreguidelines-pro-type-member-init)
+    merge<(M + 1) / 2, (N + 1) / 2, 2 * Step>(a, b, even.data());
+    merge<M / 2, N / 2, 2 * Step>(M > 1 ? a + Step : a, N > 1 ? b + Step : b, odd.data());
+    all[0] = even.front();
+    all[M + N - 1] = evens == odds ? odd.back() : even.back();
     unrolled<std::min(odds, evens - 1)>([&](auto i) PIXLANE_INLINE {
       all[2 * i + 1] = hn::Min(odd[i], even[i + 1]);
       all[2 * i + 2] = hn::Max(odd[i], even[i + 1]);
     });
-    return all;
   }
 }
 
-template <class V, std::size_t N>
-HWY_INLINE std::array<V, N> sorted(const std::array<V, N>& all) {
+template <std::size_t N, class V>
+HWY_INLINE void sort(const V* any, V* sorted) {
   if constexpr (N == 1) {
-    return all;
+    *sorted = *any;
   } else {
-    return merged(sorted(slice<0, N / 2, 1>(all)), sorted(slice<N / 2, N - N / 2, 1>(all)));
+    std::array<V, N> halves;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    sort<N / 2>(any, halves.data());
+    sort<N - N / 2>(any + N / 2, halves.data() + N / 2);
+    merge<N / 2, N - N / 2>(halves.data(), halves.data() + N / 2, sorted);
   }
 }
 
@@ -111,44 +113,44 @@ class Median final : public Kernel {
 
   HWY_INLINE void walk(RowList in, std::byte* const* out, std::int64_t rows, std::int64_t x) const {
     const std::int64_t pixel = pixel_;
-    const auto next_row = [&]() PIXLANE_INLINE {
+    using Row = std::array<V, Side>;
+    const auto next_row = [&](Row& sorted) PIXLANE_INLINE {
       const std::byte* const from = *in++ + x;
       __builtin_prefetch(from + ahead);
-      std::array<V, Side> samples;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      Row samples;
       unrolled<Side>([&](auto i) PIXLANE_INLINE { samples[i] = key_at(from + std::int64_t{i} * pixel); });
-      return sorted(samples);
+      sort<Side>(samples.data(), sorted.data());
     };
-    const auto put_two = [&](const auto& common, const auto& top, const auto& bottom) PIXLANE_INLINE {
+    // Two output rows have `common`, and `top` or the last `odd` besides.
+    Row top;
+    Row next_top;
+    Row odd;
+    Row even;
+    std::array<V, 2 * Side> upper;          // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<V, 2 * Side> lower;          // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<V, Side*(Side - 1)> common;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    next_row(top);
+    next_row(odd);
+    if constexpr (Side == 5) {
+      next_row(next_top);
+      merge<Side, Side>(odd.data(), next_top.data(), upper.data());
+      next_row(odd);
+    }
+    for (; rows > 0; rows -= 2, out += 2) {
+      next_row(even);
+      merge<Side, Side>(odd.data(), even.data(), Side == 3 ? common.data() : lower.data());
+      if constexpr (Side == 5) {
+        merge<2 * Side, 2 * Side>(upper.data(), lower.data(), common.data());
+        copy<2 * Side>(lower.data(), upper.data());
+      }
+      const V first = flipped(middle_of(common, top));
+      next_row(odd);
       __builtin_prefetch(out[0] + x + ahead, 1);
       __builtin_prefetch(out[1] + x + ahead, 1);
-      put(flipped(middle_of(common, bottom)), out[1] + x);
-      put(flipped(middle_of(common, top)), out[0] + x);
-      out += 2;
-    };
-    auto top = next_row();
-    auto odd = next_row();
-    if constexpr (Side == 3) {
-      for (; rows > 0; rows -= 2) {
-        const auto even = next_row();
-        const auto common = merged(odd, even);
-        odd = next_row();
-        put_two(common, top, odd);
-        top = even;
-      }
-    } else {
-      auto next_top = next_row();
-      auto upper = merged(odd, next_top);
-      odd = next_row();
-      for (; rows > 0; rows -= 2) {
-        const auto even = next_row();
-        const auto lower = merged(odd, even);
-        const auto common = merged(upper, lower);
-        odd = next_row();
-        put_two(common, top, odd);
-        top = next_top;
-        next_top = even;
-        upper = lower;
-      }
+      put(flipped(middle_of(common, odd)), out[1] + x);
+      put(first, out[0] + x);
+      if constexpr (Side == 5) copy<Side>(next_top.data(), top.data());
+      copy<Side>(even.data(), Side == 3 ? top.data() : next_top.data());
     }
   }
 

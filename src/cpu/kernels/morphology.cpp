@@ -33,7 +33,7 @@ struct Extreme {
 
 class Morphology : public Kernel {
  protected:
-  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) {}
+  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) { band_rows = 8; }
 
   /// The bytes of a row that go through all steps at once. More redo less of the halo; fewer stay in the L1 cache.
   static constexpr std::int64_t piece_bytes = 4096;
@@ -113,7 +113,7 @@ class Rectangle final : public Morphology {
   static constexpr std::int64_t max_shared_rows = 64;
 
   /// Sharing costs three passes for each row, which is about what one pass over this many rows does.
-  bool shares_rows() const { return height_ > 9; }
+  bool shares_rows() const { return height_ > 7; }
 
   /// `from` may lie in `spare`.
   void along_row(const std::byte* from, std::byte* spare, Target target) const {
@@ -137,7 +137,7 @@ class Rectangle final : public Morphology {
 /// Any mask, layer by layer.
 class Layered final : public Morphology {
  public:
-  Layered(const Stage& stage, Fold loop) : Morphology(stage, loop) { band_rows = 8; }
+  Layered(const Stage& stage, Fold loop) : Morphology(stage, loop) {}
 
   std::int64_t scratch_bytes(const Extent& extent) const override { return 2 * room(extent.width); }
 

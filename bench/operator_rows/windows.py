@@ -1,0 +1,118 @@
+"""Means, medians and extremes over a window."""
+
+import ctypes
+from functools import partial
+from typing import Any
+
+import cv2
+import npp_calls as npp
+
+from operator_rows import Row, gray, rgb
+
+IMAGES = {
+    "gray": gray,
+    "rgb": rgb,
+    "gray u16": partial(gray, dtype="uint16"),
+    "gray f32": partial(gray, dtype="float32"),
+}
+
+
+def window(size: int) -> tuple[npp.NppiSize, npp.NppiPoint]:
+    return npp.NppiSize(size, size), npp.NppiPoint(size // 2, size // 2)
+
+
+def box(size: int, image: str, within: float = 0) -> Row:
+    def with_npp(calls: npp.Calls, src: Any, out: Any) -> None:
+        name, arguments = f"_{npp.kind(src)}R", (*npp.bordered(src, out), *window(size), npp.BORDER_REPLICATE)
+        if size < 31:
+            return calls.add(f"FilterBoxBorder{name}", *arguments)
+        # NPP's call for large windows.
+        channels = src.shape[2] if src.ndim == 3 else 1
+        scratch = calls.scratch("FilterBoxBorderAdvancedGetDeviceBufferSize_64", npp.size(out), channels, ...)
+        return calls.add(f"FilterBoxBorderAdvanced{name}", *arguments, scratch)
+
+    return Row(
+        f"box {size}, {image}",
+        f"box({size}, border=replicate)",
+        IMAGES[image],
+        cv2=lambda src, out: cv2.blur(src, (size, size), out, borderType=cv2.BORDER_REPLICATE),
+        npp=with_npp,
+        within=within,
+    )
+
+
+def median(size: int, image: str) -> Row:
+    def with_npp(calls: npp.Calls, src: Any, out: Any) -> None:
+        query = f"FilterMedianBorderGetBufferSize_{npp.kind(src)}R_Ctx"
+        scratch = calls.scratch(query, npp.size(out), window(size)[0], ..., npp.BORDER_REPLICATE)
+        name = f"FilterMedianBorder_{npp.kind(src)}R"
+        calls.add(name, *npp.bordered(src, out), *window(size), scratch, npp.BORDER_REPLICATE)
+
+    return Row(
+        f"median {size}, {image}",
+        f"median({size})",
+        IMAGES[image],
+        cv2=lambda src, out: cv2.medianBlur(src, size, out),
+        npp=with_npp,
+    )
+
+
+def morphology(operator: str, size: int, shape: str, image: str) -> Row:
+    cv2_shape = {"rectangle": cv2.MORPH_RECT, "cross": cv2.MORPH_CROSS, "ellipse": cv2.MORPH_ELLIPSE}[shape]
+    mask = cv2.getStructuringElement(cv2_shape, (size, size))
+    steps = {"open": ["Erode", "Dilate"], "close": ["Dilate", "Erode"]}.get(operator, [operator.title()])
+
+    def with_npp(calls: npp.Calls, src: Any, out: Any) -> None:
+        images = [src, *(calls.empty(src.shape, src.dtype) for _ in steps[1:]), out]
+        for step, source, result in zip(steps, images, images[1:], strict=False):
+            if (size, shape) == (3, "rectangle"):
+                calls.add(f"{step}3x3Border_{npp.kind(src)}R", *npp.bordered(source, result), npp.BORDER_REPLICATE)
+            else:
+                arguments = (npp.pointer(calls.upload(mask)), *window(size), npp.BORDER_REPLICATE)
+                calls.add(f"{step}Border_{npp.kind(src)}R", *npp.bordered(source, result), *arguments)
+
+    return Row(
+        f"{operator} {size} {shape}, {image}",
+        f"{operator}({size}, {shape})",
+        IMAGES[image],
+        cv2=lambda src, out: cv2.morphologyEx(src, getattr(cv2, f"MORPH_{operator.upper()}"), mask, out),
+        npp=with_npp,
+    )
+
+
+def adaptive_threshold(size: int, method: str) -> Row:
+    cv2_method = getattr(cv2, f"ADAPTIVE_THRESH_{method.upper()}_C")
+
+    def with_npp(calls: npp.Calls, src: Any, out: Any) -> None:
+        arguments = (window(size)[0], ctypes.c_float(5), 255, 0, npp.BORDER_REPLICATE)
+        calls.add("FilterThresholdAdaptiveBoxBorder_8u_C1R", *npp.bordered(src, out), *arguments)
+
+    return Row(
+        f"adaptive threshold {size} {method}",
+        f"adaptive_threshold({size}, 5, {method})",
+        gray,
+        cv2=lambda src, out: cv2.adaptiveThreshold(src, 255, cv2_method, cv2.THRESH_BINARY, size, 5, out),
+        npp=with_npp if method == "mean" else None,
+        within=0 if method == "mean" else None,
+    )
+
+
+ROWS = [
+    *(box(size, "gray") for size in (3, 7, 15, 31, 63)),
+    box(255, "gray", 1),
+    box(5, "rgb"),
+    box(15, "rgb"),
+    box(15, "gray u16", 1),
+    box(5, "gray f32", 0.01),
+    box(31, "gray f32", 0.01),
+    *(median(size, image) for size in (3, 5) for image in IMAGES),
+    *(morphology("erode", 3, "rectangle", image) for image in IMAGES),
+    *(morphology("erode", size, "rectangle", "gray") for size in (5, 9, 15, 63)),
+    morphology("dilate", 15, "rectangle", "rgb"),
+    morphology("dilate", 15, "rectangle", "gray f32"),
+    morphology("dilate", 3, "cross", "gray"),
+    *(morphology("dilate", size, "ellipse", "gray") for size in (5, 9, 31)),
+    morphology("open", 3, "rectangle", "gray"),
+    morphology("close", 7, "ellipse", "gray"),
+    *(adaptive_threshold(size, method) for size in (11, 51) for method in ("mean", "gaussian")),
+]
