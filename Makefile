@@ -11,7 +11,7 @@ JOBS ?= $(shell nproc)
 COMPILE := cmake --build --preset release --parallel $(JOBS)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
 
-.PHONY: program demo test everything lint format docs wheel deb check-install bench-python bench-operators bench-files help clean
+.PHONY: program demo test everything lint format docs record-api wheel deb check-install bench-python bench-operators bench-files help clean
 .NOTPARALLEL:
 
 program: ## Build build/release/bin/pixlane
@@ -46,6 +46,9 @@ format: ## Format all C++ and Python
 
 docs: program ## Renew docs/operators.md
 	$(BUILD)/bin/pixlane ops --markdown >docs/operators.md
+
+record-api: everything ## Add what is new to the record of the public API
+	PYTHONPATH=$(BUILD)/python:tests/support $(PYTHON) -B tests/api/record.py
 
 wheel: ## Build a self-contained wheel into build/dist
 	@$(SETUP) build package

@@ -65,7 +65,7 @@ for purpose; do
       ;;
     test)
       need_packages libgtest-dev libgmock-dev librapidcheck-dev libopencv-imgproc-dev libopencv-imgcodecs-dev \
-        ffmpeg netpbm time
+        ffmpeg netpbm time universal-ctags
       need_requirements test
       # The kernels are compiled even where nothing can run them.
       need_cuda

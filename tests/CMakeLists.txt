@@ -11,7 +11,7 @@ set_property(SOURCE support/files.cpp
 # The library's suite. It needs no OpenCV and no image library, so it can be copied to a host with a GPU. A folder
 # joins it with target_sources(pixlane_tests PRIVATE ...). Only tests that need a GPU have "cuda" in their names, and
 # the suites whose names start with "Slow" need seconds and gigabytes.
-add_executable(pixlane_tests generic/calls_test.cpp generic/camera_test.cpp generic/cases.cpp generic/known_answers_test.cpp
+add_executable(pixlane_tests generic/calls_test.cpp generic/camera_test.cpp generic/threads_test.cpp generic/cases.cpp generic/known_answers_test.cpp
                              generic/operators_test.cpp generic/random_pipeline.cpp)
 target_sources(pixlane_tests PRIVATE generic/camera_cases.cpp)
 target_sources(pixlane_tests PRIVATE generic/geometry_test.cpp)
@@ -75,7 +75,7 @@ endif()
 # Files, the command, the examples and the docs are tested from Python, which has independent decoders to compare with.
 if(PIXLANE_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  foreach(folder cli dask examples io python)
+  foreach(folder api cli dask examples io python)
     add_test(NAME ${folder} COMMAND ${Python_EXECUTABLE} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
     set_tests_properties(${folder} PROPERTIES
                          ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PIXLANE_BUILD=${PROJECT_BINARY_DIR}")

@@ -214,12 +214,17 @@ def _describe_interface(array: Any) -> Described:
 
 
 def _describe_dlpack(array: Any) -> Described:
-    pointer, shape, steps, code, bits, owner = _core.open_dlpack(array.__dlpack__(stream=_LEGACY_STREAM))
+    # Only version 1 can carry a read-only array, and older producers take no version.
+    try:
+        capsule = array.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
+    except TypeError:
+        capsule = array.__dlpack__(stream=_LEGACY_STREAM)
+    pointer, shape, steps, code, bits, read_only, owner = _core.open_dlpack(capsule)
     dtype = f"{_DLPACK_KINDS.get(code, 'other')}{bits}"
     if dtype not in DTYPES.values():
         raise _refuse_dtype(dtype, "astype('{}')")
     library = Library(_namespace_of(array), array.__dlpack_device__()[1])
-    return Described(pointer, shape, [bits // 8 * s for s in steps], type_name(dtype), False, True, owner, library)
+    return Described(pointer, shape, [bits // 8 * s for s in steps], type_name(dtype), read_only, True, owner, library)
 
 
 def _on_host(array: Any) -> npt.NDArray[Any]:

@@ -19,7 +19,9 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
     if value is None or (isinstance(value, str) and not _signatures.is_type(parameter)):
         return value
     if _signatures.is_type(parameter):
-        return _arrays.type_name(value)
+        if (type_name := _arrays.type_name(value)) == "f64":
+            raise _errors.TypeError(f"{name}: float64 is not one of an image's types; use float32")
+        return type_name
     if parameter.kind == "flag":
         return "true" if value else "false"
     try:

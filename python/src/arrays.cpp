@@ -399,14 +399,19 @@ void bind_arrays(nb::module_& module) {
   module.def("memory_of",
              [](nb::handle pointer) { return static_cast<int>(memory_of(pointer_from<const void*>(pointer))); });
 
-  // Gives the pointer, shape, strides in samples, DLPack's type code and bits, and what keeps the memory alive.
-  module.def("open_dlpack", [](const nb::ndarray<nb::ro>& array) {
+  // Gives the pointer, shape, strides in samples, DLPack's type code and bits, whether it is read-only, and what keeps
+  // the memory alive.
+  module.def("open_dlpack", [](nb::handle capsule) {
+    nb::ndarray<> writable;
+    const bool read_only = !nb::try_cast(capsule, writable, false);
+    const auto array = read_only ? nb::cast<nb::ndarray<nb::ro>>(capsule, false) : nb::ndarray<nb::ro>(writable);
+    if (array.dtype().lanes != 1) fail<TypeError>("pixlane takes no arrays of vector types");
     const nb::capsule owner(new nb::ndarray<nb::ro>(array),
                             [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); });
     return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()),
                           std::vector(array.shape_ptr(), array.shape_ptr() + array.ndim()),
                           std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()), array.dtype().code,
-                          array.dtype().bits, owner);
+                          array.dtype().bits, read_only, owner);
   });
 
   nb::class_<Pin>(module, "Pin")

@@ -28,7 +28,7 @@ add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
 target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp gpu.cpp
-                               grouping.cpp lane.cpp nvrtc.cpp schedule.cpp staging.cpp stages/canny.cpp
+                               grouping.cpp lane.cpp modules.cpp nvrtc.cpp schedule.cpp staging.cpp stages/canny.cpp
                                stages/filter.cpp stages/finish.cpp stages/frames.cpp stages/histogram.cpp
                                stages/pointwise.cpp stages/resize.cpp task_builder.cpp trace.cpp)
 target_sources(pixlane PRIVATE stages/neighborhood.cpp stages/sensor.cpp)

@@ -105,6 +105,7 @@ void collect_memory() {
 
 void release_memory() {
   for_each_started([](Gpu& gpu) {
+    gpu.modules().trim(0);
     gpu.lanes().collect_all();
     gpu.pool(Memory::device).release();
     gpu.pool(Memory::pinned).release();

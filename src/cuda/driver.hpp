@@ -37,6 +37,7 @@
   X(cuMemcpy2DAsync)                \
   X(cuStreamCreate)                 \
   X(cuStreamGetId)                  \
+  X(cuStreamIsCapturing)            \
   X(cuStreamDestroy)                \
   X(cuStreamSynchronize)            \
   X(cuStreamWaitEvent)              \
@@ -46,6 +47,7 @@
   X(cuEventQuery)                   \
   X(cuEventSynchronize)             \
   X(cuModuleLoadData)               \
+  X(cuModuleUnload)                 \
   X(cuModuleGetFunction)            \
   X(cuLaunchKernelEx)
 

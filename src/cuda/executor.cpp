@@ -70,6 +70,14 @@ std::int64_t room_in(const Pool& pool) {
   return limit > 0 ? limit - pool.stats().used_bytes : std::numeric_limits<std::int64_t>::max();
 }
 
+/// A graph would replay the launches on scratch memory that other calls have since been given.
+void refuse_capture(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  PIXLANE_CUDA(cuStreamIsCapturing, stream, &status);
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE)
+    fail<DeviceError>("a call cannot be captured in a CUDA graph; run it before the capture");
+}
+
 Mapping mapping_of(const Pass::Stored& stored) { return stored.streamed ? Mapping::if_small : Mapping::never; }
 
 template <class T>
@@ -430,10 +438,10 @@ class Executor::Run {
 };
 
 Executor::Executor(const plan::Program& program, Gpu& gpu)
-    : gpu_(gpu),
-      schedule_(make_schedule(program, gpu.info().compute_capability)),
-      functions_(schedule_.kernels.size()) {
-  parallel_for(std::ssize(functions_), threads(), [&](std::int64_t kernel, int /*slot*/) {
+    : gpu_(gpu), schedule_(make_schedule(program, gpu.info().compute_capability)) {
+  for (const KernelSource& source : schedule_.kernels) modules_.push_back(gpu.modules().hold(source));
+  gpu.modules().trim();
+  parallel_for(std::ssize(modules_), threads(), [&](std::int64_t kernel, int /*slot*/) {
     if (!schedule_.kernels[static_cast<std::size_t>(kernel)].rare) function(static_cast<std::size_t>(kernel));
   });
   if (schedule_.tables.empty()) return;
@@ -446,9 +454,7 @@ Executor::Executor(const plan::Program& program, Gpu& gpu)
 }
 
 CUfunction Executor::function(std::size_t kernel) const {
-  CUfunction function = functions_[kernel].load(std::memory_order_acquire);
-  if (function == nullptr) functions_[kernel] = function = gpu_.kernel(schedule_.kernels[kernel]);
-  return function;
+  return gpu_.modules().function(*modules_[kernel], schedule_.kernels[kernel]);
 }
 
 void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const {
@@ -456,6 +462,7 @@ void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const 
   const Traffic traffic(call);
   const CurrentContext current(gpu_.context());
   const std::optional<CUstream> callers = traffic.touches_device && !dry ? std::optional(call.stream) : std::nullopt;
+  if (callers) refuse_capture(*callers);
   const std::optional<StreamId> queued_on = callers ? std::optional(id_of(*callers)) : std::nullopt;
   Lane& lane = gpu_.lanes().acquire(waiting, queued_on, call.patches * std::int64_t{sizeof(Box)});
 

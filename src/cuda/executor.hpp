@@ -1,7 +1,6 @@
 // Runs a schedule on a GPU.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -30,7 +29,7 @@ class Executor final : public Executable {
 
   Gpu& gpu_;
   Schedule schedule_;
-  mutable std::vector<std::atomic<CUfunction>> functions_;
+  std::vector<std::shared_ptr<Modules::Module>> modules_;
   Block tables_;
 };
 

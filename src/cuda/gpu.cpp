@@ -91,6 +91,7 @@ Gpu::Gpu(int index)
       reaches_pageable_(info_.shares_host_memory && attribute(index, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0),
       device_pool_("device", std::make_unique<DriverAllocator>(context_, Memory::device)),
       pinned_pool_("pinned", std::make_unique<DriverAllocator>(context_, Memory::pinned)),
+      modules_(context_, info_.compute_capability, lanes_),
       index_(index) {}
 
 Gpu* Gpu::if_started(int index) {
@@ -122,33 +123,6 @@ void Gpu::give_back_later(Block block) noexcept {
   if (if_started(index_) != this) return block.abandon();
   const CurrentContext current(context_);
   lanes_.park(std::move(block));
-}
-
-CUfunction Gpu::kernel(const KernelSource& source) {
-  std::unique_lock all(mutex_);
-  if (!nvrtc_) nvrtc_.emplace(driver().version, info_.compute_capability);
-  if (!cache_) cache_.emplace(DiskCache::default_folder());
-  Loaded& loaded = kernels_[source.text];
-  all.unlock();
-  const std::lock_guard one(loaded.mutex);
-  if (loaded.function == nullptr) loaded.function = load(source);
-  return loaded.function;
-}
-
-CUfunction Gpu::load(const KernelSource& source) {
-  const CurrentContext current(context_);
-  const std::string key = nvrtc_->identity() + "\n" + source.text;
-  CUmodule module = nullptr;
-  const std::optional<std::string> cached = cache_->find(key);
-  if (!cached || driver().cuModuleLoadData(&module, cached->data()) != CUDA_SUCCESS) {
-    const Trace trace("compile");
-    const std::string cubin = nvrtc_->compile(source.text);
-    cache_->store(key, cubin);
-    PIXLANE_CUDA(cuModuleLoadData, &module, cubin.data());
-  }
-  CUfunction function = nullptr;
-  PIXLANE_CUDA(cuModuleGetFunction, &function, module, source.name.c_str());
-  return function;
 }
 
 }  // namespace pixlane::gpu

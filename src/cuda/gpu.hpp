@@ -1,18 +1,12 @@
 // A started GPU: its primary context, its pools and its loaded kernels.
 #pragma once
 
-#include <atomic>
-#include <map>
-#include <mutex>
-#include <optional>
 #include <pixlane/device.hpp>
 
 #include "core/pool.hpp"
-#include "cuda/disk_cache.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/lane.hpp"
-#include "cuda/nvrtc.hpp"
-#include "cuda/schedule.hpp"
+#include "cuda/modules.hpp"
 
 namespace pixlane::gpu {
 
@@ -36,23 +30,15 @@ class Gpu {
   bool reaches_pageable() const { return reaches_pageable_; }
   Pool& pool(Memory memory) { return memory == Memory::device ? device_pool_ : pinned_pool_; }
   Lanes& lanes() { return lanes_; }
+  Modules& modules() { return modules_; }
 
   /// Waits for the memory that queued work holds, if it must, before it throws MemoryError.
   Block take(Memory memory, std::int64_t bytes);
   /// Gives a block back to its pool once queued work is over. Any thread may call it, at any time.
   void give_back_later(Block block) noexcept;
 
-  /// From this process's kernels, the disk cache, or the compiler. Different kernels may load at once.
-  CUfunction kernel(const KernelSource& source);
-
  private:
-  struct Loaded {
-    std::mutex mutex;
-    CUfunction function = nullptr;
-  };
-
   explicit Gpu(int index);
-  CUfunction load(const KernelSource& source);
 
   GpuInfo info_;
   CUcontext context_;
@@ -60,12 +46,8 @@ class Gpu {
   Pool device_pool_;
   Pool pinned_pool_;
   Lanes lanes_;
+  Modules modules_;
   int index_;
-
-  std::mutex mutex_;
-  std::optional<Nvrtc> nvrtc_;
-  std::optional<DiskCache> cache_;
-  std::map<std::string, Loaded> kernels_;
 };
 
 }  // namespace pixlane::gpu

@@ -158,7 +158,7 @@ void Lanes::collect_all() {
   {
     const std::lock_guard lock(mutex_);
     for (const Entry& entry : entries_) {
-      if (!entry.in_use && entry.unfinished_on) entry.lane->done.outlast();
+      if (entry.unfinished_on) entry.lane->done.outlast();
     }
   }
   collect(0);

@@ -136,8 +136,10 @@ std::string Nvrtc::compile(const std::string& source, std::string* report) const
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)> owner(&program, nvrtc.nvrtcDestroyProgram);
 
   std::vector<const char*> options;
-  options.reserve(options_.size() + 1);
+  options.reserve(options_.size() + 2);
   for (const std::string& option : options_) options.push_back(option.c_str());
+  // It would raise the whole process's stack limit and put it back, which compiles that overlap can leave raised.
+  options.push_back("--modify-stack-limit=false");
   if (report != nullptr) options.push_back("--ptxas-options=-v");
   const nvrtcResult result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
 

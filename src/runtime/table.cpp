@@ -1,8 +1,9 @@
-#include <cstring>
+#include <array>
 #include <pixlane/memory.hpp>
 #include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
+#include "core/geometry.hpp"
 
 namespace pixlane {
 
@@ -11,27 +12,25 @@ View trimmed(const View& table, Stream stream) {
   if (spec.kind() != Kind::table || spec.type() != f64)
     fail<TypeError>("trimmed: {} is not a table of f64", to_string(spec));
   if (spec.bytes() == 0) return table;
-  ConstView counts(table.data(), Spec::table(spec.rows(), 1, f64), table.stride(), table.memory());
-  Image on_host;
-  if ((table.memory() == Memory::unknown ? memory_of(table.data()) : table.memory()) == Memory::device) {
-    on_host = Image(counts.spec());
-    copy(counts, on_host, stream);
-    counts = on_host;
+  const Memory memory = table.memory() == Memory::unknown ? memory_of(table.data()) : table.memory();
+  // Each round of the search looks at evenly spaced rows: many on a GPU, where each round is a trip across the link.
+  std::array<double, 1024> counts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::int64_t most = memory == Memory::device ? std::ssize(counts) : 16;
+  Rows unknown{0, spec.rows()};
+  while (!unknown.empty()) {
+    const std::int64_t step = ceil_div(unknown.count(), most);
+    const Spec column = Spec::table(ceil_div(unknown.count(), step), 1, f64);
+    copy(ConstView(table.row(unknown.begin), column, step * table.stride(), memory),
+         View(counts.data(), column, packed, Memory::pageable), stream);
+    if (unknown.begin == 0 && counts[0] < 0) {
+      fail("the table needs {0:.0f} rows, and has room for {1}; give limit={0:.0f} or more", -counts[0], spec.rows());
+    }
+    const auto used =
+        std::count_if(counts.begin(), counts.begin() + column.rows(), [](double count) { return count > 0; });
+    if (used == 0) break;
+    unknown = {unknown.begin + (used - 1) * step + 1, std::min(unknown.begin + used * step, unknown.end)};
   }
-  const auto count_at = [&](std::int64_t row) {
-    double count = 0;
-    std::memcpy(&count, counts.row(row), sizeof count);
-    return count;
-  };
-  if (count_at(0) < 0) {
-    fail("the table needs {0:.0f} rows, and has room for {1}; give limit={0:.0f} or more", -count_at(0), spec.rows());
-  }
-  std::int64_t used = 0;
-  for (std::int64_t end = spec.rows(); used < end;) {
-    const std::int64_t middle = (used + end) / 2;
-    count_at(middle) > 0 ? used = middle + 1 : end = middle;
-  }
-  return {table.data(), Spec::table(used, spec.dims()[1], f64), table.stride(), table.memory()};
+  return {table.data(), Spec::table(unknown.begin, spec.dims()[1], f64), table.stride(), table.memory()};
 }
 
 }  // namespace pixlane

@@ -1,6 +1,6 @@
 """Lists the public API: each name, and the arguments, members or words under it, in order.
 
-python tests/api/record.py >tests/api/released.txt
+As a program, it adds what is new to released.txt. It takes nothing out, so a break is never recorded away.
 """
 
 import inspect
@@ -83,4 +83,5 @@ def entries() -> list[str]:
 
 
 if __name__ == "__main__":
-    print(*entries(), sep="\n")
+    record = ROOT / "tests/api/released.txt"
+    record.write_text("".join(f"{line}\n" for line in sorted({*record.read_text().splitlines(), *entries()})))

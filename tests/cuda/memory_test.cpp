@@ -1,5 +1,6 @@
 // Pools, caps, pinning, and how much crosses the link.
 #include "cuda/backend.hpp"
+#include "cuda/gpu.hpp"
 #include "gpu_test.hpp"
 
 namespace pixlane::test {
@@ -71,6 +72,24 @@ TEST_P(GpuMemory, ReleaseEmptiesThePools) {
   release_memory();
   EXPECT_EQ(memory_stats(Memory::device).cached_bytes, 0);
   EXPECT_EQ(memory_stats(Memory::pinned).cached_bytes, 0);
+}
+
+TEST_P(GpuMemory, IdleKernelsAreUnloadedAfterTheirQueuedWork) {
+  const Image photo = image({40, 50, 1});
+  const Image resident = clone(photo, Memory::device);
+  const Pipeline kept = parse("add(1)");
+  kept(resident);
+  gpu::Modules& modules = gpu::Gpu::get(0).modules();
+  modules.trim(0);
+  const std::size_t held = modules.count();
+  const Image queued = parse("add(in, in)")(resident);
+  for (std::size_t i = 0; i < gpu::Modules::max_idle; ++i) modules.hold({"never_loaded", std::to_string(i)});
+  // A new pipeline clears the excess, of which its predecessor's kernel is the oldest.
+  parse("add(2)")(resident);
+  EXPECT_EQ(modules.count(), held + gpu::Modules::max_idle / 2);
+  EXPECT_TRUE(same_samples(clone(queued), on_cpu("add(in, in)", {photo})));
+  EXPECT_TRUE(same_samples(clone(kept(resident)), on_cpu("add(1)", {photo})));
+  EXPECT_TRUE(same_samples(clone(parse("add(in, in)")(resident)), clone(queued)));
 }
 
 TEST_P(GpuMemory, ImagesLargerThanTheCapGoThroughInStrips) {

@@ -51,7 +51,7 @@ TEST(RandomPipeline, UsesEveryOperator) {
     for (const Node& input : node.data().inputs) visit(input);
   };
   Random random(1);
-  for (int draw = 0; draw < 600; ++draw) visit(random_call(6, random).pipeline.outputs().front());
+  for (int draw = 0; draw < 600; ++draw) std::ranges::for_each(random_call(6, random).pipeline.outputs(), visit);
   for (const OperatorInfo* info : operators()) EXPECT_TRUE(used.contains(info->name)) << info->name;
 }
 

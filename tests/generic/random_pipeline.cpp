@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <pixlane/error.hpp>
 #include <pixlane/operators/color.hpp>
+#include <pixlane/operators/formats.hpp>
 
 #include "graph/node.hpp"
 
@@ -14,8 +15,16 @@ namespace {
 class Builder {
  public:
   explicit Builder(Random& random) : random_(random) {
-    const std::int64_t channels = random.pick({1, 1, 2, 3, 3, 4});
-    const auto any_shape = [&] { return Shape{random.between(1, 45), random.between(1, 90), channels}; };
+    const Format encoding =
+        random.one_in(8)
+            ? random.pick({Format::nv12, Format::i420, Format::yuyv, Format::mono10p, Format::mono12packed})
+            : Format::unspecified;
+    const std::int64_t step = is_encoded(encoding) ? 4 : 1;
+    const std::int64_t channels =
+        is_encoded(encoding) ? Spec::encoded(0, 0, encoding).shape().channels : random.pick({1, 1, 2, 3, 3, 4});
+    const auto any_shape = [&] {
+      return Shape{round_up(random.between(1, 45), step), round_up(random.between(1, 90), step), channels};
+    };
     std::vector<Shape> shapes(static_cast<std::size_t>(random.between(1, 4)), any_shape());
     if (random.one_in(4)) std::ranges::generate(shapes, any_shape);
     const bool batched = random.one_in(2);
@@ -25,9 +34,14 @@ class Builder {
       const Type type = index > 0 && random.one_in(4) ? random.pick({u8, u16, i16, u32, f32}) : usual;
       std::vector<Image> frames;
       frames.reserve(shapes.size());
-      for (const Shape shape : shapes) frames.push_back(random_image(Spec::image(shape, type), random));
+      const bool encoded = index == 0 && is_encoded(encoding);
+      for (const Shape shape : shapes) {
+        frames.push_back(random_image(
+            encoded ? Spec::encoded(shape.height, shape.width, encoding) : Spec::image(shape, type), random));
+      }
       data_.inputs.push_back(batched && (index == 0 || random.one_in(2)) ? Frames(frames) : Frames(frames.front()));
-      nodes_.push_back(input(index));
+      const bool decodes = encoded && is_yuv(encoding);
+      nodes_.push_back(decodes ? (random.one_in(4) ? gray(input()) : rgb(input())) : input(index));
     }
     if (!batched || random.one_in(3)) shapes.resize(1);
     for (const Shape shape : shapes) data_.boxes.push_back(random_boxes(shape, random.between(0, 3), random));

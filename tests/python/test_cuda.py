@@ -186,7 +186,7 @@ def test_torch_on_the_host_and_its_refusals():
     with pytest.raises(TypeError, match=r"tensor.detach\(\)"):
         pl.gray(torch.zeros(4, 4, 3, device="cuda", requires_grad=True))
     with pytest.raises(TypeError, match=r"\.to\(torch.float32\)"):
-        pl.gray(torch.zeros(4, 4, 3, device="cuda", dtype=torch.float16))
+        pl.gray(torch.zeros(4, 4, 3, device="cuda", dtype=torch.bfloat16))
     with pytest.raises(ValueError, match="memory on cuda"):
         pl.gray(torch.zeros(4, 4, 3, device="cuda"), device="cpu")
 
@@ -226,3 +226,15 @@ def test_tables_on_the_device_are_trimmed(arrays):
     assert_same(arrays.download(pl.Pipeline(text)(arrays.upload(IMAGE))), expected)
     own = pl.Pipeline("in")(IMAGE, out=pl.empty(IMAGE.shape, memory="device"))
     assert_same(arrays.download(arrays.module.from_dlpack(pl.Pipeline(text)(own))), expected)
+
+
+def test_a_call_is_refused_while_a_graph_is_captured():
+    cupy = library("cupy")
+    pipeline, image = pl.Pipeline("gaussian(size=5)"), cupy.zeros((64, 64), "uint8")
+    out = pipeline(image)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        with pytest.raises(pl.DeviceError, match="cannot be captured"):
+            pipeline(image, out=out)
+        stream.end_capture()
+        assert not pipeline(image).any()

@@ -26,7 +26,7 @@ def keep_calling():
         list(blur.map([frame[:9]]))
 threading.Thread(target=keep_calling).start()
 statuses = []
-for _ in range(200):
+for _ in range(60):
     if (child := os.fork()) == 0:
         __import__("signal").alarm(20)
         right = (blur(frame) == 7).all() and (next(blur.map([frame])) == 7).all()

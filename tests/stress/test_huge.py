@@ -74,10 +74,14 @@ def test_measurements_of_just_fewer(run, huge):
     corner = np.bincount(huge[-CORNER:, -CORNER:].ravel(), minlength=256)
     corner[90] += image.size - CORNER**2
     assert_same(run("histogram", image)[:, 0], corner.astype("uint32"))
-    assert run("threshold(0) | components(limit=9)", image) .tolist() == [[image.size, 0, 0, SIDE, 65_000, (SIDE - 1) / 2, 32499.5]]
+    assert run("threshold(0) | components(limit=9)", image).tolist() == [
+        [image.size, 0, 0, SIDE, 65_000, (SIDE - 1) / 2, 32499.5]
+    ]
 
 
-@pytest.mark.parametrize("text", ["gaussian(size=5) | canny(20, 60)", "open | box(5)", "threshold(128) | label", "flip(y)"])
+@pytest.mark.parametrize(
+    "text", ["gaussian(size=5) | canny(20, 60)", "open | box(5)", "threshold(128) | label", "flip(y)"]
+)
 def test_2100000_rows(run, text):
     image = noise((2_100_000, 3))
     result = run(text, image)

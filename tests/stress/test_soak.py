@@ -28,7 +28,9 @@ def held_bytes(memory):
 def calls(device):
     """Each gives a function of a device, with a new size and new numbers."""
     draw = random.Random(1)
-    lasting = {each: pl.Pipeline("gray | regions(24, 24) | orientation_histogram", device=each) for each in (device, "cpu")}
+    lasting = {
+        each: pl.Pipeline("gray | regions(24, 24) | orientation_histogram", device=each) for each in (device, "cpu")
+    }
     sums = {each: pl.Pipeline("mean_frames", device=each) for each in (device, "cpu")}
 
     def make():
@@ -65,12 +67,18 @@ def test_memory_levels_off(device):
     stream, levels, count = calls(device), [], 0
     for _ in range(4):
         end = time.monotonic() + GPU_SECONDS / 4
-        quarter = itertools.islice(stream, CPU_FRAMES // 4) if device == "cpu" else itertools.takewhile(lambda _, end=end: time.monotonic() < end, stream)
+        quarter = (
+            itertools.islice(stream, CPU_FRAMES // 4)
+            if device == "cpu"
+            else itertools.takewhile(lambda _, end=end: time.monotonic() < end, stream)
+        )
         for call in quarter:
             result, count = call(device), count + 1
             if count % 100 == 0:
                 assert_same(result, call("cpu"))
         levels.append(np.array([resident_bytes(), *map(held_bytes, memories)]))
-    print(f"{count} calls; MB resident and in the pools {memories} after each quarter:\n{np.round(np.divide(levels, 1e6), 1)}")
+    print(
+        f"{count} calls; MB resident and in {memories} by quarter:\n{np.round(np.divide(levels, 1e6), 1)}"
+    )
     # A leak of a hundred bytes in each call would be 5 MB.
     assert np.all(levels[3] - levels[1] < 4e6)

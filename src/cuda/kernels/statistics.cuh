@@ -22,7 +22,7 @@ struct ClearWork {
 
 /// A block counts its tile in shared memory if `Shared`, and then adds that to the image's counts. It counts the levels
 /// of `u8`, and finds their bins only then.
-template <int Threads, int P, int Channels, bool Shared, class Source>
+template <int Threads, int Height, int P, int Channels, bool Shared, class Source>
 struct CountBins {
   Tiling tiling;
   WorkWords totals;
@@ -46,11 +46,27 @@ struct CountBins {
         if (bin >= 0) atomicAdd((Shared ? own : all) + bin * Channels + k % Channels, 1U);
       }
     };
+    constexpr int warps = Threads / 32;
     const Area tile = tile_of(tiling);
-#pragma unroll 2
-    for (int y = tile.y + static_cast<int>(threadIdx.x / 32); y < tile.y + tile.rows; y += Threads / 32) {
-      take_pixels<Channels, P>(source, context, y, tile.begin / Channels + static_cast<int>(threadIdx.x % 32) * P,
-                               tiling.row_samples / Channels, count, [&](int, const auto& samples) { count(samples); });
+    const int x = tile.begin / Channels + static_cast<int>(threadIdx.x % 32) * P;
+    const int width = tiling.row_samples / Channels;
+    int y = tile.y + static_cast<int>(threadIdx.x / 32);
+    if (P > 1 && context.aligned() && tile.rows == Height && x + P <= width) {
+      // Loads that do not wait for the counting.
+      constexpr int batch = Channels == 1 ? 4 : 2;
+#pragma unroll 1
+      for (; y < tile.y + Height; y += batch * warps) {
+        Pack<typename Source::Sample, P * Channels> packs[batch];
+#pragma unroll
+        for (int k = 0; k < batch; ++k)
+          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y + k * warps, x);
+#pragma unroll
+        for (const auto& pack : packs) count(pack);
+      }
+    }
+#pragma unroll 1
+    for (; y < tile.y + tile.rows; y += warps) {
+      take_pixels<Channels, P>(source, context, y, x, width, count, [&](int, const auto& samples) { count(samples); });
     }
     __syncthreads();
     for (int i = threadIdx.x; i < used; i += Threads) {

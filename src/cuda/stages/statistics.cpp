@@ -32,11 +32,12 @@ void histogram(TaskBuilder& build, ValueId id) {
   const int pixels = build.is_scalar() ? 1 : 16 / size_of(element.type);
   const bool shared = element.type == u8 || counts <= kernels::shared_counts;
   // Taller tiles add their counts to the image's less often, and leave fewer blocks to fill the card.
-  const Tiler tiler = build.tiles(32 * pixels * element.channels, 32 * size_of(element.type));
-  const Recipe kernel =
-      compose(fmt::format("CountBins<{}, {}, {}, {}, {}>", threads, pixels, element.channels, shared, source.type),
-              {per_launch(tiler), per_launch(words),
-               fixed(kernels::Binning{stage.low, stage.end, stage.scale, stage.bins}), source});
+  const int height = 32 * size_of(element.type);
+  const Tiler tiler = build.tiles(32 * pixels * element.channels, height);
+  const Recipe kernel = compose(
+      fmt::format("CountBins<{}, {}, {}, {}, {}, {}>", threads, height, pixels, element.channels, shared, source.type),
+      {per_launch(tiler), per_launch(words), fixed(kernels::Binning{stage.low, stage.end, stage.scale, stage.bins}),
+       source});
   build.task().launches.push_back(build.launch("count_bins", threads, kernel, tiler));
 
   const auto totals = [=, channels = element.channels](const Unit& unit) {

@@ -229,6 +229,9 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return IN_CONTEXT(*id = reinterpret_cast<std::uintptr_t>(&stream_of(stream)));
 }
+CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
+  return IN_CONTEXT(*status = CU_STREAM_CAPTURE_STATUS_NONE);
+}
 CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream stream) {
   return IN_CONTEXT(stream_of(stream).run_until(stream_of(stream).queued()));
@@ -271,6 +274,9 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     return *module != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
   });
 }
+
+/// Work that is still queued then has no code to run.
+CUresult cuModuleUnload(CUmodule module) { return IN_CONTEXT(dlclose(module)); }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {
   return IN_CONTEXT(*function = static_cast<CUfunction>(dlsym(module, "emulated_kernel")));
