@@ -80,6 +80,7 @@ void add_sensors(std::vector<Case>& all) {
                  {"flat_field(in1, in2, 200)"},
                  {.text = "flat_field(in1, in2, level=1000.5)", .types = {u16}, .second_type = f32, .frames = 3},
                  {"flat_field(16.5, in1, 100)"},
+                 {"flat_field(16, in1, 1e30)", {u8, u16}},
                  {"flat_field(0, in1, 1, type=f32)", {u8}},
                  {fmt::format("lut({})", numbers(1, 256, 0, 255))},
                  {fmt::format("lut({})", numbers(100, 1, -100, 600, 0.5)), {u8}},

@@ -2,7 +2,6 @@
 // samples' own type. Malvar's sums are within 32 times a sample, and take even and odd pixels in lanes twice as wide.
 #include <bit>
 
-#include "core/stream_copy.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/sweep.hpp"
 #include "ops/sensor.hpp"
@@ -151,6 +150,65 @@ struct Malvar {
   }
 };
 
+/// Stores three vectors of one colour each as pixels. A shuffle puts each colour's samples in the lanes that they have
+/// in one of the results, and no two of a colour want the same lane, since 3 divides no count of lanes.
+template <class T>
+class Interleaver {
+ public:
+  Interleaver() {
+    for (std::size_t i = 0; i < 3 * vector_bytes; ++i) {
+      const std::size_t block = i / vector_bytes;
+      const std::size_t sample = (block * span + i % span) / sizeof(T);
+      const std::size_t colour = sample % 3;
+      orders_[colour][i % vector_bytes] = static_cast<std::uint8_t>(sample / 3 * sizeof(T) + i % sizeof(T));
+      if (block == 0) colours_[i] = static_cast<std::uint8_t>(colour);
+    }
+  }
+
+  /// Its tables in registers, as a function of red, green, blue, the address, and whether to stream.
+  HWY_INLINE auto loaded() const {
+    const U8 colours = load<std::uint8_t>(colours_.data());
+    const std::array orders{load<std::uint8_t>(&orders_[0]), load<std::uint8_t>(&orders_[1]),
+                            load<std::uint8_t>(&orders_[2])};
+    const auto is_second = colours == splat<std::uint8_t>(1);
+    const auto is_third = colours == splat<std::uint8_t>(2);
+    return [=](Vec<T> red, Vec<T> green, Vec<T> blue, std::byte* to, bool stream) PIXLANE_INLINE {
+      if constexpr (!PIXLANE_X86) return hn::StoreInterleaved3(red, green, blue, tag<T>, reinterpret_cast<T*>(to));
+      const std::array placed{shuffled(red, orders[0]), shuffled(green, orders[1]), shuffled(blue, orders[2])};
+      std::array<U8, 3> v;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<3>([&](auto k) PIXLANE_INLINE {
+        constexpr std::size_t first = k * span / sizeof(T);
+        v[k] = hn::IfThenElse(is_third, placed[(first + 2) % 3],
+                              hn::IfThenElse(is_second, placed[(first + 1) % 3], placed[first % 3]));
+      });
+#if HWY_TARGET == HWY_AVX2
+      constexpr auto d = tag<std::uint8_t>;
+      put(hn::ConcatLowerLower(d, v[1], v[0]), to, stream);
+      put(hn::ConcatUpperLower(d, v[0], v[2]), to + vector_bytes, stream);
+      put(hn::ConcatUpperUpper(d, v[2], v[1]), to + 2 * vector_bytes, stream);
+#else
+      unrolled<3>([&](auto k) PIXLANE_INLINE { put(v[k], to + k * vector_bytes, stream); });
+#endif
+    };
+  }
+
+ private:
+  /// The bytes that a shuffle can choose from.
+  static constexpr std::size_t span = HWY_TARGET == HWY_AVX3_DL ? 64 : 16;
+
+  static HWY_INLINE U8 shuffled(Vec<T> v, U8 order) {
+#if HWY_TARGET == HWY_AVX3_DL
+    return U8{_mm512_maskz_permutexvar_epi8(~0ULL, order.raw, as<std::uint8_t>(v).raw)};
+#else
+    return hn::TableLookupBytes(as<std::uint8_t>(v), order);
+#endif
+  }
+
+  std::array<std::array<std::uint8_t, vector_bytes>, 3> orders_{};
+  /// Of the first result's bytes.
+  std::array<std::uint8_t, vector_bytes> colours_{};
+};
+
 template <class T, template <class> class Method>
 class Demosaic final : public Kernel {
  public:
@@ -166,42 +224,38 @@ class Demosaic final : public Kernel {
       Window rows{};
       for (std::int64_t i = 0; i < std::ssize(rows); ++i)
         rows.data()[i] = band.inputs[0][r + std::clamp<std::int64_t>(i + down, 0, 4)] + 2 * bytes_of<T>;
-      const auto make = [&](std::int64_t x, std::int64_t count, std::byte* to) {
+      const auto make = [&](std::int64_t x, std::int64_t count, std::byte* to, bool stream) {
         const bool is_red = ((y + down) & 1) == stage_.red_y;
         const bool green_first = (((band.x + x) & 1) == stage_.red_x) != is_red;
-        (green_first ? steps<true> : steps<false>)(rows, x, count, is_red, band.upcoming[r], to);
+        (this->*(green_first ? &Demosaic::steps<true> : &Demosaic::steps<false>))(rows, {x, x + count}, is_red,
+                                                                                  band.upcoming[r], to, stream);
       };
-      // Streaming stores need whole lines and exact ones an exact end, so those go through a buffer.
-      alignas(line_bytes) std::array<std::byte, piece_pixels * pixel> buffer;  // NOLINT(*-pro-type-member-init)
-      const auto buffered = [&](std::int64_t x, std::int64_t count, std::byte* to, bool stream) {
-        make(x, count, buffer.data());
-        stream ? stream_copy(to, buffer.data(), count * pixel)
-               : void(std::memcpy(to, buffer.data(), static_cast<std::size_t>(count * pixel)));
+      const auto make_few = [&](std::int64_t x, std::int64_t count, std::int64_t place) {
+        if (count == 0) return;
+        std::array<std::byte, line_pixels * pixel> few;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        make(x, count, few.data(), false);
+        std::memcpy(band.out[r] + place * pixel, few.data(), static_cast<std::size_t>(count * pixel));
       };
       const bool streams = band.store == Store::stream;
-      std::int64_t x = streams ? 0 : band.width / lanes<T> * lanes<T>;
-      make(0, x, band.out[r]);
-      if (streams) {
-        x = std::min(pixels_to_line(band.out[r]), band.width);
-        buffered(0, x, band.out[r], false);
-      }
-      for (; x < band.width; x += piece_pixels)
-        buffered(x, std::min(piece_pixels, band.width - x), band.out[r] + x * pixel, streams);
+      const std::int64_t head = streams ? std::min(pixels_to_line(band.out[r]), band.width) : 0;
+      const std::int64_t tail = head + ((band.width - head) & -(streams ? line_pixels : lanes<T>));
+      make_few(0, head, 0);
+      make(head, tail - head, band.out[r] + head * pixel, streams);
+      make_few(tail, band.width - tail, tail);
       for (const std::int64_t end : {std::int64_t{0}, band.width - 1}) {
-        if (const std::int64_t across = inwards(band.x + end, band.input_size.width))
-          buffered(end + across, 1, band.out[r] + end * pixel, false);
+        if (const std::int64_t across = inwards(band.x + end, band.input_size.width)) make_few(end + across, 1, end);
       }
     }
   }
 
  private:
   static constexpr std::int64_t pixel = 3 * bytes_of<T>;
-  /// Longer pieces cost fewer calls; shorter ones keep loads and stores to memory going side by side.
-  static constexpr std::int64_t piece_pixels = 512 / bytes_of<T>;
+  /// These fill three cache lines.
+  static constexpr std::int64_t line_pixels = line_bytes / bytes_of<T>;
 
   /// The pixels before the first that starts a cache line. 43 times 3 is 1, modulo 64.
   static std::int64_t pixels_to_line(const std::byte* row) {
-    return bytes_to_line(row) / bytes_of<T> * 43 % (line_bytes / bytes_of<T>);
+    return bytes_to_line(row) / bytes_of<T> * 43 % line_pixels;
   }
 
   /// The way from an outermost row or column to the one that it repeats, or 0.
@@ -209,20 +263,21 @@ class Demosaic final : public Kernel {
     return stage_.malvar || length < 3 ? 0 : std::clamp<std::int64_t>(index, 1, length - 2) - index;
   }
 
-  /// Whole steps that cover `count` pixels from `first` on.
+  /// Whole steps that cover the `columns`.
   template <bool GreenFirst>
-  static void steps(const Window& window, std::int64_t first, std::int64_t count, bool is_red,
-                    const std::byte* upcoming, std::byte* to) {
+  void steps(const Window& window, Rows columns, bool is_red, const std::byte* upcoming, std::byte* to,
+             bool stream) const {
     const Window rows = window;
-    for (std::int64_t x = first; x < first + count; x += lanes<T>, to += 3 * vector_bytes) {
+    const auto store = interleaver_.loaded();
+    for (std::int64_t x = columns.begin; x < columns.end; x += lanes<T>, to += 3 * vector_bytes) {
       prefetch(upcoming + x * bytes_of<T>);
-      auto [green, red, blue] = Method<T>::template at<GreenFirst>(rows, x);
-      if (!is_red) std::swap(red, blue);
-      hn::StoreInterleaved3(red, green, blue, tag<T>, reinterpret_cast<T*>(to));
+      const auto [green, own, other] = Method<T>::template at<GreenFirst>(rows, x);
+      is_red ? store(own, green, other, to, stream) : store(other, green, own, to, stream);
     }
   }
 
   const ops::Demosaic& stage_;
+  Interleaver<T> interleaver_;
 };
 
 template <class T>

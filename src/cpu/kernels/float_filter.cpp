@@ -58,13 +58,17 @@ constexpr std::size_t sums_at_once = 8;
 template <class Lane>
 class Pass {
  public:
-  static constexpr std::size_t vectors = sums_at_once / 2;
-  static constexpr std::int64_t step = vectors * lanes<Lane>;
+  /// Sums of pairs have an addition or two beside each multiply-add, so half as many hide its latency.
+  static constexpr std::size_t vectors_for(Order order) {
+    return order == Order::in_order ? sums_at_once : sums_at_once / 2;
+  }
+  static constexpr std::int64_t longest_step = sums_at_once * lanes<Lane>;
 
   template <class Weight>
   Pass(const std::vector<Weight>& weights, Order order) : weights_(weights.begin(), weights.end()), order_(order) {}
 
   std::int64_t size() const { return std::ssize(weights_); }
+  std::int64_t step() const { return static_cast<std::int64_t>(vectors_for(order_)) * lanes<Lane>; }
 
   /// Tap `i` of the first sum is at `taps[i]`.
   void run(RowList taps, const Frame<Lane>& frame, Target target) const {
@@ -83,7 +87,7 @@ class Pass {
     const Lane* const weights = weights_.data();
     const std::int64_t last = size() - 1;
     const std::int64_t centre = last / 2;
-    constexpr std::size_t half = vectors / 2;
+    constexpr std::size_t half = vectors_for(Order::centred) / 2;
     for (std::int64_t x = 0; x < count * bytes_of<Lane>; x += half * vector_bytes) {
       const auto at = [&](std::int64_t tap, std::size_t v)
                           PIXLANE_INLINE { return held(load<Lane>(taps[tap] + x + v * vector_bytes)); };
@@ -121,7 +125,8 @@ class Pass {
   void run_as(RowList taps, const Frame<Lane> frame, Target target) const {
     const Lane* const weights = weights_.data();
     const std::int64_t count = size();
-    sweep<Lane, step>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+    constexpr std::size_t vectors = vectors_for(How);
+    sweep<Lane, vectors * lanes<Lane>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
       std::array<Vec<Lane>, vectors> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
       frame.begin(sums);
       const auto at = [&](std::int64_t tap, std::size_t v)
@@ -205,6 +210,7 @@ class Separable final : public FloatFilter<Lane> {
  public:
   Separable(const graph::Stage& stage, Type input, const Frame<Lane>& frame, Pass<Lane> column, Pass<Lane> row)
       : FloatFilter<Lane>(stage, input, frame), column_(std::move(column)), row_(std::move(row)) {
+    this->overread = static_cast<int>(column_.step() * bytes_of<Lane>);
     // A higher band converts each input row fewer times.
     this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() / 2, 4, 32)) & ~1;
     // Rows far apart in memory may all fall into one cache set, so many of them are copied to a tile even as floats.
@@ -218,7 +224,7 @@ class Separable final : public FloatFilter<Lane> {
   }
 
   void run(const Band& band) const override {
-    constexpr std::int64_t step = Pass<Lane>::step;
+    const std::int64_t step = column_.step();
     const std::int64_t rows = band.rows.count();
     Arena arena(band.scratch);
     const Memory memory = lay_out(arena, band.width, rows);
@@ -270,7 +276,8 @@ class Separable final : public FloatFilter<Lane> {
   Memory lay_out(Arena& arena, std::int64_t width, std::int64_t rows) const {
     const std::int64_t pitch =
         this->pitch_for(std::min(piece_ + line_bytes, width * this->channels()) + this->margin());
-    const std::int64_t tile = tile_bytes / bytes_of<Lane> + this->input_rows(rows) * (Pass<Lane>::step + lanes<Lane>);
+    const std::int64_t tile =
+        tile_bytes / bytes_of<Lane> + this->input_rows(rows) * (Pass<Lane>::longest_step + lanes<Lane>);
     return {arena.take<const std::byte*>(std::max(this->input_rows(rows), row_.size())), arena.take<Lane>(tile), pitch,
             arena.take<Lane>(rows * pitch), arena.take<Lane>(pitch)};
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/samples.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/pointwise_kernel.hpp"
@@ -201,48 +202,49 @@ class Power final : public InFloats {
   const ops::Power& stage_;
 };
 
-/// For inputs and a result that are all `T`.
-template <class T>
-void correct(const ops::FlatField& stage, const PointwiseKernel::Sources& in, std::byte* out, std::int64_t count,
-             bool stream) {
-  const std::byte* const image = in[0];
-  const std::byte* const darks = stage.dark ? nullptr : in[1];
-  const std::byte* const flat = in[stage.dark ? 1 : 2];
-  const F32 black = splat<float>(stage.dark.value_or(0));
-  const F32 level = splat<float>(stage.level);
-  const F32 zero = splat<float>(0);
-  for (std::int64_t x = 0; x < count * bytes_of<T>; x += vector_bytes) {
-    for (const std::byte* input : {image, darks == nullptr ? image : darks, flat})
-      prefetch(input + x + prefetch_distance);
-    const auto part = [&](int i) PIXLANE_INLINE {
-      const auto at = [&](const std::byte* from)
-                          PIXLANE_INLINE { return load_as<float, T>(from + x + i * lanes<float> * bytes_of<T>); };
-      const F32 dark = darks == nullptr ? black : at(darks);
-      const F32 signal = at(image) - dark;
-      const F32 gain = at(flat) - dark;
-      return hn::IfThenElse(gain > zero, signal * level / gain, signal);
-    };
-    // Integer samples give no NaN.
-    const auto whole = [&](int i) PIXLANE_INLINE { return nearest(hn::Clamp(part(i), zero, splat<float>(0xFFFF))); };
-    if constexpr (sizeof(T) == 1) {
-      put(narrow(whole(0), whole(1), whole(2), whole(3)), out + x, stream);
-    } else if constexpr (sizeof(T) == 2) {
-      put(hn::ConcatEven(tag<T>, as<T>(whole(1)), as<T>(whole(0))), out + x, stream);
-    } else {
-      put(part(0), out + x, stream);
-    }
-  }
-}
-
+/// For inputs and a result that are all `T`, and a black level that is a sample. A difference below 0 gives the same
+/// result as 0, so differences saturate in the samples' own lanes.
 template <class T>
 class FlatField final : public PointwiseKernel {
  public:
   FlatField(const ops::FlatField& stage, Inputs inputs)
-      : PointwiseKernel(layout_of(stage, inputs, lanes<T>)), stage_(stage) {}
+      : PointwiseKernel(layout_of(stage, inputs, line_bytes / bytes_of<T>)), stage_(stage) {}
 
  private:
   void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
-    correct<T>(stage_, in, out, units, stream);
+    const std::byte* const image = in[0];
+    const std::byte* const flat = in[stage_.dark ? 1 : 2];
+    std::array<T, lanes<T>> black{};
+    black.fill(static_cast<T>(stage_.dark.value_or(0)));
+    const std::byte* const darks = stage_.dark ? raw(black.data()) : in[1];
+    const std::int64_t moves = stage_.dark ? 0 : -1;
+    const F32 level = splat<float>(stage_.level);
+    const F32 most = splat<float>(std::numeric_limits<T>::max());
+    const I32 sample = splat<std::int32_t>(std::numeric_limits<T>::max());
+    for (std::int64_t line = 0; line < units * bytes_of<T>; line += line_bytes) {
+      prefetch(image + line + prefetch_distance);
+      prefetch(flat + line + prefetch_distance);
+      prefetch(darks + ((line + prefetch_distance) & moves));
+      unrolled<line_bytes / vector_bytes>([&](auto v) PIXLANE_INLINE {
+        const std::int64_t x = line + std::int64_t{v} * vector_bytes;
+        const Vec<T> dark = load<T>(darks + (x & moves));
+        const Vec<T> signal = hn::SaturatedSub(load<T>(image + x), dark);
+        const Vec<T> gain = hn::SaturatedSub(load<T>(flat + x), dark);
+        I32 results = splat<std::int32_t>(0);
+        // Each turn takes one sample of every 32-bit lane.
+        unrolled<4 / sizeof(T)>([&](auto turn) PIXLANE_INLINE {
+          constexpr int shift = 8 * sizeof(T) * turn;
+          const auto part = [&](Vec<T> all) PIXLANE_INLINE {
+            const I32 low = as<std::int32_t>(hn::ShiftRight<shift>(as<std::uint32_t>(all)));
+            return hn::ConvertTo(tag<float>, shift + 8 * sizeof(T) == 32 ? low : low & sample);
+          };
+          // A dead pixel's NaN must not spill into its neighbours. x86 gives the second operand for it.
+          const I32 whole = nearest(hn::Min(part(signal) * level / part(gain), most));
+          results |= hn::ShiftLeft<shift>(PIXLANE_X86 ? whole : whole & sample);
+        });
+        put(hn::IfThenElse(gain == splat<T>(0), signal, as<T>(results)), out + x, stream);
+      });
+    }
   }
 
   const ops::FlatField& stage_;
@@ -254,7 +256,17 @@ class MixedFlatField final : public InFloats {
 
  private:
   void run_floats(const Sources& in, std::byte* out, std::int64_t count, bool stream) const override {
-    correct<float>(stage_, in, out, count, stream);
+    const std::byte* const image = in[0];
+    const std::byte* const darks = stage_.dark ? nullptr : in[1];
+    const std::byte* const flat = in[stage_.dark ? 1 : 2];
+    const F32 black = splat<float>(stage_.dark.value_or(0));
+    const F32 level = splat<float>(stage_.level);
+    for (std::int64_t x = 0; x < count * bytes_of<float>; x += vector_bytes) {
+      const F32 dark = darks == nullptr ? black : load<float>(darks + x);
+      const F32 signal = load<float>(image + x) - dark;
+      const F32 gain = load<float>(flat + x) - dark;
+      put(hn::IfThenElse(gain > splat<float>(0), signal * level / gain, signal), out + x, stream);
+    }
   }
 
   const ops::FlatField& stage_;
@@ -271,7 +283,8 @@ KernelPtr make_tone(const graph::Stage& stage, Inputs inputs) {
   if (const auto* power = stage.as<ops::Power>()) return std::make_unique<Power>(*power, inputs);
   const auto* flat = stage.as<ops::FlatField>();
   if (flat == nullptr) return nullptr;
-  const bool is_alike = std::ranges::count(inputs, type, &graph::Element::type) == std::ssize(inputs);
+  const bool is_alike = std::ranges::count(inputs, type, &graph::Element::type) == std::ssize(inputs) &&
+                        (!flat->dark || saturate(*flat->dark, type) == *flat->dark);
   if (is_alike && type == u8) return std::make_unique<FlatField<std::uint8_t>>(*flat, inputs);
   if (is_alike && type == u16) return std::make_unique<FlatField<std::uint16_t>>(*flat, inputs);
   return std::make_unique<MixedFlatField>(*flat, inputs);
