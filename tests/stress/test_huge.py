@@ -20,6 +20,8 @@ def run(request):
             return pl.Pipeline(text, device=request.param)(image, **options)
         uploaded = pl.Pipeline("in")(image, out=pl.empty(image.shape, image.dtype, memory="device"))
         result = pl.Pipeline(text)(uploaded, **options)
+        if "out" in options:
+            return result
         flat = pl.view(result, format="array") if len(result.shape) == 4 else result
         return pl.Pipeline("in")(flat, out=np.empty(result.shape, result.dtype))
 
@@ -43,7 +45,7 @@ def huge():
         "canny(50, 150)",
         "median | dilate(5)",
         "box(31)",
-        "flip(x) | flip(y) | rotate(180)",
+        "flip(x) | flip(y) | rotate90(2)",
         "resize({half}, {half}, method=area)",
         "resize({half}, {half})",
     ],
@@ -74,9 +76,8 @@ def test_measurements_of_just_fewer(run, huge):
     corner = np.bincount(huge[-CORNER:, -CORNER:].ravel(), minlength=256)
     corner[90] += image.size - CORNER**2
     assert_same(run("histogram", image)[:, 0], corner.astype("uint32"))
-    assert run("threshold(0) | components(limit=9)", image).tolist() == [
-        [image.size, 0, 0, SIDE, 65_000, (SIDE - 1) / 2, 32499.5]
-    ]
+    table = run("add(1) | components(limit=9)", image, out=np.empty((9, 7)))
+    assert pl.trimmed(table).tolist() == [[image.size, 0, 0, SIDE, 65_000, (SIDE - 1) / 2, 32499.5]]
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def test_memory_levels_off(device):
         )
         for call in quarter:
             result, count = call(device), count + 1
-            if count % 100 == 0:
+            # Often at first, so that the pool of these checks is warm too.
+            if count % (100 if levels else 3) == 0:
                 assert_same(result, call("cpu"))
         levels.append(np.array([resident_bytes(), *map(held_bytes, memories)]))
     print(
