@@ -151,7 +151,8 @@ class _Job:
             raise _refuse_chunks(bands.needs_whole_frames)
         height, width, channels, type, format = bands.output
         frames = next((value.array.chunks[0] for value in values if value.batched), (1,))
-        spatial, depth = [(height,), (width,)], [0, 0]
+        spatial: list[tuple[int, ...]] = [(height,), (width,)]
+        depth = [0, 0]
         arrays = [value.array.rechunk({0: frames}) if value.batched else value.array for value in values]
         if cut := next((value for value in values if value.is_cut), None):
             # A block with its halo must start on the same colour of a Bayer pattern as the image does.

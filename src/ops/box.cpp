@@ -64,7 +64,7 @@ void check_threshold(const NodeData& node) {
 
 constexpr std::string_view box_details =
     R"(The same as `separable` with weights of 1 and the window's area as the divisor. On integers that is the exact mean,
-rounded once, from running sums whose time does not depend on the size. `f32` adds each sample of a column and then each
+rounded once, from running sums, whose work for each pixel does not grow with the size. `f32` adds each sample of a column and then each
 column, so its time grows with the width plus the height.
 
 Odd sizes give the bytes of OpenCV's `blur` on `u8`, except where that rounds in `f32`, beyond about 127x127, and is

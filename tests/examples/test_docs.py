@@ -72,7 +72,10 @@ def test_cpp_runs():
 def test_opencvs_equivalents_give_its_bytes(theirs, ours):
     names = {"cv2": cv2, "pl": pl, "a": scene((70, 90)), "b": scene((70, 90), 1) // 8 * 8, "bgr": scene((70, 90, 3))}
     names |= {"kernel": np.array([[1.0, -2, 0], [3, 1, -1]]), "row": np.array([1.0, 0, -1]), "column": np.ones(3)}
-    names |= {"table": np.arange(256, dtype=np.uint8) ** 2, "disk": cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))}
+    names |= {
+        "table": np.arange(256, dtype=np.uint8) ** 2,
+        "disk": cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)),
+    }
     assert_same(eval(ours, names), eval(theirs, names))
 
 
