@@ -230,6 +230,7 @@ void add_mixes(std::vector<Case>& all) {
                {.text = fmt::format("color_matrix({})", kernel(3, 3, 20, 0.07)), .formats = colour},
                {.text = fmt::format("color_matrix({})", kernel(1, 4, 9, 0.1)), .formats = {Format::bgr, Format::rgba}},
                {.text = fmt::format("color_matrix({})", kernel(4, 5, 9, 0.1)), .types = {u8}, .formats = with_alpha},
+               {.text = "color_matrix([[3e38, -3e38, 1]])", .types = {u8}, .formats = colour},
                {.text = "color_matrix([[1, 0.5], [-1, 255]])", .formats = {Format::gray, Format::gray_alpha}},
                {"normalize_blocks(gray | orientation_histogram(cell=2))"},
                {"normalize_blocks(gray | orientation_histogram(cell=1, bins=5), 3, stride=2, clip=1)"},

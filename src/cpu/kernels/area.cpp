@@ -31,13 +31,16 @@ HWY_INLINE void for_each_step(RowList rows, std::int64_t height, std::int64_t co
   for (std::int64_t next = 0; next < count; next += Step) {
     const std::int64_t x = std::min(next, count - Step);
     step(x, [&](std::int64_t r) PIXLANE_INLINE {
-      prefetch(rows[r] + x * bytes_of<T> + ahead);
+      for (std::int64_t b = 0; b < Step * bytes_of<T>; b += line_bytes) prefetch(rows[r] + x * bytes_of<T> + ahead + b);
       return rows[r] + x * bytes_of<T>;
     });
   }
 }
 
-void add_byte_rows(RowList rows, std::int64_t height, std::int64_t count, std::int16_t* sums) {
+/// Calls `then(x)` after the line of sums at `x`.
+template <class Then>
+HWY_INLINE void add_byte_rows(RowList rows, std::int64_t height, std::int64_t count, std::int16_t* sums,
+                              const Then& then) {
   for_each_step<std::uint8_t, line_bytes>(rows, height, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
     constexpr std::size_t parts = line_bytes / lanes<std::int16_t>;
     std::array<I16, parts> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -49,6 +52,28 @@ void add_byte_rows(RowList rows, std::int64_t height, std::int64_t count, std::i
       });
     }
     unrolled<parts>([&](auto i) PIXLANE_INLINE { put(sum[i], sums + x + i * lanes<std::int16_t>); });
+    then(x);
+  });
+}
+
+/// For one channel and a factor of 2 across, whose neighbours add in one instruction. It writes whole lines.
+void add_byte_pairs(RowList rows, std::int64_t height, std::int64_t count, const WordDivision& division,
+                    std::byte* to) {
+  const WordDivider divider(division);
+  const I16 start = splat<std::int16_t>(division.start);
+  const I32 ones = splat<std::int32_t>(byte_pair(1, 1));
+  for_each_step<std::uint8_t, 2 * line_bytes>(rows, height, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
+    LineSums line;
+    unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { line[v] = {start, start}; });
+    for (std::int64_t r = 0; r < height; ++r) {
+      const std::byte* const from = row(r);
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        const std::byte* const both = from + 2 * v * vector_bytes;
+        add_to(line[v],
+               {dot_bytes(load<std::uint8_t>(both), ones), dot_bytes(load<std::uint8_t>(both + vector_bytes), ones)});
+      });
+    }
+    put_line<std::uint8_t>(line, divider, to + x / 2, false);
   });
 }
 
@@ -189,24 +214,35 @@ class Area final : public Kernel {
   }
 
   void run_words(const Memory& memory, RowList rows, std::int64_t height, std::int64_t count, Target target) const {
-    auto* const sums = reinterpret_cast<std::int16_t*>(memory.sums);
-    add_byte_rows(rows, height, count, sums);
-    const WordDivider divider(*memory.aim->division);
-    const I16 start = splat<std::int16_t>(memory.aim->division->start);
+    const WordDivision division = *memory.aim->division;
     const std::int64_t channels = stage_.output.channels;
     const std::int64_t reach = memory.aim->factor * channels;
-    for (std::int64_t x = 0; x < count; x += line_bytes) {
-      LineSums line;
-      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { line[v] = {start, start}; });
-      for (const std::int16_t *from = sums + x, *end = from + reach; from < end; from += channels) {
-        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
-          add_to(line[v], {load<std::int16_t>(from + v * vector_bytes),
-                           load<std::int16_t>(from + v * vector_bytes + lanes<std::int16_t>)});
-        });
-      }
-      // The bytes take the place of sums that have been used.
-      put_line<std::uint8_t>(line, divider, raw(sums) + x, false);
+    if (channels == 1 && reach == 2) {
+      add_byte_pairs(rows, height, count, division, raw(memory.results));
+      return copy_row(target.data, raw(memory.results), target.count, target.store);
     }
+    auto* const sums = reinterpret_cast<std::int16_t*>(memory.sums);
+    const WordDivider divider(division);
+    const I16 start = splat<std::int16_t>(division.start);
+    std::int64_t done = 0;
+    const auto add_across_until = [&](std::int64_t end) PIXLANE_INLINE {
+      for (; done < end; done += line_bytes) {
+        LineSums line;
+        unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { line[v] = {start, start}; });
+        for (const std::int16_t* from = sums + done; from < sums + done + reach; from += channels) {
+          unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+            add_to(line[v], {load<std::int16_t>(from + v * vector_bytes),
+                             load<std::int16_t>(from + v * vector_bytes + lanes<std::int16_t>)});
+          });
+        }
+        // The bytes take the place of sums that have been used.
+        put_line<std::uint8_t>(line, divider, raw(sums) + done, false);
+      }
+    };
+    // This work goes on while the rows come from memory, far enough behind for the sums' stores to have ended.
+    add_byte_rows(rows, height, count, sums,
+                  [&](std::int64_t x) PIXLANE_INLINE { add_across_until(x - 8 * line_bytes); });
+    add_across_until(count);
     write_row(target.data, target.count, target.store, raw(memory.results),
               [&](std::byte* to) { memory.picker.run(raw(sums), to); });
   }

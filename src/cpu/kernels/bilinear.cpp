@@ -18,13 +18,13 @@ constexpr std::int64_t n = lanes<std::int32_t>;
 constexpr std::int64_t window_bytes = 16;
 constexpr std::int64_t max_row_samples = 1 << 29;
 
-/// For at least a vector of samples, and a weight that is not 0.
+/// For samples that end at least a vector into the row, and a weight that is not 0.
 template <class T>
-void blend_rows(const std::byte* above, const std::byte* below, float weight, std::int64_t count, std::int32_t* to) {
+void blend_rows(const std::byte* above, const std::byte* below, float weight, Rows samples, std::int32_t* to) {
   const F32 lower = splat<float>(weight);
   const F32 upper = splat<float>(1) - lower;
-  for (std::int64_t next = 0; next < count; next += n) {
-    const std::int64_t x = std::min(next, count - n);
+  for (std::int64_t next = samples.begin; next < samples.end; next += n) {
+    const std::int64_t x = std::min(next, samples.end - n);
     const std::int64_t at = x * bytes_of<T>;
     prefetch(above + at + prefetch_distance);
     prefetch(below + at + prefetch_distance);
@@ -211,29 +211,39 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
 }
 
 void Bilinear::run_floats(const std::byte* above, const std::byte* below, float weight, Target target) const {
-  const auto [blended, other] = work_;
+  std::int32_t* const blended = work_[0];
+  std::int32_t* const other = work_[1];
   const std::int64_t count = aim_->count;
-  const Reader reader = reader_for<float>(element_.type);
-  if (weight == 0) {
-    reader(above, count, blended);
-  } else if (count < n) {
-    reader(above, count, blended);
-    reader(below, count, other);
-    blend_rows<float>(raw(blended), raw(other), weight, n, blended);
-  } else {
-    (element_.type == f32 ? blend_rows<float> : blend_rows<std::uint16_t>)(above, below, weight, count, blended);
-  }
+  const std::int64_t channels = element_.channels;
   const Axis axis = axis_;
-  if (const std::int64_t channels = element_.channels; channels >= 3) {
+  std::int64_t ready = 0;
+  if (weight == 0 || count < n) {
+    const Reader reader = reader_for<float>(element_.type);
+    reader(above, count, blended);
+    if (weight != 0) {
+      reader(below, count, other);
+      blend_rows<float>(raw(blended), raw(other), weight, {0, n}, blended);
+    }
+    ready = count;
+  }
+  // A short vector's last lane may lie past the row, where a stray denormal would be slow.
+  blended[count] = 0;
+  // In short pieces, the work along the row goes on while more of the rows comes from memory.
+  constexpr std::int64_t piece = 192;
+  for (std::int64_t begin = 0; begin < target.count; begin += piece) {
+    const std::int64_t end = std::min(begin + piece, +target.count);
+    if (const std::int64_t needed = std::min(axis.second[end - 1] + piece, count); ready < needed) {
+      (element_.type == f32 ? blend_rows<float> : blend_rows<std::uint16_t>)(above, below, weight, {ready, needed},
+                                                                             blended);
+      ready = needed;
+    }
     const hn::Full128<float> d;
     const auto pixel = [&](std::int32_t i) { return hn::LoadU(d, reinterpret_cast<const float*>(blended) + i); };
-    std::fill_n(blended + count, 4, 0);
-    for (std::int64_t x = 0; x < target.count; x += channels) {
+    for (std::int64_t x = begin; x < end && channels >= 3; x += channels) {
       const auto w = hn::Set(d, std::bit_cast<float>(axis.weight[x]));
       hn::StoreU(blend(pixel(axis.first[x]), pixel(axis.second[x]), w), d, reinterpret_cast<float*>(other) + x);
     }
-  } else {
-    for (std::int64_t x = 0; x < target.count; x += n) {
+    for (std::int64_t x = begin; x < end && channels < 3; x += n) {
       put(blend(gather(blended, axis.first + x), gather(blended, axis.second + x), load<float>(axis.weight + x)),
           other + x);
     }

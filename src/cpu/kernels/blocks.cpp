@@ -3,6 +3,7 @@
 #include "ops/blocks.hpp"
 
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -30,6 +31,7 @@ class NormalizeBlocks final : public Kernel {
       for (std::int64_t x = 0; x < band.width; x += group) {
         const std::int64_t count = std::min(group, band.width - x);
         for (std::int64_t b = 0; b < count; ++b) {
+          prefetch_run(band.out[r] + (x + group + b) * bytes, bytes);
           hn::StoreU(hn::Zero(four), four, values + (b + 1) * padded_ - 4);
           for (std::int64_t k = 0; k < stage_.size; ++k) {
             copy(raw(values + b * padded_) + k * run_bytes, rows[k] + (x + b) * step_bytes, run_bytes);
@@ -46,8 +48,11 @@ class NormalizeBlocks final : public Kernel {
   /// The blocks that go through each step together, so that their long chains of sums overlap.
   static constexpr std::int64_t group = 16;
 
-  static void copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
-    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  /// The runs are too short to pay for a call.
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
+    if (bytes < block_bytes) return copy_row(to, from, bytes, Store::exact);
+    for (std::int64_t i = 0; i < bytes - block_bytes; i += block_bytes) put_block(held(load_block(from + i)), to + i);
+    put_block(load_block(from + bytes - block_bytes), to + bytes - block_bytes);
   }
 
   template <bool Clips>

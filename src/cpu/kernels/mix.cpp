@@ -1,8 +1,10 @@
-// The kernel of color_matrix. Pixels become floats a chunk at a time, and a vector holds one channel of several.
+// The kernels of color_matrix, in which a vector holds one channel of several pixels as floats. For `u8` with sums that
+// fit 32 bits, each block of a vector shuffles four pixels apart and together. Others become floats a chunk at a time.
 #include "ops/mix.hpp"
 
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -75,11 +77,89 @@ class ColorMatrix final : public Kernel {
   Writer writer_;
 };
 
+/// For whole vectors of pixels. It reads and writes up to a block more.
+template <int In, int Out>
+void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_t pixels, std::byte* to) {
+  const ops::ColorMatrix own = stage;
+  std::array<U8, In> apart;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (int j = 0; j < In; ++j) {
+    const int channel = own.is_bgr && j < 3 ? 2 - j : j;
+    apart.data()[j] = block_pattern([=](int i) { return i % 4 == 0 ? i / 4 * In + channel : 0x80; });
+  }
+  const U8 together = block_pattern([](int i) { return (i % Out * 4 + i / Out) % block_bytes; });
+  for (std::int64_t x = 0; x < pixels; x += lanes<float>) {
+    prefetch(from + x * In + prefetch_distance);
+    const U8 bytes = load_blocks(from + x * In, 4 * In);
+    const auto channel = [&](std::size_t i) PIXLANE_INLINE {
+      F32 sum = splat<float>(own.offsets[i]);
+      unrolled<In>([&](auto j) PIXLANE_INLINE {
+        const F32 term = hn::ConvertTo(tag<float>, as<std::int32_t>(hn::TableLookupBytesOr0(bytes, apart[j])));
+        sum = fused(splat<float>(own.weights[i][j]), term, sum);
+      });
+      return nearest(sum);
+    };
+    const auto words = [&](int i) PIXLANE_INLINE {
+      const auto last = static_cast<std::size_t>(Out - 1);
+      return hn::ReorderDemote2To(tag<std::int16_t>, channel(std::min<std::size_t>(i, last)),
+                                  channel(std::min<std::size_t>(i + 1, last)));
+    };
+    put_blocks(hn::TableLookupBytes(narrow_blocks({words(0), words(2)}), together), to + x * Out, 4 * Out);
+  }
+}
+
+using ByteMix = void (*)(const ops::ColorMatrix&, const std::byte*, std::int64_t, std::byte*);
+
+template <int In>
+constexpr std::array<ByteMix, 4> byte_mixes_from{mix_bytes<In, 1>, mix_bytes<In, 2>, mix_bytes<In, 3>,
+                                                 mix_bytes<In, 4>};
+constexpr std::array byte_mixes{byte_mixes_from<1>, byte_mixes_from<2>, byte_mixes_from<3>, byte_mixes_from<4>};
+
+class ByteColorMatrix final : public Kernel {
+ public:
+  ByteColorMatrix(const ops::ColorMatrix& stage, int channels)
+      : stage_(stage), in_(channels), mix_(byte_mixes.data()[channels - 1].data()[stage.output.channels - 1]) {}
+
+  static bool suits(const ops::ColorMatrix& stage) {
+    const auto is_small = [](float value) { return std::abs(value) < 0x1p20F; };
+    return stage.output.type == u8 && std::ranges::all_of(stage.offsets, is_small) &&
+           std::ranges::all_of(stage.weights, [&](const auto& row) { return std::ranges::all_of(row, is_small); });
+  }
+
+  void run(const Band& band) const override {
+    constexpr std::int64_t piece = 2048;
+    alignas(line_bytes) std::array<std::byte, 4 * (piece + line_bytes)>
+        made;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const std::int64_t out = stage_.output.channels;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      for (std::int64_t x = 0; x < band.width; x += piece) {
+        const std::byte* const from = band.inputs[0][r] + x * in_;
+        const std::int64_t count = std::min(piece, band.width - x);
+        // The row may end the caller's memory, so its last pixels are copied.
+        const std::int64_t inner = std::clamp<std::int64_t>(band.width - x - block_bytes, 0, count) & -lanes<float>;
+        mix_(stage_, from, inner, made.data());
+        if (inner < count) {
+          std::array<std::byte, 4 * line_bytes> last{};
+          copy_row(last.data(), from + inner * in_, (count - inner) * in_, Store::exact);
+          mix_(stage_, last.data(), count - inner, made.data() + inner * out);
+        }
+        copy_row(band.out[r] + x * out, made.data(), count * out, band.store);
+      }
+    }
+  }
+
+ private:
+  const ops::ColorMatrix& stage_;
+  std::int64_t in_;
+  ByteMix mix_;
+};
+
 }  // namespace
 
 KernelPtr make_mix(const graph::Stage& stage, Inputs inputs) {
   const auto* matrix = stage.as<ops::ColorMatrix>();
-  return matrix != nullptr ? std::make_unique<ColorMatrix>(*matrix, inputs[0]) : nullptr;
+  if (matrix == nullptr) return nullptr;
+  if (ByteColorMatrix::suits(*matrix)) return std::make_unique<ByteColorMatrix>(*matrix, inputs[0].channels);
+  return std::make_unique<ColorMatrix>(*matrix, inputs[0]);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -53,6 +53,10 @@ class Pad final : public LineKernel {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const std::int64_t y =
           graph::border_index(band.rows.begin + r - margin.top, band.input_size.height, margin.border);
+      if (y >= 0 && band.store == Store::stream && 2 * margin.width() < band.input_size.width) {
+        stream_row(band.inputs[0][y - band.first], band.input_size.width, band.scratch, band.out[r]);
+        continue;
+      }
       write_row(band.out[r], band.width * pixel(), band.store, band.scratch, [&](std::byte* to) {
         if (y < 0) return fill_samples(to, band.width * element.channels, element.type, margin.value);
         std::byte* const middle = to + margin.left * pixel();
@@ -63,6 +67,20 @@ class Pad final : public LineKernel {
   }
 
  private:
+  /// Finds the borders from a short row of only the two ends, so that the middle is read once.
+  void stream_row(const std::byte* from, std::int64_t width, std::byte* line, std::byte* to) const {
+    const graph::Halo& margin = stage_.margin;
+    const std::int64_t left = margin.left * pixel();
+    const std::int64_t end = margin.width() * pixel();
+    std::byte* const ends = line + left;
+    stream_copy(to + left, from, width * pixel());
+    copy_row(ends, from, end, Store::exact);
+    copy_row(ends + end, from + width * pixel() - end, end, Store::exact);
+    pad_rows({&ends, 1}, 2 * std::int64_t{margin.width()}, stage_.output, margin);
+    copy_row(to, line, left, Store::exact);
+    copy_row(to + left + width * pixel(), ends + 2 * end, margin.right * pixel(), Store::exact);
+  }
+
   const ops::Pad& stage_;
 };
 
@@ -209,9 +227,8 @@ class QuarterTurn final : public Kernel {
       const Tile tile{corner + x * down, down, right, band.out, x * pixel};
       // The next tile's lines are a stride apart, which the hardware's prefetcher does not follow.
       const std::byte* next = tile.from + tile_width * down - (right < 0 ? (rows - 1) * pixel : 0);
-      for (std::int64_t i = 0; i < tile_width; ++i, next += down) {
-        for (std::int64_t b = 0; b < rows * pixel + line_bytes; b += line_bytes) prefetch(next + b);
-      }
+      for (std::int64_t i = 0; i < tile_width; ++i, next += down) prefetch_run(next, rows * pixel);
+      for (std::int64_t r = 0; r < rows; ++r) prefetch_run(band.out[r] + (x + tile_width) * pixel, tile_width * pixel);
       std::int64_t done = 0;
       if (count == tile_width && pixel == 1) done = turn_squares<std::uint8_t>(tile, rows, count);
       if (count == tile_width && pixel == 2) done = turn_squares<std::uint16_t>(tile, rows, count);

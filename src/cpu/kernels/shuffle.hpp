@@ -8,6 +8,8 @@
 #include "cpu/kernels/sweep.hpp"
 #include "cpu/pixels.hpp"
 
+#define PIXLANE_UNROLL_4 _Pragma("GCC unroll 4")
+
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 
@@ -21,6 +23,44 @@ HWY_INLINE Block load_block(const void* from) {
 
 HWY_INLINE void put_block(Block v, void* to) {
   hn::StoreU(v, hn::Full128<std::uint8_t>(), static_cast<std::uint8_t*>(to));
+}
+
+/// Fills the blocks of a vector from places `step` bytes apart.
+template <class D = hn::ScalableTag<std::uint8_t>>
+HWY_INLINE hn::Vec<D> load_blocks(const std::byte* from, std::int64_t step) {
+  if constexpr (hn::MaxLanes(D{}) == block_bytes) {
+    return load_block(from);
+  } else {
+    using Half = hn::Half<D>;
+    constexpr std::int64_t blocks = hn::MaxLanes(Half{}) / block_bytes;
+    return hn::Combine(D{}, load_blocks<Half>(from + blocks * step, step), load_blocks<Half>(from, step));
+  }
+}
+
+/// Stores them so, in rising order.
+template <class V>
+HWY_INLINE void put_blocks(V v, std::byte* to, std::int64_t step) {
+  using D = hn::DFromV<V>;
+  if constexpr (hn::MaxLanes(D{}) == block_bytes) {
+    put_block(v, to);
+  } else {
+    const hn::Half<D> half;
+    put_blocks(hn::LowerHalf(half, v), to, step);
+    put_blocks(hn::UpperHalf(half, v), to + std::int64_t{hn::MaxLanes(half)} / block_bytes * step, step);
+  }
+}
+
+/// A vector with `place(i)` in byte `i` of each block.
+template <class Place>
+HWY_INLINE U8 block_pattern(const Place& place) {
+  alignas(block_bytes) Pattern pattern{};
+  for (int i = 0; i < block_bytes; ++i) pattern.data()[i] = static_cast<std::uint8_t>(place(i));
+  return hn::LoadDup128(tag<std::uint8_t>, pattern.data());
+}
+
+HWY_INLINE void prefetch_run(const std::byte* from, std::int64_t bytes) {
+  for (std::int64_t b = 0; b < bytes; b += line_bytes) prefetch(from + b);
+  prefetch(from + bytes - 1);
 }
 
 inline void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes, Store store) {
@@ -42,8 +82,8 @@ class RunShuffle {
   RunShuffle(std::int64_t input_bytes, std::span<const std::uint8_t> places, bool reverses)
       : in_(input_bytes), out_(std::ssize(places)), group_(block_bytes / std::max(in_, out_)), reverses_(reverses) {
     for (std::int64_t i = 0; i < group_ * out_; ++i) {
-      const std::int64_t start = reverses ? block_bytes - (i / out_ + 1) * in_ : i / out_ * in_;
-      pattern_.data()[i] = static_cast<std::uint8_t>(start + places.data()[i % out_]);
+      const std::int64_t start = reverses ? block_bytes - (i / out_ + 1) * out_ : i / out_ * out_;
+      pattern_.data()[start + i % out_] = static_cast<std::uint8_t>(i / out_ * in_ + places.data()[i % out_]);
     }
     std::ranges::copy(places, places_.begin());
   }
@@ -52,17 +92,17 @@ class RunShuffle {
     const Block pattern = load_block(&pattern_);
     const std::int64_t spare = width - ceil_div(block_bytes, std::min(in_, out_));
     const std::int64_t groups = spare < 0 ? 0 : spare / group_ + 1;
-    const std::int64_t in_step = (reverses_ ? -in_ : in_) * group_;
-    const std::int64_t out_step = out_ * group_;
-    const std::int64_t ahead = reverses_ ? -prefetch_distance : prefetch_distance;
-    std::int64_t at = reverses_ ? width * in_ - block_bytes : 0;
-    _Pragma("GCC unroll 4") for (std::int64_t i = 0; i < groups; ++i, at += in_step, to += out_step) {
-      prefetch(from + at + ahead);
-      put_block(hn::TableLookupBytes(load_block(from + at), pattern), to);
+    const std::int64_t in_step = in_ * group_;
+    const std::int64_t out_step = (reverses_ ? -out_ : out_) * group_;
+    std::int64_t at = reverses_ ? width * out_ - block_bytes : 0;
+    PIXLANE_UNROLL_4
+    for (std::int64_t i = 0; i < groups; ++i, from += in_step, at += out_step) {
+      prefetch(from + prefetch_distance);
+      put_block(hn::TableLookupBytes(load_block(from), pattern), to + at);
     }
-    for (std::int64_t x = groups * group_; x < width; ++x) {
-      const std::byte* pixel = from + (reverses_ ? width - 1 - x : x) * in_;
-      for (std::int64_t i = 0; i < out_; ++i) *to++ = pixel[places_.data()[i]];
+    for (std::int64_t x = groups * group_; x < width; ++x, from += in_) {
+      std::byte* const pixel = to + (reverses_ ? width - 1 - x : x) * out_;
+      for (std::int64_t i = 0; i < out_; ++i) pixel[i] = from[places_.data()[i]];
     }
   }
 
@@ -115,7 +155,8 @@ class Picker {
     const std::int64_t step = group * pixel_;
     const std::int64_t* const windows = windows_;
     const Pattern* const patterns = patterns_;
-    _Pragma("GCC unroll 4") for (std::int64_t g = 0; g < groups; ++g, to += step) {
+    PIXLANE_UNROLL_4
+    for (std::int64_t g = 0; g < groups; ++g, to += step) {
       put_block(hn::TableLookupBytes(load_block(from + windows[g]), load_block(patterns + g)), to);
     }
     pick_pixels(from, {columns_ + groups * group, columns_ + width_}, pixel_, to);

@@ -50,6 +50,7 @@ void read_positions(const std::byte* map, std::int64_t count, Work& work) {
     pairs = static_cast<float*>(std::memcpy(work.samples[0].data(), map, static_cast<std::size_t>(8 * count)));
   }
   for (std::int64_t i = 0; i < count; i += n) {
+    prefetch(map + 8 * i + prefetch_distance);
     const F32 low = load<float>(pairs + 2 * i);
     const F32 high = load<float>(pairs + 2 * i + n);
     put(hn::ConcatEven(tag<float>, high, low), work.position[0].data() + i);
@@ -81,9 +82,10 @@ bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int
   return hn::AllFalse(tag<std::int32_t>, signs < splat<std::int32_t>(0));
 }
 
-/// Leaves each pixel in the low bytes of a lane of `work.samples[0]`.
+/// Writes whole vectors of pixels, and up to a block more.
 template <int Channels>
-void blend_bytes(std::int64_t count, Work& work) {
+void blend_bytes(std::int64_t count, const Work& work, std::byte* to) {
+  const U8 side_by_side = block_pattern([](int i) { return (i / Channels * 4 + i % Channels) % block_bytes; });
   // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
   constexpr int slot = Channels <= 2 ? 4 : 8;
   const I32 place = hn::Iota(tag<std::int32_t>, 0) & splat<std::int32_t>(block_bytes / slot - 1);
@@ -118,19 +120,36 @@ void blend_bytes(std::int64_t count, Work& work) {
       const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
       pixels |= hn::ShiftLeft<8 * c>(hn::ShiftRight<16>(sum));
     });
-    put(pixels, work.samples[0].data() + i);
+    put_blocks(hn::TableLookupBytes(as<std::uint8_t>(pixels), side_by_side), to + i * Channels, 4 * Channels);
   }
+}
+
+/// The input under a tile of a warp, as its bounding box; none if that is far larger than the tile.
+Rect input_under(const ops::Warp& warp, Rows rows, std::int64_t x, Size input) {
+  std::array<float, 2> least{static_cast<float>(input.width), static_cast<float>(input.height)};
+  std::array<float, 2> most{};
+  const std::array limits = least;
+  for (const std::int64_t y : {rows.begin, rows.end}) {
+    for (const std::int64_t column : {x, x + piece}) {
+      const auto row = [&](std::size_t i) {
+        const auto& m = warp.matrix;
+        return m[3 * i] * static_cast<float>(column) + m[3 * i + 1] * static_cast<float>(y) + m[3 * i + 2];
+      };
+      for (std::size_t axis = 0; axis < 2; ++axis) {
+        const float position = row(axis) / row(2);
+        least[axis] = std::min(least[axis], std::max(0.0F, position));
+        most[axis] = std::max(most[axis], std::min(limits[axis], position + 2));
+      }
+    }
+  }
+  const Rect box{static_cast<std::int64_t>(least[0]), static_cast<std::int64_t>(least[1]),
+                 static_cast<std::int64_t>(most[0] - least[0]), static_cast<std::int64_t>(most[1] - least[1])};
+  return box.width > 0 && box.width * box.height <= 16 * piece * rows.count() ? box : Rect{};
 }
 
 class Sampling final : public Kernel {
  public:
-  explicit Sampling(const ops::Sampling& stage)
-      : stage_(stage),
-        warp_(stage.as<ops::Warp>()),
-        pack_(4, std::span<const std::uint8_t>(in_order).first(static_cast<std::size_t>(stage.output.channels)),
-              false) {
-    band_rows = 32;
-  }
+  explicit Sampling(const ops::Sampling& stage) : stage_(stage), warp_(stage.as<ops::Warp>()) { band_rows = 32; }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return sizeof(Work); }
 
@@ -139,52 +158,67 @@ class Sampling final : public Kernel {
     if (band.fresh && stage_.output.type != u8) std::memset(band.scratch, 0, sizeof(Work));
     Work& work = *reinterpret_cast<Work*>(band.scratch);
     const Sampler sampler(stage_, band.whole, band.input_size);
-    // A map is read straight through, and seldom turns the image.
-    const std::int64_t stretch = warp_ != nullptr ? piece : band.width;
-    for (std::int64_t left = 0; left < band.width; left += stretch) {
+    warp_ != nullptr ? run_warp(band, sampler, work) : run_remap(band, sampler, work);
+  }
+
+ private:
+  /// While it makes a tile, it asks for the next one's input.
+  void run_warp(const Band& band, const Sampler& sampler, Work& work) const {
+    const std::int64_t pixel = stage_.output.pixel_bytes();
+    for (std::int64_t x = 0; x < band.width; x += piece) {
+      const Rect next = x + piece < band.width ? input_under(*warp_, band.rows, x + piece, band.input_size) : Rect{};
+      const std::int64_t share = ceil_div(next.height, band.rows.count());
       for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-        for (std::int64_t x = left; x < std::min(left + stretch, band.width); x += piece) {
-          const std::int64_t count = std::min(piece, band.width - x);
-          if (warp_ != nullptr) {
-            find_positions(*warp_, band.rows.begin + r, x, count, work);
-          } else {
-            read_positions(band.inputs[0][r] + 8 * x, count, work);
-          }
-          std::byte* const to = band.out[r] + x * stage_.output.pixel_bytes();
-          for (std::int64_t b = 0; b < piece * stage_.output.pixel_bytes(); b += line_bytes) {
-            __builtin_prefetch(to + piece * stage_.output.pixel_bytes() + b, 1, 2);
-          }
-          run_piece(sampler, band.input_size, count, work, to);
+        for (std::int64_t i = r * share; i < std::min((r + 1) * share, next.height); ++i) {
+          prefetch_run(band.whole.row(next.y + i) + next.x * pixel, next.width * pixel);
+        }
+        find_positions(*warp_, band.rows.begin + r, x, std::min(piece, band.width - x), work);
+        run_piece(band, r, x, sampler, work);
+      }
+    }
+  }
+
+  /// A map seldom turns the image, so it goes row by row, and asks for the input below what it has used.
+  void run_remap(const Band& band, const Sampler& sampler, Work& work) const {
+    const std::int64_t pixel = stage_.output.pixel_bytes();
+    const std::int64_t step = std::max<std::int64_t>(line_bytes / pixel, 4);
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      for (std::int64_t x = 0; x < band.width; x += piece) {
+        const std::int64_t count = std::min(piece, band.width - x);
+        read_positions(band.inputs[0][r] + 8 * x, count, work);
+        run_piece(band, r, x, sampler, work);
+        for (std::int64_t i = 0; i < count; i += step) {
+          prefetch(band.whole.row(work.index[1].data()[i] + 3) + work.index[0].data()[i] * pixel);
         }
       }
     }
   }
 
- private:
-  static constexpr std::array<std::uint8_t, 4> in_order{0, 1, 2, 3};
-
-  void run_piece(const Sampler& sampler, Size input, std::int64_t count, Work& work, std::byte* to) const {
+  void run_piece(const Band& band, std::int64_t r, std::int64_t x, const Sampler& sampler, Work& work) const {
     const graph::Element& element = stage_.output;
+    const std::int64_t pixel = element.pixel_bytes();
+    const std::int64_t count = std::min(piece, band.width - x);
+    std::byte* const out = band.out[r] + x * pixel;
+    prefetch_run(out + piece * pixel, piece * pixel);
+
     const bool blends = stage_.method == Interpolation::linear;
     const auto split_axis =
         !blends ? split<Split::nearest> : (element.type == u8 ? split<Split::in_256ths> : split<Split::in_floats>);
-    const bool inner_x =
-        split_axis(work.position[0].data(), work.index[0].data(), count, input.width - 1 - Sampler::margin);
-    const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, input.height - 2);
+    const auto [height, width] = band.input_size;
+    const bool inner_x = split_axis(work.position[0].data(), work.index[0].data(), count, width - 1 - Sampler::margin);
+    const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, height - 2);
     const Positions at{work.index[0].data(), work.index[1].data(), count, inner_x && inner_y};
-    if (!blends) {
-      sampler.pixels(at, work.fetched[0].data());
-      copy_row(to, work.fetched[0].data(), count * element.pixel_bytes(), Store::exact);
-    } else if (element.type == u8) {
+    if (blends && element.type != u8) return blend_floats(sampler, at, work, out);
+
+    // What spills past a piece is overwritten by the next, which comes later.
+    std::byte* const to = x + count + block_bytes <= band.width ? out : work.fetched[2].data();
+    if (blends) {
       sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
-      std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[element.channels - 1](count,
-                                                                                                              work);
-      // The pixels past the end spare the shuffle its slow last steps.
-      pack_.run(raw(work.samples[0].data()), count + block_bytes, work.fetched[2].data());
-      copy_row(to, work.fetched[2].data(), count * element.channels, Store::exact);
+      std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](count, work, to);
     } else {
-      blend_floats(sampler, at, work, to);
+      sampler.pixels(at, to);
     }
+    if (to != out) copy_row(out, to, count * pixel, Store::exact);
   }
 
   void blend_floats(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) const {
@@ -216,7 +250,6 @@ class Sampling final : public Kernel {
 
   const ops::Sampling& stage_;
   const ops::Warp* warp_;
-  RunShuffle pack_;
 };
 
 }  // namespace
