@@ -64,6 +64,7 @@ class Workers {
   int grow_to(int wanted) {
     if (count_.load(std::memory_order_acquire) < wanted && !refused_.load(std::memory_order_relaxed)) {
       const std::lock_guard lock(mutex_);
+      cores_ = cores();
       for (int i = count_.load(); i < wanted && !refused_; ++i) {
         if (os::start_worker_thread(worker_body, &(*this)[i])) {
           count_.store(i + 1);
@@ -77,7 +78,7 @@ class Workers {
 
   Worker& operator[](int index) { return workers_[static_cast<std::size_t>(index)]; }
   /// Whether spinning would keep a thread with work off a core.
-  bool crowded() const { return count_.load(std::memory_order_relaxed) >= cores(); }
+  bool crowded() const { return count_.load(std::memory_order_relaxed) >= cores_.load(std::memory_order_relaxed); }
 
   /// A forked child has none of the threads, and `mutex_` may have been held by one.
   void forget() {
@@ -91,6 +92,8 @@ class Workers {
   std::array<Worker, max_threads - 1> workers_;
   std::mutex mutex_;
   std::atomic<int> count_{0};
+  /// A copy, since finding them reads files and allocates, which a worker must not.
+  std::atomic<int> cores_{0};
   std::atomic<bool> refused_{false};
 };
 
