@@ -12,6 +12,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "ops/canny.hpp"
 #include "ops/registry.hpp"
 #include "runtime/bands.hpp"
 #include "runtime/engine.hpp"
@@ -37,7 +38,10 @@ FrameSpec frame_spec_of(const Spec& spec) {
 /// The first stage that needs more than a halo, or "". An operator of several stages may hold one whatever its kind.
 std::string needs_whole_frames(const runtime::Bands& bands) {
   for (const plan::Value& value : bands.program().values) {
-    if (value.stage && value.stage->kind > graph::StageKind::neighbourhood) return value.label;
+    if (!value.stage || value.stage->kind <= graph::StageKind::neighbourhood) continue;
+    // With equal thresholds nothing is linked.
+    const auto* canny = value.stage->as<ops::Canny>();
+    if (canny == nullptr || canny->low != canny->high) return value.label;
   }
   return "";
 }
