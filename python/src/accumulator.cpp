@@ -41,8 +41,9 @@ class LazyAccumulator {
     const Value like = like_;
     const Spec& frame = like.views.front().spec();
     const Type type = mean ? type_named(type_name).value_or(frame.type()) : accumulator_->sum_type();
-    const Spec spec = frame.kind() == Kind::image ? Spec::image(frame.shape(), type, frame.format())
-                                                  : Spec::array(frame.dims(), type);
+    const Format format = is_encoded(frame.format()) ? Format::gray : frame.format();
+    const Spec spec =
+        frame.kind() == Kind::image ? Spec::image(frame.shape(), type, format) : Spec::array(frame.dims(), type);
     Arrays arrays;
     Value value = out.is_none() ? Value() : arrays.output(out, {&spec, 1}, like.form);
     const nb::object made = out.is_none() ? arrays.allocate({&spec, 1}, like.form, like, value) : nb::object();

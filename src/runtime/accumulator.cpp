@@ -19,6 +19,9 @@ struct Accumulator::State {
     if (frame.bytes() == 0 || frame.dims().rank() != 3) fail("an accumulator takes images, not {}", to_string(frame));
     if (type != u8 && type != u16 && type != f32)
       fail<TypeError>("an accumulator takes u8, u16 or f32, not {}", to_string(type));
+    if (is_yuv(frame.format())) {
+      fail<TypeError>("an accumulator does not take {}: put the frames through rgb or gray", to_string(frame.format()));
+    }
     if (options.window < 0) fail("an accumulator's window must be 0 or more, not {}", options.window);
     const bool open_ended = options.window == 0 && is_integer(type);
     sum_type = ops::sum_type(type, std::max<std::int64_t>(options.window, 1),
@@ -28,8 +31,8 @@ struct Accumulator::State {
   }
 
   Spec spec_as(Type type) const {
-    return frame.kind() == Kind::image ? Spec::image(frame.shape(), type, frame.format())
-                                       : Spec::array(frame.dims(), type);
+    if (frame.kind() != Kind::image) return Spec::array(frame.dims(), type);
+    return Spec::image(frame.shape(), type, is_encoded(frame.format()) ? Format::gray : frame.format());
   }
   Pipeline pipeline(const Node& output) const { return Pipeline(output, {device, options.threads}); }
   Image allocate(const Spec& spec) const {

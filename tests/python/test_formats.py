@@ -55,6 +55,15 @@ def test_packed_samples_follow_genicam(name, row, samples):
         assert_same(pl.unpack(data, name), expected)
 
 
+@pytest.mark.parametrize("window", [0, 2])
+def test_an_accumulator_unpacks_its_frames(window):
+    frames = [noise((5, 90), seed=seed) for seed in range(4)]
+    accumulator = pl.Accumulator(window=window)
+    for frame in frames:
+        accumulator.add(pl.view(frame, format="Mono12p"))
+    assert_same(accumulator.mean(), pl.mean_frames([pl.unpack(frame, "Mono12p") for frame in frames[-window:]]))
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -64,6 +73,7 @@ def test_packed_samples_follow_genicam(name, row, samples):
         (lambda: pl.rgb(pl.view(NV12[:40], format="nv12", chroma=NV12[41:])), "plane 1 .* 20 rows of 86 bytes"),
         (lambda: pl.unpack(pl.view(NV12, format="Mono12p")), "multiple of 3 bytes"),
         (lambda: pl.unpack(NV12, "Mono10p"), "multiple of 5 bytes"),
+        (lambda: pl.Accumulator().add(pl.view(NV12, format="nv12")), "through rgb or gray"),
         (lambda: pl.unpack(NV12), "give their format"),
         (lambda: pl.normalize(NV12, 123.675, 58.395), "add white=1"),
         (lambda: pl.normalize(NV12, [0.5] * 3, 1), "3 numbers, and the image 1"),
