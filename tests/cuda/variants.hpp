@@ -33,6 +33,7 @@ inline const std::vector<Variant> variants{
     {"flat_field(64, in, 1000) | demosaic(bayerrg) | gamma(2.2, white=4095, type=u8)", u16, 1},
     {"demosaic(bayergb, malvar) | gamma(2.2)", f32, 1},
     {"resize(100, 50, area) | resize(250, 100) | resize(333, 97, nearest) | select_channels([2, 0])"},
+    {"resize(800, 520) | resize(800, 510, area)"},
     {"rotate90 | flip(x) | pad(1, 2, 3, 4, mirror) | color_matrix([[1, 0.5, -1, 9], [0.1, 0.2, 0.3, 0]])"},
     {"remap(in, convert(f32, scale=0.01) | select_channels([0, 1]), nearest) | crop(3, 5, 300, 100)", u16},
     {"warp([[0.9, 0.2, -5], [-0.2, 0.9, 30], [0.0001, 0, 1]]) | regions(40, 30)"},

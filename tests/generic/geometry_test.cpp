@@ -23,6 +23,18 @@ void check_whole_factors(Type type, std::int64_t channels, Device device, Random
   }
 }
 
+/// On a GPU, a thread takes more pixels of a large result than of a small one.
+void check_large_results(Device device, Random& random) {
+  for (const std::int64_t channels : {1, 3}) {
+    for (const char* method : {"area", "linear", "nearest"}) {
+      const Pipeline pipeline = Pipeline::parse(fmt::format("resize(2000, 201, {})", method), {.device = device});
+      for (const auto& [height, width] : {std::pair{201, 4000}, {201, 6000}, {201, 8000}, {230, 6700}, {150, 1234}}) {
+        EXPECT_TRUE(matches_reference(pipeline, one_image({height, width, channels}, u8, random), random));
+      }
+    }
+  }
+}
+
 void check_chains(Device device, Random& random) {
   for (const char* text :
        {"gaussian(size=3) | pad(5, 40, 2, 0, mirror) | add(1)",
@@ -53,6 +65,7 @@ const bool registered = [] {
                               check_whole_factors(type, channels, device, random);
                             });
   }
+  register_on_each_device("Geometry", "LargeResults", check_large_results);
   register_on_each_device("Geometry", "Chains", check_chains);
   register_on_each_device("Geometry", "Patches", check_patches);
   return true;

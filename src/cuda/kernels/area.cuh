@@ -49,11 +49,23 @@ struct AreaResize {
       if (steps.factors.width == 4) return whole<4, P, How>(context, y, x);
     }
     const Cover down(y, steps.down);
-    return join_pixels<Sample, Channels, P, false>(
-        [&](int k) { return mean_under<How>(context, down, Cover(x + k, steps.across)); });
+    return join_pixels<Sample, Channels, P, false>([&](int k) {
+      const Cover across(x + k, steps.across);
+      if constexpr (Source::lanes > 1 && size_of<Sample> <= 2 && How != Access::scalar) {
+        constexpr int reach = How == Access::aligned ? 0 : run;
+        if (steps.across >= i64{run - 1} << 32 && across.first >= reach &&
+            (across.last | (run - 1)) + reach < steps.width) {
+          return mean_of_runs<How>(context, down, across);
+        }
+      }
+      return mean_under<How>(context, down, across);
+    });
   }
 
  private:
+  /// The pixels in each load of a wide cover. More wait less often for memory, and read more that is not covered.
+  static constexpr int run = 4;
+
   template <int N, class Sum>
   __forceinline__ Pack<Sample, N> means(const Sum (&sums)[N]) const {
     return saturated_pack<Sample, N>([&](int k) { return (static_cast<f32>(sums[k]) + steps.bias) / steps.area; });
@@ -62,16 +74,16 @@ struct AreaResize {
   template <int Factor, int P, Access How>
   __forceinline__ Pack<Sample, P * Channels> whole(const Context& context, int y, int x) const {
     // A source of whole pixels takes only a power of two of them.
-    constexpr int run = Source::lanes > 1 || Factor != 3 ? P * Factor : P;
+    constexpr int count = Source::lanes > 1 || Factor != 3 ? P * Factor : P;
     u32 sums[P * Channels] = {};
 #pragma unroll 2
     for (int r = 0; r < steps.factors.height; ++r) {
 #pragma unroll
-      for (int first = 0; first < P * Factor; first += run) {
+      for (int first = 0; first < P * Factor; first += count) {
         const auto samples =
-            load_pixels<Channels, run, How>(source, context, y * steps.factors.height + r, x * Factor + first);
+            load_pixels<Channels, count, How>(source, context, y * steps.factors.height + r, x * Factor + first);
 #pragma unroll
-        for (int i = 0; i < run * Channels; ++i)
+        for (int i = 0; i < count * Channels; ++i)
           sums[(first + i / Channels) / Factor * Channels + i % Channels] += samples[i];
       }
     }
@@ -113,6 +125,38 @@ struct AreaResize {
       for (int c = 0; c < Channels; ++c) {
         sums[c] = multiply_add(across.weight(x), columns[0][c], sums[c]);
         if (next != x) sums[c] = multiply_add(across.weight(next), columns[1][c], sums[c]);
+      }
+    }
+    return means(sums);
+  }
+
+  /// The same sums from whole runs of pixels.
+  template <Access How>
+  __forceinline__ Pack<Sample, Channels> mean_of_runs(const Context& context, const Cover& down,
+                                                      const Cover& across) const {
+    f32 sums[Channels] = {};
+#pragma unroll 1
+    for (int x = across.first & -run; x <= across.last; x += run) {
+      f32 columns[run * Channels] = {};
+#pragma unroll 1
+      for (int top = down.first; top <= down.last; top += 4) {
+        Pack<Sample, run * Channels> rows[4];
+#pragma unroll
+        for (int r = 0; r < 4; ++r)
+          rows[r] = load_pixels<Channels, run, How>(source, context, min(top + r, down.last), x);
+#pragma unroll
+        for (int r = 0; r < 4; ++r) {
+          if (top + r > down.last) break;
+#pragma unroll
+          for (int i = 0; i < run * Channels; ++i)
+            columns[i] = multiply_add(down.weight(top + r), static_cast<f32>(rows[r][i]), columns[i]);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < run * Channels; ++i) {
+        const int column = x + i / Channels;
+        if (column >= across.first && column <= across.last)
+          sums[i % Channels] = multiply_add(across.weight(column), columns[i], sums[i % Channels]);
       }
     }
     return means(sums);

@@ -16,6 +16,8 @@ struct AreaSteps {
   f32 bias;
   /// The area is two to this power; 0 if it is none.
   int shift;
+  /// The input's.
+  int width;
 };
 
 /// The input pixel under the output's first, and which way the input's rows go from there.

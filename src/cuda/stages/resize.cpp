@@ -16,15 +16,19 @@ namespace {
 using plan::ValueId;
 
 /// More pixels to a thread share its work on the row and have more loads in flight; fewer keep a warp's loads together.
-void note_pixels(TaskBuilder& build, ValueId id) {
-  const int bytes = build[id].element.pixel_bytes();
-  build.note_pixels(bytes == 1 ? 8 : (bytes <= 4 ? 4 : 2));
+int pixels_at_once(const graph::Element& element) {
+  const int bytes = element.pixel_bytes();
+  return bytes == 1 ? 8 : (bytes <= 4 ? 4 : 2);
 }
+
+/// A result with fewer pixels than this needs more threads to fill the card, so each takes only two.
+constexpr std::int64_t few_pixels = 400'000;
 
 kernels::AreaSteps area_steps(Size from, Size to, Type type) {
   kernels::AreaSteps steps{};
   steps.down = ops::area_step(from.height, to.height);
   steps.across = ops::area_step(from.width, to.width);
+  steps.width = static_cast<int>(from.width);
   steps.area = ops::area_of(steps.down, steps.across);
   const bool is_whole = is_integer(type) && from.height % to.height == 0 && from.width % to.width == 0;
   if (is_whole && double{steps.area} * static_cast<double>(highest(type)) < 0x1p23) {
@@ -37,9 +41,10 @@ kernels::AreaSteps area_steps(Size from, Size to, Type type) {
 }
 
 Recipe resize(TaskBuilder& build, ValueId id) {
-  note_pixels(build, id);
   const graph::Element element = build[id].element;
-  const Interpolation method = build[id].stage->as<ops::Resize>()->method;
+  const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
+  build.note_pixels(stage.size.height * stage.size.width < few_pixels ? 2 : pixels_at_once(element));
+  const Interpolation method = stage.method;
   const ValueId input = build[id].inputs[0];
   const Recipe source = build.fed_source(id);
   if (method == Interpolation::area) {
@@ -57,7 +62,7 @@ Recipe resize(TaskBuilder& build, ValueId id) {
 }
 
 Recipe regions(TaskBuilder& build, ValueId id) {
-  note_pixels(build, id);
+  build.note_pixels(pixels_at_once(build[id].element));
   const auto size = [=](const Unit& unit) { return unit.extent(id); };
   const auto boxes = [input = build[id].inputs[0]](const Unit& unit) {
     kernels::BoxParts all{};
