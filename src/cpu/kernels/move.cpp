@@ -128,22 +128,36 @@ class SelectChannels final : public Kernel {
       : in_(input.pixel_bytes()), out_(stage.output.pixel_bytes()), shuffle_(selection(stage, input)) {}
 
   void run(const Band& band) const override {
-    // A row may be a whole packed image, and may be its own output.
-    constexpr std::int64_t piece_bytes = 12 << 10;
-    alignas(line_bytes) std::array<std::byte, piece_bytes> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const std::int64_t step = piece_bytes / out_;
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      const bool direct = band.store != Store::stream && band.out[r] != band.inputs[0][r];
-      for (std::int64_t x = 0; x < band.width; x += step) {
-        const std::int64_t count = std::min(step, band.width - x);
-        std::byte* const to = band.out[r] + x * out_;
-        shuffle_.run(band.inputs[0][r] + x * in_, count, direct ? to : piece.data());
-        if (!direct) copy_row(to, piece.data(), count * out_, band.store);
+      if (band.store == Store::stream || band.out[r] == band.inputs[0][r]) {
+        run_in_pieces(band.inputs[0][r], band.width, band.out[r], band.store == Store::stream);
+      } else {
+        shuffle_.run(band.inputs[0][r], band.width, band.out[r]);
       }
     }
   }
 
  private:
+  /// Shorter pieces keep loads and streaming stores in flight together; longer ones have fewer ragged ends.
+  static constexpr std::int64_t piece_bytes = 1536;
+
+  /// Pieces go out up to the end of a cache line, and the bytes beyond it wait for the next.
+  void run_in_pieces(const std::byte* from, std::int64_t width, std::byte* to, bool streams) const {
+    std::array<std::byte, piece_bytes + 2 * line_bytes> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const std::int64_t step = piece_bytes / out_;
+    for (std::int64_t x = 0, waiting = 0; x < width; x += step) {
+      const std::int64_t count = std::min(step, width - x);
+      shuffle_.run(from + x * in_, count, piece.data() + waiting);
+      const std::int64_t made = waiting + count * out_;
+      waiting = x + count < width ? (line_bytes - bytes_to_line(to + made)) % line_bytes : 0;
+      sweep<std::uint8_t, vector_bytes>({to, made - waiting, streams ? Store::stream : Store::exact},
+                                        [&](std::int64_t i, std::byte* at, bool stream)
+                                            PIXLANE_INLINE { put(load<std::uint8_t>(piece.data() + i), at, stream); });
+      to += made - waiting;
+      if (waiting > 0) std::memcpy(piece.data(), piece.data() + made - waiting, line_bytes);
+    }
+  }
+
   std::int64_t in_;
   std::int64_t out_;
   RunShuffle shuffle_;
