@@ -25,12 +25,17 @@ target_compile_features(pixlane_options INTERFACE cxx_std_20)
 target_compile_options(pixlane_options INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno
                                                  $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
 
+# Parsing these takes longer than compiling most files, so the larger targets precompile them.
+set(PIXLANE_COMMON_HEADERS <algorithm> <cmath> <fmt/core.h> <functional> <memory> <mutex> <optional> <ranges> <span>
+                           <variant> <vector>)
+
 # All but the file formats. Users link pixlane::pixlane, which has both.
 add_library(pixlane STATIC)
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(pixlane PRIVATE pixlane_options fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS})
 
 # The library with its private headers, for the tests and the benchmark.
 add_library(pixlane_internal INTERFACE)

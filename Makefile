@@ -9,9 +9,12 @@ WITH_TESTS := -DPIXLANE_BUILD_TESTS=ON -DPIXLANE_BUILD_PYTHON=ON -DPython_EXECUT
 # Not --parallel by itself: Ninja's default starts more compilers than there are cores.
 JOBS ?= $(shell nproc)
 COMPILE := cmake --build --preset release --parallel $(JOBS)
+# ccache is used where it is installed. The first setting lets it keep files that use precompiled headers.
+export CCACHE_SLOPPINESS ?= pch_defines,time_macros
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
 
-.PHONY: program demo test everything lint format docs record-api wheel deb check-install bench-python bench-operators bench-files help clean
+.PHONY: program demo test everything lint format docs record-api wheel deb check-install help clean
 .NOTPARALLEL:
 
 program: ## Build build/release/bin/pixlane
@@ -62,17 +65,6 @@ deb: program ## Build a Debian package into build/release
 
 check-install: wheel deb ## Try the wheel, a source install and the C++ package outside the checkout
 	scripts/check_install.sh
-
-bench-python: everything ## Time the five jobs through Python, beside C++, cv2 and kornia-rs
-	@$(SETUP) bench.txt
-	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
-
-bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows
-	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/operators.py --json build/operators.json $(BENCH)
-
-bench-files: everything ## Time the command from file to file, beside libvips
-	@$(SETUP) libvips-tools time
-	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/files.py $(BUILD)/bin/pixlane
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16

@@ -7,7 +7,7 @@ add_library(pixlane_cli STATIC banded.cpp cli.cpp completion.cpp describe.cpp fr
 target_include_directories(pixlane_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixlane_cli PUBLIC pixlane_io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(pixlane_cli PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_precompile_headers(pixlane_cli PRIVATE <algorithm> <filesystem> <fmt/core.h> <functional> <ranges> <variant>)
+target_precompile_headers(pixlane_cli PRIVATE ${PIXLANE_COMMON_HEADERS} <filesystem>)
 # No pixel passes through this code.
 target_compile_options(pixlane_cli PRIVATE -O1)
 

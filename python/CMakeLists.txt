@@ -10,7 +10,7 @@ nanobind_add_module(pixlane_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN pixl
                     src/module.cpp src/numpy.cpp src/pipeline.cpp)
 target_link_libraries(pixlane_python PRIVATE pixlane_cli Python::NumPy)
 target_link_options(pixlane_python PRIVATE "LINKER:--exclude-libs,ALL,-z,nodelete")
-target_precompile_headers(pixlane_python PRIVATE <algorithm> <fmt/core.h> <nanobind/nanobind.h> <ranges> <variant>)
+target_precompile_headers(pixlane_python PRIVATE ${PIXLANE_COMMON_HEADERS} <nanobind/nanobind.h>)
 set_target_properties(pixlane_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(GLOB sources CONFIGURE_DEPENDS pixlane/*.py pixlane/*.pyi pixlane/py.typed)

@@ -11,10 +11,9 @@ set_property(SOURCE support/files.cpp
 # The library's suite. It needs no OpenCV and no image library, so it can be copied to a host with a GPU. A folder
 # joins it with target_sources(pixlane_tests PRIVATE ...). Only tests that need a GPU have "cuda" in their names, and
 # the suites whose names start with "Slow" need seconds and gigabytes.
-add_executable(pixlane_tests generic/calls_test.cpp generic/camera_test.cpp generic/threads_test.cpp generic/cases.cpp generic/known_answers_test.cpp
-                             generic/operators_test.cpp generic/random_pipeline.cpp)
-target_sources(pixlane_tests PRIVATE generic/camera_cases.cpp)
-target_sources(pixlane_tests PRIVATE generic/geometry_test.cpp)
+add_executable(pixlane_tests generic/calls_test.cpp generic/camera_cases.cpp generic/camera_test.cpp generic/cases.cpp
+               generic/geometry_test.cpp generic/known_answers_test.cpp generic/operators_test.cpp
+               generic/random_pipeline.cpp generic/threads_test.cpp)
 target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main)
 # Debian has RapidCheck only as a library for the host.
 if(NOT CMAKE_CROSSCOMPILING)
@@ -24,14 +23,13 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_include_directories(pixlane_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
   target_link_libraries(pixlane_tests PRIVATE ${RAPIDCHECK_LIBRARY})
 endif()
-target_precompile_headers(pixlane_tests PRIVATE <gtest/gtest.h> <fmt/core.h> <algorithm> <functional> <optional>
-                                                <ranges> <thread> <variant>)
+target_precompile_headers(pixlane_tests PRIVATE ${PIXLANE_COMMON_HEADERS} <gtest/gtest.h> <thread>)
 
 # One process for each test would start CUDA thousands of times, so ctest runs a few shards.
 set(shards 4)
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
-  add_test(NAME library_${shard} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=-Slow*:*cuda*)
+  add_test(NAME library_${shard} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=-Slow*:*cuda*:KernelsCompile*)
   add_test(NAME cuda_${shard} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=*cuda*-Slow*)
   set_tests_properties(library_${shard} cuda_${shard} PROPERTIES
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")

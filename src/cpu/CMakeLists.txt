@@ -29,6 +29,7 @@ foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
   target_link_libraries(${objects} PRIVATE pixlane_options fmt::fmt hwy::hwy)
   target_compile_definitions(${objects} PRIVATE HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_${target})
   set_target_properties(${objects} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_precompile_headers(${objects} PRIVATE ${PIXLANE_COMMON_HEADERS} <hwy/highway.h>)
   if(NOT target STREQUAL first_target)
     # Tools that read the compile commands need each file only once.
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -36,6 +37,9 @@ foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
   if(target STREQUAL NEON)
     # Highway marks its vectors' constructors so, and GCC must inline them into those of arrays. No kernel encrypts.
     target_compile_options(${objects} PRIVATE -march=armv8-a+crypto)
+  elseif(target STREQUAL AVX3_DL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC's own intrinsics set these off, and it forgets Highway's pragmas against them in a precompiled header.
+    target_compile_options(${objects} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
   elseif(target STREQUAL EMU128)
     # GCC before 12.3 miscompiles the emulation when it vectorises it.
     target_compile_options(${objects} PRIVATE -fno-tree-vectorize)

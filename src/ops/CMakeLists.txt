@@ -1,5 +1,4 @@
-target_sources(pixlane PRIVATE canny.cpp channels.cpp filter.cpp frames.cpp gaussian.cpp gradient.cpp
-                               orientation_histogram.cpp parameters.cpp pointwise.cpp registry.cpp resize.cpp weights.cpp)
-target_sources(pixlane PRIVATE box.cpp morphology.cpp sensor.cpp tone.cpp window.cpp)
-target_sources(pixlane PRIVATE components.cpp formats.cpp statistics.cpp)
-target_sources(pixlane PRIVATE blocks.cpp mix.cpp move.cpp warp.cpp)
+target_sources(pixlane PRIVATE blocks.cpp box.cpp canny.cpp channels.cpp components.cpp filter.cpp formats.cpp
+               frames.cpp gaussian.cpp gradient.cpp mix.cpp morphology.cpp move.cpp orientation_histogram.cpp
+               parameters.cpp pointwise.cpp registry.cpp resize.cpp sensor.cpp statistics.cpp tone.cpp warp.cpp
+               weights.cpp window.cpp)

@@ -2,8 +2,12 @@ if(NOT PIXLANE_HAS_CUDA)
   return()
 endif()
 
-target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp schedule_test.cpp
-                                     streams_test.cpp)
+target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp
+               schedule_test.cpp streams_test.cpp)
+
+foreach(card 75 90)
+  add_test(NAME compile_sm_${card} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=KernelsCompile.*/${card})
+endforeach()
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
 add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)
@@ -11,7 +15,8 @@ set_target_properties(pixlane_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 target_include_directories(pixlane_emulator SYSTEM PRIVATE ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
 target_link_libraries(pixlane_emulator PRIVATE pixlane_options fmt::fmt ${CMAKE_DL_LIBS})
-target_compile_options(pixlane_emulator PRIVATE -O1)
+# Sanitizers cannot follow its jumps between stacks.
+target_compile_options(pixlane_emulator PRIVATE -O1 -fno-sanitize=all)
 target_compile_definitions(pixlane_emulator PRIVATE PIXLANE_COMPILER="${CMAKE_CXX_COMPILER}"
                                                     PIXLANE_EMULATOR_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/emulator")
 

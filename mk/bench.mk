@@ -1,0 +1,28 @@
+.PHONY: bench bench-latency bench-python bench-operators bench-files bench-docs
+
+bench: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="--quick cpu" picks options and rows
+	@$(SETUP) libopencv-imgproc-dev
+	@$(CONFIGURE)
+	$(COMPILE) --target pixlane-bench
+	$(BUILD)/bin/pixlane-bench --json build/bench.json $(BENCH)
+
+bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py
+
+bench-python: everything ## Time the five jobs through Python, beside C++, cv2 and kornia-rs
+	@$(SETUP) bench.txt
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
+
+bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/operators.py --json build/operators.json $(BENCH)
+
+bench-files: everything ## Time the command from file to file, beside libvips
+	@$(SETUP) libvips-tools time
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/files.py $(BUILD)/bin/pixlane
+
+bench-docs: demo ## Renew the tables and charts in the README and docs from docs/results
+	@$(SETUP) charts.txt
+	$(PYTHON) bench/cpu_report.py docs
+	$(PYTHON) bench/gpu_report.py docs
+	$(PYTHON) bench/operators_report.py docs
+	$(PYTHON) bench/readme_report.py docs build/demo
