@@ -65,7 +65,7 @@ std::string to_json(std::span<const OperatorInfo* const> operators) {
                    {"inputs", info->inputs},
                    {"types", types},
                    {"parameters", parameters},
-{"columns", info->columns}});
+                   {"columns", info->columns}});
   }
   return text_of(all);
 }

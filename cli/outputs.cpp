@@ -104,6 +104,7 @@ std::vector<std::string> output_patterns(const Settings& settings, const Pipelin
   const graph::Operator* op = pipeline.outputs()[0].data().op;
   if (settings.outputs.empty() && pipeline.output_count() == 1 && op != nullptr && !op->info.columns.empty())
     return {"-"};
+  if (settings.outputs.empty()) fail<UsageError>("--output is required; only a table is printed without it");
   fail<UsageError>("the pipeline has {} output(s), so it needs as many -o (--output), not {}", pipeline.output_count(),
                    settings.outputs.size());
 }

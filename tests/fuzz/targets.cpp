@@ -26,10 +26,9 @@ constexpr int max_frames = 8;
 class Given {
  public:
   Given(std::string_view bytes, bool as_pipe) {
-    std::array<int, 2> ends{};
-    if (as_pipe ? pipe(ends.data()) != 0 : (ends[0] = memfd_create("input", 0), ends[1] = dup(ends[0])) < 0) {
-      throw std::runtime_error("cannot make the input");
-    }
+    std::array<int, 2> ends{as_pipe ? -1 : memfd_create("input", 0), -1};
+    if (!as_pipe) ends[1] = dup(ends[0]);
+    if (as_pipe ? pipe(ends.data()) != 0 : ends[1] < 0) throw std::runtime_error("cannot make the input");
     file_ = os::File(ends[0], "input");
     writer_ = os::File(ends[1], "input");
     writer_.write(bytes.data(), std::ssize(bytes));

@@ -16,9 +16,12 @@ PIXLANE_ON_EACH_DEVICE(Threads);
 TEST_P(Threads, SixteenGiveTheBytesOfOne) {
   constexpr int threads = 16;
   constexpr int rounds = 6;
-  const std::vector<std::string> texts{"gray | gaussian(size=5) | canny(20, 60)", "gray | threshold(otsu) | open | components",
-                                       "gray | regions(24, 24) | orientation_histogram", "gamma(2.2) | resize(99, 77) | stats"};
-  const auto own_text = [](int thread) { return fmt::format("filter([[1, {}, 1]], divisor=20) | lut([[9, {}]])", thread + 2, thread); };
+  const std::vector<std::string> texts{
+      "gray | gaussian(size=5) | canny(20, 60)", "gray | threshold(otsu) | open | components",
+      "gray | regions(24, 24) | orientation_histogram", "gamma(2.2) | resize(99, 77) | stats"};
+  const auto own_text = [](int thread) {
+    return fmt::format("filter([[1, {}, 1]], divisor=20) | lut([[9, {}]])", thread + 2, thread);
+  };
   std::vector<Pipeline> shared;
   shared.reserve(2 * texts.size());
   for (const std::string& text : texts) shared.insert(shared.end(), {parse(text), Pipeline::parse(text)});
@@ -40,7 +43,9 @@ TEST_P(Threads, SixteenGiveTheBytesOfOne) {
   callers.reserve(threads);
   for (std::size_t thread = 0; thread < threads; ++thread) {
     callers.emplace_back([&, thread] {
-      const Image frame = clone(frames[thread], device() != cpu() && thread % 3 > 0 ? (thread % 3 == 1 ? Memory::pinned : Memory::device) : Memory::pageable);
+      const Image frame = clone(frames[thread], device() != cpu() && thread % 3 > 0
+                                                    ? (thread % 3 == 1 ? Memory::pinned : Memory::device)
+                                                    : Memory::pageable);
       for (std::size_t turn = thread; turn < thread + rounds * shared.size(); ++turn) {
         const std::size_t which = turn % shared.size();
         EXPECT_TRUE(same_samples(call(shared[which], frame), expected[thread][which / 2])) << texts[which / 2];

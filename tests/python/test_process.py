@@ -72,7 +72,7 @@ print(__import__("time").time())
     [
         "pl.resize(frame, 40000, 40000)",
         "pl.Pipeline('resize(40000, 40000) | canny(1, 2) | stats')(frame)",
-        "pl.gaussian(np.zeros((9, 8_000_000), 'uint8'), size=301)",
+        "pl.Pipeline('convert(f32) | box(61) | resize(9, 9)')(np.broadcast_to(np.ones(8 << 20, 'u1'), (99, 8 << 20)))",
         "list(pl.Pipeline('resize(9000, 9000) | flip(y)').map([frame] * 99))",
         "pl.Accumulator().add(np.broadcast_to(np.zeros(20000, 'uint8'), (20000, 20000)))",
     ],

@@ -78,8 +78,6 @@ def test_memory_levels_off(device):
             if count % (100 if levels else 3) == 0:
                 assert_same(result, call("cpu"))
         levels.append(np.array([resident_bytes(), *map(held_bytes, memories)]))
-    print(
-        f"{count} calls; MB resident and in {memories} by quarter:\n{np.round(np.divide(levels, 1e6), 1)}"
-    )
+    print(f"{count} calls; MB resident and in {memories} by quarter:\n{np.round(np.divide(levels, 1e6), 1)}")
     # A leak of a hundred bytes in each call would be 5 MB.
     assert np.all(levels[3] - levels[1] < 4e6)

@@ -12,6 +12,7 @@ namespace {
 
 template <std::size_t In, std::size_t Out>
 void mix(const ops::ColorMatrix& stage, const float* from, std::int64_t pixels, float* to) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the stores might alias the original
   const ops::ColorMatrix own = stage;
   constexpr auto d = tag<float>;
   for (std::int64_t x = 0; x < pixels; x += lanes<float>, from += In * lanes<float>, to += Out * lanes<float>) {
@@ -80,6 +81,7 @@ class ColorMatrix final : public Kernel {
 /// For whole vectors of pixels. It reads and writes up to a block more.
 template <int In, int Out>
 void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_t pixels, std::byte* to) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the stores might alias the original
   const ops::ColorMatrix own = stage;
   std::array<U8, In> apart;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   for (int j = 0; j < In; ++j) {
