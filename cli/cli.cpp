@@ -101,7 +101,7 @@ class CommandLine {
     }
     add(command, "Input", "--boxes", "FILE", settings_.boxes, "For regions: CSV with x, y, w, h, and perhaps frame");
     add(command, "Input", "--raw", "WxH:FORMAT", settings_.read.raw,
-        "in0 is frames with no header, such as 640x480:rgb24");
+        "Frames with no header, such as 640x480:rgb24: in0, and other inputs named .raw or .bin");
 
     constexpr std::int64_t huge = std::int64_t{1} << 50;
     add(command, "Options", "--device", "DEVICE", device_, "auto, cpu, cuda or cuda:N [auto]");

@@ -54,7 +54,9 @@ std::string values_of(const ParameterInfo& parameter) {
     case ParameterKind::matrix:
       break;
   }
-  return fmt::format("up to {0}x{0} numbers, or a name", parameter.max);
+  const std::string names = parameter.words.size() > 4 ? "a name" : one_of(parameter.words);
+  return fmt::format("rows of numbers, up to {} each way{}", parameter.max,
+                     parameter.words.empty() ? "" : "; or " + names);
 }
 
 std::string columns_of(const OperatorInfo& info) {

@@ -116,7 +116,11 @@ std::vector<std::string> list_files(const std::vector<std::string>& arguments, b
 
 ReadOptions read_options(const Settings& settings, std::size_t input) {
   ReadOptions options = settings.read;
-  if (input > 0) options.raw.clear();
+  const auto is_raw = [](const std::string& name) {
+    const io::Codec* codec = io::codec_by_extension(name);
+    return codec != nullptr && codec->format == FileFormat::raw;
+  };
+  if (input > 0 && !std::ranges::all_of(settings.inputs[input], is_raw)) options.raw.clear();
   return options;
 }
 

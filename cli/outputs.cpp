@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
@@ -115,6 +116,7 @@ Destination::Destination(std::string pattern, const Settings& settings, const No
   if (const graph::Operator* op = output.data().op) {
     columns_.assign(op->info.columns.begin(), op->info.columns.end());
     channels_first_ = op->layout == Layout::planar;
+    has_spare_rows_ = op->has_spare_rows;
   }
   // With {name} the format is that of each input.
   const Origin any{.path = "input.png"};
@@ -141,7 +143,8 @@ WriteOptions Destination::options_for(const Origin& origin) const {
   if (!settings_.frame_rate_given && !origin.frame_rate.empty()) options.frame_rate = origin.frame_rate;
   const bool keeps_name = pattern_.text().ends_with("{name}") && io::codec_by_extension(origin.path) == nullptr;
   options.columns = columns_;
-  if (!options.format && pattern_.text() == "-" && !columns_.empty()) options.format = FileFormat::text;
+  if (!options.format && pattern_.text() == "-" && !columns_.empty())
+    options.format = settings_.json ? FileFormat::json : FileFormat::text;
   if (!options.format && (pattern_.text() == "-" || keeps_name)) options.format = origin.format;
   return options;
 }
@@ -150,6 +153,11 @@ ConstView Destination::as_stored(const Image& result) const {
   if (!channels_first_ || result.spec().kind() != Kind::image) return result;
   return {result.data(), Spec::array({1, result.channels(), result.height(), result.width()}, result.type()), packed,
           result.memory()};
+}
+
+ConstView Destination::of_box(const Image& result, std::int64_t box) const {
+  const View item = result.item(box);
+  return has_spare_rows_ ? trimmed({item.data(), Spec::table(item.height(), item.width(), f64)}) : item;
 }
 
 std::unique_ptr<io::Writer> Destination::open(const Origin& origin, std::int64_t box) const {

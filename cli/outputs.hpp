@@ -58,11 +58,13 @@ class Destination {
               Report& report);
 
   const PathPattern& pattern() const { return pattern_; }
+  bool has_columns() const { return !columns_.empty(); }
   /// Whether other frames may go to the same file as this one.
   bool is_shared(const Origin& origin) const;
 
   /// What to write for a result that the library has allocated. A writer would interleave its planes.
   ConstView as_stored(const Image& result) const;
+  ConstView of_box(const Image& result, std::int64_t box) const;
 
   /// For a frame that is not shared; any thread may call these.
   std::unique_ptr<io::Writer> open(const Origin& origin, std::int64_t box = 0) const;
@@ -82,6 +84,7 @@ class Destination {
   bool signed_bins_;
   std::vector<std::string> columns_;
   bool channels_first_ = false;
+  bool has_spare_rows_ = false;
   Claims& claims_;
   Report& report_;
   std::unique_ptr<io::Writer> shared_;

@@ -17,6 +17,13 @@ bool reduces(const graph::NodeData& node) {
   return node.op != nullptr && node.op->kind == graph::StageKind::frame_reduction;
 }
 
+/// An accumulator takes three axes, and a histogram has two.
+ConstView with_three_axes(const ConstView& frame) {
+  const Dims& dims = frame.spec().dims();
+  if (dims.rank() != 2) return frame;
+  return {frame.data(), Spec::array({dims[0], 1, dims[1]}, frame.type()), frame.stride(), frame.memory()};
+}
+
 }  // namespace
 
 void Reduction::add(const ConstView& frame, const Options& options, std::int64_t window) {
@@ -24,17 +31,23 @@ void Reduction::add(const ConstView& frame, const Options& options, std::int64_t
     frame_ = frame.spec();
     options_ = options;
     window_ = window;
-    accumulator_.emplace(frame_,
+    accumulator_.emplace(with_three_axes(frame).spec(),
                          AccumulatorOptions{.window = window, .device = options.device, .threads = options.threads});
   }
   if (frame.spec() != frame_) {
     fail("{} needs frames that are alike, but the first is {} and this one {}", is_mean_ ? "mean_frames" : "sum_frames",
          to_string(frame_), to_string(frame.spec()));
   }
-  accumulator_->add(frame);
+  accumulator_->add(with_three_axes(frame));
 }
 
 Image Reduction::result() const {
+  Image image = reduced();
+  if (frame_.dims().rank() != 2) return image;
+  return {View(image.data(), Spec::array(frame_.dims(), image.type()), image.stride(), image.memory()), image.owner()};
+}
+
+Image Reduction::reduced() const {
   if (!accumulator_) fail("there are no frames to add up");
   if (is_mean_) return accumulator_->mean(type_);
   // The total had to be wide enough for any number of frames.

@@ -28,6 +28,8 @@ class Reduction {
   Image result() const;
 
  private:
+  Image reduced() const;
+
   Slot slot_;
   bool is_mean_;
   std::optional<Type> type_;

@@ -83,7 +83,8 @@ bool Report::finish() {
   summary_.total_seconds = seconds_since(start_);
   if (settings_.json) {
     std::ranges::sort(summary_.outputs);
-    (std::ranges::count(settings_.outputs, "-") > 0 ? print_error : print)(to_json(summary_));
+    const bool output_is_taken = settings_.outputs.empty() || std::ranges::count(settings_.outputs, "-") > 0;
+    (output_is_taken ? print_error : print)(to_json(summary_));
   } else if (settings_.time) {
     print_error(fmt::format("{} frame(s) in {}; summed over threads: read {}, compute {}, write {}\n", summary_.frames,
                             seconds_text(summary_.total_seconds), seconds_text(summary_.seconds(Phase::read)),

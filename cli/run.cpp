@@ -5,6 +5,7 @@
 #include "cli/banded.hpp"
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
+#include "cli/limits.hpp"
 #include "cli/outputs.hpp"
 #include "cli/parts.hpp"
 #include "cli/pipeline_text.hpp"
@@ -206,16 +207,10 @@ class Job {
     return bands;
   }
 
-  void check_pixels(const Spec& spec, std::int64_t rows) const {
-    const std::int64_t samples = spec.row_bytes() / size_of(spec.type()) * rows;
-    if (samples / spec.dims()[spec.dims().rank() - 1] <= settings_.read.max_pixels) return;
-    fail("the result is {}, and the limit is {} pixels in memory; raise max-pixels if that is meant", to_string(spec),
-         settings_.read.max_pixels);
-  }
-
   std::vector<Image> compute(const Part& part, Item& item, const RunOptions& options = {}) {
     const runtime::Bands bands = plan(part, item, options);
-    for (const Spec& spec : bands.outputs()) check_pixels(spec, spec.rows());
+    for (const Spec& spec : bands.outputs()) check_pixels(spec, spec.rows(), settings_.read.max_pixels);
+    check_temporaries(bands, settings_.read.max_pixels);
     std::vector<Input> inputs;
     for (const Slot slot : part.inputs) {
       const Report::Timer timer(report_, Phase::read);
@@ -350,7 +345,7 @@ class Job {
     for (const Slot slot : part.inputs) count(inputs.emplace_back(item.slots[slot]).spec());
     for (std::size_t i = 0; i < writers.size(); ++i) {
       if (bands.outputs()[i].bytes() == 0 || !writers[i]->takes_bands(bands.outputs()[i])) return false;
-      check_pixels(bands.outputs()[i], 1);
+      check_pixels(bands.outputs()[i], 1, settings_.read.max_pixels);
       count(bands.outputs()[i]);
     }
     // A GPU works best on a whole frame, and the whole frames of a stream must stay when the next one is cut off.
@@ -374,11 +369,11 @@ class Job {
         if (!target.is_shared(item.origin)) (file++)->second->write(target.as_stored(result));
         continue;
       }
-      if (result.spec().dims().rank() != 4)
+      if (result.spec().dims().rank() != (target.has_columns() ? 3 : 4))
         fail<UsageError>("{}: {{box}} is for the patches of regions", target.pattern().text());
       for (std::int64_t box = 0; box < result.spec().rows(); ++box) {
         const std::unique_ptr<io::Writer> writer = target.open(item.origin, box);
-        writer->write(result.item(box));
+        writer->write(target.of_box(result, box));
         writer->finish();
         target.commit(*writer);
       }

@@ -41,7 +41,7 @@ enum class Format : std::uint8_t {
   rgba,
   bgr,
   bgra,
-  // Three channels of `u8`, with an even width and height. `rgb` and `gray` take them.
+  // Three channels of `u8`, with even sizes where pixels share chroma. `rgb` and `gray` take them.
   nv12,  ///< A plane of Y, and one of U and V side by side for each 2x2 pixels.
   i420,  ///< A plane of Y, and one each of U and V for each 2x2 pixels.
   yuyv,  ///< Y U Y V for each two pixels.

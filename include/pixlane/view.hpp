@@ -32,7 +32,7 @@ struct Rect {
 namespace detail {
 PIXLANE_API Spec cropped(const Spec& spec, const Rect& rect);
 PIXLANE_API Spec item_of(const Spec& spec, std::int64_t index);
-PIXLANE_API Spec relabelled(const Spec& spec, Format format);
+PIXLANE_API Spec relabelled(const Spec& spec, std::int64_t stride, Format format);
 PIXLANE_API void check_plane_count(const Spec& spec, std::size_t count);
 }  // namespace detail
 
@@ -117,9 +117,10 @@ class BasicView {
   }
 
   /// The same image with its channels named otherwise, such as `Format::bgr`. With an encoded format, it is the image
-  /// that these rows of `u8` hold: those of NV12 and I420 are half as many again as its height.
+  /// that these rows of `u8` hold: those of NV12 and I420 are half as many again as its height, and those of I420
+  /// have no gaps.
   BasicView with_format(Format format) const {
-    const Spec spec = detail::relabelled(spec_, format);
+    const Spec spec = detail::relabelled(spec_, stride(), format);
     if (is_encoded(format) && format != spec_.format()) return {data(), spec, stride(), memory_};
     BasicView renamed = *this;
     renamed.spec_ = spec;

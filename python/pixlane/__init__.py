@@ -6,6 +6,8 @@
 (480, 640)
 """
 
+import builtins as _builtins
+
 from . import _core
 from ._arrays import DeviceArray as DeviceArray
 from ._arrays import trimmed as trimmed
@@ -49,5 +51,5 @@ from ._pipeline import Pipeline as Pipeline
 
 __version__ = _core.version()
 
-# A script that imports * keeps Python's own `open`.
-__all__ = [name for name in dir() if not name.startswith("_") and name != "open"]
+# A script that imports * keeps Python's own `open`, `TypeError` and the like.
+__all__ = [name for name in dir() if not name.startswith("_") and not hasattr(_builtins, name)]

@@ -1,6 +1,7 @@
 """Reading and writing files. docs/files.md has the details of each format."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ def read(path: Path, *, out: Any = None, frame: int = 0, raw: str = "", max_pixe
     return _core.read(path, _core.ReadOptions(frame, raw, max_pixels), out)
 
 
-def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> list[npt.NDArray[Any]]:
+def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> list[Any]:
     """Reads all pages or frames, as `read` does one."""
     return _core.read_frames(path, _core.ReadOptions(0, raw, max_pixels))
 
@@ -61,8 +62,11 @@ def write(
     icc_profile: bytes = b"",
     frame_rate: str = "25:1",
     signed_bins: bool = False,
+    columns: str | Sequence[str] = (),
 ) -> None:
-    """Writes an image, a batch or histograms. The file appears whole or not at all.
+    """Writes an image, a batch, histograms or tables. The file appears whole or not at all.
+
+    For a picture of histograms, pass `view(cells, format="array")`.
 
     format: "png", "jpeg", "tiff", "bmp", "pnm", "npy", "y4m", "raw", "csv", "json" or "text"; by default by the
         extension.
@@ -73,8 +77,18 @@ def write(
     icc_profile: kept if the format has a place for it and it is for the image's colour space.
     frame_rate: for Y4M, frames to seconds.
     signed_bins: for a picture of histograms, that their bins span 360 degrees.
+    columns: for a table as CSV, JSON or text: its columns' names, or that of the operator that made it, such as
+        "components". Only `float64` is taken for a table without it.
     """
-    _core.write(path, image, format or "", quality, compression, level, subsample, icc_profile, frame_rate, signed_bins)
+    if isinstance(columns, str):
+        known = {info.name: info.columns for info in _core.operators() if info.columns}
+        if columns not in known:
+            raise _errors.ArgumentError(f"columns must be a list of names or one of {list(known)}, not {columns!r}")
+        columns = known[columns]
+    first = image[0] if isinstance(image, (list, tuple)) and image else image
+    is_table = len(columns) > 0 or str(getattr(first, "dtype", "")).endswith("float64")
+    options = (quality, compression, level, subsample, icc_profile, frame_rate, signed_bins)
+    _core.write(path, image, format or "", *options, is_table, columns)
 
 
 class BoxFile(NamedTuple):

@@ -24,6 +24,11 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
         return type_name
     if parameter.kind == "flag":
         return "true" if value else "false"
+    if isinstance(value, _core.Node):
+        hint = "; greater compares two nodes" if name == "threshold" else ""
+        raise _errors.ArgumentError(f"{name}: {parameter.name} must be known beforehand, and cannot be a node{hint}")
+    if name == "remap" and parameter.kind == "choice" and isinstance(value, np.ndarray):
+        raise _errors.ArgumentError("remap takes one map of two channels: pass numpy.dstack([x, y])")
     try:
         numbers = np.asarray(value, np.float64)
     except (TypeError, ValueError):
@@ -33,6 +38,8 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
         numbers = numbers.reshape(-1, numbers.shape[2])
     if numbers is None or numbers.ndim > 2:
         raise _errors.ArgumentError(f"{name}: {parameter.name} must be numbers, in rows of one length, not {value!r}")
+    if parameter.kind == "number" and numbers.size == 1:
+        return numbers.item()
     return (numbers.ravel() if parameter.kind == "list" and 1 in numbers.shape else numbers).tolist()
 
 

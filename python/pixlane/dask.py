@@ -36,6 +36,11 @@ def apply(pipeline: Pipeline | str, *inputs: Any, format: str | None = None, box
         raise _errors.ArgumentError(f"the pipeline takes {pipeline.input_count} input(s), but {len(inputs)} were given")
     if pipeline.takes_boxes != (boxes is not None):
         raise _errors.ArgumentError("the pipeline needs boxes" if boxes is None else "the pipeline takes no boxes")
+    if format is not None and format.lower() not in (*_FORMATS, "bgr", "bgra", "array"):
+        raise _errors.ArgumentError(
+            f"format must name an order of channels, such as 'bgr', not {format!r}. For packed rows, start the "
+            "pipeline with unpack; run YUV frames one by one with dask.delayed"
+        )
     values = [_value_of(array, format) for array in inputs]
     if len({value.array.shape[0] for value in values if value.batched}) > 1:
         raise _errors.ArgumentError("batches must be equally long")

@@ -61,6 +61,11 @@ Labelled label_of(nb::handle object, const Labelled& outer = {}) {
   return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma};
 }
 
+std::optional<std::string_view> format_name(const Labelled& label) {
+  if (!label.format) return std::nullopt;
+  return label.format == Format::unspecified ? "array" : to_string(*label.format);
+}
+
 Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels) {
   const Axes& axes = frame.shape;
   const int first = label.channels_first && axes.rank == 3 ? 1 : 0;
@@ -73,7 +78,7 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
          label.channels_first
              ? "Are its channels last? Then leave out layout='chw'."
              : "For channels first, pass pixlane.view(array, layout='chw'); for a stack of gray frames, "
-               "array[..., None].");
+               "array[..., None]; for histograms, pixlane.view(array, format='array').");
   }
   const Format format = label.format.value_or(Format::unspecified);
   return Spec::image(shape, frame.type, is_encoded(format) ? Format::unspecified : format);
@@ -213,8 +218,11 @@ void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, b
   const std::size_t before = value.views.size();
   for (std::int64_t i = 0; i < (rank == 4 ? array.shape[0] : 1); ++i) {
     const std::optional<View> view = (rank == 4 ? array[i] : array).view(spec, label.channels_first);
+    // Each row of the array holds two of I420's chroma, which no one stride reaches if there are gaps.
+    const bool splits_rows = label.format == Format::i420 && !label.chroma.is_valid();
+    const bool reaches = view && (!splits_rows || view->stride() == view->spec().row_bytes());
     // The frames of a batch must also have one layout.
-    if (view && (value.views.empty() || view->spec().layout() == value.views[0].spec().layout())) {
+    if (reaches && (value.views.empty() || view->spec().layout() == value.views[0].spec().layout())) {
       value.views.push_back(encoded ? encoded_view(*view, label) : *view);
       continue;
     }
@@ -254,13 +262,11 @@ View Arrays::table(nb::handle object) {
 
 View Arrays::result_table(nb::handle object) {
   const Array array = adopt(object);
-  const bool fits = array.type == f64 && array.shape.rank == 2;
-  const std::optional<View> view =
-      fits ? array.view(Spec::table(array.shape[0], array.shape[1], f64), false) : std::nullopt;
-  if (!view)
-    fail<TypeError>("a table is rows of float64 side by side, but this array is {} of {}", text_of(array.shape),
-                    to_string(array.type));
-  return *view;
+  const Axes& axes = array.shape;
+  if (axes.rank != 2 && axes.rank != 3) fail("a table has 2 axes, and those of patches 3, not {}", text_of(axes));
+  const std::optional<View> view = array.view(
+      axes.rank == 2 ? Spec::table(axes[0], axes[1], array.type) : Spec::array(Dims(axes.span()), array.type), false);
+  return view ? *view : result_table(helper("packed")(object, false, false));
 }
 
 Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) {
@@ -367,7 +373,18 @@ void bind_arrays(nb::module_& module) {
             new (self) Labelled{std::move(array), parsed, channels_first, chroma.is_none() ? nb::object() : chroma};
           },
           nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"), nb::arg("chroma") = nb::none())
-      .def_ro("array", &Labelled::array);
+      .def_ro("array", &Labelled::array)
+      .def_prop_ro("format", format_name)
+      .def("__repr__",
+           [](const Labelled& self) {
+             return nb::str("<pixlane.View {} format={} layout={}>")
+                 .format(nb::getattr(self.array, "shape", nb::str("of a list")), format_name(self),
+                         self.channels_first ? "chw" : "hwc");
+           })
+      .def("__reduce__", [](const Labelled& self) {
+        return nb::make_tuple(nb::type<Labelled>(), nb::make_tuple(self.array, format_name(self), self.channels_first,
+                                                                   self.chroma.is_valid() ? self.chroma : nb::none()));
+      });
 
   module.def("empty", [](const std::vector<std::int64_t>& shape, std::string_view type, int memory,
                          std::string_view device_name) {

@@ -86,7 +86,7 @@ class Arrays {
   Value input(nb::handle object, bool any_channels = false);
   /// A table of boxes.
   View table(nb::handle object);
-  /// A table that a pipeline has written.
+  /// A table that a pipeline has written, or those of patches.
   View result_table(nb::handle object);
   /// The caller's memory for `specs`, in `form` unless it is a list or a View.
   Value output(nb::handle object, std::span<const Spec> specs, Form form);

@@ -51,12 +51,11 @@ void Call::set_outputs(nb::handle out) {
   const Frames frames = first_batch == values_.end() ? Frames::single : first_batch->form.frames;
   nb::list results = several ? nb::list() : nb::steal<nb::list>(nb::handle());
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    const Spec first = specs[i].specs.empty() ? Spec() : specs[i].specs.front();
     const graph::Operator* op = pipeline_.outputs()[i].data().op;
     const bool planar = op != nullptr && op->layout == Layout::planar;
     Form form{specs[i].scope == Scope::frame ? frames : Frames::single, planar || values_.front().form.channels_first,
               planar};
-    if (allocated_ && first.kind() == Kind::table) {
+    if (allocated_ && op != nullptr && op->has_spare_rows) {
       // Each frame's table has a length of its own.
       if (form.frames == Frames::stacked) form.frames = Frames::list;
       tables_out_.push_back(i);

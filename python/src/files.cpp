@@ -10,6 +10,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "io/writer.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -43,9 +44,18 @@ nb::object read_one(const Path& path, const ReadOptions& options, nb::handle out
   return nb::borrow(out);
 }
 
-void write_all(const Path& path, nb::handle image, const WriteOptions& options) {
+Value tables_in(nb::handle object, Arrays& arrays) {
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) return {{}, {arrays.result_table(object)}, {}};
+  Value value{{Form::Frames::list}, {}, {}};
+  for (const nb::handle table : object) value.views.push_back(arrays.result_table(table));
+  return value;
+}
+
+void write_all(const Path& path, nb::handle image, bool is_table, const WriteOptions& options) {
   Arrays arrays;
-  Value value = arrays.input(image, true);
+  // Where arrays are drawn, one with many channels is more likely a mistake than histograms.
+  const bool holds_arrays = io::codec_to_write(path, options).holds_arrays;
+  Value value = is_table && holds_arrays ? tables_in(image, arrays) : arrays.input(image, holds_arrays);
   // Stacked histograms are the patches of one array.
   if (value.form.frames == Form::Frames::stacked && value.views[0].spec().kind() == Kind::array) {
     value = arrays.input(helper("packed")(nb::getattr(image, "array", image), false, false), true);
@@ -80,8 +90,8 @@ void bind_files(nb::module_& module) {
       "write",
       [](const Path& path, nb::handle image, std::string_view format, int quality, const std::string& compression,
          int level, std::optional<bool> subsample, const nb::bytes& profile, const std::string& frame_rate,
-         bool signed_bins) {
-        write_all(path, image,
+         bool signed_bins, bool is_table, const std::vector<std::string>& columns) {
+        write_all(path, image, is_table,
                   {.format = format.empty() ? std::nullopt : std::optional(parse_file_format(format)),
                    .quality = quality,
                    .compression = compression,
@@ -89,10 +99,11 @@ void bind_files(nb::module_& module) {
                    .subsample = subsample,
                    .icc_profile = {profile.c_str(), profile.size()},
                    .frame_rate = frame_rate,
-                   .signed_bins = signed_bins});
+                   .signed_bins = signed_bins,
+                   .columns = columns});
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-      nb::arg());
+      nb::arg(), nb::arg(), nb::arg());
   module.def("read_boxes", [](const Path& path, bool corners) {
     const BoxFile file = read_boxes(path, corners ? BoxFormat::xyxy : BoxFormat::xywh);
     return nb::make_tuple(file.boxes, file.frames, file.lines);

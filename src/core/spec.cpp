@@ -110,14 +110,27 @@ std::string to_string(const Spec& spec) {
 Type parse_type(std::string_view name) { return parse_name<Type>("sample type", name, type_names); }
 
 Format parse_format(std::string_view name) {
-  const std::string lower = lower_case(name);
+  std::string lower = lower_case(name);
   // The order of a sensor's colours is an argument of `demosaic`, and makes no difference to the packing.
   for (const std::string_view bayer : {"bayerrg", "bayergr", "bayergb", "bayerbg"}) {
-    if (!lower.starts_with(bayer)) continue;
-    const auto* found = std::ranges::find(format_names, "mono" + lower.substr(bayer.size()));
-    if (found != format_names.end()) return static_cast<Format>(found - format_names.begin());
+    if (lower.starts_with(bayer)) lower.replace(0, bayer.size(), "mono");
   }
-  return parse_name<Format>("pixel format", name, format_names);
+  // Other names of GenICam's and ffmpeg's.
+  constexpr std::array<std::pair<std::string_view, Format>, 7> aliases{{{"mono8", Format::gray},
+                                                                        {"rgb8", Format::rgb},
+                                                                        {"bgr8", Format::bgr},
+                                                                        {"rgba8", Format::rgba},
+                                                                        {"bgra8", Format::bgra},
+                                                                        {"yuv422_8", Format::yuyv},
+                                                                        {"yuyv422", Format::yuyv}}};
+  for (const auto& [alias, format] : aliases) {
+    if (lower == alias) return format;
+  }
+  if (lower == "mono10" || lower == "mono12" || lower == "mono14" || lower == "mono16") {
+    fail("{} is not packed: give its samples as u16, with no format", name);
+  }
+  const bool is_known = std::ranges::count(format_names, lower) > 0;
+  return parse_name<Format>("pixel format", is_known ? lower : name, format_names);
 }
 
 }  // namespace pixlane

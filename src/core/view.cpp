@@ -32,7 +32,7 @@ Spec detail::item_of(const Spec& spec, std::int64_t index) {
   return Spec::array(Dims(std::span(dims.begin() + 1, dims.end())), spec.type(), spec.format());
 }
 
-Spec detail::relabelled(const Spec& spec, Format format) {
+Spec detail::relabelled(const Spec& spec, std::int64_t stride, Format format) {
   if (format == spec.format() && is_encoded(format)) return spec;
   if (is_encoded(spec.format())) fail("{} cannot be read as {}", to_string(spec), to_string(format));
   if (!is_encoded(format)) return Spec::image(spec.shape(), spec.type(), format, spec.layout());
@@ -46,6 +46,10 @@ Spec detail::relabelled(const Spec& spec, Format format) {
   const bool has_chroma_rows = format == Format::nv12 || format == Format::i420;
   if (has_chroma_rows && spec.rows() % 3 != 0) {
     fail("{} takes three rows for each two of the image, so it cannot have {}", to_string(format), spec.rows());
+  }
+  if (format == Format::i420 && stride != spec.row_bytes()) {
+    fail("i420 in one block has no gaps between its rows, but these have {} bytes and a stride of {}; give each plane",
+         spec.row_bytes(), stride);
   }
   return Spec::encoded(has_chroma_rows ? spec.rows() / 3 * 2 : spec.rows(),
                        spec.row_bytes() / group.bytes * group.across, format);

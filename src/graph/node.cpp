@@ -34,6 +34,7 @@ class ArgumentCheck {
       case ParameterKind::matrix:
         if (auto* rows = std::get_if<Matrix>(&value)) return matrix(std::move(*rows));
         if (auto* row = std::get_if<std::vector<double>>(&value)) return matrix({std::move(*row)});
+        if (parameter_.words.empty()) refuse("rows of numbers such as [[1, 2], [3, 4]]", value);
         return word(value, parameter_.words, "rows of numbers such as [[1, 2], [3, 4]], or ");
     }
     fail<InternalError>("{}: {} has no kind", info_.name, parameter_.name);
@@ -55,8 +56,12 @@ class ArgumentCheck {
   double number(const Argument& value) const {
     const bool whole = parameter_.kind == ParameterKind::integer;
     const double* given = std::get_if<double>(&value);
-    if (given == nullptr || (whole && *given != std::floor(*given)))
-      refuse(whole ? "a whole number" : "a number", value);
+    if (given == nullptr || (whole && *given != std::floor(*given))) {
+      const auto rows = std::ranges::find(info_.parameters, ParameterKind::matrix, &ParameterInfo::kind);
+      const bool is_misplaced = std::holds_alternative<Matrix>(value) && rows != info_.parameters.end();
+      refuse(whole ? "a whole number" : "a number", value,
+             is_misplaced ? fmt::format("; give it as {}=", rows->name) : "");
+    }
     if (*given < parameter_.min || *given > parameter_.max) {
       refuse(std::isinf(parameter_.max) ? fmt::format("at least {}", parameter_.min)
                                         : fmt::format("from {} to {}", parameter_.min, parameter_.max),

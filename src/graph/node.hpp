@@ -55,6 +55,8 @@ struct Operator {
   Expansion::Value (*expand)(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) = nullptr;
   /// Whether it takes YUV. It is then given the image's planes as its inputs, each with the image's format.
   bool takes_yuv = false;
+  /// Whether its table has rows to spare, which `trimmed` finds.
+  bool has_spare_rows = false;
   /// How the result is allocated. Only an output may be planar.
   Layout layout = Layout::interleaved;
 };

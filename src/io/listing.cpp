@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "core/fail.hpp"
 #include "io/codec.hpp"
 #include "io/samples.hpp"
 
@@ -20,7 +21,12 @@ class ListingEncoder : public Encoder {
     // The last axis is spread over the columns, and each other axis has a column of its own.
     places_.assign(dims.begin(), dims.end() - (dims.rank() > 1 ? 1 : 0));
     values_ = dims.rank() > 1 ? dims[dims.rank() - 1] : 1;
+    const std::size_t columns_before = names_.size();
     name_columns(spec);
+    if (frame_ > 0 && Style != FileFormat::json && names_.size() != columns_before) {
+      fail("frame {} needs {} columns, and those before it {}; give each a file of its own, or write .json", frame_,
+           names_.size(), columns_before);
+    }
     if (frame_ > 0) return;
     std::string header = Style == FileFormat::json ? "[" : "";
     for (std::size_t i = 0; Style != FileFormat::json && i < names_.size(); ++i) append(header, i, names_[i]);

@@ -72,8 +72,6 @@ bool set_raw_pixels(VideoFormat& video, std::string_view name) {
       {"bgra64", Format::bgra, u16},
       {"rgbf32", Format::rgb, f32},
   }};
-  if (name == "yuyv422" || name == "yuv422_8") name = "yuyv";
-  if (name == "rgb8" || name == "bgr8" || name == "rgba8" || name == "bgra8") name.remove_suffix(1);
   // GenICam's samples of over 8 bits take two bytes, unless the name goes on.
   const bool is_bayer = name.size() > 7 && name.starts_with("bayer");
   if (const auto bits = parse_integer(name.substr(is_bayer ? 7 : std::min<std::size_t>(4, name.size())));
@@ -83,7 +81,7 @@ bool set_raw_pixels(VideoFormat& video, std::string_view name) {
   }
   video.big_endian = name.ends_with("be");
   if (video.big_endian || name.ends_with("le")) name.remove_suffix(2);
-  if (name.starts_with("yuv")) {
+  if (name.starts_with("yuv") && name != "yuv422_8") {
     const bool full_range = name.starts_with("yuvj");
     return !video.big_endian && set_yuv(video, name.substr(full_range ? 4 : 3), full_range);
   }

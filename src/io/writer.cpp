@@ -72,8 +72,10 @@ void Writer::check(const Spec& spec) const {
                         formats_that([](const Codec& codec) { return codec.many_frames; }));
   }
   if (first_ && codec_.frames_alike && !alike(*first_, spec)) {
-    fail("{}: the frames of one {} file must be alike, but the first is {} and this one {}", path_, codec_.title,
-         to_string(*first_), to_string(spec));
+    fail(
+        "{}: the frames of one {} file must be alike, but the first is {} and this one {}; give each a file of its "
+        "own{}",
+        path_, codec_.title, to_string(*first_), to_string(spec), spec.kind() == Kind::table ? ", or write .csv" : "");
   }
   const auto has_type = [&](const Codec& codec) { return std::ranges::count(codec.types, spec.type()) > 0; };
   if (!has_type(codec_)) {

@@ -48,9 +48,9 @@ constexpr std::string_view details =
 their first pixels along the rows; the background has none. The centroid is the mean of the pixels' indices. These are the
 numbers of OpenCV's `connectedComponentsWithStats`, whose order differs.
 
-The table is allocated before its length is known. More components than `limit` are an error that says how many there are.
-After `regions` each patch keeps all its rows, as `Pipeline::run` leaves them: those not in use are zero, and if there are
-too few, the first cell is minus the number needed.)";
+The table is allocated before its length is known, with `limit` rows, or as many as the image can have components if that
+is fewer. More components than `limit` are an error that says how many there are. After `regions` each patch keeps all its
+rows, and those not in use are zero.)";
 
 }  // namespace
 
@@ -84,7 +84,8 @@ Family components_family() {
                 .columns = {"area", "x", "y", "width", "height", "centroid_x", "centroid_y"}},
        .kind = graph::StageKind::image_reduction,
        .check = check,
-       .resolve = resolve},
+       .resolve = resolve,
+       .has_spare_rows = true},
       {.info = {.name = "label",
                 .summary = "Gives each pixel the number of its connected component.",
                 .details =

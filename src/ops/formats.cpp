@@ -41,6 +41,14 @@ YuvToRgb::Weights weights_for(YuvMatrix matrix, YuvRange range) {
 
 Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
   const graph::Element input = steps.element(in[0]);
+  const auto matrix = node.choice<YuvMatrix>("matrix");
+  const auto range = node.choice<YuvRange>("range");
+  if (!is_yuv(input.format) && (matrix != YuvMatrix::bt601 || range != YuvRange::limited)) {
+    fail<TypeError>(
+        "rgb: matrix and range are for nv12, i420 or yuyv, not {}. Y4M and yuv420p are read as RGB, by BT.601; for "
+        "another standard, read raw frames as i420",
+        to_string(input.format));
+  }
   if (input.format == Format::rgb) return in[0];
   const graph::Element output{.type = input.type, .format = Format::rgb, .channels = 3};
   if (!is_yuv(input.format)) {
@@ -53,7 +61,7 @@ Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::v
   auto stage = std::make_shared<YuvToRgb>();
   stage->output = output;
   stage->format = input.format;
-  stage->weights = weights_for(node.choice<YuvMatrix>("matrix"), node.choice<YuvRange>("range"));
+  stage->weights = weights_for(matrix, range);
   stage->work = 10;
   return steps.add(stage, in);
 }
@@ -110,7 +118,8 @@ the full range, `u = U - 128` and `v = V - 128`, each channel is `(weights . (y,
 weights are the standard's times 2^20, rounded. The defaults have OpenCV's weights, and give the bytes of its `cvtColor`.
 HD video is usually `bt709`, and JPEG's YUV is `full`.
 
-Other images come out as RGB too: gray is repeated, BGR is turned round, and alpha is dropped.)";
+Other images come out as RGB too: gray is repeated, BGR is turned round, and alpha is dropped. For them `matrix` and
+`range` must keep their defaults.)";
 
 constexpr std::string_view unpack_details =
     R"(The formats are GenICam's, and the result is `u16` from 0 to 1023 or 4095. A Bayer format is packed as the `Mono` one of the

@@ -83,7 +83,8 @@ Family mix_family() {
                 .details =
                     "Channels count from 0 in the order of memory, whatever they are called, and their samples "
                     "are copied. A result of three or four channels is called BGR if the input is, and else RGB. "
-                    "So `[2, 1, 0]` swaps red and blue, and `[0, 0, 0]` makes colour from gray.",
+                    "So `[2, 1, 0]` swaps red and blue, and `[0, 0, 0]` makes colour from gray. "
+                    "To turn BGR into RGB for the stages after it, use `rgb`, which also renames the channels.",
                 .example = "select_channels([2, 1, 0])",
                 .types = {u8, u16, i16, u32, f32},
                 .parameters = {{.name = "channels",

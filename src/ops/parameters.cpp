@@ -88,8 +88,9 @@ graph::Element common_element(const graph::NodeData& node, const graph::Operands
   };
   for (const graph::Element& other : in.elements) {
     if (other.with_type(in[0].type) != in[0]) {
-      fail<TypeError>("{}: the inputs must have the same channels, but one is {} and the other {}", node.op->info.name,
-                      name(in[0]), name(other));
+      const bool is_mask = std::minmax(in[0].format, other.format) == std::minmax(Format::gray, Format::rgb);
+      fail<TypeError>("{}: the inputs must have the same channels, but one is {} and the other {}{}",
+                      node.op->info.name, name(in[0]), name(other), is_mask ? "; put rgb after the gray one" : "");
     }
   }
   return in[0];

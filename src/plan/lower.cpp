@@ -4,6 +4,7 @@
 
 #include "core/encoding.hpp"
 #include "core/fail.hpp"
+#include "core/samples.hpp"
 #include "core/words.hpp"
 #include "ops/channels.hpp"
 #include "ops/formats.hpp"
@@ -26,8 +27,11 @@ void check_operand(const graph::Operator& op, const Element& element) {
   std::vector<std::string_view> names;
   names.reserve(op.info.types.size());
   for (const Type type : op.info.types) names.push_back(to_string(type));
-  fail<TypeError>("{} takes {}, not {}: add convert({}) before it", op.info.name, one_of(names),
-                  to_string(element.type), names.back());
+  const Type widest = op.info.types.back();
+  const bool narrows = is_integer(widest) && (!is_integer(element.type) || size_of(widest) < size_of(element.type));
+  fail<TypeError>("{} takes {}, not {}: add convert({}{}){} before it", op.info.name, one_of(names),
+                  to_string(element.type), names.back(), narrows ? ", scale=..." : "",
+                  widest == u8 ? " or threshold(...)" : "");
 }
 
 Scope scope_after(const graph::Operator& op, Scope finest_input) {

@@ -22,6 +22,8 @@ class Bands {
   const plan::Program& program() const { return *call_.program; }
   /// The whole outputs.
   const std::vector<Spec>& outputs() const { return outputs_; }
+  /// The pixels of a value, and of all its patches if it has them.
+  std::int64_t pixels(plan::ValueId id) const { return call_.size(id).pixels() * call_.instances(id); }
   /// The stage that keeps the pipeline from running in bands, or "". The rest of this class needs there to be none.
   std::string obstacle() const;
 

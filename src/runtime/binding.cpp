@@ -16,8 +16,16 @@ std::string name_of(std::size_t input, const Input& argument, std::size_t frame)
   return argument.is_batch() ? fmt::format("frame {} of in{}", frame, input) : fmt::format("in{}", input);
 }
 
+/// Rows x channels, as `histogram` gives them.
+bool is_rows(const Spec& spec) { return spec.kind() == Kind::array && spec.dims().rank() == 2; }
+
+Shape shape_of(const Spec& spec) { return is_rows(spec) ? Shape{spec.dims()[0], 1, spec.dims()[1]} : spec.shape(); }
+
 plan::Signature::Input signature_of(const Spec& spec, bool is_batch) {
-  return {{spec.kind(), spec.type(), spec.format(), static_cast<int>(spec.shape().channels)}, spec.layout(), is_batch};
+  const graph::Axes axes = is_rows(spec) ? graph::Axes::rows : graph::Axes::all;
+  return {{spec.kind(), spec.type(), spec.format(), static_cast<int>(shape_of(spec).channels), axes},
+          spec.layout(),
+          is_batch};
 }
 
 plan::Signature::Input check_input(std::size_t index, const Input& input) {
@@ -26,7 +34,7 @@ plan::Signature::Input check_input(std::size_t index, const Input& input) {
   for (std::size_t frame = 0; frame < input.size(); ++frame) {
     const Spec spec = input[frame].spec();
     if (spec.bytes() == 0) fail("{} is empty: {}", name_of(index, input, frame), to_string(spec));
-    if (spec.dims().rank() != 3 || spec.shape().channels > 65536) {
+    if ((spec.dims().rank() != 3 && !is_rows(spec)) || shape_of(spec).channels > 65536) {
       fail<TypeError>("{} must be an image, or an array of rows x columns x channels, not {}; pass patches as a batch",
                       name_of(index, input, frame), to_string(spec));
     }
@@ -100,7 +108,7 @@ void Binding::measure(const plan::Program& program, std::span<const Input> input
     }
     const Input& input = inputs[static_cast<std::size_t>(source->index)];
     for (std::size_t frame = 0; frame < input.size(); ++frame) {
-      const Shape shape = input[frame].shape();
+      const Shape shape = shape_of(input[frame].spec());
       call_.sizes[call_.slot(id, static_cast<std::int64_t>(frame))] = {shape.height / program[id].element.down,
                                                                        shape.width / program[id].element.across};
     }
@@ -129,8 +137,10 @@ void Binding::measure_stage(ValueId id) {
     }
     for (std::size_t i = 0; const ValueId other : value.inputs) {
       if (stage.reads_whole(i++) || call_.image_size(other, frame) == size) continue;
-      fail("{}: the inputs must have one size, but one is {} and the other {}{}", value.label, to_string(size),
-           to_string(call_.image_size(other, frame)), in_frame());
+      const bool is_level = std::min(size.pixels(), call_.image_size(other, frame).pixels()) == 1;
+      fail("{}: the inputs must have one size, but one is {} and the other {}{}{}", value.label, to_string(size),
+           to_string(call_.image_size(other, frame)), in_frame(),
+           is_level ? "; give a level as a number, or compute it in the same pipeline" : "");
     }
     if (const std::string why = stage.refuse_size(call_.image_size(value.inputs[0], frame)); !why.empty()) {
       fail("{}: {}{}", value.label, why, in_frame());

@@ -36,11 +36,11 @@ std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> 
   return results;
 }
 
-void trim_tables(std::vector<Result>& results, Stream stream) {
-  for (Result& result : results) {
-    for (Image& image : result.images) {
-      if (image.spec().kind() == Kind::table) image = {trimmed(image, stream), image.owner()};
-    }
+void trim_tables(const Pipeline& pipeline, std::vector<Result>& results, Stream stream) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const graph::Operator* op = pipeline.outputs()[i].data().op;
+    if (op == nullptr || !op->has_spare_rows) continue;
+    for (Image& image : results[i].images) image = {trimmed(image, stream), image.owner()};
   }
 }
 
@@ -78,7 +78,7 @@ void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& o
 std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
   std::vector<Result> results = allocate_results(*engine_, inputs, options, false);
   run(inputs, std::vector<Output>(results.begin(), results.end()), options);
-  trim_tables(results, options.stream);
+  trim_tables(*this, results, options.stream);
   return results;
 }
 
@@ -87,7 +87,7 @@ Image Pipeline::operator()(const Input& input, const RunOptions& options) const 
   std::vector<Result> results = allocate_results(*engine_, {input}, options, false);
   if (results[0].scope == Scope::frame) fail("the pipeline gives an image for each frame: call evaluate or run");
   run({input}, {results[0]}, options);
-  trim_tables(results, options.stream);
+  trim_tables(*this, results, options.stream);
   return std::move(results[0].images[0]);
 }
 

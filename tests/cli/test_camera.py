@@ -79,3 +79,45 @@ def test_genicams_names(name, width):
     command("run", "in", "a.raw", "--raw", f"{width}x4:{name}", "-o", "a.png")
     packed = name.endswith("p")
     assert_same(pl.read("a.png"), pl.unpack(pl.view(data, format=name)) if packed else data.view(f"u{30 // width}"))
+
+
+def test_a_raw_dark_frame_beside_raw_frames():
+    frame, dark = noise((2, 4, 30))
+    frame.tofile("a.raw")
+    dark.tofile("dark.bin")
+    pl.write("dark.png", pl.unpack(dark, "Mono12p"))
+    for name in ("dark.bin", "dark.png"):
+        command("run", "subtract(in0, in1)", "a.raw", "--raw", "20x4:Mono12p", "--in1", name, "-o", "a.png")
+        assert_same(pl.read("a.png"), pl.subtract(pl.unpack(frame, "Mono12p"), pl.read("dark.png")))
+
+
+def test_each_box_can_have_a_table_of_its_own(masks):
+    Path("boxes.csv").write_text("0,0,4,2\n2,0,1,2\n")
+    common = ("a.png", "--boxes", "boxes.csv", "-o", "{box}.npy")
+    command("run", "regions(4, 2) | components", *common)
+    assert_same(np.load("0.npy"), pl.components(MASK))
+    assert np.load("1.npy").shape == (0, 7)
+    assert "limit=2" in command("run", "regions(4, 2) | components(limit=1)", *common[:3], status=1).stderr
+
+
+def test_the_mean_of_histograms(masks):
+    text = "histogram(2, high=10) | convert(f32) | mean_frames | multiply(2)"
+    command("run", text, *masks[:2], "-o", "h.npy")
+    assert_same(np.load("h.npy"), np.float32([[12], [4]]))
+
+
+def test_a_printed_table_and_the_report_are_each_json(masks):
+    result = command("run", "stats", "a.png", "--json")
+    assert json.loads(result.stdout)[0]["count"] == 8
+    assert json.loads(result.stderr)["frames"] == 1
+
+
+def test_a_listing_is_never_ragged(masks):
+    pl.write("colour.png", noise((2, 2, 3)))
+    assert "needs 5 columns" in command("run", "histogram", "a.png", "colour.png", "-o", "h.csv", status=1).stderr
+
+
+def test_values_between_passes_count_towards_the_limit(masks):
+    text = "resize(200, 200) | threshold(otsu) | stats"
+    assert "40000 pixels" in command("run", text, "a.png", "--max-pixels", 39999, status=1).stderr
+    command("run", text, "a.png", "--max-pixels", 40000)

@@ -19,7 +19,8 @@ void* counted(std::size_t bytes, std::size_t alignment) {
 
 }  // namespace
 
-// The other forms call these.
+// The other forms call these, except under a sanitizer.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept { return counted(bytes, 1); }
 void* operator new(std::size_t bytes) { return counted(bytes, 1); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return counted(bytes, static_cast<std::size_t>(alignment));

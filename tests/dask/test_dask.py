@@ -146,3 +146,9 @@ def test_a_cluster_of_processes_survives_the_death_of_a_worker(tmp_path):
     assert int(Path(death).read_text()) in workers - {os.getpid()}
     for result, expected in zip(results, pipeline(frames), strict=True):
         assert_same(result, expected)
+
+
+@pytest.mark.parametrize("name", ["nv12", "BayerRG12p", "nonsense"])
+def test_a_format_that_would_be_ignored_is_refused(name):
+    with pytest.raises(ValueError, match=f"not '{name}'"):
+        apply("rgb", np.zeros((6, 6), "uint8"), format=name)

@@ -67,6 +67,13 @@ TEST(Tables, AreTrimmedWhenAllocatedAndOnRequest) {
   EXPECT_THROW(Pipeline(components(input(), {.limit = 1}))(mask), ArgumentError);
 }
 
+TEST(EncodedViews, I420InOneBlockHasNoGaps) {
+  const Image bytes({12, 20}, u8);
+  EXPECT_EQ(bytes.with_format(Format::i420).height(), 8);
+  EXPECT_EQ(bytes.crop({0, 0, 10, 12}).with_format(Format::nv12).stride(1), 20);
+  EXPECT_THROW(bytes.crop({0, 0, 10, 12}).with_format(Format::i420), ArgumentError);
+}
+
 TEST(EncodedViews, AreCroppedAndCopiedPlaneByPlane) {
   Random random("encoded views");
   const Pipeline to_rgb(rgb(input()), {.device = cpu()});

@@ -1,5 +1,7 @@
 """YUV, packed samples and a network's floats, against OpenCV and NumPy."""
 
+import pickle
+
 import cv2
 import numpy as np
 import pytest
@@ -26,6 +28,20 @@ def test_each_standard_is_within_a_level(matrix, red, blue, range, black, white,
     r, b = y + 2 * (1 - red) * v, y + 2 * (1 - blue) * u
     expected = np.clip(255 * np.dstack([r, (y - red * r - blue * b) / (1 - red - blue), b]), 0, 255)
     assert np.abs(pl.rgb(pl.view(NV12, format="nv12"), matrix, range) - expected).max() < 0.8
+
+
+@pytest.mark.parametrize("name", ["nv12", "i420"])
+def test_yuv_rows_may_have_gaps_or_run_upwards(name):
+    for rows in (np.pad(NV12, ((0, 0), (4, 6)))[:, 4:-6], NV12[::-1]):
+        assert_same(pl.rgb(pl.view(rows, format=name)), pl.rgb(pl.view(rows.copy(), format=name)))
+
+
+def test_a_view_knows_genicams_names_and_pickles():
+    names = {"Mono8": "gray", "BayerGB8": "gray", "BGR8": "bgr", "YUV422_8": "yuyv", "array": "array", None: None}
+    assert {name: pl.view(NV12, format=name).format for name in names} == names
+    view = pl.view(NV12[:40], format="nv12", chroma=NV12[40:])
+    assert repr(view) == "<pixlane.View (40, 86) format=nv12 layout=hwc>"
+    assert_same(pl.rgb(pickle.loads(pickle.dumps(view))), pl.rgb(view))
 
 
 def test_planes_may_lie_apart_and_frames_be_a_batch():
@@ -74,6 +90,18 @@ def test_an_accumulator_unpacks_its_frames(window):
         (lambda: pl.unpack(pl.view(NV12, format="Mono12p")), "multiple of 3 bytes"),
         (lambda: pl.unpack(NV12, "Mono10p"), "multiple of 5 bytes"),
         (lambda: pl.Accumulator().add(pl.view(NV12, format="nv12")), "through rgb or gray"),
+        (lambda: pl.rgb(noise((4, 4, 3)), "bt709"), "are for nv12, i420 or yuyv, not rgb"),
+        (lambda: pl.view(NV12, format="BayerRG12"), "give its samples as u16"),
+        (lambda: pl.write("a.tif", noise((10, 48, 64), "uint16")), "for a stack of gray frames"),
+        (lambda: pl.normalize_blocks(pl.orientation_histogram(NV12)), "format='array'"),
+        (lambda: pl.warp(NV12, "sharpen"), r"\]\], not sharpen"),
+        (lambda: pl.erode(NV12, np.ones((3, 3))), "give it as shape="),
+        (lambda: pl.remap(NV12, NV12, NV12), "dstack"),
+        (lambda: pl.multiply(noise((60, 86, 3)), NV12), "put rgb after the gray one"),
+        (lambda: pl.greater(NV12, pl.otsu(NV12)), "give a level as a number"),
+        (lambda: pl.threshold(pl.input(), pl.otsu(pl.input())), "greater compares"),
+        (lambda: pl.otsu(NV12.astype("float32")), r"convert\(u16, scale="),
+        (lambda: pl.label(NV12.astype("uint16")), "or threshold"),
         (lambda: pl.unpack(NV12), "give their format"),
         (lambda: pl.normalize(NV12, 123.675, 58.395), "add white=1"),
         (lambda: pl.normalize(NV12, [0.5] * 3, 1), "3 numbers, and the image 1"),

@@ -1,12 +1,14 @@
 """Histograms, statistics and components, against OpenCV, NumPy and SciPy."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import pixlane as pl
-from helpers import assert_same, noise, samples, scene
+from helpers import assert_same, command, noise, samples, scene
 
 
 @pytest.mark.parametrize(
@@ -71,3 +73,26 @@ def test_a_table_has_only_its_rows_and_says_when_it_is_too_short():
     out = pl.components(np.eye(6, dtype="uint8"), out=np.ones((9, 7)))
     assert pl.trimmed(out).tolist() == [[6, 0, 0, 6, 6, 2.5, 2.5]]
     assert not out[1:].any()
+
+
+def test_a_patch_with_too_many_components_is_an_error():
+    dots = np.tile(np.uint8([[1, 0], [0, 0]]), (9, 9))
+    with pytest.raises(ValueError, match="needs 16 rows"):
+        pl.Pipeline("regions(8, 8) | components(limit=2)")(dots, boxes=[[1, 1, 1, 1], [0, 0, 8, 8]])
+    tables = pl.Pipeline("regions(8, 8) | components")(dots, boxes=[[1, 1, 1, 1], [0, 0, 8, 8]])
+    assert tables[..., 0].tolist() == [[0] * 16, [1] * 16]
+
+
+def test_a_level_from_otsu_can_be_a_threshold():
+    image = noise((40, 50))
+    assert_same(pl.threshold(image, pl.otsu(image)), pl.threshold(image, "otsu"))
+
+
+def test_tables_are_written_as_the_command_writes_them():
+    pl.write("a.png", mask := pl.threshold(noise((20, 30)), 200))
+    for name in ("components", "stats", "histogram"):
+        table = pl.Pipeline(name)(mask)
+        pl.write("t.csv", [table, np.asfortranarray(table)], columns=name)
+        assert Path("t.csv").read_bytes() == command("run", name, "a.png", "a.png", "--format", "csv").stdout
+        pl.write("t.npy", table)
+        assert_same(np.load("t.npy"), table)

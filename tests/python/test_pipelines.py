@@ -253,3 +253,8 @@ print(next(results).shape)
 def test_the_module_is_the_command():
     code = "import sys; from pixlane.__main__ import main; sys.argv[1:] = ['--version']; sys.exit(main())"
     assert python(code) == f"pixlane {pl.__version__}\n"
+
+
+def test_importing_all_hides_none_of_pythons_own_names():
+    assert "canny" in pl.__all__
+    assert {"open", "input", "filter", "TypeError", "MemoryError"}.isdisjoint(pl.__all__)

@@ -1,23 +1,28 @@
-// Jumping between stacks looks like corruption to the fortified longjmp.
-#undef _FORTIFY_SOURCE
-
 #include "threads.hpp"
 
 #include <ucontext.h>
 
 #include <array>
-#include <csetjmp>
 #include <cstddef>
 #include <deque>
 
-// NOLINTBEGIN(cert-err52-cpp): swapcontext makes a system call at every switch
 namespace pixlane::emulator {
 namespace {
 
 constexpr unsigned warp_size = 32;
 
+/// For the compiler's own jumps. swapcontext makes a system call at every switch, and the C library's longjmp takes a
+/// jump between stacks for corruption when it is fortified or sanitized.
+using Place = std::array<void*, 5>;
+
+[[gnu::noinline]] void jump_to(Place& place) { __builtin_longjmp(place.data(), 1); }
+
+[[gnu::noinline]] void switch_places(Place& from, Place& to) {
+  if (__builtin_setjmp(from.data()) == 0) jump_to(to);
+}
+
 struct Fibre {
-  std::jmp_buf resume;
+  Place resume;
   bool running;
   unsigned exchanges;
   std::array<std::byte, 256 << 10> stack;
@@ -38,7 +43,7 @@ struct State {
   std::deque<Fibre> fibres;
   std::array<Warp, warp_size> warps;
   Barrier barrier;
-  std::jmp_buf scheduler;
+  Place scheduler;
   Block block;
   const Kernel* kernel;
   const void* argument;
@@ -48,9 +53,7 @@ State& state = *new State{};
 
 Fibre& self() { return state.fibres[state.block.thread.x]; }
 
-void yield() {
-  if (_setjmp(self().resume) == 0) _longjmp(state.scheduler, 1);
-}
+void yield() { switch_places(self().resume, state.scheduler); }
 
 void wait_at(Barrier& barrier, unsigned threads) {
   const unsigned round = barrier.round;
@@ -81,12 +84,12 @@ void add_fibre() {
   getcontext(&context);
   context.uc_stack = {fibre.stack.data(), 0, fibre.stack.size()};
   makecontext(&context, serve, 0);
-  if (_setjmp(state.scheduler) == 0) setcontext(&context);
+  if (__builtin_setjmp(state.scheduler.data()) == 0) setcontext(&context);
 }
 
 void resume(unsigned thread) {
   state.block.thread.x = thread;
-  if (_setjmp(state.scheduler) == 0) _longjmp(self().resume, 1);
+  switch_places(state.scheduler, self().resume);
 }
 
 void run_block(unsigned threads) {
@@ -121,4 +124,3 @@ void run_grid(const Kernel& kernel, Index blocks, const void* argument) {
 }
 
 }  // namespace pixlane::emulator
-// NOLINTEND(cert-err52-cpp)
