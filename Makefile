@@ -9,8 +9,9 @@ WITH_TESTS := -DPIXLANE_BUILD_TESTS=ON -DPIXLANE_BUILD_PYTHON=ON -DPython_EXECUT
 # Not --parallel by itself: Ninja's default starts more compilers than there are cores.
 JOBS ?= $(shell nproc)
 COMPILE := cmake --build --preset release --parallel $(JOBS)
-# ccache is used where it is installed. The first setting lets it keep files that use precompiled headers.
+# ccache is used where it is installed. These let it keep files with precompiled headers, and preprocess none.
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros
+export CCACHE_DEPEND ?= 1
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
 

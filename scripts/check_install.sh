@@ -28,7 +28,7 @@ check() {
 }
 
 check_python() {
-  python3 -m venv "$1"
+  "$root/build/venv/bin/python" -m venv "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
   check "$1: the module" "$1/bin/python" edges.py "$photo" result.npy
   check "$1: the command" "$1/bin/pixlane" run "$edges" "$photo" -o result.npy

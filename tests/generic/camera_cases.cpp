@@ -97,6 +97,7 @@ void add_sensors(std::vector<Case>& all) {
                  {"gamma(2.2)"},
                  {"gamma(0.4545, white=200.5)"},
                  {"gamma(2.2, white=4095, type=u8)", {u16, f32}},
+                 {"gamma(1.8, white=1023, type=u8)", {u16}},
                  {"gamma(0.01, type=f32)", {u8, f32}},
              });
 }

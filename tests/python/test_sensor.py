@@ -97,3 +97,11 @@ def test_a_star_import_leaves_pythons_own_open():
     exec("from pixlane import *", names)
     assert names.get("open", builtins.open) is builtins.open
     assert names["close"] is pl.close
+
+
+@pytest.mark.parametrize("jump_at", [0, 127, 128, 2000, 4095])
+def test_every_entry_of_a_12_bit_curve(jump_at):
+    rises = np.random.default_rng(jump_at).random(4096) < 0.05
+    table = (np.cumsum(rises) + 9 * (np.arange(4096) >= jump_at)).astype("uint8")
+    image = np.arange(4200, dtype="uint16").reshape(6, 700)
+    assert_same(pl.lut(image, table, "u8"), table[np.minimum(image, 4095)])

@@ -1,6 +1,7 @@
 // For `u8`, each block of four output samples loads windows of 16 bytes from both rows, and shuffles its samples out of
-// them. Blended down the columns they are at most 255 x 256, and are kept less 2^15 to fit a signed word. Other types
-// blend whole rows as floats, and gather from that.
+// them; with VBMI a whole vector does so from 64 or 128 bytes, where that is enough. Blended down the columns they are
+// at most 255 x 256, and are kept less 2^15 to fit a signed word. Other types blend whole rows as floats, and gather
+// from that.
 #include "cpu/kernels/bilinear.hpp"
 
 #include <bit>
@@ -55,9 +56,23 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* row, const std::int32_t
   }
 }
 
-/// The two bytes of each output sample, as words.
+/// In place of a count of windows for each block: one window of so many bytes for a whole vector.
+constexpr bool is_wide(int windows) { return windows >= 64; }
+
+/// The two bytes of each output sample, as words. `present` has a bit for each byte of a wide window that a row has.
 template <int Windows>
-HWY_INLINE I16 pick_bytes(const std::byte* row, const std::int32_t* offsets, U8 places) {
+HWY_INLINE I16 pick_bytes(const std::byte* row, const std::int32_t* offsets, U8 places,
+                          [[maybe_unused]] const std::array<std::uint64_t, 2>& present) {
+#if HWY_TARGET == HWY_AVX3_DL
+  if constexpr (is_wide(Windows)) {
+    constexpr std::uint64_t low_bytes = 0x5555555555555555;
+    const std::byte* const window = row + static_cast<std::uint32_t>(*offsets);
+    const __m512i low = _mm512_maskz_loadu_epi8(present[0], window);
+    if constexpr (Windows == 64) return I16{_mm512_maskz_permutexvar_epi8(low_bytes, places.raw, low)};
+    return I16{
+        _mm512_maskz_permutex2var_epi8(low_bytes, low, places.raw, _mm512_maskz_loadu_epi8(present[1], window + 64))};
+  }
+#endif
   const auto from = [&](int lane) PIXLANE_INLINE {
     return as<std::uint32_t>(hn::TableLookupBytesOr0(load_windows(tag<std::uint8_t>, row, offsets + lane), places));
   };
@@ -124,11 +139,13 @@ std::int64_t Bilinear::widest(std::int64_t input_width, std::int64_t width, cons
 
 template <int Windows>
 bool Bilinear::place_windows() const {
-  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - window_bytes, 0));
+  constexpr std::int64_t bytes = is_wide(Windows) ? Windows : window_bytes;
+  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - bytes, 0));
   I32 farthest = splat<std::int32_t>(0);
   for (std::int64_t x = 0; x < samples_; x += n) {
     const I32 first = load<std::int32_t>(axis_.first + x);
     I32 start = hn::Min(first, last);
+    if constexpr (is_wide(Windows)) start = hn::MinOfLanes(tag<std::int32_t>, start);
     if constexpr (Windows <= 2) start = hn::Min(start, hn::Shuffle2301(start));
     if constexpr (Windows == 1) start = hn::Min(start, hn::Shuffle1032(start));
     const I32 second = load<std::int32_t>(axis_.second + x) - start;
@@ -137,7 +154,7 @@ bool Bilinear::place_windows() const {
     put((first - start) | hn::ShiftLeft<16>(second) | splat<std::int32_t>(0x80008000), work_[1] + x);
   }
   aim_->windows = Windows;
-  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(window_bytes));
+  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(bytes));
 }
 
 void Bilinear::aim(const Stretch& columns, Rows held) const {
@@ -167,6 +184,11 @@ void Bilinear::aim(const Stretch& columns, Rows held) const {
     const I32 w = load<std::int32_t>(axis_.weight + x);
     put(hn::ShiftLeft<16>(w) | (splat<std::int32_t>(256) - w), axis_.weight + x);
   }
+  if constexpr (HWY_TARGET == HWY_AVX3_DL) {
+    // Trying costs as much as a few rows.
+    const bool may_fit = columns.from * n <= 64 * width_;
+    if ((may_fit && place_windows<64>()) || place_windows<128>()) return;
+  }
   if (!place_windows<1>() && !place_windows<2>()) place_windows<4>();
 }
 
@@ -178,6 +200,11 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
   const std::int32_t* const places = work_[1];
   const std::int32_t* const weights = axis_.weight;
   const I32 start = splat<std::int32_t>((0x8000 << 8) + 0x8000);
+  const auto bits = [](std::int64_t bytes) {
+    return bytes >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << std::max<std::int64_t>(bytes, 0)) - 1;
+  };
+  const bool is_long = is_wide(Windows) && count >= prefetch_distance;
+  const std::array present{bits(count), bits(count - 64)};
   std::array<std::array<std::byte, window_bytes>, 2> few{};
   for (std::size_t r = 0; r < out.size(); ++r) {
     const std::byte* above = rows[down.first[r]];
@@ -190,9 +217,13 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
     const I16 upper = splat<std::int16_t>(256) - lower;
     const auto part = [&](std::int64_t x) PIXLANE_INLINE {
       if (x >= samples) return start;
+      if (is_long) {
+        prefetch(above + offsets[x] + prefetch_distance);
+        prefetch(below + offsets[x] + prefetch_distance);
+      }
       const U8 place = load<std::uint8_t>(places + x);
-      const I16 blended = pick_bytes<Windows>(above, offsets + x, place) * upper +
-                          pick_bytes<Windows>(below, offsets + x, place) * lower;
+      const I16 blended = pick_bytes<Windows>(above, offsets + x, place, present) * upper +
+                          pick_bytes<Windows>(below, offsets + x, place, present) * lower;
       return hn::ShiftRight<16>(
           dot_words(blended ^ splat<std::int16_t>(0x8000), load<std::int32_t>(weights + x), start));
     };
@@ -232,7 +263,7 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
   constexpr std::int64_t piece = 192;
   for (std::int64_t begin = 0; begin < target.count; begin += piece) {
     const std::int64_t end = std::min(begin + piece, +target.count);
-    if (const std::int64_t needed = std::min(axis.second[end - 1] + piece, count); ready < needed) {
+    if (const std::int64_t needed = std::min(round_up(axis.second[end - 1] + piece, n), count); ready < needed) {
       (element_.type == f32 ? blend_rows<float> : blend_rows<std::uint16_t>)(above, below, weight, {ready, needed},
                                                                              blended);
       ready = needed;
@@ -253,6 +284,10 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
 
 void Bilinear::run(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const {
   if (element_.type == u8) {
+    if constexpr (HWY_TARGET == HWY_AVX3_DL) {
+      if (aim_->windows == 64) return run_bytes<64>(rows, down, out, store);
+      if (aim_->windows == 128) return run_bytes<128>(rows, down, out, store);
+    }
     if (aim_->windows == 1) return run_bytes<1>(rows, down, out, store);
     return aim_->windows == 2 ? run_bytes<2>(rows, down, out, store) : run_bytes<4>(rows, down, out, store);
   }

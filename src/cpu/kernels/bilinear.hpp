@@ -70,7 +70,8 @@ class Bilinear {
   struct Aim {
     /// The samples in an input row.
     std::int64_t count;
-    /// For `u8`: how many loads of 16 bytes hold all that four output samples need.
+    /// For `u8`: how many loads of 16 bytes hold all that four output samples need, or the bytes of one window
+    /// that holds all that a vector of them needs.
     int windows;
   };
 

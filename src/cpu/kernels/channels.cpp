@@ -129,18 +129,33 @@ class ByteGray final : public PointwiseKernel {
 template <class T, int Channels>
 class Pick final : public PointwiseKernel {
  public:
-  explicit Pick(int channel) : PointwiseKernel(to_one_channel<T, Channels>), channel_(channel) {}
+  explicit Pick(int channel) : PointwiseKernel(to_one_channel<T, Channels>) {
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      places_[i] = static_cast<std::uint8_t>(
+          (i / sizeof(T) * Channels + static_cast<std::size_t>(channel)) * sizeof(T) + i % sizeof(T));
+    }
+  }
 
  private:
   void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
     const std::byte* const from = in[0];
-    const auto channel = static_cast<std::size_t>(channel_);
+    [[maybe_unused]] const U8 places = load<std::uint8_t>(places_.data());
+    [[maybe_unused]] const auto channel = places_[0] / sizeof(T);
     for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
+#if HWY_TARGET == HWY_AVX3_DL
+      const auto part = [&](int i)
+                            PIXLANE_INLINE { return load<std::uint8_t>(from + x * Channels + i * vector_bytes).raw; };
+      const __m512i low = _mm512_permutex2var_epi8(part(0), places.raw, part(1));
+      const __m512i high = Channels == 2 ? low : _mm512_permutex2var_epi8(part(2), places.raw, part(Channels - 1));
+      put(U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(places.raw), low, high)}, out + x, stream);
+#else
       put(load_pixels<T, Channels>(from + x * Channels)[channel], out + x, stream);
+#endif
     }
   }
 
-  int channel_;
+  /// For each byte of a vector of the channel, its place among the pixels' bytes.
+  std::array<std::uint8_t, vector_bytes> places_{};
 };
 
 template <class T, int Channels>

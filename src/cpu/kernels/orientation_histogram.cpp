@@ -374,6 +374,15 @@ class Cumulative final : public Histogram {
             sums + i / 8);
       }
     }
+#else
+    for (; run % 8 == 0; run /= 8) {
+      for (std::int64_t i = 0; i < count * run; i += 8 * n) {
+        const auto two = [&](int k) PIXLANE_INLINE {
+          return add_neighbours(load<std::int32_t>(sums + i + k * n), load<std::int32_t>(sums + i + (k + 1) * n));
+        };
+        put(add_neighbours(add_neighbours(two(0), two(2)), add_neighbours(two(4), two(6))), sums + i / 8);
+      }
+    }
 #endif
     for (; run % 2 == 0; run /= 2) {
       for (std::int64_t i = 0; i < count * run; i += 2 * n) {

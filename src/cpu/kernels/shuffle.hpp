@@ -1,4 +1,4 @@
-// Moves pixels and samples about within a row, by shuffles of 16-byte windows whose stores overlap.
+// Moves pixels and samples about within a row, by shuffles of 16 or 64-byte windows whose stores overlap.
 #pragma once
 
 #include <span>
@@ -7,8 +7,6 @@
 #include "cpu/arena.hpp"
 #include "cpu/kernels/sweep.hpp"
 #include "cpu/pixels.hpp"
-
-#define PIXLANE_UNROLL_4 _Pragma("GCC unroll 4")
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -23,6 +21,20 @@ HWY_INLINE Block load_block(const void* from) {
 
 HWY_INLINE void put_block(Block v, void* to) {
   hn::StoreU(v, hn::Full128<std::uint8_t>(), static_cast<std::uint8_t*>(to));
+}
+
+/// The most bytes that one shuffle can choose from.
+inline constexpr std::int64_t wide_bytes = HWY_TARGET == HWY_AVX3_DL ? vector_bytes : block_bytes;
+
+template <std::int64_t Bytes>
+HWY_INLINE void shuffle_window(const std::byte* from, const std::uint8_t* places, std::byte* to) {
+#if HWY_TARGET == HWY_AVX3_DL
+  if constexpr (Bytes == wide_bytes) {
+    return put(U8{_mm512_maskz_permutexvar_epi8(~0ULL, load<std::uint8_t>(places).raw, load<std::uint8_t>(from).raw)},
+               to);
+  }
+#endif
+  put_block(hn::TableLookupBytes(load_block(from), load_block(places)), to);
 }
 
 /// Fills the blocks of a vector from places `step` bytes apart.
@@ -80,40 +92,62 @@ class RunShuffle {
  public:
   /// `places` has the input byte for each of an output pixel's. With `reverses`, the last pixel comes first.
   RunShuffle(std::int64_t input_bytes, std::span<const std::uint8_t> places, bool reverses)
-      : in_(input_bytes), out_(std::ssize(places)), group_(block_bytes / std::max(in_, out_)), reverses_(reverses) {
-    for (std::int64_t i = 0; i < group_ * out_; ++i) {
-      const std::int64_t start = reverses ? block_bytes - (i / out_ + 1) * out_ : i / out_ * out_;
-      pattern_.data()[start + i % out_] = static_cast<std::uint8_t>(i / out_ * in_ + places.data()[i % out_]);
-    }
+      : in_(input_bytes), out_(std::ssize(places)), reverses_(reverses) {
     std::ranges::copy(places, places_.begin());
+    aim(wide_);
+    aim(narrow_);
   }
 
   HWY_NOINLINE void run(const std::byte* from, std::int64_t width, std::byte* to) const {
-    const Block pattern = load_block(&pattern_);
-    const std::int64_t spare = width - ceil_div(block_bytes, std::min(in_, out_));
-    const std::int64_t groups = spare < 0 ? 0 : spare / group_ + 1;
-    const std::int64_t in_step = in_ * group_;
-    const std::int64_t out_step = (reverses_ ? -out_ : out_) * group_;
-    std::int64_t at = reverses_ ? width * out_ - block_bytes : 0;
-    PIXLANE_UNROLL_4
-    for (std::int64_t i = 0; i < groups; ++i, from += in_step, at += out_step) {
-      prefetch(from + prefetch_distance);
-      put_block(hn::TableLookupBytes(load_block(from), pattern), to + at);
-    }
-    for (std::int64_t x = groups * group_; x < width; ++x, from += in_) {
+    std::int64_t x = run_windows(wide_, from, 0, width, to);
+    if constexpr (wide_bytes > block_bytes) x = run_windows(narrow_, from, x, width, to);
+    for (from += x * in_; x < width; ++x, from += in_) {
       std::byte* const pixel = to + (reverses_ ? width - 1 - x : x) * out_;
       for (std::int64_t i = 0; i < out_; ++i) pixel[i] = from[places_.data()[i]];
     }
   }
 
  private:
+  template <std::int64_t Bytes>
+  struct Window {
+    /// The pixels in each shuffle, and those that its load or store touches.
+    std::int64_t group = 0;
+    std::int64_t reach = 0;
+    std::array<std::uint8_t, Bytes> pattern{};
+  };
+
+  template <std::int64_t Bytes>
+  void aim(Window<Bytes>& window) const {
+    window.group = Bytes / std::max(in_, out_);
+    window.reach = ceil_div(Bytes, std::min(in_, out_));
+    for (std::int64_t i = 0; i < window.group * out_; ++i) {
+      const std::int64_t start = reverses_ ? Bytes - (i / out_ + 1) * out_ : i / out_ * out_;
+      window.pattern.data()[start + i % out_] = static_cast<std::uint8_t>(i / out_ * in_ + places_.data()[i % out_]);
+    }
+  }
+
+  /// Starts at pixel `x`, and gives the first that is left.
+  template <std::int64_t Bytes>
+  HWY_INLINE std::int64_t run_windows(const Window<Bytes> window, const std::byte* from, std::int64_t x,
+                                      std::int64_t width, std::byte* to) const {
+    const std::int64_t in_step = in_ * window.group;
+    const std::int64_t out_step = (reverses_ ? -out_ : out_) * window.group;
+    std::int64_t at = reverses_ ? (width - x) * out_ - Bytes : x * out_;
+    from += x * in_;
+#pragma GCC unroll 2
+    for (; x + window.reach <= width; x += window.group, from += in_step, at += out_step) {
+      prefetch(from + prefetch_distance);
+      shuffle_window<Bytes>(from, window.pattern.data(), to + at);
+    }
+    return x;
+  }
+
   std::int64_t in_;
   std::int64_t out_;
-  /// The pixels in each shuffle.
-  std::int64_t group_;
   bool reverses_;
-  Pattern pattern_{};
   Pattern places_{};
+  Window<wide_bytes> wide_;
+  Window<block_bytes> narrow_;
 };
 
 /// Copies the pixels at rising columns. It is a view of tables that last in scratch memory, and touches nothing outside
@@ -126,24 +160,23 @@ class Picker {
         aim_(arena.take<Aim>(1)),
         columns_(arena.take<std::int64_t>(width)),
         windows_(arena.take<std::int64_t>(width)),
-        patterns_(arena.take<Pattern>(width)) {}
+        patterns_(arena.take<std::uint8_t>(width * block_bytes)) {}
 
   template <class Column>
   void aim(std::int64_t input_width, const Column& column_of) const {
     for (std::int64_t x = 0; x < width_; ++x) columns_[x] = column_of(x);
-    const std::int64_t window_pixels = block_bytes / pixel_;
-    std::int64_t group = window_pixels;
-    for (std::int64_t x = 0; x < width_; ++x) {
-      while (x + group <= width_ && columns_[x + group - 1] - columns_[x] >= window_pixels) --group;
-    }
-    const std::int64_t spare = width_ - ceil_div(block_bytes, pixel_);
-    const std::int64_t last_window = input_width * pixel_ - block_bytes;
-    *aim_ = {group, spare < 0 || last_window < 0 ? 0 : spare / group + 1};
+    std::int64_t window = width_ * pixel_ >= least_wide_row ? wide_bytes : block_bytes;
+    // There is room for a block of places for each pixel.
+    if (group_for(window) * block_bytes < window) window = block_bytes;
+    const std::int64_t group = group_for(window);
+    const std::int64_t spare = width_ - ceil_div(window, pixel_);
+    const std::int64_t last_window = input_width * pixel_ - window;
+    *aim_ = {window, group, spare < 0 || last_window < 0 ? 0 : spare / group + 1};
+    std::fill_n(patterns_, aim_->groups * window, 0);
     for (std::int64_t g = 0; g < aim_->groups; ++g) {
       const std::int64_t* columns = columns_ + g * group;
       windows_[g] = std::min(columns[0] * pixel_, last_window);
-      patterns_[g] = {};
-      std::uint8_t* place = patterns_[g].data();
+      std::uint8_t* place = patterns_ + g * window;
       for (std::int64_t k = 0; k < group; ++k) {
         for (int i = 0; i < pixel_; ++i) *place++ = static_cast<std::uint8_t>(columns[k] * pixel_ + i - windows_[g]);
       }
@@ -151,29 +184,48 @@ class Picker {
   }
 
   HWY_NOINLINE void run(const std::byte* from, std::byte* to) const {
-    const auto [group, groups] = *aim_;
-    const std::int64_t step = group * pixel_;
-    const std::int64_t* const windows = windows_;
-    const Pattern* const patterns = patterns_;
-    PIXLANE_UNROLL_4
-    for (std::int64_t g = 0; g < groups; ++g, to += step) {
-      put_block(hn::TableLookupBytes(load_block(from + windows[g]), load_block(patterns + g)), to);
-    }
-    pick_pixels(from, {columns_ + groups * group, columns_ + width_}, pixel_, to);
+    aim_->window == wide_bytes ? run_windows<wide_bytes>(from, to) : run_windows<block_bytes>(from, to);
   }
 
  private:
+  /// Wide windows leave more pixels at the end of a row to be picked one by one.
+  static constexpr std::int64_t least_wide_row = 1024;
+
   struct Aim {
+    std::int64_t window;
     std::int64_t group;
     std::int64_t groups;
   };
+
+  /// The most pixels in a row that one window always holds.
+  std::int64_t group_for(std::int64_t window) const {
+    const std::int64_t window_pixels = window / pixel_;
+    std::int64_t group = window_pixels;
+    for (std::int64_t x = 0; x < width_; ++x) {
+      while (x + group <= width_ && columns_[x + group - 1] - columns_[x] >= window_pixels) --group;
+    }
+    return group;
+  }
+
+  template <std::int64_t Bytes>
+  HWY_INLINE void run_windows(const std::byte* from, std::byte* to) const {
+    const Aim aim = *aim_;
+    const std::int64_t step = aim.group * pixel_;
+    const std::int64_t* const windows = windows_;
+    const std::uint8_t* const patterns = patterns_;
+#pragma GCC unroll 4
+    for (std::int64_t g = 0; g < aim.groups; ++g, to += step) {
+      shuffle_window<Bytes>(from + windows[g], patterns + g * Bytes, to);
+    }
+    pick_pixels(from, {columns_ + aim.groups * aim.group, columns_ + width_}, pixel_, to);
+  }
 
   std::int64_t width_;
   int pixel_;
   Aim* aim_;
   std::int64_t* columns_;
   std::int64_t* windows_;
-  Pattern* patterns_;
+  std::uint8_t* patterns_;
 };
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

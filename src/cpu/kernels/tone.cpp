@@ -8,6 +8,7 @@
 #include "core/samples.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
 #include "cpu/pointwise_kernel.hpp"
 #include "ops/sensor.hpp"
 
@@ -29,6 +30,69 @@ std::vector<Out> full_tables(const ops::ToneTable& stage) {
   return full;
 }
 
+#if HWY_TARGET == HWY_AVX3_DL
+/// From a table of 128 bytes, whatever an index's top bit is.
+HWY_INLINE __m512i look_up_half(const std::uint8_t* table, U8 index) {
+  return _mm512_permutex2var_epi8(load<std::uint8_t>(table).raw, index.raw, load<std::uint8_t>(table + 64).raw);
+}
+
+HWY_INLINE U8 look_up(const std::uint8_t* table, U8 index) {
+  return U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(index.raw), look_up_half(table, index),
+                                   look_up_half(table + 128, index))};
+}
+
+/// A curve from up to 12 bits to 8 that, past its first entries, never rises by more than 1, as tone curves do. An
+/// entry is the first of its run of 16 plus the rises up to it, and those are bits, so three tables of bytes hold them
+/// all.
+class GentleCurve final : public PointwiseKernel {
+ public:
+  /// Null if the table is no such curve.
+  static KernelPtr make(const ops::ToneTable& stage) {
+    if (stage.tables != 1 || stage.entries > entries || stage.output.type != u8) return nullptr;
+    const std::vector<std::uint8_t> table = full_tables<std::uint16_t, std::uint8_t>(stage);
+    auto curve = std::make_unique<GentleCurve>(stage.output.channels);
+    std::copy_n(table.begin(), curve->first_.size(), curve->first_.begin());
+    for (std::size_t i = curve->first_.size(); i < entries; ++i) {
+      const int rise = i % 16 == 0 ? 0 : table[i] - table[i - 1];
+      if (rise < 0 || rise > 1) return nullptr;
+      if (i % 16 == 0) curve->starts_[i / 16] = table[i];
+      curve->rises_[i / 8 % 2][i / 16] |= static_cast<std::uint8_t>(rise << i % 8);
+    }
+    return curve;
+  }
+
+  explicit GentleCurve(int channels) : PointwiseKernel({vector_bytes, channels, {2}, 1}) {}
+
+ private:
+  static constexpr int entries = 4096;
+
+  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
+    const std::byte* const from = in[0];
+    const U8 low_rises = block_pattern([](int i) { return (2 << i) - 1; });
+    const U8 high_rises = block_pattern([](int i) { return ((2 << i) - 1) >> 8; });
+    const auto count = [](U8 bits) PIXLANE_INLINE { return U8{_mm512_popcnt_epi8(bits.raw)}; };
+    for (std::int64_t x = 0; x < units; x += vector_bytes) {
+      const auto samples = [&](std::int64_t at) PIXLANE_INLINE {
+        prefetch(from + at + prefetch_distance);
+        return as<std::int16_t>(hn::Min(load<std::uint16_t>(from + at), splat<std::uint16_t>(entries - 1)));
+      };
+      const Words v{samples(2 * x), samples(2 * x + vector_bytes)};
+      const U8 run = narrow_blocks({hn::ShiftRight<4>(v.low), hn::ShiftRight<4>(v.high)});
+      const U8 low = narrow_blocks({v.low & splat<std::int16_t>(127), v.high & splat<std::int16_t>(127)});
+      const U8 later = look_up(starts_.data(), run) +
+                       count(look_up(rises_[0].data(), run) & hn::TableLookupBytes(low_rises, low)) +
+                       count(look_up(rises_[1].data(), run) & hn::TableLookupBytes(high_rises, low));
+      const auto is_first = run < splat<std::uint8_t>(first_.size() / 16);
+      put(join_halves(hn::IfThenElse(is_first, U8{look_up_half(first_.data(), low)}, later)), out + x, stream);
+    }
+  }
+
+  alignas(line_bytes) std::array<std::uint8_t, 128> first_{};
+  std::array<std::uint8_t, entries / 16> starts_{};
+  std::array<std::array<std::uint8_t, entries / 16>, 2> rises_{};
+};
+#endif
+
 /// One table from bytes to bytes, by shuffles.
 class ByteTable final : public PointwiseKernel {
  public:
@@ -48,12 +112,7 @@ class ByteTable final : public PointwiseKernel {
       prefetch(from + x + prefetch_distance);
       const U8 v = load<std::uint8_t>(from + x);
 #if HWY_TARGET == HWY_AVX3_DL
-      const auto half = [&](int first) PIXLANE_INLINE {
-        return U8{_mm512_permutex2var_epi8(load<std::uint8_t>(table + first).raw, v.raw,
-                                           load<std::uint8_t>(table + first + 64).raw)};
-      };
-      const U8 low = half(0);
-      const U8 high = half(128);
+      put(look_up(table, v), out + x, stream);
 #else
       U8 index = v & splat<std::uint8_t>(127);
       U8 low = splat<std::uint8_t>(0);
@@ -64,9 +123,9 @@ class ByteTable final : public PointwiseKernel {
         high = held(high ^ hn::TableLookupBytesOr0(hn::LoadDup128(tag<std::uint8_t>, table + 128 + 16 * k), lookup));
         index = held(index - splat<std::uint8_t>(16));
       });
-#endif
       put(hn::IfThenElse(hn::RebindMask(tag<std::uint8_t>, as<std::int8_t>(v) < splat<std::int8_t>(0)), high, low),
           out + x, stream);
+#endif
     }
   }
 
@@ -277,6 +336,9 @@ class MixedFlatField final : public InFloats {
 KernelPtr make_tone(const graph::Stage& stage, Inputs inputs) {
   const Type type = stage.output.type;
   if (const auto* table = stage.as<ops::ToneTable>()) {
+#if HWY_TARGET == HWY_AVX3_DL
+    if (KernelPtr curve = inputs.front().type == u16 ? GentleCurve::make(*table) : nullptr) return curve;
+#endif
     if (inputs.front().type == u16) return make_tables<std::uint16_t>(*table);
     return type == u8 && table->tables == 1 ? std::make_unique<ByteTable>(*table) : make_tables<std::uint8_t>(*table);
   }
