@@ -7,6 +7,13 @@
 
 namespace pixlane::kernels {
 
+/// An addition is several times as quick as a conversion. 2^23 plus a sample has that sample in its low bits.
+template <class T>
+__forceinline__ f32 as_float(T sample) {
+  if constexpr (same<T, u8> || same<T, u16>) return __uint_as_float(0x4B000000U | sample) - 0x1p23F;
+  return static_cast<f32>(sample);
+}
+
 struct Cover {
   int first;
   int last;
@@ -117,8 +124,8 @@ struct AreaResize {
         const auto right = fetch_pixel<Channels, How>(source, context, y, next);
 #pragma unroll
         for (int c = 0; c < Channels; ++c) {
-          columns[0][c] = multiply_add(down.weight(y), static_cast<f32>(left[c]), columns[0][c]);
-          columns[1][c] = multiply_add(down.weight(y), static_cast<f32>(right[c]), columns[1][c]);
+          columns[0][c] = multiply_add(down.weight(y), as_float(left[c]), columns[0][c]);
+          columns[1][c] = multiply_add(down.weight(y), as_float(right[c]), columns[1][c]);
         }
       }
 #pragma unroll
@@ -149,7 +156,7 @@ struct AreaResize {
           if (top + r > down.last) break;
 #pragma unroll
           for (int i = 0; i < run * Channels; ++i)
-            columns[i] = multiply_add(down.weight(top + r), static_cast<f32>(rows[r][i]), columns[i]);
+            columns[i] = multiply_add(down.weight(top + r), as_float(rows[r][i]), columns[i]);
         }
       }
 #pragma unroll
