@@ -65,11 +65,6 @@ inline Target in_time(std::string who, double seconds) {
           .seconds = seconds};
 }
 
-/// `who` is at least `factor` times as fast as `peer`.
-inline Target beats(std::string who, std::string peer, double factor) {
-  return {.slower = std::move(peer), .faster = std::move(who), .at_least = factor};
-}
-
 /// `who` takes at most `factor` times as long as `limit`.
 inline Target within(std::string who, std::string limit, double factor, double slack_seconds = 0) {
   return {.slower = std::move(who), .faster = std::move(limit), .at_most = factor, .slack_seconds = slack_seconds};

@@ -102,23 +102,6 @@ Workload linking_job(const std::string& pattern, Shape shape) {
   return {"canny(50, 150)", {pattern == "spiral" ? spiral(shape) : noise(shape, 1)}};
 }
 
-std::vector<NamedJob> reference_jobs() {
-  std::vector<NamedJob> jobs{{"filter/sharpen", [] { return filter_job("sharpen"); }},
-                             {"filter/outline", [] { return filter_job("outline"); }},
-                             {"blur/5", [] { return blur_job(5); }},
-                             {"blur/31", [] { return blur_job(31); }},
-                             {"regions", regions_job},
-                             {"stack/sum", [] { return stack_job("sum_frames"); }},
-                             {"stack/mean", [] { return stack_job("mean_frames"); }}};
-  for (const Type type : {u8, f32}) {
-    for (const Shape shape : {Shape{240, 320, 1}, Shape{1080, 1920, 1}, Shape{4320, 7680, 1}}) {
-      jobs.push_back({fmt::format("edges/{}/{}x{}", to_string(type), shape.width, shape.height),
-                      [=] { return edges_job(shape, type); }});
-    }
-  }
-  return jobs;
-}
-
 Pipeline make_pipeline(const std::string& text, Options options) {
   if (options.threads == 0) options.threads = settings().threads;
   return runtime::retuned(Pipeline::parse(text), options, {.simd_target = settings().simd_target});

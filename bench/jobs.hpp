@@ -45,16 +45,6 @@ Workload edges_job(Shape shape, Type type = u8);
 /// Canny alone, on `images.hpp`'s spiral or noise.
 Workload linking_job(const std::string& pattern, Shape shape = {4320, 7680, 1});
 
-struct NamedJob {
-  /// "filter/sharpen", "filter/outline", "blur/5", "blur/31", "regions", "stack/sum", "stack/mean", "edges/u8/320x240",
-  /// ...
-  std::string name;
-  std::function<Workload()> make;
-};
-
-/// The five jobs in all their sizes and types.
-std::vector<NamedJob> reference_jobs();
-
 /// With the threads and the instruction set of the settings, unless `options` has threads of its own.
 Pipeline make_pipeline(const std::string& text, Options options);
 

@@ -33,11 +33,6 @@ std::string text_of(const Axes& axes) {
   return "(" + text + ")";
 }
 
-template <class Pointer>
-Pointer pointer_from(nb::handle number) {
-  return reinterpret_cast<Pointer>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
-}
-
 /// From a `_arrays.Described`.
 Array described_array(const nb::tuple& described) {
   Array array{.data = pointer_from<std::byte*>(described[0]),
@@ -82,12 +77,6 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
   }
   const Format format = label.format.value_or(Format::unspecified);
   return Spec::image(shape, frame.type, is_encoded(format) ? Format::unspecified : format);
-}
-
-/// One long row with as many samples.
-Spec block_for(std::span<const std::int64_t> shape, Type type) {
-  const Spec whole = Spec::array(shape.empty() ? Dims{1} : Dims(shape), type);
-  return Spec::array({whole.bytes() / size_of(type)}, type);
 }
 
 nb::object owner_of(const Image& image) {
@@ -349,6 +338,11 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
   return arrays;
 }
 
+Spec block_for(std::span<const std::int64_t> shape, Type type) {
+  const Spec whole = Spec::array(shape.empty() ? Dims{1} : Dims(shape), type);
+  return Spec::array({whole.bytes() / size_of(type)}, type);
+}
+
 nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device) {
   if (image.memory() == Memory::device) {
     std::array<std::size_t, Dims::max_rank> lengths{};
@@ -386,17 +380,6 @@ void bind_arrays(nb::module_& module) {
                                                                    self.chroma.is_valid() ? self.chroma : nb::none()));
       });
 
-  module.def("empty", [](const std::vector<std::int64_t>& shape, std::string_view type, int memory,
-                         std::string_view device_name) {
-    const Device device = parse_device(device_name);
-    const Spec spec = block_for(shape, parse_type(type));
-    Image image;
-    {
-      const nb::gil_scoped_release released;
-      image = empty(spec, static_cast<Memory>(memory), device);
-    }
-    return nb::make_tuple(to_python(image, shape, device), reinterpret_cast<std::uintptr_t>(image.data()));
-  });
   module.def("rows_in_use", [](nb::handle table) {
     Arrays arrays;
     const View view = arrays.result_table(table);
@@ -404,41 +387,6 @@ void bind_arrays(nb::module_& module) {
     arrays.run([&] { rows = trimmed(view, arrays.stream()).height(); });
     return rows;
   });
-  module.def("copy_on_device", [](nb::handle from, nb::handle to, std::int64_t bytes) {
-    const auto view = [&](nb::handle pointer) {
-      return View(pointer_from<void*>(pointer), {1, bytes}, u8, packed, Format::gray, Memory::device);
-    };
-    if (bytes == 0) return;
-    copy(view(from), view(to));
-    gpu::synchronize(gpu::locate(view(to).data(), 1).device, nullptr);
-  });
-  module.def("device_of", [](nb::handle pointer) { return gpu::locate(pointer_from<const void*>(pointer), 1).device; });
-  module.def("memory_of",
-             [](nb::handle pointer) { return static_cast<int>(memory_of(pointer_from<const void*>(pointer))); });
-
-  // Gives the pointer, shape, strides in samples, DLPack's type code and bits, whether it is read-only, and what keeps
-  // the memory alive.
-  module.def("open_dlpack", [](nb::handle capsule) {
-    nb::ndarray<> writable;
-    const bool read_only = !nb::try_cast(capsule, writable, false);
-    const auto array = read_only ? nb::cast<nb::ndarray<nb::ro>>(capsule, false) : nb::ndarray<nb::ro>(writable);
-    if (array.dtype().lanes != 1) fail<TypeError>("pixlane takes no arrays of vector types");
-    const nb::capsule owner(new nb::ndarray<nb::ro>(array),
-                            [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); });
-    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()),
-                          std::vector(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                          std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()), array.dtype().code,
-                          array.dtype().bits, read_only, owner);
-  });
-
-  nb::class_<Pin>(module, "Pin")
-      .def("__init__",
-           [](Pin* self, nb::handle pointer, std::int64_t bytes) {
-             const void* const data = pointer_from<const void*>(pointer);
-             const nb::gil_scoped_release released;
-             new (self) Pin(data, bytes);
-           })
-      .def_prop_ro("pinned", &Pin::pinned);
 }
 
 }  // namespace pixlane::python

@@ -119,6 +119,14 @@ class Arrays {
   bool waits_ = false;
 };
 
+template <class Pointer>
+Pointer pointer_from(nb::handle number) {
+  return reinterpret_cast<Pointer>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// One long row with as many samples.
+Spec block_for(std::span<const std::int64_t> shape, Type type);
+
 /// A NumPy array, or for device memory an object with `__dlpack__`, that owns the packed `image`.
 nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device = cpu());
 

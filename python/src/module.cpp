@@ -3,7 +3,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <pixlane/error.hpp>
-#include <pixlane/memory.hpp>
 
 #include "arrays.hpp"
 #include "bindings.hpp"
@@ -69,19 +68,6 @@ void bind_system(nb::module_& module) {
   module.def("set_threads", set_threads, nb::arg("count"),
              "Sets `threads()`; 0 means all the cores this process may use.");
 
-  module.def("memory_stats", [](int memory, std::string_view device) {
-    const MemoryStats stats = memory_stats(static_cast<Memory>(memory), parse_device(device));
-    return nb::make_tuple(stats.used_bytes, stats.cached_bytes, stats.allocations);
-  });
-  module.def(
-      "set_memory_limit",
-      [](int memory, std::int64_t bytes, std::string_view device) {
-        set_memory_limit(static_cast<Memory>(memory), bytes, parse_device(device));
-      },
-      without_gil);
-  module.def("release_memory", release_memory, without_gil,
-             "Gives every pool's cached memory back to the system and the driver.");
-
   module.def("main", [](const std::vector<nb::bytes>& given) {
     std::vector<std::string> arguments;
     arguments.reserve(given.size());
@@ -101,6 +87,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   bind_system(module);
   bind_arrays(module);
+  bind_memory(module);
   bind_graph(module);
   bind_pipeline(module);
   bind_eager(module);

@@ -198,6 +198,25 @@ class Copy final : public Kernel {
   int pixel_bytes_;
 };
 
+class Spread final : public Kernel {
+ public:
+  Spread(const graph::Element& output, const graph::Element& single)
+      : pixel_bytes_(output.pixel_bytes()), single_bytes_(single.pixel_bytes()) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t bytes = band.width * pixel_bytes_;
+    std::byte* const first = band.out[0];
+    std::copy_n(band.whole.data, single_bytes_, first);
+    for (std::int64_t done = single_bytes_; done < bytes; done *= 2)
+      std::copy_n(first, std::min(done, bytes - done), first + done);
+    for (std::int64_t r = 1; r < band.rows.count(); ++r) std::copy_n(first, bytes, band.out[r]);
+  }
+
+ private:
+  std::int64_t pixel_bytes_;
+  std::int64_t single_bytes_;
+};
+
 /// For kernels that only move samples.
 template <template <class, int> class Mover, class... Arguments>
 KernelPtr make_mover(const graph::Element& pixel, Arguments... arguments) {
@@ -227,6 +246,7 @@ KernelPtr make_channels(const graph::Stage& stage, Inputs inputs) {
   const auto* pick = stage.as<ops::PickChannel>();
   if (pick != nullptr && input.channels > 1) return make_mover<Pick>(input, pick->channel);
   if (stage.as<ops::Interleave>() != nullptr) return make_mover<Interleave>(stage.output);
+  if (stage.as<ops::Spread>() != nullptr) return std::make_unique<Spread>(stage.output, inputs[1]);
   if (pick != nullptr || stage.as<ops::Copy>() != nullptr) return std::make_unique<Copy>(input.pixel_bytes());
   return nullptr;
 }

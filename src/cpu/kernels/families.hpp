@@ -10,6 +10,7 @@ namespace pixlane::simd::HWY_NAMESPACE {
 
 KernelPtr make_components(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_formats(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_histogram(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_arithmetic(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_channels(const graph::Stage& stage, Inputs inputs);
@@ -18,6 +19,7 @@ KernelPtr make_box(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_median(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_morphology(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_demosaic(const graph::Stage& stage, Inputs inputs);
+KernelPtr make_tables(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_tone(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_byte_filter(const graph::Stage& stage, Inputs inputs);
 KernelPtr make_float_filter(const graph::Stage& stage, Inputs inputs);

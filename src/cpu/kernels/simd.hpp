@@ -73,6 +73,18 @@ HWY_INLINE void unrolled(const Body& body) {
   (std::make_index_sequence<Count>{});
 }
 
+template <class T>
+HWY_INLINE T sample_at(const std::byte* row, std::int64_t i) {
+  T sample;
+  std::memcpy(&sample, row + i * bytes_of<T>, sizeof sample);
+  return sample;
+}
+
+template <class T>
+HWY_INLINE void set_sample(std::byte* row, std::int64_t i, T sample) {
+  std::memcpy(row + i * bytes_of<T>, &sample, sizeof sample);
+}
+
 /// At any alignment.
 template <class T>
 HWY_INLINE Vec<T> load(const void* from) {
