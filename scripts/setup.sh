@@ -71,9 +71,10 @@ for purpose; do
       need_cuda
       ;;
     lint)
-      need_packages git clang-format-14 clang-tidy-22
+      need_packages git clang-format-14 clang-22 clang-tidy-22
       need_requirements lint
       ;;
+    cuda) need_cuda ;;
     sanitize) need_packages clang-22 libclang-rt-22-dev llvm-22 ;;
     package)
       need_packages git dpkg-dev file

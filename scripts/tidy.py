@@ -6,6 +6,7 @@ python scripts/tidy.py build/release [src/io ...]
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# GCC's precompiled headers, which clang cannot read. Compiler warnings are left to GCC too, with -w.
-PRECOMPILED = re.compile(r" -Winvalid-pch| -include \S*cmake_pch\S*")
+# GCC's precompiled header, which Clang cannot read, and so makes again for itself.
+PRECOMPILED = re.compile(r" -Winvalid-pch -include (\S*cmake_pch\.hxx)")
+
+
+def precompile(entry: dict[str, str], output: str) -> None:
+    """Repeats the command that makes a precompiled header."""
+    header = entry["file"].removesuffix(".cxx")
+    flags = shlex.split(entry["command"].partition(" -Winvalid-pch")[0])[1:]
+    command = ["clang++-22", *flags, "-w", "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", output]
+    subprocess.run(command, cwd=entry["directory"], check=True)
 
 
 def tidy(file: str, database: str) -> str:
@@ -25,12 +34,20 @@ def tidy(file: str, database: str) -> str:
 
 
 def main(build: Path, wanted: list[Path]) -> int:
-    entries = {}
+    entries, makers = {}, {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
-        if not file.is_relative_to(ROOT / "build") and any(map(file.is_relative_to, wanted)):
-            entries[entry["file"]] = entry | {"command": PRECOMPILED.sub("", entry["command"]) + " -w"}
+        if file.name.startswith("cmake_pch"):
+            makers[str(file.with_suffix(""))] = entry
+        elif not file.is_relative_to(ROOT / "build") and any(map(file.is_relative_to, wanted)):
+            entries[entry["file"]] = entry
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        headers = {header for entry in entries.values() for header in PRECOMPILED.findall(entry["command"])}
+        made = {header: f"{database}/{number}.pch" for number, header in enumerate(headers)}
+        list(threads.map(lambda header: precompile(makers[header], made[header]), headers))
+        for entry in entries.values():
+            # Compiler warnings are left to GCC.
+            entry["command"] = PRECOMPILED.sub(lambda found: f" -include-pch {made[found[1]]}", entry["command"]) + " -w"
         Path(database, "compile_commands.json").write_text(json.dumps(list(entries.values())))
         failed = 0
         for findings in threads.map(lambda file: tidy(file, database), entries):
