@@ -56,7 +56,7 @@ HWY_INLINE void add_byte_rows(RowList rows, std::int64_t height, std::int64_t co
   });
 }
 
-/// For one channel and a factor of 2 across, whose neighbours add in one instruction. It writes whole lines.
+/// For one channel and a factor of 2 across, whose neighbours add in one instruction. It writes at least a line.
 void add_byte_pairs(RowList rows, std::int64_t height, std::int64_t count, const WordDivision& division,
                     std::byte* to) {
   const WordDivider divider(division);
@@ -218,7 +218,9 @@ class Area final : public Kernel {
     const std::int64_t channels = stage_.output.channels;
     const std::int64_t reach = memory.aim->factor * channels;
     if (channels == 1 && reach == 2) {
-      add_byte_pairs(rows, height, count, division, raw(memory.results));
+      const bool is_direct = count >= 2 * line_bytes && target.store != Store::stream;
+      add_byte_pairs(rows, height, count, division, is_direct ? target.data : raw(memory.results));
+      if (is_direct) return;
       return copy_row(target.data, raw(memory.results), target.count, target.store);
     }
     auto* const sums = reinterpret_cast<std::int16_t*>(memory.sums);
