@@ -47,7 +47,9 @@ def main(build: Path, wanted: list[Path]) -> int:
         list(threads.map(lambda header: precompile(makers[header], made[header]), headers))
         for entry in entries.values():
             # Compiler warnings are left to GCC.
-            entry["command"] = PRECOMPILED.sub(lambda found: f" -include-pch {made[found[1]]}", entry["command"]) + " -w"
+            entry["command"] = (
+                PRECOMPILED.sub(lambda found: f" -include-pch {made[found[1]]}", entry["command"]) + " -w"
+            )
         Path(database, "compile_commands.json").write_text(json.dumps(list(entries.values())))
         failed = 0
         for findings in threads.map(lambda file: tidy(file, database), entries):

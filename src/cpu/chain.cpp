@@ -13,6 +13,11 @@ using graph::StageKind;
 /// twice to a quarter, at the cost of a larger running total.
 constexpr int band_per_reach = 8;
 
+/// The least height of a strip, for each row of its halo that is computed twice or linked, and for each that is only
+/// read twice. Lower strips even out slow threads.
+constexpr int strip_per_computed_row = 16;
+constexpr int strip_per_read_row = 2;
+
 bool has_halo(const graph::Stage& stage) {
   if (waits_for_whole_image(stage.kind)) return stage.halo.height() > 1;
   return stage.kind == StageKind::neighbourhood || stage.kind == StageKind::pixel_reduction;
@@ -49,11 +54,14 @@ class Builder {
     for (Node& node : chain_.nodes | std::views::reverse) {
       for (const int input : node.inputs) at(input).lead = std::max(at(input).lead, node.lead + reach_of(node));
     }
+    const bool waits = std::ranges::any_of(chain_.nodes, &Node::waits);
     for (const Node& node : chain_.nodes) {
       for (const int input : node.inputs) {
         at(input).keep = std::max(at(input).keep, at(input).lead - node.lead + reach_of(node));
       }
       chain_.reach = std::max(chain_.reach, node.lead);
+      const int factor = node.kernel || waits ? strip_per_computed_row : strip_per_read_row;
+      chain_.least_strip_rows = std::max(chain_.least_strip_rows, factor * node.lead);
       chain_.group = std::max<int>(chain_.group, node.element.across);
       if (node.is(StageKind::image_reduction)) {
         chain_.work += node.stage->work * at(node.inputs.front()).element.channels;

@@ -58,6 +58,8 @@ struct Chain {
   int group = 1;
   /// The greatest `lead`.
   int reach = 0;
+  /// Strips are cut finer than one for each thread only while they stay this high.
+  int least_strip_rows = 0;
   /// The band height that its kernels like, and the least that keeps its feeders from recomputing too much.
   int band_rows = 1;
   int least_band_rows = 1;

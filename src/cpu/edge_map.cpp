@@ -1,6 +1,7 @@
 #include "cpu/edge_map.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 namespace pixlane::simd {
@@ -121,7 +122,10 @@ void EdgeMap::for_each_rim(std::int64_t strip, const Body& body) const {
 
 template <class Body>
 void EdgeMap::for_each_open(std::int64_t y, const Body& body) const {
-  for (std::int64_t word = 0; word < words(); ++word) for_each_bit(weak(y)[word] & ~edges(y)[word], word, body);
+  for (std::int64_t word = 0; word < words(); ++word) {
+    const Word open = weak(y)[word] & ~edges(y)[word];
+    for_each_bit(open & ~(open << 1), word, body);
+  }
 }
 
 void EdgeMap::link_within(std::int64_t strip, const Work& work) const {
@@ -151,13 +155,28 @@ void EdgeMap::link_within(std::int64_t strip, const Work& work) const {
 }
 
 std::int64_t EdgeMap::root(std::int64_t label) const {
-  while (parents_[label] != label) label = parents_[label] = parents_[parents_[label]];
+  const auto parent_of = [&](std::int64_t of) {
+    return of == 0 ? 0 : std::atomic_ref(parents_[of]).load(std::memory_order_relaxed);
+  };
+  for (std::int64_t parent = parent_of(label); parent != label; parent = parent_of(label)) {
+    const std::int64_t next = parent_of(parent);
+    if (next == parent) return parent;
+    // Whatever another thread has stored here meanwhile, this is a lower label of the same component too.
+    std::atomic_ref(parents_[label]).store(next, std::memory_order_relaxed);
+    label = next;
+  }
   return label;
 }
 
-void EdgeMap::link_across() const {
-  if (parents_ == nullptr) return;
-  parents_[0] = 0;
+void EdgeMap::unite(std::int64_t a, std::int64_t b) const {
+  for (a = root(a), b = root(b); a != b; a = root(a), b = root(b)) {
+    std::int64_t higher = std::max(a, b);
+    if (std::atomic_ref(parents_[higher]).compare_exchange_strong(higher, std::min(a, b), std::memory_order_relaxed))
+      return;
+  }
+}
+
+void EdgeMap::link_upwards(std::int64_t strip) const {
   const auto has = [](const Word* row, std::int64_t x) { return (row[x >> 6] >> (x & 63) & 1) != 0; };
   const auto link = [&](std::int64_t y, std::int64_t labels, std::int64_t other, std::int64_t other_labels) {
     const Word* const theirs = weak(other);
@@ -166,25 +185,14 @@ void EdgeMap::link_across() const {
           theirs[word] | theirs[word] << 1 | theirs[word] >> 1 | theirs[word - 1] >> 63 | theirs[word + 1] << 63;
       for_each_bit(weak(y)[word] & ~edges(y)[word] & near, word, [&](std::int64_t x) {
         for (std::int64_t next = x - 1; next <= x + 1; ++next) {
-          if (!has(theirs, next)) continue;
-          const std::int64_t a = root(labels + x);
-          const std::int64_t b = has(edges(other), next) ? 0 : root(other_labels + next);
-          parents_[std::max(a, b)] = std::min(a, b);
+          if (has(theirs, next)) unite(labels + x, has(edges(other), next) ? 0 : other_labels + next);
         }
       });
     }
   };
-  for (std::int64_t strip = 1; strip < strips_.count(); ++strip) {
-    const std::int64_t y = strips_[strip].begin;
-    link(y - 1, rim(strip - 1, true), y, rim(strip, false));
-    link(y, rim(strip, false), y - 1, rim(strip - 1, true));
-  }
-  // In rising order, so that each parent is a root by then.
-  for (std::int64_t strip = 0; strip < strips_.count(); ++strip) {
-    for_each_rim(strip, [&](std::int64_t y, std::int64_t labels) {
-      for_each_open(y, [&](std::int64_t x) { parents_[labels + x] = parents_[parents_[labels + x]]; });
-    });
-  }
+  const std::int64_t y = strips_[strip].begin;
+  link(y - 1, rim(strip - 1, true), y, rim(strip, false));
+  link(y, rim(strip, false), y - 1, rim(strip - 1, true));
 }
 
 void EdgeMap::finish(std::int64_t strip, const Work& work) const {
@@ -194,7 +202,7 @@ void EdgeMap::finish(std::int64_t strip, const Work& work) const {
   Flood flood(weak(rows.begin), edges(rows.begin), rows.count(), pitch_, work);
   for_each_rim(strip, [&](std::int64_t y, std::int64_t labels) {
     for_each_open(y, [&](std::int64_t x) {
-      if (parents_[labels + x] == 0) flood.seed((y - rows.begin) * pitch_ + x / word_bits, Word{1} << x % word_bits);
+      if (root(labels + x) == 0) flood.seed((y - rows.begin) * pitch_ + x / word_bits, Word{1} << x % word_bits);
     });
   });
   flood.run();

@@ -42,21 +42,22 @@ class EdgeMap {
 
   /// Floods a strip from the seeds in `work`, and labels what is left in its first and last row.
   void link_within(std::int64_t strip, const Work& work) const;
-  /// Finds which of those labels reach an edge through other strips.
-  void link_across() const;
-  /// Floods a strip from those that do.
+  /// Joins the labels of a strip's first row to those of the strip above. Many threads may do so at once.
+  void link_upwards(std::int64_t strip) const;
+  /// Floods a strip from the labels that reach an edge through other strips.
   void finish(std::int64_t strip, const Work& work) const;
 
  private:
   /// Calls `body(y, labels)` for the rows of a strip that touch another.
   template <class Body>
   void for_each_rim(std::int64_t strip, const Body& body) const;
-  /// Calls `body(x)` for each survivor of row `y` that is not known to be an edge.
+  /// Calls `body(x)` for the start of each run of survivors in row `y` that are not known to be edges.
   template <class Body>
   void for_each_open(std::int64_t y, const Body& body) const;
   /// The label of the first pixel of a strip's first or last row.
   std::int64_t rim(std::int64_t strip, bool last) const;
   std::int64_t root(std::int64_t label) const;
+  void unite(std::int64_t a, std::int64_t b) const;
 
   Strips strips_;
   std::int64_t pitch_;

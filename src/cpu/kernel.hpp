@@ -116,14 +116,16 @@ struct Strips {
 };
 
 /// The kernel of a whole_image or image_reduction stage, whose strips are its input's. Each strip gets `run` on its
-/// bands and then `end_strip`, on one thread. When all have ended, one thread calls `join`, and then each strip gets
-/// `emit` on any thread.
+/// bands and then `end_strip`, on one thread. When all have ended, each gets `link` if the kernel `links`, and else one
+/// thread calls `join`. After that each strip gets `emit`. Any thread may do either.
 class WholeImageKernel : public Kernel {
  public:
   /// The state is shared by all threads, and starts uninitialised.
   virtual std::int64_t state_bytes(const Strips& strips) const = 0;
   virtual void end_strip(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch) const = 0;
-  virtual void join(const Strips& strips, std::byte* state) const = 0;
+  virtual bool links() const { return false; }
+  virtual void link(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/) const {}
+  virtual void join(const Strips& /*strips*/, std::byte* /*state*/) const {}
   virtual void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch,
                     const plan::Surface& out, Store store) const = 0;
 };

@@ -26,8 +26,6 @@ constexpr double least_task_nanoseconds = 6e3;
 constexpr std::int64_t max_tasks_per_thread = 16;
 /// Fewer for an image_reduction, since each strip has totals to clear and to add up.
 constexpr std::int64_t max_reductions_per_thread = 3;
-/// Strips are cut finer than one for each thread only while they stay this many times as high as the chain's reach.
-constexpr std::int64_t strip_per_reach = 16;
 
 /// Outputs from this size on would not stay in cache, so they bypass it and spare reading each line before writing it.
 constexpr std::int64_t streaming_bytes = 12 << 20;
@@ -103,8 +101,8 @@ class Pass {
     } else if (threads_ > 1) {
       auto each = static_cast<std::int64_t>(
           std::clamp<double>(cost / threads_ / least_task_nanoseconds, 1, max_tasks_per_thread));
-      if (chain_.reach > 0 && instances_ < threads_ * each) {
-        each = std::clamp<std::int64_t>(instances_ * height / (threads_ * strip_per_reach * chain_.reach), 1, each);
+      if (chain_.least_strip_rows > 0 && instances_ < threads_ * each) {
+        each = std::clamp<std::int64_t>(instances_ * height / (threads_ * chain_.least_strip_rows), 1, each);
       }
       const auto reduces = [](const Node& node) { return node.is(StageKind::image_reduction); };
       if (std::ranges::any_of(chain_.nodes, reduces)) each = std::min(each, max_reductions_per_thread);
@@ -152,7 +150,12 @@ class Pass {
       const std::int64_t instances = std::min(group_, instances_ - first_);
       for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) { run_strip(cursor, unit); });
       if (!joins_) continue;
-      parallel_for(instances, threads_, [&](std::int64_t index, int /*slot*/) { join(unit_at(index, 0, 0)); });
+      if (std::ranges::any_of(chain_.nodes,
+                              [](const Node& node) { return node.waits() && node.whole_image().links(); })) {
+        for_each_unit(instances, [&](Cursor& /*cursor*/, const Unit& unit) { join(unit); });
+      } else {
+        parallel_for(instances, threads_, [&](std::int64_t index, int /*slot*/) { join(unit_at(index, 0, 0)); });
+      }
       for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) {
         cursor.bind(unit.instance);
         emit(cursor, unit);
@@ -245,8 +248,10 @@ class Pass {
   }
 
   void join(const Unit& unit) const {
-    for_each_state(unit,
-                   [&](int, const WholeImageKernel& kernel, std::byte* state) { kernel.join(unit.strips, state); });
+    for_each_state(unit, [&](int, const WholeImageKernel& kernel, std::byte* state) {
+      kernel.link(unit.strips, unit.strip, state);
+      if (unit.strip == 0) kernel.join(unit.strips, state);
+    });
   }
 
   void emit(const Cursor& cursor, const Unit& unit) const {

@@ -51,9 +51,11 @@ class Linker : public WholeImageKernel {
     map.link_within(index, work);
   }
 
-  void join(const Strips& strips, std::byte* state) const override {
+  bool links() const override { return true; }
+
+  void link(const Strips& strips, std::int64_t index, std::byte* state) const override {
     Arena shared(state);
-    EdgeMap(strips, shared).link_across();
+    if (index > 0) EdgeMap(strips, shared).link_upwards(index);
   }
 
   void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch, const plan::Surface& out,

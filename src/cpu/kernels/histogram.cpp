@@ -49,8 +49,6 @@ class Histogram final : public WholeImageKernel {
     }
   }
 
-  void join(const Strips& /*strips*/, std::byte* /*state*/) const override {}
-
   void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
             const plan::Surface& out, Store /*store*/) const override {
     const Rows bins{stage_.bins * index / strips.count(), stage_.bins * (index + 1) / strips.count()};

@@ -40,7 +40,6 @@ class StatsKernel : public WholeImageKernel {
 
   void end_strip(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/,
                  std::byte* /*scratch*/) const override {}
-  void join(const Strips& /*strips*/, std::byte* /*state*/) const override {}
 
  protected:
   struct alignas(32) Set : std::array<Totals<Sum>, 4> {};
