@@ -39,10 +39,14 @@ Row scaling_row(Workload small, Workload large) {
   small.checks_sample = large.checks_sample = true;
   Row row{large.description() + " against a tenth of it, for each byte"};
   for (const auto& [name, job] : {std::pair{"ten times", &large}, std::pair{product, &small}}) {
-    row.add(on_cpu(name, *job));
-    row.contenders.back().work = job->input_bytes();
+    const Image output(job->output_spec());
+    for (Contender each : {on_cpu(name, *job, output),
+                           streaming_pass(job == &large ? "its streaming pass" : "streaming pass", *job, output)}) {
+      each.work = job->input_bytes();
+      row.add(std::move(each));
+    }
   }
-  row.targets.push_back(within("ten times", product, 1.1));
+  row.targets = {within("ten times", product, 1.1), {"its streaming pass", "streaming pass"}};
   return row;
 }
 

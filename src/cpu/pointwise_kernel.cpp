@@ -29,10 +29,11 @@ void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* 
     return moved;
   };
   const auto to_line = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) % line_bytes);
-  const bool stream = store == Store::stream && units >= 2 * line_bytes &&
-                      std::has_single_bit(static_cast<std::uint64_t>(size)) && to_line % size == 0;
-  const std::int64_t head = stream ? to_line / size : 0;
-  const std::int64_t tail = head + ((units - head) & -(stream ? line_bytes : layout_.step));
+  // Shifts and masks, since rows may be too short to hide a division.
+  const int bits = std::countr_zero(static_cast<std::uint64_t>(size));
+  const bool stream = store == Store::stream && units >= 2 * line_bytes && size >> bits == 1 && (to_line & (size - 1)) == 0;
+  const std::int64_t head = stream ? to_line >> bits : 0;
+  const std::int64_t tail = head + ((units - head) & -std::max(stream ? line_bytes >> bits : 1, layout_.step));
 
   if (head > 0) run_few(in, inputs, out, head);
   if (tail > head) run_steps(from(head), out + head * size, tail - head, stream);
