@@ -1,7 +1,7 @@
 // For `u8`, each block of four output samples loads windows of 16 bytes from both rows, and shuffles its samples out of
-// them; with VBMI a whole vector does so from 64 or 128 bytes, where that is enough. Blended down the columns they are
-// at most 255 x 256, and are kept less 2^15 to fit a signed word. Other types blend whole rows as floats, and gather
-// from that.
+// them. Blended down the columns they are at most 255 x 256, and are kept less 2^15 to fit a signed word. With VBMI,
+// 32 samples come out of one window of 64 to 256 bytes where that is enough, and blend along the row first. Other types
+// blend whole rows as floats, and gather from that.
 #include "cpu/kernels/bilinear.hpp"
 
 #include <bit>
@@ -56,23 +56,9 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* row, const std::int32_t
   }
 }
 
-/// In place of a count of windows for each block: one window of so many bytes for a whole vector.
-constexpr bool is_wide(int windows) { return windows >= 64; }
-
-/// The two bytes of each output sample, as words. `present` has a bit for each byte of a wide window that a row has.
+/// The two bytes of each output sample, as words.
 template <int Windows>
-HWY_INLINE I16 pick_bytes(const std::byte* row, const std::int32_t* offsets, U8 places,
-                          [[maybe_unused]] const std::array<std::uint64_t, 2>& present) {
-#if HWY_TARGET == HWY_AVX3_DL
-  if constexpr (is_wide(Windows)) {
-    constexpr std::uint64_t low_bytes = 0x5555555555555555;
-    const std::byte* const window = row + static_cast<std::uint32_t>(*offsets);
-    const __m512i low = _mm512_maskz_loadu_epi8(present[0], window);
-    if constexpr (Windows == 64) return I16{_mm512_maskz_permutexvar_epi8(low_bytes, places.raw, low)};
-    return I16{
-        _mm512_maskz_permutex2var_epi8(low_bytes, low, places.raw, _mm512_maskz_loadu_epi8(present[1], window + 64))};
-  }
-#endif
+HWY_INLINE I16 pick_bytes(const std::byte* row, const std::int32_t* offsets, U8 places) {
   const auto from = [&](int lane) PIXLANE_INLINE {
     return as<std::uint32_t>(hn::TableLookupBytesOr0(load_windows(tag<std::uint8_t>, row, offsets + lane), places));
   };
@@ -139,13 +125,11 @@ std::int64_t Bilinear::widest(std::int64_t input_width, std::int64_t width, cons
 
 template <int Windows>
 bool Bilinear::place_windows() const {
-  constexpr std::int64_t bytes = is_wide(Windows) ? Windows : window_bytes;
-  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - bytes, 0));
+  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - window_bytes, 0));
   I32 farthest = splat<std::int32_t>(0);
   for (std::int64_t x = 0; x < samples_; x += n) {
     const I32 first = load<std::int32_t>(axis_.first + x);
     I32 start = hn::Min(first, last);
-    if constexpr (is_wide(Windows)) start = hn::MinOfLanes(tag<std::int32_t>, start);
     if constexpr (Windows <= 2) start = hn::Min(start, hn::Shuffle2301(start));
     if constexpr (Windows == 1) start = hn::Min(start, hn::Shuffle1032(start));
     const I32 second = load<std::int32_t>(axis_.second + x) - start;
@@ -154,7 +138,7 @@ bool Bilinear::place_windows() const {
     put((first - start) | hn::ShiftLeft<16>(second) | splat<std::int32_t>(0x80008000), work_[1] + x);
   }
   aim_->windows = Windows;
-  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(bytes));
+  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(window_bytes));
 }
 
 void Bilinear::aim(const Stretch& columns, Rows held) const {
@@ -175,22 +159,102 @@ void Bilinear::aim(const Stretch& columns, Rows held) const {
       axis_.weight[x * channels + c] = axis_.weight[x];
     }
   }
-  if (samples_ % n != 0) {
-    for (std::int32_t* indices : {axis_.first, axis_.second})
-      put(splat<std::int32_t>(indices[samples_ - 1]), indices + samples_);
+  for (std::int32_t* indices : {axis_.first, axis_.second}) {
+    const I32 last = splat<std::int32_t>(indices[samples_ - 1]);
+    put(last, indices + samples_);
+    put(last, indices + samples_ + n);
   }
   if (element_.type != u8) return;
+#if HWY_TARGET == HWY_AVX3_DL
+  for (const int bytes : {64, 128, 256}) {
+    const bool may_fit = std::min(samples_, 2 * n) * columns.from <= bytes * width_;
+    if (may_fit && place_wide(bytes)) return;
+  }
+#endif
   for (std::int64_t x = 0; x < samples_; x += n) {
     const I32 w = load<std::int32_t>(axis_.weight + x);
     put(hn::ShiftLeft<16>(w) | (splat<std::int32_t>(256) - w), axis_.weight + x);
   }
-  if constexpr (HWY_TARGET == HWY_AVX3_DL) {
-    // Trying costs as much as a few rows.
-    const bool may_fit = columns.from * n <= 64 * width_;
-    if ((may_fit && place_windows<64>()) || place_windows<128>()) return;
-  }
   if (!place_windows<1>() && !place_windows<2>()) place_windows<4>();
 }
+
+#if HWY_TARGET == HWY_AVX3_DL
+bool Bilinear::place_wide(int bytes) const {
+  const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - bytes, 0));
+  const I32 whole = splat<std::int32_t>(256);
+  I32 farthest = splat<std::int32_t>(0);
+  for (std::int64_t x = 0; x < samples_; x += 2 * n) {
+    const I32 least = hn::Min(load<std::int32_t>(axis_.first + x), load<std::int32_t>(axis_.first + x + n));
+    const I32 start = hn::Min(hn::MinOfLanes(tag<std::int32_t>, least), last);
+    work_[0][x] = hn::GetLane(start);
+    for (std::int64_t i = 0; i < 2 * n; i += n) {
+      const I32 first = load<std::int32_t>(axis_.first + x + i) - start;
+      const I32 second = load<std::int32_t>(axis_.second + x + i) - start;
+      const I32 given = load<std::int32_t>(axis_.weight + x + i);
+      farthest |= second;
+      // 256 is no byte, so a sample that has all the weight counts twice with half of it.
+      const auto is_first = given == splat<std::int32_t>(0);
+      const auto is_second = given == whole;
+      const I32 w = hn::IfThenElse(hn::Or(is_first, is_second), splat<std::int32_t>(128), given);
+      const auto put_pairs = [&](I32 low, I32 high, std::int32_t* to) PIXLANE_INLINE {
+        _mm512_mask_cvtepi32_storeu_epi16(to + i / 2, 0xFFFF, (low | hn::ShiftLeft<8>(high)).raw);
+      };
+      put_pairs(hn::IfThenElse(is_second, second, first), hn::IfThenElse(is_first, first, second), work_[1] + x);
+      put_pairs(whole - w, w, work_[1] + x + n);
+    }
+  }
+  aim_->windows = bytes;
+  return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(bytes));
+}
+
+template <int Bytes>
+void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* const> out) const {
+  const auto first_lanes = [](std::int64_t count) {
+    return hn::FirstN(tag<std::uint8_t>, static_cast<std::size_t>(std::clamp<std::int64_t>(count, 0, 64))).raw;
+  };
+  std::array<__mmask64, Bytes / 64> present{};
+  unrolled<Bytes / 64>([&](auto i) PIXLANE_INLINE { present[i] = first_lanes(aim_->count - 64 * std::int64_t{i}); });
+  const bool is_long = aim_->count >= prefetch_distance;
+  const std::int64_t samples = samples_;
+  const std::int64_t last = (samples - 1) & -vector_bytes;
+  const auto ragged = first_lanes(samples - last);
+  const std::int32_t* const offsets = work_[0];
+  const std::int32_t* const tables = work_[1];
+  const I32 start = splat<std::int32_t>((0x8000 << 8) + 0x8000);
+  for (std::size_t r = 0; r < out.size(); ++r) {
+    const std::byte* const above = rows[down.first[r]];
+    const std::byte* const below = rows[down.second[r]];
+    const I32 weights = splat<std::int32_t>(word_pair(256 - down.weight[r], down.weight[r]));
+    const auto part = [&](std::int64_t x) PIXLANE_INLINE {
+      const __m512i places = load<std::uint8_t>(tables + x).raw;
+      const U8 across = load<std::uint8_t>(tables + x + n);
+      const auto along = [&](const std::byte* window) PIXLANE_INLINE {
+        const auto line = [&](std::size_t i) PIXLANE_INLINE {
+          if (is_long) prefetch(window + prefetch_distance + 64 * i);
+          return _mm512_maskz_loadu_epi8(present[i], window + 64 * i);
+        };
+        U8 pairs{Bytes == 64 ? _mm512_permutexvar_epi8(places, line(0))
+                             : _mm512_permutex2var_epi8(line(0), places, line(1))};
+        if constexpr (Bytes == 256) {
+          pairs.raw = _mm512_mask_blend_epi8(_mm512_movepi8_mask(places), pairs.raw,
+                                             _mm512_permutex2var_epi8(line(2), places, line(3)));
+        }
+        return dot_bytes(across, as<std::int32_t>(pairs ^ splat<std::uint8_t>(0x80)));
+      };
+      const I16 a = along(above + offsets[x]);
+      const I16 b = along(below + offsets[x]);
+      const auto blended = [&](I16 both) PIXLANE_INLINE { return hn::ShiftRight<16>(dot_words(both, weights, start)); };
+      return hn::ReorderDemote2To(tag<std::int16_t>, blended(hn::InterleaveLower(a, b)),
+                                  blended(hn::InterleaveUpper(tag<std::int16_t>, a, b)));
+    };
+    std::byte* const to = out[r];
+    for (std::int64_t x = 0; x < last; x += vector_bytes) put(narrow(Words{part(x), part(x + 2 * n)}), to + x);
+    const I16 low = part(last);
+    _mm512_mask_storeu_epi8(to + last, ragged,
+                            narrow(Words{low, last + 2 * n < samples ? part(last + 2 * n) : low}).raw);
+  }
+}
+#endif
 
 template <int Windows>
 void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const {
@@ -200,11 +264,6 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
   const std::int32_t* const places = work_[1];
   const std::int32_t* const weights = axis_.weight;
   const I32 start = splat<std::int32_t>((0x8000 << 8) + 0x8000);
-  const auto bits = [](std::int64_t bytes) {
-    return bytes >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << std::max<std::int64_t>(bytes, 0)) - 1;
-  };
-  const bool is_long = is_wide(Windows) && count >= prefetch_distance;
-  const std::array present{bits(count), bits(count - 64)};
   std::array<std::array<std::byte, window_bytes>, 2> few{};
   for (std::size_t r = 0; r < out.size(); ++r) {
     const std::byte* above = rows[down.first[r]];
@@ -217,13 +276,9 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
     const I16 upper = splat<std::int16_t>(256) - lower;
     const auto part = [&](std::int64_t x) PIXLANE_INLINE {
       if (x >= samples) return start;
-      if (is_long) {
-        prefetch(above + offsets[x] + prefetch_distance);
-        prefetch(below + offsets[x] + prefetch_distance);
-      }
       const U8 place = load<std::uint8_t>(places + x);
-      const I16 blended = pick_bytes<Windows>(above, offsets + x, place, present) * upper +
-                          pick_bytes<Windows>(below, offsets + x, place, present) * lower;
+      const I16 blended = pick_bytes<Windows>(above, offsets + x, place) * upper +
+                          pick_bytes<Windows>(below, offsets + x, place) * lower;
       return hn::ShiftRight<16>(
           dot_words(blended ^ splat<std::int16_t>(0x8000), load<std::int32_t>(weights + x), start));
     };
@@ -284,10 +339,11 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
 
 void Bilinear::run(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const {
   if (element_.type == u8) {
-    if constexpr (HWY_TARGET == HWY_AVX3_DL) {
-      if (aim_->windows == 64) return run_bytes<64>(rows, down, out, store);
-      if (aim_->windows == 128) return run_bytes<128>(rows, down, out, store);
-    }
+#if HWY_TARGET == HWY_AVX3_DL
+    if (aim_->windows == 64) return run_wide<64>(rows, down, out);
+    if (aim_->windows == 128) return run_wide<128>(rows, down, out);
+    if (aim_->windows == 256) return run_wide<256>(rows, down, out);
+#endif
     if (aim_->windows == 1) return run_bytes<1>(rows, down, out, store);
     return aim_->windows == 2 ? run_bytes<2>(rows, down, out, store) : run_bytes<4>(rows, down, out, store);
   }

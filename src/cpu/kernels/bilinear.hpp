@@ -71,7 +71,7 @@ class Bilinear {
     /// The samples in an input row.
     std::int64_t count;
     /// For `u8`: how many loads of 16 bytes hold all that four output samples need, or the bytes of one window
-    /// that holds all that a vector of them needs.
+    /// that holds all that 32 need.
     int windows;
   };
 
@@ -79,6 +79,10 @@ class Bilinear {
   bool place_windows() const;
   template <int Windows>
   void run_bytes(RowList rows, const Axis& down, std::span<std::byte* const> out, Store store) const;
+  /// The same with VBMI. `work_` then has the window of each 32 samples, and a vector each of their places and weights.
+  bool place_wide(int bytes) const;
+  template <int Bytes>
+  void run_wide(RowList rows, const Axis& down, std::span<std::byte* const> out) const;
   void run_floats(const std::byte* above, const std::byte* below, float weight, Target target) const;
 
   const graph::Element& element_;
