@@ -8,7 +8,12 @@ from pages import Row, bound_text, fill_in, judged, milliseconds, ratio_text, re
 
 Results = dict[str, dict[str, Row]]
 
-HOSTS = {"cpu-2-avx2": "2 cores, AVX2", "cpu-16-avx512": "16 cores, AVX-512", "cpu-16-avx2": "16 cores, AVX2"}
+HOSTS = {
+    "cpu-2-avx512": "2 cores, AVX-512",
+    "cpu-2-avx2": "2 cores, AVX2",
+    "cpu-16-avx512": "16 cores, AVX-512",
+    "cpu-16-avx2": "16 cores, AVX2",
+}
 COLOURS = {"pixlane": "#1f6fb2", "OpenCV": "#c9662b"}
 
 

@@ -47,7 +47,7 @@ def draw_chart(rows: dict[str, Row], path: Path) -> None:
 
 
 def draw_picture(demo: Path, path: Path) -> None:
-    figure, panels = plt.subplots(1, len(PICTURES), figsize=(10, 2.25), layout="constrained")
+    figure, panels = plt.subplots(1, len(PICTURES), figsize=(10, 2.35), layout="constrained")
     for axes, (name, title) in zip(panels, PICTURES.items(), strict=True):
         # A part, since noise and one-pixel edges vanish in a reduction.
         axes.imshow(plt.imread(demo / f"{name}.png")[600:1000, 200:600], cmap="gray_r")
