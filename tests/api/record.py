@@ -42,6 +42,14 @@ def _cpp() -> Iterator[Entry]:
 
 
 def _arguments(function: object) -> list[str]:
+    if type(function).__name__ in ("nb_func", "nb_method"):
+        # A native function's docstring starts with its signature.
+        defined: dict[str, object] = {}
+        exec(f"from __future__ import annotations\ndef {function.__doc__.splitlines()[0]}: ...", defined)
+        function = defined[function.__name__]
+    elif type(getattr(function, "__init__", None)).__name__ == "nb_method":
+        # What inspect makes of a native class depends on Python's version.
+        return _arguments(function.__init__)
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
