@@ -2,8 +2,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy.typing as npt
-
 _Path = str | os.PathLike[str]
 _Argument = float | str | list[float] | list[list[float]] | None
 _FrameSpec = tuple[int, int, int, str, str]

@@ -184,7 +184,8 @@ class Picker {
   }
 
   HWY_NOINLINE void run(const std::byte* from, std::byte* to) const {
-    aim_->window == wide_bytes ? run_windows<wide_bytes>(from, to) : run_windows<block_bytes>(from, to);
+    if (aim_->window > block_bytes) return run_windows<wide_bytes>(from, to);
+    run_windows<block_bytes>(from, to);
   }
 
  private:
