@@ -1,5 +1,7 @@
 """Sizes at which 16 and 32-bit indices run out. It needs about 14 GB of memory."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -71,13 +73,20 @@ def test_measurements_refuse_more_pixels_than_they_can_count(huge, text):
         pl.Pipeline(text)(huge)
 
 
-def test_measurements_of_just_fewer(run, huge):
+def test_a_histogram_of_just_fewer(run, huge):
     image = huge[-65_000:]
     corner = np.bincount(huge[-CORNER:, -CORNER:].ravel(), minlength=256)
     corner[90] += image.size - CORNER**2
     assert_same(run("histogram", image)[:, 0], corner.astype("uint32"))
-    table = run("add(1) | components(limit=9)", image, out=np.empty((9, 7)))
-    assert pl.trimmed(table).tolist() == [[image.size, 0, 0, SIDE, 65_000, (SIDE - 1) / 2, 32499.5]]
+
+
+@pytest.mark.parametrize("rows", [33_000, 65_000])
+def test_a_component_of_over_2_to_the_31_pixels(run, request, huge, rows):
+    reserved = 8 * rows * SIDE
+    if "cpu" in request.node.name and reserved > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        pytest.skip(f"the system would not reserve {reserved / 1e9:.0f} GB")
+    table = run("add(1) | components(limit=9)", huge[-rows:], out=np.empty((9, 7)))
+    assert pl.trimmed(table).tolist() == [[rows * SIDE, 0, 0, SIDE, rows, (SIDE - 1) / 2, (rows - 1) / 2]]
 
 
 @pytest.mark.parametrize(
