@@ -59,7 +59,9 @@ void to_rgb(const YuvLayout& layout, const T* planes, std::int64_t first, const 
         v[x] = second[x >> shift];
       }
     }
+#if !defined(__clang__)
 #pragma GCC ivdep
+#endif
     for (std::int64_t x = 0; x < width; ++x) {
       const float level = (static_cast<float>(luma[x]) - range.black) * to_luma;
       const float red = (static_cast<float>(v[x]) - range.neutral) * v_to_red;
@@ -98,7 +100,9 @@ void from_rgb(const ConstView& rgb, const YuvLayout& layout, T* planes) {
       for (std::int64_t x = 0; x < width; ++x) {
         for (int c = 0; c < 3; ++c) colours[c * width + x] = load<T>(from, 3 * x + c);
       }
+#if !defined(__clang__)
 #pragma GCC ivdep
+#endif
       for (std::int64_t x = 0; x < width; ++x) {
         const float level =
             red_share * colours[x] + green_share * colours[width + x] + blue_share * colours[2 * width + x];
