@@ -27,7 +27,7 @@ target_compile_options(pixlane_options INTERFACE -Wall -Wextra -ffp-contract=off
 
 # Parsing these takes longer than compiling most files, so the larger targets precompile them.
 set(PIXLANE_COMMON_HEADERS <algorithm> <cmath> <fmt/core.h> <functional> <memory> <mutex> <optional> <ranges> <span>
-                           <variant> <vector>)
+                           <variant> <vector> <pixlane/pixlane.hpp>)
 
 # All but the file formats. Users link pixlane::pixlane, which has both.
 add_library(pixlane STATIC)
@@ -35,7 +35,7 @@ target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(pixlane PRIVATE pixlane_options fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS})
+target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS} src/plan/call.hpp)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND NOT CMAKE_CXX_FLAGS MATCHES "fuzzer")
   # Its tests take longer to compile it than to run it. The kernels are a target of their own.

@@ -29,7 +29,7 @@ foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
   target_link_libraries(${objects} PRIVATE pixlane_options fmt::fmt hwy::hwy)
   target_compile_definitions(${objects} PRIVATE HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_${target})
   set_target_properties(${objects} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_precompile_headers(${objects} PRIVATE ${PIXLANE_COMMON_HEADERS} <hwy/highway.h>)
+  target_precompile_headers(${objects} PRIVATE ${PIXLANE_COMMON_HEADERS} kernel.hpp <hwy/highway.h>)
   if(NOT target STREQUAL first_target)
     # Tools that read the compile commands need each file only once.
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
