@@ -40,7 +40,7 @@ class Script {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
     posix_spawnp(nullptr, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
+    ::close(ends[1]);
     const std::string version = answer();
     is_running_ = !version.empty();
     if (is_running_) note(opencv, version + ", from Python, so not on the regions job");

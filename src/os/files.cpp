@@ -73,7 +73,7 @@ File::~File() {
 }
 
 File File::open_to_read(const std::string& path) {
-  return checked(open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "open");
+  return checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "open");
 }
 File File::standard_input() { return checked(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input", "open"); }
 File File::standard_output() { return checked(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output", "open"); }
@@ -96,7 +96,7 @@ std::optional<std::int64_t> File::size() const {
 std::int64_t File::read_some(void* data, std::int64_t bytes, std::optional<std::int64_t> offset) const {
   const auto count = static_cast<std::size_t>(bytes);
   while (true) {
-    const ssize_t got = offset ? pread(descriptor_, data, count, *offset) : read(descriptor_, data, count);
+    const ssize_t got = offset ? pread(descriptor_, data, count, *offset) : ::read(descriptor_, data, count);
     if (got >= 0) return got;
     if (errno != EINTR) fail_with(errno, name_, "read");
   }
@@ -134,10 +134,10 @@ Replacement::Replacement(const std::string& path) : target_(without_links(path))
 
   // A file with no name vanishes even if the process is killed, but not every file system has them.
   constexpr mode_t anyone = 0666;
-  file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, anyone), path);
+  file_ = File(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, anyone), path);
   if (file_.descriptor() < 0 || access(link_to(file_.descriptor()).c_str(), F_OK) != 0) {
     choose_temporary_name();
-    file_ = File(open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, anyone), path);
+    file_ = File(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, anyone), path);
     if (const int code = errno; file_.descriptor() < 0) {
       forget_temporary_name();
       fail_with(code, path, "write");
@@ -178,7 +178,7 @@ void Replacement::commit() {
 std::optional<File> open_if_special(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) return std::nullopt;
-  return checked(open(path.c_str(), O_WRONLY | O_CLOEXEC), path, "write");
+  return checked(::open(path.c_str(), O_WRONLY | O_CLOEXEC), path, "write");
 }
 
 void handle_signals() {
