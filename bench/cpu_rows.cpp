@@ -95,7 +95,7 @@ Row edges_generality_row() {
   return row;
 }
 
-std::vector<RowMaker> rows() {
+std::vector<RowMaker> cpu_rows() {
   const OpenCvCall outline{"filter", 3, {-1, -1, -1, -1, 8, -1, -1, -1, -1}};
   const double blur_31_factor = settings().simd == "AVX3_DL" ? 6 : 4;
   return {
@@ -140,7 +140,7 @@ std::vector<RowMaker> rows() {
   };
 }
 
-const Group group(10, rows);
+const Group cpu_group(10, cpu_rows);
 
 }  // namespace
 }  // namespace pixlane::bench

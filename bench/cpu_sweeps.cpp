@@ -67,7 +67,7 @@ Row fusion_row() {
           {{"unfused", product}, {product, "streaming pass"}}};
 }
 
-std::vector<RowMaker> rows() {
+std::vector<RowMaker> sweep_rows() {
   constexpr Shape tiny{32, 32, 3};
   constexpr Shape tiny_gray{32, 32, 1};
   std::vector<RowMaker> list{
@@ -110,7 +110,7 @@ std::vector<RowMaker> rows() {
   return list;
 }
 
-const Group group(20, rows);
+const Group sweep_group(20, sweep_rows);
 
 }  // namespace
 }  // namespace pixlane::bench

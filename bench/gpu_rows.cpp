@@ -156,7 +156,7 @@ void add_generality_rows(std::vector<RowMaker>& rows) {
       {"filter([[1,4,5,3,2],[4,8,13,9,3],[6,12,17,11,5],[3,9,12,10,4],[2,4,5,4,1]], divisor=157) | canny(50, 150)"});
 }
 
-std::vector<RowMaker> rows() {
+std::vector<RowMaker> gpu_rows() {
   if (const SystemInfo system = system_info(); system.gpus.empty()) {
     note("GPU", system.no_gpu_reason);
     return {};
@@ -168,7 +168,7 @@ std::vector<RowMaker> rows() {
   return all;
 }
 
-const Group group(50, rows);
+const Group gpu_group(50, gpu_rows);
 
 }  // namespace
 }  // namespace pixlane::bench

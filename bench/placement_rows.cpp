@@ -38,7 +38,7 @@ Row row_for(const std::string& text, Memory memory, int threads, std::int64_t si
   return row;
 }
 
-std::vector<RowMaker> rows() {
+std::vector<RowMaker> placement_rows() {
   std::vector<RowMaker> all;
   if (system_info().gpus.empty()) return all;
   const auto add = [&](const char* weight, const char* text, const char* kind, Memory memory, int threads) {
@@ -59,7 +59,7 @@ std::vector<RowMaker> rows() {
   return all;
 }
 
-const Group group(60, rows);
+const Group placement_group(60, placement_rows);
 
 }  // namespace
 }  // namespace pixlane::bench

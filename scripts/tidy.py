@@ -17,6 +17,17 @@ ROOT = Path(__file__).resolve().parent.parent
 # GCC's precompiled header, which Clang cannot read, and so makes again for itself.
 PRECOMPILED = re.compile(r" -Winvalid-pch -include (\S*cmake_pch\.hxx)")
 
+UNITED = re.compile(r'^#include "(.*)"$', re.MULTILINE)
+
+
+def split(entry: dict[str, str]) -> list[dict[str, str]]:
+    """A command for each source of a unity build's file, so that each is also seen to compile alone."""
+    file = entry["file"]
+    if Path(file).parent.name != "Unity":
+        return [entry]
+    sources = UNITED.findall(Path(file).read_text())
+    return [entry | {"file": source, "command": entry["command"].replace(file, source)} for source in sources]
+
 
 def precompile(entry: dict[str, str], output: str) -> None:
     """Repeats the command that makes a precompiled header."""
@@ -35,7 +46,8 @@ def tidy(file: str, database: str) -> str:
 
 def main(build: Path, wanted: list[Path]) -> int:
     entries, makers = {}, {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    commands = json.loads((build / "compile_commands.json").read_text())
+    for entry in (entry for command in commands for entry in split(command)):
         file = Path(entry["file"])
         if file.name.startswith("cmake_pch"):
             makers[str(file.with_suffix(""))] = entry

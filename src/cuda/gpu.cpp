@@ -13,7 +13,7 @@ constinit std::array<std::atomic<Gpu*>, Gpu::max_count> started_gpus{};
 constinit std::mutex starting;
 
 /// A child cannot use its parent's GPUs, and a thread that it lacks may have held the lock.
-[[maybe_unused]] const bool watches_forks = [] {
+[[maybe_unused]] const bool forgets_gpus_in_a_child = [] {
   os::at_fork(nullptr, nullptr, [] {
     for (auto& gpu : started_gpus) gpu = nullptr;
     std::construct_at(&starting);

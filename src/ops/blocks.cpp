@@ -13,7 +13,7 @@ namespace {
 /// Bounds a block's values, and so what a chain of these can make.
 constexpr int max_bins = 360;
 
-std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::Operands& in) {
+std::shared_ptr<graph::Stage> resolve_blocks(const graph::NodeData& node, const graph::Operands& in) {
   if (in[0].kind != Kind::array || in[0].axes != graph::Axes::all || in[0].channels > max_bins) {
     fail<TypeError>("normalize_blocks takes cells of up to {} bins: add orientation_histogram before it", max_bins);
   }
@@ -26,7 +26,7 @@ std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::
   return stage;
 }
 
-constexpr std::string_view details =
+constexpr std::string_view blocks_details =
     R"(Takes the cells of `orientation_histogram`, and gives an `f32` array of block rows x block columns x (size * size * bins):
 the HOG descriptor. A block has its cells' bins row by row, and blocks that do not fit are dropped.
 
@@ -39,7 +39,7 @@ add as `(s0 + s1) + (s2 + s3)`.)";
 Family blocks_family() {
   return {{.info = {.name = "normalize_blocks",
                     .summary = "Groups histogram cells into overlapping blocks of unit length.",
-                    .details = details,
+                    .details = blocks_details,
                     .example = "gray | orientation_histogram | normalize_blocks(size=2)",
                     .inputs = {"cells"},
                     .types = {f32},
@@ -52,7 +52,7 @@ Family blocks_family() {
                                     .max = 1}}},
            .kind = graph::StageKind::gather,
            .takes_arrays = true,
-           .resolve = resolve}};
+           .resolve = resolve_blocks}};
 }
 
 }  // namespace ops

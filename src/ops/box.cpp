@@ -39,7 +39,8 @@ std::shared_ptr<graph::Stage> resolve_box(const NodeData& node, const graph::Ope
   return mean_over(node, in[0], window_of(node));
 }
 
-Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& steps,
+                                           const std::vector<Expansion::Value>& in) {
   const graph::Element input = steps.element(in[0]);
   const int size = node.integer("size");
   const std::shared_ptr<graph::Stage> mean = node.choice<LocalMean>("method") == LocalMean::mean
@@ -123,7 +124,7 @@ Family box_family() {
                                border_parameter("replicate"),
                                border_value_parameter()}},
        .check = check_threshold,
-       .expand = expand_threshold}};
+       .expand = expand_adaptive_threshold}};
 }
 
 }  // namespace ops

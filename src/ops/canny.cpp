@@ -19,7 +19,7 @@ double threshold_for(double level, Norm norm, Type type) {
   return std::min(std::floor(level), 2 * (norm == Norm::l2 ? steepest * steepest : steepest));
 }
 
-std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::Operands& in) {
+std::shared_ptr<graph::Stage> resolve_canny(const graph::NodeData& node, const graph::Operands& in) {
   require_one_channel(node, in[0]);
   auto stage = std::make_shared<Canny>();
   stage->halo = {.top = 2, .bottom = 2, .left = 2, .right = 2, .border = Border::replicate};
@@ -30,7 +30,7 @@ std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::
   return stage;
 }
 
-constexpr std::string_view details =
+constexpr std::string_view canny_details =
     R"(Takes one channel and gives `u8` 0 or 255. It does no smoothing of its own. On `u8` these are the bytes of OpenCV's `Canny`.
 
 1. `dx` and `dy` are 3x3 Sobel with `replicate`. `m` is `|dx| + |dy|`, or `dx^2 + dy^2` for `l2`, and 0 outside the
@@ -48,14 +48,14 @@ Thresholds are in the units of the image's own unscaled gradient. For `f32`, the
 Family canny_family() {
   return {{.info = {.name = "canny",
                     .summary = "Thin, linked edges.",
-                    .details = details,
+                    .details = canny_details,
                     .example = "gray | gaussian(size=5) | canny(50, 150)",
                     .parameters =
                         {{.name = "low", .help = "An edge goes on above this gradient.", .required = true, .min = 0},
                          {.name = "high", .help = "An edge starts above this gradient.", .required = true, .min = 0},
                          norm_parameter("l1")}},
            .kind = graph::StageKind::whole_image,
-           .resolve = resolve}};
+           .resolve = resolve_canny}};
 }
 
 }  // namespace ops

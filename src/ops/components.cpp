@@ -16,13 +16,13 @@ using graph::NodeData;
 constexpr std::int64_t pixels_per_row = 64;
 constexpr std::int64_t least_rows = 1024;
 
-void check(const NodeData& node) {
+void check_components(const NodeData& node) {
   if (const int given = node.integer("connectivity"); given != 4 && given != 8) {
     fail("{}: connectivity must be 4 or 8, not {}", node.op->info.name, given);
   }
 }
 
-std::shared_ptr<graph::Stage> resolve(const NodeData& node, const graph::Operands& in) {
+std::shared_ptr<graph::Stage> resolve_components(const NodeData& node, const graph::Operands& in) {
   require_one_channel(node, in[0]);
   auto stage = std::make_shared<Components>();
   stage->joins_diagonals = node.integer("connectivity") == 8;
@@ -43,7 +43,7 @@ ParameterInfo connectivity_parameter() {
           .max = 8};
 }
 
-constexpr std::string_view details =
+constexpr std::string_view components_details =
     R"(Takes one channel, in which all but 0 is foreground. Gives an `f64` table with a row for each component, in the order of
 their first pixels along the rows; the background has none. The centroid is the mean of the pixels' indices. These are the
 numbers of OpenCV's `connectedComponentsWithStats`, whose order differs.
@@ -72,7 +72,7 @@ Family components_family() {
   return {
       {.info = {.name = "components",
                 .summary = "The area, box and centroid of each connected component.",
-                .details = details,
+                .details = components_details,
                 .example = "gray | threshold(otsu) | components",
                 .types = {u8},
                 .parameters = {connectivity_parameter(),
@@ -83,8 +83,8 @@ Family components_family() {
                                 .max = 1 << 30}},
                 .columns = {"area", "x", "y", "width", "height", "centroid_x", "centroid_y"}},
        .kind = graph::StageKind::image_reduction,
-       .check = check,
-       .resolve = resolve,
+       .check = check_components,
+       .resolve = resolve_components,
        .has_spare_rows = true},
       {.info = {.name = "label",
                 .summary = "Gives each pixel the number of its connected component.",
@@ -94,8 +94,8 @@ Family components_family() {
                 .types = {u8},
                 .parameters = {connectivity_parameter()}},
        .kind = graph::StageKind::whole_image,
-       .check = check,
-       .resolve = resolve},
+       .check = check_components,
+       .resolve = resolve_components},
   };
 }
 

@@ -13,7 +13,7 @@ using graph::NodeData;
 using graph::Operands;
 
 template <bool Mean>
-std::shared_ptr<graph::Stage> resolve(const NodeData& node, const Operands& in) {
+std::shared_ptr<graph::Stage> resolve_frames(const NodeData& node, const Operands& in) {
   auto stage = std::make_shared<SumFrames>();
   const auto wanted = type_argument(node);
   stage->output = in[0].with_type(Mean ? mean_type(in[0].type, wanted) : sum_type(in[0].type, in.frames, wanted));
@@ -91,7 +91,7 @@ Family frames_family() {
                 .parameters = {type_parameter("The result's type. Default: the narrowest that holds any sum.")}},
        .kind = graph::StageKind::frame_reduction,
        .takes_arrays = true,
-       .resolve = resolve<false>},
+       .resolve = resolve_frames<false>},
       {.info = {.name = "mean_frames",
                 .summary = "The mean of the frames of a batch.",
                 .details = "Divides the exact sum of `sum_frames` by the number of frames, and rounds once. An `f32` "
@@ -101,7 +101,7 @@ Family frames_family() {
                 .parameters = {type_parameter("The result's type: the input's, which is the default, or f32.")}},
        .kind = graph::StageKind::frame_reduction,
        .takes_arrays = true,
-       .resolve = resolve<true>},
+       .resolve = resolve_frames<true>},
   };
 }
 

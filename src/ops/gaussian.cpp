@@ -74,7 +74,7 @@ FilterFrame frame_for(const NodeData& node, const graph::Element& input, const W
   return {.input = input, .output = input.type, .halo = halo_of(node, weights.size(), weights.size(), input.type)};
 }
 
-std::shared_ptr<graph::Stage> resolve(const NodeData& node, const graph::Operands& in) {
+std::shared_ptr<graph::Stage> resolve_gaussian(const NodeData& node, const graph::Operands& in) {
   const int size = size_for(node, in[0].type);
   const auto sigma = node.has("sigma") ? std::optional(node.number("sigma")) : std::nullopt;
   if (in[0].type != u8 || size > max_fixed_point_size) return float_gaussian(node, in[0], size, sigma);
@@ -85,7 +85,7 @@ std::shared_ptr<graph::Stage> resolve(const NodeData& node, const graph::Operand
   return separable_filter(frame, weights, weights);
 }
 
-void check(const NodeData& node) {
+void check_gaussian(const NodeData& node) {
   if (!node.has("sigma") && !node.has("size")) fail("gaussian: give sigma=, size= or both");
   if (node.has("sigma") && node.number("sigma") <= 0)
     fail("gaussian: sigma must be positive, not {}", node.number("sigma"));
@@ -94,7 +94,7 @@ void check(const NodeData& node) {
   size_for(node, u8);
 }
 
-constexpr std::string_view details =
+constexpr std::string_view gaussian_details =
     R"(Give `sigma`, `size` or both, by name. The size from sigma is `round(6 sigma + 1) | 1` for `u8` and
 `round(8 sigma + 1) | 1` otherwise. Sigma from the size is `0.3 ((size - 1) / 2 - 1) + 0.8`, except that sizes 3 to 9
 with no sigma use these weights over 256: `64 128 64`, `16 64 96 64 16`, `8 28 56 72 56 28 8` and
@@ -122,7 +122,7 @@ std::shared_ptr<graph::Stage> float_gaussian(const NodeData& node, const graph::
 Family gaussian_family() {
   return {{.info = {.name = "gaussian",
                     .summary = "Gaussian blur.",
-                    .details = details,
+                    .details = gaussian_details,
                     .example = "gaussian(size=5)",
                     .types = {u8, u16, i16, f32},
                     .parameters = {{.name = "sigma", .help = "The standard deviation in pixels.", .named_only = true},
@@ -135,8 +135,8 @@ Family gaussian_family() {
                                    border_parameter(),
                                    border_value_parameter()}},
            .kind = graph::StageKind::neighbourhood,
-           .check = check,
-           .resolve = resolve}};
+           .check = check_gaussian,
+           .resolve = resolve_gaussian}};
 }
 
 }  // namespace ops

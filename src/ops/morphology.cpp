@@ -21,7 +21,7 @@ using graph::NodeData;
 /// Whether each place along a row or a column counts.
 using Places = std::vector<bool>;
 
-constexpr int max_side = 255;
+constexpr int max_element_side = 255;
 
 /// The mask's columns.
 std::vector<Places> mask_of(const NodeData& node) {
@@ -119,14 +119,14 @@ void check_mask(const NodeData& node) {
 }
 
 graph::Operator morphology(OperatorInfo info, decltype(graph::Operator::expand) stages) {
-  info.parameters = window_parameters(max_side);
+  info.parameters = window_parameters(max_element_side);
   info.parameters.insert(info.parameters.begin() + 1,
                          {.name = "shape",
                           .kind = ParameterKind::matrix,
                           .help = "Which pixels of the window count: a name, or rows in which 0 means no.",
                           .default_value = std::string("rectangle"),
                           .min = 1,
-                          .max = max_side,
+                          .max = max_element_side,
                           .words = {"rectangle", "cross", "ellipse"}});
   info.parameters.push_back(border_parameter("constant"));
   info.parameters.push_back(border_value_parameter());

@@ -16,7 +16,7 @@ float cotangent(int part, int whole) {
   return static_cast<float>(1 / std::tan(std::numbers::pi * part / whole));
 }
 
-std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::Operands& in) {
+std::shared_ptr<graph::Stage> resolve_orientations(const graph::NodeData& node, const graph::Operands& in) {
   require_one_channel(node, in[0]);
   auto stage = std::make_shared<OrientationHistogram>();
   const int bins = node.integer("bins");
@@ -44,7 +44,7 @@ std::shared_ptr<graph::Stage> resolve(const graph::NodeData& node, const graph::
   return stage;
 }
 
-constexpr std::string_view details =
+constexpr std::string_view orientations_details =
     R"(Takes one channel and gives an `f32` array of (height / cell) x (width / cell) x bins; partial cells are dropped. The
 gradient is 3x3 Sobel with `mirror`, and a zero gradient casts no vote.
 
@@ -62,7 +62,7 @@ within the cell.)";
 Family orientation_histogram_family() {
   return {{.info = {.name = "orientation_histogram",
                     .summary = "A histogram of gradient directions for each cell.",
-                    .details = details,
+                    .details = orientations_details,
                     .example = "gray | orientation_histogram(cell=8, bins=9)",
                     .parameters = {whole_parameter("cell", "A cell's width and height in pixels.", 1, 4096, 8),
                                    whole_parameter("bins", "The bins of each cell.", 1, 360, 9),
@@ -71,7 +71,7 @@ Family orientation_histogram_family() {
                                                     "magnitude"),
                                    flag_parameter("interpolate", "Whether a vote is shared between two bins.")}},
            .kind = graph::StageKind::pixel_reduction,
-           .resolve = resolve}};
+           .resolve = resolve_orientations}};
 }
 
 }  // namespace ops

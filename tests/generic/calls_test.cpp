@@ -72,7 +72,7 @@ void check_chain(const Chain& chain, Device device, Random& random) {
   }
 }
 
-const bool registered = [] {
+const bool calls_registered = [] {
   for (const Chain& chain : chains) {
     register_on_each_device("Chain", chain.name,
                             [&chain](Device device, Random& random) { check_chain(chain, device, random); });

@@ -16,7 +16,7 @@ std::string numbers(std::size_t rows, std::size_t columns, std::int64_t least, s
   for (std::vector<double>& row : matrix) {
     for (double& number : row) number = static_cast<double>(random.between(least, most)) * unit;
   }
-  return to_string(Argument(matrix));
+  return pixlane::to_string(Argument(matrix));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ void check(std::string_view text, const Spec& spec, Device device, Random& rando
   EXPECT_TRUE(matches_reference(pipeline, data, random));
 }
 
-const bool registered = [] {
+const bool camera_registered = [] {
   const auto add = [](const std::string& name, const char* text, const Spec& spec, Content content = Content::scene) {
     register_on_each_device("Camera", name,
                             [=](Device device, Random& random) { check(text, spec, device, random, content); });

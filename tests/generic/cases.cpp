@@ -18,14 +18,14 @@ std::vector<double> weights(int count, int most, double unit, Random& random) {
 
 std::string list(int count, int most, double unit = 1) {
   Random random(fmt::format("{} {}", count, most));
-  return to_string(Argument(weights(count, most, unit, random)));
+  return pixlane::to_string(Argument(weights(count, most, unit, random)));
 }
 
 std::string kernel(int height, int width, int most, double unit = 1) {
   Random random(fmt::format("{} {} {}", height, width, most));
   Matrix rows;
   for (int y = 0; y < height; ++y) rows.push_back(weights(width, most, unit, random));
-  return to_string(Argument(rows));
+  return pixlane::to_string(Argument(rows));
 }
 
 void add(std::vector<Case>& all, std::initializer_list<Case> more) { all.insert(all.end(), more); }

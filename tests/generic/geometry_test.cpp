@@ -57,7 +57,7 @@ void check_patches(Device device, Random& random) {
   }
 }
 
-const bool registered = [] {
+const bool geometry_registered = [] {
   for (const auto& [type, channels] :
        {std::pair{u8, 1}, {u8, 2}, {u8, 3}, {u8, 4}, {u16, 1}, {u16, 3}, {f32, 1}, {f32, 3}}) {
     register_on_each_device("Geometry", fmt::format("WholeFactors_{}_{}", to_string(type), channels),

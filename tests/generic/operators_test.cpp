@@ -167,7 +167,7 @@ void check_case(const Case& each, Type type, Device device, Random& random) {
 }
 
 // A test for each case and type, so that shards share the GPU's compiles evenly.
-const bool registered = [] {
+const bool operators_registered = [] {
   std::map<std::string, int> count;
   for (const Case& each : cases()) {
     const std::string name = each.operator_name();

@@ -56,7 +56,7 @@ TEST(RandomPipeline, UsesEveryOperator) {
 }
 
 // A GPU compiles for each pipeline, so it gets a few, each a test of its own.
-const bool registered = [] {
+const bool properties_registered = [] {
   const char* asked = std::getenv("PIXLANE_RANDOM_PIPELINES");
   const int count = asked != nullptr ? std::stoi(asked) : 16;
   for (int index = 0; index < count; ++index) {

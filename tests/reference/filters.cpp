@@ -110,9 +110,6 @@ Line<T> scaled(const Weights& weights, double scale = 1) {
   return result;
 }
 
-std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) { return a * b + c; }
-float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
-
 /// Adds one tap to every sum.
 template <class T, class Sample>
 void add_tap(Line<T>& sums, T weight, const Sample* samples) {

@@ -49,9 +49,6 @@ struct Gradient {
   T dy = 0;
 };
 
-std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) { return a * b + c; }
-float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
-
 /// The 3x3 Sobel gradient of one row.
 template <class T>
 Line<Gradient<T>> gradient_row(const Padded& source, Index y) {

@@ -1,6 +1,7 @@
 // Reads and writes rows of any value as `double`, which holds every sample type exactly.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <pixlane/view.hpp>
@@ -47,6 +48,9 @@ double to_sample(double value, Type type);
 bool is_whole(double value);
 /// `numerator / denominator` as a sample of `type` would hold it before saturation. `denominator` is positive.
 double quotient(std::int64_t numerator, std::int64_t denominator, Type type);
+
+inline std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) { return a * b + c; }
+inline float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
 
 /// An image that goes on for ever past its edges.
 struct Padded {
