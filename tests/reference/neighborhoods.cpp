@@ -118,11 +118,11 @@ Image box(const Op& op, const Images& images) {
 
 Image adaptive_threshold(const Op& op, const Images& images) {
   const ConstView& image = images[0];
-  const Image means =
-      op.word("method") == "mean"
-          ? mean_of(op, image, op.integer("size"), op.integer("size"))
-          : float_gaussian(apply("gaussian", {input()}, with_border(op, {{"size", op.argument("size")}})).data(),
-                           {image});
+  const Image means = [&] {
+    if (op.word("method") == "mean") return mean_of(op, image, op.integer("size"), op.integer("size"));
+    return float_gaussian(apply("gaussian", {input()}, with_border(op, {{"size", op.argument("size")}})).data(),
+                          {image});
+  }();
   const bool inverts = op.flag("invert");
   const double offset = op.number("offset");
   Image result = allocate_like(image, u8);
