@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # GCC's precompiled header, which Clang cannot read, and so makes again for itself.
 PRECOMPILED = re.compile(r" -Winvalid-pch -include (\S*cmake_pch\.hxx)")
-
+# A source in one of the files that CMake writes for a unity build.
 UNITED = re.compile(r'^#include "(.*)"$', re.MULTILINE)
 
 
