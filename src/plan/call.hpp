@@ -52,6 +52,8 @@ struct Call {
   std::vector<BoxList> boxes;
   /// An output shares memory with an input, so a call that has failed part of the way cannot be run again.
   bool overwrites_input = false;
+  /// No GPU could be faster for host memory.
+  bool is_brief = false;
   int threads = 1;
   Stream stream = nullptr;
   /// If set, only these output rows are wanted, and only the input rows in their footprint exist. Surfaces still

@@ -10,6 +10,10 @@ using graph::StageKind;
 /// A thread is only worth waking for this much work.
 constexpr double least_seconds_for_a_thread = 5e-6;
 
+double seconds_of_launches(const Demand& demand, const Machine& machine) {
+  return (demand.kernels - 1) * machine.launch_seconds + machine.round_trip_seconds;
+}
+
 }  // namespace
 
 Demand demand_of(const Call& call) {
@@ -47,7 +51,7 @@ Cost cost_on_cpu(const Demand& demand, const Machine& machine) {
 }
 
 Cost cost_on_gpu(const Demand& demand, const Machine& machine) {
-  const double launches = (demand.kernels - 1) * machine.launch_seconds + machine.round_trip_seconds;
+  const double launches = seconds_of_launches(demand, machine);
   const double kernels = std::max(demand.bytes / machine.gpu_bytes, demand.work / machine.gpu_work);
   // Staging reads and writes each pageable byte, at best with its own side mostly in the cache.
   const Cost staging =
@@ -56,6 +60,10 @@ Cost cost_on_gpu(const Demand& demand, const Machine& machine) {
   const double one_way = demand.up.total() + demand.down.total() - 2 * both_ways;
   const double link = machine.shares_memory ? 0 : both_ways / machine.duplex_bytes + one_way / machine.link_bytes;
   return {launches + std::max({kernels, link, staging.seconds}), launches + staging.host_seconds};
+}
+
+bool is_brief(const Demand& demand, const Machine& machine) {
+  return 10 * cost_on_cpu(demand, machine).host_seconds < seconds_of_launches(demand, machine);
 }
 
 }  // namespace pixlane::plan

@@ -63,5 +63,7 @@ struct Cost {
 Demand demand_of(const Call& call);
 Cost cost_on_cpu(const Demand& demand, const Machine& machine);
 Cost cost_on_gpu(const Demand& demand, const Machine& machine);
+/// Whether the CPU is done before a GPU could answer, whatever the memory and even if its estimate is ten times off.
+bool is_brief(const Demand& demand, const Machine& machine);
 
 }  // namespace pixlane::plan

@@ -23,17 +23,20 @@ int samples_for(double seconds) {
 
 }  // namespace
 
-double Chooser::Samples::typical() const {
-  if (count == 0) return 1;
+void Chooser::Samples::add(double ratio) {
+  const int kept = static_cast<int>(ratios.size());
+  ratios[static_cast<std::size_t>(count % kept)] = ratio;
+  // Past two rounds the count only says where the next sample goes.
+  count = count + 1 < 2 * kept ? count + 1 : kept;
   auto sorted = ratios;
   auto* const end = sorted.begin() + std::min<std::ptrdiff_t>(count, std::ssize(sorted));
   auto* const middle = sorted.begin() + (end - sorted.begin() - 1) / 2;
   std::nth_element(sorted.begin(), middle, end);
-  return *middle;
+  typical = *middle;
 }
 
 Estimates Chooser::expected(const Estimates& estimates) const {
-  return {estimates.cpu * samples(Side::cpu).typical(), estimates.gpu * samples(Side::gpu).typical()};
+  return {estimates.cpu * samples(Side::cpu).typical, estimates.gpu * samples(Side::gpu).typical};
 }
 
 bool Chooser::knows_cpu(const Estimates& estimates) const {
@@ -79,12 +82,7 @@ void Chooser::record(Side side, double seconds, const Estimates& estimates) {
   run_.seconds += seconds;
   run_.estimated += estimates[side];
   if (run_.seconds < sample_seconds) return;
-  Samples& known = samples(side);
-  const int kept = static_cast<int>(known.ratios.size());
-  known.ratios[static_cast<std::size_t>(known.count % kept)] =
-      std::exchange(run_.seconds, 0) / std::exchange(run_.estimated, 0);
-  // Past two rounds the count only says where the next sample goes.
-  known.count = known.count + 1 < 2 * kept ? known.count + 1 : kept;
+  samples(side).add(std::exchange(run_.seconds, 0) / std::exchange(run_.estimated, 0));
   if (side == on_trial_ && trial_samples_left_ > 0) --trial_samples_left_;
 }
 

@@ -40,9 +40,10 @@ class Chooser {
   struct Samples {
     std::array<double, 5> ratios{};
     int count = 0;
+    /// Their median, which each call asks for several times.
+    double typical = 1;
 
-    /// The median, or 1.
-    double typical() const;
+    void add(double ratio);
   };
 
   Samples& samples(Side side) { return samples_[side == Side::cpu ? 0 : 1]; }

@@ -84,10 +84,8 @@ double Automatic::missing_savings() const {
 }
 
 void Automatic::run(const plan::Call& call) {
-  if (gpu::forked()) return plan_.run_on_cpu(call);
-  const Appraisal appraisal = appraise(call);
-  if (appraisal.is_hopeless()) return plan_.run_on_cpu(call);
-  run(call, appraisal, true);
+  if (call.is_brief || gpu::forked()) return plan_.run_on_cpu(call);
+  run(call, appraise(call), true);
 }
 
 void Automatic::run(const plan::Call& call, const Appraisal& appraisal, bool may_start) {
@@ -153,9 +151,8 @@ void Automatic::start_in_background(const plan::Call& call) {
 }
 
 void Automatic::settle(const plan::Call& call) {
-  if (gpu::forked()) return plan_.run_on_cpu(call);
+  if (call.is_brief || gpu::forked()) return plan_.run_on_cpu(call);
   const Appraisal appraisal = appraise(call);
-  if (appraisal.is_hopeless()) return plan_.run_on_cpu(call);
   for (int calls = 0; calls < max_settling_calls; ++calls) {
     run(call, appraisal, false);
     std::unique_lock lock(mutex_);

@@ -37,9 +37,6 @@ class Automatic {
   struct Appraisal {
     plan::Estimates estimates;
     std::int64_t key;
-
-    /// Such a call runs on the CPU untimed, since no estimate is ten times off.
-    bool is_hopeless() const { return 10 * estimates.cpu < estimates.gpu; }
   };
 
   Appraisal appraise(const plan::Call& call) const;

@@ -1,17 +1,17 @@
 #include "runtime/bands.hpp"
 
 #include "os/float_mode.hpp"
-#include "runtime/engine.hpp"
+#include "runtime/bound_call.hpp"
 
 namespace pixlane::runtime {
 
 Bands::Bands(const Pipeline& pipeline, std::span<const Spec> inputs, const RunOptions& options) {
   std::vector<Input> views;
   for (const Spec& spec : inputs) views.emplace_back(ConstView(nullptr, spec));
-  Binding binding;
-  plan_ = pipeline.engine().measure(binding, views, {}, options);
-  call_ = binding.call();
-  for (const OutputSpec& output : binding.output_specs()) outputs_.push_back(output.specs.front());
+  const BoundCall measured(pipeline.engine(), views, {}, options);
+  plan_ = measured.plan();
+  call_ = measured.binding().call();
+  for (const OutputSpec& output : measured.binding().output_specs()) outputs_.push_back(output.specs.front());
 }
 
 std::string Bands::obstacle() const {

@@ -52,6 +52,8 @@ plan::Signature::Input check_input(std::size_t index, const Input& input) {
 
 std::string to_string(Size size) { return fmt::format("{}x{}", size.width, size.height); }
 
+bool is_planar(const Output& output) { return output.size() > 0 && output[0].spec().layout() == Layout::planar; }
+
 /// A format is a label that the caller need not repeat, but red and blue must not change places unnoticed.
 bool fits(const Spec& given, const Spec& needed) {
   const bool formats_agree = given.format() == needed.format() || given.format() == Format::unspecified ||
@@ -62,6 +64,7 @@ bool fits(const Spec& given, const Spec& needed) {
 }  // namespace
 
 void Binding::begin(const graph::Graph& graph, std::span<const Input> inputs, std::span<const Output> outputs) {
+  is_measured_ = false;
   if (std::ssize(inputs) != graph.input_count()) {
     fail("the pipeline takes {} input(s), but {} were given", graph.input_count(), inputs.size());
   }
@@ -82,23 +85,17 @@ void Binding::begin(const graph::Graph& graph, std::span<const Input> inputs, st
   signature_.defer_outputs = false;
   signature_.planar_outputs.clear();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].size() > 0 && outputs[i][0].spec().layout() == Layout::planar) {
-      signature_.planar_outputs.push_back(static_cast<int>(i));
-    }
+    if (is_planar(outputs[i])) signature_.planar_outputs.push_back(static_cast<int>(i));
   }
 }
 
 void Binding::measure(const plan::Program& program, std::span<const Input> inputs, const RunOptions& options) {
   call_.program = &program;
-  call_.stream = options.stream;
-  call_.band.reset();
-  call_.overwrites_input = false;
+  is_measured_ = false;
   const auto slots = static_cast<std::size_t>(std::max<std::int64_t>(call_.frames, 1) * program.count());
   call_.sizes.assign(slots, {});
   call_.surfaces.assign(slots, {});
-  spans_.clear();
-  resident_on_.reset();
-  driver_present_ = gpu::driver_present();
+  forget_memory(options.stream);
 
   for (ValueId id = 0; id < program.count(); ++id) {
     const auto& source = program[id].source;
@@ -114,6 +111,54 @@ void Binding::measure(const plan::Program& program, std::span<const Input> input
     }
   }
   measure_boxes(options.boxes);
+  keep_specs(inputs);
+  is_measured_ = true;
+}
+
+void Binding::keep_specs(std::span<const Input> inputs) {
+  input_specs_.clear();
+  for (const Input& input : inputs) {
+    for (std::size_t frame = 0; frame < input.size(); ++frame) input_specs_.push_back(input[frame].spec());
+  }
+  output_specs_.clear();
+  for (std::int64_t frame = 0; frame < std::max<std::int64_t>(call_.frames, 1); ++frame) {
+    for (const plan::Outcome& outcome : call_.program->outcomes) {
+      const std::int64_t count = (*call_.program)[outcome.value].scope == Scope::frame ? call_.frames : 1;
+      output_specs_.push_back(frame < count ? spec_of(outcome, frame) : Spec{});
+    }
+  }
+}
+
+bool Binding::repeat(std::span<const Input> inputs, std::span<const Output> outputs, const RunOptions& options) {
+  if (!is_measured_ || inputs.size() != signature_.inputs.size() || options.boxes.given() || call_.frames == 0 ||
+      !call_.boxes.empty() || signature_.defer_outputs) {
+    return false;
+  }
+  const Spec* known = input_specs_.data();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Input& input = inputs[i];
+    if (input.is_batch() != signature_.inputs[i].is_batch) return false;
+    if (input.is_batch() && static_cast<std::int64_t>(input.size()) != call_.frames) return false;
+    for (std::size_t frame = 0; frame < input.size(); ++frame) {
+      if (input[frame].spec() != *known++) return false;
+    }
+  }
+  auto planar = signature_.planar_outputs.begin();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (is_planar(outputs[i]) && (planar == signature_.planar_outputs.end() || *planar++ != static_cast<int>(i)))
+      return false;
+  }
+  if (planar != signature_.planar_outputs.end()) return false;
+  forget_memory(options.stream);
+  return true;
+}
+
+void Binding::forget_memory(Stream stream) {
+  call_.stream = stream;
+  call_.overwrites_input = false;
+  spans_.clear();
+  resident_on_.reset();
+  driver_present_.reset();
 }
 
 void Binding::measure_stage(ValueId id) {
@@ -214,18 +259,20 @@ Spec Binding::spec_of(const plan::Outcome& outcome, std::int64_t frame) const {
 std::vector<OutputSpec> Binding::output_specs() const {
   std::vector<OutputSpec> outputs;
   outputs.reserve(call_.program->outcomes.size());
-  for (const plan::Outcome& outcome : call_.program->outcomes) {
+  for (int index = 0; const plan::Outcome& outcome : call_.program->outcomes) {
     OutputSpec& output = outputs.emplace_back(OutputSpec{(*call_.program)[outcome.value].scope, {}});
     for (std::int64_t frame = 0; frame < (output.scope == Scope::frame ? call_.frames : 1); ++frame) {
-      output.specs.push_back(spec_of(outcome, frame));
+      output.specs.push_back(output_spec(index, frame));
     }
+    ++index;
   }
   return outputs;
 }
 
 Memory Binding::find_memory(Memory declared, const Extent& extent) {
   if (declared == Memory::pageable || declared == Memory::pinned) return declared;
-  if (!driver_present_ && declared == Memory::unknown) return Memory::pageable;
+  if (!driver_present_) driver_present_ = gpu::driver_present();
+  if (!*driver_present_ && declared == Memory::unknown) return Memory::pageable;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address came from the caller's pointer
   const gpu::Location location = gpu::locate(reinterpret_cast<const void*>(extent.first), extent.end() - extent.first);
   if (location.memory != Memory::device) {
@@ -322,7 +369,7 @@ bool Binding::attach_outputs(std::span<const Output> outputs) {
       const auto name = [&] {
         return fmt::format("{}output {}", count > 1 ? fmt::format("frame {} of ", frame) : "", sink->index);
       };
-      const Spec needed = spec_of(outcome, frame);
+      const Spec& needed = output_spec(sink->index, frame);
       if (!fits(view.spec(), needed)) fail("{} must be {}, not {}", name(), to_string(needed), to_string(view.spec()));
       if ((view.spec().layout() == Layout::planar) != planar) fail("{} must have the layout of frame 0", name());
       if (view.data(planar ? sink->plane : 0) == nullptr && needed.bytes() > 0) fail("{} has a null pointer", name());

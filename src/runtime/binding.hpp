@@ -22,7 +22,17 @@ class Binding {
 
   /// Works out every value's size, and checks the boxes.
   void measure(const plan::Program& program, std::span<const Input> inputs, const RunOptions& options);
+  /// Stands for `begin` and `measure` if the arguments have the specs of those last measured, and no boxes. Otherwise
+  /// it gives false.
+  bool repeat(std::span<const Input> inputs, std::span<const Output> outputs, const RunOptions& options);
+
   std::vector<OutputSpec> output_specs() const;
+  const Spec& output_spec(int output, std::int64_t frame = 0) const {
+    return output_specs_[static_cast<std::size_t>(frame * output_count_ + output)];
+  }
+
+  /// Takes memory of an unknown kind to be pageable, without asking CUDA.
+  void assume_pageable() { driver_present_ = false; }
 
   /// Finds the inputs' memory. Null pointers are allowed unless the call will run.
   void attach_inputs(std::span<const Input> inputs, bool will_run);
@@ -44,6 +54,8 @@ class Binding {
     int output = -1;  // -1 for an input.
   };
 
+  void keep_specs(std::span<const Input> inputs);
+  void forget_memory(Stream stream);
   void measure_boxes(const Boxes& boxes);
   void measure_stage(plan::ValueId id);
   Spec spec_of(const plan::Outcome& outcome, std::int64_t frame) const;
@@ -53,10 +65,16 @@ class Binding {
 
   plan::Signature signature_;
   plan::Call call_;
+  /// Of each frame of each input in turn.
+  std::vector<Spec> input_specs_;
+  /// Of each output in turn, for each frame; only for frame 0 if it has another scope.
+  std::vector<Spec> output_specs_;
   std::vector<Span> spans_;
   std::optional<int> resident_on_;
   int output_count_ = 0;
-  bool driver_present_ = false;
+  bool is_measured_ = false;
+  /// Found out when it is first needed in a call.
+  std::optional<bool> driver_present_;
 };
 
 }  // namespace pixlane::runtime

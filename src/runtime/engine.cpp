@@ -32,27 +32,4 @@ std::shared_ptr<Plan> Engine::plan_for(const plan::Signature& signature) const {
   return plans_.front();
 }
 
-std::shared_ptr<Plan> Engine::measure(Binding& binding, std::span<const Input> inputs, std::span<const Output> outputs,
-                                      const RunOptions& options) const {
-  binding.begin(graph_, inputs, outputs);
-  std::shared_ptr<Plan> plan = plan_for(binding.signature());
-  binding.measure(plan->program(), inputs, options);
-  binding.call().threads = options_.threads > 0 ? options_.threads : threads();
-  return plan;
-}
-
-std::shared_ptr<Plan> Engine::bind(Binding& binding, std::span<const Input> inputs, std::span<const Output> outputs,
-                                   const RunOptions& options) const {
-  std::shared_ptr<Plan> plan = measure(binding, inputs, outputs, options);
-  binding.attach_inputs(inputs, true);
-  if (binding.attach_outputs(outputs)) return plan;
-
-  binding.signature().defer_outputs = true;
-  plan = plan_for(binding.signature());
-  binding.measure(plan->program(), inputs, options);
-  binding.attach_inputs(inputs, true);
-  binding.attach_outputs(outputs);
-  return plan;
-}
-
 }  // namespace pixlane::runtime

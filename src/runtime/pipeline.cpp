@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "os/float_mode.hpp"
-#include "runtime/engine.hpp"
+#include "runtime/bound_call.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/testing.hpp"
 #include "text/text.hpp"
@@ -12,17 +12,11 @@
 namespace pixlane {
 namespace {
 
-/// Each thread reuses one, so that a warm call allocates nothing.
-runtime::Binding& thread_binding() {
-  thread_local runtime::Binding binding;
-  return binding;
-}
-
 /// Results go to the GPU if the first input is there.
 std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> inputs, const RunOptions& options,
                                      bool pinned_if_input_is) {
-  runtime::Binding& binding = thread_binding();
-  const auto plan = engine.measure(binding, inputs, {}, options);
+  const runtime::BoundCall call(engine, inputs, {}, options);
+  runtime::Binding& binding = call.binding();
   binding.attach_inputs(inputs, true);
   Memory memory = binding.first_input_memory();
   if (memory == Memory::pinned && !pinned_if_input_is) memory = Memory::pageable;
@@ -63,16 +57,11 @@ bool Pipeline::reduces_frames() const { return engine_->graph().has(graph::Stage
 bool Pipeline::operator==(const Pipeline& other) const { return engine_->graph() == other.engine_->graph(); }
 
 std::vector<OutputSpec> Pipeline::output_specs(List<Input> inputs, const RunOptions& options) const {
-  runtime::Binding& binding = thread_binding();
-  const auto plan = engine_->measure(binding, inputs, {}, options);
-  return binding.output_specs();
+  return runtime::BoundCall(*engine_, inputs, {}, options).binding().output_specs();
 }
 
 void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& options) const {
-  const os::DefaultFloatMode float_mode;
-  runtime::Binding& binding = thread_binding();
-  const auto plan = engine_->bind(binding, inputs, outputs, options);
-  plan->run(binding.call(), binding.resident_on());
+  runtime::BoundCall(*engine_, inputs, outputs, options).run(outputs);
 }
 
 std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
@@ -94,19 +83,20 @@ Image Pipeline::operator()(const Input& input, const RunOptions& options) const 
 void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
   const os::DefaultFloatMode float_mode;
   const std::vector<Result> scratch = allocate_results(*engine_, inputs, options, true);
-  runtime::Binding& binding = thread_binding();
-  const auto plan = engine_->bind(binding, inputs, std::vector<Output>(scratch.begin(), scratch.end()), options);
-  plan->settle(binding.call(), binding.resident_on());
+  const std::vector<Output> outputs(scratch.begin(), scratch.end());
+  runtime::BoundCall call(*engine_, inputs, outputs, options);
+  call.attach(outputs);
+  call.plan()->settle(call.binding().call(), call.binding().resident_on());
 }
 
 Explanation Pipeline::explain(List<Input> inputs, const RunOptions& options) const {
-  runtime::Binding& binding = thread_binding();
-  const auto plan = engine_->measure(binding, inputs, {}, options);
+  const runtime::BoundCall call(*engine_, inputs, {}, options);
+  runtime::Binding& binding = call.binding();
   binding.attach_inputs(inputs, false);
   binding.assume_outputs(binding.first_input_memory());
   Explanation explanation = runtime::explain_passes(binding.call(), inputs);
   explanation.pipeline = text();
-  plan->explain(binding.call(), binding.resident_on(), explanation);
+  call.plan()->explain(binding.call(), binding.resident_on(), explanation);
   return explanation;
 }
 

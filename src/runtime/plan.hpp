@@ -28,6 +28,9 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// Fills in the estimates, the device, the reason and the hints.
   void explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation);
 
+  /// Whether the call, on host memory, is sure to take only microseconds on the CPU.
+  bool stays_on_cpu(const plan::Call& call) const { return call.is_brief && device_.kind != DeviceKind::cuda; }
+
   void run_on_cpu(const plan::Call& call) const { on_cpu_->run(call); }
   void run_on_gpu(const plan::Call& call, int device) { on_gpu(device).run(call, waiting()); }
   void prepare_on_gpu(const plan::Call& call, int device) { on_gpu(device).prepare(call, waiting()); }

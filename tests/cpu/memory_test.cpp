@@ -65,6 +65,19 @@ TEST(CpuMemory, AWarmCallIntoAGivenOutputAllocatesNothing) {
   }
 }
 
+// Both are too short for starting a GPU to pay, which does allocate. Only the larger is timed to find that out.
+TEST(CpuMemory, NorDoesChoosingTheDevice) {
+  Random random(1);
+  for (const std::int64_t side : {8, 200}) {
+    const Image input = random_image(Spec::image({side, side, 3}, u8), random);
+    const Pipeline pipeline = Pipeline::parse("filter(sharpen)", {.device = automatic(), .threads = 1});
+    const Image output = pipeline(input);
+    const std::int64_t warm = allocations();
+    for (int i = 0; i < 4; ++i) pipeline.run({input}, {output});
+    EXPECT_EQ(allocations() - warm, 0) << side;
+  }
+}
+
 std::int64_t scratch_for(Shape shape) {
   const Pipeline chain = Pipeline::parse("gaussian(size=5) | subtract(16) | filter(sharpen) | sobel(x) | convert(u8)",
                                          {.device = cpu(), .threads = 2});

@@ -113,6 +113,12 @@ TEST(Placement, AGpuThatCannotWinIsNeverTried) {
   EXPECT_FALSE(simulation.chooser().has_measured(Side::gpu));
 }
 
+TEST(Placement, OnlyACallFarShorterThanARoundTripIsBrief) {
+  EXPECT_TRUE(is_brief(filter_of(1024, 5, 16), {}));
+  EXPECT_FALSE(is_brief(filter_of(1024, 100, 16), {}));
+  EXPECT_FALSE(is_brief(filter_of(1024, 5, 16), {.round_trip_seconds = 2e-6}));
+}
+
 TEST(Placement, PinnedMemorySavesHostTimeAndPageableDoesNot) {
   for (const bool pinned : {true, false}) {
     const Demand demand = filter_of(300e6, 1, 16, pinned);
