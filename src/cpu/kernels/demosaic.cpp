@@ -221,9 +221,9 @@ class Demosaic final : public Kernel {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const std::int64_t y = band.rows.begin + r;
       const std::int64_t down = inwards(y, band.input_size.height);
-      Window rows{};
-      for (std::int64_t i = 0; i < std::ssize(rows); ++i)
-        rows.data()[i] = band.inputs[0][r + std::clamp<std::int64_t>(i + down, 0, 4)] + 2 * bytes_of<T>;
+      // Only Malvar reads the outermost two, and it repeats no row.
+      const auto row = [&](std::int64_t i) { return band.inputs[0][r + i] + 2 * bytes_of<T>; };
+      const Window rows{row(0), row(1 + down), row(2 + down), row(3 + down), row(4)};
       const auto make = [&](std::int64_t x, std::int64_t count, std::byte* to, bool stream) {
         const bool is_red = ((y + down) & 1) == stage_.red_y;
         const bool green_first = (((band.x + x) & 1) == stage_.red_x) != is_red;
@@ -240,10 +240,16 @@ class Demosaic final : public Kernel {
       const std::int64_t head = streams ? std::min(pixels_to_line(band.out[r]), band.width) : 0;
       const std::int64_t tail = head + ((band.width - head) & -(streams ? line_pixels : lanes<T>));
       make_few(0, head, 0);
-      make(head, tail - head, band.out[r] + head * pixel, streams);
+      if (tail > head) make(head, tail - head, band.out[r] + head * pixel, streams);
       make_few(tail, band.width - tail, tail);
       for (const std::int64_t end : {std::int64_t{0}, band.width - 1}) {
-        if (const std::int64_t across = inwards(band.x + end, band.input_size.width)) make_few(end + across, 1, end);
+        const std::int64_t repeated = end + inwards(band.x + end, band.input_size.width);
+        if (repeated == end) continue;
+        if (streams || band.width < 2) {
+          make_few(repeated, 1, end);
+        } else {
+          std::memcpy(band.out[r] + end * pixel, band.out[r] + repeated * pixel, pixel);
+        }
       }
     }
   }

@@ -50,23 +50,31 @@ class Pad final : public LineKernel {
   void run(const Band& band) const override {
     const graph::Halo& margin = stage_.margin;
     const graph::Element& element = stage_.output;
+    const std::int64_t width = band.input_size.width;
+    std::array<std::byte*, rows_at_once> middles;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::size_t waiting = 0;
+    const auto pad_waiting = [&] { pad_rows({middles.data(), std::exchange(waiting, 0)}, width, element, margin); };
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const std::int64_t y =
           graph::border_index(band.rows.begin + r - margin.top, band.input_size.height, margin.border);
-      if (y >= 0 && band.store == Store::stream && 2 * margin.width() < band.input_size.width) {
-        stream_row(band.inputs[0][y - band.first], band.input_size.width, band.scratch, band.out[r]);
+      if (y >= 0 && band.store == Store::stream && 2 * margin.width() < width) {
+        stream_row(band.inputs[0][y - band.first], width, band.scratch, band.out[r]);
         continue;
       }
       write_row(band.out[r], band.width * pixel(), band.store, band.scratch, [&](std::byte* to) {
         if (y < 0) return fill_samples(to, band.width * element.channels, element.type, margin.value);
-        std::byte* const middle = to + margin.left * pixel();
-        copy_row(middle, band.inputs[0][y - band.first], band.input_size.width * pixel(), Store::exact);
-        pad_rows({&middle, 1}, band.input_size.width, element, margin);
+        middles[waiting] = to + margin.left * pixel();
+        copy_row(middles[waiting++], band.inputs[0][y - band.first], width * pixel(), Store::exact);
+        if (waiting == rows_at_once || band.store == Store::stream) pad_waiting();
       });
     }
+    if (waiting > 0) pad_waiting();
   }
 
  private:
+  /// More share the cost of a call to `pad_rows`; fewer are still in the L1 cache for it.
+  static constexpr std::size_t rows_at_once = 16;
+
   /// Finds the borders from a short row of only the two ends, so that the middle is read once.
   void stream_row(const std::byte* from, std::int64_t width, std::byte* line, std::byte* to) const {
     const graph::Halo& margin = stage_.margin;
@@ -239,15 +247,17 @@ class QuarterTurn final : public Kernel {
     for (std::int64_t x = 0; x < band.width; x += tile_width) {
       const std::int64_t count = std::min(tile_width, band.width - x);
       const Tile tile{corner + x * down, down, right, band.out, x * pixel};
-      // The next tile's lines are a stride apart, which the hardware's prefetcher does not follow.
-      const std::byte* next = tile.from + tile_width * down - (right < 0 ? (rows - 1) * pixel : 0);
-      for (std::int64_t i = 0; i < tile_width; ++i, next += down) prefetch_run(next, rows * pixel);
-      for (std::int64_t r = 0; r < rows; ++r) prefetch_run(band.out[r] + (x + tile_width) * pixel, tile_width * pixel);
-      std::int64_t done = 0;
-      if (count == tile_width && pixel == 1) done = turn_squares<std::uint8_t>(tile, rows, count);
-      if (count == tile_width && pixel == 2) done = turn_squares<std::uint16_t>(tile, rows, count);
-      if (count == tile_width && pixel == 4) done = turn_squares<std::uint32_t>(tile, rows, count);
-      for (std::int64_t r = done; r < rows; ++r) {
+      if (x + count < band.width) {
+        // The next tile's lines are a stride apart, which the hardware's prefetcher does not follow.
+        const std::byte* next = tile.from + tile_width * down - (right < 0 ? (rows - 1) * pixel : 0);
+        for (std::int64_t i = 0; i < tile_width; ++i, next += down) prefetch_run(next, rows * pixel);
+        for (std::int64_t r = 0; r < rows; ++r)
+          prefetch_run(band.out[r] + (x + tile_width) * pixel, tile_width * pixel);
+      }
+      if (pixel == 1 && turn_squares<std::uint8_t>(tile, rows, count)) continue;
+      if (pixel == 2 && turn_squares<std::uint16_t>(tile, rows, count)) continue;
+      if (pixel == 4 && turn_squares<std::uint32_t>(tile, rows, count)) continue;
+      for (std::int64_t r = 0; r < rows; ++r) {
         // A wider copy spills into pixels that are still to come, and reads into the next pixel of the input.
         const std::int64_t y = band.rows.begin + r;
         const bool spills = x + count < band.width && y != (stage_.clockwise ? band.input_size.width - 1 : 0);
@@ -265,18 +275,20 @@ class QuarterTurn final : public Kernel {
     std::int64_t at;
   };
 
-  /// Gives the rows that it has made.
+  /// The last squares of each side overlap those before them. False if not one fits.
   template <class T>
-  static std::int64_t turn_squares(const Tile tile, std::int64_t rows, std::int64_t count) {
+  static bool turn_squares(const Tile tile, std::int64_t rows, std::int64_t count) {
     constexpr std::int64_t side = block_bytes / bytes_of<T>;
-    for (std::int64_t r = 0; r + side <= rows; r += side) {
-      const std::int64_t leftmost = tile.right > 0 ? r : r + side - 1;
-      for (std::int64_t x = 0; x < count; x += side) {
+    if (std::min(rows, count) < side) return false;
+    for (std::int64_t top = 0; top < rows; top += side) {
+      const std::int64_t leftmost = std::min(top, rows - side) + (tile.right > 0 ? 0 : side - 1);
+      for (std::int64_t left = 0; left < count; left += side) {
+        const std::int64_t x = std::min(left, count - side);
         turn_square<T>(tile.from + x * tile.down + leftmost * tile.right * bytes_of<T>, tile.down, tile.out + leftmost,
                        tile.right, tile.at + x * bytes_of<T>);
       }
     }
-    return rows / side * side;
+    return true;
   }
 
   const ops::QuarterTurn& stage_;

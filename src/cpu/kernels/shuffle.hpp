@@ -99,7 +99,7 @@ class RunShuffle {
   }
 
   HWY_NOINLINE void run(const std::byte* from, std::int64_t width, std::byte* to) const {
-    std::int64_t x = run_windows(wide_, from, 0, width, to);
+    std::int64_t x = width < wide_.reach ? 0 : run_windows(wide_, from, 0, width, to);
     if constexpr (wide_bytes > block_bytes) x = run_windows(narrow_, from, x, width, to);
     for (from += x * in_; x < width; ++x, from += in_) {
       std::byte* const pixel = to + (reverses_ ? width - 1 - x : x) * out_;
