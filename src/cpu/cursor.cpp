@@ -70,20 +70,19 @@ void Cursor::list_rows(int index, Rows rows, std::int64_t x, const std::byte** l
   const auto place_of = [&](std::int64_t y) { return y < slot.capacity ? y : y % slot.capacity; };
 
   const std::byte** next = list + (inside.begin - rows.begin);
-  const std::byte** const end = next + inside.count();
+  const auto list_run = [&](const std::byte* row, std::int64_t stride, std::int64_t count) {
+#pragma GCC unroll 4
+    for (; count > 0; --count, row += stride) *next++ = row;
+  };
   if (own.element.down > 1) {
     for (std::int64_t y = inside.begin; y < inside.end; ++y) *next++ = slot.memory.row(y / own.element.down);
   } else if (from_memory) {
-    const std::int64_t stride = slot.memory.stride;
-    for (const std::byte* row = slot.memory.row(inside.begin) + offset; next != end; row += stride) *next++ = row;
+    list_run(slot.memory.row(inside.begin) + offset, slot.memory.stride, inside.count());
   } else {
-    const std::int64_t pitch = slot.pitch;
-    const std::byte* const first = slot.ring + offset;
-    const std::byte* const wrap = first + slot.capacity * pitch;
-    for (const std::byte* row = first + place_of(inside.begin) * pitch; next != end;) {
-      *next++ = row;
-      row = row + pitch == wrap ? first : row + pitch;
-    }
+    const std::int64_t place = place_of(inside.begin);
+    const std::int64_t before_wrap = std::min(inside.count(), slot.capacity - place);
+    list_run(slot.ring + place * slot.pitch + offset, slot.pitch, before_wrap);
+    list_run(slot.ring + offset, slot.pitch, inside.count() - before_wrap);
   }
 
   const auto list_border = [&](std::int64_t y) {
@@ -111,12 +110,15 @@ void Cursor::list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64
 void Cursor::produce(int index, Rows rows) {
   const Node& own = node(index);
   const Slot& slot = slots_[index];
-  if (!own.waits()) list_rows(index, rows, 0, const_cast<const std::byte**>(out_rows_));
-
   Band band;
   band.out = out_rows_;
   band.rows = rows;
   band.width = size_.width;
+  if (is_one_long_row(index)) {
+    band.width *= rows.count();
+    band.rows.end = rows.begin + 1;
+  }
+  if (!own.waits()) list_rows(index, band.rows, 0, const_cast<const std::byte**>(out_rows_));
   band.store = own.ring ? Store::loose : slot.store;
   band.scratch = slot.scratch;
   band.fresh = slot.fresh;
@@ -148,6 +150,15 @@ void Cursor::produce(int index, Rows rows) {
   for (std::int64_t y = std::max(rows.begin, strip_.begin); y < std::min(rows.end, strip_.end); ++y) {
     copy(slot.memory.row(y), out_rows_[y - rows.begin], size_.width * own.element.pixel_bytes());
   }
+}
+
+/// To a pointwise stage, packed rows are one long row, which has only one ragged end.
+bool Cursor::is_one_long_row(int index) const {
+  const auto is_packed = [&](int i) {
+    const graph::Element& element = node(i).element;
+    return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
+  };
+  return node(index).is(StageKind::pointwise) && is_packed(index) && std::ranges::all_of(node(index).inputs, is_packed);
 }
 
 void Cursor::copy_in(int index, Rows rows) {
@@ -182,16 +193,6 @@ void Cursor::run_in_step(int index, Band& band) {
     band.input_size = context_->call.size(whole_input(own), instance_.frame);
   } else if (!own.is(StageKind::pointwise)) {
     list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
-  } else {
-    // Packed rows are one long row, which has only one ragged end.
-    const auto is_packed = [&](int i) {
-      const graph::Element& element = node(i).element;
-      return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
-    };
-    if (is_packed(index) && std::ranges::all_of(own.inputs, is_packed)) {
-      band.width *= band.rows.count();
-      band.rows.end = band.rows.begin + 1;
-    }
   }
   own.kernel->run(band);
 }
@@ -243,6 +244,22 @@ RowList Cursor::pull(Rows rows, const graph::Halo& halo) {
   return fed_list_;
 }
 
+/// Cuts `rows` down to those that one kernel call makes, and gives the input rows that they need. Rows go together only
+/// while they leave none of the input out, so that a feeder skips what nobody reads.
+Rows Cursor::next_gathered(const Node& gather, const Cursor& feeder, Rows& rows) {
+  const Rows for_all = gather.stage->input_rows(rows, feeder.size_);
+  const bool only_lists = !feeder.node(feeder.count() - 1).ring;
+  if (for_all.count() <= feeder.fed_rows_ && (only_lists || for_all.count() <= rows.count())) return for_all;
+  const std::int64_t end = std::exchange(rows.end, rows.begin + 1);
+  Rows wanted = gather.stage->input_rows(rows, feeder.size_);
+  for (; rows.end < end; ++rows.end) {
+    const Rows next = gather.stage->input_rows({rows.end, rows.end + 1}, feeder.size_);
+    if (next.begin > wanted.end || next.end - wanted.begin > feeder.fed_rows_) break;
+    wanted.end = next.end;
+  }
+  return wanted;
+}
+
 void Cursor::run_gather(int index, Band& band) {
   const Node& own = node(index);
   Cursor& feeder = *slots_[index].feeder;
@@ -251,13 +268,8 @@ void Cursor::run_gather(int index, Band& band) {
   // A gather's scratch holds only tables, which serve every strip of one size.
   band.fresh = std::exchange(slots_[index].aimed_at, feeder.size_) != feeder.size_;
   for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
-    // Rows go together only while they leave none of the input out, so that a feeder skips what nobody reads.
-    Rows wanted = own.stage->input_rows({y, y + 1}, feeder.size_);
-    for (band.rows = {y, y + 1}; band.rows.end < all.end; ++band.rows.end) {
-      const Rows next = own.stage->input_rows({band.rows.end, band.rows.end + 1}, feeder.size_);
-      if (next.begin > wanted.end || next.end - wanted.begin > feeder.fed_rows_) break;
-      wanted.end = next.end;
-    }
+    band.rows = {y, all.end};
+    const Rows wanted = next_gathered(own, feeder, band.rows);
     if (wanted.begin > feeder.position_ + 2 * std::int64_t{feeder.chain_->reach}) {
       feeder.start({wanted.begin, feeder.strip_.end});
     }

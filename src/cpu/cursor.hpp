@@ -44,7 +44,7 @@ struct CursorShape {
 /// Lives in an arena and needs no destruction.
 class Cursor final : private PixelSource {
  public:
-  /// Null if the arena only counts.
+  /// Null if the arena only counts by the end of it.
   static Cursor* make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape);
 
   /// Computes `rows` of the chain's stored values. A node that waits for the whole image gets the state given to
@@ -85,8 +85,8 @@ class Cursor final : private PixelSource {
     const std::byte** served = nullptr;
   };
 
-  Cursor(const Context& context, const Chain& chain) : context_(&context), chain_(&chain) {}
-  Slot make_slot(Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const;
+  Cursor(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape);
+  void lay_out(Slot& slot, Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const;
   CursorShape feeder_shape(const Node& node, const CursorShape& shape) const;
 
   plan::ValueId whole_input(const Node& lookup) const;
@@ -97,9 +97,11 @@ class Cursor final : private PixelSource {
   /// Runs until the last node has made the rows before `end`.
   void advance(std::int64_t end);
   void produce(int index, Rows rows);
+  bool is_one_long_row(int index) const;
   void copy_in(int index, Rows rows);
   void run_in_step(int index, Band& band);
   void run_ends_apart(int index, Band& band);
+  static Rows next_gathered(const Node& gather, const Cursor& feeder, Rows& rows);
   void run_gather(int index, Band& band);
   void run_pixel_reduction(int index, Band& band);
   void run_frame_reduction(int index, Band& band);

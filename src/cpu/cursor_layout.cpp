@@ -1,6 +1,7 @@
 // Sizes a cursor's bands and rings, and places them in scratch memory.
 #include <algorithm>
-#include <memory>
+#include <array>
+#include <new>
 
 #include "cpu/cursor.hpp"
 #include "cpu/pixels.hpp"
@@ -52,32 +53,39 @@ const Chain& Context::feeder_of(const Node& node) const {
 }
 
 Cursor* Cursor::make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape) {
-  auto* place = arena.take<Cursor>(1);
-  Cursor cursor(context, chain);
-  cursor.band_rows_ = band_rows_for(chain, shape);
-  cursor.fed_rows_ = shape.fed_rows;
-  cursor.strip_rows_ = shape.strip_rows;
-  cursor.streams_ = shape.streams;
-  cursor.slots_ = arena.take<Slot>(cursor.count());
-
-  std::int64_t lists = 1;
-  for (int i = 0; i < cursor.count(); ++i) {
-    const Node& node = cursor.node(i);
-    const Slot slot = cursor.make_slot(arena, node, shape, i + 1 == cursor.count());
-    if (place != nullptr) std::construct_at(cursor.slots_ + i, slot);
-    lists = std::max(lists, node.is(StageKind::frame_reduction) ? max_frames_at_once : std::ssize(node.inputs));
-  }
-  cursor.list_rows_ = cursor.band_rows_ + 2 * std::int64_t{chain.reach};
-  cursor.input_rows_ = arena.take<const std::byte*>(lists * cursor.list_rows_);
-  cursor.inputs_ = arena.take<RowList>(lists);
-  cursor.out_rows_ = arena.take<std::byte*>(cursor.band_rows_);
-  cursor.upcoming_ = arena.take<const std::byte*>(cursor.band_rows_);
-  cursor.fed_list_ = arena.take<const std::byte*>(shape.fed_rows);
-  return place == nullptr ? nullptr : std::construct_at(place, cursor);
+  // Cursors and slots are built in place, since copying what has just been written stalls.
+  alignas(Cursor) std::array<std::byte, sizeof(Cursor)> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  void* const place = arena.take<Cursor>(1);
+  new (place != nullptr ? place : spare.data()) Cursor(arena, context, chain, shape);
+  return arena.only_counts() ? nullptr : static_cast<Cursor*>(place);
 }
 
-Cursor::Slot Cursor::make_slot(Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const {
-  Slot slot;
+Cursor::Cursor(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape)
+    : context_(&context),
+      chain_(&chain),
+      slots_(arena.take<Slot>(count())),
+      band_rows_(band_rows_for(chain, shape)),
+      fed_rows_(shape.fed_rows),
+      strip_rows_(shape.strip_rows),
+      streams_(shape.streams),
+      list_rows_(band_rows_ + 2 * std::int64_t{chain.reach}) {
+  alignas(Slot) std::array<std::byte, sizeof(Slot)> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::int64_t lists = 1;
+  for (int i = 0; const Node& node : chain.nodes) {
+    Slot& slot = *new (slots_ != nullptr ? static_cast<void*>(slots_ + i) : spare.data()) Slot;
+    ++i;
+    lay_out(slot, arena, node, shape, &node == &chain.nodes.back());
+    lists = std::max(lists, node.is(StageKind::frame_reduction) ? max_frames_at_once : std::ssize(node.inputs));
+  }
+  input_rows_ = arena.take<const std::byte*>(lists * list_rows_);
+  inputs_ = arena.take<RowList>(lists);
+  out_rows_ = arena.take<std::byte*>(band_rows_);
+  upcoming_ = arena.take<const std::byte*>(band_rows_);
+  fed_list_ = arena.take<const std::byte*>(shape.fed_rows);
+}
+
+void Cursor::lay_out(Slot& slot, Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const {
+  if (!node.kernel && !node.ring && !shape.serves_patches) return;
   const std::int64_t pixel = node.element.pixel_bytes();
   const graph::Halo& pad = node.pad;
   if (node.ring || shape.serves_patches) {
@@ -104,7 +112,6 @@ Cursor::Slot Cursor::make_slot(Arena& arena, const Node& node, const CursorShape
   }
   if (node.is(StageKind::lookup)) extent.input_width = context_->largest(whole_input(node)).width;
   if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
-  return slot;
 }
 
 CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) const {

@@ -75,13 +75,14 @@ class Pass {
   void run(const Scratch& scratch) {
     if (shape_.size.pixels() == 0 || instances_ == 0 || (call_.band && call_.band->empty())) return;
     divide();
-    const std::int64_t bytes = place(nullptr);
-    if (bytes <= std::int64_t{stack_bytes}) {
-      alignas(line_bytes) std::array<std::byte, stack_bytes> local;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      run_in(local.data());
-    } else {
-      run_in(scratch.take(bytes).data());
-    }
+    alignas(line_bytes) std::array<std::byte, stack_bytes> local;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    Arena on_stack(local.data(), std::ssize(local));
+    place(on_stack);
+    if (!on_stack.only_counts()) return run_groups();
+    const Block block = scratch.take(on_stack.used());
+    Arena pooled(block.data());
+    place(pooled);
+    run_groups();
   }
 
  private:
@@ -90,7 +91,7 @@ class Pass {
     const Tuning& tuning = call_.program->tuning;
     const std::int64_t height = call_.band ? call_.band->count() : shape_.size.height;
     const double share = static_cast<double>(instances_ * height) / static_cast<double>(shape_.size.height);
-    const double cost = call_.threads == 1 ? 0 : cost_of(context_, chain_, shape_.size) * share;
+    const double cost = call_.threads == 1 || call_.is_brief ? 0 : cost_of(context_, chain_, shape_.size) * share;
     threads_ = static_cast<int>(std::clamp<double>(cost / least_thread_nanoseconds, 1, call_.threads));
     shape_.strip_rows = height;
 
@@ -129,23 +130,20 @@ class Pass {
     return round_up(node.whole_image().state_bytes({shape_.size, shape_.strip_rows}), line_bytes);
   }
 
-  /// Lays out `memory`, and returns how much of it that takes.
-  std::int64_t place(std::byte* memory) {
-    if (memory == nullptr) {
-      Arena counter;
-      Cursor::make(counter, context_, chain_, shape_);
-      cursor_bytes_ = counter.used();
-    }
-    Arena arena(memory);
+  /// The first thread's cursor is made now, which tells the size of each other's.
+  void place(Arena& arena) {
+    cursors_ = arena.take(0);
+    Cursor* const first = Cursor::make(arena, context_, chain_, shape_);
+    cursor_bytes_ = arena.used();
+    arena.take((threads_ - 1) * cursor_bytes_);
     lanes_ = arena.take<Lane>(threads_);
-    cursors_ = arena.take(threads_ * cursor_bytes_);
     states_ = arena.take((joins_ ? group_ : threads_) * state_bytes_);
-    return arena.used();
+    if (arena.only_counts()) return;
+    std::uninitialized_default_construct_n(lanes_, threads_);
+    lanes_->cursor = first;
   }
 
-  void run_in(std::byte* memory) {
-    place(memory);
-    std::uninitialized_default_construct_n(lanes_, threads_);
+  void run_groups() {
     for (first_ = 0; first_ < instances_; first_ += group_) {
       const std::int64_t instances = std::min(group_, instances_ - first_);
       for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) { run_strip(cursor, unit); });
