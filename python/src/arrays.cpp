@@ -317,12 +317,8 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
     if (like.on_device) {
       array = like.library.attr("empty")(std::vector(axes.span().begin(), axes.span().end()), to_string(spec.type()));
       data = adopt(array).data;
-    } else if (spec.bytes() * count < least_pooled_bytes) {
-      array = owners_.emplace_back(new_numpy_array(axes.span(), spec.type(), data));
     } else {
-      const Image block(block_for(axes.span(), spec.type()));
-      array = owners_.emplace_back(to_python(block, axes.span()));
-      data = block.data();
+      array = owners_.emplace_back(new_host_array(axes.span(), spec.type(), spec.bytes() * count, data));
     }
     const bool planar = form.channels_first && spec.kind() == Kind::image;
     const Spec stored = planar ? Spec::image(spec.shape(), spec.type(), spec.format(), Layout::planar) : spec;
@@ -336,6 +332,13 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
   nb::list arrays;
   for (const Spec& spec : specs) arrays.append(allocate_frames(spec, 1));
   return arrays;
+}
+
+nb::object new_host_array(std::span<const std::int64_t> shape, Type type, std::int64_t bytes, std::byte*& data) {
+  if (bytes < least_pooled_bytes) return new_numpy_array(shape, type, data);
+  const Image block(block_for(shape, type));
+  data = block.data();
+  return to_python(block, shape);
 }
 
 Spec block_for(std::span<const std::int64_t> shape, Type type) {

@@ -124,6 +124,9 @@ Pointer pointer_from(nb::handle number) {
   return reinterpret_cast<Pointer>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// A packed NumPy array of `bytes` in all, for a result.
+nb::object new_host_array(std::span<const std::int64_t> shape, Type type, std::int64_t bytes, std::byte*& data);
+
 /// One long row with as many samples.
 Spec block_for(std::span<const std::int64_t> shape, Type type);
 

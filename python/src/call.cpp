@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/node.hpp"
+#include "plain_call.hpp"
 
 namespace pixlane::python {
 
@@ -93,6 +94,10 @@ nb::object Call::result() const {
 }
 
 nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {
+  if (boxes.is_none()) {
+    if (nb::object result = try_plain_call(pipeline, {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()}, out))
+      return result;
+  }
   Call call(pipeline, inputs, boxes);
   call.set_outputs(out);
   call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });

@@ -16,20 +16,27 @@ constexpr std::size_t most_cached = 256;
 /// A kernel is rows of numbers.
 constexpr int deepest_list = 3;
 
+struct KeyHash : std::hash<std::string_view> {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
+};
+
 template <class T>
-void append_bytes(std::string& key, char kind, T value) {
-  (key += kind).append(reinterpret_cast<const char*>(&value), sizeof value);
+void append_bytes(KeyBytes& key, char kind, T value) {
+  const std::size_t end = key.size();
+  key.resize(end + 1 + sizeof value);
+  key[end] = kind;
+  std::memcpy(&key[end + 1], &value, sizeof value);
 }
 
 /// Appends bytes that differ for any two values that may mean different things. False if it knows of none.
-bool append_key(std::string& key, nb::handle value, int depth = 0) {
+bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
   PyObject* const object = value.ptr();
   if (value.is_none()) {
-    key += '0';
+    key.push_back('0');
   } else if (PyUnicode_Check(object)) {
     const auto text = nb::cast<std::string_view>(value);
     append_bytes(key, 's', text.size());
-    key += text;
+    key.append(text);
   } else if (PyTuple_Check(object) || PyList_Check(object)) {
     const Py_ssize_t size = PySequence_Fast_GET_SIZE(object);
     append_bytes(key, '[', size);
@@ -37,48 +44,58 @@ bool append_key(std::string& key, nb::handle value, int depth = 0) {
       if (depth == deepest_list || !append_key(key, PySequence_Fast_GET_ITEM(object, i), depth + 1)) return false;
     }
   } else if (is_number(value)) {
-    append_bytes(key, 'n', PyFloat_AsDouble(object));
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    // PyFloat_AsDouble would make a float of an int first.
+    const double number = PyLong_CheckExact(object) ? PyLong_AsDouble(object) : PyFloat_AsDouble(object);
+    if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    append_bytes(key, 'n', number);
   } else if (is_numpy_array(value)) {
-    return append_contents(value, key += 'a') || append_key(key += 'l', value.attr("tolist")(), depth);
+    key.push_back('a');
+    if (append_contents(value, key)) return true;
+    key.push_back('l');
+    return append_key(key, value.attr("tolist")(), depth);
   } else {
     // Types and dtypes are known by their names. Nothing is known of any other object, which may change unseen.
-    return (PyType_Check(object) || is_dtype(value)) && append_key(key += 't', nb::repr(value));
+    key.push_back('t');
+    return (PyType_Check(object) || is_dtype(value)) && append_key(key, nb::repr(value));
   }
   return true;
+}
+
+/// The operands that are not numbers.
+nb::args images_among(const nb::tuple& operands) {
+  if (std::none_of(operands.begin(), operands.end(), is_number)) return nb::borrow<nb::args>(operands);
+  nb::list images;
+  for (const nb::handle operand : operands) {
+    if (!is_number(operand)) images.append(operand);
+  }
+  return nb::borrow<nb::args>(nb::tuple(images));
 }
 
 nb::object call_operator(nb::handle build, nb::handle name, const nb::tuple& operands, nb::handle arguments,
                          nb::handle boxes, nb::handle out, nb::handle device) {
   // The GIL guards it. It is never destroyed, so that it needs nothing at exit.
-  static auto& cache = *new std::unordered_map<std::string, Pipeline>;
-  std::string key;
-  key.reserve(256);
-  bool has_key = append_key(key, name) && append_key(key, arguments) && append_key(key, device);
-  nb::object inputs = operands;
+  static auto& cache = *new std::unordered_map<std::string, Pipeline, KeyHash, std::equal_to<>>;
+  KeyBytes bytes;
+  bool has_key = append_key(bytes, name) && append_key(bytes, arguments) && append_key(bytes, device);
   for (const nb::handle operand : operands) {
     if (is_number(operand)) {
-      append_key(key, operand);
-      nb::list images;
-      for (const nb::handle other : operands) {
-        if (!is_number(other)) images.append(other);
-      }
-      inputs = nb::tuple(images);
+      append_key(bytes, operand);
     } else {
-      key += 'i';
+      bytes.push_back('i');
       has_key = has_key && (is_numpy_array(operand) || !nb::isinstance<Node>(operand));
     }
   }
+  const std::string_view key(bytes.data(), bytes.size());
 
   const auto found = has_key ? cache.find(key) : cache.end();
   // A copy, since another thread may empty the cache while this one runs.
-  if (found != cache.end()) return call_pipeline(Pipeline(found->second), nb::borrow<nb::args>(inputs), out, boxes);
+  if (found != cache.end()) return call_pipeline(Pipeline(found->second), images_among(operands), out, boxes);
   nb::object built = build(name, operands, arguments, device, !boxes.is_none() || !out.is_none());
   if (nb::isinstance<Node>(built)) return built;
   const auto& pipeline = nb::cast<const Pipeline&>(built);
   if (cache.size() == most_cached) cache.clear();
-  if (has_key) cache.emplace(std::move(key), pipeline);
-  return call_pipeline(pipeline, nb::borrow<nb::args>(inputs), out, boxes);
+  if (has_key) cache.emplace(key, pipeline);
+  return call_pipeline(pipeline, images_among(operands), out, boxes);
 }
 
 }  // namespace

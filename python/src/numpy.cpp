@@ -15,6 +15,12 @@ constexpr std::array<int, 7> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
+std::optional<Type> type_of(PyArrayObject* array) {
+  const auto* number = std::ranges::find(type_numbers, PyArray_TYPE(array));
+  if (number == type_numbers.end() || PyArray_ISBYTESWAPPED(array)) return std::nullopt;
+  return static_cast<Type>(number - type_numbers.begin());
+}
+
 nb::object make_array(std::byte* data, std::span<const std::int64_t> shape, Type type) {
   PyObject* const array = PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), shape.data(),
                                       type_numbers[static_cast<std::size_t>(type)], nullptr, data, 0,
@@ -40,10 +46,10 @@ bool is_number(nb::handle object) {
 std::optional<Array> numpy_array(nb::handle object) {
   if (!is_numpy_array(object)) return std::nullopt;
   PyArrayObject* const given = as_array(object);
-  const auto* type = std::ranges::find(type_numbers, PyArray_TYPE(given));
-  if (type == type_numbers.end() || PyArray_ISBYTESWAPPED(given) || PyArray_NDIM(given) > 4) return std::nullopt;
+  const std::optional<Type> type = type_of(given);
+  if (!type || PyArray_NDIM(given) > 4) return std::nullopt;
   Array array{.data = static_cast<std::byte*>(PyArray_DATA(given)),
-              .type = static_cast<Type>(type - type_numbers.begin()),
+              .type = *type,
               .read_only = PyArray_ISWRITEABLE(given) == 0,
               .owner = nb::borrow(object)};
   for (int axis = 0; axis < PyArray_NDIM(given); ++axis) {
@@ -51,6 +57,22 @@ std::optional<Array> numpy_array(nb::handle object) {
     array.strides.add(PyArray_STRIDE(given, axis));
   }
   return array;
+}
+
+NumpyImage numpy_image(nb::handle object) {
+  if (!is_numpy_array(object)) return {};
+  PyArrayObject* const array = as_array(object);
+  const std::optional<Type> type = type_of(array);
+  const int rank = PyArray_NDIM(array);
+  if (!type || type == f64 || rank < 2 || rank > 3) return {};
+  const npy_intp* const strides = PyArray_STRIDES(array);
+  const Shape shape{PyArray_DIM(array, 0), PyArray_DIM(array, 1), rank == 3 ? PyArray_DIM(array, 2) : 1};
+  if (shape.height == 0 || shape.width == 0 || shape.channels == 0 || shape.channels > 4 ||
+      strides[rank - 1] != size_of(*type) || strides[1] != shape.channels * size_of(*type)) {
+    return {};
+  }
+  return {static_cast<std::byte*>(PyArray_DATA(array)), shape, shape.height > 1 ? strides[0] : packed, *type,
+          PyArray_ISWRITEABLE(array) == 0};
 }
 
 nb::object new_numpy_array(std::span<const std::int64_t> shape, Type type, std::byte*& data) {
@@ -65,12 +87,16 @@ nb::object numpy_array_on(std::byte* data, nb::object owner, std::span<const std
   return array;
 }
 
-bool append_contents(nb::handle object, std::string& bytes) {
+bool append_contents(nb::handle object, KeyBytes& bytes) {
   PyArrayObject* const array = as_array(object);
   if (!is_numpy_array(object) || !PyArray_ISNUMBER(array) || PyArray_ISCARRAY_RO(array) == 0) return false;
-  bytes += {static_cast<char>(PyArray_TYPE(array)), static_cast<char>(PyArray_NDIM(array))};
-  bytes.append(reinterpret_cast<const char*>(PyArray_DIMS(array)), sizeof(npy_intp) * PyArray_NDIM(array));
-  bytes.append(PyArray_BYTES(array), static_cast<std::size_t>(PyArray_NBYTES(array)));
+  const auto append = [&](const void* from, std::size_t count) {
+    bytes.append(std::string_view(static_cast<const char*>(from), count));
+  };
+  bytes.push_back(static_cast<char>(PyArray_TYPE(array)));
+  bytes.push_back(static_cast<char>(PyArray_NDIM(array)));
+  append(PyArray_DIMS(array), sizeof(npy_intp) * PyArray_NDIM(array));
+  append(PyArray_DATA(array), static_cast<std::size_t>(PyArray_NBYTES(array)));
   return true;
 }
 

@@ -118,6 +118,15 @@ def test_out_is_filled_and_returned_and_nothing_else_is_written():
     assert_same(parent, expected)
 
 
+@pytest.mark.parametrize("shape", [(9, 14), (9, 14, 1), (1, 14, 1), (9, 1)])
+@pytest.mark.parametrize("rows", [1, -1, 2])
+def test_a_gray_out_has_a_channel_axis_or_none_and_any_row_stride(shape, rows):
+    image = noise((*shape[:2], 3))
+    out = np.zeros((abs(rows) * shape[0], *shape[1:]), "uint8")[::rows]
+    assert GRAY(image, out=out) is out
+    assert_same(out.reshape(shape[:2]), GRAY([image])[0])
+
+
 def test_out_may_be_the_input():
     image = noise((90, 140))
     expected = sharpened(image)

@@ -1,0 +1,58 @@
+#include "plain_call.hpp"
+
+#include "arrays.hpp"
+#include "numpy.hpp"
+#include "runtime/bound_call.hpp"
+
+namespace pixlane::python {
+namespace {
+
+bool gives_one_image(const plan::Program& program) {
+  const plan::Outcome& outcome = program.outcomes.front();
+  return program.outcomes.size() == 1 && outcome.layout == Layout::interleaved &&
+         program[outcome.value].element.kind == Kind::image;
+}
+
+template <std::size_t... I>
+nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arrays, nb::handle out,
+                       std::index_sequence<I...> /*inputs*/) {
+  const std::array images{numpy_image(arrays[I])...};
+  if ((!images[I] || ...)) return {};
+  const std::array inputs{Input(ConstView(images[I].data, images[I].shape, images[I].type, images[I].stride))...};
+  static const RunOptions no_options;
+  runtime::BoundCall call(pipeline.engine(), inputs, {}, no_options);
+  if (!gives_one_image(call.plan()->program())) return {};
+
+  const Spec& spec = call.binding().output_spec(0);
+  nb::object result = nb::borrow(out);
+  NumpyImage target;
+  Memory memory = Memory::unknown;
+  if (out.is_none()) {
+    result = new_host_array(Form{}.axes_of(spec).span(), spec.type(), spec.bytes(), target.data);
+    memory = Memory::pageable;
+  } else {
+    target = numpy_image(out);
+    if (!target || target.read_only || target.type != spec.type() || target.shape != spec.shape()) return {};
+  }
+
+  const Output output(View(target.data, spec, target.stride, memory));
+  // Letting go of the GIL and asking CUDA about the memory would take about as long as such a call.
+  std::optional<nb::gil_scoped_release> released;
+  if (call.plan()->stays_on_cpu(call.binding().call())) {
+    call.binding().assume_pageable();
+  } else {
+    released.emplace();
+  }
+  call.run({&output, 1});
+  return result;
+}
+
+}  // namespace
+
+nb::object try_plain_call(const Pipeline& pipeline, std::span<PyObject* const> inputs, nb::handle out) {
+  if (inputs.size() == 1) return run_plainly(pipeline, inputs, out, std::make_index_sequence<1>());
+  if (inputs.size() == 2) return run_plainly(pipeline, inputs, out, std::make_index_sequence<2>());
+  return {};
+}
+
+}  // namespace pixlane::python
