@@ -1,8 +1,8 @@
 find_package(PNG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(pixlane-bench cpu_rows.cpp cpu_sweeps.cpp harness.cpp images.cpp jobs.cpp limits.cpp main.cpp
-                             opencv_peer.cpp report.cpp)
+add_executable(pixlane-bench cpu_rows.cpp cpu_sweeps.cpp first_call_rows.cpp harness.cpp images.cpp jobs.cpp limits.cpp
+                             main.cpp opencv_peer.cpp report.cpp)
 target_link_libraries(pixlane-bench PRIVATE pixlane_reference PNG::PNG nlohmann_json::nlohmann_json)
 target_precompile_headers(pixlane-bench PRIVATE ${PIXLANE_COMMON_HEADERS} <chrono>)
 set_property(SOURCE main.cpp

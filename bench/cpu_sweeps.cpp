@@ -1,5 +1,6 @@
 // The CPU away from the five jobs: hard cases for Canny, kernel sizes, tiny and huge images, and fusion.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -50,6 +51,13 @@ Row scaling_row(Workload small, Workload large) {
   return row;
 }
 
+/// An RGB square of `times` the pixels of one that is half as large again as the last cache, and no smaller than 6000.
+Shape out_of_cache(int times) {
+  const double pixels = std::max(6000.0 * 6000, 1.5 * static_cast<double>(sysconf(_SC_LEVEL3_CACHE_SIZE)) / 3);
+  const std::int64_t side = std::llround(std::sqrt(times * pixels));
+  return {side, side, 3};
+}
+
 Row fusion_row() {
   const Workload job{"filter(blur) | subtract(16) | filter(sharpen) | maximum(40) | filter(emboss)",
                      {photo({4320, 7680, 3})},
@@ -86,13 +94,8 @@ std::vector<RowMaker> sweep_rows() {
       {"small/stack", [=] { return against_opencv(stack_job("sum_frames", tiny_gray), {"sum"}, 1); }},
       {"small/edges", [=] { return against_opencv(edges_job(tiny_gray), edges_call(), 1); }},
       {"scaling/filter",
-       [] {
-         return scaling_row(filter_job("sharpen", {6000, 6000, 3}), filter_job("sharpen", {18974, 18974, 3}));
-       }},
-      {"scaling/blur",
-       [] {
-         return scaling_row(blur_job(5, {6000, 6000, 3}), blur_job(5, {18974, 18974, 3}));
-       }},
+       [] { return scaling_row(filter_job("sharpen", out_of_cache(1)), filter_job("sharpen", out_of_cache(10))); }},
+      {"scaling/blur", [] { return scaling_row(blur_job(5, out_of_cache(1)), blur_job(5, out_of_cache(10))); }},
       {"scaling/edges",
        [] {
          return scaling_row(edges_job({2500, 4000, 1}), edges_job({7906, 12649, 1}));

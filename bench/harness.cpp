@@ -12,6 +12,8 @@ namespace {
 constexpr double least_sample_seconds = 50e-6;
 /// The same for a contender that times itself, which may have to ask another process or wait for a device.
 constexpr double least_timed_sample_seconds = 2e-3;
+/// The shortest turn whose warm-up still wakes all threads.
+constexpr double short_turn_seconds = 4e-3;
 
 const Group* last_group = nullptr;
 
@@ -46,7 +48,6 @@ class Runner {
   }
 
   void take_turn(double seconds) {
-    wait_until_idle();
     // The first calls wake the threads and fill the caches, which a long call does not notice.
     const double warm = now() + seconds / 4;
     while (once_ < seconds && now() < warm) once_ = sample(contender_, 1).wall;
@@ -64,6 +65,9 @@ class Runner {
     } while (now() < end);
     timing_.cpu += own_cpu.value_or(cpu_now() - cpu_start);
   }
+
+  /// The time of a recent call.
+  double once() const { return once_; }
 
   Timing finish() {
     std::ranges::sort(walls_);
@@ -126,11 +130,20 @@ void note(const std::string& name, const std::string& fact) {
 const std::vector<std::pair<std::string, std::string>>& notes() { return facts(); }
 
 Outcome measure(const std::string& name, const Row& row) {
-  const int rounds = settings().quick ? 3 : 9;
-  const double turn_seconds = settings().quick ? 0.015 : 0.04;
+  int rounds = settings().quick ? 3 : 9;
+  double turn_seconds = settings().quick ? 0.015 : 0.04;
   std::vector<Runner> runners(row.contenders.begin(), row.contenders.end());
+  if (row.shares_threads) {
+    const double longest = std::ranges::max_element(runners, {}, &Runner::once)->once();
+    const int cuts = static_cast<int>(std::max(turn_seconds / std::max(short_turn_seconds, 4 * longest), 1.0));
+    rounds *= cuts;
+    turn_seconds /= cuts;
+  }
   for (int round = 0; round < rounds; ++round) {
-    for (Runner& runner : runners) runner.take_turn(turn_seconds);
+    for (Runner& runner : runners) {
+      if (!row.shares_threads) wait_until_idle();
+      runner.take_turn(turn_seconds);
+    }
   }
   Outcome outcome{name, row.description};
   for (Runner& runner : runners) outcome.timings.push_back(runner.finish());

@@ -24,6 +24,9 @@ struct Settings {
 
 const Settings& settings();
 
+/// The path of a file in this program's folder.
+std::string beside_program(const char* name);
+
 /// The times of one call, in seconds.
 struct Sample {
   double wall = 0;
@@ -75,6 +78,9 @@ struct Row {
   std::string description;
   std::vector<Contender> contenders{};
   std::vector<Target> targets{};
+  /// No contender has threads that would get in another's way. They then take many short turns without a pause, so
+  /// that all meet the same changes in the host's speed, which last only milliseconds on a shared machine.
+  bool shares_threads = false;
 
   /// An absent contender is left out.
   void add(std::optional<Contender> contender) {

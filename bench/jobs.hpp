@@ -45,6 +45,10 @@ Workload edges_job(Shape shape, Type type = u8);
 /// Canny alone, on `images.hpp`'s spiral or noise.
 Workload linking_job(const std::string& pattern, Shape shape = {4320, 7680, 1});
 
+/// The pipelines that `auto` is tried on, each after its name.
+inline constexpr std::array light_and_heavy{std::pair("light", "filter(sharpen)"),
+                                            std::pair("heavy", "gaussian(size=31)")};
+
 /// With the threads and the instruction set of the settings, unless `options` has threads of its own.
 Pipeline make_pipeline(const std::string& text, Options options);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "cpu/backend.hpp"
@@ -120,6 +121,10 @@ int run(const Request& request) {
 }  // namespace
 
 const Settings& settings() { return chosen; }
+
+std::string beside_program(const char* name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
 
 }  // namespace pixlane::bench
 

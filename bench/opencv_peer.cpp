@@ -6,15 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <sstream>
 
 namespace pixlane::bench {
 namespace {
-
-std::string beside_program(const char* name) {
-  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
-}
 
 const OpenCvModule* load_module() {
   void* library = dlopen(beside_program("pixlane-bench-opencv.so").c_str(), RTLD_NOW);

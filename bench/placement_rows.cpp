@@ -24,7 +24,7 @@ Image part_of_largest(std::int64_t side, Memory memory, bool is_output) {
 Row row_for(const std::string& text, Memory memory, int threads, std::int64_t side) {
   const Image in = part_of_largest(side, memory, false);
   const Image out = part_of_largest(side, memory, true);
-  Row row{fmt::format("{} on {}x{}x3 u8", text, side, side)};
+  Row row{.description = fmt::format("{} on {}x{}x3 u8", text, side, side), .shares_threads = true};
   for (const Device device : {automatic(), cpu(), cuda()}) {
     if (device == cpu() && memory == Memory::device) continue;
     const Pipeline pipeline = make_pipeline(text, {.device = device, .threads = threads});
@@ -47,7 +47,7 @@ std::vector<RowMaker> placement_rows() {
                      [=] { return row_for(text, memory, threads, side); }});
     }
   };
-  for (const auto& [weight, text] : {std::pair("light", "filter(sharpen)"), std::pair("heavy", "gaussian(size=31)")}) {
+  for (const auto& [weight, text] : light_and_heavy) {
     std::vector<int> counts{1, 2};
     if (settings().threads > 2) counts.push_back(settings().threads);
     for (const int threads : counts) {

@@ -9,9 +9,10 @@ bench: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="-
 bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py
 
-bench-python: everything ## Time the five jobs through Python, beside C++, cv2 and kornia-rs
+bench-python: everything ## Time the five jobs and small calls through Python, beside C++, cv2 and kornia-rs
 	@$(SETUP) bench.txt
 	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/python_small.py
 
 bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/operators.py --json build/operators.json $(BENCH)
