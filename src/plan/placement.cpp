@@ -8,6 +8,13 @@ namespace {
 
 /// The winner runs for this many times as long as a trial of the loser wastes.
 constexpr double seconds_per_wasted_second = 100;
+/// A side that has lost in a slow spell waits for its first trial with this factor instead, which then grows by itself
+/// with each trial.
+constexpr double first_patience = 3;
+/// A spell makes a side at least this many times as slow as usual, which jitter seldom does.
+constexpr double spell_slowdown = 1.3;
+/// How far one sample moves what is usual.
+constexpr double usual_step = 0.01;
 /// Changing sides costs something even between equals.
 constexpr double least_waste_seconds = 0.3e-3;
 /// Sleeping threads and idle cores take about this long to reach their speed.
@@ -33,6 +40,8 @@ void Chooser::Samples::add(double ratio) {
   auto* const middle = sorted.begin() + (end - sorted.begin() - 1) / 2;
   std::nth_element(sorted.begin(), middle, end);
   typical = *middle;
+  if (count < kept) return;
+  usual = usual ? std::clamp(typical, *usual * (1 - usual_step), *usual * (1 + usual_step)) : typical;
 }
 
 Estimates Chooser::expected(const Estimates& estimates) const {
@@ -55,20 +64,29 @@ bool Chooser::is_settled(const Estimates& estimates) const {
 Side Chooser::choose(const Estimates& estimates, bool gpu_ready) {
   if (!gpu_ready) return Side::cpu;
   if (trial_samples_left_ > 0) return on_trial_;
-  if (!wants_gpu(estimates)) return Side::cpu;
 
   const Estimates now = expected(estimates);
   const Side winner = has_measured(Side::gpu) && now.gpu < now.cpu ? Side::gpu : Side::cpu;
+  if (std::exchange(winner_, winner) != winner) {
+    seconds_since_trial_ = 0;
+    patience_ = first_patience;
+  }
+  if (!wants_gpu(estimates)) return Side::cpu;
+
   const Side loser = winner == Side::cpu ? Side::gpu : Side::cpu;
+  const double usually = samples(loser).usual.value_or(samples(loser).typical) * estimates[loser];
+  const bool lost_in_a_spell = usually < now[winner] && now[loser] >= spell_slowdown * usually;
+  if (!lost_in_a_spell) patience_ = seconds_per_wasted_second;
   const int trial_samples = samples_for(now[loser]);
   const double trial_seconds =
       std::max(now[loser], warming_seconds) + trial_samples * std::max(now[loser], sample_seconds);
   const double waste = std::max(trial_seconds * (1 - now[winner] / now[loser]), least_waste_seconds);
-  if (has_measured(loser) && seconds_since_trial_ < seconds_per_wasted_second * waste) return winner;
+  if (has_measured(loser) && seconds_since_trial_ < patience_ * waste) return winner;
   on_trial_ = loser;
   trial_samples_left_ = trial_samples;
   seconds_since_trial_ = 0;
-  samples(loser) = {};
+  patience_ = std::min(first_patience * patience_, seconds_per_wasted_second);
+  samples(loser) = {.usual = samples(loser).usual};
   return loser;
 }
 

@@ -42,6 +42,8 @@ class Chooser {
     int count = 0;
     /// Their median, which each call asks for several times.
     double typical = 1;
+    /// Follows the median slowly, and outlasts a trial.
+    std::optional<double> usual;
 
     void add(double ratio);
   };
@@ -59,6 +61,9 @@ class Chooser {
     double seconds = 0;
     double estimated = 0;
   } run_;
+  Side winner_ = Side::cpu;
+  /// The winner's seconds between two trials, for each second that a trial wastes.
+  double patience_ = 1;
   Side on_trial_ = Side::cpu;
   int trial_samples_left_ = 0;
   double seconds_since_trial_ = 0;

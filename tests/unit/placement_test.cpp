@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
 #include <utility>
 
 namespace pixlane::test {
@@ -89,6 +90,34 @@ TEST(Placement, ABusyGpuIsLeftAndTakenUpAgain) {
   EXPECT_EQ(simulation.side(), Side::cpu);
   simulation.regret({}, 5000);
   EXPECT_EQ(simulation.side(), Side::gpu);
+}
+
+TEST(Placement, ASlowSpellIsSoonForgiven) {
+  Simulation simulation(filter_of(3e6, 5, 1));
+  const Machine calm{.link_bytes = 4e9, .duplex_bytes = 4e9};
+  simulation.regret(calm, 100);
+  for (int spell = 0; spell < 5; ++spell) {
+    EXPECT_EQ(simulation.side(), Side::cpu);
+    simulation.regret({.thread_bytes = 3e9, .link_bytes = 4e9, .duplex_bytes = 4e9}, 10);
+    EXPECT_EQ(simulation.side(), Side::gpu);
+    EXPECT_LT(simulation.regret(calm, 500), 1.1);
+  }
+}
+
+TEST(Placement, JitterBetweenEqualsIsNoSpell) {
+  const plan::Estimates believed{500e-6, 300e-6};
+  std::mt19937 random(1);
+  std::lognormal_distribution<> jitter(0, 0.12);
+  plan::Chooser chooser;
+  Side last = Side::cpu;
+  constexpr int calls = 100000;
+  int changes = 0;
+  for (int call = 0; call < calls; ++call) {
+    const Side side = chooser.choose(believed, true);
+    changes += std::exchange(last, side) == side ? 0 : 1;
+    chooser.record(side, 500e-6 * jitter(random), believed);
+  }
+  EXPECT_LT(changes, calls / 20);
 }
 
 TEST(Placement, ASideIsNotJudgedByItsColdCalls) {
