@@ -145,8 +145,9 @@ bool Binding::repeat(std::span<const Input> inputs, std::span<const Output> outp
   }
   auto planar = signature_.planar_outputs.begin();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (is_planar(outputs[i]) && (planar == signature_.planar_outputs.end() || *planar++ != static_cast<int>(i)))
-      return false;
+    if (!is_planar(outputs[i])) continue;
+    if (planar == signature_.planar_outputs.end() || *planar != static_cast<int>(i)) return false;
+    ++planar;
   }
   if (planar != signature_.planar_outputs.end()) return false;
   forget_memory(options.stream);
