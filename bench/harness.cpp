@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
+#include <numeric>
 #include <thread>
 
 namespace pixlane::bench {
@@ -139,11 +140,15 @@ Outcome measure(const std::string& name, const Row& row) {
     rounds *= cuts;
     turn_seconds /= cuts;
   }
+  std::vector<std::size_t> order(runners.size());
+  std::iota(order.begin(), order.end(), 0);
   for (int round = 0; round < rounds; ++round) {
-    for (Runner& runner : runners) {
+    for (const std::size_t next : order) {
       if (!row.shares_threads) wait_until_idle();
-      runner.take_turn(turn_seconds);
+      runners[next].take_turn(turn_seconds);
     }
+    // Without a pause, each finds the caches and threads as the one before has left them.
+    if (row.shares_threads) std::ranges::next_permutation(order);
   }
   Outcome outcome{name, row.description};
   for (Runner& runner : runners) outcome.timings.push_back(runner.finish());
