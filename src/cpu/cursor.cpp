@@ -12,6 +12,11 @@ namespace {
 
 using graph::StageKind;
 
+/// Kernels prefetch the next band. Two bands of rows this long would push each other out of the L2 cache, so they
+/// prefetch further along their own rows instead.
+constexpr std::int64_t long_row_bytes = 48 << 10;
+constexpr std::int64_t bytes_ahead_in_long_row = 6 << 10;
+
 void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
@@ -101,9 +106,12 @@ void Cursor::list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64
     std::fill_n(upcoming_, rows.count(), inputs_[0][0]);
     return;
   }
-  const std::int64_t offset = x * node(input).element.pixel_bytes();
+  const std::int64_t pixel = node(input).element.pixel_bytes();
+  const bool is_long = size_.width * pixel >= long_row_bytes;
+  const std::int64_t first = (is_long ? rows.begin : rows.end) + bottom;
+  const std::int64_t offset = x * pixel + (is_long ? bytes_ahead_in_long_row : 0);
   for (std::int64_t r = 0; r < rows.count(); ++r) {
-    upcoming_[r] = slot.memory.row(std::min(rows.end + bottom + r, size_.height - 1)) + offset;
+    upcoming_[r] = slot.memory.row(std::min(first + r, size_.height - 1)) + offset;
   }
 }
 

@@ -50,7 +50,8 @@ struct Band {
   std::span<const RowList> inputs;
   /// Not for a whole_image or image_reduction stage.
   std::byte* const* out = nullptr;
-  /// For each output row of a stage with a halo, a row like its input's that is worth prefetching meanwhile.
+  /// For each output row of a stage with a halo, a row's length of memory that is worth prefetching meanwhile. It may
+  /// reach past the image, and must not be read.
   RowList upcoming = nullptr;
   Rows rows;
   /// In output pixels. A pointwise or neighbourhood kernel may get any part of a row; the latter's starts at `x`.

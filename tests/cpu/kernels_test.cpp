@@ -49,6 +49,12 @@ TEST_F(CpuKernels, RowsLongerThanAPiece) {
   }
 }
 
+TEST_F(CpuKernels, RowsSoLongThatPrefetchesPassTheImagesEnd) {
+  for (const std::string text : {"filter(sharpen)", "gaussian(size=7)", "box(5)", "erode(5)", "canny(300, 900)"}) {
+    EXPECT_TRUE(matches(text, {{image({between(5, 7), between(50000, 51000), 1})}}));
+  }
+}
+
 TEST_F(CpuKernels, DenseWeightsOfEverySize) {
   for (int i = 0; i < 300; ++i) {
     const std::int64_t most = random().pick({1, 4, 12, 64, 130, 3000});
