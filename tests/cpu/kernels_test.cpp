@@ -2,6 +2,9 @@
 // that cross many strips.
 #include <fmt/format.h>
 
+#include <pixlane/memory.hpp>
+
+#include "runtime/testing.hpp"
 #include "support/check.hpp"
 
 namespace pixlane::test {
@@ -52,6 +55,26 @@ TEST_F(CpuKernels, RowsLongerThanAPiece) {
 TEST_F(CpuKernels, RowsSoLongThatPrefetchesPassTheImagesEnd) {
   for (const std::string text : {"filter(sharpen)", "gaussian(size=7)", "box(5)", "erode(5)", "canny(300, 900)"}) {
     EXPECT_TRUE(matches(text, {{image({between(5, 7), between(50000, 51000), 1})}}));
+  }
+}
+
+TEST_F(CpuKernels, StreamedRowsAtAnyDistanceFromTheInput) {
+  constexpr std::int64_t room = 4 << 12;
+  Image memory({1, 2 * room, 1}, u8);
+  for (const std::string text : {"filter([[1,2]])", "filter(sharpen)", "filter(emboss)", "filter(blur)"}) {
+    const Pipeline pipeline = Pipeline::parse(text, {.device = cpu()});
+    for (Way way : ways_to_run(cpu(), random())) {
+      way.tuning.always_stream = true;
+      const Pipeline streaming = runtime::retuned(pipeline, way.options, way.tuning);
+      for (std::int64_t gap = 0; gap < 320; gap += 13) {
+        const Image source = image({5, between(200, 1000), 1});
+        const View in(memory.row<std::uint8_t>(0), source.shape(), u8);
+        const View out(memory.row<std::uint8_t>(0) + room + gap, source.shape(), u8);
+        copy(source, in);
+        streaming.run({in}, {out});
+        EXPECT_TRUE(same_samples(out, pipeline(source))) << text << ", gap " << gap << ", " << to_string(way);
+      }
+    }
   }
 }
 

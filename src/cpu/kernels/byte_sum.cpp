@@ -13,6 +13,15 @@ constexpr std::size_t max_unrolled = 5;
 /// Up to this many have their addresses worked out once for a row.
 constexpr std::size_t max_listed = 128;
 
+/// A load that lies within its page like a streaming store just before it seems to the core to read that store, and
+/// waits until it has left for memory. Two images of one size usually lie alike, so stores lag by a line, for the sake
+/// of the left taps. They lag by more if a row is at a distance from the output that this would not help.
+constexpr std::size_t short_lag = 1;
+constexpr std::size_t long_lag = 4;
+constexpr std::uintptr_t page_bytes = 4096;
+constexpr std::uintptr_t least_stalling_gap = 56;
+constexpr std::uintptr_t most_stalling_gap = 224;
+
 struct Addresses {
   const std::byte* first;
   const std::byte* second;
@@ -29,21 +38,25 @@ HWY_INLINE void put_sum(Words sum, std::byte* to, bool stream) {
   }
 }
 
-/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair.
-template <class Out, class AddAll>
+/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair. A line of bytes is stored only
+/// after the loads of `Lag` more.
+template <class Out, std::size_t Lag, class AddAll>
 HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming, Target target,
                          const AddAll& add_all) {
   const I16 start = splat<std::int16_t>(division.start);
   const bool has_start = division.start != 0;
   const WordDivider divider(division);
-  // A line of bytes is stored only after the next one's loads. Two images of one size usually lie alike within their
-  // pages, so the left taps would seem to the core to read that store, and wait until it has left for memory.
-  std::array<U8, line_vectors> last{};
-  std::byte* place_of_last = nullptr;
+  std::array<std::array<U8, line_vectors>, Lag> waiting{};  // Newest first.
+  std::int64_t count = 0;
+  std::byte* newest = nullptr;
+  const auto put_line = [&](auto age, bool stream) PIXLANE_INLINE {
+    if (count <= static_cast<std::int64_t>(age)) return;
+    std::byte* const to = newest - static_cast<std::int64_t>(age) * line_bytes;
+    unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put(waiting[age][v], to + v * vector_bytes, stream); });
+  };
   const auto flush = [&](bool stream) PIXLANE_INLINE {
-    if (place_of_last == nullptr) return;
-    unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put(last[v], place_of_last + v * vector_bytes, stream); });
-    place_of_last = nullptr;
+    unrolled<Lag>([&](auto i) PIXLANE_INLINE { put_line(Lag - 1 - i, stream); });
+    count = 0;
   };
   const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
@@ -60,9 +73,11 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
     }
     if constexpr (sizeof(Out) == 1) {
       divider.divide(sums);
-      flush(stream);
-      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { last[v] = narrow_blocks(sums[v]); });
-      place_of_last = to;
+      put_line(Lag - 1, stream);
+      unrolled<Lag - 1>([&](auto i) PIXLANE_INLINE { waiting[Lag - 1 - i] = waiting[Lag - 2 - i]; });
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { waiting[0][v] = narrow_blocks(sums[v]); });
+      newest = to;
+      ++count;
     } else {
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put_sum<Out>(sums[v], to + 2 * v * vector_bytes, stream); });
     }
@@ -74,7 +89,7 @@ HWY_INLINE Addresses addresses_of(const TapPair& pair, RowList rows, std::int64_
   return {rows[pair.rows[0]] + pair.offsets[0] + x, rows[pair.rows[1]] + pair.offsets[1] + x};
 }
 
-template <class Out, std::size_t Count>
+template <class Out, std::size_t Count, std::size_t Lag>
 void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t first,
                   const std::byte* upcoming, Target target) {
   std::array<Addresses, Count> from{};
@@ -83,9 +98,26 @@ void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, 
     from[i] = addresses_of(pairs[i], rows, first);
     weights[i] = splat<std::int32_t>(pairs[i].weights);
   });
-  sum_with<Out>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  sum_with<Out, Lag>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     PIXLANE_UNROLL
     for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
+  });
+}
+
+template <class Out, std::size_t Lag>
+constexpr std::array<decltype(&sum_unrolled<Out, 1, Lag>), max_unrolled> unrolled_sums{
+    sum_unrolled<Out, 1, Lag>, sum_unrolled<Out, 2, Lag>, sum_unrolled<Out, 3, Lag>, sum_unrolled<Out, 4, Lag>,
+    sum_unrolled<Out, 5, Lag>};
+
+bool would_stall(std::span<const TapPair> pairs, RowList rows, std::int64_t x, Target target) {
+  const auto stalls = [&](const std::byte* from) {
+    const auto gap =
+        (reinterpret_cast<std::uintptr_t>(target.data) - reinterpret_cast<std::uintptr_t>(from)) % page_bytes;
+    return gap >= least_stalling_gap && gap <= most_stalling_gap;
+  };
+  return std::ranges::any_of(pairs, [&](const TapPair& pair) {
+    const Addresses from = addresses_of(pair, rows, x);
+    return stalls(from.first) || stalls(from.second);
   });
 }
 
@@ -100,7 +132,7 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   const std::span<Entry> listed(entries.data(), std::min(pairs.size(), max_listed));
   for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
-  sum_with<Out>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  sum_with<Out, short_lag>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
       add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
     };
@@ -161,10 +193,12 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
 template <class Out>
 void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t x,
                const std::byte* upcoming, Target target) {
-  static constexpr std::array<decltype(&sum_listed<Out>), max_unrolled + 1> sums{
-      sum_unrolled<Out, 1>, sum_unrolled<Out, 2>, sum_unrolled<Out, 3>,
-      sum_unrolled<Out, 4>, sum_unrolled<Out, 5>, sum_listed<Out>};
-  sums[std::min(pairs.size() - 1, max_unrolled)](pairs, division, rows, x, upcoming, target);
+  if (pairs.size() > max_unrolled) return sum_listed<Out>(pairs, division, rows, x, upcoming, target);
+  const auto* sums = &unrolled_sums<Out, short_lag>;
+  if constexpr (sizeof(Out) == 1) {
+    if (target.store == Store::stream && would_stall(pairs, rows, x, target)) sums = &unrolled_sums<Out, long_lag>;
+  }
+  (*sums)[pairs.size() - 1](pairs, division, rows, x, upcoming, target);
 }
 
 ByteSum::ByteSum(std::span<const std::int64_t> weights, int width, int channels, const WordDivision& division)
