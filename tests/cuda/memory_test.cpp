@@ -29,6 +29,8 @@ class GpuMemory : public GpuTest {
 PIXLANE_ON_GPU(GpuMemory);
 
 TEST_P(GpuMemory, AWarmCallAllocatesNothing) {
+  // Among blocks that other tests have left, a second call may choose otherwise than the first, and find one missing.
+  release_memory();
   const Image photo = image({1200, 1100});
   for (const std::string text : {"filter(gauss159) | canny(50, 150)", "regions(24, 24)"}) {
     const Pipeline pipeline = parse(text);
