@@ -49,13 +49,13 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
   std::array<std::array<U8, line_vectors>, Lag> waiting{};  // Newest first.
   std::int64_t count = 0;
   std::byte* newest = nullptr;
-  const auto put_line = [&](auto age, bool stream) PIXLANE_INLINE {
+  const auto store_line = [&](auto age, bool stream) PIXLANE_INLINE {
     if (count <= static_cast<std::int64_t>(age)) return;
     std::byte* const to = newest - static_cast<std::int64_t>(age) * line_bytes;
     unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put(waiting[age][v], to + v * vector_bytes, stream); });
   };
   const auto flush = [&](bool stream) PIXLANE_INLINE {
-    unrolled<Lag>([&](auto i) PIXLANE_INLINE { put_line(Lag - 1 - i, stream); });
+    unrolled<Lag>([&](auto i) PIXLANE_INLINE { store_line(Lag - 1 - i, stream); });
     count = 0;
   };
   const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
@@ -73,7 +73,7 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
     }
     if constexpr (sizeof(Out) == 1) {
       divider.divide(sums);
-      put_line(Lag - 1, stream);
+      store_line(Lag - 1, stream);
       unrolled<Lag - 1>([&](auto i) PIXLANE_INLINE { waiting[Lag - 1 - i] = waiting[Lag - 2 - i]; });
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { waiting[0][v] = narrow_blocks(sums[v]); });
       newest = to;
