@@ -14,8 +14,9 @@ using graph::StageKind;
 
 /// Kernels prefetch the next band. Two bands of rows this long would push each other out of the L2 cache, so they
 /// prefetch further along their own rows instead.
-constexpr std::int64_t long_row_bytes = 48 << 10;
-constexpr std::int64_t bytes_ahead_in_long_row = 6 << 10;
+constexpr std::int64_t long_row_bytes = 24 << 10;
+/// They look ahead by an eighth of a row, which is wasted where rows have gaps between them, and by at most this.
+constexpr std::int64_t most_bytes_ahead = 8 << 10;
 
 void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
@@ -107,9 +108,10 @@ void Cursor::list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64
     return;
   }
   const std::int64_t pixel = node(input).element.pixel_bytes();
-  const bool is_long = size_.width * pixel >= long_row_bytes;
+  const std::int64_t row_bytes = size_.width * pixel;
+  const bool is_long = row_bytes >= long_row_bytes;
   const std::int64_t first = (is_long ? rows.begin : rows.end) + bottom;
-  const std::int64_t offset = x * pixel + (is_long ? bytes_ahead_in_long_row : 0);
+  const std::int64_t offset = x * pixel + (is_long ? std::min(row_bytes / 8, most_bytes_ahead) : 0);
   for (std::int64_t r = 0; r < rows.count(); ++r) {
     upcoming_[r] = slot.memory.row(std::min(first + r, size_.height - 1)) + offset;
   }
