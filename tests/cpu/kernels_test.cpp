@@ -78,6 +78,21 @@ TEST_F(CpuKernels, StreamedRowsAtAnyDistanceFromTheInput) {
   }
 }
 
+TEST_F(CpuKernels, WeightsWhoseLowerRowsMirrorTheUpper) {
+  for (int i = 0; i < 60; ++i) {
+    const std::int64_t most = random().pick({3, 9, 15});
+    const std::int64_t least = random().pick<std::int64_t>({1, -most});
+    std::vector<std::string> rows(5);
+    for (std::string& row : rows) row = weights(5, least, most);
+    // Two neighbours that would saturate a multiply-add.
+    if (most == 3 && random().one_in(2)) rows[2] = "[1,1,80,80,1]";
+    rows[4] = rows[0];
+    if (!random().one_in(6)) rows[3] = rows[1];
+    EXPECT_TRUE(matches(fmt::format("filter([{}], {})", fmt::join(rows, ","), finish(12 * most)),
+                        {{image({between(1, 30), between(1, 150), random().pick({1, 3, 4})})}}));
+  }
+}
+
 TEST_F(CpuKernels, DenseWeightsOfEverySize) {
   for (int i = 0; i < 300; ++i) {
     const std::int64_t most = random().pick({1, 4, 12, 64, 130, 3000});

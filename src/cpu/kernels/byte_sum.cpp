@@ -146,6 +146,25 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   });
 }
 
+bool fit_one_pair(std::int64_t a, std::int64_t b) {
+  return std::abs(a) < max_pair_mass && std::abs(b) < max_pair_mass && std::abs(a + b) <= max_pair_mass;
+}
+
+std::vector<StoredWeights> mirrored_weights_of(std::span<const std::int64_t> weights, int width) {
+  if (width != 5 || weights.size() != 25) return {};
+  const auto row = [&](std::size_t y) { return weights.subspan(5 * y, 5); };
+  if (!std::ranges::equal(row(0), row(4)) || !std::ranges::equal(row(1), row(3))) return {};
+  std::vector<StoredWeights> stored;
+  for (std::size_t x = 0; x < 5; x += 2) {
+    for (std::size_t y = 0; y < 3; ++y) {
+      const std::int64_t second = x < 4 ? row(y)[x + 1] : 0;
+      if (!fit_one_pair(row(y)[x], second)) return {};
+      stored.emplace_back().pairs.fill(byte_pair(row(y)[x], second));
+    }
+  }
+  return stored;
+}
+
 }  // namespace
 
 double count_pairs(std::span<const std::int64_t> weights) {
@@ -202,7 +221,10 @@ void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, Row
 }
 
 ByteSum::ByteSum(std::span<const std::int64_t> weights, int width, int channels, const WordDivision& division)
-    : pairs_(pair_taps(weights, width, channels)), width_(static_cast<std::size_t>(width)), division_(division) {
+    : pairs_(pair_taps(weights, width, channels)),
+      width_(static_cast<std::size_t>(width)),
+      channels_(channels),
+      division_(division) {
   const auto height = static_cast<int>(std::ssize(weights) / width);
   const auto weight = [&](int y, int x) {
     return y < 0 || y >= height ? 0 : weights[static_cast<std::size_t>(y * width + x)];
@@ -212,9 +234,10 @@ ByteSum::ByteSum(std::span<const std::int64_t> weights, int width, int channels,
   if (pairs_.size() <= max_unrolled || count > max_listed || 2 * (count - width_) > 3 * pairs_.size()) return;
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; ++x) {
-      if (std::abs(weight(y, x)) >= max_pair_mass || std::abs(weight(y, x) + weight(y + 1, x)) > max_pair_mass) return;
+      if (!fit_one_pair(weight(y, x), weight(y + 1, x))) return;
     }
   }
+  mirrored_weights_ = mirrored_weights_of(weights, width);
   for (int y = 0; y < height + 3; y += 2) {
     for (int x = 0; x < width; ++x) {
       shared_.push_back({{y, std::min(y + 1, height + 2)}, x * channels});
@@ -265,11 +288,67 @@ void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std
   }
 }
 
+/// Walks down each vector's worth of columns. An input row is weighed by the kernel's outer, inner and middle rows, and
+/// the first two of those sums each go into two output rows.
+template <class Out>
+void ByteSum::run_mirrored(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count,
+                           std::span<std::byte* const> out) const {
+  const I16 start = splat<std::int16_t>(division_.start);
+  const WordDivider divider(division_);
+  // On the stack, their addresses take no registers.
+  std::array<StoredWeights, 9> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::ranges::copy(mirrored_weights_, weights.begin());
+  const std::int64_t pixel = channels_;
+  for (std::int64_t done = 0; done < count; done += vector_bytes) {
+    const std::int64_t x = std::min(done, count - vector_bytes);
+    // The output rows that have had one to four of their input rows.
+    std::array<Words, 4> open{};
+    // Near the band's ends, only the kernel's first `depth` rows fall on output rows within it.
+    const auto take_row = [&](std::size_t y, int depth, bool ends_a_row) PIXLANE_INLINE {
+      const std::byte* const from = rows[y] + first + x;
+      Words outer{};
+      Words inner{};
+      unrolled<3>([&](auto pair) PIXLANE_INLINE {
+        const U8 a = held(load<std::uint8_t>(from + 2 * pair * pixel));
+        const U8 b = pair == 2 ? a : held(load<std::uint8_t>(from + (2 * pair + 1) * pixel));
+        const auto add = [&](Words& sum, std::size_t row) PIXLANE_INLINE {
+          const Words term = weigh(a, b, weights[3 * pair + row]);
+          pair == 0 ? void(sum = term) : add_to(sum, term);
+        };
+        add(outer, 0);
+        if (depth > 1) add(inner, 1);
+        if (depth > 2) add_to(open[1], weigh(a, b, weights[3 * pair + 2]));
+      });
+      if (ends_a_row) {
+        std::array<Words, 1> sum{open[3]};
+        add_to(sum[0], outer);
+        add_to(sum[0], {start, start});
+        if constexpr (sizeof(Out) == 1) divider.divide(sum);
+        if (done % line_bytes == 0) prefetch(upcoming[y - 4] + first + x);
+        put_sum<Out>(sum[0], out[y - 4] + x * bytes_of<Out>, false);
+      }
+      if (depth > 1) add_to(open[2], inner);
+      if (depth > 1) add_to(open[0], inner);
+      open = {outer, open[0], open[1], open[2]};
+    };
+    take_row(0, 1, false);
+    take_row(1, 2, false);
+    take_row(2, 3, false);
+    take_row(3, 3, false);
+    for (std::size_t y = 4; y < out.size() + 2; ++y) take_row(y, 3, true);
+    take_row(out.size() + 2, 2, true);
+    take_row(out.size() + 3, 1, true);
+  }
+}
+
 template <class Out>
 void ByteSum::run(RowList rows, RowList upcoming, std::int64_t x, std::int64_t count, std::span<std::byte* const> out,
                   Store store) const {
   std::size_t r = 0;
   if (shares_rows() && count >= vector_bytes) {
+    // The four rows of the halo outweigh the gain on fewer.
+    if (!mirrored_weights_.empty() && out.size() > rows_at_once)
+      return run_mirrored<Out>(rows, upcoming, x, count, out);
     for (; r + rows_at_once <= out.size(); r += rows_at_once)
       run_shared<Out>(rows + r, upcoming + r, x, count, &out[r]);
   }

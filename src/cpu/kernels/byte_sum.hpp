@@ -34,7 +34,7 @@ void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, Row
                const std::byte* upcoming, Target target);
 
 /// The same for several rows. Where that pays and the weights allow, it makes four at once, which share their loads and
-/// the interleaving of those.
+/// the interleaving of those. A 5x5 kernel whose lower rows mirror its upper ones shares their products too.
 class ByteSum {
  public:
   static constexpr std::int64_t rows_at_once = 4;
@@ -57,13 +57,19 @@ class ByteSum {
 
   template <class Out>
   void run_shared(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count, std::byte* const* out) const;
+  template <class Out>
+  void run_mirrored(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count,
+                    std::span<std::byte* const> out) const;
 
   std::vector<TapPair> pairs_;
   /// From the top down. The first `width_` are of no use to the last two rows, and the last `width_` to the first two.
   std::vector<Shared> shared_;
   /// For each of those, its weights in each of the four rows.
   std::vector<StoredWeights> shared_weights_;
+  /// Empty unless the kernel is mirrored. For each pair of its columns, the weights in its three upper rows.
+  std::vector<StoredWeights> mirrored_weights_;
   std::size_t width_;
+  std::int64_t channels_;
   WordDivision division_;
 };
 
