@@ -84,13 +84,14 @@ TEST_F(CpuKernels, WeightsWhoseLowerRowsMirrorTheUpper) {
     const std::int64_t least = random().pick<std::int64_t>({1, -most});
     std::vector<std::string> rows(5);
     for (std::string& row : rows) row = weights(5, least, most);
-    // Two neighbours that would saturate a multiply-add.
-    if (most == 3 && random().one_in(2)) rows[2] = "[1,1,80,80,1]";
     rows[4] = rows[0];
     if (!random().one_in(6)) rows[3] = rows[1];
     EXPECT_TRUE(matches(fmt::format("filter([{}], {})", fmt::join(rows, ","), finish(12 * most)),
                         {{image({between(1, 30), between(1, 150), random().pick({1, 3, 4})})}}));
   }
+  // Two neighbours that would saturate a multiply-add.
+  EXPECT_TRUE(matches(fmt::format("filter([{0},{0},[1,1,80,80,1],{0},{0}], divisor=187)", "[1,2,1,1,1]"),
+                      {{image({200, 150, 1})}}));
 }
 
 TEST_F(CpuKernels, DenseWeightsOfEverySize) {
