@@ -91,8 +91,8 @@ def general_table(rows: list[Row]) -> str:
 def sweeps_of(rows: dict[str, Row]) -> dict[tuple[str, ...], dict[int, Row]]:
     """The rows of each pipeline, kind of memory and number of threads, by their side."""
     sweeps: dict[tuple[str, ...], dict[int, Row]] = {}
-    for name, row in rows.items():
-        _, weight, memory, threads, side = name.split("/")
+    for row in rows_under(rows, "auto/"):
+        _, weight, memory, threads, side = row["name"].split("/")
         sweeps.setdefault((weight, memory, threads.removeprefix("threads-")), {})[int(side)] = row
     return sweeps
 
@@ -108,6 +108,15 @@ def auto_table(rows: dict[str, Row]) -> str:
     return "Each cell is the time of `auto` over that of the better device, and that device.\n\n" + table(
         heading, lines
     )
+
+
+def first_call_table(rows: list[Row]) -> str:
+    lines: dict[tuple[str, str], dict[str, str]] = {}
+    for row in rows:
+        _, what, weight, side = row["name"].split("/")
+        lines.setdefault((what, weight), {})[side] = f"{ratio_text(row['ratios'][0])} of {milliseconds(row, 'cpu')} ms"
+    heading = ["first", "pipeline", *next(iter(lines.values()))]
+    return table(heading, ([*key, *cells.values()] for key, cells in lines.items()))
 
 
 def draw_jobs(resident: list[Row], link: list[Row], path: Path) -> None:
@@ -153,6 +162,7 @@ def main(docs: Path) -> None:
         "gpu-cpu-time": cpu_time_table(link),
         "gpu-general": general_table([*rows_under(rows, "resident-general/"), linking]),
         "auto": auto_table(auto),
+        "auto-first": first_call_table(rows_under(auto, "first/")),
     }
     fill_in(docs / "performance.md", tables)
     draw_jobs(resident, link, docs / "charts" / "gpu-jobs.svg")
