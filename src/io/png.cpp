@@ -37,7 +37,9 @@ class PngDecoder : public Decoder {
       png_set_read_fn(png_, this, on_read);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
       // Every chunk's CRC is checked, which makes the stream's own checksum a second pass for nothing.
+#ifdef PNG_IGNORE_ADLER32  // a build option of newer libpng
       png_set_option(png_, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
       // libpng would unpack and keep up to a thousand of these, of 8 MB each.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER,
                                   reinterpret_cast<png_const_bytep>("tEXt\0zTXt\0iTXt\0sPLT"), 4);
