@@ -27,7 +27,7 @@ target_compile_options(pixlane_options INTERFACE -Wall -Wextra -ffp-contract=off
                                                  $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
 
 # Parsing these takes longer than compiling most files, so the larger targets precompile them.
-set(PIXLANE_COMMON_HEADERS <algorithm> <cmath> <fmt/core.h> <functional> <memory> <mutex> <optional> <ranges> <span>
+set(PIXLANE_COMMON_HEADERS <algorithm> <cmath> <fmt/format.h> <functional> <memory> <mutex> <optional> <ranges> <span>
                            <variant> <vector> <pixlane/pixlane.hpp>)
 
 # All but the file formats. Users link pixlane::pixlane, which has both.

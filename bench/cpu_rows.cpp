@@ -1,7 +1,7 @@
 // The five jobs on the CPU, and the same code on other shapes and weights.
 #include "cpu_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "images.hpp"
 #include "limits.hpp"

@@ -1,5 +1,5 @@
 // `auto` beside `cpu` before it has settled: a pipeline's first call, and the command on one file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "gpu_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <chrono>

@@ -1,5 +1,5 @@
 // The five jobs on the GPU, with resident data and from host to host, and the same kernels on other shapes and weights.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cpu_rows.hpp"
 #include "gpu_device.hpp"

@@ -1,6 +1,6 @@
 #include "jobs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <pixlane/memory.hpp>

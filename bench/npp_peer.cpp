@@ -1,7 +1,7 @@
 #include "npp_peer.hpp"
 
 #if __has_include(<nppi_filtering_functions.h>)
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <npp.h>
 
 #include <cmath>

@@ -1,5 +1,5 @@
 // `auto`, once settled, beside both devices: over sizes, pipelines, kinds of memory and numbers of threads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <pixlane/memory.hpp>
 

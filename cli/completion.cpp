@@ -1,5 +1,5 @@
 // Scripts for the shells' completion, made from the command line's own tables.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <pixlane/describe.hpp>
 

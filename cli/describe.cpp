@@ -1,5 +1,5 @@
 // The commands that describe pixlane itself: ops and info.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // The commands that treat all frames as one call of the library.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/frames.hpp"

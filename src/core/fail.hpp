@@ -1,7 +1,7 @@
 // Throws an error with a formatted message.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <pixlane/error.hpp>
 #include <utility>

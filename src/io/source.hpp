@@ -1,7 +1,7 @@
 // The bytes of a file or a pipe, buffered.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <optional>

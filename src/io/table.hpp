@@ -1,7 +1,7 @@
 // Splits a text file into lines and cells, whatever spreadsheet, script or editor saved it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <pixlane/error.hpp>

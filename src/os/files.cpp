@@ -1,7 +1,7 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>

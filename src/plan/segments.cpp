@@ -1,6 +1,6 @@
 #include "plan/segments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

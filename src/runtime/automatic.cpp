@@ -1,6 +1,6 @@
 #include "runtime/automatic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "runtime/explain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // Compiles a set of kernels that covers every template, for old and new cards. It needs NVRTC and no GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <fstream>

@@ -1,6 +1,6 @@
 // The libFuzzer targets, one for each parser; `--target=NAME` picks one. An Error is a parser's right answer to bad
 // input. Any other exception, a sanitizer's finding or a hang is a fault.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 // Whole pipelines and the forms of a call: fused chains, batches, broadcasting, layouts and overlap.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <pixlane/pixlane.hpp>

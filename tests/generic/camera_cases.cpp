@@ -1,5 +1,5 @@
 // The cases of the operators on windows and on a sensor's samples.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <pixlane/describe.hpp>
 

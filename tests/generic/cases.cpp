@@ -1,6 +1,6 @@
 #include "generic/cases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <pixlane/describe.hpp>
 

@@ -1,5 +1,5 @@
 // The geometry operators at the sizes where their kernels change method, and fused with their neighbours.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/check.hpp"
 

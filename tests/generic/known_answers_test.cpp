@@ -1,5 +1,5 @@
 // Results worked out by hand, each for a kind of fault that other libraries have had. They check the reference too.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

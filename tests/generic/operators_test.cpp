@@ -1,5 +1,5 @@
 // Every case of every operator, in each of its types and on each device, against the reference.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Properties of random pipelines. The seed is fixed; RC_PARAMS="seed=7 max_success=10000" explores further.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

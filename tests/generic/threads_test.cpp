@@ -1,5 +1,5 @@
 // Many threads at once, sharing pipelines and building their own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <pixlane/memory.hpp>

@@ -1,5 +1,5 @@
 // The operators that promise OpenCV's bytes, against OpenCV itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <opencv2/imgproc.hpp>

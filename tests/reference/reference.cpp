@@ -1,7 +1,7 @@
 // Walks a graph, one whole value at a time, over frames and patches.
 #include "reference/reference.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "support/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <optional>

@@ -1,7 +1,7 @@
 // The launches of kernels/components.cuh.
 #include "ops/components.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // Chooses a kernel for each filter, and lays out its weights.
 #include "ops/filter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cuda/stages/finish.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

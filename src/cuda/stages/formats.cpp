@@ -1,7 +1,7 @@
 // The sources of kernels/formats.cuh.
 #include "ops/formats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

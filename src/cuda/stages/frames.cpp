@@ -1,7 +1,7 @@
 // The launches of kernels/frames.cuh.
 #include "ops/frames.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

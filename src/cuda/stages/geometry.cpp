@@ -1,5 +1,5 @@
 // The sources of kernels/move.cuh, sampled.cuh and mix.cuh, and the kernel of blocks.cuh.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

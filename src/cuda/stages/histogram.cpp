@@ -1,5 +1,5 @@
 // The launch of kernels/histogram.cuh.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Chooses a kernel for each median, extreme and large box, and lists the steps of sliding windows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

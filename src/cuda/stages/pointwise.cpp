@@ -1,7 +1,7 @@
 // The sources of kernels/pointwise.cuh.
 #include "ops/pointwise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // The sources of kernels/resize.cuh and area.cuh.
 #include "ops/resize.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

@@ -1,7 +1,7 @@
 // The kernel of kernels/demosaic.cuh, and the sources of kernels/tone.cuh.
 #include "ops/sensor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

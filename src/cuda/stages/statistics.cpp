@@ -1,7 +1,7 @@
 // The launches of kernels/statistics.cuh.
 #include "ops/statistics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // NVRTC's interface over the host's compiler. Its "cubin" is a shared library, after its size.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <cstdlib>
