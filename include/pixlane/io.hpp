@@ -28,6 +28,8 @@ struct ReadOptions {
   std::string raw{};
   /// A frame with more pixels is refused before any memory is taken for it.
   std::int64_t max_pixels = std::int64_t{1} << 30;
+  /// "bt601" or "bt709": how the YUV of Y4M, or of a raw format such as yuv420p, becomes RGB. The files do not say.
+  std::string matrix = "bt601";
 };
 
 struct FileInfo {

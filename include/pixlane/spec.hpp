@@ -50,9 +50,12 @@ enum class Format : std::uint8_t {
   mono12p,       ///< Two pixels in three bytes, lowest bit first.
   mono10packed,  ///< Two pixels in three bytes, with their low bits in the middle one.
   mono12packed,  ///< The same.
+  yuv422_8,      ///< GenICam's YUV: the bytes of `yuyv`, always over the full range of 0 to 255.
 };
 
-constexpr bool is_yuv(Format format) { return format >= Format::nv12 && format <= Format::yuyv; }
+constexpr bool is_yuv(Format format) {
+  return (format >= Format::nv12 && format <= Format::yuyv) || format == Format::yuv422_8;
+}
 /// Whether pixels share bytes: YUV, or a packed format. Only a pipeline's inputs can be so.
 constexpr bool is_encoded(Format format) { return format >= Format::nv12; }
 
@@ -114,7 +117,7 @@ class PIXLANE_API Spec {
   /// The first axis, the second, and the product of the rest.
   Shape shape() const { return {dims_[0], dims_.rank() > 1 ? dims_[1] : 1, channels_}; }
   int planes() const {
-    if (is_yuv(format_) && format_ != Format::yuyv) return format_ == Format::nv12 ? 2 : 3;
+    if (format_ == Format::nv12 || format_ == Format::i420) return format_ == Format::nv12 ? 2 : 3;
     return layout_ == Layout::planar ? static_cast<int>(channels_) : 1;
   }
   /// The rows of one plane, and the bytes in each.

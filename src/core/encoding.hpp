@@ -13,9 +13,12 @@ struct PlaneGroup {
   std::uint8_t down = 1;
 };
 
+/// The format that has the same bytes as `format`, for the code that only moves them.
+constexpr Format packing_of(Format format) { return format == Format::yuv422_8 ? Format::yuyv : format; }
+
 /// `format` is encoded.
 constexpr PlaneGroup group_of(Format format, int plane) {
-  if (format == Format::yuyv) return {4, 2, 1};
+  if (packing_of(format) == Format::yuyv) return {4, 2, 1};
   if (format == Format::nv12 && plane > 0) return {2, 2, 2};
   if (format == Format::i420 && plane > 0) return {1, 2, 2};
   if (is_yuv(format)) return {};

@@ -9,10 +9,10 @@ namespace pixlane {
 namespace {
 
 constexpr std::array<std::string_view, 7> type_names{"u8", "u16", "i16", "u32", "f32", "f16", "f64"};
-constexpr std::array<std::string_view, 14> format_names{"unspecified", "gray",    "gray_alpha",   "rgb",         "rgba",
-                                                        "bgr",         "bgra",    "nv12",         "i420",        "yuyv",
-                                                        "mono10p",     "mono12p", "mono10packed", "mono12packed"};
-constexpr std::array<int, 14> format_channels{0, 1, 2, 3, 4, 3, 4, 3, 3, 3, 1, 1, 1, 1};
+constexpr std::array<std::string_view, 15> format_names{
+    "unspecified", "gray", "gray_alpha", "rgb",     "rgba",         "bgr",          "bgra",    "nv12",
+    "i420",        "yuyv", "mono10p",    "mono12p", "mono10packed", "mono12packed", "yuv422_8"};
+constexpr std::array<int, 15> format_channels{0, 1, 2, 3, 4, 3, 4, 3, 3, 3, 1, 1, 1, 1, 3};
 constexpr std::array<Format, 4> format_by_channels{Format::gray, Format::gray_alpha, Format::rgb, Format::rgba};
 
 /// Leaves room to add and round sizes without overflow.
@@ -116,12 +116,11 @@ Format parse_format(std::string_view name) {
     if (lower.starts_with(bayer)) lower.replace(0, bayer.size(), "mono");
   }
   // Other names of GenICam's and ffmpeg's.
-  constexpr std::array<std::pair<std::string_view, Format>, 7> aliases{{{"mono8", Format::gray},
+  constexpr std::array<std::pair<std::string_view, Format>, 6> aliases{{{"mono8", Format::gray},
                                                                         {"rgb8", Format::rgb},
                                                                         {"bgr8", Format::bgr},
                                                                         {"rgba8", Format::rgba},
                                                                         {"bgra8", Format::bgra},
-                                                                        {"yuv422_8", Format::yuyv},
                                                                         {"yuyv422", Format::yuyv}}};
   for (const auto& [alias, format] : aliases) {
     if (lower == alias) return format;

@@ -1,5 +1,6 @@
 #include "ops/channels.hpp"
 
+#include "core/encoding.hpp"
 #include "ops/formats.hpp"
 #include "ops/registry.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 
 std::shared_ptr<graph::Stage> stage_for(Format format) {
   if (format == Format::gray_alpha) return std::make_shared<PickChannel>();
-  if (format == Format::yuyv) return std::make_shared<YuyvLuma>();
+  if (packing_of(format) == Format::yuyv) return std::make_shared<YuyvLuma>();
   if (is_yuv(format)) return std::make_shared<Copy>();
   auto gray = std::make_shared<Gray>();
   gray->red = format == Format::bgr || format == Format::bgra ? 2 : 0;

@@ -45,8 +45,9 @@ Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::v
   const auto range = node.choice<YuvRange>("range");
   if (!is_yuv(input.format) && (matrix != YuvMatrix::bt601 || range != YuvRange::limited)) {
     fail<TypeError>(
-        "rgb: matrix and range are for nv12, i420 or yuyv, not {}. Y4M and yuv420p are read as RGB, by BT.601; for "
-        "another standard, read raw frames as i420",
+        "rgb: matrix and range are for nv12, i420 or yuyv, not {}. Y4M and yuv420p become RGB as they are read: in the "
+        "command, put "
+        "rgb first, and in a program, give the matrix to read",
         to_string(input.format));
   }
   if (input.format == Format::rgb) return in[0];
@@ -60,8 +61,8 @@ Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::v
   }
   auto stage = std::make_shared<YuvToRgb>();
   stage->output = output;
-  stage->format = input.format;
-  stage->weights = weights_for(matrix, range);
+  stage->format = packing_of(input.format);
+  stage->weights = weights_for(matrix, input.format == Format::yuv422_8 ? YuvRange::full : range);
   stage->work = 10;
   return steps.add(stage, in);
 }
@@ -116,7 +117,7 @@ constexpr std::string_view rgb_details =
     R"(Takes a view in the format `nv12`, `i420` or `yuyv`. Chroma is repeated, not blended. With `y = max(Y - 16, 0)`, or `Y` for
 the full range, `u = U - 128` and `v = V - 128`, each channel is `(weights . (y, u, v) + 2^19) >> 20`, saturated. The
 weights are the standard's times 2^20, rounded. The defaults have OpenCV's weights, and give the bytes of its `cvtColor`.
-HD video is usually `bt709`, and JPEG's YUV is `full`.
+HD video is usually `bt709`, and JPEG's YUV is `full`. GenICam's `YUV422_8` is `yuyv` that always has the full range.
 
 Other images come out as RGB too: gray is repeated, BGR is turned round, and alpha is dropped. For them `matrix` and
 `range` must keep their defaults.)";

@@ -36,8 +36,16 @@ def test_yuv_rows_may_have_gaps_or_run_upwards(name):
         assert_same(pl.rgb(pl.view(rows, format=name)), pl.rgb(pl.view(rows.copy(), format=name)))
 
 
+def test_genicams_yuv_has_the_full_range():
+    view = pl.view(np.uint8([[10, 128, 240, 128]]), format="YUV422_8")
+    assert pl.rgb(view).tolist() == [[[10] * 3, [240] * 3]]
+    assert pl.gray(view).tolist() == [[10, 240]]
+    rows = NV12[:, :84]
+    assert_same(pl.rgb(pl.view(rows, format="YUV422_8")), pl.rgb(pl.view(rows, format="yuyv"), range="full"))
+
+
 def test_a_view_knows_genicams_names_and_pickles():
-    names = {"Mono8": "gray", "BayerGB8": "gray", "BGR8": "bgr", "YUV422_8": "yuyv", "array": "array", None: None}
+    names = {"Mono8": "gray", "BayerGB8": "gray", "BGR8": "bgr", "yuyv422": "yuyv", "array": "array", None: None}
     assert {name: pl.view(NV12, format=name).format for name in names} == names
     view = pl.view(NV12[:40], format="nv12", chroma=NV12[40:])
     assert repr(view) == "<pixlane.View (40, 86) format=nv12 layout=hwc>"
