@@ -10,10 +10,19 @@ import numpy.typing as npt
 from . import _arrays, _core, _errors
 
 Path = str | os.PathLike[str]
+Matrix = Literal["bt601", "bt709"]
 _MAX_PIXELS = 1 << 30
 
 
-def read(path: Path, *, out: Any = None, frame: int = 0, raw: str = "", max_pixels: int = _MAX_PIXELS) -> Any:
+def read(
+    path: Path,
+    *,
+    out: Any = None,
+    frame: int = 0,
+    raw: str = "",
+    max_pixels: int = _MAX_PIXELS,
+    matrix: Matrix = "bt601",
+) -> Any:
     """Reads one frame as a NumPy array: H x W if gray, else H x W x C in RGB order. The contents tell the format.
 
     out: memory to read into. It may be pinned, on a device, or a `view` in BGR order or with channels first.
@@ -21,13 +30,14 @@ def read(path: Path, *, out: Any = None, frame: int = 0, raw: str = "", max_pixe
     raw: for frames with no header, their size and format, such as "1920x1080:rgb24". YUV and packed formats
         such as "nv12" and "Mono12p" give a `view` of the bytes.
     max_pixels: a larger frame is refused before any memory is taken for it.
+    matrix: how the YUV of Y4M, or of a raw format such as "yuv420p", becomes RGB. HD video is usually "bt709".
     """
-    return _core.read(path, _core.ReadOptions(frame, raw, max_pixels), out)
+    return _core.read(path, _core.ReadOptions(frame, raw, max_pixels, matrix), out)
 
 
-def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> list[Any]:
+def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS, matrix: Matrix = "bt601") -> list[Any]:
     """Reads all pages or frames, as `read` does one."""
-    return _core.read_frames(path, _core.ReadOptions(0, raw, max_pixels))
+    return _core.read_frames(path, _core.ReadOptions(0, raw, max_pixels, matrix))
 
 
 class FrameInfo(NamedTuple):
@@ -44,7 +54,7 @@ class FileInfo(NamedTuple):
 
 def inspect(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> FileInfo:
     """What a file holds, from its headers."""
-    format, frames, profile = _core.inspect(path, _core.ReadOptions(0, raw, max_pixels))
+    format, frames, profile = _core.inspect(path, _core.ReadOptions(0, raw, max_pixels, "bt601"))
     return FileInfo(
         format, [FrameInfo(tuple(shape), np.dtype(_arrays.DTYPES[name])) for shape, name in frames], profile
     )

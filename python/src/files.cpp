@@ -70,7 +70,7 @@ void write_all(const Path& path, nb::handle image, bool is_table, const WriteOpt
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  nb::class_<ReadOptions>(module, "ReadOptions").def(nb::init<std::int64_t, std::string, std::int64_t>());
+  nb::class_<ReadOptions>(module, "ReadOptions").def(nb::init<std::int64_t, std::string, std::int64_t, std::string>());
   module.def("read", read_one, nb::arg("path"), nb::arg("options"), nb::arg("out").none());
   module.def("read_frames", [](const Path& path, const ReadOptions& options) {
     nb::list frames;

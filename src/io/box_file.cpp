@@ -1,19 +1,22 @@
-// Reads boxes from a text file.
+#include "io/box_file.hpp"
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <pixlane/io.hpp>
+#include <map>
 #include <set>
 #include <span>
 
 #include "core/words.hpp"
+#include "io/codec.hpp"
 #include "io/source.hpp"
-#include "io/table.hpp"
 
 namespace pixlane {
 namespace {
 
+using io::BoxColumn;
 using io::TableLine;
+using Meaning = BoxColumn::Meaning;
 using Column = std::optional<std::size_t>;
 
 /// Where a line has a box's four numbers, and what they mean.
@@ -21,9 +24,10 @@ struct Columns {
   std::array<std::size_t, 4> numbers{0, 1, 2, 3};
   bool corners = false;
   bool centred = false;
-  Column frame{};
+  std::optional<BoxColumn> frame{};
   std::size_t count = 4;
   bool named = false;
+  std::vector<BoxColumn> others{};
 };
 
 /// In lower case, without units in brackets or anything but letters and digits, and without a leading "bbox".
@@ -36,9 +40,31 @@ std::string plain_name(const std::string& cell) {
   return name;
 }
 
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
+
+/// Takes a plain name.
+Meaning meaning_of(std::string_view name) {
+  if (is_among(name, {"frameindex", "frameidx"})) return Meaning::index;
+  if (is_among(name, {"frame", "frameid", "image", "img"})) return Meaning::either;
+  if (is_among(name, {"file", "filename", "fname", "path", "filepath", "imagename", "imagefile", "imagepath", "imageid",
+                      "imgname", "imgpath", "imgid"}))
+    return Meaning::name;
+  const auto has = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
+  };
+  if (has({"width", "height", "size", "profile", "percent"}) || is_among(name, {"imgw", "imgh", "imagew", "imageh"}))
+    return Meaning::none;
+  const bool may = has({"frame", "file", "image", "img", "path", "photo", "picture", "page", "slice", "plane", "camera",
+                        "video", "time"}) ||
+                   is_among(name, {"t", "z", "f", "cam", "pic", "shot"});
+  return may ? Meaning::unsure : Meaning::none;
+}
+
 class Header {
  public:
-  explicit Header(const TableLine& line) {
+  explicit Header(const TableLine& line) : titles_(line.cells) {
     for (const std::string& cell : line.cells) names_.push_back(plain_name(cell));
   }
 
@@ -60,9 +86,24 @@ class Header {
     if (corners) third = right;
     if (corners) fourth = bottom;
     if (!x || !y || !third || !fourth) return std::nullopt;
-    const Column frame =
-        find({"frame", "frameindex", "frameid", "file", "filename", "path", "filepath", "image", "imagename", "img"});
-    return Columns{{*x, *y, *third, *fourth}, corners, centred, frame, names_.size(), true};
+    Columns columns{{*x, *y, *third, *fourth}, corners, centred, std::nullopt, names_.size(), true};
+    for (std::size_t place = 0; place < names_.size(); ++place) {
+      if (std::ranges::count(columns.numbers, place) == 0)
+        columns.others.push_back({place, titles_[place], meaning_of(names_[place])});
+    }
+    // A frame's number is more exact than its file's name, and that than an image's number.
+    const auto rank = [&](const BoxColumn& column) {
+      const std::string& name = names_[column.place];
+      if (column.meaning <= Meaning::unsure) return 0;
+      if (name.starts_with("frame")) return 4;
+      return column.meaning == Meaning::name && !name.ends_with("id") ? 3 : (name.ends_with("id") ? 1 : 2);
+    };
+    const auto frame = std::ranges::max_element(columns.others, {}, rank);
+    if (frame == columns.others.end() || rank(*frame) == 0) return columns;
+    if (frame->meaning == Meaning::either && lower_case(titles_[*x]) == "bb_left") frame->meaning = Meaning::tracked;
+    columns.frame = *frame;
+    columns.others.erase(frame);
+    return columns;
   }
 
   /// Whether it is meant as a header, though it may lack a column.
@@ -80,6 +121,7 @@ class Header {
     return std::nullopt;
   }
 
+  std::vector<std::string> titles_;
   std::vector<std::string> names_;
 };
 
@@ -104,26 +146,22 @@ Columns guess_columns(const std::string& path, std::span<const TableLine> lines,
     const bool last = named ? !io::parse_number(cells[4]) : counts_from_zero(lines, 4);
     // A box's x may be 0, but its height may not.
     if (first && !last) columns.numbers = {1, 2, 3, 4};
-    if (first || last) columns.frame = last ? 4 : 0;
+    if (first || last) columns.frame = BoxColumn{last ? 4U : 0U, "frame", Meaning::either};
     if (columns.frame) return columns;
   }
   io::fail_at_line(path, lines[0], "it is not clear what these {} columns are; add a header such as frame,x,y,w,h",
                    cells.size());
 }
 
-Box read_box(const std::string& path, const TableLine& line, const Columns& columns, BoxFormat format) {
-  const std::size_t needed = std::max(std::ranges::max(columns.numbers), columns.frame.value_or(0)) + 1;
+Box read_box(const std::string& path, const TableLine& line, const Columns& columns, const io::NumberReader& numbers,
+             BoxFormat format) {
+  const std::size_t needed = std::max(std::ranges::max(columns.numbers), columns.frame ? columns.frame->place : 0) + 1;
   if (line.cells.size() < needed || line.cells.size() > columns.count) {
     io::fail_at_line(path, line, "it has {} columns, and the {} has {}", line.cells.size(),
                      columns.named ? "header" : "first box", columns.count);
   }
   std::array<double, 4> box{};
-  for (std::size_t i = 0; i < box.size(); ++i) {
-    const std::string& cell = line.cells[columns.numbers[i]];
-    const std::optional<double> value = io::parse_number(cell);
-    if (!value) io::fail_at_line(path, line, "'{}' in column {} is not a number", cell, columns.numbers[i] + 1);
-    box[i] = *value;
-  }
+  for (std::size_t i = 0; i < box.size(); ++i) box[i] = numbers.at(line, columns.numbers[i]);
   for (std::size_t axis = 0; axis < 2; ++axis) {
     if (columns.centred) box[axis] -= box[axis + 2] / 2;
     if (columns.corners != (format == BoxFormat::xyxy)) box[axis + 2] += columns.corners ? -box[axis] : box[axis];
@@ -132,36 +170,106 @@ Box read_box(const std::string& path, const TableLine& line, const Columns& colu
           static_cast<float>(box[3])};
 }
 
-}  // namespace
+/// The cells of a comment that may be a header, as NumPy writes one, whatever the separator of the rows.
+TableLine as_header(const TableLine& comment, std::size_t columns) {
+  std::string text;
+  for (const std::string& cell : comment.cells) text += cell + " ";
+  const std::vector<TableLine> words = io::split_table(text.substr(text.find(':') + 1));
+  return words.size() == 1 && words[0].cells.size() == columns && !Header(comment).columns() ? words[0] : comment;
+}
 
-BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format) {
-  std::vector<TableLine> lines = io::split_table(io::read_text_file(path));
+/// Takes the titles, the header and the comments out of `lines`. Absent if there is no header.
+std::optional<Columns> take_header(const std::string& path, std::vector<TableLine>& lines) {
   const auto is_box = [](const TableLine& line) {
     const std::size_t numbers = io::count_numbers(line);
     return !line.is_comment && (numbers >= 3 || 2 * numbers > line.cells.size());
   };
   const auto first_box = std::ranges::find_if(lines, is_box);
+  const std::size_t width = first_box == lines.end() ? 0 : first_box->cells.size();
   std::optional<Columns> columns;
   auto body = lines.begin();
-  // NumPy writes the header as a comment.
-  for (; body != first_box && !columns; ++body) {
-    columns = Header(*body).columns();
-    if (columns || body->is_comment || body + 1 != first_box || !Header(*body).names_columns()) continue;
-    io::fail_at_line(path, *body, "the header must name x, y, w and h, or the corners x1, y1, x2 and y2");
-  }
-  if (!columns && first_box == lines.end()) {
-    const auto text = std::ranges::find(lines, false, &TableLine::is_comment);
-    if (text != lines.end()) io::fail_at_line(path, *text, "this is neither a header nor a box such as 10,20,64,48");
+  for (; body != first_box && !columns; ++body)
+    columns = Header(body->is_comment ? as_header(*body, width) : *body).columns();
+  for (auto line = lines.begin(); !columns && line != first_box; ++line) {
+    if (line->is_comment) continue;
+    if (first_box == lines.end())
+      io::fail_at_line(path, *line, "this is neither a header nor a box such as 10,20,64,48");
+    if (!io::is_caption(*line, width)) {
+      body = line;
+      break;
+    }
+    if (line->cells.size() == width || (line + 1 == first_box && Header(*line).names_columns())) {
+      io::fail_at_line(path, *line, "the header must name x, y, w and h, or the corners x1, y1, x2 and y2");
+    }
   }
   lines.erase(lines.begin(), body);
   std::erase_if(lines, [](const TableLine& line) { return line.is_comment; });
+  return columns;
+}
 
-  BoxFile file;
-  for (const TableLine& line : lines) {
-    if (!columns) columns = guess_columns(path, lines, format);
-    file.boxes.push_back(read_box(path, line, *columns, format));
+/// Refuses boxes that all lie within the first pixel or two.
+void check_not_normalized(const std::string& path, const io::BoxTable& table) {
+  bool has_fraction = false;
+  for (const Box& box : table.boxes) {
+    // A corner that is worked out from a centre may be a little outside.
+    constexpr float most = 1.5F;
+    if (!std::ranges::all_of(box, [](float value) { return std::abs(value) <= most; })) return;
+    has_fraction = has_fraction || std::ranges::any_of(box, [](float value) { return value != std::floor(value); });
+  }
+  if (!has_fraction) return;
+  io::fail_at_line(path, table.lines[0],
+                   "the boxes look like fractions of the image's size, as in YOLO's labels; give them in pixels");
+}
+
+/// Refuses a column that may tell frames apart where the frame column, if there is one, does not.
+void check_names_no_frame(const std::string& path, const io::BoxTable& table, const BoxColumn& column) {
+  const std::string first = column.cell(table.lines[0]);
+  const bool names_image = !io::extension_of(first).empty() && io::is_image_file(first);
+  if (column.meaning == Meaning::none && !names_image) return;
+  if (!table.frame) {
+    io::fail_at_line(path, table.lines[0],
+                     "the column '{}' may name the frame; if so, name it file or frame_index, and if not, remove it",
+                     column.title);
+  }
+  std::map<std::string, std::string> by_frame;
+  for (const TableLine& line : table.lines) {
+    if (by_frame.emplace(table.frame->cell(line), column.cell(line)).first->second == column.cell(line)) continue;
+    io::fail_at_line(path, line,
+                     "the columns '{}' and '{}' may both name the frame; keep one that tells all frames apart",
+                     table.frame->title, column.title);
+  }
+}
+
+}  // namespace
+
+io::BoxTable io::read_box_table(const std::string& path, BoxFormat format) {
+  const std::string text = read_text_file(path);
+  const std::string_view start =
+      std::string_view(text).substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (start.starts_with('<') || start.starts_with('{') || start.starts_with("[{")) {
+    fail_at_line(path, {1, {}}, "pixlane does not read boxes from {}; give a table such as file,x,y,w,h",
+                 start[0] == '<' ? "XML, such as Pascal VOC's" : "JSON, such as COCO's");
+  }
+  BoxTable table;
+  table.lines = split_table(text);
+  const std::optional<Columns> header = take_header(path, table.lines);
+  if (table.lines.empty()) return table;
+  const Columns columns = header ? *header : guess_columns(path, table.lines, format);
+  table.frame = columns.frame;
+  table.others = columns.others;
+  const NumberReader numbers(path, table.lines);
+  for (const TableLine& line : table.lines) table.boxes.push_back(read_box(path, line, columns, numbers, format));
+  check_not_normalized(path, table);
+  for (const BoxColumn& column : table.others) check_names_no_frame(path, table, column);
+  return table;
+}
+
+BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format) {
+  const io::BoxTable table = io::read_box_table(path, format);
+  BoxFile file{table.boxes, {}, {}};
+  for (const TableLine& line : table.lines) {
     file.lines.push_back(line.number);
-    if (columns->frame) file.frames.push_back(line.cells[*columns->frame]);
+    if (table.frame) file.frames.push_back(table.frame->cell(line));
   }
   return file;
 }

@@ -43,6 +43,24 @@ const Codec* codec_by_contents(std::string_view head) {
   return nullptr;
 }
 
+bool is_image_file(const std::string& path) {
+  constexpr std::string_view others =
+      " apng arw avif cr2 cr3 czi dcm dds dib dng exr fit fits fts gif hdr heic heif hif ico j2k jp2 jxl jxr lif lsm "
+      "mpo "
+      "nd2 ndpi nef orf pcx pef pfm psd qoi raf raw rw2 sgi srw stk svs tf8 tga webp ";
+  const std::string extension = extension_of(path);
+  if (extension.empty()) {
+    try {
+      return codec_by_contents(Source(path).peek(12)) != nullptr;
+    } catch (const IoError&) {
+      return false;
+    }
+  }
+  const Codec* codec = codec_named(extension);
+  return (codec != nullptr && codec->recognises != nullptr) ||
+         others.find(" " + extension + " ") != std::string_view::npos;
+}
+
 }  // namespace io
 
 std::string_view to_string(FileFormat format) { return io::codec_for(format).name; }

@@ -28,6 +28,8 @@ struct Band {
 class Encoder {
  public:
   virtual ~Encoder() = default;
+  /// Comes before each `begin_frame`.
+  virtual void set_provenance(const Provenance& /*provenance*/) {}
   /// `icc_profile` is empty or suits the frame.
   virtual void begin_frame(const Spec& spec, const std::string& icc_profile) = 0;
   /// The work on a band that needs no other band. Several threads may call it at once.
@@ -74,6 +76,9 @@ const Codec& codec_for(FileFormat format);
 const Codec* codec_by_extension(std::string_view path);
 /// By a file's first 12 bytes. Null if they are of no known format.
 const Codec* codec_by_contents(std::string_view head);
+/// Whether it is meant as an image, though perhaps of a format that pixlane does not read: by its extension, or with
+/// none, by its contents.
+bool is_image_file(const std::string& path);
 /// In lower case and without the dot.
 std::string extension_of(std::string_view path);
 
@@ -90,6 +95,7 @@ Codec csv_codec();
 Codec json_codec();
 Codec text_codec();
 std::unique_ptr<Encoder> make_png_encoder(Sink& sink, const WriteOptions& options);
+std::unique_ptr<Encoder> make_y4m_encoder(Sink& sink, const WriteOptions& options);
 std::unique_ptr<Encoder> make_tiff_encoder(Sink& sink, const WriteOptions& options);
 
 /// The samples that a TIFF with 32-bit offsets is trusted with; tags and unlucky compression need the rest.

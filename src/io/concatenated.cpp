@@ -132,9 +132,10 @@ class ConcatenatedDecoder : public Decoder {
       file_ = open_decoder(spool.finish(), options_);
     }
     return Frame{.stored = file_->spec(),
-                 .last = is_only,
+                 .last = is_only && file_->frame().last,
                  .held_because = file_->frame().held_because,
-                 .icc_profile = file_->frame().icc_profile};
+                 .icc_profile = file_->frame().icc_profile,
+                 .provenance = {.bands = file_->frame().provenance.bands}};
   }
 
   void decode(const View& rows, std::int64_t /*y*/) override { file_->read_rows(rows); }

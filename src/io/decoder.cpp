@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/fail.hpp"
 #include "io/codec.hpp"
 #include "io/concatenated.hpp"
 #include "io/exif.hpp"
@@ -34,7 +35,22 @@ const Codec& recognise(Source& source) {
 }  // namespace
 
 Decoder::Decoder(Source source, const ReadOptions& options)
-    : source_(std::move(source)), max_pixels_(options.max_pixels) {}
+    : source_(std::move(source)), max_pixels_(options.max_pixels), standard_{.bt709 = options.matrix == "bt709"} {
+  if (!standard_.bt709 && options.matrix != "bt601") fail("matrix must be bt601 or bt709, not '{}'", options.matrix);
+}
+
+void Decoder::set_yuv_standard(YuvStandard standard) {
+  if (!frame_.provenance.video) source_.fail<TypeError>("rgb's matrix and range are for YUV, and this file has none");
+  standard_ = standard;
+  apply_yuv_standard();
+}
+
+void Decoder::apply_yuv_standard() {
+  std::optional<VideoOrigin>& video = frame_.provenance.video;
+  if (!video || !video->yuv) return;
+  video->yuv->bt709 = standard_.bt709;
+  video->yuv->full_range = video->yuv->full_range || standard_.full_range;
+}
 
 bool Decoder::next_frame() {
   held_ = {};
@@ -43,6 +59,7 @@ bool Decoder::next_frame() {
   std::optional<Frame> frame = start_frame();
   if (!frame) return false;
   frame_ = std::move(*frame);
+  apply_yuv_standard();
   if (frame_.orientation != 1) {
     frame_.held_because = "its orientation tag turns it";
     frame_.at_once = true;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/provenance.hpp"
 #include "io/source.hpp"
 
 namespace pixlane::io {
@@ -23,6 +24,7 @@ struct Frame {
   bool at_once = false;
   std::string icc_profile{};
   std::string frame_rate{};
+  Provenance provenance{};
 };
 
 class Decoder {
@@ -42,6 +44,9 @@ class Decoder {
   const Frame& frame() const { return frame_; }
   /// Upright and interleaved.
   const Spec& spec() const { return spec_; }
+
+  /// How Y4M or planar YUV becomes RGB, from this frame on. Throws TypeError for any other file.
+  void set_yuv_standard(YuvStandard standard);
 
   /// Fills `rows`, which is on the host and interleaved, with the next rows of the frame.
   void read_rows(const View& rows);
@@ -64,10 +69,12 @@ class Decoder {
 
  private:
   friend std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
+  void apply_yuv_standard();
 
   Source source_;
   std::int64_t max_pixels_;
   FileFormat format_ = FileFormat::raw;
+  YuvStandard standard_;
   Frame frame_;
   Spec spec_;
   std::int64_t frame_number_ = -1;

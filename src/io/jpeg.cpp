@@ -151,14 +151,13 @@ class JpegDecoder : public Decoder {
     if (first == 0) guard_.run([&] { jpeg_start_decompress(&jpeg_); });
     if (!has_inks()) return read_scanlines(rows);
     const Image inks({1, rows.width(), 4}, u8);
-    // Adobe's programs, and all that follow them, store the light that each ink leaves.
-    const std::uint8_t flip = jpeg_.saw_Adobe_marker != 0 ? 0 : 255;
+    // Writers follow Adobe, with or without its marker, and store the light that each ink leaves.
     for (std::int64_t y = 0; y < rows.height(); ++y) {
       read_scanlines(inks);
       const auto* from = inks.row<std::uint8_t>(0);
       auto* to = rows.row<std::uint8_t>(y);
       for (std::int64_t x = 0, width = rows.width(); x < width; ++x, from += 4, to += 3) {
-        for (int c = 0; c < 3; ++c) to[c] = static_cast<std::uint8_t>(under_black(from[c] ^ flip, from[3] ^ flip, 255));
+        for (int c = 0; c < 3; ++c) to[c] = static_cast<std::uint8_t>(under_black(from[c], from[3], 255));
       }
     }
   }

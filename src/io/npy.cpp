@@ -122,10 +122,12 @@ class NpyDecoder : public Decoder {
   Image all_;
 };
 
-/// Frames are stacked along a new first axis, and arrays of patches are joined along theirs.
+/// Frames are stacked along a new first axis, and those with a value for each box are joined along theirs.
 class NpyEncoder : public Encoder {
  public:
   NpyEncoder(Sink& sink, const WriteOptions& /*options*/) : sink_(sink) { sink_.seek(header_bytes); }
+
+  void set_provenance(const Provenance& provenance) override { provenance_.per_box = provenance.per_box; }
 
   void begin_frame(const Spec& spec, const std::string& /*icc_profile*/) override {
     spec_ = spec;
@@ -138,7 +140,7 @@ class NpyEncoder : public Encoder {
   void end_file() override {
     constexpr std::array<std::string_view, 7> codes{"|u1", "<u2", "<i2", "<u4", "<f4", "<f2", "<f8"};
     std::vector<std::int64_t> dims(spec_.dims().begin(), spec_.dims().end());
-    if (dims.size() == 4) {
+    if (counts_boxes(spec_, provenance_)) {
       dims[0] = rows_;
     } else if (frames_ > 1) {
       dims.insert(dims.begin(), frames_);
@@ -161,6 +163,7 @@ class NpyEncoder : public Encoder {
   static constexpr std::int64_t header_bytes = 128;
 
   Sink& sink_;
+  Provenance provenance_;
   Spec spec_;
   std::int64_t rows_ = 0;
   std::int64_t frames_ = 0;

@@ -3,6 +3,7 @@
 
 #include "io/codec.hpp"
 #include "io/guard.hpp"
+#include "io/png_chunks.hpp"
 
 namespace pixlane::io {
 namespace {
@@ -12,7 +13,8 @@ constexpr std::int64_t best_compression = 1032;
 
 class PngDecoder : public Decoder {
  public:
-  using Decoder::Decoder;
+  PngDecoder(Source from, const ReadOptions& options, int orientation)
+      : Decoder(std::move(from), options), orientation_(orientation) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
  private:
@@ -58,6 +60,7 @@ class PngDecoder : public Decoder {
 
     Frame frame{.stored = image_spec(width, height, png_get_channels(png_, info_),
                                      png_get_bit_depth(png_, info_) == 16 ? u16 : u8),
+                .orientation = orientation_,
                 .held_because = passes_ > 1 ? "the PNG is interlaced" : "",
                 .at_once = passes_ > 1};
     png_charp name = nullptr;
@@ -82,7 +85,15 @@ class PngDecoder : public Decoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   int passes_ = 1;
+  int orientation_;
 };
+
+std::unique_ptr<Decoder> make_png_decoder(Source source, const ReadOptions& options) {
+  source.make_seekable();
+  const PngSurvey survey = survey_png(source);
+  if (survey.frames > 0) return make_animated_png_decoder(std::move(source), options, survey);
+  return std::make_unique<PngDecoder>(std::move(source), options, survey.orientation);
+}
 
 }  // namespace
 
@@ -94,7 +105,7 @@ Codec png_codec() {
           .types = {u8, u16},
           .longest_side = PNG_UINT_31_MAX,
           .recognises = [](std::string_view head) { return head.starts_with("\x89PNG"); },
-          .make_decoder = make_decoder<PngDecoder>,
+          .make_decoder = make_png_decoder,
           .make_encoder = make_png_encoder};
 }
 

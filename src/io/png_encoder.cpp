@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "io/codec.hpp"
+#include "io/png_chunks.hpp"
 #include "io/samples.hpp"
 
 namespace pixlane::io {
@@ -109,14 +110,6 @@ void leave_open(std::string& stream, std::vector<Byte>& scratch) {
   stream.append("\0\0\xFF\xFF", 4);
 }
 
-std::string chunk(std::string_view type, std::string_view data) {
-  std::string bytes;
-  append_big_endian(bytes, std::ssize(data), 4);
-  bytes.append(type).append(data);
-  append_big_endian(bytes, libdeflate_crc32(0, bytes.data() + 4, bytes.size() - 4), 4);
-  return bytes;
-}
-
 class PngEncoder : public Encoder {
  public:
   PngEncoder(Sink& sink, const WriteOptions& options) : sink_(sink), level_(options.level) {}
@@ -129,11 +122,11 @@ class PngEncoder : public Encoder {
     append_big_endian(header, height_, 4);
     header += {static_cast<char>(8 * size_of(spec.type())),
                colour_types[static_cast<std::size_t>(spec.shape().channels - 1)], 0, 0, 0};
-    sink_.write("\x89PNG\r\n\x1A\n" + chunk("IHDR", header));
+    sink_.write("\x89PNG\r\n\x1A\n" + png_chunk("IHDR", header));
     if (icc_profile.empty()) return;
     std::string profile = std::string("icc\0\0", 5) + zlib_header + deflated(icc_profile.data(), icc_profile.size(), 6);
     append_big_endian(profile, libdeflate_adler32(1, icc_profile.data(), icc_profile.size()), 4);
-    sink_.write(chunk("iCCP", profile));
+    sink_.write(png_chunk("iCCP", profile));
   }
 
   void pack(Band& band) const override {
@@ -141,7 +134,7 @@ class PngEncoder : public Encoder {
     band.checksum = libdeflate_adler32(1, rows.data(), rows.size());
     std::string stream = deflated(rows.data(), rows.size(), level_);
     if (band.y + band.rows.height() < height_) leave_open(stream, rows);
-    band.bytes = chunk("IDAT", band.y == 0 ? zlib_header + stream : stream);
+    band.bytes = png_chunk("IDAT", band.y == 0 ? zlib_header + stream : stream);
   }
 
   void write(const Band& band) override {
@@ -152,7 +145,7 @@ class PngEncoder : public Encoder {
   void end_frame() override {
     std::string trailer;
     append_big_endian(trailer, static_cast<std::int64_t>(checksum_), 4);
-    sink_.write(chunk("IDAT", trailer) + chunk("IEND", ""));
+    sink_.write(png_chunk("IDAT", trailer) + png_chunk("IEND", ""));
   }
 
  private:

@@ -49,13 +49,20 @@ class PnmDecoder : public Decoder {
 
   Shape read_pam_header() {
     Shape shape{0, 0, 0};
+    std::string tuple;
     for (std::string key = word(); key != "ENDHDR"; key = word()) {
       if (key == "WIDTH") shape.width = number();
       if (key == "HEIGHT") shape.height = number();
       if (key == "DEPTH") shape.channels = number();
       if (key == "MAXVAL") maxval_ = number();
-      source().line();
+      const std::string rest = source().line();
+      if (key == "TUPLTYPE") std::ranges::remove_copy_if(rest, std::back_inserter(tuple), is_space);
     }
+    has_inks_ = (tuple == "CMYK" && shape.channels == 4) || (tuple == "CMYK_ALPHA" && shape.channels == 5);
+    const bool is_known = has_inks_ || tuple.empty() || tuple.starts_with("RGB") || tuple.starts_with("GRAYSCALE") ||
+                          tuple.starts_with("BLACKANDWHITE");
+    if (!is_known && shape.channels > 1) source().fail("pixlane does not read a PAM whose TUPLTYPE is '{}'", tuple);
+    if (has_inks_) --shape.channels;
     return shape;
   }
 
@@ -65,6 +72,7 @@ class PnmDecoder : public Decoder {
     if (!is_pnm(source().peek(3)))
       source().fail("the PNM is damaged: what follows frame {} is no image", frame_number() - 1);
     kind_ = word()[1];
+    has_inks_ = false;
     maxval_ = is_bitmap() ? 1 : 0;
     Shape shape{0, 0, kind_ == '3' || kind_ == '6' ? 3 : 1};
     if (kind_ == '7') {
@@ -78,7 +86,9 @@ class PnmDecoder : public Decoder {
     Frame frame{.stored = image_spec(shape.width, shape.height, shape.channels, maxval_ > 255 ? u16 : u8)};
     if (kind_ <= '3') return read_plain(frame);
 
-    const std::int64_t bytes = kind_ == '4' ? ceil_div(shape.width, 8) * shape.height : frame.stored.bytes();
+    const std::int64_t bytes = kind_ == '4'
+                                   ? ceil_div(shape.width, 8) * shape.height
+                                   : frame.stored.bytes() / shape.channels * (shape.channels + (has_inks_ ? 1 : 0));
     // One space ends the header. A writer in text mode makes it two, which only the file's size can show.
     if (source().peek(2) == "\r\n" && source().size() == source().position() + 2 + bytes) source().get();
     if (source().get() == '#') source().line();
@@ -114,7 +124,29 @@ class PnmDecoder : public Decoder {
     return frame;
   }
 
+  /// From CMYK, with any alpha after it.
+  void decode_inks(const View& rows) {
+    const Type type = rows.type();
+    const std::int64_t channels = rows.channels();
+    const auto full = static_cast<std::uint32_t>(maxval_);
+    const Image inks({1, rows.width() * (channels + 1)}, type);
+    for (std::int64_t y = 0; y < rows.height(); ++y) {
+      read_packed(inks);
+      swap_bytes(inks);
+      for (std::int64_t x = 0; x < rows.width(); ++x) {
+        const auto sample = [&](std::int64_t c) {
+          return std::min(static_cast<std::uint32_t>(load_number(inks.data(), x * (channels + 1) + c, type)), full);
+        };
+        for (std::int64_t c = 0; c < channels; ++c) {
+          store_number(rows.row(y), x * channels + c, type,
+                       c < 3 ? under_black(full - sample(c), full - sample(3), full) : sample(4));
+        }
+      }
+    }
+  }
+
   void decode(const View& rows, std::int64_t first) override {
+    if (has_inks_) return decode_inks(rows);
     if (kind_ > '4') {
       read_packed(rows);
       return swap_bytes(rows);
@@ -133,6 +165,7 @@ class PnmDecoder : public Decoder {
   }
 
   char kind_ = '5';
+  bool has_inks_ = false;
   std::int64_t maxval_ = 0;
   std::int64_t frame_end_ = 0;
   Image plain_;

@@ -82,6 +82,29 @@ double load_number(const std::byte* row, std::int64_t index, Type type) {
   return type == f64 ? load<double>(row, index) : load<float>(row, index);
 }
 
+void store_number(std::byte* row, std::int64_t index, Type type, double value) {
+  const auto as = [&]<class T>(T highest) {
+    store(row, index, static_cast<T>(std::fmin(std::fmax(std::round(value), std::numeric_limits<T>::min()), highest)));
+  };
+  if (type == u8) as(std::numeric_limits<std::uint8_t>::max());
+  if (type == u16) as(std::numeric_limits<std::uint16_t>::max());
+  if (type == i16) as(std::numeric_limits<std::int16_t>::max());
+  if (type == u32) as(std::numeric_limits<std::uint32_t>::max());
+  if (type == f32) store(row, index, static_cast<float>(value));
+}
+
+void divide_by_alpha(const View& rows) {
+  const Type type = rows.type();
+  const std::int64_t last = rows.channels() - 1;
+  for (std::int64_t y = 0; y < rows.height(); ++y) {
+    for (std::int64_t i = 0; i < rows.width() * rows.channels(); i += rows.channels()) {
+      const double alpha = load_number(rows.row(y), i + last, type) / (type == u8 ? 255 : 65535);
+      for (std::int64_t c = i; alpha > 0 && c < i + last; ++c)
+        store_number(rows.row(y), c, type, load_number(rows.row(y), c, type) / alpha);
+    }
+  }
+}
+
 void swap_bytes(std::byte* samples, std::int64_t count, int size) {
   for (std::int64_t i = 0; size == 2 && i < count; ++i) {
     store(samples, i, __builtin_bswap16(load<std::uint16_t>(samples, i)));

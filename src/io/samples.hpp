@@ -33,6 +33,10 @@ void store(std::byte* row, std::int64_t index, T sample) {
   std::memcpy(row + index * std::int64_t{sizeof(T)}, &sample, sizeof(T));
 }
 double load_number(const std::byte* row, std::int64_t index, Type type);
+/// Rounds and saturates for an integer type. `type` is not `f16` or `f64`.
+void store_number(std::byte* row, std::int64_t index, Type type, double value);
+/// Turns colours that are premultiplied by alpha, the last channel, into straight ones. For `u8` and `u16`.
+void divide_by_alpha(const View& rows);
 
 /// Reverses the bytes of each of `count` samples of `size` bytes.
 void swap_bytes(std::byte* samples, std::int64_t count, int size);

@@ -4,8 +4,8 @@
 
 namespace pixlane::io {
 
-Sink::Sink(const std::string& path, bool seeks)
-    : pipe_(path == "-" ? os::File::standard_output() : os::open_if_special(path)) {
+Sink::Sink(const std::string& path, bool seeks, std::function<bool()> goes_on)
+    : goes_on_(std::move(goes_on)), pipe_(path == "-" ? os::File::standard_output() : os::open_if_special(path)) {
   if (!pipe_) {
     replacement_.emplace(path);
   } else if (seeks) {
@@ -18,8 +18,21 @@ const os::File& Sink::file() const {
   return waiting_ ? *waiting_ : *pipe_;
 }
 
+void Sink::send(const std::function<void()>& transfer) {
+  try {
+    if (!reader_gone_) transfer();
+  } catch (const os::ClosedPipe&) {
+    if (!goes_on_ || !goes_on_()) throw;
+    reader_gone_ = true;
+  }
+}
+
 void Sink::write(const void* data, std::int64_t bytes) {
-  file().write(data, bytes, pipe_ && !waiting_ ? std::nullopt : std::optional(position_));
+  if (pipe_ && !waiting_) {
+    send([&] { pipe_->write(data, bytes); });
+  } else {
+    file().write(data, bytes, position_);
+  }
   position_ += bytes;
   size_ = std::max(size_, position_);
 }
@@ -37,7 +50,7 @@ std::int64_t Sink::read_back(void* data, std::int64_t bytes) {
 
 void Sink::commit() {
   if (replacement_) replacement_->commit();
-  if (waiting_) waiting_->copy_to(*pipe_);
+  if (waiting_) send([&] { waiting_->copy_to(*pipe_); });
 }
 
 }  // namespace pixlane::io

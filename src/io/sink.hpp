@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <pixlane/view.hpp>
 #include <string>
@@ -14,7 +15,8 @@ namespace pixlane::io {
 class Sink {
  public:
   /// "-" is standard output. If `seeks`, what is meant for a pipe waits in a temporary file until `commit`.
-  Sink(const std::string& path, bool seeks);
+  /// When a pipe's reader has gone, os::ClosedPipe is thrown, unless `goes_on` says to drop the rest.
+  Sink(const std::string& path, bool seeks, std::function<bool()> goes_on = {});
 
   const std::string& name() const { return file().name(); }
   std::int64_t position() const { return position_; }
@@ -32,7 +34,10 @@ class Sink {
 
  private:
   const os::File& file() const;
+  void send(const std::function<void()>& transfer);
 
+  std::function<bool()> goes_on_;
+  bool reader_gone_ = false;
   std::optional<os::Replacement> replacement_;
   std::optional<os::File> pipe_;
   std::optional<os::File> waiting_;

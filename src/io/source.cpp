@@ -1,5 +1,7 @@
 #include "io/source.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -10,31 +12,20 @@ namespace {
 constexpr std::int64_t buffer_bytes = 32 << 10;
 constexpr std::size_t longest_line = 4096;
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int more = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  text += static_cast<char>((0xFF80U >> more) | (code >> (6 * more)));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(text, code);
-  }
+/// `bytes` starts with its byte order mark.
+std::string from_utf16(std::string bytes, const Source& source) {
+  // Two bytes give at most three.
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) source.fail("this system cannot read UTF-16; save it as UTF-8");
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  if (left > 0) source.fail("its UTF-16 is damaged at byte {}", bytes.size() - left);
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -152,7 +143,7 @@ std::string read_text_file(const std::string& path) {
     text += bytes;
     if (text.size() > most_bytes) source.fail("a text file may have at most {} bytes", most_bytes);
   }
-  if (utf16) return from_utf16(text, text[0] == '\xFE');
+  if (utf16) return from_utf16(std::move(text), source);
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 

@@ -5,7 +5,8 @@
 #include "core/geometry.hpp"
 #include "io/codec.hpp"
 #include "io/samples.hpp"
-#include "io/tiff_file.hpp"
+#include "io/table.hpp"
+#include "io/tiff_pages.hpp"
 
 namespace pixlane::io {
 namespace {
@@ -29,19 +30,30 @@ struct Page {
   bool uncompressed = false;
   /// Only libtiff's converter to 8-bit RGBA knows its colour space.
   bool through_rgba = false;
+  /// Its samples are CIE XYZ, as libtiff gives LogLuv.
+  bool is_xyz = false;
+  /// Some strips or tiles have no bytes.
+  bool sparse = false;
   std::vector<std::array<std::uint8_t, 3>> palette;
 
   std::int64_t block_row_bytes() const { return stored.bytes(block_width * (planar ? 1 : samples)); }
+  /// Whether its levels become 0 to 255, as those of a PNG of the same depth do.
+  bool is_stretched() const {
+    return stored.kind == StoredType::Kind::unsigned_integer &&
+           (stored.bits == 1 || stored.bits == 2 || stored.bits == 4);
+  }
   bool needs_colours() const {
-    return (photometric != PHOTOMETRIC_MINISBLACK && photometric != PHOTOMETRIC_RGB) || stored.bits < 8;
+    return (photometric != PHOTOMETRIC_MINISBLACK && photometric != PHOTOMETRIC_RGB) || is_stretched();
   }
 };
 
-/// From one row of unpacked samples to gray or RGB, with any alpha. Levels of fewer than 8 bits are stretched to 8.
+/// From one row of unpacked samples to gray or RGB, with any alpha.
 template <class T>
 void to_colours(const Page& page, const std::byte* from, std::byte* to) {
   const auto full = static_cast<std::uint32_t>((std::uint64_t{1} << page.stored.bits) - 1);
-  const auto level = [&](std::uint32_t value) { return static_cast<T>(full < 255 ? value * 255 / full : value); };
+  const auto level = [&](std::uint32_t value) {
+    return static_cast<T>(page.is_stretched() ? value * 255 / full : value);
+  };
   for (std::int64_t x = 0, out = 0; x < page.width; ++x) {
     const auto sample = [&](std::int64_t c) -> std::uint32_t { return load<T>(from, x * page.samples + c); };
     if (page.photometric == PHOTOMETRIC_PALETTE) {
@@ -57,19 +69,23 @@ void to_colours(const Page& page, const std::byte* from, std::byte* to) {
   }
 }
 
+/// To linear RGB with the primaries of BT.709. LogLuv's white has equal X, Y and Z, so each row adds up to 1.
+void xyz_to_rgb(const View& rows) {
+  constexpr std::array<std::array<float, 3>, 3> matrix{
+      {{2.690F, -1.276F, -0.414F}, {-1.022F, 1.978F, 0.044F}, {0.061F, -0.224F, 1.163F}}};
+  for (std::int64_t y = 0; y < rows.height(); ++y) {
+    for (std::int64_t i = 0; i < 3 * rows.width(); i += 3) {
+      const auto xyz = load<std::array<float, 3>>(rows.row(y), i / 3);
+      for (std::int64_t c = i; const auto& weights : matrix)
+        store(rows.row(y), c++, weights[0] * xyz[0] + weights[1] * xyz[1] + weights[2] * xyz[2]);
+    }
+  }
+}
+
 class TiffDecoder : public Decoder {
  public:
-  TiffDecoder(Source from, const ReadOptions& options) : Decoder(seekable(std::move(from)), options), file_(source()) {
-    // Thumbnails, the levels of a pyramid and masks are not frames.
-    for (bool more = true; more;) {
-      if ((file_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0) {
-        pages_.push_back(TIFFCurrentDirOffset(tiff()));
-      }
-      more = TIFFLastDirectory(tiff()) == 0;
-      if (more && TIFFReadDirectory(tiff()) != 1) file_.check(false);
-    }
-    if (pages_.empty()) pages_.push_back(TIFFCurrentDirOffset(tiff()));
-  }
+  TiffDecoder(Source from, const ReadOptions& options)
+      : Decoder(seekable(std::move(from)), options), file_(source()), pages_(list_pages(file_, source())) {}
 
  private:
   static Source seekable(Source source) {
@@ -80,6 +96,10 @@ class TiffDecoder : public Decoder {
   TIFF* tiff() const { return file_.get(); }
   int short_field(std::uint32_t tag, int absent = 0) const {
     return file_.field<std::uint16_t>(tag, static_cast<std::uint16_t>(absent));
+  }
+
+  static bool is_logarithmic(int compression) {
+    return compression == COMPRESSION_SGILOG || compression == COMPRESSION_SGILOG24;
   }
 
   void read_sample_tags() {
@@ -104,6 +124,11 @@ class TiffDecoder : public Decoder {
     if (photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG && !page_.planar) {
       file_.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
       photometric = PHOTOMETRIC_RGB;
+    } else if (is_logarithmic(compression)) {
+      page_.is_xyz = photometric == PHOTOMETRIC_LOGLUV && page_.samples == 3;
+      photometric = PHOTOMETRIC_MINISBLACK;
+    } else if (photometric == PHOTOMETRIC_CFA && compression == COMPRESSION_JPEG) {
+      source().fail("pixlane does not read a mosaic in lossless JPEG; convert it to an uncompressed DNG");
     } else if (photometric == PHOTOMETRIC_CFA || (photometric == PHOTOMETRIC_MINISWHITE && !is_unsigned)) {
       photometric = PHOTOMETRIC_MINISBLACK;
     }
@@ -118,6 +143,10 @@ class TiffDecoder : public Decoder {
       std::array<char, 1024> reason{};
       if (TIFFRGBAImageOK(tiff(), reason.data()) == 0)
         source().fail("pixlane cannot read this TIFF: {}", reason.data());
+      if (page_.stored.bits > 8) {
+        source().fail("pixlane reads TIFF's colour space {} only at 8 bits, and this has {}; save it as RGB",
+                      photometric, page_.stored.bits);
+      }
       page_.through_rgba = true;
     }
   }
@@ -148,11 +177,13 @@ class TiffDecoder : public Decoder {
     for (std::uint32_t i = 0, count = page_.tiled ? TIFFNumberOfTiles(tiff()) : TIFFNumberOfStrips(tiff()); i < count;
          ++i) {
       const std::uint64_t offset = TIFFGetStrileOffset(tiff(), i);
-      const std::uint64_t bytes = TIFFGetStrileByteCount(tiff(), i);
+      int missing = 0;
+      const std::uint64_t bytes = TIFFGetStrileByteCountWithErr(tiff(), i, &missing);
       file_.check(true);
-      if (bytes == 0 || offset > size || bytes > size - offset) source().cut_off();
+      if (missing != 0 || (offset == 0 && bytes > 0) || offset > size || bytes > size - offset) source().cut_off();
+      page_.sparse = page_.sparse || bytes == 0;
     }
-    if (page_.uncompressed && !page_.through_rgba) {
+    if (page_.uncompressed && !page_.through_rgba && !page_.sparse) {
       source().seek(0);
       source().require(page_.stored.bytes(page_.width * page_.samples) * page_.height);
     }
@@ -165,9 +196,15 @@ class TiffDecoder : public Decoder {
     return image_spec(page_.width, page_.height, channels, page_.type);
   }
 
+  ExtraBands extra_bands(std::int64_t channels) const {
+    std::uint16_t count = 0;
+    const std::uint16_t* kinds = nullptr;
+    if (page_.through_rgba || TIFFGetField(tiff(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 1 || count == 0) return {};
+    return {channels, {kinds, kinds + count}, count == 1 && kinds[0] == EXTRASAMPLE_ASSOCALPHA};
+  }
+
   std::optional<Frame> start_frame() override {
-    const std::uint64_t offset = pages_[static_cast<std::size_t>(frame_number())];
-    if (offset != TIFFCurrentDirOffset(tiff()) && TIFFSetSubDirectory(tiff(), offset) != 1) file_.check(false);
+    file_.go_to(pages_.directories[static_cast<std::size_t>(frame_number() / pages_.stacked)]);
     file_.forget_errors();
     const int compression = short_field(TIFFTAG_COMPRESSION);
     if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(compression)) == 0) {
@@ -177,10 +214,15 @@ class TiffDecoder : public Decoder {
     page_.width = file_.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
     page_.height = file_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
     page_.uncompressed = compression == COMPRESSION_NONE;
+    // This also sets the sample tags to 32-bit float.
+    if (is_logarithmic(compression)) file_.set(TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     read_sample_tags();
     read_colour_tags(compression);
-    Frame frame{.stored = page_spec(), .last = frame_number() + 1 == std::ssize(pages_)};
+    Frame frame{.stored = page_spec(), .last = frame_number() + 1 == pages_.count()};
+    frame.provenance.bands = extra_bands(frame.stored.shape().channels);
     read_layout_tags();
+    if (pages_.stacked > 1 && page_.through_rgba)
+      source().fail("pixlane reads a stack in one directory only as gray or RGB");
     held_rows_ = {};
 
     if (const int turn = short_field(TIFFTAG_ORIENTATION); turn >= 1 && turn <= 8) frame.orientation = turn;
@@ -196,8 +238,9 @@ class TiffDecoder : public Decoder {
 
   void decode(const View& rows, std::int64_t y) override {
     if (page_.through_rgba) return decode_through_rgba(rows);
-    const bool as_stored = page_.uncompressed && !page_.tiled && !page_.planar && page_.stored.is_native() &&
-                           !page_.needs_colours() && short_field(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+    const bool as_stored = page_.uncompressed && !page_.tiled && !page_.planar && !page_.sparse &&
+                           page_.stored.is_native() && !page_.needs_colours() &&
+                           short_field(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
     if (as_stored) return read_as_stored(rows, y);
     for (std::int64_t i = 0; i < rows.height(); ++i) {
       if (y + i >= held_rows_.end) unpack_blocks(y + i);
@@ -210,15 +253,21 @@ class TiffDecoder : public Decoder {
         (page_.type == u32 ? to_colours<std::uint32_t> : to_colours<std::uint16_t>)(page_, from, rows.row(i));
       }
     }
+    if (page_.is_xyz) xyz_to_rgb(rows);
+  }
+
+  /// Where an uncompressed row of the frame starts.
+  std::int64_t offset_of(std::int64_t y, std::uint16_t plane = 0) const {
+    const std::int64_t row_bytes = page_.block_row_bytes();
+    const std::int64_t frames_before = frame_number() % pages_.stacked;
+    const std::uint32_t strip = TIFFComputeStrip(tiff(), static_cast<std::uint32_t>(y), plane);
+    return static_cast<std::int64_t>(TIFFGetStrileOffset(tiff(), strip)) +
+           (y % page_.block_height + frames_before * page_.height * (page_.planar ? page_.samples : 1)) * row_bytes;
   }
 
   /// Straight from the file to the caller's rows, as many strips at a time as follow one another.
   void read_as_stored(const View& rows, std::int64_t first) {
     const std::int64_t row_bytes = rows.spec().row_bytes();
-    const auto offset_of = [&](std::int64_t y) {
-      const auto strip = static_cast<std::uint32_t>(y / page_.block_height);
-      return static_cast<std::int64_t>(TIFFGetStrileOffset(tiff(), strip)) + y % page_.block_height * row_bytes;
-    };
     const std::int64_t end = first + rows.height();
     for (std::int64_t y = first, next = y; y < end; y = next) {
       while (next < end && offset_of(next) == offset_of(y) + (next - y) * row_bytes) {
@@ -244,27 +293,45 @@ class TiffDecoder : public Decoder {
     const std::int64_t planes = page_.planar ? page_.samples : 1;
     for (std::int64_t plane = 0; plane < planes; ++plane) {
       for (std::int64_t x = 0; x < page_.width; x += page_.block_width) {
-        read_block(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), static_cast<std::uint16_t>(plane),
-                   by_rows);
+        const bool is_stored = read_block(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
+                                          static_cast<std::uint16_t>(plane), by_rows);
+        const double fill = is_stored ? 0 : missing_value();
         const std::int64_t count = std::min(page_.block_width, page_.width - x) * page_.samples / planes;
         for (std::int64_t i = 0; i < held_rows_.count(); ++i) {
           std::byte* const to = unpacked_.row(i) + (x * page_.samples + plane) * size_of(page_.type);
-          if (page_.stored.unpack(block_.row(i), count, to, planes)) continue;
+          for (std::int64_t k = 0; !is_stored && k < count; ++k) store_number(to, k * planes, page_.type, fill);
+          if (!is_stored || page_.stored.unpack(block_.row(i), count, to, planes)) continue;
           source().fail("it has negative 32-bit integers, for which pixlane has no type; save them as 32-bit float");
         }
       }
     }
   }
 
-  void read_block(std::uint32_t x, std::uint32_t y, std::uint16_t plane, bool one_row) {
+  /// What a block with no bytes holds: GDAL's value for missing data, or 0.
+  double missing_value() const {
+    const double value = parse_number(file_.text(TIFFTAG_GDAL_NODATA)).value_or(0);
+    const bool is_level = value >= 0 && value <= static_cast<double>((std::uint64_t{1} << page_.stored.bits) - 1);
+    return is_level || page_.stored.kind != StoredType::Kind::unsigned_integer ? value : 0;
+  }
+
+  /// False if the block has no bytes.
+  bool read_block(std::uint32_t x, std::uint32_t y, std::uint16_t plane, bool one_row) {
     const std::int64_t bytes = block_.width() * (page_.tiled ? block_.height() : held_rows_.count());
-    if (one_row) {
+    const std::uint32_t block =
+        page_.tiled ? TIFFComputeTile(tiff(), x, y, 0, plane) : TIFFComputeStrip(tiff(), y, plane);
+    if (TIFFGetStrileByteCount(tiff(), block) == 0) return false;
+    if (pages_.stacked > 1) {
+      source().seek(offset_of(y, plane));
+      source().read(block_.data(), bytes);
+      const int size = page_.stored.bits / 8;
+      if (TIFFIsByteSwapped(tiff()) != 0 && page_.stored.bits % 16 == 0) swap_bytes(block_.data(), bytes / size, size);
+    } else if (one_row) {
       file_.check(TIFFScanlineSize(tiff()) == bytes && TIFFReadScanline(tiff(), block_.data(), y, plane) == 1);
-    } else if (page_.tiled) {
-      file_.check(TIFFReadEncodedTile(tiff(), TIFFComputeTile(tiff(), x, y, 0, plane), block_.data(), bytes) == bytes);
     } else {
-      file_.check(TIFFReadEncodedStrip(tiff(), TIFFComputeStrip(tiff(), y, plane), block_.data(), bytes) == bytes);
+      file_.check((page_.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff(), block, block_.data(), bytes) ==
+                  bytes);
     }
+    return true;
   }
 
   void decode_through_rgba(const View& rows) {
@@ -283,7 +350,7 @@ class TiffDecoder : public Decoder {
   }
 
   TiffFile file_;
-  std::vector<std::uint64_t> pages_;
+  TiffPages pages_;
   Page page_;
   Image block_;
   Image unpacked_;

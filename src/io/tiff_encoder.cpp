@@ -27,6 +27,8 @@ class TiffEncoder : public Encoder {
   TiffEncoder(Sink& sink, const WriteOptions& options)
       : sink_(sink), options_(options), compression_(compression_code(options.compression)) {}
 
+  void set_provenance(const Provenance& provenance) override { bands_ = provenance.bands; }
+
   void begin_frame(const Spec& spec, const std::string& icc_profile) override {
     if (!file_) file_ = std::make_unique<TiffFile>(sink_, options_.big_tiff || spec.bytes() > most_classic_tiff_bytes);
     const Shape shape = spec.shape();
@@ -38,9 +40,10 @@ class TiffEncoder : public Encoder {
     file_->set(TIFFTAG_BITSPERSAMPLE, 8 * size_of(spec.type()));
     file_->set(TIFFTAG_SAMPLEFORMAT, spec.type() == f32 ? SAMPLEFORMAT_IEEEFP : integer_format);
     file_->set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    file_->set(TIFFTAG_PHOTOMETRIC, channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-    const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-    if (channels % 2 == 0) file_->set(TIFFTAG_EXTRASAMPLES, 1, &alpha);
+    const std::vector<std::uint16_t> extras = extra_samples(channels);
+    is_rgb_ = channels - std::ssize(extras) == 3;
+    file_->set(TIFFTAG_PHOTOMETRIC, is_rgb_ ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    if (!extras.empty()) file_->set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
     if (!icc_profile.empty()) {
       file_->set(TIFFTAG_ICCPROFILE, static_cast<std::uint32_t>(icc_profile.size()), icc_profile.data());
     }
@@ -78,6 +81,14 @@ class TiffEncoder : public Encoder {
   void end_frame() override { file_->check(TIFFWriteDirectory(file_->get()) == 1); }
 
  private:
+  /// What the channels after the colours are: as in the input, if they are still there.
+  std::vector<std::uint16_t> extra_samples(int channels) const {
+    const std::int64_t colours = channels - std::ssize(bands_.kinds);
+    if (channels == bands_.channels && (colours == 1 || colours == 3)) return bands_.kinds;
+    if (channels % 2 == 1) return {};
+    return {bands_.kinds.size() == 1 ? bands_.kinds[0] : std::uint16_t{EXTRASAMPLE_UNASSALPHA}};
+  }
+
   void set_compression(const Spec& spec) {
     file_->set(TIFFTAG_COMPRESSION, compression_);
     if (compression_ == COMPRESSION_JPEG) {
@@ -86,7 +97,7 @@ class TiffEncoder : public Encoder {
                         to_string(spec.type()));
       }
       file_->set(TIFFTAG_JPEGQUALITY, options_.quality);
-      if (spec.shape().channels == 3 && options_.subsample.value_or(options_.quality < 90)) {
+      if (is_rgb_ && spec.shape().channels == 3 && options_.subsample.value_or(options_.quality < 90)) {
         file_->set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR);
         file_->set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
       }
@@ -101,6 +112,8 @@ class TiffEncoder : public Encoder {
   WriteOptions options_;
   int compression_;
   std::unique_ptr<TiffFile> file_;
+  ExtraBands bands_;
+  bool is_rgb_ = false;
   Image strip_;
   std::int64_t height_ = 0;
 };

@@ -1,7 +1,9 @@
 #include "io/tiff_file.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstring>
 
 #include "core/fail.hpp"
 
@@ -14,6 +16,17 @@ std::string formatted(const char* format, va_list values) {
   std::array<char, 512> text{};
   std::vsnprintf(text.data(), text.size(), format, values);
   return text.data();
+}
+
+/// libtiff only warns where its JPEG and fax decoders make up pixels, and where it makes up the places of strips.
+bool means_damage(std::string_view module, std::string_view warning) {
+  const auto says = [&](std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases,
+                               [&](std::string_view phrase) { return warning.find(phrase) != std::string_view::npos; });
+  };
+  if (module == "JPEGLib") return !says({"JFIF revision", "Adobe color transform", "Invalid SOS parameters"});
+  return says({"remature", "Corrupt JPEG data: bad", "Improper JPEG strip", "Line length mismatch",
+               "Incorrect count for \"Strip", "Incorrect count for \"Tile"});
 }
 
 }  // namespace
@@ -46,10 +59,9 @@ void TiffFile::open(const char* mode) {
     if (of(handle).message_.empty()) of(handle).message_ = formatted(format, values);
     return 1;
   };
-  // The JPEG and fax decoders only warn where they make up pixels.
-  const auto on_warning = [](TIFF*, void* handle, const char*, const char* format, va_list values) {
+  const auto on_warning = [](TIFF*, void* handle, const char* module, const char* format, va_list values) {
     const std::string text = formatted(format, values);
-    if (text.find("remature") != std::string::npos) of(handle).message_ = text;
+    if (means_damage(module != nullptr ? module : "", text)) of(handle).message_ = text;
     return 1;
   };
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
@@ -83,6 +95,30 @@ void TiffFile::open(const char* mode) {
   tiff_ = TIFFClientOpenExt(
       "the file", mode, this, read, write, seek, [](void*) { return 0; }, size, nullptr, nullptr, options.get());
   if (tiff_ == nullptr) check(false);
+}
+
+TiffFile::List TiffFile::values(std::uint32_t tag) const {
+  List list;
+  const TIFFField* const field = TIFFFindField(tiff_, tag, TIFF_ANY);
+  if (field == nullptr) return list;
+  if (TIFFFieldPassCount(field) == 0) {
+    TIFFGetField(tiff_, tag, &list.data);
+  } else if (TIFFFieldReadCount(field) == TIFF_VARIABLE2) {
+    TIFFGetField(tiff_, tag, &list.count, &list.data);
+  }
+  return list;
+}
+
+std::string TiffFile::text(std::uint32_t tag) const {
+  const List list = values(tag);
+  const auto* const text = static_cast<const char*>(list.data);
+  if (text == nullptr) return "";
+  return TIFFFieldPassCount(TIFFFindField(tiff_, tag, TIFF_ANY)) != 0 ? std::string(text, strnlen(text, list.count))
+                                                                      : text;
+}
+
+void TiffFile::go_to(std::uint64_t offset) {
+  if (offset != TIFFCurrentDirOffset(tiff_) && TIFFSetSubDirectory(tiff_, offset) != 1) check(false);
 }
 
 void TiffFile::check(bool succeeded) {

@@ -34,6 +34,17 @@ class TiffFile {
     TIFFGetFieldDefaulted(tiff_, tag, &absent);
     return absent;
   }
+  /// For a tag with a list of values, whether or not this libtiff knows it. `count` is 0 if libtiff fixes it.
+  struct List {
+    const void* data = nullptr;
+    std::uint32_t count = 0;
+  };
+  List values(std::uint32_t tag) const;
+  /// Empty if the tag is missing.
+  std::string text(std::uint32_t tag) const;
+  /// Makes the directory at `offset` the current one.
+  void go_to(std::uint64_t offset);
+
   template <class... Values>
   void set(std::uint32_t tag, Values... values) {
     check(TIFFSetField(tiff_, tag, values...) == 1);

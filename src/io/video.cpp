@@ -1,6 +1,5 @@
-// Reads and writes uncompressed video: Y4M, and raw frames with no header at all.
+// Uncompressed video: reads Y4M, and reads and writes raw frames with no header at all.
 #include <algorithm>
-#include <pixlane/memory.hpp>
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
@@ -18,7 +17,10 @@ struct VideoFormat {
   Format format = Format::gray;
   Type type = u8;
   bool big_endian = false;
-  std::optional<YuvLayout> yuv{};
+  /// For Y4M and planar YUV.
+  std::optional<VideoOrigin> origin{};
+
+  const YuvLayout* yuv() const { return origin && origin->yuv ? &*origin->yuv : nullptr; }
 };
 
 int channels_of(Format format) {
@@ -32,9 +34,9 @@ bool set_yuv(VideoFormat& video, std::string_view name, bool full_range) {
   if (ratio != "420" && ratio != "422" && ratio != "444" && ratio != "411") return false;
   const std::string_view rest = name.substr(3);
   const bool sited =
-      rest.empty() || rest == "p" || rest == "jpeg" || rest == "mpeg2" || rest == "paldv" || rest == "alpha";
+      rest.empty() || rest == "p" || rest == "jpeg" || rest == "mpeg2" || rest == "paldv" || name == "444alpha";
   const std::int64_t bits = sited ? 8 : parse_integer(rest.substr(1)).value_or(0);
-  if (bits < 8 || bits > 16) return false;
+  if (!sited && (rest[0] != 'p' || bits < 8 || bits > 16)) return false;
   const YuvLayout layout{.width = video.width,
                          .height = video.height,
                          .x_shift = ratio == "411" ? 2 : static_cast<int>(ratio != "444"),
@@ -42,7 +44,7 @@ bool set_yuv(VideoFormat& video, std::string_view name, bool full_range) {
                          .bits = static_cast<int>(bits),
                          .full_range = full_range,
                          .has_alpha = rest == "alpha"};
-  video.yuv = layout;
+  video.origin = VideoOrigin{.yuv = layout, .bits = layout.bits};
   video.format = layout.has_alpha ? Format::rgba : Format::rgb;
   video.type = layout.type();
   return true;
@@ -73,17 +75,22 @@ bool set_raw_pixels(VideoFormat& video, std::string_view name) {
       {"rgbf32", Format::rgb, f32},
   }};
   // GenICam's samples of over 8 bits take two bytes, unless the name goes on.
-  const bool is_bayer = name.size() > 7 && name.starts_with("bayer");
-  if (const auto bits = parse_integer(name.substr(is_bayer ? 7 : std::min<std::size_t>(4, name.size())));
-      (is_bayer || name.starts_with("mono")) && bits) {
-    video.type = *bits == 8 ? u8 : u16;
-    return *bits >= 8 && *bits <= 16;
+  for (const std::string_view sensor : {"mono", "bayerrg", "bayergr", "bayergb", "bayerbg"}) {
+    for (const int bits : {8, 10, 12, 14, 16}) {
+      if (name != fmt::format("{}{}", sensor, bits)) continue;
+      video.type = bits == 8 ? u8 : u16;
+      return true;
+    }
   }
   video.big_endian = name.ends_with("be");
   if (video.big_endian || name.ends_with("le")) name.remove_suffix(2);
   if (name.starts_with("yuv") && name != "yuv422_8") {
     const bool full_range = name.starts_with("yuvj");
-    return !video.big_endian && set_yuv(video, name.substr(full_range ? 4 : 3), full_range);
+    const std::string_view layout = name.substr(full_range ? 4 : 3);
+    // Without the p these are cameras' names for interleaved samples; only 4:2:0 is always planar.
+    const bool is_planar =
+        layout == "420" || (layout.find('p') == 3 && (layout.size() == 4 || parse_integer(layout.substr(4))));
+    return is_planar && !video.big_endian && set_yuv(video, layout, full_range);
   }
   if (const auto* alias = std::ranges::find(aliases, name, &Alias::name); alias != aliases.end()) {
     video.format = alias->format;
@@ -115,9 +122,8 @@ VideoFormat parse_raw(const std::string& given) {
   if (!set_raw_pixels(video, std::string_view(text).substr(colon + 1))) {
     fail(
         "'{}' is not a raw format: expected gray, gray16le, rgb24, bgr24, rgba, rgb48le, yuv420p, nv12, Mono12p, "
-        "BayerRG8 or the like, or a "
-        "format and a type such as rgb:f32",
-        text.substr(colon + 1));
+        "BayerRG8, YUV422_8 or the like, or a format and a type such as rgb:f32",
+        given.substr(colon + 1));
   }
   if (is_encoded(video.format)) Spec::encoded(video.height, video.width, video.format);
   return video;
@@ -134,12 +140,14 @@ class VideoDecoder : public Decoder {
     const Spec spec = image_spec(video.width, video.height, channels_of(video.format), video.type);
     const Spec stored = is_encoded(video.format) ? Spec::encoded(video.height, video.width, video.format)
                                                  : Spec::image(spec.shape(), spec.type(), video.format);
-    const std::int64_t bytes = video.yuv ? video.yuv->bytes() : stored.bytes();
+    const std::int64_t bytes = video.yuv() != nullptr ? video.yuv()->bytes() : stored.bytes();
+    if (video.yuv() != nullptr) video_.origin->planes = std::make_shared<Image>();
     frame_end_ = source().position() + bytes;
     if (source().size() && source().size() < frame_end_) frame_is_cut_off();
     return {.stored = stored,
             .last = source().size() == frame_end_,
-            .held_because = video.yuv || stored.planes() > 1 ? "its planes follow one another" : ""};
+            .held_because = video.yuv() != nullptr || stored.planes() > 1 ? "its planes follow one another" : "",
+            .provenance = {.video = video_.origin}};
   }
 
   /// Passes what is left of the last frame. False if nothing follows it.
@@ -155,21 +163,25 @@ class VideoDecoder : public Decoder {
 
  private:
   void decode(const View& rows, std::int64_t y) override try {
-    if (!video_.yuv) {
+    if (video_.yuv() == nullptr) {
       read_packed(rows);
       if (video_.big_endian) swap_bytes(rows);
       return;
     }
-    if (!planes_.owner()) planes_ = Image({1, video_.yuv->bytes()}, u8);
-    if (y == 0) read_packed(planes_);
-    yuv_to_rgb(*video_.yuv, planes_.data(), y, rows);
+    // The frame's own layout has the standard that the user asked for.
+    const VideoOrigin& origin = frame().provenance.video.value();
+    Image& planes = *origin.planes;
+    if (y == 0) {
+      planes = Image({1, origin.yuv.value().bytes()}, u8);
+      read_packed(planes);
+    }
+    yuv_to_rgb(origin.yuv.value(), planes.data(), y, rows);
   } catch (const CutOff&) {
     frame_is_cut_off();
   }
 
   VideoFormat video_;
   std::int64_t frame_end_ = 0;
-  Image planes_;
 };
 
 class RawDecoder : public VideoDecoder {
@@ -190,6 +202,7 @@ class Y4mDecoder : public VideoDecoder {
   Y4mDecoder(Source from, const ReadOptions& options) : VideoDecoder(std::move(from), options) {
     const std::string header = source().line();
     std::string colours = "420";
+    std::vector<std::string> tags;
     for (std::size_t at = header.find(' '); at != std::string::npos && at + 1 < header.size();) {
       const std::size_t end = header.find(' ', at + 1);
       const char key = header[at + 1];
@@ -198,13 +211,18 @@ class Y4mDecoder : public VideoDecoder {
       if (key == 'H') given_.height = parse_integer(value).value_or(0);
       if (key == 'C') colours = value;
       if (key == 'F' && is_frame_rate(value)) frame_rate_ = value;
+      if (key != 'W' && key != 'H' && key != 'F' && key != ' ') tags.push_back(key + value);
       at = end;
     }
-    if (colours.starts_with("mono")) {
-      given_.type = parse_integer(colours.substr(4)) > 8 ? u16 : u8;
+    const std::int64_t gray_bits =
+        colours.starts_with("mono") ? parse_integer(colours == "mono" ? "8" : colours.substr(4)).value_or(0) : 0;
+    if (gray_bits >= 8 && gray_bits <= 16) {
+      given_.type = gray_bits > 8 ? u16 : u8;
+      given_.origin = VideoOrigin{.bits = static_cast<int>(gray_bits)};
     } else if (!set_yuv(given_, colours, header.find("XCOLORRANGE=FULL") != std::string::npos)) {
       source().fail("pixlane does not read Y4M with the colour space '{}'", colours);
     }
+    given_.origin.value().tags = std::move(tags);
   }
 
  private:
@@ -214,7 +232,7 @@ class Y4mDecoder : public VideoDecoder {
     if (source().peek(marker.size() + 1).size() <= marker.size()) frame_is_cut_off();
     if (source().peek(marker.size()) != marker)
       source().fail("the Y4M is damaged: frame {} has no marker", frame_number());
-    source().line();
+    given_.origin.value().frame_tags = source().line().substr(marker.size());
     Frame frame = frame_here(given_);
     frame.frame_rate = frame_rate_;
     return frame;
@@ -235,49 +253,6 @@ class RawEncoder : public Encoder {
   Sink& sink_;
 };
 
-class Y4mEncoder : public Encoder {
- public:
-  Y4mEncoder(Sink& sink, const WriteOptions& options)
-      : sink_(sink), frame_rate_(options.frame_rate), shift_(options.subsample.value_or(false) ? 1 : 0) {}
-
-  void begin_frame(const Spec& spec, const std::string& /*icc_profile*/) override {
-    if (sink_.size() == 0) begin_stream(spec);
-    sink_.write("FRAME\n");
-  }
-
-  void write(const Band& band) override {
-    if (!rgb_.owner()) return sink_.write_rows(band.rows);
-    copy(band.rows, rows_of<std::byte>(rgb_, band.y, band.rows.height()));
-  }
-
-  void end_frame() override {
-    if (!rgb_.owner()) return;
-    const Image planes({1, layout_.bytes()}, u8);
-    rgb_to_yuv(rgb_, layout_, planes.data());
-    sink_.write_rows(planes);
-  }
-
- private:
-  void begin_stream(const Spec& spec) {
-    const auto [height, width, channels] = spec.shape();
-    const bool wide = spec.type() == u16;
-    std::string colours = wide ? "mono16" : "mono";
-    if (channels == 3) {
-      colours = shift_ == 1 ? (wide ? "420p16" : "420jpeg") : (wide ? "444p16" : "444");
-      layout_ = {.width = width, .height = height, .x_shift = shift_, .y_shift = shift_, .bits = wide ? 16 : 8};
-      rgb_ = Image(spec.shape(), spec.type());
-    }
-    sink_.write(fmt::format("YUV4MPEG2 W{} H{} F{} Ip A1:1 C{} XCOLORRANGE={}\n", width, height, frame_rate_, colours,
-                            channels == 1 ? "FULL" : "LIMITED"));
-  }
-
-  Sink& sink_;
-  std::string frame_rate_;
-  int shift_;
-  YuvLayout layout_;
-  Image rgb_;
-};
-
 }  // namespace
 
 void check_raw_format(const std::string& text) { parse_raw(text); }
@@ -294,13 +269,13 @@ Codec y4m_codec() {
           .title = "Y4M",
           .extensions = {"y4m"},
           .types = {u8, u16},
-          .channels = {1, 3},
+          .channels = {1, 3, 4},
           .many_frames = true,
           .frames_alike = true,
           .is_stream = true,
           .recognises = [](std::string_view head) { return head.starts_with("YUV4MPEG2 "); },
           .make_decoder = make_decoder<Y4mDecoder>,
-          .make_encoder = make_encoder<Y4mEncoder>};
+          .make_encoder = make_y4m_encoder};
 }
 
 Codec raw_codec() {

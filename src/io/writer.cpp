@@ -34,9 +34,9 @@ bool profile_suits(const std::string& profile, const Spec& spec) {
          profile.compare(colour_space_at, 4, spec.shape().channels >= 3 ? "RGB " : "GRAY") == 0;
 }
 
-/// Two arrays of patches are alike whatever their counts.
-bool alike(const Spec& a, const Spec& b) {
-  const int skipped = is_patches(a) ? 1 : 0;
+/// Two frames are alike whatever their numbers of boxes.
+bool alike(const Spec& a, const Spec& b, const Provenance& provenance) {
+  const int skipped = counts_boxes(a, provenance) ? 1 : 0;
   return a.type() == b.type() &&
          std::equal(a.dims().begin() + skipped, a.dims().end(), b.dims().begin() + skipped, b.dims().end());
 }
@@ -59,8 +59,11 @@ const Codec& codec_to_write(const std::string& path, const WriteOptions& options
        path);
 }
 
-Writer::Writer(std::string path, WriteOptions options)
-    : path_(std::move(path)), options_(std::move(options)), codec_(codec_to_write(path_, options_)) {}
+Writer::Writer(std::string path, WriteOptions options, std::function<bool()> goes_on)
+    : path_(std::move(path)),
+      options_(std::move(options)),
+      codec_(codec_to_write(path_, options_)),
+      goes_on_(std::move(goes_on)) {}
 
 void Writer::check(const Spec& spec) const {
   if (is_encoded(spec.format())) {
@@ -71,7 +74,7 @@ void Writer::check(const Spec& spec) const {
     fail<TooManyFrames>("{}: {} holds one image, and there are more; write {}", path_, codec_.title,
                         formats_that([](const Codec& codec) { return codec.many_frames; }));
   }
-  if (first_ && codec_.frames_alike && !alike(*first_, spec)) {
+  if (first_ && codec_.frames_alike && !alike(*first_, spec, provenance_)) {
     fail(
         "{}: the frames of one {} file must be alike, but the first is {} and this one {}; give each a file of its "
         "own{}",
@@ -100,8 +103,9 @@ void Writer::begin_frame(const Spec& spec) {
   check(spec);
   if (!first_) {
     first_ = spec;
-    encoder_ = codec_.make_encoder(sink_.emplace(path_, codec_.seeks), options_);
+    encoder_ = codec_.make_encoder(sink_.emplace(path_, codec_.seeks, goes_on_), options_);
   }
+  encoder_->set_provenance(provenance_);
   encoder_->begin_frame(spec, profile_suits(options_.icc_profile, spec) ? options_.icc_profile : "");
 }
 
@@ -111,11 +115,15 @@ void Writer::pack(const ConstView& rows, std::int64_t y, Band& band) const {
   // Raw frames have no header to say that they are RGB, so they stay as they are.
   const bool swaps = is_bgr(rows.format()) && codec_.format != FileFormat::raw;
   const Memory memory = rows.memory() == Memory::unknown ? memory_of(rows.data()) : rows.memory();
-  if (swaps || rows.spec().planes() > 1 || memory == Memory::device) {
+  // Only TIFF can say that colours are premultiplied, and an array's numbers say nothing.
+  const bool divides = provenance_.bands.premultiplied && rows.channels() % 2 == 0 &&
+                       codec_.format != FileFormat::tiff && !codec_.holds_arrays;
+  if (swaps || divides || rows.spec().planes() > 1 || memory == Memory::device) {
     const bool is_image = rows.spec().kind() == Kind::image;
     band.converted = Image(is_image ? Spec::image(rows.shape(), rows.type(), rows.format()) : rows.spec());
     copy(rows, band.converted);
     if (swaps) swap_red_and_blue(band.converted);
+    if (divides) divide_by_alpha(band.converted);
     band.rows = band.converted;
   }
   encoder_->pack(band);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <pixlane/io.hpp>
@@ -27,9 +28,12 @@ const Codec& codec_to_write(const std::string& path, const WriteOptions& options
 /// The file is opened with its first frame, and takes its name only on `commit`.
 class Writer {
  public:
-  Writer(std::string path, WriteOptions options);
+  /// `goes_on` is as for a Sink.
+  Writer(std::string path, WriteOptions options, std::function<bool()> goes_on = {});
 
   const std::string& path() const { return path_; }
+  /// For the frames from now on.
+  void set_provenance(Provenance provenance) { provenance_ = std::move(provenance); }
 
   /// A whole image or array. The patches of an array are frames, or tiles of one picture where the format holds one.
   void write(const ConstView& value);
@@ -53,6 +57,8 @@ class Writer {
   std::string path_;
   WriteOptions options_;
   const Codec& codec_;
+  std::function<bool()> goes_on_;
+  Provenance provenance_;
   std::optional<Sink> sink_;
   std::unique_ptr<Encoder> encoder_;
   std::optional<Spec> first_;

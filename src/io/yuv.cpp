@@ -1,7 +1,9 @@
 #include "io/yuv.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "io/samples.hpp"
@@ -9,9 +11,9 @@
 namespace pixlane::io {
 namespace {
 
-constexpr float red_share = 0.299F;
-constexpr float blue_share = 0.114F;
-constexpr float green_share = 1 - red_share - blue_share;
+/// Of red, green and blue in luma.
+constexpr std::array<float, 3> bt601_shares{0.299F, 1 - 0.299F - 0.114F, 0.114F};
+constexpr std::array<float, 3> bt709_shares{0.2126F, 1 - 0.2126F - 0.0722F, 0.0722F};
 
 /// The stored values of black and of no colour, and the stored steps in one step of RGB.
 struct Range {
@@ -31,20 +33,23 @@ struct Range {
 };
 
 template <class T>
-T rounded(float value) {
+T rounded(float value, int highest = std::numeric_limits<T>::max()) {
   // NOLINTNEXTLINE(bugprone-incorrect-roundings): what is negative is clamped, and lround would not vectorise
-  return static_cast<T>(std::clamp<int>(static_cast<int>(value + 0.5F), 0, std::numeric_limits<T>::max()));
+  return static_cast<T>(std::clamp<int>(static_cast<int>(value + 0.5F), 0, highest));
 }
 
 /// Each colour is made as a row of its own first, so that the arithmetic vectorises.
 template <class T>
 void to_rgb(const YuvLayout& layout, const T* planes, std::int64_t first, const View& rows) {
   const Range range(layout);
+  const auto [red_share, green_share, blue_share] = layout.bt709 ? bt709_shares : bt601_shares;
   const std::int64_t width = layout.width;
   const std::int64_t channels = rows.channels();
   const float to_luma = 1 / range.luma;
   const float v_to_red = 2 * (1 - red_share) / range.chroma;
   const float u_to_blue = 2 * (1 - blue_share) / range.chroma;
+  const float red_in_green = red_share / green_share;
+  const float blue_in_green = blue_share / green_share;
   std::vector<T> scratch(static_cast<std::size_t>(5 * width));
   T* const u = scratch.data();
   T* const v = u + width;
@@ -67,7 +72,7 @@ void to_rgb(const YuvLayout& layout, const T* planes, std::int64_t first, const 
       const float red = (static_cast<float>(v[x]) - range.neutral) * v_to_red;
       const float blue = (static_cast<float>(u[x]) - range.neutral) * u_to_blue;
       colours[x] = rounded<T>(level + red);
-      colours[width + x] = rounded<T>(level - red * (red_share / green_share) - blue * (blue_share / green_share));
+      colours[width + x] = rounded<T>(level - red * red_in_green - blue * blue_in_green);
       colours[2 * width + x] = rounded<T>(level + blue);
     }
     std::byte* const to = rows.row(y - first);
@@ -83,6 +88,9 @@ void to_rgb(const YuvLayout& layout, const T* planes, std::int64_t first, const 
 template <class T>
 void from_rgb(const ConstView& rgb, const YuvLayout& layout, T* planes) {
   const Range range(layout);
+  const auto [red_share, green_share, blue_share] = layout.bt709 ? bt709_shares : bt601_shares;
+  const std::int64_t channels = rgb.channels();
+  const int highest = (1 << layout.bits) - 1;
   const std::int64_t width = layout.width;
   const std::int64_t across = std::int64_t{1} << layout.x_shift;
   const std::int64_t down = std::int64_t{1} << layout.y_shift;
@@ -98,8 +106,11 @@ void from_rgb(const ConstView& rgb, const YuvLayout& layout, T* planes) {
     for (std::int64_t y = top; y < bottom; ++y) {
       const std::byte* const from = rgb.row(y);
       for (std::int64_t x = 0; x < width; ++x) {
-        for (int c = 0; c < 3; ++c) colours[c * width + x] = load<T>(from, 3 * x + c);
+        for (int c = 0; c < 3; ++c) colours[c * width + x] = load<T>(from, channels * x + c);
       }
+      const std::int64_t alpha_at = (layout.height + y) * width + 2 * layout.chroma_samples();
+      for (std::int64_t x = 0; layout.has_alpha && x < width; ++x)
+        planes[alpha_at + x] = load<T>(from, channels * x + 3);
 #if !defined(__clang__)
 #pragma GCC ivdep
 #endif
@@ -112,11 +123,17 @@ void from_rgb(const ConstView& rgb, const YuvLayout& layout, T* planes) {
       }
     }
     const float scale = range.chroma / 2 / static_cast<float>(2 * (bottom - top));
+    const float to_u = scale / (1 - blue_share);
+    const float to_v = scale / (1 - red_share);
     for (std::int64_t left = 0; left < width; left += across) {
-      // The first and the last column: all there are, for the layouts that pixlane writes.
+      // Twice the mean of the columns, of which there are up to four.
       const std::int64_t right = std::min(left + across, width) - 1;
-      *u++ = rounded<T>(range.neutral + (blues[left] + blues[right]) * (scale / (1 - blue_share)));
-      *v++ = rounded<T>(range.neutral + (reds[left] + reds[right]) * (scale / (1 - red_share)));
+      const auto twice_mean = [&](const float* sums) {
+        if (right - left < 2) return sums[left] + sums[right];
+        return 2 * std::accumulate(sums + left, sums + right + 1, 0.0F) / static_cast<float>(right - left + 1);
+      };
+      *u++ = rounded<T>(range.neutral + twice_mean(blues) * to_u, highest);
+      *v++ = rounded<T>(range.neutral + twice_mean(reds) * to_v, highest);
     }
   }
 }

@@ -1,4 +1,4 @@
-// Frames of planar YUV, as Y4M and raw video store them, to and from RGB by BT.601.
+// Frames of planar YUV, as Y4M and raw video store them, to and from RGB.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,14 @@
 #include <pixlane/view.hpp>
 
 namespace pixlane::io {
+
+/// What a user knows of YUV, and its file may not say.
+struct YuvStandard {
+  bool bt709 = false;       ///< Otherwise BT.601.
+  bool full_range = false;  ///< Otherwise as the file says.
+
+  bool operator==(const YuvStandard&) const = default;
+};
 
 /// The planes are Y, U, V and perhaps alpha, with no gaps. Samples of over 8 bits take two bytes, the low one first.
 struct YuvLayout {
@@ -16,7 +24,9 @@ struct YuvLayout {
   int bits = 8;
   bool full_range = false;
   bool has_alpha = false;
+  bool bt709 = false;
 
+  bool operator==(const YuvLayout&) const = default;
   Type type() const { return bits > 8 ? u16 : u8; }
   std::int64_t chroma_width() const { return (width + (1 << x_shift) - 1) >> x_shift; }
   std::int64_t chroma_samples() const { return chroma_width() * ((height + (1 << y_shift) - 1) >> y_shift); }
@@ -26,7 +36,7 @@ struct YuvLayout {
 /// Fills `rows` with the frame's rows from `y`, over the whole range of their type. Chroma is repeated, not blended.
 void yuv_to_rgb(const YuvLayout& layout, const std::byte* planes, std::int64_t y, const View& rows);
 
-/// `rgb` is the whole frame, and the layout has no alpha. Chroma is the mean of the pixels that it stands for.
+/// `rgb` is the whole frame, with alpha if the layout has it. Chroma is the mean of the pixels that it stands for.
 void rgb_to_yuv(const ConstView& rgb, const YuvLayout& layout, std::byte* planes);
 
 }  // namespace pixlane::io

@@ -5,11 +5,13 @@
 #include <glob.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <random>
@@ -49,8 +51,9 @@ extern "C" void remove_unfinished_and_end(int signal) {
   std::raise(signal);
 }
 
+constexpr int most_links = 40;
+
 fs::path without_links(fs::path path) {
-  constexpr int most_links = 40;
   std::error_code error;
   for (int i = 0; i < most_links && fs::is_symlink(path, error); ++i) {
     path = path.parent_path() / fs::read_symlink(path, error);
@@ -59,6 +62,22 @@ fs::path without_links(fs::path path) {
 }
 
 std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// Gives `file` the owner, group and permissions of the one at `path`. Only root may give a file away, and others
+/// only to a group of their own.
+void copy_access(const std::string& path, const struct stat& earlier, const File& file) {
+  const bool same_group = fchown(file.descriptor(), static_cast<uid_t>(-1), earlier.st_gid) == 0;
+  mode_t mode = earlier.st_mode & ACCESSPERMS;
+  // Another group must gain nothing by the change.
+  if (!same_group) mode &= ~mode_t{S_IRWXG} | (mode & S_IRWXO) << 3;
+  fchmod(file.descriptor(), mode);
+  constexpr const char* access_list = "system.posix_acl_access";
+  std::array<char, 4096> list{};
+  if (const ssize_t bytes = getxattr(path.c_str(), access_list, list.data(), list.size()); bytes > 0 && same_group) {
+    fsetxattr(file.descriptor(), access_list, list.data(), static_cast<std::size_t>(bytes), 0);
+  }
+  [[maybe_unused]] const int refused = fchown(file.descriptor(), earlier.st_uid, static_cast<gid_t>(-1));
+}
 
 }  // namespace
 
@@ -143,7 +162,7 @@ Replacement::Replacement(const std::string& path) : target_(without_links(path))
       fail_with(code, path, "write");
     }
   }
-  if (exists) fchmod(file_.descriptor(), earlier.st_mode & ACCESSPERMS);
+  if (exists) copy_access(target_, earlier, file_);
 }
 
 Replacement::~Replacement() {
@@ -175,7 +194,31 @@ void Replacement::commit() {
   forget_temporary_name();
 }
 
+std::optional<FileId> regular_file_id(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
+}
+
+std::optional<int> descriptor_at(const std::string& path) {
+  std::error_code error;
+  fs::path link = fs::absolute(path, error);
+  for (int i = 0; i < most_links && fs::is_symlink(link, error); ++i) {
+    if (fs::equivalent(link.parent_path(), "/proc/self/fd", error)) {
+      const std::string name = link.filename();
+      int descriptor = -1;
+      std::from_chars(name.data(), name.data() + name.size(), descriptor);
+      return descriptor;
+    }
+    link = link.parent_path() / fs::read_symlink(link, error);
+  }
+  return std::nullopt;
+}
+
 std::optional<File> open_if_special(const std::string& path) {
+  // Opening it anew would lose its position, and that it appends.
+  if (const std::optional<int> open = descriptor_at(path))
+    return checked(fcntl(*open, F_DUPFD_CLOEXEC, 0), path, "write");
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) return std::nullopt;
   return checked(::open(path.c_str(), O_WRONLY | O_CLOEXEC), path, "write");

@@ -1,6 +1,7 @@
 // Open files, and files that take their name only when they are complete. Failures throw IoError.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -51,7 +52,7 @@ class File {
 };
 
 /// A new file that replaces `path` on `commit`, and otherwise leaves no trace. It keeps an earlier file's permissions,
-/// follows symbolic links, and makes missing folders.
+/// and its owner and group as far as the process may, follows symbolic links, and makes missing folders.
 class Replacement {
  public:
   explicit Replacement(const std::string& path);
@@ -71,7 +72,20 @@ class Replacement {
   File file_;
 };
 
-/// Opens `path` for writing if it is a pipe or a device, which cannot be replaced.
+/// The same for all names of one file.
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  auto operator<=>(const FileId&) const = default;
+};
+/// Absent unless `path` leads to a regular file.
+std::optional<FileId> regular_file_id(const std::string& path);
+
+/// The descriptor of this process's that a path such as /dev/stdout or /dev/fd/3 stands for.
+std::optional<int> descriptor_at(const std::string& path);
+
+/// Opens `path` for writing if it is a pipe, a device or an open descriptor, which must not be replaced.
 std::optional<File> open_if_special(const std::string& path);
 
 /// For programs, not libraries: an interrupt removes unfinished files before it ends the process, and a closed pipe or

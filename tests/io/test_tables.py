@@ -37,6 +37,10 @@ def saved(text):
         "cx,cy,w,h\n25,40.5,30,40\n32,31.125,64,48.25\n",
         ",bbox_x,bbox_y,bbox_w,bbox_h,score\n0,10,20.5,30,40,0.9\n1,0,7,64,48.25,\n",
         "# y x w h\n2.05e+01 1.0e+01 3.0e+01 4.0e+01\n# checked\n7 0 64 48.25 # odd\n",
+        "# x1 y1 x2 y2\n10,20.5,40,60.5\n0,7,64,55.25\n",
+        "# format: h,w,y,x\n40,30,20.5,10\n48.25,64,7,0\n",
+        "id,x,y,w,h\n#1,10,20.5,30,40\n#2,0,7,64,48.25\n",
+        "\ufeffx,y,w,h,\U0001f600\n10,20.5,30,40\n0,7,64,48.25\n".encode("utf-16-be"),
     ],
 )
 def test_every_spelling_gives_the_same_boxes(text):
@@ -52,6 +56,7 @@ def test_every_spelling_gives_the_same_boxes(text):
         ("my cam.png,10,20.5,30,40\nb.png,0,7,64,48.25", ["my cam.png", "b.png"]),
         ("10,20.5,30,40,0\n0,7,64,48.25,1", ["0", "1"]),
         ("0 10 20.5 30 40\n0 0 7 64 48.25", ["0", "0"]),
+        ("#1.png,10,20.5,30,40\ncam # 2.png,0,7,64,48.25", ["#1.png", "cam # 2.png"]),
     ],
 )
 def test_the_frame_column(text, frames):
@@ -81,6 +86,16 @@ def test_no_boxes(text):
         ("5,10,20,30,40\n7,1,2,3,4", "line 1: it is not clear.*add a header"),
         ("hello", "line 1: this is neither"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
+        ("x,y,w,h\n1,2,3,4".encode("utf-16")[:-1], "UTF-16 is damaged"),
+        ("x,y,w,h\n#N/A,1,2,3\n4,5,6,7", "line 2: '#N/A' in column 1"),
+        ("#DIV/0!,#DIV/0!,#REF!,#REF!\n4,5,6,7", "line 1: '#DIV/0!' in column 1"),
+        ("NA,NA,3,4\n4,5,6,7", "line 1: 'NA' in column 1"),
+        ("1px,2px,3px,4px\n4,5,6,7", "line 1: '1px' in column 1"),
+        ("row,col,rows,cols\n4,5,6,7", "line 1: the header must name"),
+        ('x,y,w,h\n"1,200",5,"1,024",7', "line 2: '1,200' in column 1 could have a thousands separator"),
+        ("x;y;w;h\n1.200;5,5;10;7", "line 2: '1.200' in column 1 could have a thousands separator"),
+        ("1.200;5;10;7", "line 1: '1.200' in column 1 could have a thousands separator"),
+        ("cx,cy,w,h\n0.5,0.5,0.2,0.1", "line 2: the boxes look like fractions"),
     ],
 )
 def test_a_wrong_box_file_gives_the_line_and_the_cause(text, message):
@@ -101,6 +116,9 @@ def test_a_wrong_box_file_gives_the_line_and_the_cause(text, message):
         "[[1, -2.5, 0],\n [0.125, 4, 1]]\n",
         "[[ 1.    -2.5    0.   ]\n [ 0.125  4.     1.   ]]\n",
         "[1 -2.5 0; 0.125 4 1]\n",
+        "1,\u20132.5,0\n0.125,4,1\n",
+        '"","V1","V2","V3"\n"1",1,-2.5,0\n"2",0.125,4,1\n',
+        "#made by hand, version 2\n1,000;-2,5;0\n0,125;4;1\n",
     ],
 )
 def test_every_spelling_gives_the_same_kernel(text):
@@ -115,6 +133,14 @@ def test_every_spelling_gives_the_same_kernel(text):
         ("1,2,1\n2,,2\n", "line 2: '' in column 2"),
         ("1,1/0\n", "line 1: '1/0' in column 2"),
         ("just words\n", "no rows of numbers"),
+        (",1,0\n1,-4,1\n0,1,0\n", "line 1: '' in column 1"),
+        (",1,2\n1,4,5\n2,5,8\n", "line 1: '' in column 1"),
+        ("#N/A,1,0\n1,-4,1\n", "line 1: '#N/A' in column 1"),
+        ("1\n#VALUE!\n1\n", "line 2: '#VALUE!' in column 1"),
+        ("\u20141,\u20142,\u20141\n0,0,0\n", "line 1: '\u20141' in column 1"),
+        ("x,y,1\n2,4,2\n", "line 1: 'x' in column 1"),
+        ("1 2 1\n2,4,2\n1,2,1\n", "line 1: '1 2 1' in column 1"),
+        ("0,1,2\n1,2,1\n2,4,2\n1,2,1\n", "line 1: this could be weights, or the columns' numbers"),
     ],
 )
 def test_a_wrong_kernel_file_gives_the_line_and_the_cause(text, message):

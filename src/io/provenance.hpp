@@ -1,0 +1,49 @@
+// What is known of a frame beyond its samples, so that an encoder can store it as its input was stored.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <pixlane/view.hpp>
+#include <string>
+#include <vector>
+
+#include "io/yuv.hpp"
+
+namespace pixlane::io {
+
+/// For a frame of Y4M or of raw planar YUV.
+struct VideoOrigin {
+  std::optional<YuvLayout> yuv{};  ///< Absent for gray.
+  int bits = 8;
+  /// Of the Y4M header, such as "It", "A64:45" and "C420mpeg2". Empty for raw frames.
+  std::vector<std::string> tags{};
+  /// What follows the word FRAME.
+  std::string frame_tags{};
+  /// The YUV samples, once the frame has been decoded.
+  std::shared_ptr<Image> planes{};
+};
+
+/// The channels of a TIFF page that are not colour: alpha, or bands such as near infrared.
+struct ExtraBands {
+  /// Of the whole page.
+  std::int64_t channels = 0;
+  /// TIFF's ExtraSamples: what each of the last channels is.
+  std::vector<std::uint16_t> kinds{};
+  /// The last channel is alpha, and the colours are multiplied by it.
+  bool premultiplied = false;
+};
+
+struct Provenance {
+  std::optional<VideoOrigin> video{};
+  ExtraBands bands{};
+  /// The value's first axis counts the frame's boxes.
+  bool per_box = false;
+};
+
+/// Whether frames are joined along their first axis, and so may differ in its length.
+inline bool counts_boxes(const Spec& spec, const Provenance& provenance) {
+  return spec.kind() == Kind::array && (spec.dims().rank() == 4 || provenance.per_box);
+}
+
+}  // namespace pixlane::io
