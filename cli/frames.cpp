@@ -20,6 +20,13 @@ Feed::Feed(std::vector<std::string> files, ReadOptions options)
   first_spec_ = waiting_->operand.spec();
 }
 
+void Feed::set_yuv_standard(io::YuvStandard standard) {
+  standard_ = standard;
+  if (!waiting_ || waiting_->error) return;
+  waiting_->operand.decoder->set_yuv_standard(standard);
+  first_origin_.provenance = waiting_->origin.provenance = waiting_->operand.decoder->frame().provenance;
+}
+
 std::optional<Feed::Entry> Feed::next() { return waiting_ ? std::exchange(waiting_, std::nullopt) : advance(); }
 
 std::optional<Feed::Entry> Feed::advance() {
@@ -32,12 +39,14 @@ std::optional<Feed::Entry> Feed::advance() {
       origin_ = {.path = files_[next_file_], .file = next_file_};
       ++next_file_;
       decoder_ = io::open_decoder(origin_.path, options_);
+      if (standard_) decoder_->set_yuv_standard(*standard_);
     }
     const io::Frame& frame = decoder_->frame();
     origin_.last = frame.last;
     origin_.format = decoder_->format();
     origin_.icc_profile = frame.icc_profile;
     origin_.frame_rate = frame.frame_rate;
+    origin_.provenance = frame.provenance;
     entry.operand.decoder = frame.last ? std::move(decoder_) : decoder_;
   } catch (const Error&) {
     entry.error = std::current_exception();

@@ -23,6 +23,7 @@ struct Origin {
   FileFormat format = FileFormat::png;
   std::string icc_profile{};
   std::string frame_rate{};
+  io::Provenance provenance{};
 };
 
 /// An image that is in memory, or whose rows are still to be read.
@@ -45,6 +46,9 @@ class Feed {
   Feed(std::vector<std::string> files, ReadOptions options);
 
   const std::vector<std::string>& files() const { return files_; }
+  const ReadOptions& options() const { return options_; }
+  /// Call it before `next`. A file that is not Y4M or planar YUV then fails.
+  void set_yuv_standard(io::YuvStandard standard);
   /// The header of the first frame, which is read at once.
   const Origin& first_origin() const { return first_origin_; }
   const Spec& first_spec() const { return first_spec_; }
@@ -62,6 +66,7 @@ class Feed {
 
   std::vector<std::string> files_;
   ReadOptions options_;
+  std::optional<io::YuvStandard> standard_;
   std::shared_ptr<io::Decoder> decoder_;
   Origin origin_;
   std::size_t next_file_ = 0;

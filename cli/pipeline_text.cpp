@@ -12,12 +12,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Replaces each `@path` by the weights in that file. A path is looked for in `folder` first.
-std::string with_kernels(std::string_view text, const fs::path& folder) {
+/// Where the `@path` that starts `text` ends. Brackets that it opens itself are part of it, as in "k (2).csv".
+std::size_t end_of_path(std::string_view text) {
+  int open = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\r' || c == '\n' || (open == 0 && (c == ',' || c == ')'))) return at;
+    open += static_cast<int>(c == '(') - static_cast<int>(c == ')');
+  }
+  return text.size();
+}
+
+/// Replaces each `@path` by the weights in that file, and adds it to `paths`. A path is looked for in `folder` first.
+std::string with_kernels(std::string_view text, const fs::path& folder, std::vector<std::string>& paths) {
   std::string result;
   while (!text.empty()) {
     std::size_t end = text.find_first_of("@#");
-    if (end == 0) end = text.find_first_of(text[0] == '#' ? "\r\n" : ",)\r\n");
+    if (end == 0) end = text[0] == '#' ? text.find_first_of("\r\n") : end_of_path(text);
     const std::string_view piece = text.substr(0, end);
     text.remove_prefix(piece.size());
     if (piece[0] != '@') {
@@ -27,7 +38,7 @@ std::string with_kernels(std::string_view text, const fs::path& folder) {
     const fs::path path = piece.substr(1, piece.find_last_not_of(" \t"));
     if (path.empty()) fail<UsageError>("the name of a kernel's file belongs after '@'");
     std::error_code ignored;
-    const Matrix weights = read_kernel(fs::exists(folder / path, ignored) ? folder / path : path);
+    const Matrix weights = read_kernel(paths.emplace_back(fs::exists(folder / path, ignored) ? folder / path : path));
     // One row or column is also what `separable` takes.
     std::vector<double> list;
     for (const std::vector<double>& row : weights) list.insert(list.end(), row.begin(), row.end());
@@ -69,10 +80,15 @@ void check_inputs(const Pipeline& pipeline, const Settings& settings) {
 
 }  // namespace
 
-Pipeline load_pipeline(const Settings& settings) {
+Pipeline load_pipeline(const Settings& settings, std::vector<std::string>* texts) {
   const bool in_file = settings.pipeline.starts_with('@');
   const fs::path file = in_file ? settings.pipeline.substr(1) : "";
-  const std::string text = with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path());
+  std::vector<std::string> paths;
+  const std::string text =
+      with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path(), paths);
+  if (in_file) paths.push_back(file);
+  if (!settings.boxes.empty()) paths.push_back(settings.boxes);
+  if (texts != nullptr) *texts = std::move(paths);
   check_nesting(text, settings.limits.nesting);
   Pipeline pipeline = [&] {
     try {

@@ -83,8 +83,15 @@ bool Report::finish() {
   summary_.total_seconds = seconds_since(start_);
   if (settings_.json) {
     std::ranges::sort(summary_.outputs);
-    const bool output_is_taken = settings_.outputs.empty() || std::ranges::count(settings_.outputs, "-") > 0;
-    (output_is_taken ? print_error : print)(to_json(summary_));
+    const auto is_standard_output = [](const std::string& path) { return path == "-" || os::descriptor_at(path) == 1; };
+    const bool output_is_taken =
+        settings_.outputs.empty() || std::ranges::any_of(settings_.outputs, is_standard_output);
+    try {
+      (output_is_taken ? print_error : print)(to_json(summary_));
+    } catch (const os::ClosedPipe&) {
+      // The status must still say whether the job failed.
+      return summary_.errors.empty();
+    }
   } else if (settings_.time) {
     print_error(fmt::format("{} frame(s) in {}; summed over threads: read {}, compute {}, write {}\n", summary_.frames,
                             seconds_text(summary_.total_seconds), seconds_text(summary_.seconds(Phase::read)),

@@ -4,11 +4,13 @@
 
 #include "cli/banded.hpp"
 #include "cli/commands.hpp"
+#include "cli/frame_boxes.hpp"
 #include "cli/inputs.hpp"
 #include "cli/limits.hpp"
 #include "cli/outputs.hpp"
 #include "cli/parts.hpp"
 #include "cli/pipeline_text.hpp"
+#include "cli/yuv_inputs.hpp"
 #include "core/fail.hpp"
 #include "io/in_order.hpp"
 
@@ -83,19 +85,18 @@ void attempt(Item& item, Action action) {
 class Job {
  public:
   Job(const Settings& settings, Report& report)
-      : settings_(settings), report_(report), pipeline_(load_pipeline(settings)), parts_(pipeline_) {
+      : settings_(settings), report_(report), pipeline_(load_pipeline(settings, &texts_)), parts_(pipeline_) {
     const std::vector<std::string> patterns = output_patterns(settings, pipeline_);
     if (settings.window > 0 && !pipeline_.reduces_frames())
       fail<UsageError>("--window is for sum_frames and mean_frames");
     for (std::size_t i = 0; i < patterns.size(); ++i) {
       destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i],
-                                 has_argument(pipeline_, "signed", "true"), claims_, report);
+                                 has_argument(pipeline_, "signed", "true"), claims_, wanted_outputs_, report);
     }
     known_.resize(parts_.slot_count());
-    for (std::size_t input = 0; input < static_cast<std::size_t>(pipeline_.input_count()); ++input) {
-      const ReadOptions options = read_options(settings, input);
-      feeds_.emplace_back(list_files(settings.inputs[input], !options.raw.empty()), options);
-    }
+    feeds_ = open_feeds(settings, pipeline_);
+    pipeline_ = with_rgb_in_decoders(pipeline_, feeds_);
+    parts_ = Parts(pipeline_);
     boxes_.emplace(settings, pipeline_, feeds_[0].files());
   }
 
@@ -117,19 +118,16 @@ class Job {
   }
 
  private:
-  void check_names(const std::vector<std::size_t>& per_frame, const std::vector<std::size_t>& once) const {
-    std::vector<const PathPattern*> patterns;
-    for (const std::size_t output : per_frame) patterns.push_back(&destinations_[output].pattern());
-    Claims::check(patterns, feeds_[0].files());
-    for (const std::size_t output : once) {
-      const PathPattern& pattern = destinations_[output].pattern();
-      if (pattern.text().ends_with("{name}") && feeds_[0].files().size() > 1) {
-        fail<UsageError>("{}: this output is one image for all files, so it needs a name of its own",
-                         settings_.outputs[output]);
-      }
-      patterns.push_back(&pattern);
+  void check_names(const std::vector<std::size_t>& per_frame, const std::vector<std::size_t>& once) {
+    std::vector<Claims::Output> outputs;
+    std::vector<Slot> streamed;
+    for (std::size_t i = 0; const Destination& destination : destinations_) {
+      outputs.push_back({&destination.pattern(), destination.sources(), std::ranges::count(once, i++) > 0});
+      if (settings_.window > 0) std::ranges::copy(destination.sources(), std::back_inserter(streamed));
     }
-    Claims::check(patterns, {feeds_[0].files()[0]});
+    if (settings_.window == 0 && !per_frame.empty()) streamed = parts_.for_outputs(per_frame).inputs;
+    claims_.check({feeds_, streams_of(streamed), texts_, outputs,
+                   [&](const Origin& origin) { return std::ssize(boxes_->of(origin.index, origin.file)); }});
   }
 
   /// The slots that are read from files as the pass goes: those with many frames, or all if none has.
@@ -423,10 +421,12 @@ class Job {
 
   const Settings& settings_;
   Report& report_;
+  std::vector<std::string> texts_;  // The files of the pipeline, its kernels and its boxes.
   Pipeline pipeline_;
   Pipeline copies_{input()};
   Parts parts_;
   Claims claims_;
+  std::atomic<int> wanted_outputs_ = 0;
   std::vector<Destination> destinations_;
   std::vector<Feed> feeds_;
   std::optional<FrameBoxes> boxes_;
@@ -449,7 +449,7 @@ bool run(const Settings& settings) {
   } catch (const UsageError&) {
     throw;
   } catch (const os::ClosedPipe&) {
-    // The reader has all that it wants.
+    // Every output was a pipe, and their readers have all that they want.
   } catch (const Error& error) {
     report.error(error.what());
   }

@@ -2,10 +2,12 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/frame_boxes.hpp"
 #include "cli/frames.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/pipeline_text.hpp"
+#include "cli/yuv_inputs.hpp"
 #include "runtime/bands.hpp"
 
 namespace pixlane::cli {
@@ -15,9 +17,10 @@ class WholeCall {
  public:
   /// Without samples only the headers are read, and only the first frame of standard input.
   WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings)) {
-    for (std::size_t input = 0; input < static_cast<std::size_t>(pipeline_.input_count()); ++input) {
-      const ReadOptions options = read_options(settings, input);
-      Feed feed(list_files(settings.inputs[input], !options.raw.empty()), options);
+    std::vector<Feed> feeds = open_feeds(settings, pipeline_);
+    pipeline_ = with_rgb_in_decoders(pipeline_, feeds);
+    for (std::size_t input = 0; input < feeds.size(); ++input) {
+      Feed& feed = feeds[input];
       const std::optional<FrameBoxes> boxes =
           input == 0 ? std::optional(FrameBoxes(settings, pipeline_, feed.files())) : std::nullopt;
       std::vector<Image>& frames = frames_.emplace_back();

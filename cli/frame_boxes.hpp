@@ -1,0 +1,42 @@
+// The boxes of --boxes, and which frame each is for.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <pixlane/pipeline.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/settings.hpp"
+#include "io/box_file.hpp"
+
+namespace pixlane::cli {
+
+class FrameBoxes {
+ public:
+  /// `files` are those of `in0`. Throws IoError where the box file could mean more than one frame.
+  FrameBoxes(const Settings& settings, const Pipeline& pipeline, const std::vector<std::string>& files);
+
+  /// For frame `index` of the batch, which is in `files[file]`.
+  std::vector<Box> of(std::int64_t index, std::size_t file) const;
+  /// Throws if a box is for a frame past the last.
+  void check_frame_count(std::int64_t frames) const;
+
+ private:
+  class Names;
+
+  void assign_frames(const Names& names, const io::BoxColumn& column);
+  void check_numbers_are_indexes(const Names& names, const io::BoxColumn& column) const;
+  void check_other_column(const Names& names, const io::BoxColumn& column);
+
+  std::string path_;
+  io::BoxTable table_;
+  /// Places in the table.
+  std::map<std::int64_t, std::vector<std::size_t>> by_index_;
+  std::map<std::size_t, std::vector<std::size_t>> by_file_;
+  /// For a place whose line names a file beside its frame: that file. The frame must be in it.
+  std::map<std::size_t, std::size_t> named_files_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace pixlane::cli

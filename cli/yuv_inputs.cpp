@@ -1,0 +1,44 @@
+#include "cli/yuv_inputs.hpp"
+
+#include <map>
+#include <pixlane/operators/formats.hpp>
+
+#include "cli/settings.hpp"
+#include "core/fail.hpp"
+#include "runtime/engine.hpp"
+
+namespace pixlane::cli {
+
+Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds) {
+  const graph::Graph& graph = pipeline.engine().graph();
+  std::map<std::size_t, io::YuvStandard> standards;
+  std::vector<Node> nodes;
+  bool changed = false;
+  for (const graph::Graph::Entry& entry : graph.entries()) {
+    const graph::NodeData& node = *entry.node;
+    std::vector<Node> operands;
+    operands.reserve(entry.inputs.size());
+    for (const int operand : entry.inputs) operands.push_back(nodes[static_cast<std::size_t>(operand)]);
+    const int source =
+        node.op != nullptr && node.op->info.name == "rgb" ? graph[entry.inputs[0]].node->input_index : -1;
+    const auto input = static_cast<std::size_t>(source);
+    if (source < 0 || !feeds[input].first_origin().provenance.video) {
+      nodes.push_back(graph::with_inputs(node, std::move(operands)));
+      continue;
+    }
+    const io::YuvStandard standard{node.word("matrix") == "bt709", node.word("range") == "full"};
+    if (standards.emplace(input, standard).first->second != standard) {
+      fail<UsageError>("in{} becomes RGB as it is read, so each rgb of it needs the same matrix and range", input);
+    }
+    nodes.push_back(rgb(operands[0]));
+    if (standard == io::YuvStandard{}) continue;
+    feeds[input].set_yuv_standard(standard);
+    changed = true;
+  }
+  if (!changed) return pipeline;
+  std::vector<Node> outputs;
+  for (const int output : graph.outputs()) outputs.push_back(nodes[static_cast<std::size_t>(output)]);
+  return Pipeline(outputs, pipeline.options());
+}
+
+}  // namespace pixlane::cli
