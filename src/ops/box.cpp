@@ -43,9 +43,10 @@ Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& step
                                            const std::vector<Expansion::Value>& in) {
   const graph::Element input = steps.element(in[0]);
   const int size = node.integer("size");
-  const std::shared_ptr<graph::Stage> mean = node.choice<LocalMean>("method") == LocalMean::mean
+  const bool is_box_mean = node.choice<LocalMean>("method") == LocalMean::mean;
+  const std::shared_ptr<graph::Stage> mean = is_box_mean
                                                  ? mean_over(node, input, {size, size})
-                                                 : float_gaussian(node, input, size);
+                                                 : float_gaussian(node, input, size, FloatSeparable::Order::centred);
   mean->kind = graph::StageKind::neighbourhood;
 
   auto stage = std::make_shared<Exceeds>();
@@ -55,6 +56,7 @@ Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& step
   stage->margin = input.type == f32
                       ? static_cast<float>(-offset)
                       : std::clamp(-(stage->inverts ? std::floor(offset) : std::ceil(offset)), -0x1p16, 0x1p16);
+  stage->box_size = is_box_mean && input.type == f32 ? size : 0;
   stage->work = 2;
   return steps.add(std::move(stage), {in[0], steps.add(mean, in)});
 }
@@ -77,7 +79,11 @@ channel has its own mean, which is rounded to the image's type. On integers `off
 
 `mean` is `box(size)`, and gives the bytes of OpenCV's `adaptiveThreshold` wherever `box` gives those of `blur`.
 `gaussian` is `gaussian(size=size)` with `f32` weights at every size, as in OpenCV. That adds in another order, so about
-one mean in a million is rounded the other way.)";
+one mean in a million is rounded the other way.
+
+Where a window is flat, `sample - mean` is exactly 0, on `f32` too. For that, `gaussian` adds `f32` samples in the order
+that it uses for integers, and `mean` takes the difference as 0 wherever `box` gives just what it would for a window
+filled with the sample.)";
 
 }  // namespace
 

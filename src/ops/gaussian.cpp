@@ -77,7 +77,10 @@ FilterFrame frame_for(const NodeData& node, const graph::Element& input, const W
 std::shared_ptr<graph::Stage> resolve_gaussian(const NodeData& node, const graph::Operands& in) {
   const int size = size_for(node, in[0].type);
   const auto sigma = node.has("sigma") ? std::optional(node.number("sigma")) : std::nullopt;
-  if (in[0].type != u8 || size > max_fixed_point_size) return float_gaussian(node, in[0], size, sigma);
+  if (in[0].type != u8 || size > max_fixed_point_size) {
+    using enum FloatSeparable::Order;
+    return float_gaussian(node, in[0], size, in[0].type == f32 ? paired : centred, sigma);
+  }
   const Weights weights = without_outer_zeros(in_256ths(weights_for(size, sigma)));
   FilterFrame frame = frame_for(node, in[0], weights);
   frame.divisor = 65536;
@@ -112,11 +115,9 @@ integer images add `fma(w, (a + b) - (c + c), sum)` and then `c`, which keeps a 
 }  // namespace
 
 std::shared_ptr<graph::Stage> float_gaussian(const NodeData& node, const graph::Element& input, int size,
-                                             std::optional<double> sigma) {
+                                             FloatSeparable::Order order, std::optional<double> sigma) {
   const Weights weights = without_outer_zeros(weights_for(size, sigma));
-  using enum FloatSeparable::Order;
-  return float_separable_filter(frame_for(node, input, weights), weights, weights,
-                                input.type == f32 ? paired : centred);
+  return float_separable_filter(frame_for(node, input, weights), weights, weights, order);
 }
 
 Family gaussian_family() {

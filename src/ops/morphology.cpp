@@ -140,7 +140,11 @@ constexpr std::string_view erode_details =
     "that of its `erode`. NaN is passed on, and -0 is below +0. A rectangle costs little more as it grows; a cross or "
     "an ellipse costs in proportion to its width plus its height.";
 constexpr std::string_view as_erode = "As `erode`, with the bytes of OpenCV's `dilate`. The mask is not flipped.";
-constexpr std::string_view both_details = "Both have the same arguments, as in OpenCV's `morphologyEx`.";
+constexpr std::string_view both_details =
+    "Both steps have the same arguments, as in OpenCV's `morphologyEx`, and the second does not flip the mask. So a "
+    "mask "
+    "with an even side, or one that is not symmetric about its centre, moves shapes, as it does in OpenCV: `size=2` "
+    "moves them a pixel down and to the right. Use an odd, symmetric mask to keep them in place.";
 
 void check_median(const NodeData& node) {
   if (node.integer("size") % 2 == 0) fail("median: size must be 3 or 5, not {}", node.integer("size"));

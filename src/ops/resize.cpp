@@ -57,8 +57,9 @@ that a centre on the line between two pixels always takes the second.
 
 `area` gives the mean of all that a pixel covers, which is the way to shrink. With `n / m` rounded down to 32 binary places,
 a source pixel's weight is the part of it that is covered. Sums are `f32` fused multiply-adds, down each column and then
-along the row, and are divided once by the area. So whole factors give the exact mean while sums stay below 2^23. As in
-OpenCV's `INTER_AREA`, an integer image that is halved both ways rounds ties up.)";
+along the row, and are divided once by the area. They are unfused `f64` where a sum of integers could reach 2^23, or where
+the two factors of an `f32` image add up to more than 64. So on integers, whole factors give the exact mean, rounded once.
+As in OpenCV's `INTER_AREA`, an integer image that is halved both ways rounds ties up.)";
 
 constexpr std::string_view regions_details =
     R"(Crops each box and resizes the crop as an image of its own, as `resize` does. What follows in the pipeline runs on each

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/samples.hpp"
 #include "graph/stage.hpp"
 
 namespace pixlane::ops {
@@ -48,25 +49,37 @@ inline std::int64_t area_step(std::int64_t from, std::int64_t to) { return (from
 ///
 /// In `f32`, a column's sum starts as `first_weight * sample` and takes `fma(weight, sample, sum)` for the rest. The
 /// columns' sums then add up in the same way, and that is divided by `area_of` the steps. Only where an integer image
-/// is halved both ways is the result `(sum + 2) >> 2` instead.
+/// is halved both ways is the result `(sum + 2) >> 2` instead. Where `needs_f64_sums`, all of it is `f64`, in the same
+/// order but unfused, and the quotient is rounded once to the image's type.
+template <class Real>
 struct Cover {
   std::int64_t first = 0;
   std::int64_t count = 0;
-  float first_weight = 0;
-  float last_weight = 0;
+  Real first_weight = 0;
+  Real last_weight = 0;
 };
 
-inline Cover cover_of(std::int64_t position, std::int64_t step) {
+template <class Real>
+Cover<Real> cover_of(std::int64_t position, std::int64_t step) {
+  constexpr Real unit = 0x1p-32;
   const std::int64_t begin = position * step;
   const std::int64_t end = begin + step;
   const std::int64_t first = begin >> 32;
   const std::int64_t last = (end - 1) >> 32;
-  return {first, last + 1 - first, static_cast<float>(std::min(end, (first + 1) << 32) - begin) * 0x1p-32F,
-          static_cast<float>(end - (last << 32)) * 0x1p-32F};
+  return {first, last + 1 - first, static_cast<Real>(std::min(end, (first + 1) << 32) - begin) * unit,
+          static_cast<Real>(end - (last << 32)) * unit};
 }
 
-inline float area_of(std::int64_t down, std::int64_t across) {
-  return static_cast<float>(static_cast<double>(down) * static_cast<double>(across) * 0x1p-64);
+inline double area_of(std::int64_t down, std::int64_t across) {
+  return static_cast<double>(down) * static_cast<double>(across) * 0x1p-64;
+}
+
+/// Whether an output pixel covers so much that `f32` sums would drift: those of integers could reach 2^23, or an `f32`
+/// sample would go through more than 64 additions.
+inline bool needs_f64_sums(Type type, std::int64_t down, std::int64_t across) {
+  constexpr std::int64_t one = std::int64_t{1} << 32;
+  if (type == f32) return down > 64 * one - across;
+  return area_of(std::max(down, one), std::max(across, one)) * static_cast<double>(highest(type)) >= 0x1p23;
 }
 
 struct Resize : graph::Stage {

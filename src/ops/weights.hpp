@@ -27,8 +27,8 @@ std::shared_ptr<graph::Stage> separable_filter(const FilterFrame& frame, const s
                                                const std::vector<double>& column);
 std::shared_ptr<graph::Stage> float_separable_filter(const FilterFrame& frame, const std::vector<double>& row,
                                                      const std::vector<double>& column, FloatSeparable::Order order);
-/// A Gaussian with `f32` weights and the node's border.
+/// A Gaussian with `f32` weights and the node's border. `Order::centred` keeps a flat image exactly flat.
 std::shared_ptr<graph::Stage> float_gaussian(const graph::NodeData& node, const graph::Element& input, int size,
-                                             std::optional<double> sigma = {});
+                                             FloatSeparable::Order order, std::optional<double> sigma = {});
 
 }  // namespace pixlane::ops

@@ -12,7 +12,7 @@ CallData one_image(Shape shape, Type type, Random& random) {
 
 void check_whole_factors(Type type, std::int64_t channels, Device device, Random& random) {
   for (const auto& [down, across] :
-       {std::pair{2, 2}, {3, 3}, {4, 4}, {1, 2}, {2, 1}, {1, 1}, {5, 4}, {16, 8}, {40, 4}, {3, 11}}) {
+       {std::pair{2, 2}, {3, 3}, {4, 4}, {1, 2}, {2, 1}, {1, 1}, {5, 4}, {16, 8}, {40, 4}, {3, 11}, {59, 7}}) {
     for (const std::int64_t width : {random.between(1, 20), 16 * random.between(2, 9), random.between(21, 300)}) {
       const CallData data = one_image({3 * down, width * across, channels}, type, random);
       for (const char* method : {"area", "linear", "nearest"}) {

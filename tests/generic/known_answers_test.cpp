@@ -184,6 +184,44 @@ TEST_P(KnownAnswer, TwoThreadsKeepTheirOwnKernels) {
   EXPECT_EQ(wrong, 0);
 }
 
+TEST_P(KnownAnswer, AreaKeepsAFlatImageFlatHoweverMuchItShrinks) {
+  for (const auto& [type, level] : {std::pair{u8, 201.0}, {u16, 40001.0}, {f32, double{0.1F}}}) {
+    for (const Shape shape : {Shape{1501, 1999}, Shape{2, 400'003}, Shape{400'003, 2}}) {
+      const Image flat = make_image(shape, type, [level = level](Index, Index) { return level; });
+      EXPECT_EQ(run("resize(1, 1, area)", {flat}), (Matrix{{level}})) << to_string(flat.spec());
+      EXPECT_EQ(count_of(run("resize(7, 3, area)", {flat}), level), 21) << to_string(flat.spec());
+    }
+  }
+}
+
+TEST_P(KnownAnswer, AreaRoundsTheExactMeanOnce) {
+  // Half of the samples and one more are the higher level, so the mean is 2^-16 above a tie.
+  const Image image = make_image({256, 256}, u16, [](Index y, Index x) { return 256 * y + x > 32768 ? 60000 : 60001; });
+  EXPECT_EQ(run("resize(1, 1, area)", {image}), (Matrix{{60001}}));
+}
+
+TEST_P(KnownAnswer, AdaptiveThresholdFindsNothingWhereAFloatImageIsFlat) {
+  // Stripes of 40 columns, each flat at a level whose sums round. Their middle columns see no other stripe.
+  const std::array levels{0.1, 0.7, -0.3, 1 / 3.0, 1234.567, 1e7 + 1, 3e-20, -3e38, 0.9, 77.7};
+  const Image stripes =
+      make_image({5, 400}, f32, [&](Index, Index x) { return levels[static_cast<std::size_t>(x / 40)]; });
+  for (const char* method : {"mean", "gaussian"}) {
+    for (const int size : {3, 7, 11, 31}) {
+      const std::string text = fmt::format("adaptive_threshold({}, 0, {})", size, method);
+      const Matrix found = run(text, {stripes});
+      for (std::size_t x = 0; x < 400; ++x) {
+        if (x % 40 < 15 || x % 40 >= 25) continue;
+        EXPECT_EQ(found[2][x], 0) << text << " at " << levels[x / 40];
+      }
+    }
+  }
+}
+
+TEST_P(KnownAnswer, AdaptiveThresholdSeesTheSmallestStepThatItsSumsHold) {
+  const Image dent = make_image({51, 51}, f32, [](Index y, Index x) { return y == 0 && x == 0 ? 199 : 200; });
+  EXPECT_EQ(run("adaptive_threshold(51)", {dent})[25][25], 255);
+}
+
 /// These need seconds and gigabytes.
 class SlowKnownAnswer : public DeviceTest {};
 PIXLANE_ON_EACH_DEVICE(SlowKnownAnswer);

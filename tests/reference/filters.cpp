@@ -245,10 +245,9 @@ Floats symmetric_sums(const Floats& weights, bool centred, const Tap& tap) {
   return sums;
 }
 
-Image symmetric_passes(const Op& op, const ConstView& image, Floats taps) {
+Image symmetric_passes(const Op& op, const ConstView& image, Floats taps, bool centred) {
   std::erase(taps, 0.0F);
   const Window window(op, image, taps.size(), taps.size());
-  const bool centred = image.type() != f32;
   const auto sums = [&](Index y) {
     const Floats columns = symmetric_sums(taps, centred, [&](Index k) {
       const Row row = window.row(y, k);
@@ -272,14 +271,14 @@ Image separable(const Op& op, const Images& images) {
                     finish_of(op, images[0], 1));
 }
 
-Image float_gaussian(const Op& op, const Images& images) {
-  return symmetric_passes(op, images[0], scaled<float>(gaussian_weights(op, images[0].type())));
+Image float_gaussian(const Op& op, const Images& images, bool centred) {
+  return symmetric_passes(op, images[0], scaled<float>(gaussian_weights(op, images[0].type())), centred);
 }
 
 Image gaussian(const Op& op, const Images& images) {
   const ConstView& image = images[0];
   const Weights weights = gaussian_weights(op, image.type());
-  if (image.type() != u8 || weights.size() > 31) return float_gaussian(op, images);
+  if (image.type() != u8 || weights.size() > 31) return float_gaussian(op, images, image.type() != f32);
   const Integers taps = in_256ths(weights);
   const Window window(op, image, taps.size(), taps.size());
   return finished(

@@ -97,6 +97,15 @@ Image mean_of(const Op& op, const ConstView& image, Index height, Index width) {
   return separable(sum.data(), {image});
 }
 
+/// What `box(size)` gives for an `f32` image that is all `level`.
+float flat_mean(float level, Index size) {
+  float column = 0;
+  float sum = 0;
+  for (Index k = 0; k < size; ++k) column += level;
+  for (Index k = 0; k < size; ++k) sum += column;
+  return sum / static_cast<float>(size * size);
+}
+
 }  // namespace
 
 Image erode(const Op& op, const Images& images) { return extreme(op, images[0], false); }
@@ -121,18 +130,24 @@ Image adaptive_threshold(const Op& op, const Images& images) {
   const Image means = [&] {
     if (op.word("method") == "mean") return mean_of(op, image, op.integer("size"), op.integer("size"));
     return float_gaussian(apply("gaussian", {input()}, with_border(op, {{"size", op.argument("size")}})).data(),
-                          {image});
+                          {image}, true);
   }();
   const bool inverts = op.flag("invert");
   const double offset = op.number("offset");
+  const Index size = op.integer("size");
+  const bool is_box = op.word("method") == "mean";
+  const auto difference = [&](float sample, float mean) {
+    return is_box && sample != mean && mean == flat_mean(sample, size) ? 0 : sample - mean;
+  };
   Image result = allocate_like(image, u8);
   fill(result, [&](Index y) {
     Row row = load(image, y);
     const Row mean = load(means, y);
     for (Index i = 0; i < row.length(); ++i) {
       const bool is_greater =
-          image.type() == f32 ? static_cast<float>(row[i]) - static_cast<float>(mean[i]) > static_cast<float>(-offset)
-                              : row[i] - mean[i] > -(inverts ? std::floor(offset) : std::ceil(offset));
+          image.type() == f32
+              ? difference(static_cast<float>(row[i]), static_cast<float>(mean[i])) > static_cast<float>(-offset)
+              : row[i] - mean[i] > -(inverts ? std::floor(offset) : std::ceil(offset));
       row[i] = is_greater != inverts ? 255 : 0;
     }
     return row;

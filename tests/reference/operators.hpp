@@ -36,8 +36,8 @@ Image filter(const Op& op, const Images& images);
 Image convolve(const Op& op, const Images& images);
 Image separable(const Op& op, const Images& images);
 Image gaussian(const Op& op, const Images& images);
-/// `gaussian` with `f32` weights, whatever the type and size.
-Image float_gaussian(const Op& op, const Images& images);
+/// `gaussian` with `f32` weights, whatever the type and size. `centred` adds the differences from the centre.
+Image float_gaussian(const Op& op, const Images& images, bool centred);
 Image sobel(const Op& op, const Images& images);
 
 Image box(const Op& op, const Images& images);

@@ -81,24 +81,23 @@ Image nearest_resized(const Op& op, const ConstView& image) {
 }
 
 /// The sum of `value(i)` times the part of pixel `i` that `position` covers. `step` is in units of 2^-32.
-template <class Value>
-float covered_sum(Index position, Index step, const Value& value) {
+template <class Real, class Value>
+Real covered_sum(Index position, Index step, const Value& value) {
   constexpr Index one = Index{1} << 32;
   const Index begin = position * step;
-  float sum = -0.0F;
+  Real sum = -0.0F;
   for (Index i = begin / one; i * one < begin + step; ++i) {
-    const auto part = static_cast<float>(std::min(begin + step, (i + 1) * one) - std::max(begin, i * one));
-    sum = std::fma(part / one, static_cast<float>(value(i)), sum);
+    const Real weight = static_cast<Real>(std::min(begin + step, (i + 1) * one) - std::max(begin, i * one)) / one;
+    const auto sample = static_cast<Real>(value(i));
+    sum = std::is_same_v<Real, float> ? std::fma(weight, sample, sum) : weight * sample + sum;
   }
   return sum;
 }
 
-Image area_resized(const Op& op, const ConstView& image) {
-  Image result = allocate_patch(op, image);
+template <class Real>
+void fill_with_means(Image& result, const ConstView& image, Index down, Index across) {
   const Index channels = image.channels();
-  const Index down = (image.height() << 32) / result.height();
-  const Index across = (image.width() << 32) / result.width();
-  const auto area = static_cast<float>(std::ldexp(static_cast<double>(down) * static_cast<double>(across), -64));
+  const auto area = static_cast<Real>(std::ldexp(static_cast<double>(down) * static_cast<double>(across), -64));
   const bool halves =
       image.type() != f32 && image.height() == 2 * result.height() && image.width() == 2 * result.width();
   Line<Row> rows;
@@ -106,13 +105,24 @@ Image area_resized(const Op& op, const ConstView& image) {
   fill(result, [&](Index y) {
     Row row;
     for (Index i = 0; i < result.width() * channels; ++i) {
-      const float sum = covered_sum(i / channels, across, [&](Index x) {
-        return covered_sum(y, down, [&](Index from) { return rows[from][x * channels + i % channels]; });
+      const Real sum = covered_sum<Real>(i / channels, across, [&](Index x) {
+        return covered_sum<Real>(y, down, [&](Index from) { return rows[from][x * channels + i % channels]; });
       });
       row.push_back(halves ? std::floor((sum + 2) / 4) : sum / area);
     }
     return row;
   });
+}
+
+Image area_resized(const Op& op, const ConstView& image) {
+  Image result = allocate_patch(op, image);
+  const Index down = (image.height() << 32) / result.height();
+  const Index across = (image.width() << 32) / result.width();
+  const double rows = std::ldexp(static_cast<double>(down), -32);
+  const double columns = std::ldexp(static_cast<double>(across), -32);
+  const double largest_sum = std::max(rows, 1.0) * std::max(columns, 1.0) * (image.type() == u8 ? 255 : 65535);
+  const bool in_f64 = image.type() == f32 ? rows + columns > 64 : largest_sum >= 0x1p23;
+  (in_f64 ? fill_with_means<double> : fill_with_means<float>)(result, image, down, across);
   return result;
 }
 

@@ -1,6 +1,7 @@
 // The area resize. Input rows first add up as flat samples. For `u8` and small whole factors, the sums are words of at
 // most 255 x 128: each takes in its right-hand neighbours and is divided, and those that start a block are picked out.
-// Otherwise they are floats, and each output pixel is the four lanes of a short vector.
+// Otherwise they are floats, and each output pixel is the four lanes of a short vector. Sums that floats
+// would not hold are doubles.
 #include "cpu/kernels/area.hpp"
 
 #include "core/samples.hpp"
@@ -78,7 +79,7 @@ void add_byte_pairs(RowList rows, std::int64_t height, std::int64_t count, const
 }
 
 template <class T>
-void add_rows(RowList rows, const ops::Cover cover, std::int64_t count, float* sums) {
+void add_rows(RowList rows, const ops::Cover<float> cover, std::int64_t count, float* sums) {
   constexpr std::size_t parts = 4;
   constexpr std::int64_t n = lanes<float>;
   for_each_step<T, parts * n>(rows, cover.count, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
@@ -120,9 +121,9 @@ void add_pixels(const float* sums, std::int64_t width, std::int64_t channels, fl
   }
 }
 
-void add_covers(const float* sums, std::span<const ops::Cover> covers, std::int64_t channels, float* to) {
+void add_covers(const float* sums, std::span<const ops::Cover<float>> covers, std::int64_t channels, float* to) {
   const hn::Full128<float> d;
-  for (const ops::Cover& cover : covers) {
+  for (const ops::Cover<float>& cover : covers) {
     const float* from = sums + cover.first * channels;
     auto sum = hn::Set(d, cover.first_weight) * hn::LoadU(d, from);
     if (cover.count > 1) {
@@ -132,6 +133,31 @@ void add_covers(const float* sums, std::span<const ops::Cover> covers, std::int6
     hn::StoreU(sum, d, to);
     to += channels;
   }
+}
+
+template <class T>
+void add_rows_in_f64(RowList rows, const ops::Cover<double> cover, std::int64_t count, double* sums) {
+  constexpr std::size_t parts = 4;
+  constexpr std::int64_t n = lanes<double>;
+  for_each_step<T, parts * n>(rows, cover.count, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
+    std::array<F64, parts> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<parts>([&](auto i) PIXLANE_INLINE { sum[i] = splat<double>(-0.0); });
+    for (std::int64_t r = 0; r < cover.count; ++r) {
+      const F64 weight = splat<double>(r == 0 ? cover.first_weight : (r + 1 == cover.count ? cover.last_weight : 1));
+      const std::byte* const from = row(r);
+      unrolled<parts>([&](auto i) PIXLANE_INLINE { sum[i] += weight * load_as<double, T>(from + i * n * sizeof(T)); });
+    }
+    unrolled<parts>([&](auto i) PIXLANE_INLINE { put(sum[i], sums + x + i * n); });
+  });
+}
+
+/// Of the channel that starts at `sums`.
+double add_cover_in_f64(const double* sums, const ops::Cover<double>& cover, std::int64_t channels) {
+  const double* from = sums + cover.first * channels;
+  double sum = cover.first_weight * *from;
+  if (cover.count == 1) return sum;
+  for (std::int64_t k = 2; k < cover.count; ++k) sum += *(from += channels);
+  return sum + cover.last_weight * from[channels];
 }
 
 class Area final : public Kernel {
@@ -149,12 +175,14 @@ class Area final : public Kernel {
     const Memory memory = lay_out(arena, band.input_size.width);
     if (band.fresh) aim(memory, band.input_size);
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      const ops::Cover cover = ops::cover_of(band.rows.begin + r, memory.aim->down);
+      const ops::Cover<float> cover = ops::cover_of<float>(band.rows.begin + r, memory.aim->down);
       const RowList rows = band.inputs[0] + (cover.first - band.first);
       const Target target{band.out[r], band.width * stage_.output.channels, band.store};
       const std::int64_t count = band.input_size.width * stage_.output.channels;
       if (memory.aim->division) {
         run_words(memory, rows, cover.count, count, target);
+      } else if (memory.aim->in_f64) {
+        run_doubles(memory, rows, ops::cover_of<double>(band.rows.begin + r, memory.aim->down), count, target);
       } else {
         run_floats(memory, rows, cover, count, target);
       }
@@ -164,6 +192,8 @@ class Area final : public Kernel {
  private:
   struct Aim {
     std::int64_t down;
+    std::int64_t across;
+    bool in_f64;
     /// Across, if that is whole; else 0.
     std::int64_t factor;
     float area;
@@ -175,7 +205,8 @@ class Area final : public Kernel {
   struct Memory {
     Aim* aim;
     Picker picker;
-    ops::Cover* covers;
+    ops::Cover<float>* covers;
+    /// With room for as many doubles.
     float* sums;
     float* results;
   };
@@ -185,8 +216,8 @@ class Area final : public Kernel {
   Memory lay_out(Arena& arena, std::int64_t input_width) const {
     const graph::Element& element = stage_.output;
     const std::int64_t width = stage_.size.width;
-    return {arena.take<Aim>(1), Picker(arena, width, element.pixel_bytes()), arena.take<ops::Cover>(width),
-            arena.take<float>(room_for(input_width * element.channels)),
+    return {arena.take<Aim>(1), Picker(arena, width, element.pixel_bytes()), arena.take<ops::Cover<float>>(width),
+            arena.take<float>(2 * room_for(input_width * element.channels)),
             arena.take<float>(room_for(width * element.channels))};
   }
 
@@ -196,16 +227,20 @@ class Area final : public Kernel {
     const std::int64_t across = ops::area_step(input.width, size.width);
     const std::int64_t factor = input.width % size.width == 0 ? input.width / size.width : 0;
     const std::int64_t area = input.height % size.height == 0 ? input.height / size.height * factor : 0;
-    Aim& aim = *std::construct_at(
-        memory.aim,
-        Aim{down, factor, ops::area_of(down, across), is_integer(stage_.output.type) && factor == 2 && area == 4, {}});
+    Aim& aim = *std::construct_at(memory.aim, Aim{down,
+                                                  across,
+                                                  ops::needs_f64_sums(stage_.output.type, down, across),
+                                                  factor,
+                                                  static_cast<float>(ops::area_of(down, across)),
+                                                  is_integer(stage_.output.type) && factor == 2 && area == 4,
+                                                  {}});
     if (stage_.output.type == u8 && area > 0 && area <= max_word_area && factor <= max_word_factor) {
       aim.division = WordDivision::make(0, 255 * area + 2, aim.rounds_up ? 2 : 0, area, aim.rounds_up);
     }
     if (aim.division) {
       memory.picker.aim(input.width, [=](std::int64_t x) { return x * factor; });
     } else {
-      for (std::int64_t x = 0; x < size.width; ++x) memory.covers[x] = ops::cover_of(x, across);
+      for (std::int64_t x = 0; x < size.width; ++x) memory.covers[x] = ops::cover_of<float>(x, across);
     }
     // Lanes past the ends are computed too, and stray denormals there would be slow.
     const std::int64_t channels = stage_.output.channels;
@@ -249,7 +284,7 @@ class Area final : public Kernel {
               [&](std::byte* to) { memory.picker.run(raw(sums), to); });
   }
 
-  void run_floats(const Memory& memory, RowList rows, const ops::Cover& cover, std::int64_t count,
+  void run_floats(const Memory& memory, RowList rows, const ops::Cover<float>& cover, std::int64_t count,
                   Target target) const {
     const Type type = stage_.output.type;
     (type == u8 ? add_rows<std::uint8_t> : (type == u16 ? add_rows<std::uint16_t> : add_rows<float>))(
@@ -272,6 +307,25 @@ class Area final : public Kernel {
     for (std::int64_t x = 0; x < target.count; x += lanes<float>)
       put((load<float>(results + x) + bias) / area, results + x);
     writer_(results, target);
+  }
+
+  void run_doubles(const Memory& memory, RowList rows, const ops::Cover<double>& cover, std::int64_t count,
+                   Target target) const {
+    const Type type = stage_.output.type;
+    auto* const sums = reinterpret_cast<double*>(memory.sums);
+    (type == u8 ? add_rows_in_f64<std::uint8_t>
+                : (type == u16 ? add_rows_in_f64<std::uint16_t> : add_rows_in_f64<float>))(rows, cover, count, sums);
+    const std::int64_t channels = stage_.output.channels;
+    const double area = ops::area_of(memory.aim->down, memory.aim->across);
+    for (std::int64_t x = 0; x < stage_.size.width; ++x) {
+      const ops::Cover<double> across = ops::cover_of<double>(x, memory.aim->across);
+      for (std::int64_t c = 0; c < channels; ++c) {
+        const double mean = add_cover_in_f64(sums + c, across, channels) / area;
+        // Rounding to a float first could make a tie of what is none.
+        memory.results[x * channels + c] = static_cast<float>(type == f32 ? mean : std::rint(mean));
+      }
+    }
+    writer_(memory.results, target);
   }
 
   const ops::Resize& stage_;

@@ -182,6 +182,37 @@ class Box final : public Kernel {
   WordDivision division_;
 };
 
+/// `sample - mean`, or 0 where ops::Exceeds takes the window for flat.
+class FlatAwareDifference {
+ public:
+  explicit FlatAwareDifference(int box_size)
+      : size_(box_size), reach_(splat<float>(box_size * 0x1p-22)), level_(splat<float>(0)), flat_mean_(level_) {}
+
+  HWY_INLINE F32 operator()(F32 sample, F32 mean) {
+    const F32 difference = sample - mean;
+    const auto is_close = hn::And(hn::Abs(difference) <= hn::Abs(mean) * reach_, sample != mean);
+    if (HWY_LIKELY(size_ == 0 || hn::AllFalse(tag<float>, is_close))) return difference;
+    // A flat area asks for the same level again and again.
+    if (!hn::AllFalse(tag<float>, hn::And(is_close, sample != level_))) {
+      level_ = sample;
+      flat_mean_ = repeated_sum(repeated_sum(sample)) / splat<float>(size_ * size_);
+    }
+    return hn::IfThenZeroElse(hn::And(is_close, mean == flat_mean_), difference);
+  }
+
+ private:
+  HWY_INLINE F32 repeated_sum(F32 term) const {
+    F32 sum = term;
+    for (int i = 1; i < size_; ++i) sum += term;
+    return sum;
+  }
+
+  int size_;
+  F32 reach_;
+  F32 level_;
+  F32 flat_mean_;
+};
+
 template <class T>
 class Exceeds final : public PointwiseKernel {
  public:
@@ -190,6 +221,7 @@ class Exceeds final : public PointwiseKernel {
         // Unsigned lanes have no negative difference, but `a - b > -m` is the reverse of `b - a > m - 1`.
         swaps_(std::is_integral_v<T> && stage.margin < 0),
         inverts_(stage.inverts != swaps_),
+        box_size_(stage.box_size),
         margin_(static_cast<T>(
             saturate(swaps_ ? -stage.margin - 1 : stage.margin, sizeof(T) == 4 ? f32 : (sizeof(T) == 2 ? u16 : u8)))) {}
 
@@ -200,6 +232,7 @@ class Exceeds final : public PointwiseKernel {
     const Vec<T> margin = splat<T>(margin_);
     // Integer lanes find where the difference is not greater.
     const U8 flip = splat<std::uint8_t>(inverts_ == std::is_integral_v<T> ? 0 : 255);
+    [[maybe_unused]] FlatAwareDifference difference(box_size_);
     for (std::int64_t x = 0; x < units; x += vector_bytes) {
       const auto test = [&](std::int64_t i) PIXLANE_INLINE {
         const Vec<T> first = load<T>(a + (x + i * lanes<T>)*bytes_of<T>);
@@ -208,7 +241,7 @@ class Exceeds final : public PointwiseKernel {
           return hn::IfThenElseZero(hn::SaturatedSub(hn::SaturatedSub(first, second), margin) == splat<T>(0),
                                     splat<T>(255));
         } else {
-          return hn::IfThenElseZero(hn::RebindMask(tag<std::int32_t>, first - second > margin),
+          return hn::IfThenElseZero(hn::RebindMask(tag<std::int32_t>, difference(first, second) > margin),
                                     splat<std::int32_t>(255));
         }
       };
@@ -221,6 +254,7 @@ class Exceeds final : public PointwiseKernel {
 
   bool swaps_;
   bool inverts_;
+  int box_size_;
   T margin_;
 };
 

@@ -14,23 +14,24 @@ __forceinline__ f32 as_float(T sample) {
   return static_cast<f32>(sample);
 }
 
+template <class Real>
 struct Cover {
   int first;
   int last;
-  f32 first_weight;
-  f32 last_weight;
+  Real first_weight;
+  Real last_weight;
 
   __forceinline__ Cover(int position, i64 step) {
     const i64 begin = position * step;
     const i64 end = begin + step;
     first = static_cast<int>(begin >> 32);
     last = static_cast<int>((end - 1) >> 32);
-    first_weight = static_cast<f32>(min(end, i64{first + 1} << 32) - begin) * 0x1p-32F;
-    last_weight = static_cast<f32>(end - (i64{last} << 32)) * 0x1p-32F;
+    first_weight = static_cast<Real>(min(end, i64{first + 1} << 32) - begin) * 0x1p-32F;
+    last_weight = static_cast<Real>(end - (i64{last} << 32)) * 0x1p-32F;
   }
 
-  __forceinline__ f32 weight(int index) const {
-    return index == first ? first_weight : (index == last ? last_weight : 1.0F);
+  __forceinline__ Real weight(int index) const {
+    return index == first ? first_weight : (index == last ? last_weight : Real{1});
   }
 };
 
@@ -55,9 +56,11 @@ struct AreaResize {
       if (steps.factors.width == 3) return whole<3, P, How>(context, y, x);
       if (steps.factors.width == 4) return whole<4, P, How>(context, y, x);
     }
-    const Cover down(y, steps.down);
+    if (steps.f64_area > 0)
+      return join_pixels<Sample, Channels, P, false>([&](int k) { return mean_in_f64<How>(context, y, x + k); });
+    const Cover<f32> down(y, steps.down);
     return join_pixels<Sample, Channels, P, false>([&](int k) {
-      const Cover across(x + k, steps.across);
+      const Cover<f32> across(x + k, steps.across);
       if constexpr (Source::lanes > 1 && size_of<Sample> <= 2 && How != Access::scalar) {
         constexpr int reach = How == Access::aligned ? 0 : run;
         if (steps.across >= i64{run - 1} << 32 && across.first >= reach &&
@@ -107,8 +110,8 @@ struct AreaResize {
 
   /// Sums start at -0, to which a fused multiply-add gives just the product. Two columns go down side by side.
   template <Access How>
-  __forceinline__ Pack<Sample, Channels> mean_under(const Context& context, const Cover& down,
-                                                    const Cover& across) const {
+  __forceinline__ Pack<Sample, Channels> mean_under(const Context& context, const Cover<f32>& down,
+                                                    const Cover<f32>& across) const {
     f32 sums[Channels];
 #pragma unroll
     for (f32& sum : sums) sum = -0.0F;
@@ -137,10 +140,35 @@ struct AreaResize {
     return means(sums);
   }
 
-  /// The same sums from whole runs of pixels.
+  /// Where ops::needs_f64_sums.
   template <Access How>
-  __forceinline__ Pack<Sample, Channels> mean_of_runs(const Context& context, const Cover& down,
-                                                      const Cover& across) const {
+  __forceinline__ Pack<Sample, Channels> mean_in_f64(const Context& context, int row, int column) const {
+    const Cover<f64> down(row, steps.down);
+    const Cover<f64> across(column, steps.across);
+    f64 sums[Channels];
+#pragma unroll
+    for (f64& sum : sums) sum = -0.0;
+#pragma unroll 1
+    for (int x = across.first; x <= across.last; ++x) {
+      f64 columns[Channels];
+#pragma unroll
+      for (f64& sum : columns) sum = -0.0;
+#pragma unroll 4
+      for (int y = down.first; y <= down.last; ++y) {
+        const auto pixel = fetch_pixel<Channels, How>(source, context, y, x);
+#pragma unroll
+        for (int c = 0; c < Channels; ++c) columns[c] += down.weight(y) * static_cast<f64>(pixel[c]);
+      }
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) sums[c] += across.weight(x) * columns[c];
+    }
+    return saturated_pack<Sample, Channels>([&](int c) { return sums[c] / steps.f64_area; });
+  }
+
+  /// The sums of `mean_under` from whole runs of pixels.
+  template <Access How>
+  __forceinline__ Pack<Sample, Channels> mean_of_runs(const Context& context, const Cover<f32>& down,
+                                                      const Cover<f32>& across) const {
     f32 sums[Channels] = {};
 #pragma unroll 1
     for (int x = across.first & -run; x <= across.last; x += run) {

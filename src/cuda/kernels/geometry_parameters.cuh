@@ -9,6 +9,8 @@ namespace pixlane::kernels {
 struct AreaSteps {
   i64 down;
   i64 across;
+  /// The area if the sums are `f64`, else 0.
+  f64 f64_area;
   /// Zero unless both are whole, and the sums of integers stay below 2^23.
   Extent factors;
   f32 area;

@@ -154,9 +154,11 @@ void box(TaskBuilder& build, ValueId id) {
 Recipe exceeds(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Exceeds>();
   const bool is_exact = is_integer(build[build[id].inputs[0]].element.type);
-  const std::array<std::uint32_t, 2> numbers{is_exact ? static_cast<std::uint32_t>(static_cast<int>(stage.margin))
-                                                      : std::bit_cast<std::uint32_t>(static_cast<float>(stage.margin)),
-                                             stage.inverts ? ~0U : 0};
+  const std::array<std::uint32_t, 4> numbers{
+      is_exact ? static_cast<std::uint32_t>(static_cast<int>(stage.margin))
+               : std::bit_cast<std::uint32_t>(static_cast<float>(stage.margin)),
+      stage.inverts ? ~0U : 0, static_cast<std::uint32_t>(stage.box_size),
+      std::bit_cast<std::uint32_t>(static_cast<float>(stage.box_size) * 0x1p-22F)};
   const Recipe first = build.source(build[id].inputs[0]);
   const Recipe second = build.source(build[id].inputs[1]);
   return compose(fmt::format("Exceeds<{}, {}, {}>", is_exact ? "i32" : "f32", first.type, second.type),

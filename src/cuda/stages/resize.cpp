@@ -29,9 +29,12 @@ kernels::AreaSteps area_steps(Size from, Size to, Type type) {
   steps.down = ops::area_step(from.height, to.height);
   steps.across = ops::area_step(from.width, to.width);
   steps.width = static_cast<int>(from.width);
-  steps.area = ops::area_of(steps.down, steps.across);
+  const double covered = ops::area_of(steps.down, steps.across);
+  const bool in_f64 = ops::needs_f64_sums(type, steps.down, steps.across);
+  steps.area = static_cast<float>(covered);
+  steps.f64_area = in_f64 ? covered : 0;
   const bool is_whole = is_integer(type) && from.height % to.height == 0 && from.width % to.width == 0;
-  if (is_whole && double{steps.area} * static_cast<double>(highest(type)) < 0x1p23) {
+  if (is_whole && !in_f64) {
     steps.factors = {static_cast<int>(from.height / to.height), static_cast<int>(from.width / to.width)};
   }
   const auto area = static_cast<unsigned>(steps.factors.height * steps.factors.width);
