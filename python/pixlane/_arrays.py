@@ -23,6 +23,7 @@ _TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
 _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
+_NO_MASKS = "pixlane takes no masked arrays, since it would ignore the mask; pass array.filled(value)"
 
 
 def _refuse_dtype(dtype: object, conversion: str) -> _errors.TypeError:
@@ -34,6 +35,16 @@ def _refuse_dtype(dtype: object, conversion: str) -> _errors.TypeError:
 def refuse_float64(array: Any) -> None:
     """Only tables are float64."""
     raise _refuse_dtype("float64", ".to(torch.{})" if _is(array, "torch", "Tensor") else ".astype('{}')")
+
+
+def refuse_masked(value: Any) -> None:
+    """Refuses a masked array, also within lists, since converting one drops its mask."""
+    if isinstance(value, (list, tuple)):
+        for each in value:
+            if not isinstance(each, (int, float)):
+                refuse_masked(each)
+    elif (isinstance(value, np.ndarray) and hasattr(type(value), "mask")) or _is(value, "torch.masked", "MaskedTensor"):
+        raise _errors.TypeError(_NO_MASKS)
 
 
 def type_name(dtype: Any) -> str:
@@ -204,7 +215,7 @@ def _describe_tensor(tensor: Any) -> Described:
 def _describe_interface(array: Any) -> Described:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
-        raise _errors.TypeError("pixlane takes no masked arrays")
+        raise _errors.TypeError(_NO_MASKS)
     dtype = np.dtype(interface["typestr"])
     shape = interface["shape"]
     strides = interface.get("strides") or [dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))]
@@ -236,12 +247,15 @@ def _on_host(array: Any) -> npt.NDArray[Any]:
     if hasattr(array, "__dlpack__"):
         return np.from_dlpack(array)
     if isinstance(array, memoryview) or hasattr(array, "__array__") or hasattr(array, "__array_interface__"):
-        return np.asarray(array)
+        converted = np.asanyarray(array)
+        refuse_masked(converted)
+        return converted
     hint = "; pixlane.read reads a file" if isinstance(array, str) or hasattr(array, "__fspath__") else ""
     raise _errors.TypeError(f"expected an array or a list of arrays, not {type(array).__name__}{hint}")
 
 
 def describe(array: Any) -> Described:
+    refuse_masked(array)
     if _is(array, "torch", "Tensor"):
         return _describe_tensor(array)
     if _is(array, "cupy", "ndarray"):
@@ -283,6 +297,7 @@ def rank_of(boxes: Any) -> int:
 
 def box_table(boxes: Any) -> Any:
     """N x 4 packed `float32`, on the device if it was there."""
+    refuse_masked(boxes)
     if _is(boxes, "torch", "Tensor"):
         boxes = boxes.detach().float().contiguous()
     elif _is(boxes, "cupy", "ndarray"):

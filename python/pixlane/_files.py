@@ -32,12 +32,12 @@ def read(
     max_pixels: a larger frame is refused before any memory is taken for it.
     matrix: how the YUV of Y4M, or of a raw format such as "yuv420p", becomes RGB. HD video is usually "bt709".
     """
-    return _core.read(path, _core.ReadOptions(frame, raw, max_pixels, matrix), out)
+    return _core.read(os.fspath(path), _core.ReadOptions(frame, raw, max_pixels, matrix), out)
 
 
 def read_frames(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS, matrix: Matrix = "bt601") -> list[Any]:
     """Reads all pages or frames, as `read` does one."""
-    return _core.read_frames(path, _core.ReadOptions(0, raw, max_pixels, matrix))
+    return _core.read_frames(os.fspath(path), _core.ReadOptions(0, raw, max_pixels, matrix))
 
 
 class FrameInfo(NamedTuple):
@@ -54,7 +54,7 @@ class FileInfo(NamedTuple):
 
 def inspect(path: Path, *, raw: str = "", max_pixels: int = _MAX_PIXELS) -> FileInfo:
     """What a file holds, from its headers."""
-    format, frames, profile = _core.inspect(path, _core.ReadOptions(0, raw, max_pixels, "bt601"))
+    format, frames, profile = _core.inspect(os.fspath(path), _core.ReadOptions(0, raw, max_pixels, "bt601"))
     return FileInfo(
         format, [FrameInfo(tuple(shape), np.dtype(_arrays.DTYPES[name])) for shape, name in frames], profile
     )
@@ -98,7 +98,7 @@ def write(
     first = image[0] if isinstance(image, (list, tuple)) and image else image
     is_table = len(columns) > 0 or str(getattr(first, "dtype", "")).endswith("float64")
     options = (quality, compression, level, subsample, icc_profile, frame_rate, signed_bins)
-    _core.write(path, image, format or "", *options, is_table, columns)
+    _core.write(os.fspath(path), image, format or "", *options, is_table, columns)
 
 
 class BoxFile(NamedTuple):
@@ -113,10 +113,10 @@ def read_boxes(path: Path, *, format: Literal["xywh", "xyxy"] = "xywh") -> BoxFi
     """Reads a text file of boxes, and gives them in `format`, which is also that of a file with no header."""
     if format not in ("xywh", "xyxy"):
         raise _errors.ArgumentError(f"format must be 'xywh' or 'xyxy', not {format!r}")
-    boxes, frames, lines = _core.read_boxes(path, format == "xyxy")
+    boxes, frames, lines = _core.read_boxes(os.fspath(path), format == "xyxy")
     return BoxFile(np.array(boxes, np.float32).reshape(-1, 4), frames, lines)
 
 
 def read_kernel(path: Path) -> npt.NDArray[np.float64]:
     """Reads a text file of weights for `filter`."""
-    return np.array(_core.read_kernel(path))
+    return np.array(_core.read_kernel(os.fspath(path)))

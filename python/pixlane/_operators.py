@@ -29,6 +29,7 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
         raise _errors.ArgumentError(f"{name}: {parameter.name} must be known beforehand, and cannot be a node{hint}")
     if name == "remap" and parameter.kind == "choice" and isinstance(value, np.ndarray):
         raise _errors.ArgumentError("remap takes one map of two channels: pass numpy.dstack([x, y])")
+    _arrays.refuse_masked(value)
     try:
         numbers = np.asarray(value, np.float64)
     except (TypeError, ValueError):

@@ -67,6 +67,7 @@ class _Value:
 
 
 def _value_of(given: Any, format: str | None) -> _Value:
+    _arrays.refuse_masked(getattr(given, "_meta", given))
     array = da.asarray(given)
     if not 2 <= array.ndim <= 4 or not all(length > 0 for length in array.shape):
         raise _errors.ArgumentError(f"an image has 2 or 3 axes and a batch 4, of known lengths, not {array.shape}")

@@ -86,9 +86,9 @@ nb::object owner_of(const Image& image) {
 
 }  // namespace
 
-nb::object helper(const char* name) {
+PythonFunction helper(const char* name) {
   static const nb::handle module = nb::module_::import_("pixlane._arrays").release();
-  return module.attr(name);
+  return {module.attr(name)};
 }
 
 Array Array::operator[](std::int64_t index) const {
@@ -148,7 +148,7 @@ Array Arrays::adopt(nb::handle object) {
   if (!array) array = described_array(nb::cast<nb::tuple>(helper("describe")(object)));
   owners_.push_back(array->owner);
   if (!array->on_device || array->data == nullptr) return *array;
-  Stream own = pointer_from<Stream>(array->library.attr("stream")());
+  Stream own = pointer_from<Stream>(PythonFunction{array->library.attr("stream")}());
   if (!on_device()) stream_ = own;
   device_memory_ = array->data;
   if (own != stream_ && std::ranges::count(other_streams_, own) == 0) other_streams_.push_back(own);
@@ -315,7 +315,8 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
     nb::object array;
     std::byte* data = nullptr;
     if (like.on_device) {
-      array = like.library.attr("empty")(std::vector(axes.span().begin(), axes.span().end()), to_string(spec.type()));
+      array = PythonFunction{like.library.attr("empty")}(std::vector(axes.span().begin(), axes.span().end()),
+                                                         to_string(spec.type()));
       data = adopt(array).data;
     } else {
       array = owners_.emplace_back(new_host_array(axes.span(), spec.type(), spec.bytes() * count, data));

@@ -11,12 +11,14 @@
 #include <span>
 #include <vector>
 
+#include "gil.hpp"
+
 namespace pixlane::python {
 
 namespace nb = nanobind;
 
 /// A function of pixlane/_arrays.py.
-nb::object helper(const char* name);
+PythonFunction helper(const char* name);
 
 /// pixlane.View: an array, or a list of them, with what its axes and channels mean.
 struct Labelled {
@@ -100,7 +102,7 @@ class Arrays {
   /// Runs `work` without the GIL. Arrays that other streams own are waited for before, and are safe to use after.
   template <class Work>
   void run(Work work) const {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     for (Stream other : other_streams_) synchronize(other);
     work();
     if (waits_) synchronize(stream_);

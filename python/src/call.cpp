@@ -75,7 +75,7 @@ void Call::set_outputs(nb::handle out) {
 }
 
 void Call::copy_inputs() {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   // The copy is the staging that a GPU would need anyway.
   const Device device = pipeline_.options().device;
   const Memory memory = device.kind == DeviceKind::cuda ? Memory::pinned : Memory::pageable;

@@ -52,7 +52,7 @@ bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
     key.push_back('a');
     if (append_contents(value, key)) return true;
     key.push_back('l');
-    return append_key(key, value.attr("tolist")(), depth);
+    return !nb::hasattr(value.type(), "mask") && append_key(key, value.attr("tolist")(), depth);
   } else {
     // Types and dtypes are known by their names. Nothing is known of any other object, which may change unseen.
     key.push_back('t');
@@ -90,7 +90,8 @@ nb::object call_operator(nb::handle build, nb::handle name, const nb::tuple& ope
   const auto found = has_key ? cache.find(key) : cache.end();
   // A copy, since another thread may empty the cache while this one runs.
   if (found != cache.end()) return call_pipeline(Pipeline(found->second), images_among(operands), out, boxes);
-  nb::object built = build(name, operands, arguments, device, !boxes.is_none() || !out.is_none());
+  nb::object built =
+      PythonFunction{nb::borrow(build)}(name, operands, arguments, device, !boxes.is_none() || !out.is_none());
   if (nb::isinstance<Node>(built)) return built;
   const auto& pipeline = nb::cast<const Pipeline&>(built);
   if (cache.size() == most_cached) cache.clear();

@@ -19,7 +19,7 @@ using Path = std::filesystem::path;
 
 template <class Work>
 auto without_gil(Work work) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return work();
 }
 

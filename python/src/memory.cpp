@@ -13,7 +13,7 @@
 namespace pixlane::python {
 
 void bind_memory(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<WithoutGil> without_gil;
   module.def("memory_stats", [](int memory, std::string_view device) {
     const MemoryStats stats = memory_stats(static_cast<Memory>(memory), parse_device(device));
     return nb::make_tuple(stats.used_bytes, stats.cached_bytes, stats.allocations);
@@ -33,7 +33,7 @@ void bind_memory(nb::module_& module) {
     const Spec spec = block_for(shape, parse_type(type));
     Image image;
     {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       image = empty(spec, static_cast<Memory>(memory), device);
     }
     return nb::make_tuple(to_python(image, shape, device), reinterpret_cast<std::uintptr_t>(image.data()));
@@ -69,7 +69,7 @@ void bind_memory(nb::module_& module) {
       .def("__init__",
            [](Pin* self, nb::handle pointer, std::int64_t bytes) {
              const void* const data = pointer_from<const void*>(pointer);
-             const nb::gil_scoped_release released;
+             const WithoutGil released;
              new (self) Pin(data, bytes);
            })
       .def_prop_ro("pinned", &Pin::pinned);

@@ -18,7 +18,8 @@ void raise(const char* name, std::string_view message, Details... details) {
     // A message may quote a file's name, which need not be UTF-8.
     const nb::object text =
         nb::steal(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
-    const nb::object error = nb::module_::import_("pixlane._errors").attr(name)(text, details...);
+    const nb::object error =
+        parking_at_exit([&] { return nb::module_::import_("pixlane._errors").attr(name)(text, details...); });
     PyErr_SetObject(error.type().ptr(), error.ptr());
   } catch (nb::python_error& error) {
     error.restore();
@@ -26,6 +27,8 @@ void raise(const char* name, std::string_view message, Details... details) {
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  // Python code that ran behind an attribute or a conversion has met the interpreter's exit; see gil.hpp.
+  if (!thrown) park_thread();
   try {
     std::rethrow_exception(thrown);
   } catch (const ParseError& error) {
@@ -46,7 +49,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_system(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<WithoutGil> without_gil;
   nb::class_<GpuInfo>(module, "GpuInfo")
       .def_ro("name", &GpuInfo::name)
       .def_ro("compute_capability", &GpuInfo::compute_capability)
@@ -72,7 +75,7 @@ void bind_system(nb::module_& module) {
     std::vector<std::string> arguments;
     arguments.reserve(given.size());
     for (const nb::bytes& argument : given) arguments.emplace_back(argument.c_str(), argument.size());
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return cli::main(std::move(arguments));
   });
 }
@@ -85,6 +88,7 @@ NB_MODULE(_core, module) {
   // Cached pipelines and a program's globals are still alive when the interpreter ends.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  await_calls_at_exit();
   bind_system(module);
   bind_arrays(module);
   bind_memory(module);

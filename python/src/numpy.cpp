@@ -15,6 +15,11 @@ constexpr std::array<int, 7> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
+/// A masked array is left to pixlane/_arrays.py, which refuses it.
+bool is_unmasked_array(nb::handle object) {
+  return PyArray_CheckExact(object.ptr()) || (is_numpy_array(object) && !nb::hasattr(object.type(), "mask"));
+}
+
 std::optional<Type> type_of(PyArrayObject* array) {
   const auto* number = std::ranges::find(type_numbers, PyArray_TYPE(array));
   if (number == type_numbers.end() || PyArray_ISBYTESWAPPED(array)) return std::nullopt;
@@ -44,7 +49,7 @@ bool is_number(nb::handle object) {
 }
 
 std::optional<Array> numpy_array(nb::handle object) {
-  if (!is_numpy_array(object)) return std::nullopt;
+  if (!is_unmasked_array(object)) return std::nullopt;
   PyArrayObject* const given = as_array(object);
   const std::optional<Type> type = type_of(given);
   if (!type || PyArray_NDIM(given) > 4) return std::nullopt;
@@ -60,7 +65,7 @@ std::optional<Array> numpy_array(nb::handle object) {
 }
 
 NumpyImage numpy_image(nb::handle object) {
-  if (!is_numpy_array(object)) return {};
+  if (!is_unmasked_array(object)) return {};
   PyArrayObject* const array = as_array(object);
   const std::optional<Type> type = type_of(array);
   const int rank = PyArray_NDIM(array);
@@ -89,7 +94,7 @@ nb::object numpy_array_on(std::byte* data, nb::object owner, std::span<const std
 
 bool append_contents(nb::handle object, KeyBytes& bytes) {
   PyArrayObject* const array = as_array(object);
-  if (!is_numpy_array(object) || !PyArray_ISNUMBER(array) || PyArray_ISCARRAY_RO(array) == 0) return false;
+  if (!is_unmasked_array(object) || !PyArray_ISNUMBER(array) || PyArray_ISCARRAY_RO(array) == 0) return false;
   const auto append = [&](const void* from, std::size_t count) {
     bytes.append(std::string_view(static_cast<const char*>(from), count));
   };

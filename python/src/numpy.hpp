@@ -16,7 +16,7 @@ bool is_dtype(nb::handle object);
 /// A Python or NumPy scalar.
 bool is_number(nb::handle object);
 
-/// Absent for all that is not a NumPy array of one of pixlane's types.
+/// Absent for all that is not an unmasked NumPy array of one of pixlane's types.
 std::optional<Array> numpy_array(nb::handle object);
 
 /// An array of H x W or H x W x C that a view takes as it is.

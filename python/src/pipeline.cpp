@@ -103,7 +103,7 @@ void bind_pipeline(nb::module_& module) {
           "explain",
           [](const Pipeline& self, const nb::args& inputs, nb::handle boxes) {
             const Call call(self, inputs, boxes);
-            const nb::gil_scoped_release released;
+            const WithoutGil released;
             return self.explain(call.inputs(), call.options());
           },
           nb::arg("inputs"), no_boxes, "The fused stages, the bytes moved, and the device that this call would use.")

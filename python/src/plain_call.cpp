@@ -37,7 +37,7 @@ nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arra
 
   const Output output(View(target.data, spec, target.stride, memory));
   // Letting go of the GIL and asking CUDA about the memory would take about as long as such a call.
-  std::optional<nb::gil_scoped_release> released;
+  std::optional<WithoutGil> released;
   if (call.plan()->stays_on_cpu(call.binding().call())) {
     call.binding().assume_pageable();
   } else {

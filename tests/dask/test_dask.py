@@ -152,3 +152,9 @@ def test_a_cluster_of_processes_survives_the_death_of_a_worker(tmp_path):
 def test_a_format_that_would_be_ignored_is_refused(name):
     with pytest.raises(ValueError, match=f"not '{name}'"):
         apply("rgb", np.zeros((6, 6), "uint8"), format=name)
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, da.from_array])
+def test_a_masked_array_is_refused(wrap):
+    with pytest.raises(TypeError, match="no masked arrays"):
+        apply("mean_frames", wrap(np.ma.masked_equal(np.ones((2, 6, 6, 1), "uint8"), 1)))

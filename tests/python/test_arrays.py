@@ -239,3 +239,30 @@ def test_histograms_can_be_fed_back_as_arrays():
     cells = pl.orientation_histogram(noise((32, 40)))
     assert cells.shape == (4, 5, 9)
     assert_same(pl.divide(pl.view(cells, format="array"), 2), cells / 2)
+
+
+class GivesMasked:
+    def __array__(self, dtype=None, copy=None):
+        return np.ma.masked_equal(np.eye(8, dtype="uint8"), 1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda mask, image: SHARPEN(mask(image)),
+        lambda mask, image: SHARPEN([image, mask(image)]),
+        lambda mask, image: SHARPEN(pl.view(mask(image), format="gray")),
+        lambda mask, image: SHARPEN(image, out=mask(image.copy())),
+        lambda mask, image: SHARPEN(GivesMasked()),
+        lambda mask, image: list(SHARPEN.map([mask(image)])),
+        lambda mask, image: pl.stats(mask(image)),
+        lambda mask, image: pl.Accumulator().add(mask(image)),
+        lambda mask, image: pl.write("a.png", mask(image)),
+        lambda mask, image: PATCHES(image, boxes=mask(np.array([[0, 1, 4, 4]], "float32"))),
+        lambda mask, image: PATCHES(image, boxes=[mask(np.array([0, 1, 4, 4]))]),
+        lambda mask, image: (pl.filter(image, np.eye(3)), pl.filter(image, mask(np.eye(3)))),
+    ],
+)
+def test_a_masked_array_is_refused(call):
+    with pytest.raises(TypeError, match=r"no masked arrays.*filled"):
+        call(lambda array: np.ma.masked_equal(array, 1), np.eye(8, dtype="uint8"))

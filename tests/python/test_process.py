@@ -70,6 +70,46 @@ print(__import__("time").time())
 @pytest.mark.parametrize(
     "call",
     [
+        "heavy(frame)",
+        "heavy([frame[:300]] * 2)",
+        "list(heavy.map([frame[:300]] * 4))",
+        "pl.read(path)",
+        "pl.write(path, frame)",
+        "total.add(frame)",
+        "heavy(Slow())",
+        "pl.filter(frame, Slow())",
+        "pl.read(Slow())",
+    ],
+)
+def test_exit_while_daemon_threads_are_in_a_call(call):
+    code = f"""
+import pathlib, threading, time
+path, total = pathlib.Path("a.png"), pl.Accumulator(window=2)
+pl.write(path, frame)
+class Slow:  # Python code that pixlane calls, and that gives up the GIL.
+    def __array__(self, dtype=None, copy=None):
+        return time.sleep(0.02) or np.ones((3, 3), "float32")
+    def __fspath__(self):
+        return time.sleep(0.02) or "a.png"
+class Lingers:  # Keeps the interpreter in its exit until the threads have asked for the GIL.
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+sys.modules["lingers"] = Lingers()
+def keep_calling(called):
+    while True:
+        {call}
+        called.set()
+for _ in range(2):
+    threading.Thread(target=keep_calling, args=[called := threading.Event()], daemon=True).start()
+    assert called.wait(30)
+print("done")
+"""
+    assert python(START + code, timeout=60) == "done\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
         "pl.resize(frame, 40000, 40000)",
         "pl.Pipeline('resize(40000, 40000) | canny(1, 2) | stats')(frame)",
         "pl.Pipeline('convert(f32) | box(61) | resize(9, 9)')(np.broadcast_to(np.ones(8 << 20, 'u1'), (99, 8 << 20)))",
