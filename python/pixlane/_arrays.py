@@ -21,6 +21,7 @@ MEMORIES = {"pageable": 1, "pinned": 2, "device": 3}
 
 _TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
+_DLPACK_PINNED = 3
 _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
 _NO_MASKS = "pixlane takes no masked arrays, since it would ignore the mask; pass array.filled(value)"
@@ -174,8 +175,11 @@ def _namespace_of(array: Any) -> Any:
 
 
 def _is_on_device(array: Any) -> bool:
+    """Whether a GPU's streams order it. Its memory may still be the host's, mapped for the GPU."""
     if hasattr(array, "__dlpack_device__"):
-        return array.__dlpack_device__()[0] in _DLPACK_CUDA
+        kind = array.__dlpack_device__()[0]
+        if kind != _DLPACK_PINNED:
+            return kind in _DLPACK_CUDA
     return hasattr(array, "__cuda_array_interface__")
 
 
@@ -216,6 +220,10 @@ def _describe_interface(array: Any) -> Described:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise _errors.TypeError(_NO_MASKS)
+    if "stream" not in interface and hasattr(array, "__dlpack__"):
+        # JAX's interface names no stream, although the array may still be being computed. DLPack orders that work.
+        described = _describe_dlpack(array)
+        return described._replace(read_only=described.read_only or interface["data"][1])
     dtype = np.dtype(interface["typestr"])
     shape = interface["shape"]
     strides = interface.get("strides") or [dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))]

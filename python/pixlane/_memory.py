@@ -67,8 +67,11 @@ def pin(array: Any) -> Iterator[bool]:
 
 def memory_of(array: Any) -> str:
     """Whether an array's memory is "pageable", "pinned" or "device". Starts no GPU."""
-    number = _core.memory_of(_arrays.describe(array).pointer)
-    return next(name for name, each in _arrays.MEMORIES.items() if each == number)
+    described = _arrays.describe(array)
+    number = _core.memory_of(described.pointer)
+    memory = next(name for name, each in _arrays.MEMORIES.items() if each == number)
+    # A host array in managed memory is treated as pageable.
+    return "pageable" if memory == "device" and not described.on_device else memory
 
 
 class MemoryStats(NamedTuple):

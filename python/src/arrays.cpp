@@ -91,8 +91,10 @@ PythonFunction helper(const char* name) {
   return {module.attr(name)};
 }
 
+bool is_managed(const void* data) { return gpu::locate(data, 1).is_managed; }
+
 Array Array::operator[](std::int64_t index) const {
-  Array entry{.data = data + index * strides[0], .type = type, .on_device = on_device};
+  Array entry{.data = data + index * strides[0], .type = type, .on_device = on_device, .memory = memory};
   for (int axis = 1; axis < shape.rank; ++axis) {
     entry.shape.add(shape[axis]);
     entry.strides.add(strides[axis]);
@@ -101,7 +103,6 @@ Array Array::operator[](std::int64_t index) const {
 }
 
 std::optional<View> Array::view(const Spec& spec, bool channels_first) const {
-  const Memory memory = on_device ? Memory::device : Memory::unknown;
   if (spec.bytes() == 0) return View(data, spec, packed, memory);
   // The stride of each of the spec's axes; that of an axis of length 1 means nothing, so it is the dense one.
   const Dims& dims = spec.dims();
@@ -147,13 +148,30 @@ Array Arrays::adopt(nb::handle object) {
   std::optional<Array> array = numpy_array(object);
   if (!array) array = described_array(nb::cast<nb::tuple>(helper("describe")(object)));
   owners_.push_back(array->owner);
-  if (!array->on_device || array->data == nullptr) return *array;
-  Stream own = pointer_from<Stream>(PythonFunction{array->library.attr("stream")}());
-  if (!on_device()) stream_ = own;
-  device_memory_ = array->data;
-  if (own != stream_ && std::ranges::count(other_streams_, own) == 0) other_streams_.push_back(own);
-  waits_ = waits_ || own != stream_ || !nb::cast<bool>(array->library.attr("follows_its_stream"));
+  if (array->on_device) {
+    order_on_stream(*array);
+  } else if (is_managed(array->data)) {
+    // Its owner reads and writes it from the host, with no thought of streams.
+    array->memory = Memory::pageable;
+  }
   return *array;
+}
+
+void Arrays::order_on_stream(Array& array) {
+  array.memory = Memory::device;
+  if (array.data == nullptr) return;
+  const gpu::Location location = gpu::locate(array.data, 1);
+  Stream own = pointer_from<Stream>(PythonFunction{array.library.attr("stream")}());
+  if (!on_device()) stream_ = own;
+  // Host memory that is mapped for a GPU is used as the pinned memory that it is, once its stream is done with it.
+  const bool is_mapped = location.memory == Memory::pinned;
+  if (is_mapped) {
+    array.data = static_cast<std::byte*>(location.on_host);
+    array.memory = Memory::unknown;
+  }
+  if (!on_device() || !is_mapped) device_ = location.device;
+  if ((own != stream_ || is_mapped) && std::ranges::count(other_streams_, own) == 0) other_streams_.push_back(own);
+  waits_ = waits_ || own != stream_ || !nb::cast<bool>(array.library.attr("follows_its_stream"));
 }
 
 void Arrays::wait_for_device() {
@@ -162,7 +180,7 @@ void Arrays::wait_for_device() {
   waits_ = true;
 }
 
-void Arrays::synchronize(Stream stream) const { gpu::synchronize(gpu::locate(device_memory_, 1).device, stream); }
+void Arrays::synchronize(Stream stream) const { gpu::synchronize(device_.value(), stream); }
 
 View Arrays::encoded_view(const View& bytes, const Labelled& label) {
   if (!label.chroma.is_valid()) return bytes.with_format(*label.format);

@@ -45,7 +45,10 @@ struct Array {
   Axes shape{};
   Axes strides{};  ///< In bytes.
   bool read_only = false;
+  /// Whether it is of a GPU library, wherever its memory is.
   bool on_device = false;
+  /// What its views declare; `Arrays` settles it.
+  Memory memory = Memory::unknown;
   nb::object owner{};
   nb::object library{};  ///< A `_arrays.Library`, or null for NumPy.
 
@@ -95,7 +98,7 @@ class Arrays {
   /// New memory for `specs`, of the same library and on the same device as `like`. Returns what the caller gets.
   nb::object allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value);
 
-  bool on_device() const { return device_memory_ != nullptr; }
+  bool on_device() const { return device_.has_value(); }
   Stream stream() const { return stream_; }
   /// For work that takes no stream: makes `run` wait for the arrays' own stream too, before and after.
   void wait_for_device();
@@ -110,16 +113,21 @@ class Arrays {
 
  private:
   Array adopt(nb::handle object);
+  void order_on_stream(Array& array);
   View encoded_view(const View& bytes, const Labelled& label);
   void add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels);
   void synchronize(Stream stream) const;
 
   std::vector<nb::object> owners_;
-  const void* device_memory_ = nullptr;
+  /// The GPU of the arrays that streams order.
+  std::optional<int> device_;
   Stream stream_ = nullptr;
   std::vector<Stream> other_streams_;
   bool waits_ = false;
 };
+
+/// Whether a host array is in managed memory, which a view takes for device memory unless it says otherwise.
+bool is_managed(const void* data);
 
 template <class Pointer>
 Pointer pointer_from(nb::handle number) {

@@ -41,6 +41,7 @@ nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arra
   if (call.plan()->stays_on_cpu(call.binding().call())) {
     call.binding().assume_pageable();
   } else {
+    if (is_managed(target.data) || (is_managed(images[I].data) || ...)) return {};
     released.emplace();
   }
   call.run({&output, 1});

@@ -44,17 +44,20 @@ Location locate(const void* data, std::int64_t bytes) {
   int device = 0;
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, wanted.size()> answers{&type, &device, &start, &size};
+  unsigned managed = 0;
+  void* on_host = nullptr;
+  std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                    CU_POINTER_ATTRIBUTE_IS_MANAGED,       CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  std::array<void*, wanted.size()> answers{&type, &device, &start, &size, &managed, static_cast<void*>(&on_host)};
   // This fails where CUDA has not been started, and then no memory is CUDA's.
   if (driver().cuPointerGetAttributes(wanted.size(), wanted.data(), answers.data(), device_pointer(data)) !=
       CUDA_SUCCESS) {
     return {};
   }
-  if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, device};
+  if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, device, managed != 0};
   const bool whole = device_pointer(data) - start + static_cast<std::size_t>(bytes) <= size;
-  return {type == CU_MEMORYTYPE_HOST && whole ? Memory::pinned : Memory::pageable, 0};
+  return {type == CU_MEMORYTYPE_HOST && whole ? Memory::pinned : Memory::pageable, std::max(device, 0), false, on_host};
 }
 
 bool is_built() { return true; }
@@ -135,6 +138,7 @@ std::shared_ptr<void> pin(const void* data, std::int64_t bytes) {
 
 void synchronize(int device, Stream stream) {
   const CurrentContext current(Gpu::get(device).context());
+  refuse_capture(stream);
   PIXLANE_CUDA(cuStreamSynchronize, stream);
 }
 

@@ -33,6 +33,10 @@ std::unique_ptr<Executable> compile(const plan::Program& program, int device);
 struct Location {
   Memory memory = Memory::pageable;
   int device = 0;
+  /// Managed memory counts as device memory, although the host can reach it too.
+  bool is_managed = false;
+  /// For pinned memory, the host's address of it, which need not be the one that kernels use.
+  void* on_host = nullptr;
 };
 
 /// Where `bytes` bytes at `data` are. Partly pinned memory is pageable. Never starts CUDA.
@@ -66,6 +70,7 @@ void release_memory();
 /// Null if the memory cannot be pinned; it is unpinned when the result dies.
 std::shared_ptr<void> pin(const void* data, std::int64_t bytes);
 
+/// Throws DeviceError if the stream is being captured in a CUDA graph.
 void synchronize(int device, Stream stream);
 
 }  // namespace pixlane::gpu

@@ -105,13 +105,24 @@ void report(CUresult result, const char* call) {
 CurrentContext::CurrentContext(CUcontext context) {
   CUcontext current = nullptr;
   // A failure shows in the call that needs the context, which lets destructors use this.
-  if (driver().cuCtxGetCurrent(&current) != CUDA_SUCCESS || current == context) return;
-  pushed_ = driver().cuCtxPushCurrent(context) == CUDA_SUCCESS;
+  if (driver().cuCtxGetCurrent(&current) != CUDA_SUCCESS) return;
+  pushed_ = current != context && driver().cuCtxPushCurrent(context) == CUDA_SUCCESS;
+  relaxed_ = driver().cuThreadExchangeStreamCaptureMode(&capture_mode_) == CUDA_SUCCESS;
 }
 
 CurrentContext::~CurrentContext() {
+  if (relaxed_) driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
   CUcontext popped = nullptr;
   if (pushed_) driver().cuCtxPopCurrent(&popped);
+}
+
+void refuse_capture(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = driver().cuStreamIsCapturing(stream, &status);
+  // The second is the legacy stream's answer while a stream that it waits for is being captured.
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    fail<DeviceError>("a call cannot be captured in a CUDA graph; run it before the capture");
+  check(result, "cuStreamIsCapturing");
 }
 
 Event::Event(Waiting waiting) {

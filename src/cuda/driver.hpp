@@ -10,45 +10,46 @@
 #include "cuda/backend.hpp"
 
 // Every function here is in the drivers of CUDA 12 and 13 under the name that both versions' headers give it.
-#define PIXLANE_DRIVER_FUNCTIONS(X) \
-  X(cuInit)                         \
-  X(cuDriverGetVersion)             \
-  X(cuGetErrorName)                 \
-  X(cuGetErrorString)               \
-  X(cuDeviceGet)                    \
-  X(cuDeviceGetCount)               \
-  X(cuDeviceGetName)                \
-  X(cuDeviceGetAttribute)           \
-  X(cuDeviceTotalMem)               \
-  X(cuDevicePrimaryCtxRetain)       \
-  X(cuCtxGetCurrent)                \
-  X(cuCtxPushCurrent)               \
-  X(cuCtxPopCurrent)                \
-  X(cuMemAlloc)                     \
-  X(cuMemFree)                      \
-  X(cuMemHostAlloc)                 \
-  X(cuMemFreeHost)                  \
-  X(cuMemHostRegister)              \
-  X(cuMemHostUnregister)            \
-  X(cuMemHostGetDevicePointer)      \
-  X(cuPointerGetAttributes)         \
-  X(cuMemcpyHtoDAsync)              \
-  X(cuMemcpyDtoHAsync)              \
-  X(cuMemcpy2DAsync)                \
-  X(cuStreamCreate)                 \
-  X(cuStreamGetId)                  \
-  X(cuStreamIsCapturing)            \
-  X(cuStreamDestroy)                \
-  X(cuStreamSynchronize)            \
-  X(cuStreamWaitEvent)              \
-  X(cuEventCreate)                  \
-  X(cuEventDestroy)                 \
-  X(cuEventRecord)                  \
-  X(cuEventQuery)                   \
-  X(cuEventSynchronize)             \
-  X(cuModuleLoadData)               \
-  X(cuModuleUnload)                 \
-  X(cuModuleGetFunction)            \
+#define PIXLANE_DRIVER_FUNCTIONS(X)    \
+  X(cuInit)                            \
+  X(cuDriverGetVersion)                \
+  X(cuGetErrorName)                    \
+  X(cuGetErrorString)                  \
+  X(cuDeviceGet)                       \
+  X(cuDeviceGetCount)                  \
+  X(cuDeviceGetName)                   \
+  X(cuDeviceGetAttribute)              \
+  X(cuDeviceTotalMem)                  \
+  X(cuDevicePrimaryCtxRetain)          \
+  X(cuCtxGetCurrent)                   \
+  X(cuCtxPushCurrent)                  \
+  X(cuCtxPopCurrent)                   \
+  X(cuMemAlloc)                        \
+  X(cuMemFree)                         \
+  X(cuMemHostAlloc)                    \
+  X(cuMemFreeHost)                     \
+  X(cuMemHostRegister)                 \
+  X(cuMemHostUnregister)               \
+  X(cuMemHostGetDevicePointer)         \
+  X(cuPointerGetAttributes)            \
+  X(cuMemcpyHtoDAsync)                 \
+  X(cuMemcpyDtoHAsync)                 \
+  X(cuMemcpy2DAsync)                   \
+  X(cuStreamCreate)                    \
+  X(cuStreamGetId)                     \
+  X(cuStreamIsCapturing)               \
+  X(cuThreadExchangeStreamCaptureMode) \
+  X(cuStreamDestroy)                   \
+  X(cuStreamSynchronize)               \
+  X(cuStreamWaitEvent)                 \
+  X(cuEventCreate)                     \
+  X(cuEventDestroy)                    \
+  X(cuEventRecord)                     \
+  X(cuEventQuery)                      \
+  X(cuEventSynchronize)                \
+  X(cuModuleLoadData)                  \
+  X(cuModuleUnload)                    \
+  X(cuModuleGetFunction)               \
   X(cuLaunchKernelEx)
 
 namespace pixlane::gpu {
@@ -87,7 +88,10 @@ inline std::byte* bytes_at(CUdeviceptr address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): the driver's type for pointers
 }
 
-/// Makes a context current on this thread, and then restores the caller's.
+/// Makes a context current on this thread, and then restores the caller's. All work with the driver is done inside one.
+///
+/// It also relaxes the thread's stream capture mode. By default, while any thread captures a CUDA graph, an allocation
+/// or a wait on any other fails and ruins that capture. pixlane's work is never part of one: see `refuse_capture`.
 class CurrentContext {
  public:
   explicit CurrentContext(CUcontext context);
@@ -97,7 +101,14 @@ class CurrentContext {
 
  private:
   bool pushed_ = false;
+  /// The caller's, while this lives.
+  CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool relaxed_ = false;
 };
+
+/// Throws DeviceError, and leaves the capture intact, if work on `stream` would join or disturb a CUDA graph capture.
+/// A graph would replay the launches on scratch memory that other calls have since been given.
+void refuse_capture(CUstream stream);
 
 /// Unlike a handle, it is never used again for another stream.
 using StreamId = unsigned long long;

@@ -70,14 +70,6 @@ std::int64_t room_in(const Pool& pool) {
   return limit > 0 ? limit - pool.stats().used_bytes : std::numeric_limits<std::int64_t>::max();
 }
 
-/// A graph would replay the launches on scratch memory that other calls have since been given.
-void refuse_capture(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  PIXLANE_CUDA(cuStreamIsCapturing, stream, &status);
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE)
-    fail<DeviceError>("a call cannot be captured in a CUDA graph; run it before the capture");
-}
-
 Mapping mapping_of(const Pass::Stored& stored) { return stored.streamed ? Mapping::if_small : Mapping::never; }
 
 template <class T>

@@ -29,9 +29,9 @@ CUfunction Modules::function(Module& module, const KernelSource& source) {
     const std::optional<std::string> cached = cache_->find(key);
     if (!cached || driver().cuModuleLoadData(&loaded, cached->data()) != CUDA_SUCCESS) {
       const Trace trace("compile");
-      const std::string cubin = nvrtc_->compile(source.text);
-      cache_->store(key, cubin);
-      PIXLANE_CUDA(cuModuleLoadData, &loaded, cubin.data());
+      const std::string code = nvrtc_->compile(source.text);
+      cache_->store(key, code);
+      PIXLANE_CUDA(cuModuleLoadData, &loaded, code.data());
     }
     module.module_ = loaded;
   }

@@ -2,6 +2,7 @@
 
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "core/fail.hpp"
@@ -19,6 +20,8 @@
   X(nvrtcCompileProgram)           \
   X(nvrtcGetProgramLogSize)        \
   X(nvrtcGetProgramLog)            \
+  X(nvrtcGetPTXSize)               \
+  X(nvrtcGetPTX)                   \
   X(nvrtcGetCUBINSize)             \
   X(nvrtcGetCUBIN)
 
@@ -62,6 +65,16 @@ std::vector<std::string> candidates(int driver_version) {
 
 }  // namespace
 
+std::string architecture_for(int capability, std::span<const int> known) {
+  if (std::ranges::count(known, capability) > 0) return fmt::format("sm_{}", capability);
+  // Later members of a generation may be Tegra's, such as sm_87 and sm_101, whose code is for that chip alone.
+  int first_of_generation = 0;
+  for (const int each : known) {
+    if (each % 10 == 0 && each < capability) first_of_generation = std::max(first_of_generation, each);
+  }
+  return first_of_generation == 0 ? "" : fmt::format("compute_{}", first_of_generation);
+}
+
 Nvrtc::Nvrtc(int driver_version, int capability) {
   std::string unsuited;
   for (const std::string& path : candidates(driver_version)) {
@@ -92,23 +105,20 @@ std::string Nvrtc::open(const std::string& path, int driver_version, int capabil
   if (major < 12) return fmt::format("NVRTC {} is older than 12.0", version_);
   if (major > driver_version / 1000) return fmt::format("NVRTC {} is newer than the driver", version_);
 
-  // A card runs the code of earlier cards of its generation.
   int count = 0;
   functions->check(functions->nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(static_cast<std::size_t>(count));
   functions->check(functions->nvrtcGetSupportedArchs(known.data()));
-  int target = 0;
-  for (const int candidate : known) {
-    if (candidate / 10 == capability / 10 && candidate <= capability) target = std::max(target, candidate);
-  }
-  if (target == 0) return fmt::format("NVRTC {} does not know sm_{}", version_, capability);
+  const std::string target = architecture_for(capability, known);
+  if (target.empty()) return fmt::format("NVRTC {} does not know sm_{}", version_, capability);
+  gives_ptx_ = target.starts_with("compute");
 
   // NVRTC opens this by name alone, which finds it outside the search path only if it is loaded already.
   if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) {
     const os::Library builtins(folder / ("libnvrtc-builtins.so." + version_));
   }
 
-  options_ = {fmt::format("--gpu-architecture=sm_{}", target),
+  options_ = {"--gpu-architecture=" + target,
               "--std=c++17",
               "--device-as-default-execution-space",
               "--fmad=false",
@@ -157,7 +167,8 @@ std::string Nvrtc::compile(const std::string& source, std::string* report) const
                       source, log);
   }
   if (report != nullptr) *report = log;
-  return fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  return gives_ptx_ ? fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+                    : fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
 }
 
 }  // namespace pixlane::gpu

@@ -17,6 +17,10 @@ struct KernelFile {
 /// The files of src/cuda/kernels, which the build embeds.
 std::span<const KernelFile> kernel_files();
 
+/// What to compile for, given the cards that an NVRTC knows: "sm_90" for machine code if the card is among them, else
+/// "compute_90" for PTX, which the driver compiles for any later card. Empty if the card is older than all.
+std::string architecture_for(int capability, std::span<const int> known);
+
 class Nvrtc {
  public:
   /// The first one found whose code the driver loads and the card runs. Throws DeviceError if there is none.
@@ -28,7 +32,7 @@ class Nvrtc {
   /// All but the source that decides what `compile` gives.
   const std::string& identity() const { return identity_; }
 
-  /// The cubin. `report` receives the registers, shared memory and spills of the kernel.
+  /// The cubin or PTX. `report` receives the registers, shared memory and spills of the kernel.
   std::string compile(const std::string& source, std::string* report = nullptr) const;
 
  private:
@@ -41,6 +45,7 @@ class Nvrtc {
   std::string version_;
   std::string identity_;
   std::vector<std::string> options_;
+  bool gives_ptx_ = false;
 };
 
 }  // namespace pixlane::gpu

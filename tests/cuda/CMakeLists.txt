@@ -8,6 +8,7 @@ target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_k
 foreach(card 75 90)
   add_test(NAME compile_sm_${card} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=KernelsCompile.*/${card})
 endforeach()
+add_test(NAME compile_ptx COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=KernelsCompileToPtx.*)
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
 add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)

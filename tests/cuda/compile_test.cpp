@@ -62,6 +62,25 @@ TEST(KernelSet, CoversEveryKernelAndSource) {
   EXPECT_GT(found, 25);
 }
 
+TEST(Architecture, IsTheCardsOwnOrPtx) {
+  const std::array nvrtc_12_8{50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 120};
+  EXPECT_EQ(gpu::architecture_for(87, nvrtc_12_8), "sm_87");
+  EXPECT_EQ(gpu::architecture_for(88, nvrtc_12_8), "compute_80");
+  EXPECT_EQ(gpu::architecture_for(103, nvrtc_12_8), "compute_100");
+  EXPECT_EQ(gpu::architecture_for(130, nvrtc_12_8), "compute_120");
+  EXPECT_EQ(gpu::architecture_for(61, std::array{75, 80, 90}), "");
+}
+
+TEST(KernelsCompileToPtx, ForACardNewerThanNvrtc) {
+  try {
+    const gpu::Nvrtc any(99000, 90);
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const gpu::KernelSource kernel = covering_set(990).front();
+  EXPECT_NE(gpu::Nvrtc(99000, 990).compile(kernel.text).find(".entry " + kernel.name), std::string::npos);
+}
+
 /// The compiler spills a few registers where that fits another block on a multiprocessor.
 constexpr int max_spilled_bytes = 40;
 

@@ -3,13 +3,15 @@
 The stream tests queue a long wait before the input is written. A call on any other stream would read it too early.
 """
 
+import ctypes
 import importlib
+import os
 
 import numpy as np
 import pytest
 
 import pixlane as pl
-from helpers import assert_same, lacking, need_gpu, noise, scene
+from helpers import assert_same, lacking, need_gpu, noise, python, scene
 
 TEXT = "gray | gaussian(size=5) | canny(20, 60)"
 IMAGE = scene((480, 640, 3))
@@ -238,3 +240,149 @@ def test_a_call_is_refused_while_a_graph_is_captured():
             pipeline(image, out=out)
         stream.end_capture()
         assert not pipeline(image).any()
+
+
+def test_a_jax_array_is_read_only_once_it_is_computed(monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = library("jax")
+
+    @jax.jit
+    def slowly(image, matrix):
+        for _ in range(20):
+            matrix = jax.numpy.tanh(matrix @ matrix)
+        return image + (matrix[0, 0] > 2).astype("uint8")
+
+    pipeline, matrix = pl.Pipeline(TEXT), jax.numpy.ones((8192, 8192))
+    for seed in range(4):
+        image = scene(IMAGE.shape, seed)
+        result = pipeline(slowly(image, matrix))
+        assert isinstance(result, jax.Array)
+        assert_same(np.asarray(result), on_cpu(TEXT, image))
+    with pytest.raises(ValueError, match="read-only"):
+        pipeline(IMAGE, out=result)
+
+
+def in_managed_memory(image):
+    memory = library("cupy").cuda.malloc_managed(image.nbytes)
+    buffer = (ctypes.c_byte * image.nbytes).from_address(memory.ptr)
+    buffer.owner = memory
+    array = np.frombuffer(buffer, image.dtype).reshape(image.shape)
+    array[...] = image
+    return array
+
+
+@pytest.mark.parametrize("device", ["auto", "cpu", "cuda"])
+def test_a_numpy_array_in_managed_memory_is_complete_on_return(device):
+    cupy, pipeline, expected = CuPy(), pl.Pipeline(TEXT, device=device), on_cpu(TEXT, IMAGE)
+    for image in (IMAGE, IMAGE, in_managed_memory(IMAGE), pl.view(in_managed_memory(IMAGE), format="rgb")):
+        out = in_managed_memory(np.full_like(expected, 7))
+        cupy.keep_busy()
+        assert_same(pipeline(image, out=out).copy(), expected)
+    assert_same(pipeline(in_managed_memory(IMAGE)), expected)
+    assert pl.memory_of(out) == "pageable"
+    if device != "cpu":
+        out[...] = 7
+        assert_same(pipeline(late(cupy, IMAGE), out=out).copy(), expected)
+
+
+@pytest.mark.parametrize("protocol", [OnlyInterface, OnlyDlpack, lambda array: array])
+def test_a_device_array_in_mapped_host_memory(protocol):
+    arrays, pipeline, expected = CuPy(), pl.Pipeline(TEXT), on_cpu(TEXT, IMAGE)
+    cuda = arrays.module.cuda
+
+    def mapped(image):
+        """Holds `image` only once the current stream has been busy for a while."""
+        host, source = pl.empty(image.shape, memory="pinned"), arrays.upload(image)
+        host[...] = 0
+        memory = cuda.UnownedMemory(host.ctypes.data, host.nbytes, host, 0)
+        array = arrays.module.ndarray(image.shape, "uint8", cuda.MemoryPointer(memory, 0))
+        arrays.finish()
+        arrays.keep_busy()
+        arrays.module.add(source, 0, out=array)
+        return host, protocol(array)
+
+    with arrays.new_stream():
+        for _ in range(2):
+            assert_same(arrays.download(arrays.module.from_dlpack(pipeline(mapped(IMAGE)[1]))), expected)
+            host, out = mapped(expected // 2)
+            pipeline(IMAGE, out=out)
+            assert_same(host, expected)
+
+
+CAPTURE = """
+import threading, time, cupy, numpy as np, pixlane as pl
+host = np.full((1500, 2000), 7, "uint8")
+device, counter = cupy.asarray(host), cupy.zeros(1)
+blur = pl.Pipeline("gaussian(size=5) | lut({table})", device="cuda")
+counter += 1
+def check(result):
+    assert (result == 7).all()
+def on_a_thread(work):
+    from concurrent.futures import ThreadPoolExecutor
+    ThreadPoolExecutor().submit(work).result()
+def refused(work):
+    try:
+        work()
+    except pl.DeviceError as error:
+        assert "cannot be captured" in str(error), error
+    else:
+        raise AssertionError("not refused")
+def until_auto_has_started():
+    heavy = pl.Pipeline("convert(f32) | gaussian(size=41)", threads=1)
+    while "CPU" not in (reason := heavy.explain(host).reason) and "measured" not in reason:
+        assert "CUDA" not in reason, reason
+        heavy(host)
+    assert heavy.explain(host).device != "cpu", reason
+class Interface:
+    def __init__(self, stream):
+        self.__cuda_array_interface__ = device.__cuda_array_interface__ | dict(stream=stream)
+{before}
+with cupy.cuda.Stream(non_blocking={non_blocking}) as stream:
+    stream.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
+    counter += 1
+    {during}
+    counter += 1
+    stream.end_capture().launch(stream)
+    print(counter.get()[0])
+"""
+
+
+@pytest.mark.parametrize("non_blocking", [True, False])
+@pytest.mark.parametrize(
+    ("before", "during"),
+    [
+        ("", "check(blur(host))"),
+        ("", "on_a_thread(lambda: check(blur(host)))"),
+        ("blur(host)", "on_a_thread(lambda: check(blur(host)))"),
+        ("", "check(next(blur.map([host])))"),
+        ("", "until_auto_has_started()"),
+        ("pinned = pl.empty(99, memory='pinned'); blur(device)", "del pinned"),
+        ("blur(device)", "pl.empty(99, memory='pinned'); pl.empty(99, memory='device'); pl.memory_stats('device')"),
+        ("blur(host); blur(device)", "del blur; pl.release_memory()"),
+        ("", "with pl.pin(host) as pinned: assert pinned"),
+        ("", "refused(lambda: blur(device, out=device))"),
+        ("", "refused(lambda: blur(Interface(stream.ptr)))"),
+        ("", "refused(lambda: pl.Accumulator().add(device))"),
+        ("", "refused(lambda: pl.write('a.png', device))"),
+    ],
+)
+def test_a_graph_capture_survives_calls_that_are_no_part_of_it(before, during, non_blocking):
+    library("cupy")
+    code = CAPTURE.format(table=list(range(256)), before=before, during=during, non_blocking=non_blocking)
+    assert python(code, timeout=120) == "3.0\n"
+
+
+def test_exit_while_a_daemon_thread_compiles_and_runs_kernels():
+    code = """
+import itertools, threading, time, numpy as np, pixlane as pl
+def keep_calling():
+    for size in itertools.count(3):
+        pl.filter(np.ones((999, 999), "float32"), np.ones((size % 5 + 1, size // 5 % 5 + 1)), device="cuda")
+        called.set()
+called = threading.Event()
+threading.Thread(target=keep_calling, daemon=True).start()
+called.wait(60)
+time.sleep(0.1)
+print("done")
+"""
+    assert python(code, timeout=120, env=os.environ | {"PIXLANE_CACHE_DIR": "none"}) == "done\n"

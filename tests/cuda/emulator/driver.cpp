@@ -61,6 +61,7 @@ struct State {
 
 State& state = *new State;
 thread_local int context_depth = 0;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 auto* const the_context = reinterpret_cast<CUcontext>(&state);
 
 CUstream_st& stream_of(CUstream stream) {
@@ -202,6 +203,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* wanted, voi
     for (unsigned i = 0; i < count && range != nullptr; ++i) {
       if (wanted[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(answers[i]) = range->second.type;
       if (wanted[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) *static_cast<CUdeviceptr*>(answers[i]) = range->first;
+      if (wanted[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER && range->second.type == CU_MEMORYTYPE_HOST)
+        *static_cast<CUdeviceptr*>(answers[i]) = address;
       if (wanted[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *static_cast<std::size_t*>(answers[i]) = range->second.bytes;
     }
   });
@@ -231,6 +234,9 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
 }
 CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
   return IN_CONTEXT(*status = CU_STREAM_CAPTURE_STATUS_NONE);
+}
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return STARTED(std::swap(*mode, capture_mode));
 }
 CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream stream) {

@@ -88,4 +88,7 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* to) {
   program->cubin.copy(to, program->cubin.size());
   return NVRTC_SUCCESS;
 }
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, std::size_t* size) { return nvrtcGetCUBINSize(program, size); }
+nvrtcResult nvrtcGetPTX(nvrtcProgram program, char* to) { return nvrtcGetCUBIN(program, to); }
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
