@@ -10,7 +10,9 @@ set_property(SOURCE main.cpp
 
 # The OpenCV peer is a module that the program loads if it can, so one program also runs on hosts without OpenCV.
 # There it times cv2 through the script.
-configure_file(opencv_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opencv_peer.py COPYONLY)
+foreach(script opencv_peer.py strips.py)
+  configure_file(${script} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${script} COPYONLY)
+endforeach()
 target_link_libraries(pixlane-bench PRIVATE ${CMAKE_DL_LIBS})
 set(PIXLANE_BENCH_OPENCV "$ENV{PIXLANE_BENCH_OPENCV}" CACHE PATH
     "The prefix of the OpenCV to compare with, such as a conda environment. Default: the system's")

@@ -105,6 +105,10 @@ std::vector<RowMaker> cpu_rows() {
        [] {
          return against_both(blur_job(5), {"gaussian", 5}, 4, {});
        }},
+      {"cpu/blur/sigma",
+       [] {
+         return against_both(sigma_blur_job(), {"gaussian", blur_sigma_size, {}, blur_sigma}, 2, {});
+       }},
       {"cpu/blur/31",
        [=] {
          return against_opencv(blur_job(31), {"gaussian", 31}, blur_31_factor);

@@ -1,5 +1,6 @@
 // The CPU away from the five jobs: hard cases for Canny, kernel sizes, tiny and huge images, and fusion.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <random>

@@ -30,8 +30,8 @@ Row resident_filter(const std::string& kernel, const std::vector<std::int32_t>& 
       filter_job(kernel), [&](const auto& data) { return npp_filter(data, weights); }, 1, 1.25);
 }
 
-Row resident_blur(int size, double of_npp) {
-  return resident_row(blur_job(size), [&](const auto& data) { return npp_blur(data, size); }, of_npp, {});
+Row resident_blur(const Workload& job, int size, std::optional<double> of_npp) {
+  return resident_row(job, [&](const auto& data) { return npp_blur(data, size); }, of_npp, {});
 }
 
 Row resident_regions() {
@@ -111,8 +111,9 @@ void add_resident_rows(std::vector<RowMaker>& rows) {
   };
   add("filter/sharpen", [] { return resident_filter("sharpen", {0, -1, 0, -1, 5, -1, 0, -1, 0}); });
   add("filter/outline", [] { return resident_filter("outline", {-1, -1, -1, -1, 8, -1, -1, -1, -1}); });
-  add("blur/5", [] { return resident_blur(5, 3); });
-  add("blur/31", [] { return resident_blur(31, 8); });
+  add("blur/5", [] { return resident_blur(blur_job(5), 5, 3); });
+  add("blur/sigma", [] { return resident_blur(sigma_blur_job(), blur_sigma_size, {}); });
+  add("blur/31", [] { return resident_blur(blur_job(31), 31, 8); });
   add("regions", resident_regions);
   add("stack/sum", [] { return resident_row(stack_job("sum_frames"), {}, {}, 1.2); });
   add("stack/mean", [] { return resident_row(stack_job("mean_frames"), {}, {}, 1.2); });
@@ -128,9 +129,9 @@ void add_host_rows(std::vector<RowMaker>& rows) {
   for (const std::string kernel : {"sharpen", "outline"}) {
     add("filter/" + kernel, [=] { return host_row(filter_job(kernel), Transfers::both_at_once, 1.15, 1.6); });
   }
-  for (const int size : {5, 31}) {
-    add(fmt::format("blur/{}", size), [=] { return host_row(blur_job(size), Transfers::both_at_once, 1.3); });
-  }
+  add("blur/5", [] { return host_row(blur_job(5), Transfers::both_at_once, 1.3); });
+  add("blur/sigma", [] { return host_row(sigma_blur_job(), Transfers::both_at_once, 1.3); });
+  add("blur/31", [] { return host_row(blur_job(31), Transfers::both_at_once, 1.3); });
   add("regions", [] { return host_row(regions_job(), Transfers::around_empty_kernel, 1.3); });
   for (const std::string kind : {"sum", "mean"}) {
     add("stack/" + kind, [=] { return host_row(stack_job(kind + "_frames"), Transfers::upload, 1.15); });

@@ -76,6 +76,10 @@ Workload filter_job(const std::string& kernel, Shape shape) {
 
 Workload blur_job(int size, Shape shape) { return {fmt::format("gaussian(size={})", size), {photo(shape)}, size / 2}; }
 
+Workload sigma_blur_job() {
+  return {fmt::format("gaussian(sigma={})", blur_sigma), {photo({2160, 3840, 3})}, blur_sigma_size / 2};
+}
+
 Workload regions_job() {
   constexpr Shape shape{480, 640, 3};
   // Enough sets that no branch predictor learns them.

@@ -38,6 +38,10 @@ struct Workload {
 
 Workload filter_job(const std::string& kernel, Shape shape = {10000, 10000, 3});
 Workload blur_job(int size, Shape shape = {2160, 3840, 3});
+/// A Gaussian as most people ask for one. Unlike those of size 5, its weights are not binomial.
+inline constexpr double blur_sigma = 1.5;
+inline constexpr int blur_sigma_size = 11;
+Workload sigma_blur_job();
 Workload regions_job();
 /// `text` is sum_frames or mean_frames.
 Workload stack_job(const std::string& text, Shape shape = {6004, 7920, 1});

@@ -15,6 +15,8 @@ struct OpenCvCall {
   /// The side of a kernel, and a filter's weights row by row.
   int size = 0;
   std::vector<float> weights{};
+  /// A Gaussian's; 0 takes it from the size.
+  double sigma = 0;
 
   /// Packed `u8` frames.
   std::vector<std::byte*> frames{};
@@ -27,7 +29,7 @@ struct OpenCvCall {
 struct OpenCvModule {
   /// Sets the threads, and names the version and whether it has IPP.
   std::string (*start)(int threads);
-  /// The call with its buffers made. It borrows the frames.
+  /// The call's fastest way on all threads, with its buffers made. It borrows the frames.
   std::function<void()> (*prepare)(const OpenCvCall& call);
 };
 

@@ -1,4 +1,5 @@
 // Each job as OpenCV's fastest ordinary calls, into buffers that are reused. opencv_peer.py does the same through cv2.
+#include <limits>
 #include <memory>
 #include <opencv2/imgproc.hpp>
 
@@ -40,8 +41,20 @@ class Peer {
     if (!call.weights.empty()) kernel_ = cv::Mat(call.weights, true).reshape(1, call.size);
   }
 
-  void filter() { cv::filter2D(frames_[0], out_, -1, kernel_); }
-  void gaussian() { cv::GaussianBlur(frames_[0], out_, {call_.size, call_.size}, 0); }
+  /// Many of OpenCV's calls use one thread. With strips, each runs on so many parts of the rows in parallel.
+  void set_strips(int count) { strips_ = count; }
+
+  void filter() {
+    on_strips(out_, CV_8U,
+              [&](cv::Range rows, cv::Mat to) { cv::filter2D(frames_[0].rowRange(rows), to, -1, kernel_); });
+  }
+
+  void gaussian() {
+    on_strips(out_, CV_8U, [&](cv::Range rows, cv::Mat to) {
+      cv::GaussianBlur(frames_[0].rowRange(rows), to, {call_.size, call_.size}, call_.sigma);
+    });
+  }
+
   void canny() { cv::Canny(frames_[0], out_, 50, 150); }
 
   void edges() {
@@ -50,13 +63,16 @@ class Peer {
   }
 
   void sum() {
-    cv::add(frames_[0], frames_[1], out_, cv::noArray(), CV_16U);
-    for (std::size_t i = 2; i < frames_.size(); ++i) cv::add(out_, frames_[i], out_, cv::noArray(), CV_16U);
+    on_strips(out_, CV_16U, [&](cv::Range rows, cv::Mat to) { add(rows, to); });
   }
 
   void mean() {
-    sum();
-    out_.convertTo(second_, CV_8U, 1.0 / static_cast<double>(frames_.size()));
+    second_.create(frames_[0].size(), CV_16UC(call_.channels));
+    on_strips(out_, CV_8U, [&](cv::Range rows, cv::Mat to) {
+      cv::Mat total = second_.rowRange(rows);
+      add(rows, total);
+      total.convertTo(to, CV_8U, 1.0 / static_cast<double>(frames_.size()));
+    });
   }
 
   void regions() {
@@ -73,6 +89,21 @@ class Peer {
   }
 
  private:
+  /// A filter on a strip reads the rows around it from the whole frame.
+  template <class Step>
+  void on_strips(cv::Mat& result, int depth, const Step& step) const {
+    result.create(frames_[0].size(), CV_MAKETYPE(depth, call_.channels));
+    if (strips_ == 0) return step(cv::Range::all(), result);
+    cv::parallel_for_(
+        {0, result.rows}, [&](const cv::Range& rows) { step(rows, result.rowRange(rows)); }, strips_);
+  }
+
+  void add(cv::Range rows, cv::Mat& total) const {
+    cv::add(frames_[0].rowRange(rows), frames_[1].rowRange(rows), total, cv::noArray(), CV_16U);
+    for (std::size_t i = 2; i < frames_.size(); ++i)
+      cv::add(total, frames_[i].rowRange(rows), total, cv::noArray(), CV_16U);
+  }
+
   OpenCvCall call_;
   std::vector<cv::Mat> frames_;
   std::vector<cv::Mat> grays_;
@@ -80,7 +111,24 @@ class Peer {
   cv::Mat out_;
   cv::Mat second_;
   std::size_t calls_ = 0;
+  int strips_ = 0;
 };
+
+/// As `fastest` in strips.py.
+std::function<void()> fastest(const std::shared_ptr<Peer>& peer, void (Peer::*run)()) {
+  constexpr int trial_calls = 3;
+  std::pair best{std::numeric_limits<std::int64_t>::max(), 0};
+  for (const int strips : {0, cv::getNumThreads(), 4 * cv::getNumThreads()}) {
+    peer->set_strips(strips);
+    for (int call = 0; call < trial_calls; ++call) {
+      const std::int64_t start = cv::getTickCount();
+      (*peer.*run)();
+      best = std::min(best, {cv::getTickCount() - start, strips});
+    }
+  }
+  peer->set_strips(best.second);
+  return [=] { (*peer.*run)(); };
+}
 
 std::function<void()> prepare(const OpenCvCall& call) {
   const std::array<std::pair<std::string_view, void (Peer::*)()>, 7> kinds{{{"filter", &Peer::filter},
@@ -91,7 +139,7 @@ std::function<void()> prepare(const OpenCvCall& call) {
                                                                             {"mean", &Peer::mean},
                                                                             {"regions", &Peer::regions}}};
   for (const auto& [kind, method] : kinds) {
-    if (kind == call.kind) return [peer = std::make_shared<Peer>(call), run = method] { (*peer.*run)(); };
+    if (kind == call.kind) return fastest(std::make_shared<Peer>(call), method);
   }
   throw std::logic_error("no OpenCV call for " + call.kind);
 }

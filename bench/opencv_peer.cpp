@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -44,8 +45,8 @@ class Script {
   bool is_running() const { return is_running_; }
 
   void prepare(const OpenCvCall& call) const {
-    send_text(fmt::format("{} {} {} {} {} {} {}\n", call.kind, call.frames.size(), call.height, call.width,
-                          call.channels, call.size, fmt::join(call.weights, " ")));
+    send_text(fmt::format("{} {} {} {} {} {} {} {}\n", call.kind, call.frames.size(), call.height, call.width,
+                          call.channels, call.size, call.sigma, fmt::join(call.weights, " ")));
     const auto bytes = static_cast<std::size_t>(std::int64_t{call.height} * call.width * call.channels);
     for (const std::byte* frame : call.frames) send_text({reinterpret_cast<const char*>(frame), bytes});
   }

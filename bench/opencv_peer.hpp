@@ -8,7 +8,7 @@ namespace pixlane::bench {
 
 inline constexpr const char* opencv = "OpenCV";
 
-/// `call` needs only its kind, size and weights. Empty if this host has no OpenCV that can do it.
+/// `call` needs only its kind, size, weights and sigma. Empty if this host has no OpenCV that can do it.
 std::optional<Contender> opencv_on(const Workload& job, OpenCvCall call);
 
 }  // namespace pixlane::bench

@@ -8,6 +8,7 @@ from typing import Any
 
 import npp_calls
 import numpy as np
+import strips
 from operator_rows import Row
 
 import pixlane as pl
@@ -72,14 +73,37 @@ def _seconds(action: Action, count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
+def _with_cv2(row: Row, peer: Callable[..., Any], inputs: tuple[Any, ...], like: Any, record: dict[str, Any]) -> Action:
+    """cv2's fastest way on all threads. The strips must give what the plain call gives."""
+    out = each_array(np.zeros_like, like)
+
+    def in_strips(count: int) -> Action:
+        action = (
+            row.strips(count, *inputs, out) if row.strips else strips.by_rows(peer, count, inputs, out, row.halo or 0)
+        )
+        for array in flat(out):
+            array[...] = 0
+        if not all(
+            np.array_equal(a, b) or np.allclose(a, b, 1e-5, row.within or 0)
+            for a, b in zip(flat(action()), plain, strict=True)
+        ):
+            record["errors"].append(f"cv2's result in {count} strips differs from its plain one")
+        return action
+
+    is_cut = row.strips is not None or row.halo is not None
+    plain = flat(each_array(np.array, peer(*inputs, out))) if is_cut else []
+    way = strips.fastest(lambda: peer(*inputs, out), in_strips if is_cut else None)
+    record["cv2_strips"] = way.strips
+    return way.action
+
+
 def on_cpu(row: Row, seconds: float, record: dict[str, Any]) -> Any:
     """Adds the times of pixlane and cv2 to `record`, and returns pixlane's result."""
     pipeline, inputs = pl.Pipeline(row.text, device="cpu"), inputs_of(row)
     result = call_of(row, pipeline, inputs)()
     ways = {"cpu": call_of(row, pipeline, inputs, result)}
-    if peer := row.cv2:
-        out = each_array(np.zeros_like, result)
-        ways["cv2"] = lambda: peer(*inputs, out)
+    if row.cv2:
+        ways["cv2"] = _with_cv2(row, row.cv2, inputs, result, record)
     counts = {name: math.ceil(SAMPLE_SECONDS / min(_seconds(way, 1), _seconds(way, 1))) for name, way in ways.items()}
     times: dict[str, list[float]] = {name: [] for name in ways}
     end = time.perf_counter() + seconds

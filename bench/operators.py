@@ -25,6 +25,7 @@ import numpy as np
 import operator_rows
 import operator_timing as timing
 import photo
+import strips
 from operator_rows import Row
 
 import pixlane as pl
@@ -58,7 +59,7 @@ def compile_rows(names: list[str]) -> None:
 
 def time_rows(names: list[str], options: argparse.Namespace, results: Connection) -> None:
     pl.set_threads(options.threads)
-    cv2.setNumThreads(options.threads)
+    strips.set_threads(options.threads)
     rows, gpu = find_rows([])[0], timing.Gpu() if options.gpu else None
     for name in names:
         record = new_record(name) | {"text": rows[name].text}
@@ -116,6 +117,8 @@ def line_of(record: Record) -> str:
         return f"{ms[peer] / ms[ours]:6.2f}x{'!' if ms[peer] < ms[ours] else ' '}"
 
     notes = [f"{name} waits for the host" for name, times in record["times"].items() if times.get("includes_host")]
+    if record.get("cv2_strips"):
+        notes.append(f"cv2 in {record['cv2_strips']} strips")
     if record.get("npp_mean_difference", 0) > 2:
         notes.append(f"NPP's result differs by {record['npp_mean_difference']:.3g} on average")
     cpu = time("cpu", 1) + time("cv2", 1) + ratio("cv2", "cpu")

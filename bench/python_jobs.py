@@ -14,7 +14,9 @@ from typing import Any
 
 import cv2
 import numpy as np
+import opencv_peer
 import photo
+import strips
 
 import pixlane as pl
 
@@ -35,45 +37,39 @@ class Job:
     name: str
     text: str
     image: Any
-    cv2: Action | None = None
+    cv2: Callable[[], Action] | None = None
+    """Prepares the call."""
     kornia: Action | None = None
     boxes: Any = None
 
 
 def sharpen(name: str, image: Any) -> Job:
-    out = np.empty_like(image)
-    return Job(name, "filter(sharpen)", image, lambda: cv2.filter2D(image, -1, SHARPEN, out))
+    return Job(
+        name, "filter(sharpen)", image, lambda: opencv_peer.prepare("filter", [image], 3, weights=SHARPEN.tolist())
+    )
 
 
-def blur(name: str, image: Any, size: int) -> Job:
-    out, sigma = np.empty_like(image), 0.3 * ((size - 1) / 2 - 1) + 0.8
+def blur(name: str, image: Any, size: int, sigma: float = 0) -> Job:
+    deviation = sigma or 0.3 * ((size - 1) / 2 - 1) + 0.8
     return Job(
         name,
-        f"gaussian(size={size})",
+        f"gaussian(sigma={sigma})" if sigma else f"gaussian(size={size})",
         image,
-        lambda: cv2.GaussianBlur(image, (size, size), 0, out),
-        kornia and (lambda: kornia.gaussian_blur(image, (size, size), (sigma, sigma))),
+        lambda: opencv_peer.prepare("gaussian", [image], size, sigma),
+        kornia and (lambda: kornia.gaussian_blur(image, (size, size), (deviation, deviation))),
     )
 
 
 def stack(frames: list[Any]) -> Job:
-    total = np.empty(frames[0].shape, "uint16")
-
-    def add_up() -> None:
-        cv2.add(frames[0], frames[1], total, dtype=cv2.CV_16U)
-        for frame in frames[2:]:
-            cv2.add(total, frame, total, dtype=cv2.CV_16U)
-
-    return Job("stack", "sum_frames", frames, add_up)
+    return Job("stack", "sum_frames", frames, lambda: opencv_peer.prepare("sum", frames))
 
 
 def edges(name: str, image: Any) -> Job:
-    smooth, out = np.empty_like(image), np.empty_like(image)
     return Job(
         name,
         "filter(gauss159) | canny(50, 150)",
         image,
-        lambda: cv2.Canny(cv2.filter2D(image, -1, GAUSS159, smooth), 50, 150, out),
+        lambda: opencv_peer.prepare("edges", [image], 5, weights=GAUSS159.tolist()),
         # It has no general filter, so it gets the Gaussian that these weights approximate.
         kornia and (lambda: kornia.canny(kornia.gaussian_blur(image[..., None], (5, 5), (1.4, 1.4)), 50, 150)),
     )
@@ -82,8 +78,8 @@ def edges(name: str, image: Any) -> Job:
 def jobs(source: Path) -> Iterator[Job]:
     random = np.random.default_rng(1)
     yield sharpen("filter", photo.mirrored(source, 10000, 10000))
-    for size in (5, 31):
-        yield blur(f"blur {size}", photo.mirrored(source, 2160, 3840), size)
+    for name, size, sigma in (("blur 5", 5, 0), ("blur sigma", 11, 1.5), ("blur 31", 31, 0)):
+        yield blur(name, photo.mirrored(source, 2160, 3840), size, sigma)
     boxes = [random.integers([0, 0, 24, 24], [512, 352, 129, 129], (100, 4)).astype("float32") for _ in range(4)]
     frames = [photo.mirrored(source, 480, 640) for _ in boxes]
     yield Job("regions", "gray | regions(24, 24) | orientation_histogram", frames, boxes=boxes)
@@ -112,7 +108,7 @@ def measure(job: Job, samples: int) -> dict[str, float]:
         "C++": lambda count: pipeline._time_in_cpp(count, image, out=out, boxes=boxes),
         "out=": loop(lambda: pipeline(image, out=out, boxes=boxes)),
         "new": loop(lambda: pipeline(image, boxes=boxes)),
-    } | {name: loop(peer) for name, peer in (("cv2", job.cv2), ("kornia-rs", job.kornia)) if peer}
+    } | {name: loop(peer) for name, peer in (("cv2", job.cv2 and job.cv2()), ("kornia-rs", job.kornia)) if peer}
     counts = {name: max(int(SAMPLE_SECONDS / min(way(1), way(1))), 1) for name, way in ways.items()}
     times: dict[str, list[float]] = {name: [] for name in ways}
     for sample in range(samples):
@@ -130,6 +126,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=21)
     parser.add_argument("names", nargs="*", help="only the jobs whose names start so")
     arguments = parser.parse_args()
+    strips.set_threads(pl.threads())
     columns = ["C++", "out=", "new", "cv2", "kornia-rs"]
     print(f"{pl.threads()} threads, {pl.system_info().simd}, cv2 {cv2.__version__}; microseconds a call\n")
     print(f"| job | {' | '.join(columns)} | within 1.1x or 5 us of C++ |\n|{'---|' * (len(columns) + 2)}")

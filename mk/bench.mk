@@ -11,7 +11,7 @@ bench-latency: everything ## Time each of many calls of the regions job, and pri
 
 bench-python: everything ## Time the five jobs and small calls through Python, beside C++, cv2 and kornia-rs
 	@$(SETUP) bench.txt
-	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_jobs.py
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/python_jobs.py
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/python_small.py
 
 bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows

@@ -1,6 +1,7 @@
 """The rows of bench/operators.py. Each module in this folder is a group, and lists its rows in `ROWS`."""
 
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -30,9 +31,13 @@ def gray(height: int = HEIGHT, width: int = WIDTH, dtype: str = "uint8") -> Any:
 
 
 @cache
-def buffer(shape: tuple[int, ...], dtype: str = "uint8", number: int = 0) -> Any:
-    """The same array each time, for what passes between cv2's calls. `number` tells equal ones apart."""
+def _buffer(shape: tuple[int, ...], dtype: str, _number: int, _thread: int) -> Any:
     return np.zeros(shape, dtype)
+
+
+def buffer(shape: tuple[int, ...], dtype: str = "uint8", number: int = 0) -> Any:
+    """The same array each time on a thread, for what passes between cv2's calls. `number` tells equal ones apart."""
+    return _buffer(shape, dtype, number, threading.get_ident())
 
 
 @dataclass
@@ -47,6 +52,10 @@ class Row:
     """`npp(calls, *inputs, out)` lists NPP's calls in an `npp_calls.Calls`; the arrays are on the device."""
     within: float | None = 0
     """How far a sample of cv2's result may be from pixlane's; None if the two are not comparable."""
+    halo: int | None = 0
+    """The rows on either side that cv2's call needs on a strip. None if it is not cut, having threads of its own."""
+    strips: Callable[..., Callable[[], Any]] | None = None
+    """Where cutting all arrays by rows will not do, `strips(count, *inputs, out)` gives cv2's call in so many parts."""
     view: dict[str, Any] = field(default_factory=dict)
     """The arguments of `pl.view` for `in0`, if it needs any."""
     boxes: Any = None

@@ -21,6 +21,7 @@ ROWS = [
         npp=lambda calls, src, out: calls.add(
             "FilterSobelVertBorder_8u16s_C1R", *npp.bordered(src, out), npp.MASK_3X3, npp.BORDER_REPLICATE
         ),
+        halo=1,
     ),
     Row(
         "add",

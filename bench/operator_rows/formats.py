@@ -1,11 +1,12 @@
 """A camera's formats, and a network's."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cv2
 import npp_calls as npp
 import numpy as np
+import strips
 
 from operator_rows import HEIGHT, WIDTH, Row, buffer, gray, rgb
 
@@ -55,6 +56,11 @@ def cv2_split(src: Any, out: Any) -> Any:
     return out
 
 
+def split_in_strips(count: int, src: Any, out: Any) -> strips.Action:
+    parts = [partial(cv2.split, src[rows], list(out[:, rows])) for rows in strips.cuts(len(src), count)]
+    return strips.parallel(parts, lambda _: out)
+
+
 def _boxes() -> Any:
     random = np.random.default_rng(0)
     sizes = random.integers(64, 400, (32, 2))
@@ -64,15 +70,26 @@ def _boxes() -> Any:
 BOXES = _boxes()
 
 
-def cv2_tensor(src: Any, out: Any) -> Any:
+def cv2_patches(frame: Any, boxes: Any, out: Any) -> Any:
     """Normalising each plane after the split is faster than `cv2.dnn.blobFromImages`, or than doing it before."""
-    frame = cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12, buffer((1080, 1920, 3)))
     patch, planes = buffer((SIDE, SIDE, 3)), list(buffer((3, SIDE, SIDE)))
-    for (x, y, width, height), tensor in zip(BOXES.astype(int).tolist(), out, strict=True):
+    for (x, y, width, height), tensor in zip(boxes.astype(int).tolist(), out, strict=True):
         cv2.split(cv2.resize(frame[y : y + height, x : x + width], (SIDE, SIDE), patch), planes)
         for plane, to, mean, std in zip(planes, tensor, MEAN.tolist(), STD.tolist(), strict=True):
             cv2.addWeighted(plane, 1 / (255 * std), plane, 0, -mean / std, to, cv2.CV_32F)
     return out
+
+
+def cv2_tensor(src: Any, out: Any) -> Any:
+    return cv2_patches(cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12, buffer((1080, 1920, 3))), BOXES, out)
+
+
+def tensor_in_parts(count: int, src: Any, out: Any) -> strips.Action:
+    frame = buffer((1080, 1920, 3))
+    patches = strips.parallel(
+        [partial(cv2_patches, frame, BOXES[part], out[part]) for part in strips.cuts(len(out), count)]
+    )
+    return lambda: (cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12, frame), patches(), out)[-1]
 
 
 def npp_tensor(calls: npp.Calls, src: Any, out: Any) -> None:
@@ -102,6 +119,7 @@ ROWS = [
         nv12,
         cv2=lambda src, out: cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12, out),
         npp=npp_nv12,
+        halo=None,
         view={"format": "nv12"},
     ),
     Row(
@@ -110,6 +128,7 @@ ROWS = [
         i420,
         cv2=lambda src, out: cv2.cvtColor(src, cv2.COLOR_YUV2RGB_I420, out),
         npp=npp_i420,
+        halo=None,
         view={"format": "i420"},
     ),
     Row(
@@ -134,6 +153,7 @@ ROWS = [
         "channels_first",
         "channels_first",
         cv2=cv2_split,
+        strips=split_in_strips,
         npp=lambda calls, src, out: calls.add("Copy_8u_C3P3R", src, addresses(*out), WIDTH, npp.size(src)),
     ),
     Row(
@@ -141,6 +161,7 @@ ROWS = [
         f"rgb | regions({SIDE}, {SIDE}) | {NORMALIZE} | channels_first",
         lambda: nv12(1080, 1920),
         cv2=cv2_tensor,
+        strips=tensor_in_parts,
         npp=npp_tensor,
         # cv2's faster linear resize is within a level of its exact one.
         within=1.01 / 255 / STD.min(),

@@ -1,5 +1,7 @@
 """Operators that move pixels or mix their channels."""
 
+import math
+from collections.abc import Callable
 from ctypes import c_double
 from functools import cache, partial
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import cv2
 import npp_calls as npp
 import numpy as np
+import strips
 
 from operator_rows import HEIGHT, WIDTH, Row, gray, rgb
 
@@ -21,6 +24,39 @@ KEYSTONE = np.array([[1.1, 0.15, -200], [0.02, 1.25, -120], [1e-5, 6e-5, 1]])
 COLORS = np.array([[1.6, -0.4, -0.2, 0], [-0.3, 1.5, -0.2, 0], [0, -0.6, 1.6, 0]], "float32")
 
 
+def each_strip(strip: Callable[[Any, Any, slice], strips.Action]) -> Callable[[int, Any, Any], strips.Action]:
+    """For `Row.strips`: `strip(src, out, rows)` gives the call that makes those rows of `out`."""
+    return lambda count, src, out: strips.parallel(
+        [strip(src, out, rows) for rows in strips.cuts(len(out), count)], lambda _: out
+    )
+
+
+def opposite(rows: slice, length: int) -> slice:
+    return slice(length - rows.stop, length - rows.start)
+
+
+def pad_strip(src: Any, out: Any, rows: slice) -> strips.Action:
+    first, end = (min(max(row - 10, 0), len(src)) for row in (rows.start, rows.stop))
+    first, end = min(first, len(src) - 1), max(end, 1)
+    above = min(max(10 - rows.start, 0), rows.stop - rows.start - 1)
+    below = rows.stop - rows.start - above - (end - first)
+    return partial(cv2.copyMakeBorder, src[first:end], above, below, 10, 10, cv2.BORDER_REPLICATE, out[rows])
+
+
+def shrink_in_strips(method: int, count: int, src: Any, out: Any) -> strips.Action:
+    """cv2 gives a small result few threads. The cuts are where the pixels' edges meet, by columns if no rows do."""
+    axis = 0 if math.gcd(len(src), len(out)) > 1 else 1
+    periods = math.gcd(src.shape[axis], out.shape[axis])
+
+    def part(image: Any, cut: slice) -> Any:
+        period = image.shape[axis] // periods
+        return image[(slice(None),) * axis + (slice(cut.start * period, cut.stop * period),)]
+
+    pairs = [(part(src, cut), part(out, cut)) for cut in strips.cuts(periods, count)]
+    calls = [partial(cv2.resize, source, to.shape[1::-1], to, interpolation=method) for source, to in pairs]
+    return strips.parallel(calls, lambda _: out)
+
+
 def resize(name: str, method: str, size: tuple[int, int], inputs: Any = rgb, within: float | None = 1) -> Row:
     cv2_method, npp_method = METHODS[method]
     return Row(
@@ -32,6 +68,8 @@ def resize(name: str, method: str, size: tuple[int, int], inputs: Any = rgb, wit
             f"Resize_{npp.kind(src)}R", src, npp.size(src), npp.rect(src), out, npp.size(out), npp.rect(out), npp_method
         ),
         within=within,
+        halo=None,
+        strips=partial(shrink_in_strips, cv2_method) if size[0] < WIDTH else None,
     )
 
 
@@ -42,6 +80,9 @@ def flip(name: str, text: str, code: int, axis: int, inputs: Any = rgb) -> Row:
         inputs,
         cv2=lambda src, out: cv2.flip(src, code, out),
         npp=lambda calls, src, out: calls.add(f"Mirror_{npp.kind(src)}R", src, out, npp.size(out), axis),
+        strips=each_strip(
+            lambda src, out, rows: partial(cv2.flip, src[rows if code else opposite(rows, len(src))], code, out[rows])
+        ),
     )
 
 
@@ -55,7 +96,14 @@ def turn(name: str, inputs: Any) -> Row:
         angle_and_shift = map(c_double, (-90, src.shape[0] - 1, 0))
         calls.add(f"Rotate_{npp.kind(src)}R", *sampled(src), out, npp.rect(out), *angle_and_shift, npp.INTER_NN)
 
-    return Row(name, "rotate90", inputs, lambda src, out: cv2.rotate(src, cv2.ROTATE_90_CLOCKWISE, out), with_npp)
+    return Row(
+        name,
+        "rotate90",
+        inputs,
+        lambda src, out: cv2.rotate(src, cv2.ROTATE_90_CLOCKWISE, out),
+        with_npp,
+        strips=each_strip(lambda src, out, rows: partial(cv2.rotate, src[:, rows], cv2.ROTATE_90_CLOCKWISE, out[rows])),
+    )
 
 
 def warp(name: str, matrix: Any, inputs: Any = rgb, method: str = "linear", within: float | None = 1) -> Row:
@@ -71,6 +119,7 @@ def warp(name: str, matrix: Any, inputs: Any = rgb, method: str = "linear", with
             f"Warp{kind}_{npp.kind(src)}R", *sampled(src), out, npp.rect(out), npp.host(matrix, "float64"), npp_method
         ),
         within=within,
+        halo=None,
     )
 
 
@@ -93,6 +142,7 @@ def remap(name: str, image: Any) -> Row:
         cv2=lambda src, positions, out: cv2.remap(src, positions, None, cv2.INTER_LINEAR, out),
         npp=with_npp,
         within=1,
+        halo=None,
     )
 
 
@@ -116,6 +166,7 @@ ROWS = [
         "crop(101, 50, 3600, 2000)",
         cv2=lambda src, out: cv2.copyTo(src[50:2050, 101:3701], None, out),
         npp=lambda calls, src, out: calls.add("Copy_8u_C3R", src[50:, 101:], out, npp.size(out)),
+        strips=each_strip(lambda src, out, rows: partial(cv2.copyTo, src[50:, 101:3701][rows], None, out[rows])),
     ),
     Row(
         "pad",
@@ -124,6 +175,7 @@ ROWS = [
         npp=lambda calls, src, out: calls.add(
             "CopyReplicateBorder_8u_C3R", src, npp.size(src), out, npp.size(out), 10, 10
         ),
+        strips=each_strip(pad_strip),
     ),
     flip("flip x", "flip(x)", 1, npp.VERTICAL_AXIS),
     flip("flip x, gray", "flip(x)", 1, npp.VERTICAL_AXIS, gray),

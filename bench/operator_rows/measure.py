@@ -1,15 +1,16 @@
 """Histograms, statistics and connected components."""
 
 import ctypes
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cv2
 import npp_calls as npp
 import numpy as np
+import strips
 
 import pixlane as pl
-from operator_rows import HEIGHT, WIDTH, Row, buffer, gray, rgb
+from operator_rows import Row, buffer, gray, rgb
 
 _MASK = "gray | median(3) | adaptive_threshold(31, 10, invert=true) | open(3)"
 _NORM_INF = 0
@@ -26,6 +27,23 @@ def cv2_histogram(src: Any, _: Any) -> Any:
     return np.column_stack([cv2.calcHist([src], [channel], None, [256], [0, levels]) for channel in channels])
 
 
+def histogram_in_strips(count: int, src: Any, _: Any) -> strips.Action:
+    return strips.parallel([partial(cv2_histogram, src[rows], None) for rows in strips.cuts(len(src), count)], sum)
+
+
+def otsu_in_strips(count: int, src: Any, out: Any) -> strips.Action:
+    """cv2 counts on one thread, and has no call that takes a histogram. Its `threshold` has threads of its own."""
+    histogram = histogram_in_strips(count, src, None)
+
+    def run() -> Any:
+        counts = histogram().ravel().astype("float64")
+        below, moment = counts.cumsum(), (counts * np.arange(256)).cumsum()
+        between = (moment[-1] * below - moment * src.size) ** 2 / np.maximum(below * (src.size - below), 1)
+        return cv2.threshold(src, int(between.argmax()), 255, cv2.THRESH_BINARY, out)[1]
+
+    return run
+
+
 def npp_histogram(calls: npp.Calls, src: Any, out: Any) -> None:
     name, size, levels = npp.kind(src), npp.size(src), np.iinfo(src.dtype).max + 1
     counts: Any = npp.pointer(out)
@@ -39,6 +57,16 @@ def npp_histogram(calls: npp.Calls, src: Any, out: Any) -> None:
 
 def cv2_stats(src: Any, _: Any) -> Any:
     return np.array([src.size, *cv2.minMaxLoc(src)[:2], *np.ravel(cv2.meanStdDev(src))])
+
+
+def stats_in_strips(count: int, src: Any, _: Any) -> strips.Action:
+    def joined(parts: list[Any]) -> Any:
+        sizes, least, most, means, deviations = np.transpose(parts)
+        mean = sizes @ means / src.size
+        variance = sizes @ (deviations**2 + (means - mean) ** 2) / src.size
+        return np.array([src.size, least.min(), most.max(), mean, variance**0.5])
+
+    return strips.parallel([partial(cv2_stats, src[rows], None) for rows in strips.cuts(len(src), count)], joined)
 
 
 def npp_stats(calls: npp.Calls, src: Any, _: Any) -> None:
@@ -64,24 +92,49 @@ def cv2_components(src: Any, _: Any) -> Any:
     return cv2.connectedComponentsWithStats(src, buffer(src.shape, "int32"))
 
 
+def cv2_mask(src: Any, out: Any) -> Any:
+    between = buffer(out.shape, number=1)
+    cv2.medianBlur(cv2.cvtColor(src, cv2.COLOR_RGB2GRAY, between), 3, out)
+    cv2.adaptiveThreshold(out, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 31, 10, between)
+    return cv2.morphologyEx(between, cv2.MORPH_OPEN, np.ones((3, 3), "uint8"), out)
+
+
 def cv2_parts(src: Any, out: Any) -> Any:
-    first, second = (buffer((HEIGHT, WIDTH), number=number) for number in range(2))
-    cv2.medianBlur(cv2.cvtColor(src, cv2.COLOR_RGB2GRAY, first), 3, second)
-    cv2.adaptiveThreshold(second, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 31, 10, first)
-    return cv2_components(cv2.morphologyEx(first, cv2.MORPH_OPEN, np.ones((3, 3), "uint8"), second), out)
+    return cv2_components(cv2_mask(src, buffer(src.shape[:2])), out)
+
+
+def parts_in_strips(count: int, src: Any, out: Any) -> strips.Action:
+    masked = strips.by_rows(cv2_mask, count, [src], buffer(src.shape[:2]), halo=1 + 15 + 2)
+    return lambda: cv2_components(masked(), out)
 
 
 ROWS = [
-    Row("histogram", "histogram", gray, cv2=cv2_histogram, npp=npp_histogram),
-    Row("histogram rgb", "histogram", cv2=cv2_histogram, npp=npp_histogram, within=None),
-    Row("histogram u16", "histogram", lambda: gray(dtype="uint16"), cv2=cv2_histogram, npp=npp_histogram),
-    Row("stats", "stats", gray, cv2=cv2_stats, npp=npp_stats, within=None),
-    Row("stats f32", "stats", lambda: gray(dtype="float32"), cv2=cv2_stats, npp=npp_stats, within=None),
+    Row("histogram", "histogram", gray, cv2=cv2_histogram, strips=histogram_in_strips, npp=npp_histogram),
+    Row("histogram rgb", "histogram", cv2=cv2_histogram, strips=histogram_in_strips, npp=npp_histogram, within=None),
+    Row(
+        "histogram u16",
+        "histogram",
+        lambda: gray(dtype="uint16"),
+        cv2=cv2_histogram,
+        strips=histogram_in_strips,
+        npp=npp_histogram,
+    ),
+    Row("stats", "stats", gray, cv2=cv2_stats, strips=stats_in_strips, npp=npp_stats, within=None),
+    Row(
+        "stats f32",
+        "stats",
+        lambda: gray(dtype="float32"),
+        cv2=cv2_stats,
+        strips=stats_in_strips,
+        npp=npp_stats,
+        within=None,
+    ),
     Row(
         "threshold(otsu)",
         "threshold(otsu)",
         gray,
         cv2=lambda src, out: cv2.threshold(src, 0, 255, cv2.THRESH_OTSU, out)[1],
+        strips=otsu_in_strips,
     ),
     Row(
         "label",
@@ -90,7 +143,10 @@ ROWS = [
         cv2=lambda src, out: cv2.connectedComponents(src, out.view("int32")),
         npp=npp_label,
         within=None,
+        halo=None,
     ),
-    Row("components", "components", mask, cv2=cv2_components, npp=npp_label, within=None, allocates=True),
-    Row("example 2: parts", f"{_MASK} | components", cv2=cv2_parts, within=None, allocates=True),
+    Row("components", "components", mask, cv2=cv2_components, npp=npp_label, within=None, halo=None, allocates=True),
+    Row(
+        "example 2: parts", f"{_MASK} | components", cv2=cv2_parts, strips=parts_in_strips, within=None, allocates=True
+    ),
 ]

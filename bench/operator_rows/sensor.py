@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import npp_calls as npp
 import numpy as np
+import strips
 
 from operator_rows import Row, buffer, gray, rgb
 
@@ -47,8 +48,18 @@ def gamma_table(bits: int) -> Any:
     return np.rint(255 * linear ** (1 / 2.2)).astype("uint8")
 
 
-def cv2_flat_field(bits: int, raw: Any, dark: Any, _flat: Any, out: Any) -> Any:
-    return cv2.divide(cv2.subtract(raw, dark, out), flat_less_dark(bits), out, scale=2**bits - 1)
+def cv2_flat_field(bits: int, raw: Any, dark: Any, gain: Any, out: Any) -> Any:
+    return cv2.divide(cv2.subtract(raw, dark, out), gain, out, scale=2**bits - 1)
+
+
+def with_flat_less_dark(bits: int, call: Any, halo: int = 0) -> dict[str, Any]:
+    """A row's `cv2` and `strips`, for a call that takes that in place of the flat."""
+    return {
+        "cv2": lambda raw, dark, _, out: call(raw, dark, flat_less_dark(bits), out),
+        "strips": lambda count, raw, dark, _, out: strips.by_rows(
+            call, count, (raw, dark, flat_less_dark(bits)), out, halo
+        ),
+    }
 
 
 def npp_flat_field(bits: int, calls: npp.Calls, raw: Any, dark: Any, _flat: Any, out: Any) -> None:
@@ -79,6 +90,7 @@ def demosaic(bits: int, method: str) -> Row:
         cv2=lambda src, out: cv2.cvtColor(src, code, out),
         npp=npp_demosaic,
         within=0 if method == "bilinear" else None,
+        halo=None,
     )
 
 
@@ -87,7 +99,7 @@ def flat_field(bits: int) -> Row:
         f"flat field, {bits} bits",
         f"flat_field(in1, in2, level={2**bits - 1})",
         partial(calibrated, bits),
-        cv2=partial(cv2_flat_field, bits),
+        **with_flat_less_dark(bits, partial(cv2_flat_field, bits)),
         npp=partial(npp_flat_field, bits),
         within=1,
     )
@@ -112,11 +124,11 @@ def bayer_chain(bits: int) -> Row:
     white, small = 2**bits - 1, (SENSOR[1] // 4, SENSOR[0] // 4)
     colour = (*SENSOR, 3)
 
-    def with_cv2(raw: Any, dark: Any, flat: Any, out: Any) -> Any:
-        even = cv2_flat_field(bits, raw, dark, flat, buffer(SENSOR, raw.dtype.name))
-        linear = cv2.cvtColor(even, cv2.COLOR_BayerBG2RGB, buffer(colour, raw.dtype.name))
-        bright = cv2.LUT(linear, gamma_table(bits), buffer(colour, number=1))
-        return cv2.resize(bright, small, out, interpolation=cv2.INTER_AREA)
+    def with_cv2(raw: Any, dark: Any, gain: Any, out: Any) -> Any:
+        even = cv2_flat_field(bits, raw, dark, gain, buffer(raw.shape, raw.dtype.name))
+        linear = cv2.cvtColor(even, cv2.COLOR_BayerBG2RGB, buffer((*raw.shape, 3), raw.dtype.name))
+        bright = cv2.LUT(linear, gamma_table(bits), buffer(linear.shape, number=1))
+        return cv2.resize(bright, out.shape[1::-1], out, interpolation=cv2.INTER_AREA)
 
     def with_npp(calls: npp.Calls, raw: Any, dark: Any, flat: Any, out: Any) -> None:
         even, linear, bright = calls.empty(SENSOR, raw.dtype), calls.empty(colour, raw.dtype), calls.empty(colour)
@@ -131,7 +143,7 @@ def bayer_chain(bits: int) -> Row:
         f"flat_field(in1, in2, level={white}) | demosaic(bayerrg) | gamma(2.2, white={white}, type=u8)"
         f" | resize({small[0]}, {small[1]}, area)",
         partial(calibrated, bits),
-        cv2=with_cv2,
+        **with_flat_less_dark(bits, with_cv2, halo=1),
         npp=with_npp,
         within=1,
     )

@@ -38,6 +38,16 @@ def box(size: int, image: str, within: float = 0) -> Row:
         cv2=lambda src, out: cv2.blur(src, (size, size), out, borderType=cv2.BORDER_REPLICATE),
         npp=with_npp,
         within=within,
+        halo=size // 2,
+    )
+
+
+def gaussian(arguments: str, size: int, sigma: float) -> Row:
+    return Row(
+        f"gaussian({arguments})",
+        f"gaussian({arguments})",
+        cv2=lambda src, out: cv2.GaussianBlur(src, (size, size), sigma, out),
+        halo=size // 2,
     )
 
 
@@ -54,6 +64,7 @@ def median(size: int, image: str) -> Row:
         IMAGES[image],
         cv2=lambda src, out: cv2.medianBlur(src, size, out),
         npp=with_npp,
+        halo=size // 2,
     )
 
 
@@ -77,6 +88,7 @@ def morphology(operator: str, size: int, shape: str, image: str) -> Row:
         IMAGES[image],
         cv2=lambda src, out: cv2.morphologyEx(src, getattr(cv2, f"MORPH_{operator.upper()}"), mask, out),
         npp=with_npp,
+        halo=size // 2 * len(steps),
     )
 
 
@@ -94,10 +106,14 @@ def adaptive_threshold(size: int, method: str) -> Row:
         cv2=lambda src, out: cv2.adaptiveThreshold(src, 255, cv2_method, cv2.THRESH_BINARY, size, 5, out),
         npp=with_npp if method == "mean" else None,
         within=0 if method == "mean" else None,
+        halo=size // 2,
     )
 
 
 ROWS = [
+    gaussian("size=5", 5, 0),
+    gaussian("size=5, sigma=1.2", 5, 1.2),
+    *(gaussian(f"sigma={sigma}", size, sigma) for sigma, size in ((0.4, 3), (1, 7), (1.5, 11), (2.4, 15))),
     *(box(size, "gray") for size in (3, 7, 15, 31, 63)),
     box(255, "gray", 1),
     box(5, "rgb"),

@@ -1,6 +1,7 @@
 // The places where the CPU kernels change their method: long rows, weights at the limits of a lane, scales, and edges
 // that cross many strips.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <pixlane/memory.hpp>
 
