@@ -2,6 +2,7 @@
 
 BUILD := build/release
 PYTHON := $(CURDIR)/build/venv/bin/python
+WHEEL_TIFF := $(CURDIR)/build/libtiff
 SETUP := scripts/setup.sh
 CONFIGURE := cmake --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 WITHOUT_TESTS := -DPIXLANE_BUILD_TESTS=OFF -DPIXLANE_BUILD_PYTHON=OFF
@@ -57,8 +58,11 @@ record-api: everything ## Add what is new to the record of the public API
 wheel: ## Build a self-contained wheel into build/dist
 	@$(SETUP) build package
 	rm -rf build/wheel build/dist
-	$(PYTHON) -m build --wheel --outdir build/wheel
-	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
+	scripts/build_libtiff.sh $(WHEEL_TIFF)
+	TIFF_ROOT=$(WHEEL_TIFF) $(PYTHON) -m build --wheel --outdir build/wheel
+	LD_LIBRARY_PATH=$(WHEEL_TIFF)/lib PATH="$(dir $(PYTHON)):$$PATH" \
+	  $(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
+	$(PYTHON) scripts/add_notices.py build/dist/*.whl
 
 deb: program ## Build a Debian package into build/release
 	@$(SETUP) package
@@ -68,7 +72,7 @@ check-install: wheel deb ## Try the wheel, a source install and the C++ package 
 	scripts/check_install.sh
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
 clean: ## Remove all that the targets have made
 	rm -rf build

@@ -1,4 +1,4 @@
-.PHONY: test-asan test-tsan test-neon fuzz stress
+.PHONY: test-asan test-tsan test-neon test-platforms test-debian13 test-conda fuzz stress
 
 test-asan: ## Run the library's tests under AddressSanitizer and UBSan
 test-tsan: ## Run them under ThreadSanitizer
@@ -24,3 +24,9 @@ test-neon: ## Cross-build the library's tests for 64-bit Arm and run them under 
 	  -DPIXLANE_CORE_ONLY=ON -DPIXLANE_WITH_CUDA=OFF -DPIXLANE_BUILD_BENCH=OFF $(CMAKE_FLAGS) >/dev/null
 	cmake --build build/neon --parallel $(JOBS) --target pixlane_tests
 	ctest --test-dir build/neon --parallel $(JOBS) --output-on-failure --tests-regex '^library_'
+
+test-platforms: test-debian13 test-conda ## Both of the next two
+test-debian13: ## Build and test in a fresh Debian 13 root
+test-conda: ## Build and test with conda-forge's newest compiler and libraries
+test-debian13 test-conda: test-%:
+	JOBS=$(JOBS) scripts/check_platform.sh $*

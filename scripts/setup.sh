@@ -42,14 +42,15 @@ need_requirements() {
 }
 
 has_toolkit() {
-  command -v nvcc >/dev/null || [[ -f ${CUDA_HOME:-/usr/local/cuda}/include/nvrtc.h ]]
+  need_packages cmake
+  cmake -P cmake/cuda_headers.cmake &>/dev/null
 }
 
 # The program, the library and the Python package each look for NVRTC in the folder nvidia beside their own.
 need_cuda() {
   has_toolkit || [[ -d $build/nvidia ]] && return
   need_venv
-  say "no CUDA toolkit: installing NVIDIA's headers and NVRTC with pip into $build/nvidia"
+  say "no toolkit of CUDA 12 or newer: installing NVIDIA's headers and NVRTC with pip into $build/nvidia"
   $venv/bin/pip install --quiet --disable-pip-version-check --target $build \
     nvidia-cuda-runtime-cu12 nvidia-cuda-nvrtc-cu12 nvidia-nvtx-cu12
   mkdir -p $build/python

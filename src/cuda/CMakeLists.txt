@@ -1,18 +1,11 @@
 # Only headers are needed: the driver and NVRTC are opened at run time. PIXLANE_CUDA_INCLUDE_HINTS may name folders that
 # hold them, such as those of NVIDIA's wheels.
 if(PIXLANE_WITH_CUDA)
-  find_program(PIXLANE_NVCC nvcc)
-  get_filename_component(toolkit "${PIXLANE_NVCC}" REALPATH)
-  get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
-  set(hints ${PIXLANE_CUDA_INCLUDE_HINTS} ${CUDAToolkit_ROOT}/include $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include
-            ${toolkit}/include /usr/local/cuda/include)
-  find_path(PIXLANE_CUDA_INCLUDE_DIR cuda.h HINTS ${hints})
-  find_path(PIXLANE_NVRTC_INCLUDE_DIR nvrtc.h HINTS ${hints})
-  find_path(PIXLANE_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${hints})
+  include(${PROJECT_SOURCE_DIR}/cmake/cuda_headers.cmake)
 endif()
 
 if(NOT (PIXLANE_WITH_CUDA AND PIXLANE_CUDA_INCLUDE_DIR AND PIXLANE_NVRTC_INCLUDE_DIR))
-  message(STATUS "pixlane: building for the CPU only, without the CUDA headers")
+  message(STATUS "pixlane: building for the CPU only, without the headers of CUDA 12 or newer")
   set(PIXLANE_HAS_CUDA OFF PARENT_SCOPE)
   target_sources(pixlane PRIVATE absent.cpp)
   return()

@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Builds the working tree and runs its tests with newer compilers and libraries than Debian 12's. Each platform lives in
+# a folder under build, and a second run builds only what has changed.
+#
+#   scripts/check_platform.sh debian13   # a fresh root, where `make test` installs all it needs; needs root or sudo
+#   scripts/check_platform.sh conda      # conda-forge's newest; needs micromamba
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly flags="-DPIXLANE_UNITY_BUILD=ON ${CMAKE_FLAGS:-}" jobs=${JOBS:-$(nproc)}
+testdata=$(realpath -m "${PIXLANE_TESTDATA:-../shared/testdata}")
+
+check_debian13() {
+  local root=$PWD/build/debian13 as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  scripts/setup.sh debootstrap rsync
+  if [[ ! -x $root/usr/bin/make || -d $root/debootstrap ]]; then
+    "${as_root[@]}" debootstrap --variant=minbase --include=make,ca-certificates trixie "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+  fi
+  "${as_root[@]}" mkdir -p "$root"/{pixlane,shared/testdata}
+  "${as_root[@]}" rsync -a --delete --exclude=/.git --exclude=/build --filter=':- .gitignore' ./ "$root/pixlane/"
+  # The root reaches the package registries as this host does.
+  local file
+  for file in /etc/hosts /etc/resolv.conf /etc/pip.conf "${PIP_CERT:-}"; do
+    [[ ! -f $file ]] || "${as_root[@]}" cp -L --parents "$file" "$root"
+  done
+  # The mounts are private to this namespace, and end with it.
+  # shellcheck disable=SC2016
+  "${as_root[@]}" unshare --mount bash -ec '
+    mount -t proc proc "$1/proc"
+    mount --rbind /dev "$1/dev"
+    mount --rbind /sys "$1/sys"
+    if [[ -d $2 ]]; then mount --bind -o ro "$2" "$1/shared/testdata"; else rmdir "$1/shared/testdata"; fi
+    chroot "$1" env -i HOME=/root LANG=C.UTF-8 PATH=/usr/local/bin:/usr/bin:/usr/sbin "${@:3}"' \
+    - "$root" "$testdata" ${PIP_CERT:+"PIP_CERT=$PIP_CERT"} make -C /pixlane test JOBS="$jobs" CMAKE_FLAGS="$flags"
+}
+
+check_conda() {
+  local prefix=$PWD/build/conda/env build=$PWD/build/conda/release
+  command -v micromamba >/dev/null || { echo "this needs micromamba on the PATH" >&2; exit 2; }
+  if [[ ! -f $prefix/complete ]]; then
+    # Python is one for which the tests' wheels exist.
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      gxx_linux-64 cmake ninja pkg-config libhwy fmt cli11 nlohmann_json libpng libjpeg-turbo libtiff libdeflate zlib \
+      gtest gmock rapidcheck python=3.14 pip
+    "$prefix/bin/pip" install --quiet -r scripts/requirements/test.txt
+    touch "$prefix/complete"
+  fi
+  scripts/setup.sh ffmpeg netpbm time universal-ctags
+  local inside=(micromamba run --prefix "$prefix" env PIXLANE_TESTDATA="$testdata")
+  # shellcheck disable=SC2086
+  "${inside[@]}" cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" \
+    -DCMAKE_IGNORE_PREFIX_PATH='/;/usr;/usr/local' -DPIXLANE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$prefix/bin/python" $flags
+  "${inside[@]}" cmake --build "$build" --parallel "$jobs"
+  "${inside[@]}" ctest --test-dir "$build" --parallel "$jobs" --output-on-failure
+}
+
+for platform; do "check_$platform"; done
