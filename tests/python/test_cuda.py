@@ -329,7 +329,7 @@ def refused(work):
         raise AssertionError("not refused")
 def until_auto_has_started():
     heavy = pl.Pipeline("convert(f32) | gaussian(size=41)", threads=1)
-    while "CPU" not in (reason := heavy.explain(host).reason) and "measured" not in reason:
+    while "measured" not in (reason := heavy.explain(host).reason):
         assert "CUDA" not in reason, reason
         heavy(host)
     assert heavy.explain(host).device != "cpu", reason
