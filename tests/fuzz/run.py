@@ -88,6 +88,8 @@ def seeds():
             2 * picture("MPO", optimize=True, save_all=True, append_images=second),
             picture("JPEG", "CMYK", progressive=True),
             picture("TIFF", compression="tiff_lzw"),
+            picture("TIFF", "L", description="ImageJ=1\nimages=2\n") + bytes(15),
+            picture("PNG", "RGBA", save_all=True, append_images=second, blend=1, exif=exif(">")),
         ],
     }
 
