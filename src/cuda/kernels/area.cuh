@@ -14,6 +14,9 @@ __forceinline__ f32 as_float(T sample) {
   return static_cast<f32>(sample);
 }
 
+__forceinline__ f32 add_weighted(f32 weight, f32 value, f32 sum) { return multiply_add(weight, value, sum); }
+__forceinline__ f64 add_weighted(f64 weight, f64 value, f64 sum) { return weight * value + sum; }
+
 template <class Real>
 struct Cover {
   int first;
@@ -56,12 +59,22 @@ struct AreaResize {
       if (steps.factors.width == 3) return whole<3, P, How>(context, y, x);
       if (steps.factors.width == 4) return whole<4, P, How>(context, y, x);
     }
-    if (steps.f64_area > 0)
-      return join_pixels<Sample, Channels, P, false>([&](int k) { return mean_in_f64<How>(context, y, x + k); });
-    const Cover<f32> down(y, steps.down);
+    if (steps.f64_area > 0) return covered<f64, P, How>(context, y, x);
+    return covered<f32, P, How>(context, y, x);
+  }
+
+ private:
+  /// The pixels in each load of a wide cover. More wait less often for memory, and read more that is not covered.
+  static constexpr int run = 4;
+
+  template <class Real, int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> covered(const Context& context, int y, int x) const {
+    const Cover<Real> down(y, steps.down);
     return join_pixels<Sample, Channels, P, false>([&](int k) {
-      const Cover<f32> across(x + k, steps.across);
-      if constexpr (Source::lanes > 1 && size_of<Sample> <= 2 && How != Access::scalar) {
+      const Cover<Real> across(x + k, steps.across);
+      // `u8` needs `f64` too seldom to pay for the registers that runs of it take.
+      constexpr bool has_runs = size_of<Sample> == 2 || (size_of<Sample> == 1 && same<Real, f32>);
+      if constexpr (Source::lanes > 1 && has_runs && How != Access::scalar) {
         constexpr int reach = How == Access::aligned ? 0 : run;
         if (steps.across >= i64{run - 1} << 32 && across.first >= reach &&
             (across.last | (run - 1)) + reach < steps.width) {
@@ -72,13 +85,13 @@ struct AreaResize {
     });
   }
 
- private:
-  /// The pixels in each load of a wide cover. More wait less often for memory, and read more that is not covered.
-  static constexpr int run = 4;
-
   template <int N, class Sum>
   __forceinline__ Pack<Sample, N> means(const Sum (&sums)[N]) const {
-    return saturated_pack<Sample, N>([&](int k) { return (static_cast<f32>(sums[k]) + steps.bias) / steps.area; });
+    if constexpr (same<Sum, f64>) {
+      return saturated_pack<Sample, N>([&](int k) { return sums[k] / steps.f64_area; });
+    } else {
+      return saturated_pack<Sample, N>([&](int k) { return (static_cast<f32>(sums[k]) + steps.bias) / steps.area; });
+    }
   }
 
   template <int Factor, int P, Access How>
@@ -108,17 +121,17 @@ struct AreaResize {
     return means(sums);
   }
 
-  /// Sums start at -0, to which a fused multiply-add gives just the product. Two columns go down side by side.
-  template <Access How>
-  __forceinline__ Pack<Sample, Channels> mean_under(const Context& context, const Cover<f32>& down,
-                                                    const Cover<f32>& across) const {
-    f32 sums[Channels];
+  /// Sums start at -0, to which `add_weighted` gives just the product. Two columns go down side by side.
+  template <Access How, class Real>
+  __forceinline__ Pack<Sample, Channels> mean_under(const Context& context, const Cover<Real>& down,
+                                                    const Cover<Real>& across) const {
+    Real sums[Channels];
 #pragma unroll
-    for (f32& sum : sums) sum = -0.0F;
+    for (Real& sum : sums) sum = -0.0F;
 #pragma unroll 1
     for (int x = across.first; x <= across.last; x += 2) {
       const int next = min(x + 1, across.last);
-      f32 columns[2][Channels];
+      Real columns[2][Channels];
 #pragma unroll
       for (int c = 0; c < Channels; ++c) columns[0][c] = columns[1][c] = -0.0F;
 #pragma unroll 2
@@ -127,52 +140,27 @@ struct AreaResize {
         const auto right = fetch_pixel<Channels, How>(source, context, y, next);
 #pragma unroll
         for (int c = 0; c < Channels; ++c) {
-          columns[0][c] = multiply_add(down.weight(y), as_float(left[c]), columns[0][c]);
-          columns[1][c] = multiply_add(down.weight(y), as_float(right[c]), columns[1][c]);
+          columns[0][c] = add_weighted(down.weight(y), Real{as_float(left[c])}, columns[0][c]);
+          columns[1][c] = add_weighted(down.weight(y), Real{as_float(right[c])}, columns[1][c]);
         }
       }
 #pragma unroll
       for (int c = 0; c < Channels; ++c) {
-        sums[c] = multiply_add(across.weight(x), columns[0][c], sums[c]);
-        if (next != x) sums[c] = multiply_add(across.weight(next), columns[1][c], sums[c]);
+        sums[c] = add_weighted(across.weight(x), columns[0][c], sums[c]);
+        if (next != x) sums[c] = add_weighted(across.weight(next), columns[1][c], sums[c]);
       }
     }
     return means(sums);
   }
 
-  /// Where ops::needs_f64_sums.
-  template <Access How>
-  __forceinline__ Pack<Sample, Channels> mean_in_f64(const Context& context, int row, int column) const {
-    const Cover<f64> down(row, steps.down);
-    const Cover<f64> across(column, steps.across);
-    f64 sums[Channels];
-#pragma unroll
-    for (f64& sum : sums) sum = -0.0;
-#pragma unroll 1
-    for (int x = across.first; x <= across.last; ++x) {
-      f64 columns[Channels];
-#pragma unroll
-      for (f64& sum : columns) sum = -0.0;
-#pragma unroll 4
-      for (int y = down.first; y <= down.last; ++y) {
-        const auto pixel = fetch_pixel<Channels, How>(source, context, y, x);
-#pragma unroll
-        for (int c = 0; c < Channels; ++c) columns[c] += down.weight(y) * static_cast<f64>(pixel[c]);
-      }
-#pragma unroll
-      for (int c = 0; c < Channels; ++c) sums[c] += across.weight(x) * columns[c];
-    }
-    return saturated_pack<Sample, Channels>([&](int c) { return sums[c] / steps.f64_area; });
-  }
-
-  /// The sums of `mean_under` from whole runs of pixels.
-  template <Access How>
-  __forceinline__ Pack<Sample, Channels> mean_of_runs(const Context& context, const Cover<f32>& down,
-                                                      const Cover<f32>& across) const {
-    f32 sums[Channels] = {};
+  /// The same sums from whole runs of pixels.
+  template <Access How, class Real>
+  __forceinline__ Pack<Sample, Channels> mean_of_runs(const Context& context, const Cover<Real>& down,
+                                                      const Cover<Real>& across) const {
+    Real sums[Channels] = {};
 #pragma unroll 1
     for (int x = across.first & -run; x <= across.last; x += run) {
-      f32 columns[run * Channels] = {};
+      Real columns[run * Channels] = {};
 #pragma unroll 1
       for (int top = down.first; top <= down.last; top += 4) {
         Pack<Sample, run * Channels> rows[4];
@@ -184,14 +172,14 @@ struct AreaResize {
           if (top + r > down.last) break;
 #pragma unroll
           for (int i = 0; i < run * Channels; ++i)
-            columns[i] = multiply_add(down.weight(top + r), as_float(rows[r][i]), columns[i]);
+            columns[i] = add_weighted(down.weight(top + r), Real{as_float(rows[r][i])}, columns[i]);
         }
       }
 #pragma unroll
       for (int i = 0; i < run * Channels; ++i) {
         const int column = x + i / Channels;
         if (column >= across.first && column <= across.last)
-          sums[i % Channels] = multiply_add(across.weight(column), columns[i], sums[i % Channels]);
+          sums[i % Channels] = add_weighted(across.weight(column), columns[i], sums[i % Channels]);
       }
     }
     return means(sums);
