@@ -14,6 +14,8 @@ HOSTS = {
     "cpu-16-avx512": "16 cores, AVX-512",
     "cpu-16-avx2": "16 cores, AVX2",
 }
+# A host that ran only the rows without a peer.
+LABELS = HOSTS | {"cpu-epyc": "2 EPYC cores, AVX-512"}
 COLOURS = {"pixlane": "#1f6fb2", "OpenCV": "#c9662b"}
 
 
@@ -43,13 +45,13 @@ def ratios_table(results: Results, *groups: str, only: str = "") -> str:
                     key = (row["name"].replace("/", " "), f"{ratio['of']} / {ratio['to']}", bound_text(ratio))
                     lines.setdefault(key, {})[host] = ratio_text(ratio)
     hosts = [host for host in results if any(host in line for line in lines.values())]
-    heading = ["row", "ratio", "target", *(HOSTS[host] for host in hosts)]
+    heading = ["row", "ratio", "target", *(LABELS[host] for host in hosts)]
     return table(heading, ([*key, *(line.get(host, "") for host in hosts)] for key, line in lines.items()))
 
 
 def draw_jobs(results: Results, path: Path) -> None:
-    figure, axes = plt.subplots(figsize=(7.5, 5), layout="constrained")
-    jobs = [row["name"] for row in rows_under(next(iter(results.values())), "cpu/") if "stack" not in row["name"]]
+    figure, axes = plt.subplots(figsize=(7.5, 7), layout="constrained")
+    jobs = [row["name"] for row in rows_under(next(iter(results.values())), "cpu/")]
     height = 0.8 / len(results)
     for place, (host, rows) in enumerate(results.items()):
         found = {
@@ -87,10 +89,12 @@ def draw_sizes(results: Results, path: Path) -> None:
 
 def main(docs: Path) -> None:
     results = {host: read_rows(docs, host) for host in HOSTS}
+    every_host = {host: read_rows(docs, host) for host in LABELS}
     tables = {host: jobs_table(rows) for host, rows in results.items()} | {
         "cpu-f32": ratios_table(results, "cpu/", only="pixlane f32"),
-        "cpu-general": ratios_table(results, "general/"),
-        "cpu-other": ratios_table(results, "small/", "linking/", "scaling/", "fusion"),
+        "cpu-general": ratios_table(every_host, "general/"),
+        "cpu-other": ratios_table(results, "small/", "linking/"),
+        "cpu-scaling": ratios_table(every_host, "scaling/", "fusion"),
     }
     fill_in(docs / "performance.md", tables)
     draw_jobs(results, docs / "charts" / "cpu-jobs.svg")

@@ -8,7 +8,8 @@ from pages import Row, fill_in, milliseconds, read_rows, save, table
 
 JOBS = {
     "filter/sharpen": "3x3 filter, 10000x10000 RGB",
-    "blur/5": "Gaussian of size 5, 4K RGB",
+    "blur/5": "Gaussian of size 5 (binomial), 4K RGB",
+    "blur/sigma": "Gaussian of sigma 1.5, 4K RGB",
     "blur/31": "Gaussian of size 31, 4K RGB",
     "regions": "400 boxes to histograms",
     "stack/sum": "sum of five 48-megapixel frames",
