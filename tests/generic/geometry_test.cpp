@@ -25,6 +25,11 @@ void check_whole_factors(Type type, std::int64_t channels, Device device, Random
 
 /// On a GPU, a thread takes more pixels of a large result than of a small one.
 void check_large_results(Device device, Random& random) {
+  // Enough is covered across for `f64` sums, whatever the height.
+  for (const Type type : {u16, f32}) {
+    const Pipeline pipeline = Pipeline::parse("resize(20, 20001, area)", {.device = device});
+    EXPECT_TRUE(matches_reference(pipeline, one_image({3, 2611, 1}, type, random), random));
+  }
   for (const std::int64_t channels : {1, 3}) {
     for (const char* method : {"area", "linear", "nearest"}) {
       const Pipeline pipeline = Pipeline::parse(fmt::format("resize(2000, 201, {})", method), {.device = device});

@@ -38,7 +38,9 @@ struct Cover {
   }
 };
 
-template <int Channels, class Source>
+/// A `Small` result has too few threads to fill the card, so it can spare the registers that make `f64` sums quick. In
+/// a larger one, which seldom needs them, they would slow the other sums.
+template <int Channels, bool Small, class Source>
 struct AreaResize {
   using Sample = typename Source::Sample;
   static constexpr int lanes = 1;
@@ -72,8 +74,10 @@ struct AreaResize {
     const Cover<Real> down(y, steps.down);
     return join_pixels<Sample, Channels, P, false>([&](int k) {
       const Cover<Real> across(x + k, steps.across);
-      // `u8` needs `f64` too seldom to pay for the registers that runs of it take.
-      constexpr bool has_runs = size_of<Sample> == 2 || (size_of<Sample> == 1 && same<Real, f32>);
+      // `u8` needs `f64` only under tens of thousands of pixels.
+      constexpr bool is_lean = same<Real, f64> && (!Small || same<Sample, u8>);
+      if constexpr (is_lean) return mean_one_by_one<How>(context, down, across);
+      constexpr bool has_runs = size_of<Sample> <= 2 && !is_lean;
       if constexpr (Source::lanes > 1 && has_runs && How != Access::scalar) {
         constexpr int reach = How == Access::aligned ? 0 : run;
         if (steps.across >= i64{run - 1} << 32 && across.first >= reach &&
@@ -149,6 +153,31 @@ struct AreaResize {
         sums[c] = add_weighted(across.weight(x), columns[0][c], sums[c]);
         if (next != x) sums[c] = add_weighted(across.weight(next), columns[1][c], sums[c]);
       }
+    }
+    return means(sums);
+  }
+
+  /// The same sums with the fewest registers.
+  template <Access How, class Real>
+  __forceinline__ Pack<Sample, Channels> mean_one_by_one(const Context& context, const Cover<Real>& down,
+                                                         const Cover<Real>& across) const {
+    Real sums[Channels];
+#pragma unroll
+    for (Real& sum : sums) sum = -0.0F;
+#pragma unroll 1
+    for (int x = across.first; x <= across.last; ++x) {
+      Real column[Channels];
+#pragma unroll
+      for (Real& sum : column) sum = -0.0F;
+#pragma unroll 1
+      for (int y = down.first; y <= down.last; ++y) {
+        const auto pixel = fetch_pixel<Channels, How>(source, context, y, x);
+#pragma unroll
+        for (int c = 0; c < Channels; ++c)
+          column[c] = add_weighted(down.weight(y), Real{as_float(pixel[c])}, column[c]);
+      }
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) sums[c] = add_weighted(across.weight(x), column[c], sums[c]);
     }
     return means(sums);
   }

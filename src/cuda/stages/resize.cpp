@@ -46,13 +46,15 @@ kernels::AreaSteps area_steps(Size from, Size to, Type type) {
 Recipe resize(TaskBuilder& build, ValueId id) {
   const graph::Element element = build[id].element;
   const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
-  build.note_pixels(stage.size.height * stage.size.width < few_pixels ? 2 : pixels_at_once(element));
+  const bool is_small = stage.size.pixels() < few_pixels;
+  build.note_pixels(is_small ? 2 : pixels_at_once(element));
   const Interpolation method = stage.method;
   const ValueId input = build[id].inputs[0];
   const Recipe source = build.fed_source(id);
   if (method == Interpolation::area) {
     const auto steps = [=](const Unit& unit) { return area_steps(unit.size(input), unit.size(id), element.type); };
-    return compose(fmt::format("AreaResize<{}, {}>", element.channels, source.type), {per_launch(steps), source});
+    return compose(fmt::format("AreaResize<{}, {}, {}>", element.channels, is_small, source.type),
+                   {per_launch(steps), source});
   }
   const auto from = [=](const Unit& unit) { return unit.extent(input); };
   const auto steps = [=](const Unit& unit) {
