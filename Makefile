@@ -2,7 +2,7 @@
 
 BUILD := build/release
 PYTHON := $(CURDIR)/build/venv/bin/python
-WHEEL_TIFF := $(CURDIR)/build/libtiff
+WITH_VENV := PATH="$(dir $(PYTHON)):$$PATH"
 SETUP := scripts/setup.sh
 CONFIGURE := cmake --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 WITHOUT_TESTS := -DPIXLANE_BUILD_TESTS=OFF -DPIXLANE_BUILD_PYTHON=OFF
@@ -58,9 +58,9 @@ record-api: everything ## Add what is new to the record of the public API
 wheel: ## Build a self-contained wheel into build/dist
 	@$(SETUP) build package
 	rm -rf build/wheel build/dist
-	scripts/build_libtiff.sh $(WHEEL_TIFF)
-	TIFF_ROOT=$(WHEEL_TIFF) $(PYTHON) -m build --wheel --outdir build/wheel
-	LD_LIBRARY_PATH=$(WHEEL_TIFF)/lib PATH="$(dir $(PYTHON)):$$PATH" \
+	$(PYTHON) -m build --wheel --outdir build/wheel
+	$(WITH_VENV) scripts/libtiff_without_jbig.sh build/wheel/lib
+	$(WITH_VENV) LD_LIBRARY_PATH=$(CURDIR)/build/wheel/lib \
 	  $(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 	$(PYTHON) scripts/add_notices.py build/dist/*.whl
 

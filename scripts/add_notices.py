@@ -26,6 +26,8 @@ BUNDLED = {
     "libwebp": "libwebp-dev",
     "libzstd": "libzstd-dev",
 }
+# Our own, from libtiff_without_jbig.sh.
+OWN = {"libabsent_codec"}
 COMPILED_IN = {"CLI11": "libcli11-dev", "libfmt": "libfmt-dev", "libhwy": "libhwy-dev", "json": "nlohmann-json3-dev"}
 # Debian's notices refer to these for the full text. They name the GPL too, for its own packaging and for tools.
 COMMON_LICENCES = ("Apache-2.0", "BSD", "CC0-1.0")
@@ -64,7 +66,7 @@ def main(wheel: Path) -> None:
         wheel.unlink()
         folder = metadata / "licenses/third-party"
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in (notices_for(bundled_names(unpacked)) | nanobind_notices()).items():
+        for name, text in (notices_for(bundled_names(unpacked) - OWN) | nanobind_notices()).items():
             (folder / f"{name}.txt").write_text(text)
         subprocess.run([sys.executable, "-m", "wheel", "pack", "--dest-dir", wheel.parent, unpacked], check=True)
 

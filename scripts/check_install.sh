@@ -52,6 +52,8 @@ END
 
 check_wheel() {
   check_python wheel "$root"/build/dist/*.whl
+  if compgen -G 'wheel/lib/*/site-packages/pixlane.libs/libjbig*'; then exit 1; fi
+  test -s wheel/lib/*/site-packages/pixlane-*.dist-info/licenses/third-party/libtiff.txt
   # All but the C and C++ runtimes and zlib, which every manylinux host has, must come from the wheel.
   if ldd wheel/lib/*/site-packages/pixlane/_core*.so | grep '=>' | grep -vE "$scratch|lib(c|m|z|gcc_s|stdc\+\+)\.so"; then
     exit 1
