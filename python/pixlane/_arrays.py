@@ -255,7 +255,7 @@ def _on_host(array: Any) -> npt.NDArray[Any]:
     if hasattr(array, "__dlpack__"):
         return np.from_dlpack(array)
     if isinstance(array, memoryview) or hasattr(array, "__array__") or hasattr(array, "__array_interface__"):
-        converted = np.asanyarray(array)
+        converted: npt.NDArray[Any] = np.asanyarray(array)
         refuse_masked(converted)
         return converted
     hint = "; pixlane.read reads a file" if isinstance(array, str) or hasattr(array, "__fspath__") else ""
