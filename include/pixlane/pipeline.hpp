@@ -50,6 +50,29 @@ struct Result {
   operator Output() const { return scope == Scope::frame ? Output(batch(images)) : Output(images.front()); }
 };
 
+/// A call that has been checked and planned, for memory that is filled again and again. It keeps its scratch memory
+/// until it is destroyed. Runs from several threads take turns.
+class PIXLANE_API BoundCall {
+ public:
+  BoundCall(BoundCall&& other) noexcept;
+  BoundCall& operator=(BoundCall&& other) noexcept;
+  ~BoundCall();
+
+  /// As `Pipeline::run`, on what the inputs and the boxes hold now.
+  void run() const;
+  /// The same on another stream than the options'.
+  void run(Stream stream) const;
+  /// The outputs, whether given or allocated. Each run overwrites them. A table may have rows to spare: see `trimmed`.
+  const std::vector<Result>& results() const;
+
+ private:
+  friend class Pipeline;
+  struct State;
+  explicit BoundCall(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
 /// Immutable, cheap to copy, and safe to call from many threads.
 class PIXLANE_API Pipeline {
  public:
@@ -87,6 +110,10 @@ class PIXLANE_API Pipeline {
 
   /// `evaluate` for one input and a result that is one value.
   Image operator()(const Input& input, const RunOptions& options = {}) const;
+
+  /// Checks and plans a call, and runs nothing. The samples and boxes are borrowed for as long as the result lives; the
+  /// lists are not. It allocates each output that is `View{}`, or all if there are none.
+  BoundCall bind(List<Input> inputs, List<Output> outputs = {}, const RunOptions& options = {}) const;
 
   /// Starts `run` in the background. The samples and boxes are borrowed until the job is done; the lists are not.
   Job submit(List<Input> inputs, List<Output> outputs, const RunOptions& options = {}) const;

@@ -1,8 +1,9 @@
-// Sizes, ranges of rows, and integer helpers for them.
+// Sizes, ranges and rectangles, and integer helpers for them.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <pixlane/view.hpp>
 
 namespace pixlane {
 
@@ -14,21 +15,40 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-/// The rows from `begin` up to but not including `end`.
-struct Rows {
+struct Point {
+  std::int64_t x = 0;
+  std::int64_t y = 0;
+
+  bool operator==(const Point&) const = default;
+};
+
+/// The indices from `begin` up to but not including `end`.
+struct Range {
   std::int64_t begin = 0;
   std::int64_t end = 0;
 
   std::int64_t count() const { return end - begin; }
   bool empty() const { return end <= begin; }
-  bool operator==(const Rows&) const = default;
+  Range moved(std::int64_t by) const { return {begin + by, end + by}; }
+  bool operator==(const Range&) const = default;
 };
+using Rows = Range;
 
 /// The smallest range that holds both.
-inline Rows hull(Rows a, Rows b) {
+inline Range hull(Range a, Range b) {
   if (a.empty()) return b;
   if (b.empty()) return a;
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+inline Rect rect_from(Range rows, Range columns) { return {columns.begin, rows.begin, columns.count(), rows.count()}; }
+inline Rect all_of(Size size) { return {0, 0, size.width, size.height}; }
+inline Range row_range(const Rect& rect) { return {rect.y, rect.y + rect.height}; }
+inline Range column_range(const Rect& rect) { return {rect.x, rect.x + rect.width}; }
+
+/// The smallest rectangle that holds both.
+inline Rect hull(const Rect& a, const Rect& b) {
+  return rect_from(hull(row_range(a), row_range(b)), hull(column_range(a), column_range(b)));
 }
 
 constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t step) { return (value + step - 1) / step; }

@@ -1,7 +1,11 @@
-// Whether two sets of strided rows share a byte.
+// Whether sets of strided rows share a byte.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace pixlane {
 
@@ -27,5 +31,33 @@ struct Extent {
 
 /// Exact: two rectangles side by side in one parent don't overlap. Neither may be empty.
 bool overlap(const Extent& a, const Extent& b);
+
+/// Memory that a call reads or writes. It is not empty.
+struct Access {
+  Extent extent;
+  bool writes = false;
+  /// Accesses of one owner may overlap.
+  std::int64_t owner = 0;
+};
+
+/// The same for many at once. It takes n log n steps for n accesses. Those whose
+/// rows lie between one another's at different strides count once for each row.
+class OverlapFinder {
+ public:
+  /// The indices of two accesses that share a byte and have different owners, of which at least one writes.
+  /// `accesses` are in the order of their first bytes.
+  std::optional<std::pair<std::size_t, std::size_t>> find(std::span<const Access> accesses);
+
+ private:
+  /// An access's rows from some row on.
+  struct Cursor {
+    Extent rest;
+    std::size_t index;
+  };
+
+  std::optional<std::pair<std::size_t, std::size_t>> sweep(std::span<const Access> accesses);
+
+  std::vector<Cursor> heap_;
+};
 
 }  // namespace pixlane

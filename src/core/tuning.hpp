@@ -10,6 +10,8 @@ struct Tuning {
   bool fuse = true;
   /// The rows in a strip, on either device. Setting it also spreads small jobs over the threads. 0 chooses.
   std::int64_t strip_rows = 0;
+  /// What the temporaries of a group of frames may take. 0 chooses.
+  std::int64_t group_bytes = 0;
   /// A Highway target bit. 0 takes the best that the CPU has.
   std::int64_t simd_target = 0;
   /// Uses streaming stores on outputs of any size.

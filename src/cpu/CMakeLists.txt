@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
-target_sources(pixlane PRIVATE backend.cpp chain.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp
-                               pass.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp sampler.cpp targets.cpp)
+target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp pass.cpp
+               pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp targets.cpp temporaries.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

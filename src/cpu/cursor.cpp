@@ -10,7 +10,8 @@
 namespace pixlane::simd {
 namespace {
 
-using graph::StageKind;
+using graph::Footprint;
+using graph::Merge;
 
 /// Kernels prefetch the next band. Two bands of rows this long would push each other out of the L2 cache, so they
 /// prefetch further along their own rows instead.
@@ -42,12 +43,12 @@ void Cursor::start(Rows rows) {
     if (slot.needed.empty()) continue;
     position_ = std::min(position_, slot.needed.begin - own.lead);
     if (own.inputs.empty()) {
-      if (own.is(StageKind::gather) || own.is(StageKind::pixel_reduction)) {
-        slot.feeder->start(own.stage->input_rows(slot.needed, slot.feeder->size_));
+      if (own.reads(Footprint::rows) || own.reads(Footprint::cell)) {
+        slot.feeder->start(fed_rows(i, slot.needed));
       }
       continue;
     }
-    const bool same_rows = own.stage == nullptr || own.is(StageKind::pointwise) || own.is(StageKind::lookup);
+    const bool same_rows = own.stage == nullptr || own.reads(Footprint::pixel);
     const Rows wanted = same_rows ? slot.needed : own.stage->input_rows(slot.needed, size_);
     for (const int input : own.inputs) slots_[input].needed = hull(slots_[input].needed, wanted);
   }
@@ -140,15 +141,15 @@ void Cursor::produce(int index, Rows rows) {
     copy_in(index, rows);
   } else if (!own.feeder) {
     run_in_step(index, band);
-  } else if (own.is(StageKind::patch_gather)) {
+  } else if (own.reads(Footprint::box)) {
     const plan::BoxList& boxes = context_->call.boxes[static_cast<std::size_t>(instance_.frame)];
     band.box = boxes[instance_.patch - boxes.first_patch];
     band.pixels = slot.feeder;
     own.kernel->run(band);
-  } else if (own.is(StageKind::gather)) {
+  } else if (own.reads(Footprint::rows)) {
     run_gather(index, band);
-  } else if (own.is(StageKind::pixel_reduction)) {
-    run_pixel_reduction(index, band);
+  } else if (own.reads(Footprint::cell)) {
+    run_cells(index, band);
   } else {
     run_frame_reduction(index, band);
   }
@@ -168,7 +169,7 @@ bool Cursor::is_one_long_row(int index) const {
     const graph::Element& element = node(i).element;
     return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
   };
-  return node(index).is(StageKind::pointwise) && is_packed(index) && std::ranges::all_of(node(index).inputs, is_packed);
+  return node(index).is_pointwise() && is_packed(index) && std::ranges::all_of(node(index).inputs, is_packed);
 }
 
 void Cursor::copy_in(int index, Rows rows) {
@@ -191,17 +192,17 @@ void Cursor::run_in_step(int index, Band& band) {
   const graph::Halo& halo = own.stage->halo;
   band.inputs = {inputs_, own.inputs.size()};
   band.upcoming = upcoming_;
-  if (own.is(StageKind::neighbourhood) && slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
+  if (own.is_filter() && slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
 
   for (std::size_t i = 0; i < own.inputs.size(); ++i) {
     const std::byte** list = input_rows_ + static_cast<std::int64_t>(i) * list_rows_;
     list_rows(own.inputs[i], {band.rows.begin - halo.top, band.rows.end + halo.bottom}, -halo.left, list);
     inputs_[i] = list;
   }
-  if (own.is(StageKind::lookup)) {
+  if (own.looks_up()) {
     band.whole = surface_of(whole_input(own));
     band.input_size = context_->call.size(whole_input(own), instance_.frame);
-  } else if (!own.is(StageKind::pointwise)) {
+  } else if (!own.is_pointwise()) {
     list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
   }
   own.kernel->run(band);
@@ -248,22 +249,28 @@ void Cursor::run_ends_apart(int index, Band& band) {
   if (own.ring) list_rows(index, band.rows, 0, const_cast<const std::byte**>(out_rows_));
 }
 
-RowList Cursor::pull(Rows rows, const graph::Halo& halo) {
+RowList Cursor::pull(Rows rows, std::int64_t x) {
   advance(std::min(rows.end, strip_.end));
-  list_rows(count() - 1, rows, -halo.left, fed_list_);
+  list_rows(count() - 1, rows, x, fed_list_);
   return fed_list_;
+}
+
+/// The rows of a node's feeder that `rows` of the node need.
+Rows Cursor::fed_rows(int index, Rows rows) const {
+  return node(index).stage->input_rows(rows, slots_[index].feeder->size_).moved(slots_[index].cut_at.y);
 }
 
 /// Cuts `rows` down to those that one kernel call makes, and gives the input rows that they need. Rows go together only
 /// while they leave none of the input out, so that a feeder skips what nobody reads.
-Rows Cursor::next_gathered(const Node& gather, const Cursor& feeder, Rows& rows) {
-  const Rows for_all = gather.stage->input_rows(rows, feeder.size_);
+Rows Cursor::next_gathered(int index, Rows& rows) const {
+  const Cursor& feeder = *slots_[index].feeder;
+  const Rows for_all = fed_rows(index, rows);
   const bool only_lists = !feeder.node(feeder.count() - 1).ring;
   if (for_all.count() <= feeder.fed_rows_ && (only_lists || for_all.count() <= rows.count())) return for_all;
   const std::int64_t end = std::exchange(rows.end, rows.begin + 1);
-  Rows wanted = gather.stage->input_rows(rows, feeder.size_);
+  Rows wanted = fed_rows(index, rows);
   for (; rows.end < end; ++rows.end) {
-    const Rows next = gather.stage->input_rows({rows.end, rows.end + 1}, feeder.size_);
+    const Rows next = fed_rows(index, {rows.end, rows.end + 1});
     if (next.begin > wanted.end || next.end - wanted.begin > feeder.fed_rows_) break;
     wanted.end = next.end;
   }
@@ -279,11 +286,11 @@ void Cursor::run_gather(int index, Band& band) {
   band.fresh = std::exchange(slots_[index].aimed_at, feeder.size_) != feeder.size_;
   for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
     band.rows = {y, all.end};
-    const Rows wanted = next_gathered(own, feeder, band.rows);
-    if (wanted.begin > feeder.position_ + 2 * std::int64_t{feeder.chain_->reach}) {
+    const Rows wanted = next_gathered(index, band.rows);
+    if (wanted.begin > feeder.position_ + 2 * std::int64_t{feeder.pass_->reach}) {
       feeder.start({wanted.begin, feeder.strip_.end});
     }
-    inputs_[0] = feeder.pull(wanted, {});
+    inputs_[0] = feeder.pull(wanted, slots_[index].cut_at.x);
     band.out = out_rows_ + (y - all.begin);
     band.first = wanted.begin;
     own.kernel->run(band);
@@ -291,7 +298,7 @@ void Cursor::run_gather(int index, Band& band) {
   }
 }
 
-void Cursor::run_pixel_reduction(int index, Band& band) {
+void Cursor::run_cells(int index, Band& band) {
   const Node& own = node(index);
   Cursor& feeder = *slots_[index].feeder;
   const graph::Halo& halo = own.stage->halo;
@@ -301,7 +308,7 @@ void Cursor::run_pixel_reduction(int index, Band& band) {
   for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
     const std::int64_t room = feeder.fed_rows_ - halo.top - halo.bottom;
     band.rows = {y, (all.end - y) * block <= room ? all.end : y + room / block};
-    inputs_[0] = feeder.pull({y * block - halo.top, band.rows.end * block + halo.bottom}, halo);
+    inputs_[0] = feeder.pull({y * block - halo.top, band.rows.end * block + halo.bottom}, -halo.left);
     band.out = out_rows_ + (y - all.begin);
     own.kernel->run(band);
     band.fresh = false;
@@ -310,11 +317,14 @@ void Cursor::run_pixel_reduction(int index, Band& band) {
 
 void Cursor::run_frame_reduction(int index, Band& band) {
   Cursor& feeder = *slots_[index].feeder;
-  const std::int64_t frames = context_->call.frames;
+  const Range frames = context_->frames_into(node(index));
+  if (context_->total != nullptr)
+    band.scratch =
+        context_->total + node(index).kernel->scratch_bytes({.width = band.width, .band_rows = band.rows.begin});
   // A feeder that computes has rows for one frame at a time.
   const std::int64_t at_once = feeder.node(feeder.count() - 1).ring ? 1 : max_frames_at_once;
-  for (band.first = 0; band.first < frames; band.first += at_once) {
-    const std::int64_t group = std::min(at_once, frames - band.first);
+  for (band.first = frames.begin; band.first < frames.end; band.first += at_once) {
+    const std::int64_t group = std::min(at_once, frames.end - band.first);
     for (std::int64_t i = 0; i < group; ++i) {
       feeder.run({.frame = band.first + i}, band.rows);
       feeder.list_rows(feeder.count() - 1, band.rows, 0, input_rows_ + i * list_rows_);

@@ -1,10 +1,10 @@
-// One thread's way down a strip of a chain, a band of rows at a time.
+// One thread's way down a strip of a pass, a band of rows at a time.
 #pragma once
 
 #include <cstdint>
 
 #include "cpu/arena.hpp"
-#include "cpu/chain.hpp"
+#include "cpu/pass.hpp"
 #include "plan/call.hpp"
 
 namespace pixlane::simd {
@@ -14,12 +14,18 @@ struct Context {
   const plan::Call& call;
   /// Like Call::surfaces. A value that is not in memory has a null one.
   const plan::Surface* surfaces = nullptr;
+  /// The group of frames in hand.
+  Range frames;
+  /// Where the stage that reduces frames keeps its running total for the whole image, if the group is not all of them.
+  std::byte* total = nullptr;
 
   const plan::Surface& surface(plan::ValueId id, std::int64_t frame) const { return surfaces[call.slot(id, frame)]; }
-  /// The greatest height and width over the frames.
+  /// The greatest height and width over the group's frames.
   Size largest(plan::ValueId id) const;
+  /// Those of the group that `reduction` adds up.
+  Range frames_into(const Node& reduction) const { return call.instances_in(reduction.feeder->last_value(), frames); }
   /// The feeder that `node` uses in this call.
-  const Chain& feeder_of(const Node& node) const;
+  const Pass& feeder_of(const Node& node) const;
 };
 
 /// Which frame or patch of a value.
@@ -45,9 +51,9 @@ struct CursorShape {
 class Cursor final : private PixelSource {
  public:
   /// Null if the arena only counts by the end of it.
-  static Cursor* make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape);
+  static Cursor* make(Arena& arena, const Context& context, const Pass& pass, const CursorShape& shape);
 
-  /// Computes `rows` of the chain's stored values. A node that waits for the whole image gets the state given to
+  /// Computes `rows` of the pass's stored values. A node that waits for the whole image gets the state given to
   /// `set_state`.
   void run(Instance instance, Rows rows);
 
@@ -76,8 +82,10 @@ class Cursor final : private PixelSource {
     Rows needed;
     std::int64_t done = 0;
     bool fresh = true;
-    /// For a gather, the input size that its scratch was last used for.
+    /// For a stage that resamples rows, the input size that its scratch was last used for.
     Size aimed_at;
+    /// For a crop, its first pixel in the feeder's image.
+    Point cut_at;
     std::byte* scratch = nullptr;
     std::byte* state = nullptr;
     Cursor* feeder = nullptr;
@@ -85,7 +93,7 @@ class Cursor final : private PixelSource {
     const std::byte** served = nullptr;
   };
 
-  Cursor(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape);
+  Cursor(Arena& arena, const Context& context, const Pass& pass, const CursorShape& shape);
   void lay_out(Slot& slot, Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const;
   CursorShape feeder_shape(const Node& node, const CursorShape& shape) const;
 
@@ -101,27 +109,28 @@ class Cursor final : private PixelSource {
   void copy_in(int index, Rows rows);
   void run_in_step(int index, Band& band);
   void run_ends_apart(int index, Band& band);
-  static Rows next_gathered(const Node& gather, const Cursor& feeder, Rows& rows);
+  Rows fed_rows(int index, Rows rows) const;
+  Rows next_gathered(int index, Rows& rows) const;
   void run_gather(int index, Band& band);
-  void run_pixel_reduction(int index, Band& band);
+  void run_cells(int index, Band& band);
   void run_frame_reduction(int index, Band& band);
 
   /// Lists `rows` of a node, from pixel `x` on. Those past the image's edges follow the node's border.
   void list_rows(int index, Rows rows, std::int64_t x, const std::byte** list, bool from_memory = false) const;
   void list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64_t x) const;
-  /// Advances this feeder to `rows` of its last node, and lists them.
-  RowList pull(Rows rows, const graph::Halo& halo);
+  /// Advances this feeder to `rows` of its last node, and lists them from pixel `x` on.
+  RowList pull(Rows rows, std::int64_t x);
 
   RowList span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) override;
   RowList pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) override;
   RowList pick_from_groups(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns);
   RowList serve(std::int64_t rows, std::int64_t width);
 
-  const Node& node(int index) const { return chain_->nodes[static_cast<std::size_t>(index)]; }
-  int count() const { return static_cast<int>(chain_->nodes.size()); }
+  const Node& node(int index) const { return pass_->nodes[static_cast<std::size_t>(index)]; }
+  int count() const { return static_cast<int>(pass_->nodes.size()); }
 
   const Context* context_;
-  const Chain* chain_;
+  const Pass* pass_;
   Slot* slots_ = nullptr;
   std::int64_t band_rows_ = 0;
   std::int64_t fed_rows_ = 0;

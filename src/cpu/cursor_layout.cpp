@@ -9,7 +9,8 @@
 namespace pixlane::simd {
 namespace {
 
-using graph::StageKind;
+using graph::Footprint;
+using graph::Merge;
 
 /// A band of narrow rows has about this many bytes. More spreads the cost of a kernel call; fewer stay in the L1 cache.
 constexpr std::int64_t band_bytes = 12 << 10;
@@ -20,62 +21,63 @@ constexpr std::int64_t max_band_bytes = 128 << 10;
 /// From this row length on, two more kernel calls for the ends of a row cost less than copying its middle.
 constexpr std::int64_t ends_apart_bytes = 4096;
 
-std::int64_t band_rows_for(const Chain& chain, const CursorShape& shape) {
+std::int64_t band_rows_for(const Pass& pass, const CursorShape& shape) {
   if (shape.serves_patches) return shape.size.height;
-  const std::int64_t row_bytes = std::max<std::int64_t>(shape.size.width * chain.pixel_bytes, 1);
-  const std::int64_t all = shape.strip_rows + 2 * std::int64_t{chain.reach};
+  const std::int64_t row_bytes = std::max<std::int64_t>(shape.size.width * pass.pixel_bytes, 1);
+  const std::int64_t all = shape.strip_rows + 2 * std::int64_t{pass.reach};
   if (shape.strip_rows <= max_band_rows && shape.strip_rows * row_bytes <= band_bytes) return all;
   // Where nothing is kept between stages, there is nothing to keep in cache.
-  if (std::ranges::none_of(chain.nodes, [](const Node& node) { return node.ring || node.feeder; }))
+  if (std::ranges::none_of(pass.nodes, [](const Node& node) { return node.ring || node.feeder; }))
     return std::min(all, max_band_rows);
   const std::int64_t filling = std::min(band_bytes / row_bytes, max_band_rows) & ~std::int64_t{3};
   // Rings for a large halo are out of that cache whatever the band, and then reuse matters most.
   const std::int64_t affordable =
-      std::max<std::int64_t>({max_band_bytes / row_bytes & ~3, 4, (2 * chain.reach + 3) & ~3});
-  return std::min(all, std::max({filling, std::min<std::int64_t>(chain.band_rows, affordable),
-                                 std::int64_t{chain.least_band_rows}}));
+      std::max<std::int64_t>({max_band_bytes / row_bytes & ~3, 4, (2 * pass.reach + 3) & ~3});
+  return std::min(
+      all, std::max({filling, std::min<std::int64_t>(pass.band_rows, affordable), std::int64_t{pass.least_band_rows}}));
 }
 
 }  // namespace
 
 Size Context::largest(plan::ValueId id) const {
-  Size size = call.size(id);
-  if ((*call.program)[id].scope != Scope::frame) return size;
-  for (std::int64_t frame = 1; frame < call.frames; ++frame) {
+  if ((*call.program)[id].scope != Scope::frame) return call.size(id);
+  Size size;
+  const Range own = call.instances_in(id, frames);
+  for (std::int64_t frame = own.begin; frame < own.end; ++frame) {
     size = {std::max(size.height, call.size(id, frame).height), std::max(size.width, call.size(id, frame).width)};
   }
   return size;
 }
 
-const Chain& Context::feeder_of(const Node& node) const {
-  const bool is_made = node.whole_frames && surface(node.feeder->last_value(), 0).data != nullptr;
+const Pass& Context::feeder_of(const Node& node) const {
+  const bool is_made = node.whole_frames && surface(node.feeder->last_value(), frames.begin).data != nullptr;
   return is_made ? *node.from_whole_frames : *node.feeder;
 }
 
-Cursor* Cursor::make(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape) {
+Cursor* Cursor::make(Arena& arena, const Context& context, const Pass& pass, const CursorShape& shape) {
   // Cursors and slots are built in place, since copying what has just been written stalls.
   alignas(Cursor) std::array<std::byte, sizeof(Cursor)> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   void* const place = arena.take<Cursor>(1);
-  new (place != nullptr ? place : spare.data()) Cursor(arena, context, chain, shape);
+  new (place != nullptr ? place : spare.data()) Cursor(arena, context, pass, shape);
   return arena.only_counts() ? nullptr : static_cast<Cursor*>(place);
 }
 
-Cursor::Cursor(Arena& arena, const Context& context, const Chain& chain, const CursorShape& shape)
+Cursor::Cursor(Arena& arena, const Context& context, const Pass& pass, const CursorShape& shape)
     : context_(&context),
-      chain_(&chain),
+      pass_(&pass),
       slots_(arena.take<Slot>(count())),
-      band_rows_(band_rows_for(chain, shape)),
+      band_rows_(band_rows_for(pass, shape)),
       fed_rows_(shape.fed_rows),
       strip_rows_(shape.strip_rows),
       streams_(shape.streams),
-      list_rows_(band_rows_ + 2 * std::int64_t{chain.reach}) {
+      list_rows_(band_rows_ + 2 * std::int64_t{pass.reach}) {
   alignas(Slot) std::array<std::byte, sizeof(Slot)> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::int64_t lists = 1;
-  for (int i = 0; const Node& node : chain.nodes) {
+  for (int i = 0; const Node& node : pass.nodes) {
     Slot& slot = *new (slots_ != nullptr ? static_cast<void*>(slots_ + i) : spare.data()) Slot;
     ++i;
-    lay_out(slot, arena, node, shape, &node == &chain.nodes.back());
-    lists = std::max(lists, node.is(StageKind::frame_reduction) ? max_frames_at_once : std::ssize(node.inputs));
+    lay_out(slot, arena, node, shape, &node == &pass.nodes.back());
+    lists = std::max(lists, node.merges(Merge::frames) ? max_frames_at_once : std::ssize(node.inputs));
   }
   input_rows_ = arena.take<const std::byte*>(lists * list_rows_);
   inputs_ = arena.take<RowList>(lists);
@@ -110,7 +112,7 @@ void Cursor::lay_out(Slot& slot, Arena& arena, const Node& node, const CursorSha
     slot.feeder = make(arena, *context_, context_->feeder_of(node), fed);
     extent.input_width = fed.size.width;
   }
-  if (node.is(StageKind::lookup)) extent.input_width = context_->largest(whole_input(node)).width;
+  if (node.looks_up()) extent.input_width = context_->largest(whole_input(node)).width;
   if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
 }
 
@@ -119,14 +121,14 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
   fed.strip_rows = fed.size.height;
   const std::int64_t block = node.kernel->block;
   const std::int64_t own_rows = std::min(band_rows_, shape.size.height);
-  if (node.is(StageKind::patch_gather)) {
-    fed.size = node.patch_gather().largest_request(fed.size.width);
+  if (node.reads(Footprint::box)) {
+    fed.size = node.patch_kernel().largest_request(fed.size.width);
     // Both `span` and `pick` widen their pixels to whole groups.
-    if (const int group = node.feeder->group; group > 1) fed.size.width = (fed.size.width + 2) * group;
+    if (const int group = node.feeder->pixels_sharing; group > 1) fed.size.width = (fed.size.width + 2) * group;
     fed.serves_patches = true;
-  } else if (node.is(StageKind::frame_reduction)) {
+  } else if (node.merges(Merge::frames)) {
     fed.strip_rows = fed.fed_rows = own_rows;
-  } else if (node.is(StageKind::pixel_reduction)) {
+  } else if (node.reads(Footprint::cell)) {
     const std::int64_t blocks = std::clamp<std::int64_t>(band_rows_for(*node.feeder, fed) / block, 1, own_rows);
     fed.fed_rows = blocks * block + node.stage->halo.top + node.stage->halo.bottom;
   } else {
@@ -139,7 +141,7 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
 }
 
 plan::ValueId Cursor::whole_input(const Node& lookup) const {
-  return (*context_->call.program)[lookup.value].inputs[lookup.stage->whole_input];
+  return (*context_->call.program)[lookup.value].inputs[lookup.stage->whole_input.value_or(0)];
 }
 
 plan::Surface Cursor::surface_of(plan::ValueId id) const {
@@ -150,11 +152,14 @@ plan::Surface Cursor::surface_of(plan::ValueId id) const {
 
 void Cursor::bind(Instance instance) {
   instance_ = instance;
-  size_ = context_->call.size(chain_->domain, instance.frame);
+  size_ = context_->call.size(pass_->domain, instance.frame);
   for (int i = 0; i < count(); ++i) {
     const Node& own = node(i);
     Slot& slot = slots_[i];
-    if (own.feeder && !own.is(StageKind::frame_reduction)) slot.feeder->bind(instance);
+    if (own.feeder && !own.merges(Merge::frames)) {
+      slot.feeder->bind(instance);
+      if (own.stage->cut_at) slot.cut_at = context_->call.cut_at(own.value, instance.frame);
+    }
     if (!own.stored && !own.is_source()) continue;
 
     slot.memory = surface_of(own.value);

@@ -1,4 +1,4 @@
-// A cursor as the PixelSource of a patch_gather: it computes only the pixels that are asked for.
+// A cursor as the PixelSource of a stage that takes boxes: it computes only the pixels that are asked for.
 #include <algorithm>
 #include <cstring>
 
@@ -14,10 +14,11 @@ constexpr std::int64_t span_prefetch_bytes = 512;
 }  // namespace
 
 RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::int64_t width) {
-  // Groups are of 1, 2 or 4, so half of one is its logarithm.
-  const std::int64_t before = x & (chain_->group - 1);
+  // Pixels that share bytes are computed together. There are 1, 2 or 4 of them, so a shift by half of that count
+  // divides by it.
+  const std::int64_t before = x & (pass_->pixels_sharing - 1);
   x -= before;
-  width = (before + width + chain_->group - 1) & -chain_->group;
+  width = (before + width + pass_->pixels_sharing - 1) & -pass_->pixels_sharing;
   for (int i = 0; i < count(); ++i) {
     if (!node(i).is_source()) continue;
     const graph::Element& element = node(i).element;
@@ -41,7 +42,7 @@ RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::in
 }
 
 RowList Cursor::pick(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) {
-  if (chain_->group > 1) return pick_from_groups(rows, columns);
+  if (pass_->pixels_sharing > 1) return pick_from_groups(rows, columns);
   for (int i = 0; i < count(); ++i) {
     if (!node(i).is_source()) continue;
     const Slot& slot = slots_[i];
@@ -54,9 +55,9 @@ RowList Cursor::pick(std::span<const std::int64_t> rows, std::span<const std::in
   return serve(std::ssize(rows), std::ssize(columns));
 }
 
-/// Computes the whole group of each column, and keeps the one pixel.
+/// Computes all the pixels that share bytes with each column, and keeps the one.
 RowList Cursor::pick_from_groups(std::span<const std::int64_t> rows, std::span<const std::int64_t> columns) {
-  const int group = chain_->group;
+  const int group = pass_->pixels_sharing;
   for (int i = 0; i < count(); ++i) {
     if (!node(i).is_source()) continue;
     const Slot& slot = slots_[i];

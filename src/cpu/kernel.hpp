@@ -18,8 +18,8 @@ inline constexpr std::int64_t line_bytes = 64;
 /// A kernel's `overread` is at most this.
 inline constexpr std::int64_t max_overread = 8 * line_bytes;
 
-/// How many frames a frame_reduction gets at once. More need more registers and more prefetch streams; fewer mean more
-/// passes over the running total.
+/// How many frames a stage that reduces them gets at once. More need more registers and more prefetch streams; fewer
+/// mean more passes over the running total.
 inline constexpr int max_frames_at_once = 8;
 
 /// How a kernel writes a row.
@@ -31,7 +31,7 @@ enum class Store : std::uint8_t {
 
 using RowList = const std::byte* const*;
 
-/// Supplies the pixels of a frame to a patch_gather, computing only those asked for.
+/// Supplies the pixels of a frame to a stage that takes boxes, computing only those asked for.
 class PixelSource {
  public:
   /// One row for each of `rows`, holding `width` pixels from `x` on. They last until the next call.
@@ -46,15 +46,15 @@ class PixelSource {
 /// One call of a kernel: some rows of the output, and the rows that they need.
 struct Band {
   /// For each input, its rows from the top of the first row's halo on, each starting at the left of its halo.
-  /// The input that a lookup reads whole is left out.
+  /// An input that is read anywhere is left out.
   std::span<const RowList> inputs;
-  /// Not for a whole_image or image_reduction stage.
+  /// Not for a stage that needs the whole image.
   std::byte* const* out = nullptr;
   /// For each output row of a stage with a halo, a row's length of memory that is worth prefetching meanwhile. It may
   /// reach past the image, and must not be read.
   RowList upcoming = nullptr;
   Rows rows;
-  /// In output pixels. A pointwise or neighbourhood kernel may get any part of a row; the latter's starts at `x`.
+  /// In output pixels. A pointwise kernel or a filter may get any part of a row; a filter's starts at `x`.
   std::int64_t width = 0;
   std::int64_t x = 0;
   Store store = Store::exact;
@@ -62,16 +62,17 @@ struct Band {
   std::byte* scratch = nullptr;
   bool fresh = true;
 
-  /// For the stages that change size; for a lookup, the size of `whole`.
+  /// The size of the input of a stage that resamples, or of `whole`.
   Size input_size;
-  /// The input that a lookup reads anywhere. It may be the caller's memory, so nothing outside its rows may be read.
+  /// The input that is read anywhere. It may be the caller's memory, so nothing outside its rows may be read.
   plan::Surface whole;
-  /// For a gather, the row that its input starts with. For a frame_reduction, whose inputs are frames, the first frame.
+  /// For Footprint::rows, the row that its input starts with. For Merge::frames, whose inputs are frames, the first
+  /// one.
   std::int64_t first = 0;
-  /// For a patch_gather, which has no `inputs`.
+  /// For Footprint::box, which has no `inputs`.
   PixelSource* pixels = nullptr;
   Box box{};
-  /// For a whole_image or image_reduction stage.
+  /// For a stage that needs the whole image.
   std::byte* state = nullptr;
   std::int64_t strip_rows = 0;
 };
@@ -94,11 +95,11 @@ class Kernel {
   int band_rows = 1;
   /// For a stage with a halo: how many bytes past the halo's right end it may read, and ignore.
   int overread = line_bytes;
-  /// For a pixel_reduction, the side of a block. For a gather, the most input rows that one output row needs.
+  /// For Footprint::cell, the side of a cell. For Footprint::rows, the most input rows that one output row needs.
   int block = 1;
 };
 
-/// The kernel of a patch_gather.
+/// The kernel of a stage that takes boxes.
 class PatchKernel : public Kernel {
  public:
   /// The most rows and pixels in a row that it asks of its PixelSource at once.
@@ -116,7 +117,7 @@ struct Strips {
   Rows operator[](std::int64_t index) const { return {index * rows, std::min((index + 1) * rows, size.height)}; }
 };
 
-/// The kernel of a whole_image or image_reduction stage, whose strips are its input's. Each strip gets `run` on its
+/// The kernel of a stage that needs the whole image, whose strips are its input's. Each strip gets `run` on its
 /// bands and then `end_strip`, on one thread. When all have ended, each gets `link` if the kernel `links`, and else one
 /// thread calls `join`. After that each strip gets `emit`. Any thread may do either.
 class WholeImageKernel : public Kernel {

@@ -1,288 +1,179 @@
 #include "cpu/pass.hpp"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <memory>
-
-#include "core/stream_copy.hpp"
-#include "core/thread_pool.hpp"
+#include <cmath>
+#include <ranges>
 
 namespace pixlane::simd {
 namespace {
 
-using graph::StageKind;
+using graph::Footprint;
+using graph::Merge;
 
-/// Rough costs on one core, which only decide how finely a job is cut.
-constexpr double nanoseconds_per_work = 0.006;
-constexpr double nanoseconds_per_byte = 0.02;
-constexpr double nanoseconds_per_row = 5;
+/// A stage that reduces frames restarts its feeder for every band. Bands this many times its reach keep the rows that
+/// it computes twice to a quarter, at the cost of a larger running total.
+constexpr int band_per_reach = 8;
 
-/// A thread gets at least this much. Less would go to handing the work over and moving it between caches.
-constexpr double least_thread_nanoseconds = 4e3;
-/// A thread's share is cut into tasks of at least this much, up to a limit. More tasks even out slow threads; fewer
-/// restart the hardware's prefetcher and recompute halos less often.
-constexpr double least_task_nanoseconds = 6e3;
-constexpr std::int64_t max_tasks_per_thread = 16;
-/// Fewer for an image_reduction, since each strip has totals to clear and to add up.
-constexpr std::int64_t max_reductions_per_thread = 3;
+/// The least height of a strip, for each row of its halo that is computed twice or linked, and for each that is only
+/// read twice. Lower strips even out slow threads.
+constexpr int strip_per_computed_row = 16;
+constexpr int strip_per_read_row = 2;
 
-/// Outputs from this size on would not stay in cache, so they bypass it and spare reading each line before writing it.
-constexpr std::int64_t streaming_bytes = 12 << 20;
-
-/// The states of whole_image stages take at most about this much at once, unless one image needs more.
-constexpr std::int64_t max_state_bytes = 64 << 20;
-
-/// Scratch up to this size is on the stack, which is quicker than the pool's lock.
-constexpr std::size_t stack_bytes = 32 << 10;
-
-double cost_of(const Context& context, const Chain& chain, Size size) {
-  double cost = static_cast<double>(size.pixels()) *
-                    (chain.work * nanoseconds_per_work + chain.traffic_bytes * nanoseconds_per_byte) +
-                static_cast<double>(size.height * std::ssize(chain.nodes)) * nanoseconds_per_row;
-  for (const Node& node : chain.nodes) {
-    if (!node.feeder) continue;
-    const Chain& feeder = context.feeder_of(node);
-    const Size input =
-        node.is(StageKind::patch_gather) ? Size{2 * size.height, 2 * size.width} : context.largest(feeder.last_value());
-    double feeding = cost_of(context, feeder, input);
-    if (node.is(StageKind::frame_reduction) || node.is(StageKind::pixel_reduction)) {
-      feeding += static_cast<double>(input.pixels()) * node.stage->work * nanoseconds_per_work;
-    }
-    cost += node.is(StageKind::frame_reduction) ? feeding * static_cast<double>(context.call.frames) : feeding;
-  }
-  return cost;
+bool has_halo(const graph::Stage& stage) {
+  return stage.footprint == Footprint::halo || stage.footprint == Footprint::cell;
 }
 
-/// What one thread has, on cache lines of its own.
-struct alignas(line_bytes) Lane {
-  /// The tasks that it takes first. It gets the same ones in every call, so their data may still be in its cache.
-  std::atomic<std::int64_t> next{0};
-  std::int64_t end = 0;
-  alignas(line_bytes) Cursor* cursor = nullptr;
-};
+bool same_border(const graph::Halo& a, const graph::Halo& b) {
+  return a.border == b.border &&
+         (a.border != Border::constant || (a.value == b.value && std::signbit(a.value) == std::signbit(b.value)));
+}
 
-/// The work is cut into units, each one strip of one instance. A task is a run of units.
-class Pass {
+class Builder {
  public:
-  Pass(const Context& context, const Chain& chain)
-      : context_(context),
-        call_(context.call),
-        chain_(chain),
-        shape_{.size = context.largest(chain.domain)},
-        instances_(call_.instances(chain.last_value())) {}
+  Builder(const plan::Program& program, KernelFactory factory, Scope scope) : program_(program), factory_(factory) {
+    pass_.scope = scope;
+  }
 
-  void run(const Scratch& scratch) {
-    if (shape_.size.pixels() == 0 || instances_ == 0 || (call_.band && call_.band->empty())) return;
-    divide();
-    alignas(line_bytes) std::array<std::byte, stack_bytes> local;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    Arena on_stack(local.data(), std::ssize(local));
-    place(on_stack);
-    if (!on_stack.only_counts()) return run_groups();
-    const Block block = scratch.take(on_stack.used());
-    Arena pooled(block.data());
-    place(pooled);
-    run_groups();
+  void add(const plan::Pass& planned) {
+    for (const plan::Step& step : planned.steps) add(step);
+  }
+
+  /// Makes the input of `reader`, which is a node of another pass, the last node.
+  void feed(const Node& reader) { connect(program_[reader.value].inputs.front(), reader); }
+
+  void store_last() { pass_.nodes.back().stored = true; }
+
+  Pass finish() {
+    // A feeder's last node may be a source that an earlier summary made.
+    pass_.domain = pass_.nodes.back().kernel ? program_.domain(pass_.last_value()) : pass_.last_value();
+    for (Node& node : pass_.nodes | std::views::reverse) {
+      for (const int input : node.inputs) at(input).lead = std::max(at(input).lead, node.lead + reach_of(node));
+    }
+    const bool waits = std::ranges::any_of(pass_.nodes, &Node::waits);
+    for (const Node& node : pass_.nodes) {
+      for (const int input : node.inputs) {
+        at(input).keep = std::max(at(input).keep, at(input).lead - node.lead + reach_of(node));
+      }
+      pass_.reach = std::max(pass_.reach, node.lead);
+      const int factor = node.kernel || waits ? strip_per_computed_row : strip_per_read_row;
+      pass_.least_strip_rows = std::max(pass_.least_strip_rows, factor * node.lead);
+      pass_.pixels_sharing = std::max<int>(pass_.pixels_sharing, node.element.across);
+      if (node.merges(Merge::summary)) {
+        pass_.work += node.stage->work * at(node.inputs.front()).element.channels;
+        continue;
+      }
+      pass_.pixel_bytes = std::max(pass_.pixel_bytes, node.element.pixel_bytes());
+      if (node.stored || node.is_source()) pass_.traffic_bytes += node.element.pixel_bytes();
+      if (!node.kernel) continue;
+      pass_.band_rows = std::max(pass_.band_rows, node.kernel->band_rows);
+      if (node.merges(Merge::frames)) {
+        pass_.least_band_rows = std::max(pass_.least_band_rows, band_per_reach * node.feeder->reach);
+      }
+      if (!node.merges(Merge::frames) && !node.reads(Footprint::cell)) {
+        pass_.work += node.stage->work * node.element.channels;
+      }
+    }
+    return std::move(pass_);
   }
 
  private:
-  /// Chooses the threads, the strips and the tasks.
-  void divide() {
-    const Tuning& tuning = call_.program->tuning;
-    const std::int64_t height = call_.band ? call_.band->count() : shape_.size.height;
-    const double share = static_cast<double>(instances_ * height) / static_cast<double>(shape_.size.height);
-    const double cost = call_.threads == 1 || call_.is_brief ? 0 : cost_of(context_, chain_, shape_.size) * share;
-    threads_ = static_cast<int>(std::clamp<double>(cost / least_thread_nanoseconds, 1, call_.threads));
-    shape_.strip_rows = height;
+  Node& at(int index) { return pass_.nodes[static_cast<std::size_t>(index)]; }
+  int count() const { return static_cast<int>(pass_.nodes.size()); }
 
-    if (tuning.strip_rows > 0) {
-      threads_ = call_.threads;
-      shape_.strip_rows = std::min(tuning.strip_rows, height);
-      tasks_ = threads_ * max_tasks_per_thread;
-    } else if (threads_ > 1) {
-      auto each = static_cast<std::int64_t>(
-          std::clamp<double>(cost / threads_ / least_task_nanoseconds, 1, max_tasks_per_thread));
-      if (chain_.least_strip_rows > 0 && instances_ < threads_ * each) {
-        each = std::clamp<std::int64_t>(instances_ * height / (threads_ * chain_.least_strip_rows), 1, each);
+  /// A mirrored border can turn rows above into rows below, so both sides count as the larger.
+  static int reach_of(const Node& node) {
+    return node.stage == nullptr ? 0 : std::max(node.stage->halo.top, node.stage->halo.bottom);
+  }
+
+  Node node_for(plan::ValueId id) const {
+    Node node;
+    node.value = id;
+    node.element = program_[id].element;
+    return node;
+  }
+
+  void add(const plan::Step& step) {
+    const plan::Value& value = program_[step.value];
+    std::vector<graph::Element> elements;
+    for (const plan::ValueId input : value.inputs) elements.push_back(program_[input].element);
+
+    Node node = node_for(step.value);
+    node.stage = value.stage.get();
+    node.kernel = factory_(*value.stage, elements);
+    node.stored = value.stored;
+    if (!plan::takes_feeder(*value.stage)) {
+      for (std::size_t i = 0; const plan::ValueId input : value.inputs) {
+        if (!value.stage->reads_whole(i++)) node.inputs.push_back(connect(input, node));
       }
-      const auto reduces = [](const Node& node) { return node.is(StageKind::image_reduction); };
-      if (std::ranges::any_of(chain_.nodes, reduces)) each = std::min(each, max_reductions_per_thread);
-      tasks_ = threads_ * each;
-      // A few whole instances do not share out evenly, so those are cut too.
-      if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {
-        shape_.strip_rows = ceil_div(height, instances_ == 1 ? tasks_ : ceil_div(2 * tasks_, instances_));
-      }
+    } else {
+      add_feeders(node, step.feeder.get());
     }
-    strips_ = shape_.strip_rows == height ? 1 : ceil_div(height, shape_.strip_rows);
-    threads_ = static_cast<int>(std::min<std::int64_t>(threads_, instances_ * strips_));
-
-    std::int64_t stored_bytes = 0;
-    for (const Node& node : chain_.nodes) {
-      if (node.stored && !node.is(StageKind::image_reduction)) stored_bytes += node.element.pixel_bytes();
-      if (node.waits()) state_bytes_ += state_bytes(node);
-    }
-    shape_.streams = tuning.always_stream || stored_bytes * instances_ * height * shape_.size.width >= streaming_bytes;
-    joins_ = state_bytes_ > 0 && strips_ > 1;
-    group_ = joins_ ? std::clamp<std::int64_t>(max_state_bytes / state_bytes_, 1, instances_) : instances_;
+    pass_.nodes.push_back(std::move(node));
   }
 
-  std::int64_t state_bytes(const Node& node) const {
-    return round_up(node.whole_image().state_bytes({shape_.size, shape_.strip_rows}), line_bytes);
-  }
-
-  /// The first thread's cursor is made now, which tells the size of each other's.
-  void place(Arena& arena) {
-    cursors_ = arena.take(0);
-    Cursor* const first = Cursor::make(arena, context_, chain_, shape_);
-    cursor_bytes_ = arena.used();
-    arena.take((threads_ - 1) * cursor_bytes_);
-    lanes_ = arena.take<Lane>(threads_);
-    states_ = arena.take((joins_ ? group_ : threads_) * state_bytes_);
-    if (arena.only_counts()) return;
-    std::uninitialized_default_construct_n(lanes_, threads_);
-    lanes_->cursor = first;
-  }
-
-  void run_groups() {
-    for (first_ = 0; first_ < instances_; first_ += group_) {
-      const std::int64_t instances = std::min(group_, instances_ - first_);
-      for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) { run_strip(cursor, unit); });
-      if (!joins_) continue;
-      if (std::ranges::any_of(chain_.nodes,
-                              [](const Node& node) { return node.waits() && node.whole_image().links(); })) {
-        for_each_unit(instances, [&](Cursor& /*cursor*/, const Unit& unit) { join(unit); });
-      } else {
-        parallel_for(instances, threads_, [&](std::int64_t index, int /*slot*/) { join(unit_at(index, 0, 0)); });
-      }
-      for_each_unit(instances, [&](Cursor& cursor, const Unit& unit) {
-        cursor.bind(unit.instance);
-        emit(cursor, unit);
-      });
-    }
-  }
-
-  struct Unit {
-    Instance instance;
-    Strips strips;
-    std::int64_t strip = 0;
-    std::byte* states = nullptr;
-  };
-
-  /// `index` counts from the start of the group.
-  Unit unit_at(std::int64_t index, std::int64_t strip, int slot) const {
-    Instance instance{.frame = first_ + index};
-    if (chain_.scope == Scope::patch) instance = {call_.frame_of(first_ + index), first_ + index};
-    const Strips strips{call_.size(chain_.domain, instance.frame), shape_.strip_rows};
-    return {instance, strips, strip, states_ + (joins_ ? index : slot) * state_bytes_};
-  }
-
-  template <class Body>
-  void for_each_unit(std::int64_t instances, const Body& body) {
-    const std::int64_t units = instances * strips_;
-    const auto run_units = [&](std::int64_t begin, std::int64_t end, int slot) {
-      Cursor& cursor = cursor_of(slot);
-      for (std::int64_t i = begin; i < end; ++i) {
-        const Unit unit = strips_ == 1 ? unit_at(i, 0, slot) : unit_at(i / strips_, i % strips_, slot);
-        // Frames may differ in size.
-        if (unit.strips.size.width > 0 && !unit.strips[unit.strip].empty()) body(cursor, unit);
-      }
-      if (shape_.streams) fence_streaming_stores();
+  void add_feeders(Node& node, const plan::Pass* steps) const {
+    const Scope scope = program_[program_[node.value].inputs.front()].scope;
+    const auto feeder = [&](const plan::Pass* planned) {
+      Builder builder(program_, factory_, scope);
+      if (planned != nullptr) builder.add(*planned);
+      builder.feed(node);
+      return std::make_shared<Pass>(builder.finish());
     };
-    if (threads_ == 1) return run_units(0, units, 0);
+    node.feeder = feeder(steps);
+    if (steps == nullptr || !node.reads(Footprint::box)) return;
+    Builder whole(program_, factory_, scope);
+    whole.add(*steps);
+    whole.store_last();
+    node.whole_frames = std::make_shared<Pass>(whole.finish());
+    node.from_whole_frames = feeder(nullptr);
+  }
 
-    const std::int64_t tasks = std::min(tasks_, units);
-    for (int slot = 0; slot < threads_; ++slot) {
-      lanes_[slot].next.store(tasks * slot / threads_, std::memory_order_relaxed);
-      lanes_[slot].end = tasks * (slot + 1) / threads_;
+  /// The node from which `reader` takes the value `id`, added if none has it with the right border.
+  int connect(plan::ValueId id, const Node& reader) {
+    const bool pads = has_halo(*reader.stage);
+    const graph::Halo& halo = reader.stage->halo;
+    int computed = -1;
+    int index = 0;
+    for (; index < count(); ++index) {
+      const Node& node = at(index);
+      if (node.value != id) continue;
+      if (node.kernel) computed = index;
+      // A source without padding stays so, since it then costs nothing.
+      const bool free = node.kernel && !node.padded;
+      if (pads ? free || (node.padded && same_border(node.pad, halo)) : node.kernel || !node.padded) break;
     }
-    parallel_for(tasks, threads_, [&](std::int64_t /*turn*/, int slot) {
-      const std::int64_t task = take_task(slot);
-      run_units(units * task / tasks, units * (task + 1) / tasks, slot);
-    });
-  }
-
-  /// The next of this thread's own tasks, or else of another's. There are as many calls as tasks, so there is one.
-  std::int64_t take_task(int slot) {
-    for (;; slot = (slot + 1) % threads_) {
-      Lane& lane = lanes_[slot];
-      if (lane.next.load(std::memory_order_relaxed) >= lane.end) continue;
-      if (const std::int64_t task = lane.next.fetch_add(1, std::memory_order_relaxed); task < lane.end) return task;
+    if (index == count()) {
+      pass_.nodes.push_back(node_for(id));
+      if (computed >= 0) at(index).inputs = {computed};
+      at(index).ends_suffice = computed < 0 && pads;
     }
+
+    Node& node = at(index);
+    node.ring = pads || !node.is_source();
+    if (!pads) return index;
+    node.padded = true;
+    node.pad = {.left = std::max(node.pad.left, halo.left),
+                .right = std::max(node.pad.right, halo.right),
+                .border = halo.border,
+                .value = halo.value};
+    node.overread = std::max(node.overread, reader.kernel->overread);
+    node.ends_suffice &= reader.is_filter() && program_[reader.value].inputs.size() == 1;
+    return index;
   }
 
-  Cursor& cursor_of(int slot) {
-    Cursor*& cursor = lanes_[slot].cursor;
-    if (cursor == nullptr) {
-      Arena arena(cursors_ + slot * cursor_bytes_);
-      cursor = Cursor::make(arena, context_, chain_, shape_);
-    }
-    return *cursor;
-  }
-
-  /// Calls `body(index, kernel, state)` for each of those nodes.
-  template <class Body>
-  void for_each_state(const Unit& unit, const Body& body) const {
-    if (state_bytes_ == 0) return;
-    std::byte* state = unit.states;
-    for (std::size_t i = 0; i < chain_.nodes.size(); ++i) {
-      const Node& node = chain_.nodes[i];
-      if (!node.waits()) continue;
-      body(static_cast<int>(i), node.whole_image(), state);
-      state += state_bytes(node);
-    }
-  }
-
-  void run_strip(Cursor& cursor, const Unit& unit) const {
-    Rows rows = unit.strips[unit.strip];
-    if (call_.band) rows = {call_.band->begin + rows.begin, std::min(call_.band->begin + rows.end, call_.band->end)};
-    for_each_state(unit, [&](int i, const WholeImageKernel&, std::byte* state) { cursor.set_state(i, state); });
-    cursor.run(unit.instance, rows);
-    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.end_strip(unit.strips, unit.strip, state, cursor.scratch(i));
-    });
-    if (joins_) return;
-    join(unit);
-    emit(cursor, unit);
-  }
-
-  void join(const Unit& unit) const {
-    for_each_state(unit, [&](int, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.link(unit.strips, unit.strip, state);
-      if (unit.strip == 0) kernel.join(unit.strips, state);
-    });
-  }
-
-  void emit(const Cursor& cursor, const Unit& unit) const {
-    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.emit(unit.strips, unit.strip, state, cursor.scratch(i), cursor.memory(i), cursor.store(i));
-    });
-  }
-
-  const Context& context_;
-  const plan::Call& call_;
-  const Chain& chain_;
-  CursorShape shape_;
-  std::int64_t instances_;
-  int threads_ = 1;
-  std::int64_t tasks_ = 1;
-  /// In each instance.
-  std::int64_t strips_ = 1;
-  /// Of all whole_image and image_reduction nodes, for one instance.
-  std::int64_t state_bytes_ = 0;
-  /// Whether whole_image and image_reduction nodes must wait for the strips of other threads.
-  bool joins_ = false;
-  /// How many instances run at once, and the first of those in hand.
-  std::int64_t group_ = 0;
-  std::int64_t first_ = 0;
-
-  std::int64_t cursor_bytes_ = 0;
-  Lane* lanes_ = nullptr;
-  std::byte* cursors_ = nullptr;
-  std::byte* states_ = nullptr;
+  const plan::Program& program_;
+  KernelFactory factory_;
+  Pass pass_;
 };
 
 }  // namespace
 
-void run_pass(const Context& context, const Chain& chain, const Scratch& scratch) { Pass(context, chain).run(scratch); }
+Pass make_pass(const plan::Program& program, const plan::Pass& planned, KernelFactory factory) {
+  Builder builder(program, factory, planned.scope);
+  builder.add(planned);
+  Pass pass = builder.finish();
+  pass.loop = planned.loop;
+  return pass;
+}
 
 }  // namespace pixlane::simd

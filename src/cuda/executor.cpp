@@ -7,12 +7,13 @@
 #include "core/thread_pool.hpp"
 #include "cuda/conveyor.hpp"
 #include "cuda/grouping.hpp"
+#include "cuda/kept_shelf.hpp"
 #include "cuda/trace.hpp"
+#include "plan/groups.hpp"
 
 namespace pixlane::gpu {
 namespace {
 
-using graph::StageKind;
 using plan::ValueId;
 
 /// Kernels count rows and the samples of a row in 32 bits, with room for a border.
@@ -32,6 +33,8 @@ constexpr std::int64_t max_unit_bytes = std::int64_t{1} << 30;
 /// Each block of a patch reads its box, which for larger patches is too many trips across the link.
 constexpr std::int64_t max_pixels_for_mapped_boxes = 4096;
 constexpr std::int64_t scratch_alignment = 16;
+/// What the temporaries of a group of frames take. Less means more launches, each with too few blocks to fill the card.
+constexpr std::int64_t group_budget = 128 << 20;
 
 /// What a call's own memory asks of the link.
 struct Traffic {
@@ -43,7 +46,7 @@ struct Traffic {
   explicit Traffic(const plan::Call& call) {
     for (ValueId id = 0; id < call.program->count(); ++id) {
       const plan::Value& value = (*call.program)[id];
-      for (std::int64_t frame = 0; frame < (value.scope == Scope::frame ? call.frames : 1); ++frame) {
+      for (std::int64_t frame = 0; frame < call.frames_of(id); ++frame) {
         const Size size = call.size(id, frame);
         if (std::max(size.height, size.width * value.element.channels) > max_side) {
           fail<DeviceError>("{}: a {}x{} image is too large for the GPU; use the CPU", value.label, size.width,
@@ -93,14 +96,22 @@ class Executor::Run {
   }
 
   void all_passes() {
-    for (const Pass& pass : executor_.schedule_.passes) {
-      place_temporaries(pass);
-      for (const Pass& emission : pass.emissions) place_temporaries(emission);
-      run_pass(pass);
+    const std::vector<Pass>& passes = executor_.schedule_.passes;
+    std::int64_t frame_bytes = 0;
+    for (const Pass& pass : passes) frame_bytes = std::max(frame_bytes, looped_bytes(pass));
+    group_ = plan::frames_per_group(call_, frame_bytes, std::min(group_budget, budget_.unit_bytes));
+    plan::for_each_pass(call_, passes, group_, [&](const Pass& pass, Range frames) {
+      place_temporaries(pass, frames, pass);
+      for (const Pass& emission : pass.emissions) place_temporaries(emission, frames, pass);
+      run_pass(pass, frames);
       // Later passes may upload what this one sends home.
-      if (sends_home_for_later(pass)) conveyor_.drain();
+      if (sends_home_for_later(pass, frames)) conveyor_.drain();
       lane_.shelf.give_back(&pass);
-    }
+      if (frames.end < call_.longest_batch()) return;
+      // These two stand for the pass in its last group, as the borrowers of what outlasts a group.
+      lane_.shelf.give_back(&pass.loop);
+      lane_.shelf.give_back(&pass.tasks);
+    });
   }
 
  private:
@@ -142,38 +153,90 @@ class Executor::Run {
     return schedule.passes[static_cast<std::size_t>(schedule.last_reader[static_cast<std::size_t>(id)])];
   }
 
-  void place_temporaries(const Pass& pass) {
-    for (const auto& [id, streamed] : pass.writes) {
-      if (storage_.value(id).sink) continue;
-      const std::int64_t frames = pass.scope == Scope::frame ? call_.frames : 1;
-      const auto stride = [&, id = id](std::int64_t frame) {
-        return round_up(storage_.row_bytes(id, frame), scratch_alignment);
-      };
-      std::int64_t bytes = 0;
-      for (std::int64_t frame = 0; frame < frames; ++frame) bytes += call_.size(id, frame).height * stride(frame);
-      if (pass.scope == Scope::patch) bytes *= call_.patches;
+  /// Whether a value that `writer` writes is needed for only one group of frames.
+  bool lasts_a_group(ValueId id, const Pass& writer) const {
+    return writer.loop && last_reader(id).loop == writer.loop && storage_.value(id).scope != Scope::call;
+  }
 
-      std::byte* data = try_whole(bytes, &last_reader(id));
+  /// What one frame takes of the temporaries that `pass` writes and reads for each group.
+  std::int64_t looped_bytes(const Pass& pass) const {
+    std::int64_t bytes = 0;
+    const auto add = [&](ValueId id) {
+      const plan::Value& value = storage_.value(id);
+      if (!value.source && !value.sink && lasts_a_group(id, pass))
+        bytes += plan::bytes_for_a_frame(call_, id, scratch_alignment);
+    };
+    for (const Pass::Stored& stored : pass.reads) add(stored.id);
+    for (const Pass::Stored& stored : pass.writes) add(stored.id);
+    for (const ValueId id : pass.gathered) add(id);
+    for (const Pass& emission : pass.emissions) add(emission.goals[0]);
+    return bytes;
+  }
+
+  /// For the writes of `pass`, which is `writer` or one of its emissions.
+  void place_temporaries(const Pass& pass, Range group, const Pass& writer) {
+    for (const auto& [id, streamed] : pass.writes) {
+      const bool for_group = lasts_a_group(id, writer);
+      if (storage_.value(id).sink || (!for_group && group.begin > 0)) continue;
+      const Range frames = for_group ? group : Range{0, call_.longest_batch()};
+      const std::int64_t bytes = plan::bytes_for_a_group(call_, id, for_group ? group_ : frames.end, scratch_alignment);
+      std::byte* data =
+          try_whole(bytes, for_group ? static_cast<const void*>(&last_reader(id)) : &last_reader(id).loop);
       const Memory memory = data != nullptr ? Memory::device : Memory::pageable;
-      if (data == nullptr) data = lane_.spilled.emplace_back(host_pool().take(bytes)).data();
-      for (std::int64_t frame = 0; frame < frames; ++frame) {
-        const std::int64_t each = call_.size(id, frame).height * stride(frame);
-        storage_.surface(id, frame) = {data, stride(frame), each, memory};
+      if (data == nullptr) data = spill(id, bytes);
+
+      const Range instances = call_.instances_in(id, frames);
+      const Range slots = pass.scope == Scope::frame ? instances : Range{0, 1};
+      for (std::int64_t frame = slots.begin; frame < slots.end; ++frame) {
+        const std::int64_t stride = round_up(storage_.row_bytes(id, frame), scratch_alignment);
+        const std::int64_t each = call_.size(id, frame).height * stride;
+        // A surface addresses patch 0.
+        storage_.surface(id, frame) = {pass.scope == Scope::patch ? data - instances.begin * each : data, stride, each,
+                                       memory};
         data += each;
       }
     }
   }
 
-  bool sends_home_for_later(const Pass& pass) const {
-    if (std::ranges::any_of(pass.emissions, [&](const Pass& each) { return sends_home_for_later(each); })) return true;
+  /// Host memory for a temporary. Each group gets the same, once the uploads of the last have read it.
+  std::byte* spill(ValueId id, std::int64_t bytes) {
+    const auto known = std::ranges::find(lane_.spilled, id, &Lane::Spilled::id);
+    if (known != lane_.spilled.end() && known->block.bytes() >= bytes) {
+      conveyor_.drain();
+      return known->block.data();
+    }
+    return lane_.spilled.emplace(lane_.spilled.begin(), Lane::Spilled{id, host_pool().take(bytes)})->block.data();
+  }
+
+  bool sends_home_for_later(const Pass& pass, Range frames) const {
+    if (std::ranges::any_of(pass.emissions, [&](const Pass& each) { return sends_home_for_later(each, frames); }))
+      return true;
     return std::ranges::any_of(pass.writes, [&](const Pass::Stored& written) {
       if (&last_reader(written.id) == executor_.schedule_.passes.data()) return false;
-      const std::int64_t frames = pass.scope == Scope::frame ? call_.frames : 1;
-      for (std::int64_t frame = 0; frame < frames; ++frame) {
+      const Range slots = pass.scope == Scope::frame ? call_.instances_in(written.id, frames) : Range{0, 1};
+      for (std::int64_t frame = slots.begin; frame < slots.end; ++frame) {
         if (storage_.on_host(written.id, frame)) return true;
       }
       return false;
     });
+  }
+
+  /// Gives a reduction that takes its frames in groups a running total for the whole image. False if its batch has
+  /// ended.
+  bool keep_total(const Pass& pass, const Grouping& grouping) {
+    total_.reset();
+    if (!pass.loop || pass.scope != Scope::call || !pass.tasks.back().feeder) return true;
+    const Task& task = pass.tasks.back();
+    const Range frames = grouping.frames_into(task);
+    if (frames.empty() || frames.count() == call_.frames_of(task.feeder->goals[0])) return !frames.empty();
+    const Size size = call_.size(task.stage);
+    const std::int64_t samples = size.width * storage_.value(task.stage).element.channels;
+    const std::int64_t stride = round_up(samples * task.work_sample_bytes, scratch_alignment);
+    std::byte* data = lane_.shelf.lent_to(&pass.tasks);
+    if (data == nullptr) data = lane_.shelf.lend(size.height * stride, &pass.tasks);
+    if (data == nullptr) data = lane_.shelf.add(conveyor_.take(Memory::device, size.height * stride), &pass.tasks);
+    total_ = {reinterpret_cast<kernels::u8*>(data), stride, 0};
+    return true;
   }
 
   /// Uploads once the host images that every frame reads, such as a dark frame.
@@ -181,7 +244,7 @@ class Executor::Run {
     for (const Task& task : pass.tasks) {
       if (task.feeder) hold_shared(*task.feeder, true, step);
     }
-    if (!per_frame || call_.frames == 1 || call_.band) return;
+    if (!per_frame || call_.longest_batch() == 1 || call_.band) return;
     for (const auto& [id, streamed] : pass.reads) {
       if (storage_.value(id).scope != Scope::call || !storage_.on_host(id, 0)) continue;
       if (storage_.bytes(id, 0) > std::min(budget_.unit_bytes, 32 * budget_.strip_bytes)) continue;
@@ -194,16 +257,17 @@ class Executor::Run {
     }
   }
 
-  void run_pass(const Pass& pass) {
+  void run_pass(const Pass& pass, Range frames) {
+    Grouping grouping(pass, frames, storage_, budget_);
+    if (!keep_total(pass, grouping)) return;
     Conveyor::Step shared(conveyor_);
     lane_.displaced.clear();
     hold_shared(pass, pass.scope != Scope::call, shared);
     shared.upload();
 
-    Grouping grouping(pass, storage_, budget_);
     Unit& unit = lane_.unit;
     start(unit);
-    for (unit.first_instance = 0; unit.first_instance < call_.instances(pass.goals[0]);) {
+    for (unit.first_instance = grouping.instances().begin; unit.first_instance < grouping.instances().end;) {
       grouping.take_group(unit, lane_.parts);
       try {
         if (unit.size(pass.domain).pixels() > 0) run_group(pass, grouping, unit);
@@ -252,19 +316,20 @@ class Executor::Run {
     const BandHeights heights = grouping.band_heights(pass, unit);
     Conveyor::Step whole_inputs(conveyor_);
     lane_.kept.clear();
-    const bool looks_up = std::ranges::any_of(
-        pass.values, [&](ValueId id) { return storage_.value(id).stage->kind == StageKind::lookup; });
+    const bool looks_up =
+        std::ranges::any_of(pass.values, [&](ValueId id) { return storage_.value(id).stage->whole_input.has_value(); });
     if (heights.least < all.count() && (looks_up || heights.least < pass.halo * max_rows_per_halo_row))
       keep_inputs(pass, unit, whole_inputs);
     std::int64_t affordable = all.count();
     for (std::int64_t y = all.begin; y < all.end;) {
       const Rows band{y, std::min(y + round_up(std::min(heights.at(y, all), affordable), step), all.end)};
       try {
+        has_added_ = false;
         run_band(pass, grouping, unit, band);
         y = band.end;
         for (Lane::Kept& kept : lane_.kept) kept.rows = std::max(kept.rows, unit.rows_of(kept.id).end);
       } catch (const MemoryError&) {
-        if (unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
+        if (has_added_ || unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
         affordable = ceil_div(band.count(), 2);
         budget_.unit_bytes = band.count() <= step ? 1 : ceil_div(budget_.unit_bytes, 2);
         conveyor_.make_room();
@@ -328,7 +393,7 @@ class Executor::Run {
     for (const ValueId id : pass.goals) at(unit.rows, id) = band;
     for (const ValueId id : pass.values) {
       const plan::Value& value = storage_.value(id);
-      if (value.stage->kind == StageKind::frame_reduction || value.stage->kind == StageKind::patch_gather) continue;
+      if (value.stage->merge == graph::Merge::frames || value.stage->footprint == graph::Footprint::box) continue;
       for (std::size_t i = 0; const ValueId input : value.inputs) {
         at(unit.rows, input) = hull(unit.rows_of(input), call_.input_rows(id, i++, unit.rows_of(id), unit.frame));
       }
@@ -364,16 +429,20 @@ class Executor::Run {
   void run_tasks(const Pass& pass, const Grouping& grouping, Unit& unit) {
     for (const Task& task : pass.tasks) {
       Loan loan(*this);
-      const std::int64_t frames = task.feeder ? grouping.frames_at_once(task, unit) : 0;
-      if (task.work_sample_bytes > 0 && frames < call_.frames) {
+      const std::int64_t at_once = task.feeder ? grouping.frames_at_once(task, unit) : 0;
+      const Range frames = task.feeder ? grouping.frames_into(task) : Range{0, 1};
+      if (task.feeder && total_) {
+        at(unit.work, task.stage) = *total_;
+      } else if (task.work_sample_bytes > 0 && at_once < frames.count()) {
         at(unit.work, task.stage) = loan.rows(unit, task.stage, task.work_sample_bytes);
       }
       if (!task.feeder) {
         for (const Launch& each : task.launches) launch(each, unit);
         continue;
       }
-      for (std::int64_t first = 0; first < call_.frames; first += frames) {
-        add_frames(task, grouping, unit, first, std::min(frames, call_.frames - first));
+      for (std::int64_t first = frames.begin; first < frames.end; first += at_once) {
+        add_frames(task, grouping, unit, first, std::min(at_once, frames.end - first));
+        has_added_ = frames.begin > 0;
       }
     }
   }
@@ -392,7 +461,7 @@ class Executor::Run {
     unit.continues_sum = first > 0;
     step.run([&] {
       for (Unit& part : parts) run_tasks(*task.feeder, grouping, part);
-      launch(first + count < call_.frames ? *task.partial : task.launches[0], unit);
+      launch(first + count < call_.frames_of(task.feeder->goals[0]) ? *task.partial : task.launches[0], unit);
     });
   }
 
@@ -427,6 +496,11 @@ class Executor::Run {
   Conveyor& conveyor_;
   bool dry_;
   Budget budget_;
+  /// The frames in a group.
+  std::int64_t group_ = 0;
+  /// The running total of the pass in hand, if that outlasts its bands. A band that has added to it cannot run again.
+  std::optional<kernels::Address> total_;
+  bool has_added_ = false;
 };
 
 Executor::Executor(const plan::Program& program, Gpu& gpu)
@@ -466,6 +540,7 @@ void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const 
   Conveyor conveyor(gpu_, lane,
                     {callers.value_or(lane.compute), serial, callers && traffic.down == 0, dry, call.threads});
   try {
+    const KeptShelf::Use kept(dry ? nullptr : call.kept, gpu_, lane.shelf, queued_on);
     const Storage storage(call, lane.surfaces);
     Run(*this, lane, storage, conveyor, budget, dry).all_passes();
     const bool unfinished = conveyor.finish();

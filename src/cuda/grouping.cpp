@@ -24,13 +24,6 @@ constexpr std::int64_t group_bytes = 4 << 20;
 /// Larger than any image.
 constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
 
-Rect hull(const Rect& a, const Rect& b) {
-  if (a.width == 0) return b;
-  const std::int64_t x = std::min(a.x, b.x);
-  const std::int64_t y = std::min(a.y, b.y);
-  return {x, y, std::max(a.x + a.width, b.x + b.width) - x, std::max(a.y + a.height, b.y + b.height) - y};
-}
-
 plan::BoxList slice(const plan::BoxList& list, std::int64_t first, std::int64_t count) {
   return {list.data + first * list.stride, list.stride, count, list.first_patch + first, list.memory};
 }
@@ -64,12 +57,12 @@ Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
   load.device_bytes = load.up + load.down;
   for (const ValueId id : pass.temporaries) load.device_bytes += storage_.bytes(id, frame);
   for (const Task& task : pass.tasks) {
-    const Load fed = task.feeder ? load_of(*task.feeder, 0) : Load{};
+    const Load fed = task.feeder ? load_of(*task.feeder, frames_.begin) : Load{};
+    const std::int64_t frames = task.feeder ? frames_into(task).count() : 0;
     load.largest_copy = std::max(load.largest_copy, fed.largest_copy);
-    load.up += fed.up * call_.frames;
+    load.up += fed.up * frames;
     load.device_bytes += fed.device_bytes;
-    if (task.work_sample_bytes == 0 || (task.feeder && fed.device_bytes == 0 && call_.frames <= kernels::max_parts))
-      continue;
+    if (task.work_sample_bytes == 0 || (task.feeder && fed.device_bytes == 0 && frames <= kernels::max_parts)) continue;
     load.device_bytes +=
         storage_.bytes(task.stage, frame) / size_of(storage_.value(task.stage).element.type) * task.work_sample_bytes;
   }
@@ -81,7 +74,7 @@ std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip
   // With a strip height given, a few instances each go in bands, and many in a few groups.
   constexpr std::int64_t tuned_groups = 8;
   const std::int64_t most = call_.program->tuning.strip_rows > 0
-                                ? std::min(ceil_div(call_.instances(pass_.goals[0]), tuned_groups), budget_.instances)
+                                ? std::min(ceil_div(instances().count(), tuned_groups), budget_.instances)
                                 : budget_.instances;
   Load load = load_of(pass_, frame);
   for (const Pass& emission : pass_.emissions) {
@@ -123,7 +116,7 @@ BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
 }
 
 std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const {
-  const Load load = load_of(*task.feeder, 0);
+  const Load load = load_of(*task.feeder, frames_.begin);
   const std::int64_t bands = ceil_div(unit.size(task.stage).height, unit.rows_of(task.stage).count());
   const auto fitting = [&](std::int64_t budget, std::int64_t bytes) {
     return bytes == 0 ? kernels::max_parts : budget / ceil_div(bytes, bands);
@@ -141,7 +134,12 @@ bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t 
            next.memory == start.memory &&
            next.data - start.data == (storage_.surface(stored.id, first + 1).data - start.data) * (frame - first);
   };
-  return std::ranges::all_of(pass.reads, continues) && std::ranges::all_of(pass.writes, continues) &&
+  // One launch has one offset for each crop.
+  const auto same_place = [&](ValueId id) {
+    return call_.size(id, frame) == call_.size(id, first) && call_.cut_at(id, frame) == call_.cut_at(id, first);
+  };
+  return (call_.places.empty() || std::ranges::all_of(pass.values, same_place)) &&
+         std::ranges::all_of(pass.reads, continues) && std::ranges::all_of(pass.writes, continues) &&
          std::ranges::all_of(pass.emissions, [&](const Pass& each) { return continues_run(each, first, frame); });
 }
 
@@ -151,8 +149,8 @@ void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
   unit.frame = pass_.scope == Scope::frame ? unit.first_instance : 0;
   if (pass_.scope == Scope::patch) return take_patches(unit, spare);
   if (pass_.scope == Scope::call) return;
-  const std::int64_t most =
-      std::min(instances_that_fit(unit.frame, std::min(budget_.strip_bytes, group_bytes)), call_.frames - unit.frame);
+  const std::int64_t most = std::min(instances_that_fit(unit.frame, std::min(budget_.strip_bytes, group_bytes)),
+                                     instances().end - unit.frame);
   while (unit.instances < most && continues_run(pass_, unit.frame, unit.frame + unit.instances)) ++unit.instances;
 }
 
@@ -191,7 +189,7 @@ void Grouping::take_patches(Unit& unit, std::span<Unit> spare) {
   unit.frame = call_.frame_of(unit.first_instance);
   // Each group uploads its window again, so its results may be as large as that.
   const std::int64_t strip_bytes = std::max(budget_.strip_bytes, window_bytes(everything, unit.frame));
-  const std::int64_t end = std::min(unit.first_instance + instances_that_fit(unit.frame, strip_bytes), call_.patches);
+  const std::int64_t end = std::min(unit.first_instance + instances_that_fit(unit.frame, strip_bytes), instances().end);
   const auto is_per_frame = [&](const Pass::Stored& read) { return storage_.value(read.id).scope == Scope::frame; };
   const std::size_t most_parts = std::ranges::any_of(pass_.reads, is_per_frame) ? 1 : spare.size();
 

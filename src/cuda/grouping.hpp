@@ -59,9 +59,14 @@ struct BandHeights {
 
 class Grouping {
  public:
-  /// It sees later changes to `budget`.
-  Grouping(const Pass& pass, const Storage& storage, const Budget& budget)
-      : pass_(pass), storage_(storage), call_(storage.call()), budget_(budget) {}
+  /// For the pass's share of `frames`. It sees later changes to `budget`.
+  Grouping(const Pass& pass, Range frames, const Storage& storage, const Budget& budget)
+      : pass_(pass), frames_(frames), storage_(storage), call_(storage.call()), budget_(budget) {}
+
+  /// The frames or patches that the pass computes.
+  Range instances() const { return call_.instances_in(pass_.goals[0], frames_); }
+  /// The frames that the frame reduction `task` adds up.
+  Range frames_into(const Task& task) const { return call_.instances_in(task.feeder->goals[0], frames_); }
 
   /// Sets `frame`, `instances` and `parts` of the group that starts at `unit.first_instance`. The parts come from
   /// `spare`, with their `frame`, `boxes` and `window`.
@@ -89,6 +94,7 @@ class Grouping {
   bool moves_boxes_singly(std::int64_t frame);
 
   const Pass& pass_;
+  Range frames_;
   const Storage& storage_;
   const plan::Call& call_;
   const Budget& budget_;

@@ -30,6 +30,21 @@ std::byte* Shelf::add(Block block, const void* borrower) {
   return entries_.emplace_back(Entry{std::move(block), borrower}).block.data();
 }
 
+std::byte* Shelf::lent_to(const void* borrower) const {
+  const auto entry = std::ranges::find(entries_, borrower, &Entry::borrower);
+  return entry != entries_.end() ? entry->block.data() : nullptr;
+}
+
+Block Shelf::take_last() {
+  Block block = std::move(entries_.back().block);
+  entries_.pop_back();
+  return block;
+}
+
+void Shelf::give_back_all() {
+  for (Entry& entry : entries_) entry.borrower = nullptr;
+}
+
 void Shelf::give_back(const void* borrower) {
   for (Entry& entry : entries_) {
     if (entry.borrower == borrower) entry.borrower = nullptr;

@@ -21,7 +21,12 @@ class Shelf {
   /// Null if no free block suits.
   std::byte* lend(std::int64_t bytes, const void* borrower);
   std::byte* add(Block block, const void* borrower);
+  /// The block that `borrower` has, or null.
+  std::byte* lent_to(const void* borrower) const;
   void give_back(const void* borrower);
+  void give_back_all();
+  /// Takes a block off the shelf for good.
+  Block take_last();
   /// Returns the free blocks to their pool; the stream must be idle.
   void drop_free();
   void clear() { entries_.clear(); }
@@ -73,7 +78,11 @@ struct Lane {
   Block notepad;
   std::int64_t notepad_used = 0;
   /// Temporaries that did not fit on the device.
-  std::vector<Block> spilled;
+  struct Spilled {
+    plan::ValueId id;
+    Block block;
+  };
+  std::vector<Spilled> spilled;
 
   Unit unit;
   std::vector<Unit> parts = std::vector<Unit>(kernels::max_parts);

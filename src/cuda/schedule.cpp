@@ -14,7 +14,7 @@ using plan::ValueId;
 constexpr int plain_level = 50;
 
 /// Whether all of the stages before `regions` fit in its kernel.
-bool fits_one_kernel(const ScheduleDraft& draft, const plan::Segment& feeder) {
+bool fits_one_kernel(const ScheduleDraft& draft, const plan::Pass& feeder) {
   std::ptrdiff_t leaves = 1;
   for (const plan::Step& step : feeder.steps) {
     if (draft.uses[static_cast<std::size_t>(step.value)] > 1) return false;
@@ -27,8 +27,8 @@ void put_in_order(const plan::Program& program, Pass& pass) {
   std::ranges::sort(pass.values, std::greater());
   for (const ValueId id : pass.values) pass.halo += program[id].stage->halo.height() - 1;
   // A band is run again if a task finds no memory, so those that add to a total come after all that ask for some.
-  std::ranges::stable_partition(
-      pass.tasks, [&](const Task& task) { return !waits_for_whole_image(program[task.stage].stage->kind); });
+  std::ranges::stable_partition(pass.tasks,
+                                [&](const Task& task) { return !program[task.stage].stage->needs_whole_image(); });
   for (Task& task : pass.tasks) {
     if (!task.feeder) continue;
     put_in_order(program, *task.feeder);
@@ -36,11 +36,11 @@ void put_in_order(const plan::Program& program, Pass& pass) {
   }
 }
 
-/// The stored values of `segment` that are each one channel of the same image, in order, if `first` is the first.
-std::vector<ValueId> planes_from(const ScheduleDraft& draft, const plan::Segment& segment, ValueId first) {
+/// The stored values of `planned` that are each one channel of the same image, in order, if `first` is the first.
+std::vector<ValueId> planes_from(const ScheduleDraft& draft, const plan::Pass& planned, ValueId first) {
   const ValueId whole = draft.program[first].inputs[0];
   std::vector<ValueId> planes;
-  for (const plan::Step& step : segment.steps) {
+  for (const plan::Step& step : planned.steps) {
     const plan::Value& value = draft.program[step.value];
     const auto* pick = value.stage->as<ops::PickChannel>();
     if (step.value < first || pick == nullptr || value.inputs[0] != whole || !value.stored) continue;
@@ -51,30 +51,33 @@ std::vector<ValueId> planes_from(const ScheduleDraft& draft, const plan::Segment
   return planes;
 }
 
-void add_pass(ScheduleDraft& draft, const plan::Segment& segment);
+void add_pass(ScheduleDraft& draft, const plan::Pass& planned, std::optional<int> loop);
 
-/// A feeder that does not fit the kernel of its `regions` becomes a pass of its own, on whole frames.
-void add_unfit_feeders(ScheduleDraft& draft, const plan::Segment& segment) {
-  for (const plan::Step& step : segment.steps) {
+/// A feeder that does not fit the kernel of its `regions` becomes a pass of its own, on whole frames. It needs to be in
+/// a loop with its reader, and gets a new one if that has none.
+void add_unfit_feeders(ScheduleDraft& draft, const plan::Pass& planned, std::optional<int>& loop) {
+  for (const plan::Step& step : planned.steps) {
     if (!step.feeder) continue;
-    if (draft.program[step.value].stage->kind != graph::StageKind::patch_gather) {
-      add_unfit_feeders(draft, *step.feeder);
+    if (draft.program[step.value].stage->footprint != graph::Footprint::box) {
+      add_unfit_feeders(draft, *step.feeder, loop);
     } else if (!fits_one_kernel(draft, *step.feeder)) {
       draft.stored[static_cast<std::size_t>(step.feeder->steps.back().value)] = true;
-      add_pass(draft, *step.feeder);
+      loop = loop.value_or(-1 - step.value);
+      add_pass(draft, *step.feeder, loop);
     }
   }
 }
 
-void add_pass(ScheduleDraft& draft, const plan::Segment& segment) {
-  add_unfit_feeders(draft, segment);
+void add_pass(ScheduleDraft& draft, const plan::Pass& planned, std::optional<int> loop) {
+  add_unfit_feeders(draft, planned, loop);
   Pass& pass = draft.schedule.passes.emplace_back();
-  pass.scope = segment.scope;
-  pass.domain = draft.program.domain(segment.steps.back().value);
-  for (const plan::Step& step : segment.steps) {
+  pass.loop = loop;
+  pass.scope = planned.scope;
+  pass.domain = draft.program.domain(planned.steps.back().value);
+  for (const plan::Step& step : planned.steps) {
     if (!draft.stored[static_cast<std::size_t>(step.value)]) continue;
     pass.goals.push_back(step.value);
-    if (const std::vector<ValueId> planes = planes_from(draft, segment, step.value); !planes.empty()) {
+    if (const std::vector<ValueId> planes = planes_from(draft, planned, step.value); !planes.empty()) {
       TaskBuilder::materialise_planes(draft, pass, planes);
     }
     TaskBuilder::materialise(draft, pass, step.value);
@@ -97,7 +100,7 @@ Schedule make_schedule(const plan::Program& program, int capability) {
     draft.stored.push_back(value.stored);
     for (const ValueId input : value.inputs) ++draft.uses[static_cast<std::size_t>(input)];
   }
-  for (const plan::Segment& segment : program.segments) add_pass(draft, segment);
+  for (const plan::Pass& planned : program.passes) add_pass(draft, planned, planned.loop);
   return std::move(draft.schedule);
 }
 

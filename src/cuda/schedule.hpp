@@ -67,6 +67,8 @@ struct Pass {
   };
 
   Scope scope = Scope::call;
+  /// As in plan::Pass, but a temporary may outlast a loop that the plan does not have.
+  std::optional<int> loop;
   /// All that it computes, in falling order, and those of them that decide which rows it must.
   std::vector<plan::ValueId> values;
   std::vector<plan::ValueId> goals;

@@ -8,7 +8,7 @@
 namespace pixlane::gpu {
 namespace {
 
-using graph::StageKind;
+using graph::Footprint;
 using plan::ValueId;
 
 /// Older cards need more registers for the same code, and would spill under the caps that suit newer ones.
@@ -26,8 +26,8 @@ const Family& family_of(const plan::Value& value) {
 }
 
 bool is_gather(const plan::Value& value) {
-  const StageKind kind = value.stage->kind;
-  return kind == StageKind::gather || kind == StageKind::patch_gather || kind == StageKind::lookup;
+  const graph::Stage& stage = *value.stage;
+  return stage.footprint == Footprint::rows || stage.footprint == Footprint::box || stage.whole_input;
 }
 
 kernels::Tiling tiling_of(Rows rows, std::int64_t samples, int width, int height, int step) {
@@ -93,7 +93,7 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
   }
   if (!draft.stored[index]) {
     pass.temporaries.push_back(id);
-  } else if (!waits_for_whole_image(builder[id].stage->kind)) {
+  } else if (!builder[id].stage->needs_whole_image()) {
     pass.writes.push_back({id, true});
   }
   pass.tasks.push_back(std::move(builder.task_));
@@ -183,18 +183,18 @@ Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
 }
 
 Recipe TaskBuilder::fed_source(ValueId stage) {
-  const StageKind kind = (*this)[stage].stage->kind;
+  const graph::Stage& fed_stage = *(*this)[stage].stage;
   const Leaves leaves = leaves_;
   Pass* const pass = pass_;
-  leaves_ = kind == StageKind::patch_gather ? Leaves::windows : Leaves::scattered;
-  if (kind == StageKind::patch_gather) pass_->gathers.push_back(stage);
-  if (kind == StageKind::frame_reduction) {
+  leaves_ = fed_stage.footprint == Footprint::box ? Leaves::windows : Leaves::scattered;
+  if (fed_stage.footprint == Footprint::box) pass_->gathers.push_back(stage);
+  if (fed_stage.merge == graph::Merge::frames) {
     leaves_ = Leaves::frames;
     task_.feeder = std::make_unique<Pass>();
     task_.feeder->goals = (*this)[stage].inputs;
     pass_ = task_.feeder.get();
   }
-  Recipe fed = source((*this)[stage].inputs[(*this)[stage].stage->whole_input]);
+  Recipe fed = source((*this)[stage].inputs[fed_stage.whole_input.value_or(0)]);
   leaves_ = leaves;
   pass_ = pass;
   return fed;

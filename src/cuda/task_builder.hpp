@@ -104,7 +104,7 @@ class TaskBuilder {
   Launch launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once = 0);
   void mark_rare(const Launch& launch) { draft_.schedule.kernels[launch.kernel].rare = true; }
 
-  /// Covers the stage's rows with tiles of `width` samples; its input's, for an image_reduction.
+  /// Covers the stage's rows with tiles of `width` samples; its input's, for a summary.
   Tiler tiles(int width, int height) const;
   /// The same for a kernel that stores packs of its `shared_result`; see kernels/output.cuh.
   Tiler result_tiles(int width, int height) const;

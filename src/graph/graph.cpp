@@ -12,7 +12,7 @@ namespace {
 /// Everything that decides what an entry computes.
 auto identity(const Graph::Entry& entry) {
   const NodeData& node = *entry.node;
-  return std::tie(entry.inputs, node.op, node.input_index, node.constant, node.arguments);
+  return std::tie(entry.inputs, node.op, node.input_index, node.constant, node.arguments, node.stage);
 }
 
 class Flattener {
@@ -51,14 +51,13 @@ Graph::Graph(std::vector<Node> outputs) : output_nodes_(std::move(outputs)) {
   }
   for (const Entry& entry : entries_) {
     input_count_ = std::max(input_count_, entry.node->input_index + 1);
+    if (const Operator* op = entry.node->op) {
+      takes_boxes_ |= op->takes_boxes;
+      reduces_frames_ |= op->reduces_frames();
+    }
     for (const int input : entry.inputs) ++entries_[static_cast<std::size_t>(input)].uses;
   }
   for (const int output : outputs_) ++entries_[static_cast<std::size_t>(output)].uses;
-}
-
-bool Graph::has(StageKind kind) const {
-  return std::ranges::any_of(entries_,
-                             [&](const Entry& e) { return e.node->op != nullptr && e.node->op->kind == kind; });
 }
 
 bool Graph::operator==(const Graph& other) const {

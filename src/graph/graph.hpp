@@ -25,7 +25,8 @@ class Graph {
   const std::vector<int>& outputs() const { return outputs_; }
   const std::vector<Node>& output_nodes() const { return output_nodes_; }
   int input_count() const { return input_count_; }
-  bool has(StageKind kind) const;
+  bool takes_boxes() const { return takes_boxes_; }
+  bool reduces_frames() const { return reduces_frames_; }
 
   bool operator==(const Graph& other) const;
 
@@ -34,6 +35,8 @@ class Graph {
   std::vector<Entry> entries_;
   std::vector<int> outputs_;
   int input_count_ = 0;
+  bool takes_boxes_ = false;
+  bool reduces_frames_ = false;
 };
 
 }  // namespace pixlane::graph

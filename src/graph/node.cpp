@@ -164,6 +164,16 @@ Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedAr
   return Node(std::move(node));
 }
 
+Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, std::string label) {
+  static const auto* const op = new Operator{.info = {.name = "stage"}};
+  auto node = std::make_shared<NodeData>();
+  node->op = op;
+  node->inputs = std::move(inputs);
+  node->stage = std::move(stage);
+  node->label = std::move(label);
+  return Node(std::move(node));
+}
+
 }  // namespace graph
 
 Node input(int index) {

@@ -32,7 +32,6 @@ class Expansion {
   using Value = int;
 
   virtual Element element(Value value) const = 0;
-  /// The stage must have its `kind`.
   virtual Value add(std::shared_ptr<Stage> stage, std::vector<Value> inputs) = 0;
   /// Applies the operator, arguments and numbers of `call` to `images`, in place of its own.
   virtual Value apply(const Node& call, std::vector<Value> images) = 0;
@@ -41,15 +40,19 @@ class Expansion {
   ~Expansion() = default;
 };
 
+/// What an operator makes of the frames of a batch.
+enum class OverFrames : std::uint8_t { each, sum, mean };
+
 struct Operator {
   OperatorInfo info{};
-  /// Of the stage that `resolve` makes.
-  StageKind kind = StageKind::pointwise;
+  /// These two must be known before any types are, and so are not left to its stage.
+  OverFrames over_frames = OverFrames::each;
+  bool takes_boxes = false;
   /// Whether it takes arrays, such as histograms, as well as images.
   bool takes_arrays = false;
   /// Refuses arguments that are wrong together, or in ways that the parameters' ranges don't express. May be null.
   void (*check)(const NodeData& node) = nullptr;
-  /// Makes the stage, apart from its `kind`. Null means that the input passes through.
+  /// Makes the stage. Null means that the input passes through.
   std::shared_ptr<Stage> (*resolve)(const NodeData& node, const Operands& in) = nullptr;
   /// In place of `resolve`: adds any number of stages, and gives the result.
   Expansion::Value (*expand)(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) = nullptr;
@@ -59,6 +62,8 @@ struct Operator {
   bool has_spare_rows = false;
   /// How the result is allocated. Only an output may be planar.
   Layout layout = Layout::interleaved;
+
+  bool reduces_frames() const { return over_frames != OverFrames::each; }
 };
 
 struct NodeData {
@@ -71,6 +76,9 @@ struct NodeData {
   std::optional<double> constant;
   /// The operators on the longest path from an input.
   int depth = 0;
+  /// For a `stage_node`.
+  std::shared_ptr<const Stage> stage;
+  std::string label;
 
   const Argument& argument(std::string_view name) const;
   bool has(std::string_view name) const { return argument(name).index() != 0; }
@@ -100,6 +108,9 @@ Argument checked_argument(const OperatorInfo& info, const ParameterInfo& paramet
 
 /// Throws ArgumentError for anything that the description does not allow.
 Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments);
+
+/// Applies a stage that has been made for the types of `inputs`. Pipeline text cannot name it; messages use `label`.
+Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, std::string label);
 
 /// The same operator and arguments on other inputs, which are numbers where its own are and no deeper.
 inline Node with_inputs(NodeData node, std::vector<Node> inputs) {

@@ -39,4 +39,13 @@ Rows Stage::input_rows(Rows rows, Size input) const {
   return border_rows({rows.begin - halo.top, rows.end + halo.bottom}, input.height, halo.border);
 }
 
+Rect Stage::input_tile(const Rect& rect, Size input) const {
+  // A mirrored border turns pixels on one side into pixels on the other, so both sides count as the longer.
+  const auto widened = [](Range range, int reach, std::int64_t length) {
+    return Range{std::max<std::int64_t>(range.begin - reach, 0), std::min(range.end + reach, length)};
+  };
+  return rect_from(widened(row_range(rect), std::max(halo.top, halo.bottom), input.height),
+                   widened(column_range(rect), std::max(halo.left, halo.right), input.width));
+}
+
 }  // namespace pixlane::graph

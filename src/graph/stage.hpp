@@ -2,64 +2,36 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <pixlane/batch.hpp>
 #include <pixlane/operators.hpp>
 #include <pixlane/spec.hpp>
 #include <string>
 
 #include "core/geometry.hpp"
+#include "graph/element.hpp"
+#include "graph/merger.hpp"
 
 namespace pixlane::graph {
 
-/// Which of a value's height, width and channels its spec shows. The others are always 1.
-enum class Axes : std::uint8_t {
-  all,
-  rows,    ///< Height and channels.
-  single,  ///< Channels: one pixel, which the operators of two operands spread over an image.
+/// Which pixels of an input an output pixel reads.
+enum class Footprint : std::uint8_t {
+  pixel,     ///< The one at its own place.
+  halo,      ///< Those in the halo around its own place.
+  cell,      ///< A cell of the stage's `period`, and the halo around that.
+  rows,      ///< Any in some rows, which move down as the output's do.
+  box,       ///< Those in a box. The output has a patch for each box.
+  anywhere,  ///< Any, so the input must be whole in memory.
 };
 
-/// A value without its size. Back ends see every value as height x width x `channels` interleaved samples.
-struct Element {
-  Kind kind = Kind::image;
-  Type type = u8;
-  Format format = Format::gray;
-  int channels = 1;
-  Axes axes = Axes::all;
-  /// For a plane of an encoded input: each of its own pixels stands for this many of the image's, across and down.
-  /// Only pointwise stages read it.
-  std::uint8_t across = 1;
-  std::uint8_t down = 1;
-
-  int pixel_bytes() const { return channels * size_of(type); }
-  Element with_type(Type other) const {
-    Element changed = *this;
-    changed.type = other;
-    return changed;
-  }
-  bool operator==(const Element&) const = default;
+/// How the partial results of a stage that has run on pieces of its input make up its result.
+enum class Merge : std::uint8_t {
+  none,     ///< Each piece of the output is final.
+  frames,   ///< The frames of a batch add up to one value.
+  summary,  ///< The pieces of an image add up to a small value with a size of its own, such as a histogram.
+  links,    ///< A pixel depends on all that it is connected to, in any piece.
 };
-
-/// One such value. An image gets the `layout`.
-Spec spec_of(const Element& element, Size size, Layout layout = Layout::interleaved);
-
-/// All that the planner knows of an operator.
-enum class StageKind : std::uint8_t {
-  pointwise,        ///< Each pixel comes from the same pixel of every input.
-  neighbourhood,    ///< Each pixel comes from the halo around it.
-  gather,           ///< The output has a size of its own, and its rows come from the input's in order.
-  patch_gather,     ///< Makes a patch for each box.
-  frame_reduction,  ///< Makes one value from all frames.
-  pixel_reduction,  ///< Each output pixel sums up a block of the input, and the halo around it.
-  whole_image,      ///< Takes its input row by row with a halo, but has no output until it has seen all of it.
-  image_reduction,  ///< The same, with an output that has a size of its own.
-  /// Reads its `whole_input` anywhere, from memory, and the same pixel of its other inputs. The output has the size of
-  /// those if there are any, and else a size of its own.
-  lookup,
-};
-
-constexpr bool waits_for_whole_image(StageKind kind) {
-  return kind == StageKind::whole_image || kind == StageKind::image_reduction;
-}
 
 /// The pixels on each side that a stage reads, and what they are beyond the image's edge.
 struct Halo {
@@ -80,27 +52,52 @@ std::int64_t border_index(std::int64_t index, std::int64_t length, Border border
 /// The rows of an image of `height` that stand for `rows`, which may reach past its edges.
 Rows border_rows(Rows rows, std::int64_t height, Border border);
 
-/// Each operator family derives a type that holds what its kernels need; back ends find kernels by that type.
+/// Each operator family derives a type that holds what its kernels need; back ends find kernels by that type. The
+/// planner and the executors know only the properties here.
 struct Stage {
-  StageKind kind = StageKind::pointwise;
-  Element output;
-  Halo halo;
-  /// The cost of one output sample (one input sample, for a reduction) in 8-bit multiply-adds, for estimates.
-  double work = 1;
-  /// For a lookup, an index into its inputs.
-  std::size_t whole_input = 0;
-
+  explicit Stage(Footprint reads = Footprint::pixel, Merge merges = Merge::none) : footprint(reads), merge(merges) {}
   virtual ~Stage() = default;
 
-  bool reads_whole(std::size_t input) const { return kind == StageKind::lookup && input == whole_input; }
+  Element output;
+  /// Of each input but the `whole_input`.
+  Footprint footprint;
+  /// The input that it reads anywhere. The output has the size of the others, or a size of its own if there are none.
+  std::optional<std::size_t> whole_input;
+  Halo halo;
+  /// Its work repeats every this many input pixels, as on a Bayer pattern, so a tile must start at a multiple of it.
+  Size period{1, 1};
+  /// Set if the output is a rectangle of the input: that rectangle's first pixel.
+  std::optional<Point> cut_at;
+  Merge merge;
+  /// The cost of one output sample (one input sample, for a reduction) in 8-bit multiply-adds, for estimates.
+  double work = 1;
+
+  Footprint footprint_of(std::size_t input) const { return reads_whole(input) ? Footprint::anywhere : footprint; }
+  bool reads_whole(std::size_t input) const { return input == whole_input; }
+  bool is_pointwise() const { return footprint == Footprint::pixel && !whole_input && merge == Merge::none; }
+  /// Whether it takes its input row by row, but has no output until it has seen all of it.
+  bool needs_whole_image() const { return merge == Merge::summary || merge == Merge::links; }
+  /// Whether its pixels are at other places than those of the inputs that come to it in order.
+  bool resamples() const { return footprint != Footprint::pixel && footprint != Footprint::halo; }
+  /// Whether the output has the size of this input.
+  bool keeps_size(std::size_t input) const { return !resamples() && merge != Merge::summary && !reads_whole(input); }
+
   /// The shape rule. All inputs of a stage have one size, but for one that it reads whole beside others.
   virtual Size output_size(Size input) const { return input; }
   /// Empty if the stage takes a first input of this size, else why not.
   virtual std::string refuse_size(Size /*input*/) const { return {}; }
-  /// The footprint: the input rows that the non-empty `rows` of the output need.
-  virtual Rows input_rows(Rows rows, Size input) const;
   /// Null if the stage accepts `box`, else why not. A null `box` stands for boxes that the host cannot read.
   virtual const char* refuse_box(const Box* /*box*/) const { return nullptr; }
+
+  /// The input rows that the non-empty `rows` of the output need. With `cut_at`, the caller adds that.
+  virtual Rows input_rows(Rows rows, Size input) const;
+  /// Whether it may be given a tile of its input as if that were the image. That is so unless its arithmetic depends
+  /// on the image's size or on a pixel's position, as that of a resize does.
+  virtual bool runs_on_tiles() const { return !resamples() && !needs_whole_image(); }
+  /// For such a stage, the tile of the input that gives `rect` of the output.
+  virtual Rect input_tile(const Rect& rect, Size input) const;
+  /// For a stage that `needs_whole_image`: how it runs on pieces of the image instead. Null if it cannot.
+  virtual std::unique_ptr<Merger> merger() const { return nullptr; }
 
   template <class Derived>
   const Derived* as() const {

@@ -50,7 +50,6 @@ Family blocks_family() {
                                     .default_value = 0.2,
                                     .min = 0,
                                     .max = 1}}},
-           .kind = graph::StageKind::gather,
            .takes_arrays = true,
            .resolve = resolve_blocks}};
 }

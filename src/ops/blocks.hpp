@@ -5,11 +5,13 @@
 
 namespace pixlane::ops {
 
-/// A gather. A block's values are those of its cells, row by row. Its *scale* is `1 / sqrt(total + epsilon_squared)`,
+/// A block's values are those of its cells, row by row. Its *scale* is `1 / sqrt(total + epsilon_squared)`,
 /// where value `i` goes into sum `i % 4` by `fma(v, v, sum)`, and the total is `(sum0 + sum1) + (sum2 + sum3)`. Each
 /// value is multiplied by the scale, becomes `clip` if it is then greater, and is multiplied by the scale of those
 /// results.
 struct NormalizeBlocks : graph::Stage {
+  NormalizeBlocks() : Stage(graph::Footprint::rows) {}
+
   static constexpr float epsilon_squared = 1e-10F;
 
   int size = 2;

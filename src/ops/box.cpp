@@ -47,7 +47,6 @@ Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& step
   const std::shared_ptr<graph::Stage> mean = is_box_mean
                                                  ? mean_over(node, input, {size, size})
                                                  : float_gaussian(node, input, size, FloatSeparable::Order::centred);
-  mean->kind = graph::StageKind::neighbourhood;
 
   auto stage = std::make_shared<Exceeds>();
   stage->output = input.with_type(u8);
@@ -109,7 +108,6 @@ Family box_family() {
                 .details = box_details,
                 .example = "box(15)",
                 .parameters = std::move(box_parameters)},
-       .kind = graph::StageKind::neighbourhood,
        .resolve = resolve_box},
       {.info = {.name = "adaptive_threshold",
                 .summary = "u8 255 where a sample is greater than the mean around it less an offset, else 0.",

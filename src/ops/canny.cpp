@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/samples.hpp"
+#include "ops/linking.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -30,6 +31,28 @@ std::shared_ptr<graph::Stage> resolve_canny(const graph::NodeData& node, const g
   return stage;
 }
 
+/// Each piece gets 1 at its weak pixels and 2 at its strong ones. An edge is a component that has a strong one.
+class CannyMerger final : public LinkingMerger {
+ public:
+  explicit CannyMerger(Canny stage) : LinkingMerger(true), stage_(std::move(stage)) {}
+
+  std::pair<Node, graph::Element> prepare(const Node& input, const graph::Element& /*element*/) const override {
+    const auto above = [&](double level) {
+      auto unlinked = std::make_shared<Canny>(stage_);
+      unlinked->low = unlinked->high = level;
+      return minimum(graph::stage_node(unlinked, {input}, "canny"), 1);
+    };
+    return {add(above(stage_.low), above(stage_.high)), stage_.output};
+  }
+
+ private:
+  std::uint32_t value_of(const Component& component, std::size_t /*number*/) const override {
+    return component.greatest > 1 ? 255 : 0;
+  }
+
+  Canny stage_;
+};
+
 constexpr std::string_view canny_details =
     R"(Takes one channel and gives `u8` 0 or 255. It does no smoothing of its own. On `u8` these are the bytes of OpenCV's `Canny`.
 
@@ -45,6 +68,8 @@ Thresholds are in the units of the image's own unscaled gradient. For `f32`, the
 
 }  // namespace
 
+std::unique_ptr<graph::Merger> Canny::merger() const { return std::make_unique<CannyMerger>(*this); }
+
 Family canny_family() {
   return {{.info = {.name = "canny",
                     .summary = "Thin, linked edges.",
@@ -54,7 +79,6 @@ Family canny_family() {
                         {{.name = "low", .help = "An edge goes on above this gradient.", .required = true, .min = 0},
                          {.name = "high", .help = "An edge starts above this gradient.", .required = true, .min = 0},
                          norm_parameter("l1")}},
-           .kind = graph::StageKind::whole_image,
            .resolve = resolve_canny}};
 }
 

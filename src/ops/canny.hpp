@@ -13,6 +13,8 @@ namespace pixlane::ops {
 /// |dx|`, `y = 32768 * |dy|`, and the steep test is `y > fma(65536, |dx|, t)`. Signs are the same if `(dx < 0) == (dy <
 /// 0)`.
 struct Canny : graph::Stage {
+  Canny() : Stage(graph::Footprint::halo, graph::Merge::links) {}
+
   /// tan(22.5 degrees) x 32768.
   static constexpr int tan22 = 13573;
 
@@ -21,6 +23,10 @@ struct Canny : graph::Stage {
   /// greatest `m` of the type.
   double low = 0;
   double high = 0;
+
+  /// With equal thresholds nothing is linked.
+  bool runs_on_tiles() const override { return low == high; }
+  std::unique_ptr<graph::Merger> merger() const override;
 };
 
 }  // namespace pixlane::ops

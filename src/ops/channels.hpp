@@ -24,9 +24,11 @@ struct PickChannel : graph::Stage {
 /// Makes a pixel from 2 to 4 one-channel inputs.
 struct Interleave : graph::Stage {};
 
-/// A lookup that gives the one pixel of its second input all over an image of the size of its first. One channel
+/// Gives the one pixel of its second input all over an image of the size of its first. One channel
 /// stands for all.
-struct Spread : graph::Stage {};
+struct Spread : graph::Stage {
+  Spread() : Stage(graph::Footprint::pixel) { whole_input = 1; }
+};
 
 /// The input, bit for bit.
 struct Copy : graph::Stage {};

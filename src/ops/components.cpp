@@ -1,8 +1,10 @@
 #include "ops/components.hpp"
 
+#include <array>
 #include <pixlane/operators/measure.hpp>
 
 #include "core/fail.hpp"
+#include "ops/linking.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -22,17 +24,45 @@ void check_components(const NodeData& node) {
   }
 }
 
+template <graph::Merge Merges>
 std::shared_ptr<graph::Stage> resolve_components(const NodeData& node, const graph::Operands& in) {
   require_one_channel(node, in[0]);
-  auto stage = std::make_shared<Components>();
+  auto stage = std::make_shared<Components>(Merges);
   stage->joins_diagonals = node.integer("connectivity") == 8;
   stage->work = 40;
   stage->output = {.type = u32};
-  if (node.op->kind == graph::StageKind::whole_image) return stage;
+  if (!stage->makes_table()) return stage;
   stage->output = {Kind::table, f64, Format::unspecified, Components::columns, graph::Axes::rows};
   if (node.has("limit")) stage->limit = node.integer("limit");
   return stage;
 }
+
+class ComponentsMerger final : public LinkingMerger {
+ public:
+  explicit ComponentsMerger(Components stage) : LinkingMerger(stage.joins_diagonals), stage_(std::move(stage)) {}
+
+  Image result(const graph::Partial& total, Size image) const override {
+    const std::vector<Component> components = join(total).components;
+    check_table_room(std::ssize(components), stage_.table_rows(image));
+    Image table(Spec::table(std::ssize(components), Components::columns, f64));
+    for (std::int64_t row = 0; const Component& each : components) {
+      const auto area = static_cast<double>(each.area);
+      const auto& [x, y, width, height] = each.box;
+      std::ranges::copy(std::array{area, static_cast<double>(x), static_cast<double>(y), static_cast<double>(width),
+                                   static_cast<double>(height), static_cast<double>(each.sum_x) / area,
+                                   static_cast<double>(each.sum_y) / area},
+                        table.row<double>(row++));
+    }
+    return table;
+  }
+
+ private:
+  std::uint32_t value_of(const Component& /*component*/, std::size_t number) const override {
+    return static_cast<std::uint32_t>(number + 1);
+  }
+
+  Components stage_;
+};
 
 ParameterInfo connectivity_parameter() {
   return {.name = "connectivity",
@@ -68,6 +98,12 @@ std::string Components::refuse_size(Size input) const {
   return fmt::format("an image must have fewer than 2^32 pixels, and this is {}x{}", input.width, input.height);
 }
 
+std::unique_ptr<graph::Merger> Components::merger() const { return std::make_unique<ComponentsMerger>(*this); }
+
+void check_table_room(std::int64_t needed, std::int64_t rows) {
+  if (needed > rows) fail("the table needs {0} rows, and has room for {1}; give limit={0} or more", needed, rows);
+}
+
 Family components_family() {
   return {
       {.info = {.name = "components",
@@ -82,9 +118,8 @@ Family components_family() {
                                 .min = 1,
                                 .max = 1 << 30}},
                 .columns = {"area", "x", "y", "width", "height", "centroid_x", "centroid_y"}},
-       .kind = graph::StageKind::image_reduction,
        .check = check_components,
-       .resolve = resolve_components,
+       .resolve = resolve_components<graph::Merge::summary>,
        .has_spare_rows = true},
       {.info = {.name = "label",
                 .summary = "Gives each pixel the number of its connected component.",
@@ -93,9 +128,8 @@ Family components_family() {
                 .example = "gray | threshold(otsu) | label",
                 .types = {u8},
                 .parameters = {connectivity_parameter()}},
-       .kind = graph::StageKind::whole_image,
        .check = check_components,
-       .resolve = resolve_components},
+       .resolve = resolve_components<graph::Merge::links>},
   };
 }
 

@@ -81,7 +81,7 @@ graph::Operator filter_operator(OperatorInfo info, decltype(graph::Operator::res
                           type_parameter("The result's type. Default: the input's."),
                           border_parameter(),
                           border_value_parameter()});
-  return {.info = std::move(info), .kind = graph::StageKind::neighbourhood, .check = check_divisor, .resolve = resolve};
+  return {.info = std::move(info), .check = check_divisor, .resolve = resolve};
 }
 
 Node apply_filter(std::string_view name, const Node& image, std::vector<NamedArgument> arguments,

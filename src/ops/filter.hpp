@@ -11,6 +11,8 @@ namespace pixlane::ops {
 /// An exact filter on integer samples: `(sum of weight x sample + bias) / divisor`, rounded once and saturated.
 /// An `f32` result is `float(double(sum + bias) / double(divisor))`.
 struct IntegerFilter : graph::Stage {
+  IntegerFilter() : Stage(graph::Footprint::halo) {}
+
   enum class Rounding : std::uint8_t { nearest_even, down };
 
   /// Row by row. Empty if the kernel is separable and has more than 255 taps on a side.
@@ -37,12 +39,16 @@ struct FloatFinish {
 
 /// From +0, `sum = fma(weight, sample, sum)` row by row and left to right, skipping zero weights.
 struct FloatFilter : graph::Stage {
+  FloatFilter() : Stage(graph::Footprint::halo) {}
+
   std::vector<float> weights;
   FloatFinish finish;
 };
 
 /// The column pass and then the row pass, in `f32`, over the padded source.
 struct FloatSeparable : graph::Stage {
+  FloatSeparable() : Stage(graph::Footprint::halo) {}
+
   /// How one pass sums, from +0. `a` and `b` are the samples at one distance on either side of the centre `c`.
   enum class Order : std::uint8_t {
     in_order,  ///< `fma(w, sample, sum)` from first to last, skipping zero weights.

@@ -71,7 +71,7 @@ std::shared_ptr<graph::Stage> resolve_unpack(const NodeData& node, const Operand
   require_one_channel(node, in[0]);
   if (in[0].type == u16) return nullptr;
   if (!node.has("format")) fail("unpack: for rows of u8, give their format, such as unpack(Mono12p)");
-  return std::make_shared<Unpack>(parse_format(node.word("format")));
+  return std::make_shared<Unpack>(parse_format(node.word("format")), graph::Footprint::rows);
 }
 
 void check_normalize(const NodeData& node) {
@@ -141,19 +141,19 @@ numbers go with the channels in the image's own order, so put `rgb` first if it 
 
 }  // namespace
 
-Unpack::Unpack(Format packing) : format(packing) {
+Unpack::Unpack(Format packing, graph::Footprint reads) : Stage(reads), format(packing) {
   output = {.type = u16};
   work = 4;
 }
 
 Size Unpack::output_size(Size input) const {
-  if (kind == graph::StageKind::pointwise) return input;
+  if (!resamples()) return input;
   return {input.height, input.width / group_of(format, 0).bytes * group_of(format, 0).across};
 }
 
 std::string Unpack::refuse_size(Size input) const {
   const int bytes = group_of(format, 0).bytes;
-  if (kind == graph::StageKind::pointwise || input.width % bytes == 0) return {};
+  if (!resamples() || input.width % bytes == 0) return {};
   return fmt::format("a row must be a multiple of {} bytes, not {}", bytes, input.width);
 }
 
@@ -178,7 +178,6 @@ Family formats_family() {
                                 .kind = ParameterKind::choice,
                                 .help = "How rows of u8 hold the samples.",
                                 .words = {"mono10p", "mono12p", "mono10packed", "mono12packed"}}}},
-       .kind = graph::StageKind::gather,
        .resolve = resolve_unpack},
       {.info = {.name = "normalize",
                 .summary = "Floats for a network: less a mean, over a deviation.",

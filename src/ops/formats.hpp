@@ -29,9 +29,9 @@ struct YuvToRgb : graph::Stage {
 /// The Y of YUYV.
 struct YuyvLuma : graph::Stage {};
 
-/// The `u16` samples of a packed plane, as a pointwise stage; or of plain rows of bytes, as a gather.
+/// The `u16` samples of a packed plane, with Footprint::pixel; or of plain rows of bytes, with Footprint::rows.
 struct Unpack : graph::Stage {
-  explicit Unpack(Format packing);
+  Unpack(Format packing, graph::Footprint reads);
 
   Format format;
 

@@ -89,7 +89,7 @@ Family frames_family() {
                 .example = "sum_frames",
                 .inputs = {"frames"},
                 .parameters = {type_parameter("The result's type. Default: the narrowest that holds any sum.")}},
-       .kind = graph::StageKind::frame_reduction,
+       .over_frames = graph::OverFrames::sum,
        .takes_arrays = true,
        .resolve = resolve_frames<false>},
       {.info = {.name = "mean_frames",
@@ -99,7 +99,7 @@ Family frames_family() {
                 .example = "mean_frames",
                 .inputs = {"frames"},
                 .parameters = {type_parameter("The result's type: the input's, which is the default, or f32.")}},
-       .kind = graph::StageKind::frame_reduction,
+       .over_frames = graph::OverFrames::mean,
        .takes_arrays = true,
        .resolve = resolve_frames<true>},
   };

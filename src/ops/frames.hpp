@@ -12,6 +12,8 @@ namespace pixlane::ops {
 /// Integer frames add exactly, and `f32` frames add to +0 in `f64`, in order. An integer result is `sum / divisor`
 /// rounded to nearest even, and fits its type. An `f32` result is `float(double(sum) / double(divisor))`.
 struct SumFrames : graph::Stage {
+  SumFrames() : Stage(graph::Footprint::pixel, graph::Merge::frames) {}
+
   std::int64_t frames = 1;
   std::int64_t divisor = 1;  ///< 1, or `frames` for the mean.
 };

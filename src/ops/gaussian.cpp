@@ -135,7 +135,6 @@ Family gaussian_family() {
                                     .max = max_size},
                                    border_parameter(),
                                    border_value_parameter()}},
-           .kind = graph::StageKind::neighbourhood,
            .check = check_gaussian,
            .resolve = resolve_gaussian}};
 }

@@ -79,7 +79,6 @@ Family gradient_family() {
                                 .max = 7},
                                border_parameter(),
                                border_value_parameter()}},
-       .kind = graph::StageKind::neighbourhood,
        .check = check_sobel,
        .resolve = resolve_sobel},
       {.info = {.name = "magnitude",

@@ -81,7 +81,6 @@ std::vector<Morphology::Layer> layers_of(const std::vector<Places>& mask) {
 std::shared_ptr<graph::Stage> extreme(const NodeData& node, const graph::Element& input, bool dilates) {
   const std::vector<Places> mask = mask_of(node);
   auto stage = std::make_shared<Morphology>();
-  stage->kind = graph::StageKind::neighbourhood;
   stage->output = input;
   stage->dilates = dilates;
   stage->layers = layers_of(mask);
@@ -205,7 +204,6 @@ Family morphology_family() {
                                     .max = 5},
                                    border_parameter("replicate"),
                                    border_value_parameter()}},
-           .kind = graph::StageKind::neighbourhood,
            .check = check_median,
            .resolve = resolve_median}};
 }

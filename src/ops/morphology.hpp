@@ -8,10 +8,14 @@
 namespace pixlane::ops {
 
 /// The middle sample of a square halo. Floats are in the order of `minimum`, with NaN above all.
-struct Median : graph::Stage {};
+struct Median : graph::Stage {
+  Median() : Stage(graph::Footprint::halo) {}
+};
 
 /// The least or greatest sample under a mask, as `minimum` and `maximum` choose.
 struct Morphology : graph::Stage {
+  Morphology() : Stage(graph::Footprint::halo) {}
+
   /// Adjacent rows or columns of the halo.
   struct Run {
     int first;

@@ -14,17 +14,12 @@ namespace {
 using graph::Expansion;
 using graph::NodeData;
 using graph::Operands;
-using graph::StageKind;
 
 constexpr double max_margin = 1 << 20;
 
 std::shared_ptr<graph::Stage> resolve_crop(const NodeData& node, const Operands& in) {
-  auto stage = std::make_shared<Crop>();
-  stage->output = in[0];
-  stage->x = node.integer("x");
-  stage->y = node.integer("y");
-  stage->size = {node.integer("height"), node.integer("width")};
-  return stage;
+  return std::make_shared<Crop>(
+      in[0], Rect{node.integer("x"), node.integer("y"), node.integer("width"), node.integer("height")});
 }
 
 std::shared_ptr<graph::Stage> resolve_pad(const NodeData& node, const Operands& in) {
@@ -36,11 +31,8 @@ std::shared_ptr<graph::Stage> resolve_pad(const NodeData& node, const Operands& 
 }
 
 Expansion::Value add_flip(Expansion& steps, Expansion::Value image, bool x, bool y) {
-  auto stage = std::make_shared<Flip>();
-  stage->kind = y ? StageKind::lookup : StageKind::gather;
+  auto stage = std::make_shared<Flip>(x, y);
   stage->output = steps.element(image);
-  stage->x = x;
-  stage->y = y;
   stage->work = 2;
   return steps.add(stage, {image});
 }
@@ -54,7 +46,6 @@ Expansion::Value expand_turns(const NodeData& node, Expansion& steps, const std:
   const int turns = node.integer("turns") & 3;
   if (turns % 2 == 0) return turns == 0 ? in[0] : add_flip(steps, in[0], true, true);
   auto stage = std::make_shared<QuarterTurn>();
-  stage->kind = StageKind::lookup;
   stage->output = steps.element(in[0]);
   stage->clockwise = turns == 1;
   stage->work = 20;
@@ -63,9 +54,16 @@ Expansion::Value expand_turns(const NodeData& node, Expansion& steps, const std:
 
 }  // namespace
 
+Crop::Crop(const graph::Element& element, const std::optional<Rect>& rect) : Stage(graph::Footprint::rows) {
+  output = element;
+  cut_at = rect ? Point{rect->x, rect->y} : Point{};
+  if (rect) size = {rect->height, rect->width};
+}
+
 std::string Crop::refuse_size(Size input) const {
-  if (x + size.width <= input.width && y + size.height <= input.height) return {};
-  return fmt::format("the rectangle reaches to {}x{}, past the image's edge", x + size.width, y + size.height);
+  const Size end{corner().y + output_size(input).height, corner().x + output_size(input).width};
+  if (end.width <= input.width && end.height <= input.height) return {};
+  return fmt::format("the rectangle reaches to {}x{}, past the image's edge", end.width, end.height);
 }
 
 std::string Pad::refuse_size(Size input) const { return input.pixels() > 0 ? "" : "the image is empty"; }
@@ -87,14 +85,14 @@ Family move_family() {
   return {
       {.info = {.name = "crop",
                 .summary = "Cuts out a rectangle.",
-                .details = "The rectangle must lie inside the image. Only the rows that it needs are computed.",
+                .details = "The rectangle must lie inside the image. Filters, pointwise operators, flips and turns "
+                           "before it compute only the rows and columns that it needs, and a `resize` only the rows.",
                 .example = "crop(10, 20, 64, 48)",
                 .types = types,
                 .parameters = {whole_parameter("x", "The rectangle's first column.", 0, max_side),
                                whole_parameter("y", "Its first row.", 0, max_side),
                                whole_parameter("width", "Its width.", 1, max_side),
                                whole_parameter("height", "Its height.", 1, max_side)}},
-       .kind = StageKind::gather,
        .resolve = resolve_crop},
       {.info = {.name = "pad",
                 .summary = "Adds a border.",
@@ -105,7 +103,6 @@ Family move_family() {
                                margin("left", "The columns added on the left."),
                                margin("right", "The columns added on the right."), blank_border_parameter(),
                                border_value_parameter()}},
-       .kind = StageKind::gather,
        .resolve = resolve_pad},
       {.info = {.name = "flip",
                 .summary = "Mirrors the image.",
@@ -114,7 +111,6 @@ Family move_family() {
                 .example = "flip(x)",
                 .types = types,
                 .parameters = {choice_parameter("axis", "The coordinate that is reversed.", {"x", "y"}, "")}},
-       .kind = StageKind::lookup,
        .expand = expand_flip},
       {.info = {.name = "rotate90",
                 .summary = "Turns the image by quarter turns, clockwise.",
@@ -123,7 +119,6 @@ Family move_family() {
                 .example = "rotate90(-1)",
                 .types = types,
                 .parameters = {whole_parameter("turns", "How many; negative ones go counterclockwise.", -4, 4, 1)}},
-       .kind = StageKind::lookup,
        .expand = expand_turns},
   };
 }

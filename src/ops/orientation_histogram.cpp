@@ -23,6 +23,7 @@ std::shared_ptr<graph::Stage> resolve_orientations(const graph::NodeData& node, 
   stage->output = {Kind::array, f32, Format::unspecified, bins};
   stage->halo = {.top = 1, .bottom = 1, .left = 1, .right = 1};
   stage->cell = node.integer("cell");
+  stage->period = {stage->cell, stage->cell};
   stage->bins = bins;
   stage->is_signed = node.flag("signed");
   stage->weight = node.choice<Vote>("weight");
@@ -70,7 +71,6 @@ Family orientation_histogram_family() {
                                    choice_parameter("weight", "What a pixel's vote is.", {"magnitude", "count"},
                                                     "magnitude"),
                                    flag_parameter("interpolate", "Whether a vote is shared between two bins.")}},
-           .kind = graph::StageKind::pixel_reduction,
            .resolve = resolve_orientations}};
 }
 

@@ -20,6 +20,8 @@ namespace pixlane::ops {
 /// or 0 if that is NaN. The upper share is `v * (p - floor(p))`, rounded for integer images, and the lower share is the
 /// rest of `v`. The lower goes to bin `floor(p)` and then the upper to the next, both modulo `bins`.
 struct OrientationHistogram : graph::Stage {
+  OrientationHistogram() : Stage(graph::Footprint::cell) {}
+
   int cell = 8;
   int bins = 9;
   bool is_signed = false;

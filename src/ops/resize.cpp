@@ -130,7 +130,6 @@ Family resize_family() {
                                side_parameter("height", "The result's height."),
                                choice_parameter("method", "How samples are blended.", {"linear", "nearest", "area"},
                                                 "linear")}},
-       .kind = graph::StageKind::gather,
        .resolve = resolve_resize},
       {.info = {.name = "regions",
                 .summary = "Cuts out each box as a patch of one size.",
@@ -142,7 +141,7 @@ Family resize_family() {
                                                 {"xywh", "xyxy"}, "xywh"),
                                choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.",
                                                 {"error", "zero"}, "error")}},
-       .kind = graph::StageKind::patch_gather,
+       .takes_boxes = true,
        .resolve = resolve_regions},
   };
 }

@@ -83,6 +83,8 @@ inline bool needs_f64_sums(Type type, std::int64_t down, std::int64_t across) {
 }
 
 struct Resize : graph::Stage {
+  Resize() : Stage(graph::Footprint::rows) {}
+
   Size size;
   Interpolation method = Interpolation::linear;
 
@@ -93,6 +95,8 @@ struct Resize : graph::Stage {
 
 /// Resizes each box as an image of its own, whose pixels outside the frame are those of the frame's nearest edge.
 struct Regions : graph::Stage {
+  Regions() : Stage(graph::Footprint::box) {}
+
   /// Corners farther than this from the origin make a box invalid.
   static constexpr double max_corner = 1 << 29;
 

@@ -81,7 +81,6 @@ Family sensor_family() {
                     {choice_parameter("order", "The sensor's pattern of colours.",
                                       {"bayerrg", "bayergr", "bayergb", "bayerbg", "rggb", "grbg", "gbrg", "bggr"}, ""),
                      choice_parameter("method", "How missing colours are found.", {"bilinear", "malvar"}, "bilinear")}},
-       .kind = graph::StageKind::neighbourhood,
        .resolve = resolve_demosaic},
       {.info =
            {.name = "flat_field",

@@ -43,6 +43,7 @@ std::shared_ptr<graph::Stage> resolve_stats(const NodeData& /*node*/, const Oper
   auto stage = std::make_shared<Stats>();
   stage->output = {Kind::array, f64, Format::unspecified, Stats::columns, Axes::rows};
   stage->channels = in[0].channels;
+  stage->is_float = in[0].type == f32;
   stage->work = 8 * size_of(in[0].type);
   return stage;
 }
@@ -50,7 +51,6 @@ std::shared_ptr<graph::Stage> resolve_stats(const NodeData& /*node*/, const Oper
 Expansion::Value expand_otsu(const NodeData& /*node*/, Expansion& steps, const std::vector<Expansion::Value>& in) {
   const graph::Element image = steps.element(in[0]);
   auto stage = std::make_shared<OtsuLevel>();
-  stage->kind = graph::StageKind::lookup;
   stage->output = {Kind::array, image.type, Format::unspecified, image.channels, Axes::single};
   return steps.add(stage, {steps.apply(histogram(input(), {.bins = static_cast<int>(highest(image.type)) + 1}), in)});
 }
@@ -61,11 +61,13 @@ from `high` on, and NaN are not counted, except that the last bin of an `f32` im
 bin is `(sample - low) * scale` in `f64`, rounded down, where `scale` is `bins / (high - low)` rounded up.)";
 
 constexpr std::string_view stats_details =
-    R"(Gives `f64` with a row for each channel. The deviation is that of the whole population,
-`sqrt(squares / count - mean * mean)`, as in OpenCV's `meanStdDev`. A NaN makes all but the count NaN.
+    R"(Gives `f64` with a row for each channel. The rows go by the channels' order in memory, so row 0 of a BGR image is blue.
+The deviation is that of the whole population, as in NumPy's `std`. A NaN makes all but the count NaN.
 
-Integers add up exactly. Floats add up in `f64` in one order: pixel `x` of a row goes to partial sum `x % 32`, the upper
-half of those is added to the lower until one is left, and the rows' totals then add up in the same way.)";
+Integers add up exactly, and their squares are taken about the level nearest the mean. Floats add up in `f64` in one
+order: pixel `x` of a row goes to partial sum `x % 32`, the upper half of those is added to the lower until one is left,
+and the rows' totals then add up in the same way. Their squares are taken about each row's first sample, so a small
+deviation beside a large mean keeps its digits. A flat image has the deviation 0.)";
 
 constexpr std::string_view otsu_details =
     R"(Gives one row with a sample for each channel, of the image's type. That is the level that best parts the samples up to it from those
@@ -98,14 +100,12 @@ Family statistics_family() {
                                {.name = "high",
                                 .help = "Where the last bin ends. Default: 256, 65536 or 1, by the type."}},
                 .columns = each_channel},
-       .kind = graph::StageKind::image_reduction,
        .resolve = resolve_histogram},
       {.info = {.name = "stats",
                 .summary = "Each channel's minimum, maximum, mean and standard deviation.",
                 .details = stats_details,
                 .example = "stats",
                 .columns = {"count", "minimum", "maximum", "mean", "deviation"}},
-       .kind = graph::StageKind::image_reduction,
        .resolve = resolve_stats},
       {.info = {.name = "otsu",
                 .summary = "The level that parts dark from bright, by Otsu's method.",

@@ -1,15 +1,19 @@
 // The stages that sum up a whole image: histogram, stats, and Otsu's level.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include "graph/stage.hpp"
 
 namespace pixlane::ops {
 
-/// An image_reduction whose counts and sums need the pixels to number less than 2^32.
+/// A summary whose counts and sums need the pixels to number less than 2^32.
 struct Tally : graph::Stage {
+  Tally() : Stage(graph::Footprint::pixel, graph::Merge::summary) {}
+
   std::string refuse_size(Size input) const override;
 };
 
@@ -26,25 +30,68 @@ struct Histogram : Tally {
     return sample >= low && sample < end ? static_cast<int>(std::min<double>((sample - low) * scale, bins - 1)) : bins;
   }
   Size output_size(Size /*input*/) const override { return {bins, 1}; }
+  std::unique_ptr<graph::Merger> merger() const override;
 };
 
-/// A row for each channel: count, minimum, maximum, `mean = sum / count` and `sqrt(max(squares / count - mean^2, 0))`,
-/// unfused in `f64`. Integers add up exactly. Floats add up in `f64`, along each row and then over the rows: item i
-/// goes to partial sum `i % partial_sums`, and the upper half of those is added to the lower until one is left.
+/// A row for each channel: count, minimum, maximum, mean and standard deviation. `integer_stats` and `float_stats` have
+/// the arithmetic, in which nothing is fused but where it says so.
 struct Stats : Tally {
   static constexpr int columns = 5;
+  /// A sum of floats is in `f64`: item i goes to partial sum `i % partial_sums`, and the upper half of those is added
+  /// to the lower until one is left.
   static constexpr int partial_sums = 32;
 
   int channels = 1;
+  /// For pieces, on the CPU alone: its rows are `Totals`, each with one for every channel. An integer image has one row
+  /// of them, and an `f32` image one for each of its own.
+  bool gives_totals = false;
+  bool is_float = false;
 
-  Size output_size(Size /*input*/) const override { return {channels, 1}; }
+  Size output_size(Size input) const override { return {gives_totals ? (is_float ? input.height : 1) : channels, 1}; }
+  std::unique_ptr<graph::Merger> merger() const override;
 };
 
-/// A lookup in a histogram with a bin for each level. For each channel it gives the first level that has the greatest
+/// Of one channel. `Sum` is `std::uint64_t`, which is exact, or `double` for one row of floats.
+template <class Sum>
+struct Totals {
+  Sum sum = 0;
+  /// For floats, `fma(d, d, squares)` of each sample's distance `d` from `first`, which is the row's first. The squares
+  /// of the samples themselves would lose a small deviation beside a large mean.
+  Sum squares = 0;
+  Sum first = 0;
+  /// For floats these are `ordered_bits`.
+  std::int32_t least = std::numeric_limits<std::int32_t>::max();
+  std::int32_t greatest = std::numeric_limits<std::int32_t>::min();
+
+  void include(std::int32_t low, std::int32_t high) {
+    least = std::min(least, low);
+    greatest = std::max(greatest, high);
+  }
+  /// For integers.
+  void add(const Totals& more) {
+    sum += more.sum;
+    squares += more.squares;
+    include(more.least, more.greatest);
+  }
+};
+
+/// Puts the bits of floats in the floats' order, with -0 below +0 and NaNs at both ends. It is its own inverse.
+inline std::int32_t ordered_bits(std::int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+
+using StatsRow = std::array<double, Stats::columns>;
+
+StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image);
+/// From one channel's Totals of each row, which are `step` apart.
+StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image);
+
+/// From a histogram with a bin for each level. For each channel it gives the first level that has the greatest
 /// `(n0 n1) (d d)`, where `n0` samples are at most that and `n1` above, and `d` is the difference of their means in
 /// `f64`. With no such split it gives 0.
 struct OtsuLevel : graph::Stage {
+  OtsuLevel() : Stage(graph::Footprint::pixel) { whole_input = 0; }
+
   Size output_size(Size /*input*/) const override { return {1, 1}; }
+  bool runs_on_tiles() const override { return false; }
 };
 
 }  // namespace pixlane::ops

@@ -111,7 +111,6 @@ Family warp_family() {
                                               "Whether the matrix takes the result's pixels to the input's."),
                                blank_border_parameter(),
                                border_value_parameter()}},
-       .kind = graph::StageKind::lookup,
        .check = [](const NodeData& node) { backward_matrix(node); },
        .resolve = resolve_warp},
       {.info = {.name = "remap",
@@ -120,7 +119,6 @@ Family warp_family() {
                 .example = "remap(in0, in1)",
                 .inputs = {"image", "map"},
                 .parameters = {method, blank_border_parameter(), border_value_parameter()}},
-       .kind = graph::StageKind::lookup,
        .resolve = resolve_remap},
   };
 }

@@ -14,6 +14,8 @@ namespace pixlane::ops {
 /// an index and a weight, and for other types `position` into its floor and the rest; both blend as ops::Tap describes.
 /// Pixels outside the image follow `border`.
 struct Sampling : graph::Stage {
+  Sampling() : Stage(graph::Footprint::pixel) { whole_input = 0; }
+
   static constexpr int reach = 1 << 22;
 
   Interpolation method = Interpolation::linear;
@@ -31,6 +33,7 @@ struct Warp : Sampling {
   bool is_affine() const { return matrix[6] == 0 && matrix[7] == 0 && matrix[8] == 1; }
   Size output_size(Size input) const override { return {height.value_or(input.height), width.value_or(input.width)}; }
   std::string refuse_size(Size input) const override;
+  bool runs_on_tiles() const override { return false; }
 };
 
 /// Its second input has the positions.

@@ -1,1 +1,2 @@
-target_sources(pixlane PRIVATE call.cpp estimate.cpp lower.cpp placement.cpp program.cpp segments.cpp)
+target_sources(pixlane PRIVATE call.cpp estimate.cpp groups.cpp lower.cpp passes.cpp placement.cpp program.cpp sizes.cpp
+               split.cpp tiles.cpp)

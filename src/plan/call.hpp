@@ -1,9 +1,12 @@
 // One checked call of a program, as a back end receives it: sizes, memory and boxes.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <pixlane/device.hpp>
 #include <pixlane/view.hpp>
@@ -11,6 +14,7 @@
 #include <vector>
 
 #include "core/geometry.hpp"
+#include "core/pool.hpp"
 #include "plan/program.hpp"
 
 namespace pixlane::plan {
@@ -41,14 +45,28 @@ struct BoxList {
   }
 };
 
+/// Where the tile that a call computes of a value lies in the whole value.
+struct Place {
+  Point origin;
+  Size whole;
+};
+
+/// The scratch memory that a bound call keeps from one run to the next. Each back end decides what goes in its part.
+struct KeptScratch {
+  std::array<Block, 3> on_host;
+  std::shared_ptr<void> on_gpu;
+};
+
 /// No output overlaps another, or an input, with one exception: where every stage is pointwise and there is one
 /// output, it may be exactly an input of the same pixel size. An output may have no pixels; an input always has some.
 struct Call {
   const Program* program = nullptr;
-  /// 1 if no input is a batch. A call with no frames never reaches a back end.
+  /// The frames of each input; 1 for a single image. Only batches that a stage reduces may differ in length.
+  std::vector<std::int64_t> lengths;
+  /// Those of the program's `leading_batch`, or 1. A call with none never reaches a back end.
   std::int64_t frames = 1;
   std::int64_t patches = 0;
-  /// One for each frame, if the program has a patch_gather.
+  /// One for each of `frames`, if a stage takes boxes.
   std::vector<BoxList> boxes;
   /// An output shares memory with an input, so a call that has failed part of the way cannot be run again.
   bool overwrites_input = false;
@@ -57,24 +75,42 @@ struct Call {
   int threads = 1;
   Stream stream = nullptr;
   /// If set, only these output rows are wanted, and only the input rows in their footprint exist. Surfaces still
-  /// address row 0. For programs without a `band_obstacle`, on frames of one size.
+  /// address row 0. For programs of one pass with no obstacle to bands, on frames of one size.
   std::optional<Rows> band;
+  /// Null takes scratch memory from the pools, for this run alone.
+  KeptScratch* kept = nullptr;
 
-  /// A value of call or patch scope has one size and one surface, whatever `frame` is.
+  /// Of what the call computes, which is the image that its stage sees. A value of call or patch scope has one size and
+  /// one surface, whatever `frame` is.
   Size size(ValueId id, std::int64_t frame = 0) const { return sizes[slot(id, frame)]; }
   /// The size of the image that it is a plane of, which may be larger.
   Size image_size(ValueId id, std::int64_t frame = 0) const {
     const graph::Element& element = (*program)[id].element;
     return {size(id, frame).height * element.down, size(id, frame).width * element.across};
   }
+  /// In the pixels of that image.
+  Place place(ValueId id, std::int64_t frame = 0) const {
+    return places.empty() ? Place{{}, image_size(id, frame)} : places[slot(id, frame)];
+  }
+  /// Where a crop's first pixel is in what the call has of its input; 0 for any other stage.
+  Point cut_at(ValueId id, std::int64_t frame) const;
   /// The footprint: the rows of its input number `index` that the non-empty `rows` of the domain of `id` need.
   Rows input_rows(ValueId id, std::size_t index, Rows rows, std::int64_t frame) const;
   /// For inputs and outputs; the back end supplies the temporaries.
   const Surface& surface(ValueId id, std::int64_t frame = 0) const { return surfaces[slot(id, frame)]; }
+
+  std::int64_t longest_batch() const { return std::ranges::max(lengths); }
+  /// How many sizes and surfaces the value has: its batch's length if it has frame scope, and else 1.
+  std::int64_t frames_of(ValueId id) const {
+    const Value& value = (*program)[id];
+    return value.scope == Scope::frame ? lengths[static_cast<std::size_t>(value.batch)] : 1;
+  }
   /// The frame whose box makes `patch`.
   std::int64_t frame_of(std::int64_t patch) const;
   /// How many of the value this call has.
-  std::int64_t instances(ValueId id) const;
+  std::int64_t instances(ValueId id) const { return (*program)[id].scope == Scope::patch ? patches : frames_of(id); }
+  /// Those of them that belong to the frames of `group`.
+  Range instances_in(ValueId id, Range group) const;
   /// The bytes of all of them, packed.
   std::int64_t bytes(ValueId id) const;
 
@@ -83,21 +119,8 @@ struct Call {
   }
   std::vector<Size> sizes;
   std::vector<Surface> surfaces;
+  /// Empty if the call computes all of every value.
+  std::vector<Place> places;
 };
-
-/// Spreads footprints backwards. `rows` has an entry for each value: on entry the rows wanted of it, if any, and on
-/// return also those that the others need of it. It stops at values for which `is_ready(id)` holds.
-template <class IsReady>
-void spread_rows(const Call& call, std::int64_t frame, std::span<Rows> rows, IsReady is_ready) {
-  for (ValueId id = call.program->count() - 1; id >= 0; --id) {
-    const Value& value = (*call.program)[id];
-    const Rows wanted = rows[static_cast<std::size_t>(id)];
-    if (wanted.empty() || !value.stage || is_ready(id)) continue;
-    for (std::size_t i = 0; i < value.inputs.size(); ++i) {
-      Rows& needed = rows[static_cast<std::size_t>(value.inputs[i])];
-      needed = hull(needed, call.input_rows(id, i, wanted, frame));
-    }
-  }
-}
 
 }  // namespace pixlane::plan

@@ -5,8 +5,6 @@
 namespace pixlane::plan {
 namespace {
 
-using graph::StageKind;
-
 /// A thread is only worth waking for this much work.
 constexpr double least_seconds_for_a_thread = 5e-6;
 
@@ -18,7 +16,7 @@ double seconds_of_launches(const Demand& demand, const Machine& machine) {
 
 Demand demand_of(const Call& call) {
   const Program& program = *call.program;
-  Demand demand{.kernels = 0, .overlaps = program.segments.size() == 1, .threads = call.threads};
+  Demand demand{.kernels = 0, .overlaps = program.passes.size() == 1, .threads = call.threads};
   for (ValueId id = 0; id < program.count(); ++id) {
     const Value& value = program[id];
     const auto bytes = static_cast<double>(call.bytes(id));
@@ -31,13 +29,13 @@ Demand demand_of(const Call& call) {
       demand.bytes += 2 * bytes;
     }
     if (!value.stage) continue;
-    const StageKind kind = value.stage->kind;
-    const bool reduces = kind == StageKind::frame_reduction || kind == StageKind::pixel_reduction;
+    const graph::Stage& stage = *value.stage;
+    const bool reduces = stage.merge == graph::Merge::frames || stage.footprint == graph::Footprint::cell;
     const ValueId counted = reduces ? value.inputs[0] : program.domain(id);
     demand.work +=
         value.stage->work * static_cast<double>(call.bytes(counted)) / size_of(program[counted].element.type);
-    if (kind != StageKind::pointwise) ++demand.kernels;
-    if (waits_for_whole_image(kind) || kind == StageKind::lookup) demand.overlaps = false;
+    if (!stage.is_pointwise()) ++demand.kernels;
+    if (stage.needs_whole_image() || stage.whole_input) demand.overlaps = false;
   }
   demand.kernels = std::max(demand.kernels, 1);
   return demand;

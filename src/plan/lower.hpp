@@ -9,11 +9,20 @@
 
 namespace pixlane::plan {
 
+/// How the outputs of a call share memory with its inputs, unless a pointwise pass can simply run in place.
+enum class Overwrites : std::uint8_t {
+  nothing,
+  own_frame,  ///< A frame's outputs may be written once that frame has been read.
+  anything,   ///< No output may be written until all inputs have been read.
+};
+
 struct Signature {
   struct Input {
     graph::Element element;
     Layout layout = Layout::interleaved;
     bool is_batch = false;
+    /// The length of the batch if the graph reduces frames, else 0.
+    std::int64_t frames = 0;
 
     bool operator==(const Input&) const = default;
   };
@@ -21,15 +30,17 @@ struct Signature {
   std::vector<Input> inputs;
   /// The outputs that are planar, by index.
   std::vector<int> planar_outputs;
-  /// The length of the batch if the graph has a frame reduction, else 0.
-  std::int64_t frames = 0;
-  /// An output overlaps an input, so none may be written until all inputs have been read.
-  bool defer_outputs = false;
+  Overwrites overwrites = Overwrites::nothing;
+  /// Frames are reduced a group at a time, and what is needed of them afterwards is computed again.
+  bool in_groups = false;
 
   bool operator==(const Signature&) const = default;
 };
 
-/// Throws TypeError or ArgumentError for inputs that an operator does not take.
+/// The values and outcomes alone. Throws TypeError or ArgumentError for inputs that an operator does not take.
+Program resolve(const graph::Graph& graph, const Signature& signature);
+
+/// `resolve`, and then the tiles and the passes.
 Program lower(const graph::Graph& graph, const Signature& signature, const Tuning& tuning);
 
 }  // namespace pixlane::plan

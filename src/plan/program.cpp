@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/disjoint_sets.hpp"
+
 namespace pixlane::plan {
 namespace {
 
-void collect(const Segment& segment, std::vector<ValueId>& values) {
-  for (const Step& step : segment.steps) {
+void collect(const Pass& pass, std::vector<ValueId>& values) {
+  for (const Step& step : pass.steps) {
     if (step.feeder) collect(*step.feeder, values);
     values.push_back(step.value);
   }
@@ -14,15 +16,15 @@ void collect(const Segment& segment, std::vector<ValueId>& values) {
 
 }  // namespace
 
-std::vector<ValueId> values_of(const Segment& segment) {
+std::vector<ValueId> values_of(const Pass& pass) {
   std::vector<ValueId> values;
-  collect(segment, values);
+  collect(pass, values);
   std::ranges::sort(values);
   return values;
 }
 
-std::vector<ValueId> reads_of(const Program& program, const Segment& segment) {
-  const std::vector<ValueId> own = values_of(segment);
+std::vector<ValueId> reads_of(const Program& program, const Pass& pass) {
+  const std::vector<ValueId> own = values_of(pass);
   std::vector<ValueId> reads;
   for (const ValueId id : own) {
     for (const ValueId input : program[id].inputs) {
@@ -34,21 +36,17 @@ std::vector<ValueId> reads_of(const Program& program, const Segment& segment) {
   return reads;
 }
 
-std::optional<ValueId> band_obstacle(const Program& program) {
+std::vector<ValueId> size_classes(const Program& program) {
+  DisjointSets classes(program.values.size());
   for (ValueId id = 0; id < program.count(); ++id) {
-    const auto& stage = program[id].stage;
-    if (!stage) continue;
-    if (waits_for_whole_image(stage->kind) || stage->kind == graph::StageKind::patch_gather ||
-        stage->kind == graph::StageKind::lookup)
-      return id;
+    for (std::size_t i = 0; const ValueId input : program[id].inputs) {
+      if (program[id].stage->keeps_size(i++))
+        classes.join(static_cast<std::size_t>(id), static_cast<std::size_t>(input));
+    }
   }
-  if (program.segments.size() == 1) return std::nullopt;
-  // The stage that reads the first segment's result, or else the second output.
-  const ValueId first_result = program.segments[0].steps.back().value;
-  for (ValueId id = first_result; id < program.count(); ++id) {
-    if (std::ranges::count(program[id].inputs, first_result) > 0) return id;
-  }
-  return program.segments[1].steps.back().value;
+  std::vector<ValueId> lowest(program.values.size());
+  for (std::size_t id = 0; id < lowest.size(); ++id) lowest[id] = static_cast<ValueId>(classes.find(id));
+  return lowest;
 }
 
 }  // namespace pixlane::plan

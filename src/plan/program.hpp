@@ -1,4 +1,4 @@
-// A pipeline lowered for the types of its inputs and cut into fused segments. It holds for every image size.
+// A pipeline lowered for the types of its inputs and cut into fused passes. It holds for every image size.
 #pragma once
 
 #include <memory>
@@ -30,31 +30,45 @@ struct Value {
   std::optional<Port> source{};
   /// Where the caller wants it. A value goes to one output at most, and an input to none.
   std::optional<Port> sink{};
-  /// It is whole in memory: an input, an output, or a temporary that a later segment reads.
+  /// It is whole in memory: an input, an output, or a temporary that a later pass reads.
   bool stored = false;
   /// The operator as pipeline text, for messages.
   std::string label{};
+  /// For a value of frame scope, the first input whose batch is as long as its own.
+  int batch = 0;
+  /// Values of different phases are never fused, and an earlier phase ends before a later one starts.
+  int phase = 0;
+  /// If set, only crops use it, so a call computes one tile of it. Values that must have one size share the number.
+  std::optional<int> tile{};
+
+  bool is_temporary() const { return stored && !source && !sink; }
+  /// The input that decides its size.
+  ValueId sizing_input() const { return inputs[stage->reads_whole(0) && inputs.size() > 1 ? 1 : 0]; }
 };
 
-struct Segment;
+struct Pass;
 
 struct Step {
   ValueId value = 0;
-  /// A stage that changes size or scope (a gather or a reduction) may have a feeder: the stages that exist only to
-  /// make its one input. The feeder's last step is that input, and none of its values is stored. The feeder of a
-  /// patch_gather is all pointwise.
-  std::shared_ptr<const Segment> feeder;
+  /// A stage that resamples or reduces frames may have a feeder: the stages that exist only to make its one input. The
+  /// feeder's last step is that input, and none of its values is stored. A feeder of patches is all pointwise.
+  std::shared_ptr<const Pass> feeder;
 };
 
-/// Stages whose outputs have one scope and one size, in an order that respects their inputs. Each input of a step is
-/// an earlier step of this segment, the end of the step's feeder, or a stored value from before this segment.
-/// No step reads a whole_image or image_reduction step of its own segment, and those are always stored. So is what a
-/// lookup reads whole. The size of an image_reduction is here its input's.
-struct Segment {
+inline bool takes_feeder(const graph::Stage& stage) { return stage.resamples() || stage.merge == graph::Merge::frames; }
+
+/// Stages that run fused. Their outputs have one scope and one size, and their order respects their inputs. Each input
+/// of a step is an earlier step of this pass, the end of the step's feeder, or a stored value from before this pass.
+/// No step reads one of its own pass that needs the whole image, and those are always stored. So is an input that is
+/// read anywhere. The size of a summary is here its input's.
+struct Pass {
   Scope scope = Scope::call;
   std::vector<Step> steps;
-  /// Why a later segment reads this one's result from memory; empty if none does.
+  /// Why a later pass reads this one's result from memory; empty if none does.
   std::string cut_reason;
+  /// Adjacent passes with one number may take a batch in groups of frames, each group through all of them before the
+  /// next. Only they read their temporaries, and a stage that reduces frames is alone in such a pass.
+  std::optional<int> loop{};
 };
 
 /// One of the pipeline's outputs. What goes to the caller is this value, a copy of it, or each of its channels.
@@ -69,26 +83,30 @@ struct Program {
   std::vector<Value> values;
   std::vector<Outcome> outcomes;
   /// In the order in which they run.
-  std::vector<Segment> segments;
+  std::vector<Pass> passes;
+  /// The input whose batch has as many frames as there are lists of boxes, if any input is a batch.
+  std::optional<int> leading_batch;
+  /// How many numbers Value::tile has.
+  int tiles = 0;
   Tuning tuning;
 
   const Value& operator[](ValueId id) const { return values[static_cast<std::size_t>(id)]; }
+  Value& operator[](ValueId id) { return values[static_cast<std::size_t>(id)]; }
   ValueId count() const { return static_cast<ValueId>(values.size()); }
-  /// The value whose rows an executor goes through to make `id`: itself, or the input of an image_reduction.
+  /// The value whose rows an executor goes through to make `id`: itself, or the input of a summary.
   ValueId domain(ValueId id) const {
     const Value& value = (*this)[id];
-    return value.stage && value.stage->kind == graph::StageKind::image_reduction ? value.inputs[0] : id;
+    return value.stage && value.stage->merge == graph::Merge::summary ? value.inputs[0] : id;
   }
 };
 
-/// The values that `segment` and its feeders compute, in rising order.
-std::vector<ValueId> values_of(const Segment& segment);
+/// The values that `pass` and its feeders compute, in rising order.
+std::vector<ValueId> values_of(const Pass& pass);
 
-/// The stored values from before `segment` that it reads, in rising order.
-std::vector<ValueId> reads_of(const Program& program, const Segment& segment);
+/// The stored values from before `pass` that it reads, in rising order.
+std::vector<ValueId> reads_of(const Program& program, const Pass& pass);
 
-/// The first stage that keeps `program` from running one band of output rows at a time, if there is one. Without one,
-/// the program is a single segment with only stages whose rows come from their inputs' in order.
-std::optional<ValueId> band_obstacle(const Program& program);
+/// For each value, the lowest of those that every call must give the same size.
+std::vector<ValueId> size_classes(const Program& program);
 
 }  // namespace pixlane::plan

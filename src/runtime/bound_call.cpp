@@ -1,54 +1,60 @@
-#include "runtime/bound_call.hpp"
+#include <mutex>
+#include <pixlane/pipeline.hpp>
 
-#include "os/float_mode.hpp"
-#include "plan/estimate.hpp"
+#include "core/fail.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/boxes.hpp"
+#include "runtime/engine.hpp"
 
-namespace pixlane::runtime {
-namespace {
+namespace pixlane {
 
-/// Each thread reuses one, so that a warm call allocates nothing.
-Binding& thread_binding() {
-  thread_local Binding binding;
-  return binding;
+struct BoundCall::State {
+  State(Pipeline to_run, List<Input> inputs, const RunOptions& options)
+      : pipeline(std::move(to_run)), arguments(inputs, {}, options) {}
+
+  Pipeline pipeline;
+  runtime::Arguments arguments;
+  std::vector<Result> results;
+  runtime::Binding binding;
+  plan::KeptScratch scratch;
+  std::mutex one_run_at_a_time;
+};
+
+BoundCall Pipeline::bind(List<Input> inputs, List<Output> outputs, const RunOptions& options) const {
+  if (!outputs.empty() && std::ssize(outputs) != output_count())
+    fail("the pipeline has {} output(s), but {} were given", output_count(), outputs.size());
+  auto state = std::make_unique<BoundCall::State>(*this, inputs, options);
+  runtime::Binding& binding = state->binding;
+  binding.measure(*engine_, inputs, outputs, state->arguments.options());
+  state->results = runtime::allocate_results(*engine_, binding, inputs, outputs, true);
+
+  std::vector<Output> all;
+  all.reserve(state->results.size());
+  for (const Result& result : state->results) all.emplace_back(batch(result.images));
+  binding.measure(*engine_, inputs, all, state->arguments.options());
+  binding.attach(inputs, all);
+  binding.plan()->required_device(binding.resident_on());
+  binding.call().kept = &state->scratch;
+  return BoundCall(std::move(state));
 }
 
-}  // namespace
+BoundCall::BoundCall(std::unique_ptr<State> state) : state_(std::move(state)) {}
+BoundCall::BoundCall(BoundCall&& other) noexcept = default;
+BoundCall& BoundCall::operator=(BoundCall&& other) noexcept = default;
+BoundCall::~BoundCall() = default;
 
-BoundCall::BoundCall(const Engine& engine, std::span<const Input> inputs, std::span<const Output> outputs,
-                     const RunOptions& options)
-    : engine_(engine),
-      inputs_(inputs),
-      options_(options),
-      last_(engine.borrow_last_call()),
-      binding_(last_ ? last_->binding : thread_binding()),
-      plan_(last_ ? last_->plan : own_plan_) {
-  if (!last_ || !binding_.repeat(inputs, outputs, options)) {
-    binding_.begin(engine.graph(), inputs, outputs);
-    measure();
-  }
-  binding_.call().threads = engine.options().threads > 0 ? engine.options().threads : threads();
+void BoundCall::run() const { run(state_->arguments.options().stream); }
+
+void BoundCall::run(Stream stream) const {
+  const std::lock_guard lock(state_->one_run_at_a_time);
+  plan::Call& call = state_->binding.call();
+  runtime::check_boxes(state_->arguments.options().boxes, call);
+  const int asked = state_->pipeline.options().threads;
+  call.threads = asked > 0 ? asked : threads();
+  call.stream = stream;
+  state_->binding.run();
 }
 
-void BoundCall::measure() {
-  plan_ = engine_.plan_for(binding_.signature());
-  binding_.measure(plan_->program(), inputs_, options_);
-  binding_.call().is_brief = plan::is_brief(plan::demand_of(binding_.call()), {});
-}
+const std::vector<Result>& BoundCall::results() const { return state_->results; }
 
-void BoundCall::attach(std::span<const Output> outputs) {
-  binding_.attach_inputs(inputs_, true);
-  if (binding_.attach_outputs(outputs)) return;
-
-  binding_.signature().defer_outputs = true;
-  measure();
-  binding_.attach_inputs(inputs_, true);
-  binding_.attach_outputs(outputs);
-}
-
-void BoundCall::run(std::span<const Output> outputs) {
-  const os::DefaultFloatMode float_mode;
-  attach(outputs);
-  plan_->run(binding_.call(), binding_.resident_on());
-}
-
-}  // namespace pixlane::runtime
+}  // namespace pixlane

@@ -32,4 +32,9 @@ std::shared_ptr<Plan> Engine::plan_for(const plan::Signature& signature) const {
   return plans_.front();
 }
 
+Binding& BorrowedBinding::of_this_thread() {
+  thread_local Binding binding;
+  return binding;
+}
+
 }  // namespace pixlane::runtime

@@ -23,28 +23,46 @@ class Engine {
 
   std::shared_ptr<Plan> plan_for(const plan::Signature& signature) const;
 
-  struct LastCall {
-    Binding binding;
-    std::shared_ptr<Plan> plan;
-    std::atomic<bool> is_lent = false;
-  };
-  struct GiveBack {
-    void operator()(LastCall* call) const { call->is_lent.store(false, std::memory_order_release); }
-  };
-  using LastCallLoan = std::unique_ptr<LastCall, GiveBack>;
-
-  /// Null while another call has it.
-  LastCallLoan borrow_last_call() const {
-    return LastCallLoan(last_call_.is_lent.exchange(true, std::memory_order_acquire) ? nullptr : &last_call_);
-  }
-
  private:
+  friend class BorrowedBinding;
+
   graph::Graph graph_;
   Options options_;
   Tuning tuning_;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<Plan>> plans_;  // The most recently used first.
-  mutable LastCall last_call_;
+  mutable Binding last_call_;
+  mutable std::atomic<bool> last_call_is_lent_ = false;
+};
+
+/// A measured Binding for one call. It is the engine's last, so that arguments with the same specs are not measured
+/// again. While another call has that one it is this thread's, and must then be the only one on its thread.
+class BorrowedBinding {
+ public:
+  BorrowedBinding(const Engine& engine, std::span<const Input> inputs, std::span<const Output> outputs,
+                  const RunOptions& options)
+      : binding_(borrow(engine), {&engine}) {
+    binding_->measure(engine, inputs, outputs, options);
+  }
+
+  Binding& operator*() const { return *binding_; }
+  Binding* operator->() const { return binding_.get(); }
+
+ private:
+  struct GiveBack {
+    const Engine* engine;
+    void operator()(Binding* binding) const {
+      if (binding != &engine->last_call_) return binding->forget();
+      engine->last_call_is_lent_.store(false, std::memory_order_release);
+    }
+  };
+
+  static Binding* borrow(const Engine& engine) {
+    return engine.last_call_is_lent_.exchange(true, std::memory_order_acquire) ? &of_this_thread() : &engine.last_call_;
+  }
+  static Binding& of_this_thread();
+
+  std::unique_ptr<Binding, GiveBack> binding_;
 };
 
 }  // namespace pixlane::runtime

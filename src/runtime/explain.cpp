@@ -49,11 +49,11 @@ Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs
   const plan::Program& program = *call.program;
   Explanation explanation;
   for (std::size_t i = 0; i < inputs.size(); ++i) explanation.inputs.push_back(input_text(call, i, inputs[i]));
-  for (const plan::Segment& segment : program.segments) {
+  for (const plan::Pass& planned : program.passes) {
     Explanation::Pass& pass = explanation.passes.emplace_back();
-    pass.cut_reason = segment.cut_reason;
-    for (const plan::ValueId id : plan::reads_of(program, segment)) pass.bytes_read += call.bytes(id);
-    for (const plan::ValueId id : plan::values_of(segment)) {
+    pass.cut_reason = planned.cut_reason;
+    for (const plan::ValueId id : plan::reads_of(program, planned)) pass.bytes_read += call.bytes(id);
+    for (const plan::ValueId id : plan::values_of(planned)) {
       pass.stages.push_back(fmt::format("{} -> {}", program[id].label, value_text(call, id)));
       if (program[id].stored) pass.bytes_written += call.bytes(id);
     }

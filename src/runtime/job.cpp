@@ -6,40 +6,18 @@ namespace pixlane {
 namespace runtime {
 namespace {
 
-/// Copies the views of `arguments` into `views`, and gives arguments that borrow those.
-template <class ViewType>
-std::vector<BasicArgument<ViewType>> keep(List<BasicArgument<ViewType>> arguments, std::vector<ViewType>& views) {
-  for (const auto& argument : arguments) {
-    for (std::size_t i = 0; i < argument.size(); ++i) views.push_back(argument[i]);
-  }
-  std::vector<BasicArgument<ViewType>> kept;
-  std::span<const ViewType> rest = views;
-  for (const auto& argument : arguments) {
-    kept.push_back(argument.is_batch() ? BasicArgument<ViewType>(batch(rest.first(argument.size()))) : argument);
-    rest = rest.subspan(argument.size());
-  }
-  return kept;
-}
-
 /// `cudaStreamPerThread` names a different stream on each thread.
 bool belongs_to_thread(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream) == 2; }
 
 }  // namespace
 
 JobState::JobState(Pipeline pipeline, List<Input> inputs, List<Output> outputs, const RunOptions& options)
-    : pipeline_(std::move(pipeline)),
-      inputs_(keep(inputs, input_views_)),
-      outputs_(keep(outputs, output_views_)),
-      options_(options) {
-  if (!options.boxes.per_frame()) return;
-  for (std::size_t frame = 0; frame < options.boxes.size(); ++frame) box_tables_.push_back(options.boxes[frame]);
-  options_.boxes = batch(box_tables_);
-}
+    : pipeline_(std::move(pipeline)), arguments_(inputs, outputs, options) {}
 
 void JobState::start(const std::shared_ptr<JobState>& job, std::function<void()> on_finish) {
   auto task = [job, on_finish = std::move(on_finish)] {
     try {
-      job->pipeline_.run(job->inputs_, job->outputs_, job->options_);
+      job->pipeline_.run(job->arguments_.inputs(), job->arguments_.outputs(), job->arguments_.options());
     } catch (...) {
       job->error_ = std::current_exception();
     }
@@ -48,7 +26,7 @@ void JobState::start(const std::shared_ptr<JobState>& job, std::function<void()>
     job->done_ = true;
     job->finished_.notify_all();
   };
-  if (belongs_to_thread(job->options_.stream)) return task();
+  if (belongs_to_thread(job->arguments_.options().stream)) return task();
   run_in_background(std::move(task));
 }
 

@@ -7,7 +7,8 @@
 #include <memory>
 #include <mutex>
 #include <pixlane/pipeline.hpp>
-#include <vector>
+
+#include "runtime/arguments.hpp"
 
 namespace pixlane::runtime {
 
@@ -24,12 +25,7 @@ class JobState {
 
  private:
   Pipeline pipeline_;
-  std::vector<ConstView> input_views_;
-  std::vector<View> output_views_;
-  std::vector<ConstView> box_tables_;
-  std::vector<Input> inputs_;
-  std::vector<Output> outputs_;
-  RunOptions options_;
+  Arguments arguments_;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable finished_;

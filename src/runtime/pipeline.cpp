@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "os/float_mode.hpp"
-#include "runtime/bound_call.hpp"
+#include "runtime/engine.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/testing.hpp"
 #include "text/text.hpp"
@@ -12,22 +12,10 @@
 namespace pixlane {
 namespace {
 
-/// Results go to the GPU if the first input is there.
 std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> inputs, const RunOptions& options,
                                      bool pinned_if_input_is) {
-  const runtime::BoundCall call(engine, inputs, {}, options);
-  runtime::Binding& binding = call.binding();
-  binding.attach_inputs(inputs, true);
-  Memory memory = binding.first_input_memory();
-  if (memory == Memory::pinned && !pinned_if_input_is) memory = Memory::pageable;
-  const Device device = binding.resident_on() ? cuda(*binding.resident_on()) : engine.options().device;
-
-  std::vector<Result> results;
-  for (const OutputSpec& output : binding.output_specs()) {
-    Result& result = results.emplace_back(Result{output.scope, {}});
-    for (const Spec& spec : output.specs) result.images.push_back(empty(spec, memory, device));
-  }
-  return results;
+  return allocate_results(engine, *runtime::BorrowedBinding(engine, inputs, {}, options), inputs, {},
+                          pinned_if_input_is);
 }
 
 void trim_tables(const Pipeline& pipeline, std::vector<Result>& results, Stream stream) {
@@ -52,16 +40,18 @@ const Options& Pipeline::options() const { return engine_->options(); }
 const std::vector<Node>& Pipeline::outputs() const { return engine_->graph().output_nodes(); }
 int Pipeline::input_count() const { return engine_->graph().input_count(); }
 int Pipeline::output_count() const { return static_cast<int>(outputs().size()); }
-bool Pipeline::takes_boxes() const { return engine_->graph().has(graph::StageKind::patch_gather); }
-bool Pipeline::reduces_frames() const { return engine_->graph().has(graph::StageKind::frame_reduction); }
+bool Pipeline::takes_boxes() const { return engine_->graph().takes_boxes(); }
+bool Pipeline::reduces_frames() const { return engine_->graph().reduces_frames(); }
 bool Pipeline::operator==(const Pipeline& other) const { return engine_->graph() == other.engine_->graph(); }
 
 std::vector<OutputSpec> Pipeline::output_specs(List<Input> inputs, const RunOptions& options) const {
-  return runtime::BoundCall(*engine_, inputs, {}, options).binding().output_specs();
+  return runtime::BorrowedBinding(*engine_, inputs, {}, options)->output_specs();
 }
 
 void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& options) const {
-  runtime::BoundCall(*engine_, inputs, outputs, options).run(outputs);
+  const runtime::BorrowedBinding binding(*engine_, inputs, outputs, options);
+  binding->attach(inputs, outputs);
+  binding->run();
 }
 
 std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
@@ -84,19 +74,18 @@ void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
   const os::DefaultFloatMode float_mode;
   const std::vector<Result> scratch = allocate_results(*engine_, inputs, options, true);
   const std::vector<Output> outputs(scratch.begin(), scratch.end());
-  runtime::BoundCall call(*engine_, inputs, outputs, options);
-  call.attach(outputs);
-  call.plan()->settle(call.binding().call(), call.binding().resident_on());
+  const runtime::BorrowedBinding binding(*engine_, inputs, outputs, options);
+  binding->attach(inputs, outputs);
+  binding->plan()->settle(binding->call(), binding->resident_on());
 }
 
 Explanation Pipeline::explain(List<Input> inputs, const RunOptions& options) const {
-  const runtime::BoundCall call(*engine_, inputs, {}, options);
-  runtime::Binding& binding = call.binding();
-  binding.attach_inputs(inputs, false);
-  binding.assume_outputs(binding.first_input_memory());
-  Explanation explanation = runtime::explain_passes(binding.call(), inputs);
+  const runtime::BorrowedBinding binding(*engine_, inputs, {}, options);
+  binding->attach_inputs(inputs, false);
+  binding->assume_outputs(binding->first_input_memory());
+  Explanation explanation = runtime::explain_passes(binding->call(), inputs);
   explanation.pipeline = text();
-  call.plan()->explain(binding.call(), binding.resident_on(), explanation);
+  binding->plan()->explain(binding->call(), binding->resident_on(), explanation);
   return explanation;
 }
 

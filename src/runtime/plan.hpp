@@ -28,6 +28,9 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// Fills in the estimates, the device, the reason and the hints.
   void explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation);
 
+  /// The device that the options, the environment or the memory require, or `automatic()`. Throws ArgumentError if they
+  /// disagree.
+  Device required_device(std::optional<int> resident_on) const;
   /// Whether the call, on host memory, is sure to take only microseconds on the CPU.
   bool stays_on_cpu(const plan::Call& call) const { return call.is_brief && device_.kind != DeviceKind::cuda; }
 
@@ -36,8 +39,6 @@ class Plan : public std::enable_shared_from_this<Plan> {
   void prepare_on_gpu(const plan::Call& call, int device) { on_gpu(device).prepare(call, waiting()); }
 
  private:
-  /// The device that the options, the environment or the memory require, or `automatic()`.
-  Device required_device(std::optional<int> resident_on) const;
   const gpu::Executable& on_gpu(int device);
   gpu::Waiting waiting() const { return options_.prefer == Prefer::low_cpu ? gpu::Waiting::sleep : gpu::Waiting::spin; }
 

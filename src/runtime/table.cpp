@@ -6,13 +6,13 @@
 
 #include "core/fail.hpp"
 #include "core/geometry.hpp"
+#include "ops/components.hpp"
 
 namespace pixlane {
 namespace {
 
 void check_room(double first_cell, std::int64_t rows) {
-  if (first_cell >= 0) return;
-  fail("the table needs {0:.0f} rows, and has room for {1}; give limit={0:.0f} or more", -first_cell, rows);
+  ops::check_table_room(static_cast<std::int64_t>(-first_cell), rows);
 }
 
 void check_patches(const View& tables, Stream stream) {

@@ -1,6 +1,7 @@
 // Whole camera pipelines, in which stages of every kind meet, against the reference.
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <pixlane/pixlane.hpp>
 
 #include "support/check.hpp"
@@ -54,6 +55,24 @@ const bool camera_registered = [] {
   add("counts_in_arithmetic", "histogram(16) | divide(27000, type=f32)", mono);
   return true;
 }();
+
+using Deviation = DeviceTest;
+PIXLANE_ON_EACH_DEVICE(Deviation);
+
+TEST_P(Deviation, KeepsItsDigitsBesideALargeMean) {
+  const auto deviation = [](const Image& image) { return parse("stats")(image).row<double>(0)[4]; };
+  EXPECT_EQ(deviation(flat_image({300, 400}, f32, 1e7)), 0);
+  EXPECT_EQ(deviation(flat_image({301, 403}, f32, 0.1)), 0);
+  const auto one_differs = [](Shape shape, Type type, double level, double odd, std::int64_t at) {
+    return make_image(shape, type, [=](std::int64_t y, std::int64_t x) { return y == at && x == at ? odd : level; });
+  };
+  const auto expected = [](double pixels) { return std::sqrt(pixels - 1) / pixels; };
+  for (const std::int64_t at : {0, 77}) {
+    EXPECT_NEAR(deviation(one_differs({1000, 1200}, u16, 65000, 65001, at)) / expected(12e5), 1, 1e-12);
+    EXPECT_NEAR(deviation(one_differs({300, 400}, u16, 65000, 64999, at)) / expected(12e4), 1, 1e-12);
+    EXPECT_NEAR(deviation(one_differs({300, 400}, f32, 1e7, 1e7 + 1, at)) / expected(12e4), 1, 1e-12);
+  }
+}
 
 TEST(Tables, AreTrimmedWhenAllocatedAndOnRequest) {
   const Image mask = image_of({{1, 0, 0, 1}, {0, 0, 0, 1}, {0, 0, 0, 0}}, u8);

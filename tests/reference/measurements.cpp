@@ -17,19 +17,55 @@ Line<Row> rows_of(const ConstView& image) {
   return rows;
 }
 
-/// Whole numbers add up exactly.
-double total_of(const Row& items, bool whole) {
-  if (whole) {
-    std::uint64_t total = 0;
-    for (const double item : items) total += static_cast<std::uint64_t>(item);
-    return static_cast<double>(total);
-  }
+/// `add(i, sum)` gives the partial sum with item `i` added.
+template <class Add>
+double in_partial_sums(Index count, const Add& add) {
   Row partial(Index{32});
-  for (Index i = 0; i < items.length(); ++i) partial[i % 32] += items[i];
+  for (Index i = 0; i < count; ++i) partial[i % 32] = add(i, partial[i % 32]);
   for (Index half = 16; half > 0; half /= 2) {
     for (Index i = 0; i < half; ++i) partial[i] += partial[i + half];
   }
   return partial[0];
+}
+
+double total_of(const Row& items) {
+  return in_partial_sums(items.length(), [&](Index i, double sum) { return sum + items[i]; });
+}
+
+struct Moments {
+  double mean;
+  /// Of the distances from the mean.
+  double squares;
+};
+
+Moments moments_of_integers(const Line<Row>& rows, Index count) {
+  Index sum = 0;
+  for (const Row& row : rows) sum += static_cast<Index>(total_of(row));
+  const Index level = (sum + count / 2) / count;
+  std::uint64_t squares = 0;
+  for (const Row& row : rows) {
+    for (const double sample : row)
+      squares += static_cast<std::uint64_t>(std::pow(sample - static_cast<double>(level), 2));
+  }
+  const auto rest = static_cast<double>(sum - count * level);
+  const auto n = static_cast<double>(count);
+  return {static_cast<double>(sum) / n, static_cast<double>(squares) - rest * rest / n};
+}
+
+Moments moments_of_floats(const Line<Row>& rows, Index count) {
+  Row sums;
+  for (const Row& row : rows) sums.push_back(total_of(row));
+  const double mean = total_of(sums) / static_cast<double>(count);
+  Row squares;
+  for (const Row& row : rows) {
+    const auto width = static_cast<double>(row.length());
+    const double about_first = in_partial_sums(
+        row.length(), [&](Index x, double sum) { return std::fma(row[x] - row[0], row[x] - row[0], sum); });
+    const double above_first = total_of(row) - width * row[0];
+    const double apart = (row[0] - mean) + above_first / width;
+    squares.push_back((about_first - above_first * above_first / width) + width * (apart * apart));
+  }
+  return {mean, total_of(squares)};
 }
 
 struct Labelled {
@@ -86,29 +122,24 @@ Image histogram(const Op& op, const Images& images) {
 
 Image stats(const Op& /*op*/, const Images& images) {
   const ConstView& image = images[0];
-  const bool whole = image.type() != f32;
   const Line<Row> rows = rows_of(image);
   Image result = allocate(Spec::array({image.channels(), 5}, f64));
   fill(result, [&](Index channel) {
-    Row sums;
-    Row squares;
+    Line<Row> own;
     double least = infinity;
     double most = -infinity;
     for (const Row& row : rows) {
-      Row own;
-      for (Index i = channel; i < row.length(); i += image.channels()) own.push_back(row[i]);
-      sums.push_back(total_of(own, whole));
-      for (double& sample : own) {
+      own.emplace_back();
+      for (Index i = channel; i < row.length(); i += image.channels()) own.back().push_back(row[i]);
+      for (const double sample : own.back()) {
         if (std::isnan(sample) || sample < least || (sample == least && std::signbit(sample))) least = sample;
         if (std::isnan(sample) || sample > most || (sample == most && !std::signbit(sample))) most = sample;
-        sample *= sample;
       }
-      squares.push_back(total_of(own, whole));
     }
-    const auto count = static_cast<double>(image.height() * image.width());
-    const double mean = total_of(sums, whole) / count;
-    const double variance = total_of(squares, whole) / count - mean * mean;
-    return Row{count, least, most, mean, variance < 0 ? 0 : std::sqrt(variance)};
+    const Index count = image.height() * image.width();
+    const auto [mean, squares] = (image.type() == f32 ? moments_of_floats : moments_of_integers)(own, count);
+    const auto n = static_cast<double>(count);
+    return Row{n, least, most, mean, most - least == 0 || squares < 0 ? 0 : std::sqrt(squares / n)};
   });
   return result;
 }
@@ -123,7 +154,7 @@ Image otsu(const Op& /*op*/, const Images& images) {
       for (Index i = channel; i < row.length(); i += image.channels()) samples.push_back(row[i]);
     }
     std::ranges::sort(samples);
-    const double sum = total_of(samples, true);
+    const double sum = total_of(samples);
     double level = 0;
     double best = 0;
     double sum_below = 0;

@@ -165,7 +165,7 @@ class Evaluator {
   Values patches(const Op& op, const Values& frames) {
     Values result{Scope::patch, {}, {}};
     frame_of_patch_.clear();
-    for (std::size_t frame = 0; frame < frames_; ++frame) {
+    for (std::size_t frame = 0; frame < (frames.scope == Scope::frame ? frames.views.size() : frames_); ++frame) {
       const ConstView table = boxes_[boxes_.per_frame() ? frame : 0];
       for (Index i = 0; i < table.height(); ++i) {
         Box box;

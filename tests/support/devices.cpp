@@ -62,6 +62,7 @@ std::vector<Way> ways_to_run(Device device, Random& random) {
     Way way{{.device = device, .threads = random.pick({1, 2, 3, 8})}, {.simd_target = simd_target}};
     if (!random.one_in(3)) way.tuning.strip_rows = random.pick({1, 2, 3, 7, 16, 50});
     way.tuning.always_stream = device == cpu() && random.one_in(3);
+    way.tuning.group_bytes = random.pick({0, 0, 1, 20000});
     way.planar = device == cpu();
     ways.push_back(way);
   };
@@ -82,6 +83,7 @@ std::string to_string(const Way& way) {
   for (const simd::Target& target : simd::targets()) {
     if (target.bit == tuning.simd_target) text += ", " + target.name;
   }
+  if (tuning.group_bytes > 0) text += fmt::format(", group_bytes={}", tuning.group_bytes);
   if (!tuning.fuse) text += ", unfused";
   if (tuning.always_stream) text += ", always_stream";
   if (tuning.plain_instructions) text += ", plain_instructions";

@@ -1,6 +1,7 @@
 // Pools and the overlap of strided rows.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <pixlane/error.hpp>
 
 #include "core/overlap.hpp"
@@ -82,6 +83,47 @@ TEST(Overlap, IsExact) {
     }
     ASSERT_EQ(overlap(a, b), expected) << trial;
   }
+}
+
+TEST(Overlap, AmongManyIsThatOfSomePair) {
+  Random random(3);
+  OverlapFinder finder;
+  int found = 0;
+  for (int trial = 0; trial < 20000; ++trial) {
+    const std::int64_t stride = random.between(10, 40);
+    std::vector<Access> accesses(static_cast<std::size_t>(random.between(2, 7)));
+    for (Access& access : accesses) {
+      access = {{random.between(0, 200), random.one_in(5) ? random.between(0, 40) : stride, random.between(1, 6),
+                 random.between(1, 4)},
+                random.one_in(2),
+                random.between(0, 3)};
+    }
+    std::ranges::sort(accesses, {}, [](const Access& access) { return access.extent.first; });
+    const auto clash = [](const Access& a, const Access& b) {
+      return a.owner != b.owner && (a.writes || b.writes) && overlap(a.extent, b.extent);
+    };
+    const bool expected = std::ranges::any_of(accesses, [&](const Access& a) {
+      return std::ranges::any_of(accesses, [&](const Access& b) { return clash(a, b); });
+    });
+    const auto pair = finder.find(accesses);
+    ASSERT_EQ(pair.has_value(), expected) << trial;
+    if (pair) {
+      ASSERT_TRUE(clash(accesses[pair->first], accesses[pair->second])) << trial;
+      ++found;
+    }
+  }
+  EXPECT_GT(found, 2000);
+}
+
+// The columns of one tall array. Comparing each with each, or going through all their rows, would take hours.
+TEST(Overlap, AmongManyInterleavedFramesIsFoundAtOnce) {
+  constexpr std::int64_t frames = 300000;
+  std::vector<Access> accesses;
+  for (std::int64_t frame = 0; frame < frames; ++frame)
+    accesses.push_back({{8 * frame, 8 * frames, 1 << 20, 8}, true, frame});
+  EXPECT_FALSE(OverlapFinder().find(accesses));
+  accesses.back().extent.row_bytes = 9;
+  EXPECT_TRUE(OverlapFinder().find(accesses));
 }
 
 }  // namespace

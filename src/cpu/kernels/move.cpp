@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
+/// The executor lists the input's rows from the crop's first column on.
 class Crop final : public Kernel {
  public:
   explicit Crop(const ops::Crop& stage) : stage_(stage) {}
@@ -20,7 +21,7 @@ class Crop final : public Kernel {
   void run(const Band& band) const override {
     const std::int64_t pixel = stage_.output.pixel_bytes();
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      copy_row(band.out[r], band.inputs[0][r] + stage_.x * pixel, band.width * pixel, band.store);
+      copy_row(band.out[r], band.inputs[0][r], band.width * pixel, band.store);
     }
   }
 

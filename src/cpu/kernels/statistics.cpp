@@ -2,7 +2,7 @@
 // fit 64 bits, since an image has fewer than 2^32 pixels.
 #include "ops/statistics.hpp"
 
-#include <bit>
+#include <cmath>
 #include <limits>
 
 #include "cpu/kernels/convert.hpp"
@@ -12,31 +12,13 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-void write_stats(std::byte* row, double count, double least, double greatest, double sum, double squares) {
-  const double mean = sum / count;
-  const double variance = squares / count - mean * mean;
-  const std::array cells{count, least, greatest, mean, std::sqrt(variance < 0 ? 0 : variance)};
-  std::memcpy(row, cells.data(), sizeof cells);
-}
-
-template <class Sum>
-struct Totals {
-  Sum sum = 0;
-  Sum squares = 0;
-  std::int32_t least = std::numeric_limits<std::int32_t>::max();
-  std::int32_t greatest = std::numeric_limits<std::int32_t>::min();
-
-  void include(std::int32_t low, std::int32_t high) {
-    least = std::min(least, low);
-    greatest = std::max(greatest, high);
-  }
-};
+using ops::Totals;
 
 /// The kernel of stats, whose state is a set of totals for each strip or each row.
 template <class Sum>
 class StatsKernel : public WholeImageKernel {
  public:
-  explicit StatsKernel(std::int64_t channels) : channels_(channels) {}
+  explicit StatsKernel(const ops::Stats& stage) : channels_(stage.channels), gives_totals_(stage.gives_totals) {}
 
   void end_strip(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/,
                  std::byte* /*scratch*/) const override {}
@@ -46,7 +28,13 @@ class StatsKernel : public WholeImageKernel {
 
   static Set& set_at(std::byte* state, std::int64_t index) { return reinterpret_cast<Set*>(state)[index]; }
 
+  static void write(std::byte* to, const ops::StatsRow& row) { std::memcpy(to, row.data(), sizeof row); }
+  void write(std::byte* to, const Set& totals) const {
+    std::memcpy(to, totals.data(), static_cast<std::size_t>(channels_) * sizeof(Totals<Sum>));
+  }
+
   std::int64_t channels_;
+  bool gives_totals_;
 };
 
 /// A lane keeps to one channel, so three channels take three passes, each over every third vector. Even and odd lanes
@@ -89,17 +77,13 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
 
   void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
             const plan::Surface& out, Store /*store*/) const override {
-    for (std::int64_t c = 0; index == 0 && c < channels_; ++c) {
-      Totals<std::uint64_t> all;
-      for (std::int64_t strip = 0; strip < strips.count(); ++strip) {
-        const Totals<std::uint64_t>& own = set_at(state, strip).data()[c];
-        all.sum += own.sum;
-        all.squares += own.squares;
-        all.include(own.least, own.greatest);
-      }
-      write_stats(out.row(c), static_cast<double>(strips.size.pixels()), all.least, all.greatest,
-                  static_cast<double>(all.sum), static_cast<double>(all.squares));
+    if (index > 0) return;
+    Set& all = set_at(state, 0);
+    for (std::int64_t c = 0; c < channels_; ++c) {
+      for (std::int64_t strip = 1; strip < strips.count(); ++strip) all.data()[c].add(set_at(state, strip).data()[c]);
+      if (!gives_totals_) write(out.row(c), ops::integer_stats(all.data()[c], strips.size));
     }
+    if (gives_totals_) write(out.row(0), all);
   }
 
  private:
@@ -169,30 +153,14 @@ class FloatStats final : public StatsKernel<double> {
 
   void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
             const plan::Surface& out, Store /*store*/) const override {
-    for (std::int64_t c = 0; index == 0 && c < channels_; ++c) {
-      Totals<double> all;
-      std::array<double, partials> sums{};
-      std::array<double, partials> squares{};
-      for (std::int64_t y = 0; y < strips.size.height; ++y) {
-        const Totals<double>& own = set_at(state, y).data()[c];
-        sums.data()[y % partials] += own.sum;
-        squares.data()[y % partials] += own.squares;
-        all.include(own.least, own.greatest);
-      }
-      fold(sums.data(), 1);
-      fold(squares.data(), 1);
-      auto least = std::bit_cast<float>(ordered(all.least));
-      auto greatest = std::bit_cast<float>(ordered(all.greatest));
-      if (std::isnan(least) || std::isnan(greatest)) least = greatest = std::numeric_limits<float>::quiet_NaN();
-      write_stats(out.row(c), static_cast<double>(strips.size.pixels()), least, greatest, sums[0], squares[0]);
-    }
+    for (std::int64_t y = strips[index].begin; gives_totals_ && y < strips[index].end; ++y)
+      write(out.row(y), set_at(state, y));
+    for (std::int64_t c = 0; !gives_totals_ && index == 0 && c < channels_; ++c)
+      write(out.row(c), ops::float_stats(set_at(state, 0).data() + c, 4, strips.size));
   }
 
  private:
   static constexpr std::int64_t partials = ops::Stats::partial_sums;
-
-  /// Its own inverse.
-  static std::int32_t ordered(std::int32_t bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
 
   static void fold(double* sums, std::int64_t channels) {
     for (std::int64_t half = partials / 2 * channels; half >= channels; half /= 2) {
@@ -208,6 +176,11 @@ class FloatStats final : public StatsKernel<double> {
     std::array<double, 4 * partials> squares;         // NOLINT(*-member-init)
     std::array<std::int32_t, 4 * partials> least;     // NOLINT(*-member-init)
     std::array<std::int32_t, 4 * partials> greatest;  // NOLINT(*-member-init)
+    std::array<double, 4 * partials> firsts;          // NOLINT(*-member-init)
+    for (std::int64_t c = 0; c < channels_; ++c) {
+      const double first = sample_at<float>(row, c);
+      for (std::int64_t i = c; i < stride; i += channels_) firsts.data()[i] = first;
+    }
     for (std::int64_t first = 0; first < stride; first += 2 * n) {
       const F64 zero = splat<double>(0);
       std::array sum{zero, zero, zero, zero};
@@ -219,8 +192,8 @@ class FloatStats final : public StatsKernel<double> {
         unrolled<4>([&](auto k) PIXLANE_INLINE {
           const F64 v = load_as<double, float>(row + 4 * (i + std::int64_t{k} * n / 2));
           sum[k] += v;
-          // The square is exact, so it may be fused or not.
-          square[k] = hn::MulAdd(v, v, square[k]);
+          const F64 apart = v - load<double>(firsts.data() + first + k * n / 2);
+          square[k] = fused(apart, apart, square[k]);
         });
         unrolled<2>([&](auto k) PIXLANE_INLINE {
           const I32 bits = load<std::int32_t>(row + 4 * (i + std::int64_t{k} * n));
@@ -239,8 +212,8 @@ class FloatStats final : public StatsKernel<double> {
     for (std::int64_t i = 0; i < samples - whole; ++i) {
       const double v = sample_at<float>(row, whole + i);
       sums.data()[i] += v;
-      squares.data()[i] += v * v;
-      const std::int32_t key = ordered(sample_at<std::int32_t>(row, whole + i));
+      squares.data()[i] = std::fma(v - firsts.data()[i], v - firsts.data()[i], squares.data()[i]);
+      const std::int32_t key = ops::ordered_bits(sample_at<std::int32_t>(row, whole + i));
       least.data()[i] = std::min(least.data()[i], key);
       greatest.data()[i] = std::max(greatest.data()[i], key);
     }
@@ -248,7 +221,7 @@ class FloatStats final : public StatsKernel<double> {
     fold(squares.data(), channels_);
     Set totals{};
     for (std::int64_t c = 0; c < channels_; ++c) {
-      Totals<double> own{sums.data()[c], squares.data()[c]};
+      Totals<double> own{sums.data()[c], squares.data()[c], firsts.data()[c]};
       for (std::int64_t i = c; i < stride; i += channels_) own.include(least.data()[i], greatest.data()[i]);
       totals.data()[c] = own;
     }
@@ -259,10 +232,11 @@ class FloatStats final : public StatsKernel<double> {
 }  // namespace
 
 KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs) {
-  if (stage.as<ops::Stats>() == nullptr) return nullptr;
-  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(inputs[0].channels);
-  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(inputs[0].channels);
-  return std::make_unique<FloatStats>(inputs[0].channels);
+  const auto* stats = stage.as<ops::Stats>();
+  if (stats == nullptr) return nullptr;
+  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(*stats);
+  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(*stats);
+  return std::make_unique<FloatStats>(*stats);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

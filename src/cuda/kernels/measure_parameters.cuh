@@ -21,10 +21,11 @@ struct Binning {
 /// The most counts that a block keeps in shared memory.
 constexpr int shared_counts = 8192;
 
-/// One channel of one row. The sums are `u64`, or the bits of `f64`; the extremes are in the order of integers.
+/// One channel of one row. It is ops::Totals: the first three are `u64`, or the bits of `f64`.
 struct RowTotals {
   u64 sum;
   u64 squares;
+  u64 first;
   i32 least;
   i32 greatest;
 };

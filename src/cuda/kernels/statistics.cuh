@@ -90,6 +90,7 @@ template <class Sum>
 struct Totals {
   Sum sum = 0;
   Sum squares = 0;
+  Sum first = 0;
   i32 least = 0x7FFFFFFF;
   i32 greatest = -0x7FFFFFFF - 1;
 
@@ -122,6 +123,13 @@ struct TotalRows {
     const int y = tiling.first_row + static_cast<int>(blockIdx.x * Warps + threadIdx.x / 32);
     if (y >= tiling.end_row) return;
     Totals<Sum> totals[Channels];
+    if constexpr (is_float<Sum>) {
+      const auto note = [&](const auto& pixel) {
+#pragma unroll
+        for (int c = 0; c < Channels; ++c) totals[c].first = pixel[c];
+      };
+      take_pixels<Channels, 1>(source, context, y, 0, 1, note, [&](int, const auto& pixel) { note(pixel); });
+    }
     const auto add = [&](const auto& samples) {
 #pragma unroll
       for (int c = 0; c < Channels; ++c) add_channel(samples, c, totals[c]);
@@ -161,7 +169,8 @@ struct TotalRows {
     if constexpr (is_float<Sum>) {
       const f64 sample = samples[channel];
       const i32 key = ordered(static_cast<i32>(samples.word[channel]));
-      totals.add(sample, sample * sample, key, key);
+      totals.add(sample, 0, key, key);
+      totals.squares = __fma_rn(sample - totals.first, sample - totals.first, totals.squares);
     } else {
       u32 sum = 0;
       u32 narrow_squares = 0;
@@ -183,7 +192,7 @@ struct TotalRows {
   }
 };
 
-/// A warp adds up one channel's rows, and writes its row of the table.
+/// A warp adds up one channel's rows, and writes its row of the table, as ops::integer_stats and ops::float_stats do.
 template <int Channels, class Sum>
 struct WriteStats {
   Tiling tiling;
@@ -203,15 +212,30 @@ struct WriteStats {
     all.fold();
     f64 least = all.least;
     f64 greatest = all.greatest;
+    const f64 count = static_cast<f64>(size.height) * size.width;
+    const f64 mean = static_cast<f64>(all.sum) / count;
+    f64 squares = 0;
     if constexpr (is_float<Sum>) {
       least = __uint_as_float(ordered(all.least));
       greatest = __uint_as_float(ordered(all.greatest));
       if (least != least || greatest != greatest) least = greatest = least + greatest;
+      const f64 width = size.width;
+#pragma unroll 4
+      for (int y = threadIdx.x; y < size.height; y += 32) {
+        const Totals<Sum> row = from[i64{y} * Channels];
+        const f64 above_first = row.sum - width * row.first;
+        const f64 apart = (row.first - mean) + above_first / width;
+        squares += (row.squares - above_first * above_first / width) + width * (apart * apart);
+      }
+      squares = fold_warp(squares, [](f64 a, f64 b) { return a + b; });
+      if (greatest - least == 0 || squares < 0) squares = 0;
+    } else {
+      const u64 n = static_cast<u64>(size.height) * size.width;
+      const u64 level = (all.sum + n / 2) / n;
+      const auto rest = static_cast<f64>(static_cast<i64>(all.sum - n * level));
+      squares = static_cast<f64>(all.squares - 2 * level * all.sum + n * level * level) - rest * rest / count;
     }
-    const f64 count = static_cast<f64>(size.height) * size.width;
-    const f64 mean = static_cast<f64>(all.sum) / count;
-    const f64 variance = static_cast<f64>(all.squares) / count - mean * mean;
-    const f64 cells[5]{count, least, greatest, mean, __dsqrt_rn(variance < 0 ? 0 : variance)};
+    const f64 cells[5]{count, least, greatest, mean, __dsqrt_rn(squares / count)};
 #pragma unroll
     for (int k = 0; k < 5; ++k) {
       if (threadIdx.x == k)

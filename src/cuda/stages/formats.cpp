@@ -28,8 +28,7 @@ Recipe yuyv_luma(TaskBuilder& build, ValueId id) {
 Recipe unpack(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Unpack>();
   build.note_pixels(16);
-  const Recipe source =
-      stage.kind == graph::StageKind::gather ? build.fed_source(id) : build.source(build[id].inputs[0]);
+  const Recipe source = stage.resamples() ? build.fed_source(id) : build.source(build[id].inputs[0]);
   return compose(fmt::format("Unpack<{}, {}, {}>", stage.bits(), stage.is_split(), source.type), {source});
 }
 

@@ -26,18 +26,16 @@ Recipe moved(TaskBuilder& build, ValueId id) {
   const graph::Element& element = build[id].element;
   build.note_pixels(element.pixel_bytes() <= 4 ? (element.pixel_bytes() == 1 ? 16 : 8) : 4);
   const ValueId input = build[id].inputs[0];
-  const auto* crop = build[id].stage->as<ops::Crop>();
   const auto* pad = build[id].stage->as<ops::Pad>();
   const auto* flip = build[id].stage->as<ops::Flip>();
   const graph::Halo margin = pad != nullptr ? pad->margin : graph::Halo{};
-  const kernels::Corner start = crop != nullptr
-                                    ? kernels::Corner{static_cast<int>(crop->x), static_cast<int>(crop->y), 1}
-                                    : kernels::Corner{-margin.left, -margin.top, 1};
   const bool x = flip != nullptr && flip->x;
   const bool y = flip != nullptr && flip->y;
   const auto corner = [=](const Unit& unit) {
     const auto [height, width] = unit.extent(input);
-    return kernels::Corner{x ? width - 1 : start.x, y ? height - 1 : start.y, y ? -1 : 1};
+    const Point cut = unit.call->cut_at(id, unit.frame);
+    return kernels::Corner{x ? width - 1 : static_cast<int>(cut.x) - margin.left,
+                           y ? height - 1 : static_cast<int>(cut.y) - margin.top, y ? -1 : 1};
   };
   const Recipe source = build.fed_source(id);
   return compose(fmt::format("Moved<{}, {}, {}, {}>", element.channels, x, pad != nullptr, source.type),

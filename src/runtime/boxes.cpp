@@ -1,0 +1,64 @@
+#include "runtime/boxes.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace pixlane::runtime {
+namespace {
+
+bool reads_boxes(const plan::Value& value) { return value.stage && value.stage->footprint == graph::Footprint::box; }
+
+void check_list(const plan::Value& value, const plan::BoxList& list, std::optional<std::size_t> frame) {
+  if (list.memory == Memory::device) {
+    if (const char* why = value.stage->refuse_box(nullptr))
+      fail("{}: the boxes {}; use invalid=zero", value.label, why);
+    return;
+  }
+  for (std::int64_t i = 0; i < list.count; ++i) {
+    const Box box = list[i];
+    if (const char* why = value.stage->refuse_box(&box)) {
+      fail("{}: box {}{} ({}, {}, {}, {}) {}; invalid=zero gives a patch of zeros for it", value.label, i,
+           frame ? fmt::format(" of frame {}", *frame) : "", box[0], box[1], box[2], box[3], why);
+    }
+  }
+}
+
+}  // namespace
+
+void list_boxes(const Boxes& boxes, CallMemory& memory, plan::Call& call) {
+  call.boxes.clear();
+  call.patches = 0;
+  const auto first = std::ranges::find_if(call.program->values, reads_boxes);
+  if (first == call.program->values.end()) {
+    if (boxes.given()) fail("boxes were given, but no stage of the pipeline takes them");
+    return;
+  }
+  if (!boxes.given()) fail("{} needs boxes with each call", first->label);
+  if (boxes.per_frame() && static_cast<std::int64_t>(boxes.size()) != call.frames) {
+    fail("{}: there are {} frame(s), but boxes for {}", first->label, call.frames, boxes.size());
+  }
+
+  for (std::int64_t frame = 0; frame < call.frames; ++frame) {
+    const ConstView table = boxes[static_cast<std::size_t>(frame)];
+    const std::int64_t count = table.spec().rows();
+    if (count > 0 && (table.type() != f32 || table.spec().row_bytes() != sizeof(Box) || table.spec().planes() != 1)) {
+      fail<TypeError>("{}: boxes must be N x 4 f32, not {}", first->label, to_string(table.spec()));
+    }
+    plan::BoxList list{table.data(), table.stride(), count, call.patches};
+    if (count > 0) list.memory = memory.find(table.memory(), Extent::of(list.data, list.stride, count, sizeof(Box)));
+    call.boxes.push_back(list);
+    call.patches += count;
+  }
+}
+
+void check_boxes(const Boxes& boxes, const plan::Call& call) {
+  if (call.boxes.empty()) return;
+  for (const plan::Value& value : call.program->values) {
+    if (!reads_boxes(value)) continue;
+    for (std::size_t frame = 0; frame < (boxes.per_frame() ? call.boxes.size() : 1); ++frame)
+      check_list(value, call.boxes[frame], boxes.per_frame() ? std::optional(frame) : std::nullopt);
+  }
+}
+
+}  // namespace pixlane::runtime

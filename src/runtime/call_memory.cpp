@@ -1,0 +1,131 @@
+#include "runtime/call_memory.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "cuda/backend.hpp"
+
+namespace pixlane::runtime {
+
+using plan::ValueId;
+
+void CallMemory::clear() {
+  attached_.clear();
+  resident_on_.reset();
+  driver_present_.reset();
+}
+
+Memory CallMemory::find(Memory declared, const Extent& extent) {
+  if (declared == Memory::pageable || declared == Memory::pinned) return declared;
+  if (!driver_present_) driver_present_ = gpu::driver_present();
+  if (!*driver_present_ && declared == Memory::unknown) return Memory::pageable;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address came from the caller's pointer
+  const gpu::Location location = gpu::locate(reinterpret_cast<const void*>(extent.first), extent.end() - extent.first);
+  if (location.memory != Memory::device) {
+    if (declared == Memory::device) fail("a view is marked as device memory, but its pointer is on no GPU");
+    return location.memory;
+  }
+  if (resident_on_.value_or(location.device) != location.device) {
+    fail("a call's device memory must be on one GPU, not on both cuda:{} and cuda:{}", *resident_on_, location.device);
+  }
+  resident_on_ = location.device;
+  return Memory::device;
+}
+
+void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const ConstView& view, int plane) {
+  const plan::Value& value = (*call.program)[id];
+  plan::Surface& surface = call.surfaces[call.slot(id, frame)];
+  // The planes of patches lie within the rows of one array.
+  const bool has_patches = value.scope == Scope::patch;
+  const int own = has_patches ? 0 : plane;
+  surface = {const_cast<std::byte*>(view.data(own)), view.stride(own), 0, Memory::pageable};
+  if (view.spec().bytes() == 0) return;
+  std::int64_t row_bytes = view.spec().row_bytes(own);
+  if (has_patches) {
+    surface.patch_stride = surface.stride;
+    surface.stride = call.size(id).width * value.element.pixel_bytes();
+    row_bytes = call.size(id).height * surface.stride;
+    surface.data += plane * row_bytes;
+  }
+  if (surface.data == nullptr) {
+    if (view.memory() != Memory::unknown) surface.memory = view.memory();
+    if (surface.memory == Memory::device) resident_on_ = resident_on_.value_or(0);
+    return;
+  }
+  const Extent extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
+  surface.memory = find(view.memory(), extent);
+  attached_.push_back({extent, id, frame});
+  if (!value.tile) return;
+  const Point origin = call.place(id, frame).origin;
+  surface.data =
+      surface.row(origin.y / value.element.down) + origin.x / value.element.across * value.element.pixel_bytes();
+}
+
+template <class OwnerOf>
+std::optional<std::pair<CallMemory::Attached, CallMemory::Attached>> CallMemory::find_overlap(
+    const plan::Program& program, const OwnerOf& owner_of) {
+  accesses_.clear();
+  indices_.clear();
+  for (std::size_t i = 0; i < attached_.size(); ++i) {
+    const std::optional<std::int64_t> owner = owner_of(attached_[i], static_cast<std::int64_t>(i));
+    if (!owner) continue;
+    accesses_.push_back({attached_[i].extent, program[attached_[i].id].sink.has_value(), *owner});
+    indices_.push_back(i);
+  }
+  const auto found = finder_.find(accesses_);
+  if (!found) return std::nullopt;
+  return {{attached_[indices_[found->first]], attached_[indices_[found->second]]}};
+}
+
+/// Whether each pixel is read just before it is overwritten, and by nothing else.
+bool CallMemory::runs_in_place(const plan::Call& call) {
+  const plan::Program& program = *call.program;
+  const auto pointwise = [&](const plan::Value& value) {
+    return value.scope == Scope::call && !is_encoded(value.element.format) &&
+           (!value.stage || value.stage->is_pointwise());
+  };
+  const auto downwards = [](const plan::Surface& surface) { return surface.stride >= 0; };
+  if (program.outcomes.size() > 1 || program.outcomes[0].in_planes || !std::ranges::all_of(program.values, pointwise) ||
+      !std::ranges::all_of(call.surfaces, downwards)) {
+    return false;
+  }
+  const Extent output =
+      std::ranges::find_if(attached_, [&](const Attached& each) { return program[each.id].sink.has_value(); })->extent;
+  return !find_overlap(program, [&](const Attached& each, std::int64_t) { return each.extent == output ? 0 : 1; });
+}
+
+plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
+  const plan::Program& program = *call.program;
+  const auto output_of = [&](const Attached& each) { return program[each.id].sink.value_or(plan::Port{-1}).index; };
+  std::ranges::sort(attached_, {}, [](const Attached& each) { return each.extent.first; });
+  bool are_apart = true;
+  for (std::size_t i = 0; i < attached_.size(); ++i) {
+    const Extent& extent = attached_[i].extent;
+    if (extent.overlaps_itself() && output_of(attached_[i]) >= 0) {
+      fail("the rows of output {} overlap: its stride is {} bytes, and a row has {}", output_of(attached_[i]),
+           extent.stride, extent.row_bytes);
+    }
+    are_apart &= i == 0 || attached_[i - 1].extent.end() <= extent.first;
+  }
+  call.overwrites_input = !are_apart && find_overlap(program, [](const Attached&, std::int64_t i) { return i; });
+  if (!call.overwrites_input) return plan::Overwrites::nothing;
+
+  const auto outputs_alone = [&](const Attached& each, std::int64_t i) {
+    return output_of(each) >= 0 ? std::optional(i) : std::nullopt;
+  };
+  if (const auto outputs = find_overlap(program, outputs_alone)) {
+    fail("outputs must not overlap, but output {} overlaps output {}", output_of(outputs->first),
+         output_of(outputs->second));
+  }
+  if (runs_in_place(call)) return plan::Overwrites::nothing;
+  const auto reduces = [](const plan::Value& value) {
+    return value.stage && value.stage->merge == graph::Merge::frames;
+  };
+  const auto by_frame = [&](const Attached& each, std::int64_t i) {
+    return program[each.id].scope == Scope::frame ? each.frame : -1 - i;
+  };
+  return std::ranges::any_of(program.values, reduces) || find_overlap(program, by_frame) ? plan::Overwrites::anything
+                                                                                         : plan::Overwrites::own_frame;
+}
+
+}  // namespace pixlane::runtime

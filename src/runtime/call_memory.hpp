@@ -1,0 +1,51 @@
+// Finds where a call's views are, and whether its outputs overlap anything.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/overlap.hpp"
+#include "plan/call.hpp"
+#include "plan/lower.hpp"
+
+namespace pixlane::runtime {
+
+class CallMemory {
+ public:
+  /// Starts another call.
+  void clear();
+
+  /// The kind of memory at `extent`, which it asks CUDA for unless the caller has `declared` it.
+  Memory find(Memory declared, const Extent& extent);
+  /// Makes a plane of `view` the surface of an input or an output of the call. Its pointer may be null.
+  void attach(plan::Call& call, plan::ValueId id, std::int64_t frame, const ConstView& view, int plane);
+  /// Once all are attached: what the program must allow for. It sets the call's `overwrites_input`, and throws
+  /// ArgumentError if outputs overlap one another.
+  plan::Overwrites check_overlaps(plan::Call& call);
+
+  /// The GPU that holds some of the call's memory, if one does.
+  std::optional<int> resident_on() const { return resident_on_; }
+
+ private:
+  struct Attached {
+    Extent extent;
+    plan::ValueId id = 0;
+    std::int64_t frame = 0;
+  };
+
+  /// Two of them that overlap although `owner_of` tells them apart. An owner of nullopt leaves one out.
+  template <class OwnerOf>
+  std::optional<std::pair<Attached, Attached>> find_overlap(const plan::Program& program, const OwnerOf& owner_of);
+  bool runs_in_place(const plan::Call& call);
+
+  std::vector<Attached> attached_;
+  std::optional<int> resident_on_;
+  /// Found out when it is first needed in a call.
+  std::optional<bool> driver_present_;
+  /// Kept so that a warm call allocates nothing.
+  std::vector<Access> accesses_;
+  std::vector<std::size_t> indices_;
+  OverlapFinder finder_;
+};
+
+}  // namespace pixlane::runtime
