@@ -54,6 +54,11 @@ class RowWindow {
   Rows held_;
 };
 
+Rect band_of(const runtime::PiecewiseCall& call, Rows rows) {
+  const Dims& dims = call.outputs().front().dims();
+  return rect_from(rows, {0, dims.rank() == 3 ? dims[1] : 1});
+}
+
 struct Strip {
   Rows rows;
   std::vector<Image> buffers;  // The inputs', then the outputs'.
@@ -66,14 +71,15 @@ struct Division {
   int threads = 1;
 };
 
-Division divide(const runtime::Bands& bands, const std::vector<Operand>& inputs, const Settings& settings) {
+Division divide(const runtime::PiecewiseCall& bands, const std::vector<Operand>& inputs, const Settings& settings) {
   const std::int64_t height = bands.outputs().front().rows();
   std::int64_t row_bytes = 1;
   std::int64_t halo = 0;
-  for (int i = 0; const Operand& input : inputs) {
+  for (std::size_t i = 0; const Operand& input : inputs) {
     const std::int64_t rows_per_row = ceil_div(input.spec().rows(), height);
     row_bytes = std::max(row_bytes, input.spec().row_bytes() * rows_per_row);
-    halo = std::max(halo, bands.input_rows(i++, {height / 2, height / 2 + 1}).count() / rows_per_row - 1);
+    halo =
+        std::max(halo, bands.input_rects(band_of(bands, {height / 2, height / 2 + 1}))[i++].height / rows_per_row - 1);
   }
   for (const Spec& output : bands.outputs()) row_bytes = std::max(row_bytes, output.row_bytes());
   const std::int64_t rows = std::max(ceil_div(io::band_bytes, row_bytes), halo * rows_per_halo_row);
@@ -84,7 +90,7 @@ Division divide(const runtime::Bands& bands, const std::vector<Operand>& inputs,
 
 }  // namespace
 
-void run_banded(const runtime::Bands& bands, const std::vector<Operand>& inputs,
+void run_banded(const runtime::PiecewiseCall& bands, const std::vector<Operand>& inputs,
                 const std::vector<io::Writer*>& writers, const Settings& settings, Report& report) {
   const std::vector<Spec>& outputs = bands.outputs();
   const std::int64_t height = outputs.front().rows();
@@ -100,8 +106,11 @@ void run_banded(const runtime::Bands& bands, const std::vector<Operand>& inputs,
     next = strip.rows.end;
     strip.buffers.resize(inputs.size() + outputs.size());
     strip.inputs.clear();
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      strip.inputs.push_back(windows[i].advance(bands.input_rows(static_cast<int>(i), strip.rows), strip.buffers[i]));
+    for (std::size_t i = 0; const Rect& rect : bands.input_rects(band_of(bands, strip.rows))) {
+      const ConstView rows = windows[i].advance(row_range(rect), strip.buffers[i]);
+      strip.inputs.push_back(rows.spec().kind() == Kind::image ? rows.crop({rect.x, 0, rect.width, rect.height})
+                                                               : rows);
+      ++i;
     }
     return true;
   };
@@ -112,7 +121,7 @@ void run_banded(const runtime::Bands& bands, const std::vector<Operand>& inputs,
     }
     {
       const Report::Timer timer(report, Phase::compute);
-      bands.run(strip.rows, strip.inputs, results, settings.threads() / division.threads);
+      bands.run(band_of(bands, strip.rows), strip.inputs, results, settings.threads() / division.threads);
     }
     const Report::Timer timer(report, Phase::write);
     strip.packed.resize(writers.size());

@@ -16,11 +16,11 @@ void check_pixels(const Spec& spec, std::int64_t rows, std::int64_t most) {
   if (samples / spec.dims()[spec.dims().rank() - 1] > most) refuse("the result is " + to_string(spec), most);
 }
 
-void check_temporaries(const runtime::Bands& bands, std::int64_t most) {
-  const plan::Program& program = bands.program();
+void check_temporaries(const runtime::PiecewiseCall& call, std::int64_t most) {
+  const plan::Program& program = call.program();
   for (plan::ValueId id = 0; id < program.count(); ++id) {
-    if (!program[id].stage || !program[id].stored || bands.pixels(id) <= most) continue;
-    refuse(fmt::format("{} gives {} pixels", program[id].label, bands.pixels(id)), most);
+    if (!program[id].stage || !program[id].stored || call.pixels(id) <= most) continue;
+    refuse(fmt::format("{} gives {} pixels", program[id].label, call.pixels(id)), most);
   }
 }
 

@@ -8,11 +8,12 @@
 #include "cli/inputs.hpp"
 #include "cli/limits.hpp"
 #include "cli/outputs.hpp"
-#include "cli/parts.hpp"
 #include "cli/pipeline_text.hpp"
+#include "cli/reductions.hpp"
 #include "cli/yuv_inputs.hpp"
 #include "core/fail.hpp"
 #include "io/in_order.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -85,7 +86,10 @@ void attempt(Item& item, Action action) {
 class Job {
  public:
   Job(const Settings& settings, Report& report)
-      : settings_(settings), report_(report), pipeline_(load_pipeline(settings, &texts_)), parts_(pipeline_) {
+      : settings_(settings),
+        report_(report),
+        pipeline_(load_pipeline(settings, &texts_)),
+        split_(pipeline_.engine().graph()) {
     const std::vector<std::string> patterns = output_patterns(settings, pipeline_);
     if (settings.window > 0 && !pipeline_.reduces_frames())
       fail<UsageError>("--window is for sum_frames and mean_frames");
@@ -93,19 +97,19 @@ class Job {
       destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i],
                                  has_argument(pipeline_, "signed", "true"), claims_, wanted_outputs_, report);
     }
-    known_.resize(parts_.slot_count());
+    known_.resize(split_.slot_count());
     feeds_ = open_feeds(settings, pipeline_);
     pipeline_ = with_rgb_in_decoders(pipeline_, feeds_);
-    parts_ = Parts(pipeline_);
+    split_ = plan::Split(pipeline_.engine().graph());
     boxes_.emplace(settings, pipeline_, feeds_[0].files());
   }
 
   void run() {
-    std::vector<ReductionPass> passes = parts_.reduction_passes();
+    std::vector<ReductionPass> passes = reduction_passes(split_, pipeline_.options());
     std::vector<std::size_t> per_frame;
     std::vector<std::size_t> once;
     for (std::size_t output = 0; output < destinations_.size(); ++output) {
-      const bool reads_frames = !streams_of(parts_.for_outputs({output}).inputs).empty();
+      const bool reads_frames = !streams_of(split_.rest(std::array{output}).inputs).empty();
       (reads_frames || settings_.window > 0 ? per_frame : once).push_back(output);
     }
     check_names(per_frame, once);
@@ -125,7 +129,7 @@ class Job {
       outputs.push_back({&destination.pattern(), destination.sources(), std::ranges::count(once, i++) > 0});
       if (settings_.window > 0) std::ranges::copy(destination.sources(), std::back_inserter(streamed));
     }
-    if (settings_.window == 0 && !per_frame.empty()) streamed = parts_.for_outputs(per_frame).inputs;
+    if (settings_.window == 0 && !per_frame.empty()) streamed = split_.rest(per_frame).inputs;
     claims_.check({feeds_, streams_of(streamed), texts_, outputs,
                    [&](const Origin& origin) { return std::ssize(boxes_->of(origin.index, origin.file)); }});
   }
@@ -195,18 +199,22 @@ class Job {
     return goes_on.has_value();
   }
 
-  /// Checks the call, and reads no samples.
-  runtime::Bands plan(const Part& part, const Item& item, const RunOptions& options) const {
+  static std::vector<Spec> specs_of(const Part& part, const Item& item) {
     std::vector<Spec> specs;
     specs.reserve(part.inputs.size());
     for (const Slot slot : part.inputs) specs.push_back(item.slots[slot].spec());
-    runtime::Bands bands(part.pipeline, specs, options);
-    check_kernel_sizes(bands.program(), settings_.limits);
-    return bands;
+    return specs;
+  }
+
+  /// Checks the call, and reads no samples.
+  runtime::PiecewiseCall measure(const Part& part, const Item& item, const RunOptions& options) const {
+    runtime::PiecewiseCall call(part.pipeline, specs_of(part, item), plan::Pieces::whole, options);
+    check_kernel_sizes(call.program(), settings_.limits);
+    return call;
   }
 
   std::vector<Image> compute(const Part& part, Item& item, const RunOptions& options = {}) {
-    const runtime::Bands bands = plan(part, item, options);
+    const runtime::PiecewiseCall bands = measure(part, item, options);
     for (const Spec& spec : bands.outputs()) check_pixels(spec, spec.rows(), settings_.read.max_pixels);
     check_temporaries(bands, settings_.read.max_pixels);
     std::vector<Input> inputs;
@@ -253,7 +261,7 @@ class Job {
 
   /// `windows` are the reductions that give a result for each frame.
   void write(const std::vector<std::size_t>& outputs, std::vector<ReductionPass>& windows) {
-    const Part part = parts_.for_outputs(outputs);
+    const Part part(split_.rest(outputs), pipeline_.options());
     std::vector<Slot> slots = part.inputs;
     for (const ReductionPass& pass : windows)
       slots.insert(slots.end(), pass.part.inputs.begin(), pass.part.inputs.end());
@@ -331,8 +339,7 @@ class Job {
 
   /// False, and does nothing, where bands are impossible or would not pay.
   bool stream_rows(const Part& part, Item& item, const RunOptions& options, const std::vector<io::Writer*>& writers) {
-    const runtime::Bands bands = plan(part, item, options);
-    if (!bands.obstacle().empty()) return false;
+    const runtime::PiecewiseCall bands = measure(part, item, options);
     std::vector<Operand> inputs;
     std::int64_t bytes = 0;
     bool over_limit = false;
@@ -349,8 +356,16 @@ class Job {
     // A GPU works best on a whole frame, and the whole frames of a stream must stay when the next one is cut off.
     const bool prefers_whole = settings_.options.device.kind == DeviceKind::cuda || item.origin.frame > 0;
     if (!over_limit && bytes < (prefers_whole ? huge_frame_bytes : least_banded_bytes)) return false;
+    const runtime::ImageSplit split(part.pipeline, specs_of(part, item), plan::Pieces::bands, options);
+    if (!split.obstacle().empty() || !split.phases().empty()) return false;
+    std::vector<std::size_t> outputs(writers.size());
+    std::iota(outputs.begin(), outputs.end(), 0);
+    const runtime::ImagePhase rest = split.rest(outputs);
+    if (!rest.obstacle.empty()) return false;
+    std::vector<Operand> in_order;
+    for (const Slot slot : rest.inputs) in_order.push_back(inputs[slot]);
     try {
-      run_banded(bands, inputs, writers, settings_, report_);
+      run_banded(rest.call, in_order, writers, settings_, report_);
     } catch (const io::CutOff& error) {
       throw IoError(error.what());  // A writer has half a frame, so nothing of its file can be kept.
     }
@@ -424,7 +439,7 @@ class Job {
   std::vector<std::string> texts_;  // The files of the pipeline, its kernels and its boxes.
   Pipeline pipeline_;
   Pipeline copies_{input()};
-  Parts parts_;
+  plan::Split split_;
   Claims claims_;
   std::atomic<int> wanted_outputs_ = 0;
   std::vector<Destination> destinations_;

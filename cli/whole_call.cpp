@@ -1,6 +1,8 @@
 // The commands that treat all frames as one call of the library.
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "cli/commands.hpp"
 #include "cli/frame_boxes.hpp"
 #include "cli/frames.hpp"
@@ -8,7 +10,7 @@
 #include "cli/json.hpp"
 #include "cli/pipeline_text.hpp"
 #include "cli/yuv_inputs.hpp"
-#include "runtime/bands.hpp"
+#include "runtime/pieces.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -51,9 +53,14 @@ class WholeCall {
     std::vector<Spec> specs;
     specs.reserve(frames_.size());
     for (const std::vector<Image>& frames : frames_) specs.push_back(frames[0].spec());
-    const runtime::Bands bands(pipeline_, specs, {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
-    const std::string stage = bands.obstacle();
-    return stage.empty() ? file_held_because_ : stage + " needs all of its input";
+    const runtime::ImageSplit split(pipeline_, specs, plan::Pieces::bands,
+                                    {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
+    if (!split.obstacle().empty()) return split.obstacle();
+    if (!split.phases().empty()) return "a measurement needs the whole image";
+    std::vector<std::size_t> outputs(pipeline_.outputs().size());
+    std::iota(outputs.begin(), outputs.end(), 0);
+    const std::string obstacle = split.rest(outputs).obstacle;
+    return obstacle.empty() ? file_held_because_ : obstacle;
   }
 
  private:

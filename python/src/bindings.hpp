@@ -8,6 +8,7 @@ namespace pixlane::python {
 void bind_memory(nanobind::module_& module);
 void bind_graph(nanobind::module_& module);
 void bind_pipeline(nanobind::module_& module);
+void bind_pieces(nanobind::module_& module);
 void bind_eager(nanobind::module_& module);
 void bind_accumulator(nanobind::module_& module);
 void bind_files(nanobind::module_& module);

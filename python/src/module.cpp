@@ -94,6 +94,7 @@ NB_MODULE(_core, module) {
   bind_memory(module);
   bind_graph(module);
   bind_pipeline(module);
+  bind_pieces(module);
   bind_eager(module);
   bind_accumulator(module);
   bind_files(module);

@@ -2,7 +2,7 @@
 
 #include "arrays.hpp"
 #include "numpy.hpp"
-#include "runtime/bound_call.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -20,10 +20,10 @@ nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arra
   if ((!images[I] || ...)) return {};
   const std::array inputs{Input(ConstView(images[I].data, images[I].shape, images[I].type, images[I].stride))...};
   static const RunOptions no_options;
-  runtime::BoundCall call(pipeline.engine(), inputs, {}, no_options);
-  if (!gives_one_image(call.plan()->program())) return {};
+  const runtime::BorrowedBinding binding(pipeline.engine(), inputs, {}, no_options);
+  if (!gives_one_image(binding->plan()->program())) return {};
 
-  const Spec& spec = call.binding().output_spec(0);
+  const Spec& spec = binding->output_spec(0);
   nb::object result = nb::borrow(out);
   NumpyImage target;
   Memory memory = Memory::unknown;
@@ -35,16 +35,17 @@ nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arra
     if (!target || target.read_only || target.type != spec.type() || target.shape != spec.shape()) return {};
   }
 
-  const Output output(View(target.data, spec, target.stride, memory));
-  // Letting go of the GIL and asking CUDA about the memory would take about as long as such a call.
+  // Letting go of the GIL and asking CUDA about the memory would take about as long as a brief call.
   std::optional<WithoutGil> released;
-  if (call.plan()->stays_on_cpu(call.binding().call())) {
-    call.binding().assume_pageable();
+  if (binding->is_brief()) {
+    binding->assume_pageable();
   } else {
     if (is_managed(target.data) || (is_managed(images[I].data) || ...)) return {};
     released.emplace();
   }
-  call.run({&output, 1});
+  const Output output(View(target.data, spec, target.stride, memory));
+  binding->attach(inputs, {&output, 1});
+  binding->run();
   return result;
 }
 

@@ -77,6 +77,10 @@ Node divide_total(const Node& total, double divisor) {
   return graph::make_node(*op, {total}, {{"divisor", divisor}});
 }
 
+Spec total_spec(const Spec& frame) {
+  return Spec::array({frame.shape().height, frame.shape().width, 2 * frame.shape().channels}, u32);
+}
+
 Family frames_family() {
   return {
       {.info = {.name = "sum_frames",

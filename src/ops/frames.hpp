@@ -35,5 +35,7 @@ Type mean_type(Type input, std::optional<Type> wanted);
 /// Nodes for the two stages above, which pipeline text cannot name. A total is passed as an array of `u32`.
 Node add_to_total(const Node& total, const Node& frame);
 Node divide_total(const Node& total, double divisor);
+/// The total of frames like this one. It starts as bytes of 0.
+Spec total_spec(const Spec& frame);
 
 }  // namespace pixlane::ops

@@ -51,7 +51,7 @@ struct Accumulator::State {
       drop_frame = pipeline(subtract(input(0), input(1), typed));
       swap_frames = pipeline(pixlane::add(subtract(input(0), input(2), typed), input(1), typed));
     } else if (keeps_total()) {
-      total = allocate(Spec::array({frame.shape().height, frame.shape().width, 2 * frame.shape().channels}, u32));
+      total = allocate(ops::total_spec(frame));
       add_frame = pipeline(ops::add_to_total(input(0), input(1)));
     }
     keep_frame = pipeline(input());

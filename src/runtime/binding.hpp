@@ -34,6 +34,8 @@ class Binding {
   }
   /// Whether the call, on host memory, is sure to take only microseconds on the CPU.
   bool is_brief() const;
+  /// Spares `attach` from asking CUDA where the memory is, for a brief call whose views are known to be the host's.
+  void assume_pageable() { memory_.assume_pageable(); }
 
   /// Checks the outputs, and finds the memory of all arguments. `inputs` have the specs that were measured.
   void attach(std::span<const Input> inputs, std::span<const Output> outputs);

@@ -14,6 +14,8 @@ class CallMemory {
  public:
   /// Starts another call.
   void clear();
+  /// Until then, takes memory that is not declared for pageable.
+  void assume_pageable() { driver_present_ = false; }
 
   /// The kind of memory at `extent`, which it asks CUDA for unless the caller has `declared` it.
   Memory find(Memory declared, const Extent& extent);

@@ -29,6 +29,11 @@ PIPELINES = [
     "resize(131, 23) | filter(blur)",
     "gray | orientation_histogram(cell=7) | divide(3)",
     "gray | orientation_histogram(cell=100)",
+    "stats, histogram, gray | otsu, convert(f32, scale=0.37) | stats",
+    "gray | median(3) | threshold(otsu) | dilate(3)",
+    "gray | subtract(otsu(gray))",
+    "m = gray | threshold(128); label(m), label(m, 4)",
+    "crop(50, 31, 40, 30) | gaussian(size=9) | crop(1, 2, 30, 9) | histogram",
 ]
 
 
@@ -84,22 +89,80 @@ def test_regions_on_whole_frames():
     [
         "warp([[0.9, 0.2, 0], [-0.2, 0.9, 5]], 50, 20)",
         "remap(in, select_channels([0, 1]) | convert(f32, scale=0.1))",
-        "gray | threshold(otsu)",
-        "gray | subtract(otsu(gray))",
-        "gray | threshold(128) | label",
     ],
 )
 def test_what_needs_whole_frames_gets_them_or_is_refused(text):
     frames = noise((3, 30, 40, 3))
     check(text, [frames], (1, -1, -1, -1))
-    with pytest.raises(ValueError, match=r"(warp|remap|otsu|label)\)? cannot run on a frame that is cut"):
+    with pytest.raises(ValueError, match=r"(warp|remap).* cannot run on a frame that is cut"):
         apply(text, da.from_array(frames, (1, 20, 20, 3)))
 
 
-@pytest.mark.parametrize("text", ["histogram", "stats", "otsu", "components", "channels_first"])
-def test_a_result_of_another_form_is_refused_by_name(text):
-    with pytest.raises(ValueError, match=f"which {text} does not"):
-        apply(text, da.zeros((2, 20, 20, 1), dtype="uint8", chunks=(1, -1, -1, -1)))
+def test_planes_are_refused_by_name():
+    with pytest.raises(ValueError, match="which channels_first does not"):
+        apply("channels_first", da.zeros((2, 20, 20, 1), dtype="uint8", chunks=(1, -1, -1, -1)))
+
+
+@pytest.mark.parametrize("chunks", [(2, 13, 17, 1), (2, -1, -1, -1)])
+def test_components_link_across_chunks(chunks):
+    masks = noise((3, 60, 70, 1))
+    masks[1] = 0
+    pipeline = pl.Pipeline("threshold(140) | components(limit=999)")
+    tables = dask.compute(*apply(pipeline, da.from_array(masks, chunks)))
+    for table, expected in zip(tables, pipeline(masks), strict=True):
+        assert_same(table, expected)
+    assert_same(apply(pipeline, da.from_array(masks[0], chunks[1:])).compute(), pipeline(masks[0]))
+    with pytest.raises(ValueError, match="limit"):
+        apply("threshold(140) | components(limit=3)", da.from_array(masks[0], chunks[1:])).compute()
+
+
+def test_measurements_of_patches():
+    boxes = [[[1, 2, 20, 30]], [], [[5, 5, 9, 9], [-3, 0, 40, 12]]]
+    for last in ("histogram", "stats", "threshold(128) | components(limit=99)"):
+        check(f"gray | regions(16, 16) | {last}", [noise((3, 30, 40, 3))], (2, -1, -1, -1), boxes=boxes)
+
+
+@pytest.mark.parametrize("chunks", [(2, -1, -1, -1), (2, 11, 17, -1)])
+def test_batches_of_different_lengths(chunks):
+    frames, darks = noise((5, 30, 40, 1)), noise((3, 30, 40, 1), seed=1)
+    check("subtract(in0, in1 | mean_frames)", [frames, darks], chunks)
+    check("mean_frames(in0), in1 | histogram | convert(f32) | mean_frames", [frames, darks], chunks)
+    with pytest.raises(ValueError, match="equally long"):
+        apply("subtract(in0, in1)", da.from_array(frames, chunks), da.from_array(darks, chunks))
+
+
+@pytest.mark.parametrize("text", ["sum_frames(type=f32)", "mean_frames", "mean_frames(type=f32)"])
+@pytest.mark.parametrize("count", [65536, 70000])
+def test_reductions_up_to_and_beyond_32_bits(text, count):
+    frames = noise((count, 1, 5, 1), "uint16") | 0xFF00
+    # Two ties, and a mean that is above one by less than an f32 can tell.
+    frames[:, 0, :3, 0] = (65532, 65533, 65532)
+    frames[::2, 0, :3] += 1
+    frames[1, 0, 2] += 1
+    check(text, [frames], ((count - 9, 9), -1, -1, -1))
+
+
+@pytest.mark.parametrize("text", ["canny(20, 90)", "threshold(otsu) | label", "resize(640, 640) | filter(blur)"])
+def test_the_graph_is_linear_in_the_chunks(text):
+    def links_per_chunk(side):
+        graph = apply(text, da.zeros((32 * side, 32 * side), dtype="uint8", chunks=32)).dask
+        return sum(1 + len(keys) for keys in graph.get_all_dependencies().values()) / side**2
+
+    assert links_per_chunk(32) < 1.2 * links_per_chunk(8)
+
+
+def test_a_crop_reads_only_its_chunks():
+    read = set()
+
+    def note(block, block_id=None):
+        read.add(block_id)
+        return block
+
+    image = noise((100, 100))
+    source = da.from_array(image, 20).map_blocks(note, meta=image[:0, :0])
+    pipeline = pl.Pipeline("box(5) | crop(45, 59, 10, 10)")
+    assert_same(apply(pipeline, source).compute(), pipeline(image))
+    assert read == {(2, 2), (3, 2)}
 
 
 def test_canny_links_across_every_seam_and_corner():
@@ -113,7 +176,7 @@ def test_canny_links_across_every_seam_and_corner():
 @pytest.mark.parametrize(
     ("text", "shape", "options", "error", "message"),
     [
-        ("regions(8, 8)", (40, 40), {"boxes": [[0, 0, 9, 9]]}, ValueError, "regions cannot run on a frame that is cut"),
+        ("regions(8, 8)", (40, 40), {"boxes": [[0, 0, 9, 9]]}, ValueError, "regions.* a frame that is cut"),
         ("sum_frames", (40, 40), {}, ValueError, "batch"),
         ("sum_frames(type=u8)", (2, 40, 40, 1), {}, TypeError, "overflow"),
         ("canny(1, 2)", (40, 40, 3), {}, TypeError, "gray"),
