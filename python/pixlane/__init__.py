@@ -11,6 +11,7 @@ import builtins as _builtins
 from . import _core
 from ._arrays import DeviceArray as DeviceArray
 from ._arrays import trimmed as trimmed
+from ._core import BoundCall as BoundCall
 from ._core import Explanation as Explanation
 from ._core import GpuInfo as GpuInfo
 from ._core import Node as Node

@@ -336,13 +336,9 @@ def trimmed(table: Any) -> Any:
     return table.first_rows(rows)
 
 
-def with_table_trimmed(result: Any, output: int) -> Any:
-    if isinstance(result, tuple):
-        return (*result[:output], with_table_trimmed(result[output], 0), *result[output + 1 :])
+def each_trimmed(result: Any) -> Any:
     return [trimmed(table) for table in result] if isinstance(result, list) else trimmed(result)
 
 
 def hand_over(library: Library, result: Any) -> Any:
-    if isinstance(result, (list, tuple)):
-        return type(result)(hand_over(library, each) for each in result)
-    return library.adopt(result)
+    return [library.adopt(each) for each in result] if isinstance(result, list) else library.adopt(result)

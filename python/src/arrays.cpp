@@ -79,6 +79,10 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
   return Spec::image(shape, frame.type, is_encoded(format) ? Format::unspecified : format);
 }
 
+[[noreturn]] void refuse_copy(std::string_view what) {
+  fail("bind would have to copy {}, and would then miss later changes; pass a contiguous array", what);
+}
+
 nb::object owner_of(const Image& image) {
   return nb::capsule(new std::shared_ptr<void>(image.owner()),
                      [](void* owner) noexcept { delete static_cast<std::shared_ptr<void>*>(owner); });
@@ -161,17 +165,33 @@ void Arrays::order_on_stream(Array& array) {
   array.memory = Memory::device;
   if (array.data == nullptr) return;
   const gpu::Location location = gpu::locate(array.data, 1);
-  Stream own = pointer_from<Stream>(PythonFunction{array.library.attr("stream")}());
-  if (!on_device()) stream_ = own;
   // Host memory that is mapped for a GPU is used as the pinned memory that it is, once its stream is done with it.
   const bool is_mapped = location.memory == Memory::pinned;
   if (is_mapped) {
     array.data = static_cast<std::byte*>(location.on_host);
     array.memory = Memory::unknown;
   }
-  if (!on_device() || !is_mapped) device_ = location.device;
-  if ((own != stream_ || is_mapped) && std::ranges::count(other_streams_, own) == 0) other_streams_.push_back(own);
-  waits_ = waits_ || own != stream_ || !nb::cast<bool>(array.library.attr("follows_its_stream"));
+  const Ordered own{array.library, location.device, is_mapped};
+  follow_stream_of(own);
+  const auto is_alike = [&](const Ordered& other) {
+    return other.library.is(own.library) && other.is_mapped == is_mapped;
+  };
+  if (is_bound_ && (ordered_.empty() || !is_alike(ordered_.back()))) ordered_.push_back(own);
+}
+
+void Arrays::follow_stream_of(const Ordered& arrays) {
+  Stream own = pointer_from<Stream>(PythonFunction{arrays.library.attr("stream")}());
+  if (!on_device()) stream_ = own;
+  if (!on_device() || !arrays.is_mapped) device_ = arrays.device;
+  if ((own != stream_ || arrays.is_mapped) && std::ranges::count(other_streams_, own) == 0)
+    other_streams_.push_back(own);
+  waits_ = waits_ || own != stream_ || !nb::cast<bool>(arrays.library.attr("follows_its_stream"));
+}
+
+Arrays Arrays::on_current_streams() const {
+  Arrays current;
+  for (const Ordered& arrays : ordered_) current.follow_stream_of(arrays);
+  return current;
 }
 
 void Arrays::wait_for_device() {
@@ -208,6 +228,8 @@ View Arrays::encoded_view(const View& bytes, const Labelled& label) {
 void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels) {
   const Array array = adopt(object);
   if (array.type == f64) helper("refuse_float64")(object);
+  // What has to be converted is somewhere else each time.
+  if (is_bound_ && adopt(object).data != array.data) refuse_copy("an input that is only convertible to an array");
   const bool encoded = label.format && is_encoded(*label.format);
   const int rank = array.shape.rank;
   const bool listed = value.form.frames == Frames::list;
@@ -233,6 +255,7 @@ void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, b
       value.views.push_back(encoded ? encoded_view(*view, label) : *view);
       continue;
     }
+    if (is_bound_) refuse_copy("an input with these strides");
     value.views.resize(before);
     const bool planar = before > 0 ? value.views[0].spec().layout() == Layout::planar : label.channels_first;
     return add_input(value, helper("packed")(object, planar != label.channels_first, planar), label, any_channels);
@@ -264,7 +287,11 @@ View Arrays::table(nb::handle object) {
     owners_.push_back(ready->owner);
     return *view;
   }
-  return view_of(adopt(helper("box_table")(object))).value();
+  const auto converted = [&] { return view_of(adopt(helper("box_table")(object))).value(); };
+  const View table = converted();
+  if (is_bound_ && table.height() > 0 && converted().data() != table.data())
+    refuse_copy("boxes that are not an array of packed float32");
+  return table;
 }
 
 View Arrays::result_table(nb::handle object) {

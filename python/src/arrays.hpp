@@ -87,6 +87,9 @@ struct Value {
 /// The arrays of one call. It keeps them alive, and finds the stream that orders those on a device.
 class Arrays {
  public:
+  /// Those of a bound call are used again and again, so it refuses inputs and boxes that it would have to copy.
+  explicit Arrays(bool is_bound = false) : is_bound_(is_bound) {}
+
   /// An image, a batch, or a View of either. With `any_channels`, a last axis of over 4 means an array of histograms.
   Value input(nb::handle object, bool any_channels = false);
   /// A table of boxes.
@@ -100,6 +103,8 @@ class Arrays {
 
   bool on_device() const { return device_.has_value(); }
   Stream stream() const { return stream_; }
+  /// For `stream` and `run` alone: the same arrays, ordered on the streams that their libraries are on now.
+  Arrays on_current_streams() const;
   /// For work that takes no stream: makes `run` wait for the arrays' own stream too, before and after.
   void wait_for_device();
   /// Runs `work` without the GIL. Arrays that other streams own are waited for before, and are safe to use after.
@@ -112,6 +117,15 @@ class Arrays {
   }
 
  private:
+  /// Arrays of a GPU library.
+  struct Ordered {
+    nb::object library;
+    int device = 0;
+    /// They are in host memory that is mapped for the GPU.
+    bool is_mapped = false;
+  };
+
+  void follow_stream_of(const Ordered& arrays);
   Array adopt(nb::handle object);
   void order_on_stream(Array& array);
   View encoded_view(const View& bytes, const Labelled& label);
@@ -119,6 +133,9 @@ class Arrays {
   void synchronize(Stream stream) const;
 
   std::vector<nb::object> owners_;
+  bool is_bound_;
+  /// Kept only for a bound call.
+  std::vector<Ordered> ordered_;
   /// The GPU of the arrays that streams order.
   std::optional<int> device_;
   Stream stream_ = nullptr;

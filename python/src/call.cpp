@@ -15,7 +15,8 @@ nb::object in_library_of(const Value& like, nb::object result) {
   return like.library.is_valid() ? helper("hand_over")(like.library, result) : std::move(result);
 }
 
-Call::Call(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes) : pipeline_(pipeline) {
+Call::Call(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes, bool is_bound)
+    : pipeline_(pipeline), arrays_(is_bound) {
   // Inputs and outputs point into this list, so it must not move.
   values_.reserve(inputs.size() + static_cast<std::size_t>(pipeline.output_count()));
   for (const nb::handle input : inputs) inputs_.push_back(values_.emplace_back(arrays_.input(input)).argument<Input>());
@@ -41,37 +42,33 @@ RunOptions Call::options() const {
 
 void Call::set_outputs(nb::handle out) {
   const std::vector<OutputSpec> specs = pipeline_.output_specs(inputs_, options());
-  allocated_ = out.is_none();
   const bool several = specs.size() > 1;
-  if (several && !allocated_ &&
+  if (several && !out.is_none() &&
       !((nb::isinstance<nb::tuple>(out) || nb::isinstance<nb::list>(out)) && nb::len(out) == specs.size())) {
     fail("the pipeline has {} outputs, so out must be a tuple of as many", specs.size());
   }
   const auto first_batch =
       std::ranges::find_if(values_, [](const Value& value) { return value.form.frames != Frames::single; });
   const Frames frames = first_batch == values_.end() ? Frames::single : first_batch->form.frames;
-  nb::list results = several ? nb::list() : nb::steal<nb::list>(nb::handle());
   for (std::size_t i = 0; i < specs.size(); ++i) {
     const graph::Operator* op = pipeline_.outputs()[i].data().op;
     const bool planar = op != nullptr && op->layout == Layout::planar;
     Form form{specs[i].scope == Scope::frame ? frames : Frames::single, planar || values_.front().form.channels_first,
               planar};
-    if (allocated_ && op != nullptr && op->has_spare_rows) {
-      // Each frame's table has a length of its own.
-      if (form.frames == Frames::stacked) form.frames = Frames::list;
-      tables_out_.push_back(i);
-    }
+    Returned& returned =
+        returned_.emplace_back(Returned{several && !out.is_none() ? nb::object(out[i]) : nb::borrow(out)});
+    returned.is_allocated = returned.object.is_none();
+    returned.has_spare_rows = op != nullptr && op->has_spare_rows;
     Value value;
-    if (allocated_) {
-      result_ = arrays_.allocate(specs[i].specs, form, values_.front(), value);
+    if (returned.is_allocated) {
+      // Each frame's table has a length of its own.
+      if (returned.has_spare_rows && form.frames == Frames::stacked) form.frames = Frames::list;
+      returned.object = arrays_.allocate(specs[i].specs, form, values_.front(), value);
     } else {
-      result_ = several ? nb::object(out[i]) : nb::borrow(out);
-      value = arrays_.output(result_, specs[i].specs, form);
+      value = arrays_.output(returned.object, specs[i].specs, form);
     }
     outputs_.push_back(values_.emplace_back(std::move(value)).argument<Output>());
-    if (several) results.append(result_);
   }
-  if (several) result_ = nb::tuple(results);
 }
 
 void Call::copy_inputs() {
@@ -86,11 +83,17 @@ void Call::copy_inputs() {
   for (View& table : tables_) table = copies_.emplace_back(clone(table));
 }
 
+nb::object Call::finished(const Returned& returned) const {
+  if (!returned.is_allocated) return returned.object;
+  return in_library_of(values_.front(),
+                       returned.has_spare_rows ? helper("each_trimmed")(returned.object) : returned.object);
+}
+
 nb::object Call::result() const {
-  if (!allocated_) return result_;
-  nb::object result = result_;
-  for (const std::size_t index : tables_out_) result = helper("with_table_trimmed")(result, index);
-  return in_library_of(values_.front(), result);
+  if (returned_.size() == 1) return finished(returned_.front());
+  nb::list results;
+  for (const Returned& returned : returned_) results.append(finished(returned));
+  return nb::tuple(results);
 }
 
 nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes) {

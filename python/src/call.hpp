@@ -13,14 +13,14 @@ nb::object in_library_of(const Value& like, nb::object result);
 
 class Call {
  public:
-  Call(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes);
+  Call(const Pipeline& pipeline, const nb::args& inputs, nb::handle boxes, bool is_bound = false);
 
   const Arrays& arrays() const { return arrays_; }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<Output>& outputs() const { return outputs_; }
   RunOptions options() const;
 
-  /// Takes the outputs from `out`, or allocates them if that is None.
+  /// Takes the outputs from `out`, and allocates those that are None.
   void set_outputs(nb::handle out);
   /// Replaces the inputs and boxes by copies, so that the caller may reuse its own.
   void copy_inputs();
@@ -28,6 +28,14 @@ class Call {
   nb::object result() const;
 
  private:
+  /// An output as the caller gets it.
+  struct Returned {
+    nb::object object;
+    bool is_allocated = false;
+    bool has_spare_rows = false;
+  };
+
+  nb::object finished(const Returned& returned) const;
   void set_boxes(nb::handle boxes);
 
   Pipeline pipeline_;
@@ -39,10 +47,7 @@ class Call {
   bool boxes_given_ = false;
   bool boxes_per_frame_ = false;
   std::vector<Image> copies_;
-  nb::object result_;
-  bool allocated_ = false;
-  /// The outputs that are tables.
-  std::vector<std::size_t> tables_out_;
+  std::vector<Returned> returned_;
 };
 
 /// All of a call: what `Pipeline.__call__` does.

@@ -55,6 +55,26 @@ class Pending {
   std::optional<Job> job_;
 };
 
+/// pixlane.BoundCall: the library's, with the arrays that it borrows.
+class BoundArrays {
+ public:
+  BoundArrays(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, nb::handle boxes)
+      : call_(pipeline, inputs, boxes, true) {
+    call_.set_outputs(out);
+    call_.arrays().run([&] { bound_ = pipeline.bind(call_.inputs(), call_.outputs(), call_.options()); });
+  }
+
+  nb::object run() const {
+    const Arrays arrays = call_.arrays().on_current_streams();
+    arrays.run([&] { bound_->run(arrays.stream()); });
+    return call_.result();
+  }
+
+ private:
+  Call call_;
+  std::optional<BoundCall> bound_;
+};
+
 void bind_explanation(nb::module_& module) {
   nb::class_<Explanation> explanation(module, "Explanation", "How a call would run. Print it, or read its fields.");
   nb::class_<Explanation::Pass>(explanation, "Pass")
@@ -80,6 +100,10 @@ void bind_explanation(nb::module_& module) {
 void bind_pipeline(nb::module_& module) {
   bind_explanation(module);
   nb::class_<Pending>(module, "Pending").def("done", &Pending::done).def("result", &Pending::result);
+  nb::class_<BoundArrays>(module, "BoundCall",
+                          "A call that `Pipeline.bind` has checked and planned. It keeps its arrays alive.")
+      .def("__call__", &BoundArrays::run,
+           "Runs on what the inputs and boxes hold now, and gives the outputs, which the next run overwrites.");
 
   const auto no_boxes = nb::arg("boxes") = nb::none();
   nb::class_<Pipeline>(module, "Pipeline")
@@ -92,6 +116,13 @@ void bind_pipeline(nb::module_& module) {
               std::string_view prefer) { new (self) Pipeline(outputs, options_of(device, threads, prefer)); })
       .def("__call__", call_pipeline, nb::arg("inputs"), nb::arg("out") = nb::none(), no_boxes,
            "Runs on the inputs in0, in1, ..., into `out` if it is given. Several outputs come back as a tuple.")
+      .def(
+          "bind",
+          [](const Pipeline& self, const nb::args& inputs, nb::handle out, nb::handle boxes) {
+            return std::make_unique<BoundArrays>(self, inputs, out, boxes);
+          },
+          nb::arg("inputs"), nb::arg("out") = nb::none(), no_boxes,
+          "Checks and plans a call once, to be run many times on the same arrays.")
       .def(
           "prepare",
           [](const Pipeline& self, const nb::args& inputs, nb::handle boxes) {

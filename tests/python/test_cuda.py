@@ -110,6 +110,19 @@ def test_a_call_is_ordered_on_the_current_stream_and_does_not_wait(arrays):
         assert_same(arrays.download(result), on_cpu(TEXT, IMAGE))
 
 
+def test_a_bound_call_takes_the_stream_that_is_current_at_each_run(arrays):
+    source, frame = arrays.upload(IMAGE), arrays.upload(np.zeros_like(IMAGE))
+    call = pl.Pipeline(TEXT).bind(frame)
+    call()
+    arrays.finish()
+    with arrays.new_stream():
+        arrays.keep_busy()
+        frame[...] = source
+        result = call()
+        assert arrays.is_busy()
+        assert_same(arrays.download(result), on_cpu(TEXT, IMAGE))
+
+
 def test_host_and_device_mix(arrays):
     pipeline, expected = pl.Pipeline(TEXT), on_cpu(TEXT, IMAGE)
     with arrays.new_stream():
