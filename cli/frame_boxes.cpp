@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/pipeline_text.hpp"
 #include "io/samples.hpp"
+#include "ops/conventions.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -61,8 +62,12 @@ FrameBoxes::FrameBoxes(const Settings& settings, const Pipeline& pipeline, const
     : path_(settings.boxes) {
   if (path_.empty()) return;
   files_ = files;
-  const bool corners = has_argument(pipeline, "format", "xyxy");
-  const bool must_be_valid = has_argument(pipeline, "invalid", "error");
+  const auto any_node = [&](auto is_so) {
+    return std::ranges::any_of(pipeline.engine().graph().entries(),
+                               [&](const auto& entry) { return is_so(*entry.node); });
+  };
+  const bool corners = any_node(ops::takes_corners);
+  const bool must_be_valid = any_node(ops::refuses_invalid_boxes);
   table_ = io::read_box_table(path_, corners ? BoxFormat::xyxy : BoxFormat::xywh);
   for (std::size_t i = 0; must_be_valid && i < table_.boxes.size(); ++i) {
     const Box& box = table_.boxes[i];

@@ -1,16 +1,44 @@
 #include "cli/frames.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
 #include "cli/settings.hpp"
 #include "core/fail.hpp"
+#include "io/samples.hpp"
 
 namespace pixlane::cli {
+namespace {
+
+bool is_pipe(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || std::filesystem::is_other(path, ignored);
+}
+
+std::shared_ptr<io::Decoder> open_again(const std::string& path, const ReadOptions& options, std::int64_t frame,
+                                        const Spec& spec) {
+  std::shared_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  bool found = true;
+  while (found && decoder->frame_number() < frame) found = decoder->next_frame();
+  if (!found || decoder->spec() != spec) fail<IoError>("{}: the file has changed while it was being read", path);
+  return decoder;
+}
+
+}  // namespace
 
 const Image& Operand::load() {
   if (decoder) image = std::exchange(decoder, nullptr)->read_frame();
   return image;
+}
+
+Image Operand::part(const Rect& rect) const {
+  if (!decoder) return {io::part_of<std::byte>(image, rect), image.owner()};
+  decoder->check_pixels(rect.width, rect.height);
+  Image part(io::spec_of_part(spec(), rect));
+  decoder->read_part(part, {rect.x, rect.y});
+  decoder->skip_rest();
+  return part;
 }
 
 Feed::Feed(std::vector<std::string> files, ReadOptions options)
@@ -47,6 +75,8 @@ std::optional<Feed::Entry> Feed::advance() {
     origin_.icc_profile = frame.icc_profile;
     origin_.frame_rate = frame.frame_rate;
     origin_.provenance = frame.provenance;
+    if (frame.held_because.empty() && !is_pipe(origin_.path))
+      entry.operand.reopen = std::bind_front(open_again, origin_.path, options_, origin_.frame, decoder_->spec());
     entry.operand.decoder = frame.last ? std::move(decoder_) : decoder_;
   } catch (const Error&) {
     entry.error = std::current_exception();
@@ -60,9 +90,7 @@ std::optional<Feed::Entry> Feed::advance() {
 
 void Feed::rewind() {
   if (waiting_) return;
-  for (const std::string& path : files_) {
-    std::error_code ignored;
-    if (path != "-" && !std::filesystem::is_other(path, ignored)) continue;
+  if (std::ranges::any_of(files_, is_pipe)) {
     fail<UsageError>(
         "the pipeline needs two passes over its frames, and a pipe gives them once; use a file, or --window");
   }

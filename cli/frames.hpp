@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <pixlane/io.hpp>
@@ -12,6 +13,9 @@
 #include "io/decoder.hpp"
 
 namespace pixlane::cli {
+
+/// Frames this large go one at a time, with all threads on each.
+inline constexpr std::int64_t huge_frame_bytes = 128 << 20;
 
 /// Where a frame is from, and what its outputs take over from there.
 struct Origin {
@@ -30,9 +34,13 @@ struct Origin {
 struct Operand {
   Image image{};
   std::shared_ptr<io::Decoder> decoder{};
+  /// Gives another decoder at the frame's first row. Null for a pipe, and where a decoder holds the whole frame anyway.
+  std::function<std::shared_ptr<io::Decoder>()> reopen{};
 
   const Spec& spec() const { return decoder ? decoder->spec() : image.spec(); }
   const Image& load();
+  /// Reads only this much of a frame that is not in memory, which then cannot be read again.
+  Image part(const Rect& rect) const;
 };
 
 class Feed {

@@ -4,6 +4,7 @@
 #include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
+#include "ops/conventions.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::cli {
@@ -18,14 +19,9 @@ std::vector<std::string> output_patterns(const Settings& settings, const Pipelin
                    settings.outputs.size());
 }
 
-Destination::Destination(std::string pattern, const Settings& settings, const Node& output, bool signed_bins,
-                         Claims& claims, std::atomic<int>& wanted, Report& report)
-    : pattern_(std::move(pattern)),
-      settings_(settings),
-      signed_bins_(signed_bins),
-      claims_(claims),
-      wanted_(wanted),
-      report_(report) {
+Destination::Destination(std::string pattern, const Settings& settings, const Node& output, Claims& claims,
+                         std::atomic<int>& wanted, Report& report)
+    : pattern_(std::move(pattern)), settings_(settings), claims_(claims), wanted_(wanted), report_(report) {
   if (const graph::Operator* op = output.data().op) {
     columns_.assign(op->info.columns.begin(), op->info.columns.end());
     channels_first_ = op->layout == Layout::planar;
@@ -35,6 +31,7 @@ Destination::Destination(std::string pattern, const Settings& settings, const No
   per_box_ = alone.takes_boxes() && pattern_.each() != PathPattern::Each::box;
   for (const graph::Graph::Entry& entry : alone.engine().graph().entries()) {
     if (entry.node->input_index >= 0) sources_.push_back(static_cast<std::size_t>(entry.node->input_index));
+    signed_bins_ = signed_bins_ || ops::makes_signed_bins(*entry.node);
   }
   ++wanted_;
   // With {name} the format is that of each input.

@@ -20,7 +20,7 @@ std::vector<std::string> output_patterns(const Settings& settings, const Pipelin
 class Destination {
  public:
   /// `wanted` counts the outputs that someone still reads. A closed pipe ends the job only if it was the last.
-  Destination(std::string pattern, const Settings& settings, const Node& output, bool signed_bins, Claims& claims,
+  Destination(std::string pattern, const Settings& settings, const Node& output, Claims& claims,
               std::atomic<int>& wanted, Report& report);
 
   const PathPattern& pattern() const { return pattern_; }
@@ -50,7 +50,7 @@ class Destination {
 
   PathPattern pattern_;
   const Settings& settings_;
-  bool signed_bins_;
+  bool signed_bins_ = false;
   std::vector<std::string> columns_;
   bool channels_first_ = false;
   bool has_spare_rows_ = false;

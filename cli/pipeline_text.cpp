@@ -1,10 +1,12 @@
 #include "cli/pipeline_text.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "core/fail.hpp"
 #include "io/source.hpp"
+#include "ops/registry.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::cli {
@@ -23,15 +25,39 @@ std::size_t end_of_path(std::string_view text) {
   return text.size();
 }
 
+/// Keeps `calls` the names before the brackets that are open, as `text` goes by. It has no comments.
+void follow_calls(std::string_view text, std::vector<std::string>& calls) {
+  std::string name;
+  bool name_has_ended = false;
+  for (const char c : text) {
+    const bool in_name = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+    if (c == '(') calls.push_back(name);
+    if (c == ')' && !calls.empty()) calls.pop_back();
+    if (in_name && name_has_ended) name.clear();
+    if (in_name) name += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    name_has_ended = !in_name;
+  }
+}
+
+/// Whether the operator takes lists of numbers, and no matrix.
+bool takes_only_lists(const graph::Operator* op) {
+  const auto has = [&](ParameterKind kind) {
+    return std::ranges::count(op->info.parameters, kind, &ParameterInfo::kind) > 0;
+  };
+  return op != nullptr && has(ParameterKind::list) && !has(ParameterKind::matrix);
+}
+
 /// Replaces each `@path` by the weights in that file, and adds it to `paths`. A path is looked for in `folder` first.
 std::string with_kernels(std::string_view text, const fs::path& folder, std::vector<std::string>& paths) {
   std::string result;
+  std::vector<std::string> calls;
   while (!text.empty()) {
     std::size_t end = text.find_first_of("@#");
     if (end == 0) end = text[0] == '#' ? text.find_first_of("\r\n") : end_of_path(text);
     const std::string_view piece = text.substr(0, end);
     text.remove_prefix(piece.size());
     if (piece[0] != '@') {
+      if (piece[0] != '#') follow_calls(piece, calls);
       result += piece;
       continue;
     }
@@ -39,11 +65,11 @@ std::string with_kernels(std::string_view text, const fs::path& folder, std::vec
     if (path.empty()) fail<UsageError>("the name of a kernel's file belongs after '@'");
     std::error_code ignored;
     const Matrix weights = read_kernel(paths.emplace_back(fs::exists(folder / path, ignored) ? folder / path : path));
-    // One row or column is also what `separable` takes.
+    // Where a list is wanted, the file may have it as one row or as one column.
     std::vector<double> list;
     for (const std::vector<double>& row : weights) list.insert(list.end(), row.begin(), row.end());
-    const std::size_t filter = std::max(result.rfind("filter") + 1, result.rfind("convolve") + 1);
-    const bool as_list = result.rfind("separable") + 1 > filter && (weights.size() == 1 || weights[0].size() == 1);
+    const bool as_list =
+        !calls.empty() && takes_only_lists(ops::find(calls.back())) && (weights.size() == 1 || weights[0].size() == 1);
     result += as_list ? to_string(Argument(list)) : to_string(Argument(weights));
   }
   return result;
@@ -117,14 +143,6 @@ void check_kernel_sizes(const plan::Program& program, const Limits& limits) {
     fail<UsageError>("{} has {} taps on a side, and the limit is {}; raise --max-kernel if that is meant", value.label,
                      side, limits.kernel);
   }
-}
-
-bool has_argument(const Pipeline& pipeline, std::string_view name, std::string_view word) {
-  return std::ranges::any_of(pipeline.engine().graph().entries(), [&](const graph::Graph::Entry& entry) {
-    const graph::NodeData& node = *entry.node;
-    return node.op != nullptr && std::ranges::count(node.op->info.parameters, name, &ParameterInfo::name) > 0 &&
-           node.argument(name) == Argument(std::string(word));
-  });
 }
 
 }  // namespace pixlane::cli

@@ -18,7 +18,4 @@ Pipeline load_pipeline(const Settings& settings, std::vector<std::string>* texts
 /// A kernel's size may depend on the input's type, so this check waits for a program.
 void check_kernel_sizes(const plan::Program& program, const Limits& limits);
 
-/// Whether a stage that has the parameter `name` has `word` as its argument.
-bool has_argument(const Pipeline& pipeline, std::string_view name, std::string_view word);
-
 }  // namespace pixlane::cli

@@ -52,6 +52,10 @@ Image Reduction::reduced() const {
   return sum.type() == type ? sum : Pipeline(convert(input(), type), options_)(sum);
 }
 
+void ReductionPass::add(const std::vector<std::optional<Image>>& frames, std::int64_t window) {
+  for (std::size_t i = 0; i < frames.size(); ++i) reductions[i].add(frames[i].value(), part.pipeline.options(), window);
+}
+
 std::vector<ReductionPass> reduction_passes(const plan::Split& split, const Options& options) {
   std::vector<ReductionPass> passes;
   for (const plan::Phase& phase : split.phases()) {

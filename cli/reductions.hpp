@@ -46,6 +46,9 @@ class Reduction {
 struct ReductionPass {
   Part part;
   std::vector<Reduction> reductions;
+
+  /// `frames` has an image for each reduction.
+  void add(const std::vector<std::optional<Image>>& frames, std::int64_t window);
 };
 
 /// In an order in which each needs only those before it.

@@ -1,8 +1,9 @@
 // The commands that treat all frames as one call of the library.
 #include <fmt/format.h>
 
-#include <numeric>
+#include <set>
 
+#include "cli/banded.hpp"
 #include "cli/commands.hpp"
 #include "cli/frame_boxes.hpp"
 #include "cli/frames.hpp"
@@ -10,7 +11,6 @@
 #include "cli/json.hpp"
 #include "cli/pipeline_text.hpp"
 #include "cli/yuv_inputs.hpp"
-#include "runtime/pieces.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -30,6 +30,7 @@ class WholeCall {
         if (entry->error) std::rethrow_exception(entry->error);
         if (const std::string_view why = entry->operand.decoder->frame().held_because; !why.empty())
           file_held_because_ = why;
+        if (!entry->operand.reopen) read_once_.insert(input);
         frames.push_back(with_samples ? entry->operand.load() : Image(View(nullptr, entry->operand.spec()), nullptr));
         if (boxes) boxes_.push_back(boxes->of(entry->origin.index, entry->origin.file));
         if (entry->origin.path == "-") feed.drop_file();
@@ -53,14 +54,13 @@ class WholeCall {
     std::vector<Spec> specs;
     specs.reserve(frames_.size());
     for (const std::vector<Image>& frames : frames_) specs.push_back(frames[0].spec());
-    const runtime::ImageSplit split(pipeline_, specs, plan::Pieces::bands,
-                                    {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
-    if (!split.obstacle().empty()) return split.obstacle();
-    if (!split.phases().empty()) return "a measurement needs the whole image";
-    std::vector<std::size_t> outputs(pipeline_.outputs().size());
-    std::iota(outputs.begin(), outputs.end(), 0);
-    const std::string obstacle = split.rest(outputs).obstacle;
-    return obstacle.empty() ? file_held_because_ : obstacle;
+    const BandedCall banded(pipeline_, specs, {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
+    if (!banded.obstacle().empty()) return banded.obstacle();
+    if (!file_held_because_.empty()) return file_held_because_;
+    for (const std::size_t input : read_once_) {
+      if (banded.times_read(input) > 1) return fmt::format("in{} is needed twice, and a pipe gives it once", input);
+    }
+    return "";
   }
 
  private:
@@ -69,6 +69,8 @@ class WholeCall {
   std::vector<Input> inputs_;
   std::vector<std::vector<Box>> boxes_;
   std::string file_held_because_;
+  /// The inputs with a frame that cannot be read again.
+  std::set<std::size_t> read_once_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "cli/settings.hpp"
 #include "core/fail.hpp"
+#include "ops/conventions.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::cli {
@@ -19,14 +20,14 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
     std::vector<Node> operands;
     operands.reserve(entry.inputs.size());
     for (const int operand : entry.inputs) operands.push_back(nodes[static_cast<std::size_t>(operand)]);
-    const int source =
-        node.op != nullptr && node.op->info.name == "rgb" ? graph[entry.inputs[0]].node->input_index : -1;
+    const std::optional<RgbOptions> conversion = ops::yuv_conversion(node);
+    const int source = conversion ? graph[entry.inputs[0]].node->input_index : -1;
     const auto input = static_cast<std::size_t>(source);
-    if (source < 0 || !feeds[input].first_origin().provenance.video) {
+    if (!conversion || source < 0 || !feeds[input].first_origin().provenance.video) {
       nodes.push_back(graph::with_inputs(node, std::move(operands)));
       continue;
     }
-    const io::YuvStandard standard{node.word("matrix") == "bt709", node.word("range") == "full"};
+    const io::YuvStandard standard{conversion->matrix == YuvMatrix::bt709, conversion->range == YuvRange::full};
     if (standards.emplace(input, standard).first->second != standard) {
       fail<UsageError>("in{} becomes RGB as it is read, so each rgb of it needs the same matrix and range", input);
     }

@@ -91,6 +91,8 @@ class BmpDecoder : public Decoder {
     return gray ? 1 : 3;
   }
 
+  bool skip(std::int64_t /*rows*/) override { return true; }
+
   void decode(const View& rows, std::int64_t y) override {
     if (has_runs()) return decode_runs(rows);
     const std::int64_t stride = stride_of(rows.width(), bits_);

@@ -1,14 +1,19 @@
 #include "io/decoder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "io/codec.hpp"
 #include "io/concatenated.hpp"
 #include "io/exif.hpp"
+#include "io/samples.hpp"
 
 namespace pixlane::io {
 namespace {
+
+/// Rows that are not all kept are decoded about this many bytes at a time, which stay in cache.
+constexpr std::int64_t spare_bytes = 256 << 10;
 
 /// Formats that people have and pixlane does not read, so that the message can name them.
 std::string_view foreign_format(std::string_view head) {
@@ -53,7 +58,7 @@ void Decoder::apply_yuv_standard() {
 }
 
 bool Decoder::next_frame() {
-  held_ = {};
+  held_ = spare_ = {};
   if (frame_number_ >= 0 && frame_.last) return false;
   ++frame_number_;
   std::optional<Frame> frame = start_frame();
@@ -79,6 +84,39 @@ void Decoder::read_rows(const View& rows) {
     decode(held_, 0);
   }
   copy_upright(held_, frame_.orientation, y, rows);
+}
+
+View Decoder::spare_rows(std::int64_t at_most) {
+  const std::int64_t rows = std::min(ceil_div(spare_bytes, spec_.row_bytes()), spec_.rows());
+  if (!spare_.owner()) spare_ = Image(rows_of(ConstView(nullptr, spec_), 0, rows).spec());
+  return rows_of<std::byte>(spare_, 0, std::min(rows, at_most));
+}
+
+void Decoder::skip_to(std::int64_t y) {
+  if (y > next_row_ && (held_.owner() || (!frame_.at_once && skip(y - next_row_)))) next_row_ = y;
+  while (next_row_ < y) read_rows(spare_rows(y - next_row_));
+}
+
+bool Decoder::skip_bytes(std::int64_t bytes) {
+  if (bytes > file_bytes() - source_.position()) return false;
+  source_.seek(source_.position() + bytes);
+  return true;
+}
+
+void Decoder::read_part(const View& part, Point at) {
+  skip_to(at.y);
+  if (part.spec().row_bytes() == spec_.row_bytes()) return read_rows(part);
+  if (!frame_.at_once && decode_part(part, at)) {
+    next_row_ += part.height();
+    return;
+  }
+  for (std::int64_t done = 0; done < part.height();) {
+    const View rows = spare_rows(part.height() - done);
+    read_rows(rows);
+    const View kept = part_of(rows, {at.x, 0, part.width(), rows.height()});
+    for (std::int64_t y = 0; y < rows.height(); ++y)
+      std::copy_n(kept.row(y), part.spec().row_bytes(), part.row(done++));
+  }
 }
 
 Image Decoder::read_frame() {

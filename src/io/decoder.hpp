@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/geometry.hpp"
 #include "io/provenance.hpp"
 #include "io/source.hpp"
 
@@ -36,6 +37,8 @@ class Decoder {
 
   const std::string& name() const { return source_.name(); }
   FileFormat format() const { return format_; }
+  /// 0 for a pipe.
+  std::int64_t file_bytes() const { return source_.size().value_or(0); }
 
   /// Moves to the first frame or the next, whether or not this one's rows were read. False after the last.
   bool next_frame();
@@ -51,6 +54,11 @@ class Decoder {
   /// Fills `rows`, which is on the host and interleaved, with the next rows of the frame.
   void read_rows(const View& rows);
   Image read_frame();
+  /// Fills `part` with the rectangle whose first pixel is `at`, and keeps none of the rows that it passes on the way.
+  /// It starts at the next row or below, and all parts of a frame have the same columns.
+  void read_part(const View& part, Point at);
+  /// Passes the rest of the frame, since a file that is cut off there is an error too.
+  void skip_rest() { skip_to(spec_.rows()); }
 
   /// Throws if that is more than may be held in memory.
   void check_pixels(std::int64_t width, std::int64_t height) const;
@@ -58,18 +66,27 @@ class Decoder {
  protected:
   /// Reads the next frame's header. Absent at the end of a file that has had a frame.
   virtual std::optional<Frame> start_frame() = 0;
-  /// Fills `rows` with the stored rows from `y`. Calls come in order and leave no gaps.
+  /// Fills `rows` with the stored rows from `y`. Calls come in order, and leave only the gaps that `skip` allows.
   virtual void decode(const View& rows, std::int64_t y) = 0;
+  /// Passes so many stored rows without decoding them. False, with nothing done, if the format cannot.
+  virtual bool skip(std::int64_t /*rows*/) { return false; }
+  /// As `decode` for only some columns. False, with nothing done, if the format cannot.
+  virtual bool decode_part(const View& /*part*/, Point /*at*/) { return false; }
 
   Source& source() { return source_; }
   /// Refuses sizes that no image has.
   Spec image_spec(std::int64_t width, std::int64_t height, std::int64_t channels, Type type) const;
   /// Reads rows that are stored just as they are wanted.
   void read_packed(const View& rows);
+  /// For `skip`. False unless the file is known to have so many bytes.
+  bool skip_bytes(std::int64_t bytes);
 
  private:
   friend std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
   void apply_yuv_standard();
+  void skip_to(std::int64_t y);
+  /// A few rows of the frame's width, for those that are decoded and not all kept.
+  View spare_rows(std::int64_t at_most);
 
   Source source_;
   std::int64_t max_pixels_;
@@ -80,6 +97,7 @@ class Decoder {
   std::int64_t frame_number_ = -1;
   std::int64_t next_row_ = 0;
   Image held_;
+  Image spare_;
 };
 
 /// The decoder for the file's contents, at its first frame.

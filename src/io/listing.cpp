@@ -15,6 +15,8 @@ class ListingEncoder : public Encoder {
  public:
   ListingEncoder(Sink& sink, const WriteOptions& options) : sink_(sink), columns_(options.columns) {}
 
+  void set_provenance(const Provenance& provenance) override { per_box_ = provenance.per_box; }
+
   void begin_frame(const Spec& spec, const std::string& /*icc_profile*/) override {
     const Dims& dims = spec.dims();
     ++frame_;
@@ -71,7 +73,7 @@ class ListingEncoder : public Encoder {
     constexpr std::array<std::string_view, 3> axes{"box", "row", "column"};
     names_ = {"frame"};
     for (std::size_t axis = 0; axis < places_.size(); ++axis) {
-      if (!columns_.empty() && places_.size() <= 2) {
+      if ((!columns_.empty() && places_.size() <= 2) || (per_box_ && places_.size() == 2)) {
         names_.emplace_back(axes[axis + 2 - places_.size()]);
       } else if (places_.size() == 2 || places_.size() == 3) {
         names_.emplace_back(axes[axis + 3 - places_.size()]);
@@ -112,6 +114,7 @@ class ListingEncoder : public Encoder {
   std::vector<std::int64_t> places_;
   std::int64_t values_ = 1;
   bool has_records_ = false;
+  bool per_box_ = false;
 };
 
 template <FileFormat Style>

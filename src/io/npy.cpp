@@ -92,6 +92,8 @@ class NpyDecoder : public Decoder {
     source().fail("it has negative int32 values, for which pixlane has no type; save it after .astype('float32')");
   }
 
+  bool skip(std::int64_t rows) override { return !by_columns_ && skip_bytes(rows * (frame_bytes_ / spec_.rows())); }
+
   void decode(const View& rows, std::int64_t first) override {
     const auto [height, width, channels] = spec_.shape();
     if (!by_columns_) {

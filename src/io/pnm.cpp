@@ -145,6 +145,8 @@ class PnmDecoder : public Decoder {
     }
   }
 
+  bool skip(std::int64_t rows) override { return kind_ > '4' && !has_inks_ && skip_bytes(rows * spec().row_bytes()); }
+
   void decode(const View& rows, std::int64_t first) override {
     if (has_inks_) return decode_inks(rows);
     if (kind_ > '4') {

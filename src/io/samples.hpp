@@ -55,6 +55,21 @@ BasicView<Byte> rows_of(const BasicView<Byte>& view, std::int64_t y, std::int64_
   return {view.row(y), Spec::array(fewer, view.type(), view.format()), view.stride(), view.memory()};
 }
 
+/// A rectangle of an interleaved image, or of an array of rows x columns x channels.
+template <class Byte>
+BasicView<Byte> part_of(const BasicView<Byte>& view, const Rect& rect) {
+  if (view.spec().kind() == Kind::image) return view.crop(rect);
+  const Dims& dims = view.spec().dims();
+  if (dims.rank() != 3) return rows_of(view, rect.y, rect.height);
+  return {view.row(rect.y) + rect.x * dims[2] * size_of(view.type()),
+          Spec::array({rect.height, rect.width, dims[2]}, view.type(), view.format()), view.stride(), view.memory()};
+}
+
+/// What holds such a rectangle.
+inline Spec spec_of_part(const Spec& whole, const Rect& rect) {
+  return part_of(ConstView(nullptr, whole), {0, 0, rect.width, rect.height}).spec();
+}
+
 /// Samples that are whole bytes are little-endian, and others are packed from the highest bit down.
 struct StoredType {
   enum class Kind : std::uint8_t { unsigned_integer, signed_integer, floating };

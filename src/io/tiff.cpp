@@ -1,4 +1,4 @@
-// Reads TIFF with libtiff, one strip or one row of tiles at a time.
+// Reads TIFF with libtiff, one strip or one row of tiles at a time, and of those only the ones that are wanted.
 #include <algorithm>
 #include <array>
 
@@ -49,12 +49,12 @@ struct Page {
 
 /// From one row of unpacked samples to gray or RGB, with any alpha.
 template <class T>
-void to_colours(const Page& page, const std::byte* from, std::byte* to) {
+void to_colours(const Page& page, const std::byte* from, std::int64_t width, std::byte* to) {
   const auto full = static_cast<std::uint32_t>((std::uint64_t{1} << page.stored.bits) - 1);
   const auto level = [&](std::uint32_t value) {
     return static_cast<T>(page.is_stretched() ? value * 255 / full : value);
   };
-  for (std::int64_t x = 0, out = 0; x < page.width; ++x) {
+  for (std::int64_t x = 0, out = 0; x < width; ++x) {
     const auto sample = [&](std::int64_t c) -> std::uint32_t { return load<T>(from, x * page.samples + c); };
     if (page.photometric == PHOTOMETRIC_PALETTE) {
       for (const std::uint8_t colour : page.palette[sample(0)]) store(to, out++, colour);
@@ -224,6 +224,7 @@ class TiffDecoder : public Decoder {
     if (pages_.stacked > 1 && page_.through_rgba)
       source().fail("pixlane reads a stack in one directory only as gray or RGB");
     held_rows_ = {};
+    unpacked_ = {};
 
     if (const int turn = short_field(TIFFTAG_ORIENTATION); turn >= 1 && turn <= 8) frame.orientation = turn;
     if (page_.through_rgba) frame.held_because = "its colour space is converted whole";
@@ -236,24 +237,40 @@ class TiffDecoder : public Decoder {
     return frame;
   }
 
+  /// The header has shown that all strips and tiles are in the file.
+  bool skip(std::int64_t /*rows*/) override { return true; }
+
   void decode(const View& rows, std::int64_t y) override {
     if (page_.through_rgba) return decode_through_rgba(rows);
+    decode_part(rows, {0, y});
+  }
+
+  bool decode_part(const View& part, Point at) override {
     const bool as_stored = page_.uncompressed && !page_.tiled && !page_.planar && !page_.sparse &&
                            page_.stored.is_native() && !page_.needs_colours() &&
                            short_field(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
-    if (as_stored) return read_as_stored(rows, y);
-    for (std::int64_t i = 0; i < rows.height(); ++i) {
-      if (y + i >= held_rows_.end) unpack_blocks(y + i);
-      const std::byte* const from = unpacked_.row(y + i - held_rows_.begin);
+    as_stored ? read_as_stored(part, at) : read_from_blocks(part, at);
+    return true;
+  }
+
+  void read_from_blocks(const View& part, Point at) {
+    const Range columns{at.x / page_.block_width * page_.block_width,
+                        std::min(round_up(at.x + part.width(), page_.block_width), page_.width)};
+    for (std::int64_t i = 0; i < part.height(); ++i) {
+      while (at.y + i >= held_rows_.end)
+        unpack_blocks(std::max(held_rows_.end, (at.y + i) / page_.block_height * page_.block_height), columns);
+      const std::byte* const from =
+          unpacked_.row(at.y + i - held_rows_.begin) + (at.x - columns.begin) * page_.samples * size_of(page_.type);
       if (!page_.needs_colours()) {
-        std::copy_n(from, rows.spec().row_bytes(), rows.row(i));
+        std::copy_n(from, part.spec().row_bytes(), part.row(i));
       } else if (page_.type == u8) {
-        to_colours<std::uint8_t>(page_, from, rows.row(i));
+        to_colours<std::uint8_t>(page_, from, part.width(), part.row(i));
       } else {
-        (page_.type == u32 ? to_colours<std::uint32_t> : to_colours<std::uint16_t>)(page_, from, rows.row(i));
+        (page_.type == u32 ? to_colours<std::uint32_t> : to_colours<std::uint16_t>)(page_, from, part.width(),
+                                                                                    part.row(i));
       }
     }
-    if (page_.is_xyz) xyz_to_rgb(rows);
+    if (page_.is_xyz) xyz_to_rgb(part);
   }
 
   /// Where an uncompressed row of the frame starts.
@@ -266,39 +283,40 @@ class TiffDecoder : public Decoder {
   }
 
   /// Straight from the file to the caller's rows, as many strips at a time as follow one another.
-  void read_as_stored(const View& rows, std::int64_t first) {
+  void read_as_stored(const View& rows, Point at) {
     const std::int64_t row_bytes = rows.spec().row_bytes();
-    const std::int64_t end = first + rows.height();
-    for (std::int64_t y = first, next = y; y < end; y = next) {
-      while (next < end && offset_of(next) == offset_of(y) + (next - y) * row_bytes) {
+    const std::int64_t end = at.y + rows.height();
+    for (std::int64_t y = at.y, next = y + 1; y < end; y = next++) {
+      while (rows.width() == page_.width && next < end && offset_of(next) == offset_of(y) + (next - y) * row_bytes) {
         next = std::min(round_up(next + 1, page_.block_height), end);
       }
-      source().seek(offset_of(y));
-      read_packed(rows_of(rows, y - first, next - y));
+      source().seek(offset_of(y) + at.x * (row_bytes / rows.width()));
+      read_packed(rows_of(rows, y - at.y, next - y));
     }
     if (TIFFIsByteSwapped(tiff()) != 0) swap_bytes(rows);
   }
 
-  /// Makes `unpacked_` hold the strips or the row of tiles that start at row `y`.
-  void unpack_blocks(std::int64_t y) {
+  /// Makes `unpacked_` hold `columns` of the strip or the row of tiles that starts at row `y`. Of a large strip it
+  /// holds that row alone.
+  void unpack_blocks(std::int64_t y, Range columns) {
     const std::int64_t row_bytes = page_.block_row_bytes();
     const bool by_rows = !page_.tiled && !page_.planar && row_bytes * page_.block_height > largest_whole_strip;
     const std::int64_t block_rows = by_rows ? 1 : page_.block_height;
-    if (y == 0) {
-      check_pixels(std::max(page_.width, page_.block_width), block_rows);
-      unpacked_ = Image({std::min(block_rows, page_.height), page_.width * page_.samples}, page_.type);
+    if (!unpacked_.owner()) {
+      check_pixels(std::max(columns.count(), page_.block_width), block_rows);
+      unpacked_ = Image({std::min(block_rows, page_.height), columns.count() * page_.samples}, page_.type);
       block_ = Image({block_rows, row_bytes}, u8);
     }
     held_rows_ = {y, std::min(y + block_rows, page_.height)};
     const std::int64_t planes = page_.planar ? page_.samples : 1;
     for (std::int64_t plane = 0; plane < planes; ++plane) {
-      for (std::int64_t x = 0; x < page_.width; x += page_.block_width) {
+      for (std::int64_t x = columns.begin; x < columns.end; x += page_.block_width) {
         const bool is_stored = read_block(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
                                           static_cast<std::uint16_t>(plane), by_rows);
         const double fill = is_stored ? 0 : missing_value();
         const std::int64_t count = std::min(page_.block_width, page_.width - x) * page_.samples / planes;
         for (std::int64_t i = 0; i < held_rows_.count(); ++i) {
-          std::byte* const to = unpacked_.row(i) + (x * page_.samples + plane) * size_of(page_.type);
+          std::byte* const to = unpacked_.row(i) + ((x - columns.begin) * page_.samples + plane) * size_of(page_.type);
           for (std::int64_t k = 0; !is_stored && k < count; ++k) store_number(to, k * planes, page_.type, fill);
           if (!is_stored || page_.stored.unpack(block_.row(i), count, to, planes)) continue;
           source().fail("it has negative 32-bit integers, for which pixlane has no type; save them as 32-bit float");

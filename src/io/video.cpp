@@ -162,6 +162,8 @@ class VideoDecoder : public Decoder {
   }
 
  private:
+  bool skip(std::int64_t rows) override { return video_.yuv() == nullptr && skip_bytes(rows * spec().row_bytes()); }
+
   void decode(const View& rows, std::int64_t y) override try {
     if (video_.yuv() == nullptr) {
       read_packed(rows);

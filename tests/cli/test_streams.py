@@ -15,7 +15,7 @@ import tifffile
 from PIL import Image
 
 import pixlane as pl
-from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, scene
+from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, peak_megabytes, scene
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 FRAMES = np.stack([scene((48, 64), seed) for seed in range(9)])
@@ -194,12 +194,6 @@ def test_every_format_streams_in_and_out_and_a_cut_is_an_error(extension):
     os.truncate(f"in.{extension}", os.path.getsize(f"in.{extension}") * 9 // 10)
     assert "cut off" in command(*line, status=1).stderr
     assert_same(pl.read(f"out.{extension}"), pl.read(f"expected.{extension}"))
-
-
-def peak_megabytes(*arguments):
-    # A child's own peak would count the pages that it shared with this process before it became pixlane.
-    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *arguments, "--threads", "16"]
-    return int(subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr) / 1000
 
 
 def test_a_30000_by_30000_tiff_is_sharpened_in_under_200_mb():

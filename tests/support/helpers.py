@@ -58,6 +58,13 @@ def command(*arguments, status=0, **options):
     return result
 
 
+def peak_megabytes(*arguments):
+    """Of `pixlane run` on 16 threads."""
+    # A child's own peak would count the pages that it shared with this process before it became pixlane.
+    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *arguments, "--threads", "16"]
+    return int(subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr) / 1000
+
+
 def python(code, **options):
     """What `code` prints in a new interpreter."""
     return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True, **options).stdout

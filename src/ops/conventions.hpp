@@ -1,0 +1,23 @@
+// What a node's arguments say about the files that its inputs are read from and its result is written to.
+#pragma once
+
+#include <optional>
+#include <pixlane/operators/formats.hpp>
+
+#include "graph/node.hpp"
+
+namespace pixlane::ops {
+
+/// For a node that turns YUV into RGB, the standard that it follows.
+std::optional<RgbOptions> yuv_conversion(const graph::NodeData& node);
+
+/// Whether it makes histograms of directions over 360 degrees, which a picture shows as half strokes.
+bool makes_signed_bins(const graph::NodeData& node);
+
+/// Whether its boxes are two corners, and not a corner and a size.
+bool takes_corners(const graph::NodeData& node);
+
+/// Whether an invalid box is an error to it.
+bool refuses_invalid_boxes(const graph::NodeData& node);
+
+}  // namespace pixlane::ops
