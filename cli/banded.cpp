@@ -18,6 +18,8 @@ using runtime::PiecewiseCall;
 constexpr std::int64_t rows_per_halo_row = 2;
 /// The bands under way take no more than this together, unless one alone is larger.
 constexpr std::int64_t most_bytes_under_way = 96 << 20;
+/// Measuring a band can take many times its bytes, as labelling does, so no more than this many are measured at once.
+constexpr int most_bands_measured = 6;
 
 /// The first `count` rows of `buffer`, which grows to hold that many rows like those of `whole`.
 View room_for(Image& buffer, const Spec& whole, std::int64_t count) {
@@ -71,7 +73,8 @@ struct Division {
   int threads = 1;
 };
 
-Division divide(const PiecewiseCall& call, const std::vector<Operand>& inputs, const Settings& settings) {
+Division divide(const ImagePhase& phase, const std::vector<Operand>& inputs, const Settings& settings) {
+  const PiecewiseCall& call = phase.call;
   const Rect all = extent_of(call.outputs().front());
   const std::vector<Rect> for_all = call.input_rects(all);
   const std::vector<Rect> for_one_row = call.input_rects({0, all.height / 2, all.width, 1});
@@ -90,7 +93,8 @@ Division divide(const PiecewiseCall& call, const std::vector<Operand>& inputs, c
   const std::int64_t rows = std::clamp<std::int64_t>(settings.read.max_pixels / row_pixels - halo, 1, best);
   const std::int64_t strip_bytes = (rows + halo) * row_bytes * (std::ssize(inputs) + std::ssize(call.outputs()));
   const std::int64_t fit = std::min(most_bytes_under_way / strip_bytes, ceil_div(all.height, rows));
-  return {rows, static_cast<int>(std::clamp<std::int64_t>(fit, 1, settings.threads()))};
+  const int threads = phase.results.empty() ? settings.threads() : std::min(settings.threads(), most_bands_measured);
+  return {rows, static_cast<int>(std::clamp<std::int64_t>(fit, 1, threads))};
 }
 
 /// The values of a frame's slots, and the phases that fill and read them.
@@ -169,7 +173,7 @@ class Phases {
     const PiecewiseCall& call = phase.call;
     const std::vector<Operand> inputs = open(phase);
     const Rect all = extent_of(call.outputs().front());
-    const Division division = divide(call, inputs, settings_);
+    const Division division = divide(phase, inputs, settings_);
     std::vector<RowWindow> windows(inputs.begin(), inputs.end());
 
     std::int64_t next = 0;

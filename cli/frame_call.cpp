@@ -12,8 +12,8 @@ namespace {
 
 /// A smaller frame is not worth cutting into bands.
 constexpr std::int64_t least_banded_bytes = 2 * io::band_bytes;
-/// A smaller frame is held and not read twice, even from an uncompressed file.
-constexpr std::int64_t least_reread_bytes = 32 << 20;
+/// A smaller frame is measured whole, which is quicker than merging the measurements of its bands.
+constexpr std::int64_t least_merged_bytes = 32 << 20;
 
 std::vector<Spec> specs_of(const Part& part, const std::vector<Operand>& slots) {
   std::vector<Spec> specs;
@@ -59,8 +59,9 @@ std::vector<std::optional<Image>> FrameCall::run(const std::vector<io::Writer*>&
 /// Absent where bands are impossible or would not pay.
 std::optional<BandedCall> FrameCall::plan_bands(const std::vector<io::Writer*>& writers, bool follows_others) const {
   const std::int64_t most_pixels = settings_.read.max_pixels;
-  const auto measures = [](const plan::Value& value) { return value.stage && value.stage->needs_whole_image(); };
-  if (writers.empty() && std::ranges::none_of(call_.program().values, measures)) return std::nullopt;
+  const bool measures = std::ranges::any_of(
+      call_.program().values, [](const plan::Value& value) { return value.stage && value.stage->needs_whole_image(); });
+  if (writers.empty() && !measures) return std::nullopt;
 
   std::int64_t bytes = 0;
   bool over_limit = false;
@@ -74,7 +75,8 @@ std::optional<BandedCall> FrameCall::plan_bands(const std::vector<io::Writer*>& 
   }
   // A GPU works best on a whole frame, and the whole frames of a stream must stay when the next one is cut off.
   const bool prefers_whole = settings_.options.device.kind == DeviceKind::cuda || follows_others;
-  if (!over_limit && bytes < (prefers_whole ? huge_frame_bytes : least_banded_bytes)) return std::nullopt;
+  const std::int64_t least_bytes = measures ? least_merged_bytes : least_banded_bytes;
+  if (!over_limit && bytes < (prefers_whole ? huge_frame_bytes : least_bytes)) return std::nullopt;
 
   BandedCall banded(part_.pipeline, specs_, options_);
   if (!banded.obstacle().empty()) return std::nullopt;
@@ -93,7 +95,7 @@ std::optional<BandedCall> FrameCall::plan_bands(const std::vector<io::Writer*>& 
 /// Decoding is most of a job's time, so a compressed file is decoded twice only to save much memory.
 bool FrameCall::pays_to_reread(std::size_t input) const {
   const bool is_compressed = operand(input).decoder->file_bytes() < specs_[input].bytes();
-  return bytes_in(specs_[input], needed_[input]) >= (is_compressed ? huge_frame_bytes : least_reread_bytes);
+  return !is_compressed || bytes_in(specs_[input], needed_[input]) >= huge_frame_bytes;
 }
 
 /// Whether only a part of some file needs to be read. The parts of values must be single runs of rows of whole pixels.

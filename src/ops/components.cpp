@@ -41,6 +41,10 @@ class ComponentsMerger final : public LinkingMerger {
  public:
   explicit ComponentsMerger(Components stage) : LinkingMerger(stage.joins_diagonals), stage_(std::move(stage)) {}
 
+  void combine(graph::Partial& total, const graph::Partial& more) const override {
+    stage_.makes_table() ? combine_downwards(total, more) : Merger::combine(total, more);
+  }
+
   Image result(const graph::Partial& total, Size image) const override {
     const std::vector<Component> components = join(total).components;
     check_table_room(std::ssize(components), stage_.table_rows(image));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <pixlane/operators/measure.hpp>
 #include <tuple>
 
@@ -19,10 +20,12 @@ struct SideRun {
   std::size_t component = 0;
 };
 
+enum Side : std::uint8_t { top, bottom, left, right };
+
 struct Piece {
   Rect place;
   std::vector<Component> components;
-  /// Top, bottom, left and right.
+  /// For each Side.
   std::array<std::vector<SideRun>, 4> sides;
 };
 
@@ -49,6 +52,24 @@ void for_each_run(std::int64_t length, const LabelAt& label_at, const Visit& vis
   }
 }
 
+/// A piece's bytes end with their count, so that the last piece of a Partial can be found.
+void write_piece(graph::Partial& partial, const Piece& piece) {
+  const std::size_t start = partial.size();
+  graph::write_list(partial, std::vector{piece.place});
+  graph::write_list(partial, piece.components);
+  for (const std::vector<SideRun>& side : piece.sides) graph::write_list(partial, side);
+  const std::size_t bytes = partial.size() - start + sizeof bytes;
+  std::ranges::copy(std::as_bytes(std::span(&bytes, 1)), std::back_inserter(partial));
+}
+
+std::span<const std::byte> last_piece(std::span<const std::byte> partial) {
+  std::size_t bytes = 0;
+  std::memcpy(&bytes, partial.last(sizeof bytes).data(), sizeof bytes);
+  return partial.last(bytes);
+}
+
+Rect place_of(std::span<const std::byte> piece) { return graph::read_list<Rect>(piece).front(); }
+
 /// In the order of their first pixels.
 std::vector<Piece> read_pieces(std::span<const std::byte> rest) {
   std::vector<Piece> pieces;
@@ -57,6 +78,7 @@ std::vector<Piece> read_pieces(std::span<const std::byte> rest) {
     piece.place = graph::read_list<Rect>(rest).front();
     piece.components = graph::read_list<Component>(rest);
     for (std::vector<SideRun>& side : piece.sides) side = graph::read_list<SideRun>(rest);
+    rest = rest.subspan(sizeof(std::size_t));
   }
   std::ranges::sort(pieces, {}, [](const Piece& piece) { return raster_order({piece.place.x, piece.place.y}); });
   return pieces;
@@ -107,21 +129,60 @@ graph::Partial LinkingMerger::summarize(const ConstView& piece, const ConstView&
         place.width, [&](std::int64_t x) { return row[x]; }, add_run);
   }
 
-  graph::Partial partial;
-  graph::write_list(partial, std::vector{place});
-  graph::write_list(partial, components);
-  const auto write_side = [&](std::int64_t start, std::int64_t length, const auto& label_at) {
-    std::vector<SideRun> runs;
+  Piece summary{place, std::move(components), {}};
+  std::size_t side = 0;
+  const auto add_side = [&](std::int64_t start, std::int64_t length, const auto& label_at) {
+    std::vector<SideRun>& runs = summary.sides.at(side++);
     for_each_run(length, label_at, [&](Range run, std::uint32_t label) {
       runs.push_back({run.moved(start), label - 1U});
     });
-    graph::write_list(partial, runs);
   };
   for (const std::int64_t y : {std::int64_t{0}, place.height - 1})
-    write_side(place.x, place.width, [&](std::int64_t x) { return labels.row<std::uint32_t>(y)[x]; });
+    add_side(place.x, place.width, [&](std::int64_t x) { return labels.row<std::uint32_t>(y)[x]; });
   for (const std::int64_t x : {std::int64_t{0}, place.width - 1})
-    write_side(place.y, place.height, [&](std::int64_t y) { return labels.row<std::uint32_t>(y)[x]; });
+    add_side(place.y, place.height, [&](std::int64_t y) { return labels.row<std::uint32_t>(y)[x]; });
+  graph::Partial partial;
+  write_piece(partial, summary);
   return partial;
+}
+
+void LinkingMerger::combine_downwards(graph::Partial& total, const graph::Partial& more) const {
+  if (total.empty() || last_piece(more).size() != more.size()) return Merger::combine(total, more);
+  const std::span<const std::byte> last = last_piece(total);
+  const Rect above = place_of(last);
+  const Rect below = place_of(more);
+  if (column_range(above) != column_range(below) || row_range(above).end != below.y)
+    return Merger::combine(total, more);
+
+  graph::Partial both(last.begin(), last.end());
+  Merger::combine(both, more);
+  const std::vector<Piece> pieces = read_pieces(both);
+  const Joined joined = join(both);
+  // The components that reach a side can still grow. The rest go into a piece without sides, which is never read again
+  // until the end.
+  Piece open{hull(above, below), {}, {}};
+  std::vector<std::optional<std::size_t>> in_open(joined.components.size());
+  const auto keep_side = [&](std::size_t piece, std::size_t side) {
+    for (const SideRun& run : pieces[piece].sides[side]) {
+      const std::size_t number = joined.of_pieces[piece][run.component];
+      if (!in_open[number]) open.components.push_back(joined.components[number]);
+      in_open[number] = in_open[number].value_or(open.components.size() - 1);
+      open.sides[side].push_back({run.along, in_open[number].value_or(0)});
+    }
+  };
+  keep_side(0, top);
+  keep_side(1, bottom);
+  for (std::size_t piece = 0; piece < 2; ++piece) {
+    if (above.x > 0) keep_side(piece, left);
+    keep_side(piece, right);
+  }
+  Piece closed{open.place, {}, {}};
+  for (std::size_t number = 0; number < in_open.size(); ++number) {
+    if (!in_open[number]) closed.components.push_back(joined.components[number]);
+  }
+  total.resize(total.size() - last.size());
+  write_piece(total, closed);
+  write_piece(total, open);
 }
 
 LinkingMerger::Joined LinkingMerger::join(const graph::Partial& total) const {
@@ -133,13 +194,17 @@ LinkingMerger::Joined LinkingMerger::join(const graph::Partial& total) const {
     const Rect& place = piece.place;
     const std::array lines{place.y, place.y + place.height, place.x, place.x + place.width};
     for (std::size_t side = 0; side < lines.size(); ++side) {
-      std::vector<SideRun>& runs = seams[{side >= 2, lines[side]}][side % 2];
+      std::vector<SideRun>& runs = seams[{side >= left, lines[side]}][side % 2];
       for (const SideRun& run : piece.sides[side]) runs.push_back({run.along, all.size() + run.component});
     }
     all.insert(all.end(), piece.components.begin(), piece.components.end());
   }
   DisjointSets sets(all.size());
-  for (const auto& [line, seam] : seams) join_across(seam, joins_diagonals_ ? 1 : 0, sets);
+  for (auto& [line, seam] : seams) {
+    for (std::vector<SideRun>& runs : seam)
+      std::ranges::sort(runs, {}, [](const SideRun& run) { return run.along.begin; });
+    join_across(seam, joins_diagonals_ ? 1 : 0, sets);
+  }
 
   std::vector<std::size_t> roots;
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -41,6 +41,9 @@ class LinkingMerger : public graph::Merger {
   };
 
   Joined join(const graph::Partial& total) const;
+  /// A `combine` for a merger that needs no `link`. If `more` is the piece right below the total's last, it joins them
+  /// at once, so that the total of a stream of bands grows with its components and not with its seams.
+  void combine_downwards(graph::Partial& total, const graph::Partial& more) const;
   /// The output at the pixels of the component with this index.
   virtual std::uint32_t value_of(const Component& component, std::size_t number) const = 0;
 

@@ -139,6 +139,24 @@ def test_a_400_mb_image_takes_under_150_mb(text):
     assert peak_megabytes(text, "huge.tif", "-o", "out.npy") < 150
 
 
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_components_that_wind_through_many_bands(connectivity):
+    pl.write("a.pgm", noise((900, 700)))
+    level = 104 if connectivity == 4 else 151
+    check(f"threshold({level}) | components({connectivity}, limit=99999)", "a.pgm", "--max-pixels", 9000)
+
+
+def test_components_keep_nothing_of_the_seams_between_bands():
+    def peak(height):
+        pl.write("a.pgm", np.broadcast_to(np.resize(np.uint8([0, 255]), (1, 40000)), (height, 40000)))
+        return peak_megabytes("components(limit=20000)", "a.pgm", "-o", "out.npy", "--max-pixels", 200_000, threads=1)
+
+    # The runs along one seam take 1 MB, and there is a seam every 5 rows.
+    few = peak(50)
+    assert peak(400) < few + 20
+    assert_same(np.load("out.npy")[:, 0], np.full(20000, 400.0))
+
+
 def test_the_histograms_of_patches_are_listed_by_box():
     pl.write("a.png", scene((40, 40)))
     Path("boxes.csv").write_text("x,y,width,height\n0,0,9,9\n5,5,20,20\n")

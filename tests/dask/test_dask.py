@@ -103,7 +103,7 @@ def test_planes_are_refused_by_name():
         apply("channels_first", da.zeros((2, 20, 20, 1), dtype="uint8", chunks=(1, -1, -1, -1)))
 
 
-@pytest.mark.parametrize("chunks", [(2, 13, 17, 1), (2, -1, -1, -1)])
+@pytest.mark.parametrize("chunks", [(2, 13, 17, 1), (2, 1, -1, 1), (2, -1, -1, -1)])
 def test_components_link_across_chunks(chunks):
     masks = noise((3, 60, 70, 1))
     masks[1] = 0

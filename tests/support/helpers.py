@@ -58,10 +58,10 @@ def command(*arguments, status=0, **options):
     return result
 
 
-def peak_megabytes(*arguments):
-    """Of `pixlane run` on 16 threads."""
+def peak_megabytes(*arguments, threads=16):
+    """Of `pixlane run`."""
     # A child's own peak would count the pages that it shared with this process before it became pixlane.
-    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *arguments, "--threads", "16"]
+    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *map(str, arguments), "--threads", str(threads)]
     return int(subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr) / 1000
 
 
