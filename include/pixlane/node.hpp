@@ -33,6 +33,9 @@ PIXLANE_API Node input(int index = 0);
 /// A number in place of an image, for the operators that take one.
 PIXLANE_API Node constant(double value);
 
+/// The same with a number for each channel, in their order in memory.
+PIXLANE_API Node per_channel(std::vector<double> numbers);
+
 struct NamedArgument {
   std::string name;
   Argument value;

@@ -20,15 +20,19 @@ inline Type type_of(const cv::Mat& mat) {
       return u16;
     case CV_16S:
       return i16;
+    case CV_32S:
+      return i32;
     case CV_32F:
       return f32;
+    case CV_64F:
+      return f64;
 #ifdef CV_32U
     case CV_32U:
       return u32;
 #endif
     default:
       throw TypeError("pixlane has no type for a cv::Mat of " + cv::typeToString(mat.type()) +
-                      "; use convertTo with CV_8U, CV_16U, CV_16S or CV_32F");
+                      "; use convertTo with CV_8U, CV_16U, CV_16S, CV_32S or CV_32F");
   }
 }
 
@@ -50,6 +54,7 @@ struct MatShape {
   static int depth_of(Type type) {
     if (type == u8 || type == u16) return type == u8 ? CV_8U : CV_16U;
     if (type == i16 || type == f32) return type == i16 ? CV_16S : CV_32F;
+    if (type == i32) return CV_32S;
 #ifdef CV_32U
     return CV_32U;
 #else

@@ -111,6 +111,11 @@ class PIXLANE_API Pipeline {
   /// `evaluate` for one input and a result that is one value.
   Image operator()(const Input& input, const RunOptions& options = {}) const;
 
+  /// Its outputs as nodes of another pipeline, with these in place of its inputs.
+  std::vector<Node> operator()(const std::vector<Node>& inputs) const;
+  /// The same for one input and one output.
+  Node operator()(const Node& input) const;
+
   /// Checks and plans a call, and runs nothing. The samples and boxes are borrowed for as long as the result lives; the
   /// lists are not. It allocates each output that is `View{}`, or all if there are none.
   BoundCall bind(List<Input> inputs, List<Output> outputs = {}, const RunOptions& options = {}) const;

@@ -7,6 +7,7 @@
 #include <pixlane/device.hpp>
 #include <pixlane/error.hpp>
 #include <pixlane/explanation.hpp>
+#include <pixlane/formula.hpp>
 #include <pixlane/frame_queue.hpp>
 #include <pixlane/job.hpp>
 #include <pixlane/measure.hpp>

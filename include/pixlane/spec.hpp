@@ -12,21 +12,23 @@
 
 namespace pixlane {
 
-/// The type of one sample. `f16` is for the edges of a pipeline, and `f64` for tables alone.
-enum class Type : std::uint8_t { u8, u16, i16, u32, f32, f16, f64 };
+/// The type of one sample. `f16` is for the edges of a pipeline. `f64` is for tables, and like `boolean`, which is a
+/// byte, for the inputs of a formula or a cast.
+enum class Type : std::uint8_t { u8, u16, i16, u32, f32, f16, f64, i32, boolean };
 inline constexpr Type u8 = Type::u8;
 inline constexpr Type u16 = Type::u16;
 inline constexpr Type i16 = Type::i16;
 inline constexpr Type u32 = Type::u32;
+inline constexpr Type i32 = Type::i32;
 inline constexpr Type f32 = Type::f32;
 inline constexpr Type f16 = Type::f16;
 inline constexpr Type f64 = Type::f64;
 
 /// The bytes in one sample.
 constexpr int size_of(Type type) {
-  if (type == u8) return 1;
+  if (type == u8 || type == Type::boolean) return 1;
   if (type == Type::f64) return 8;
-  return type == u32 || type == f32 ? 4 : 2;
+  return type == u32 || type == i32 || type == f32 ? 4 : 2;
 }
 
 /// An image, an array of any rank (histograms, stacked patches), or a table of rows (boxes, components).

@@ -14,9 +14,8 @@ import numpy.typing as npt
 
 from . import _core, _errors
 
-DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "u32": "uint32", "f32": "float32"}
-_INPUT_DTYPES = ", ".join([*DTYPES.values(), "float16"])
-DTYPES |= {"f16": "float16", "f64": "float64"}
+DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "u32": "uint32", "i32": "int32", "f32": "float32"}
+DTYPES |= {"f16": "float16", "f64": "float64", "bool": "bool"}
 MEMORIES = {"pageable": 1, "pinned": 2, "device": 3}
 
 _TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
@@ -29,13 +28,9 @@ _NO_MASKS = "pixlane takes no masked arrays, since it would ignore the mask; pas
 
 def _refuse_dtype(dtype: object, conversion: str) -> _errors.TypeError:
     name = str(dtype)
-    wanted = "uint8" if "bool" in name else {">u2": "uint16", ">i2": "int16", ">u4": "uint32"}.get(name, "float32")
-    return _errors.TypeError(f"pixlane takes {_INPUT_DTYPES}, not {name}; convert it with {conversion.format(wanted)}")
-
-
-def refuse_float64(array: Any) -> None:
-    """Only tables are float64."""
-    raise _refuse_dtype("float64", ".to(torch.{})" if _is(array, "torch", "Tensor") else ".astype('{}')")
+    wanted = {">u2": "uint16", ">i2": "int16", ">u4": "uint32", ">i4": "int32", "int64": "int32", "int8": "int16"}
+    advice = conversion.format(wanted.get(name.removeprefix("torch."), "float32"))
+    return _errors.TypeError(f"pixlane takes {', '.join(DTYPES.values())}, not {name}; convert it with {advice}")
 
 
 def refuse_masked(value: Any) -> None:
@@ -49,8 +44,8 @@ def refuse_masked(value: Any) -> None:
 
 
 def type_name(dtype: Any) -> str:
-    """pixlane's name for a type that is given as "u8", "uint8", `numpy.uint8` or `torch.uint8`."""
-    name = str(dtype).removeprefix("torch.")
+    """pixlane's name for a type that is given as "u8", "uint8", `pixlane.u8`, `numpy.uint8` or `torch.uint8`."""
+    name = getattr(dtype, "__name__", str(dtype).removeprefix("torch."))
     if name in DTYPES:
         return name
     try:
@@ -239,7 +234,7 @@ def _describe_dlpack(array: Any) -> Described:
     except TypeError:
         capsule = array.__dlpack__(stream=_LEGACY_STREAM)
     pointer, shape, steps, code, bits, read_only, owner = _core.open_dlpack(capsule)
-    dtype = f"{_DLPACK_KINDS.get(code, 'other')}{bits}"
+    dtype = f"{_DLPACK_KINDS.get(code, 'other')}{bits}".replace("bool8", "bool")
     if dtype not in DTYPES.values():
         raise _refuse_dtype(dtype, "astype('{}')")
     library = Library(_namespace_of(array), array.__dlpack_device__()[1])

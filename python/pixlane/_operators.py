@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core, _errors, _signatures
+from . import _arrays, _core, _errors, _formulas, _signatures
 from ._pipeline import Pipeline
 
 _OPERATORS = {info.name: info for info in _core.operators()}
-_NUMBERS = (int, float, np.number)
 
 __all__ = list(_OPERATORS)
 
@@ -45,21 +44,19 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
 
 
 def _node(name: str, operands: Sequence[Any], arguments: Sequence[Any]) -> _core.Node:
-    if not all(isinstance(operand, (_core.Node, *_NUMBERS)) for operand in operands):
-        raise _errors.TypeError(f"{name}: a node and an array cannot be mixed; make the array another input")
-    nodes = [each if isinstance(each, _core.Node) else _core.constant(float(each)) for each in operands]
+    nodes = [_formulas.as_node(operand, name) for operand in operands]
     parameters = zip(_OPERATORS[name].parameters, arguments, strict=True)
     return _core.apply(name, nodes, [(parameter.name, _argument(name, parameter, v)) for parameter, v in parameters])
 
 
 def _build(name: str, operands: Sequence[Any], arguments: Sequence[Any], device: str, runs: bool) -> Any:
-    """The node, if an operand is one. Otherwise the pipeline that takes the operands that are not numbers."""
-    if any(isinstance(operand, _core.Node) for operand in operands):
+    """The node, if an operand is one or none is an image. Otherwise the pipeline that takes the images."""
+    if any(isinstance(operand, _core.Node) for operand in operands) or all(map(_formulas.is_constant, operands)):
         if runs or device != "auto":
             raise _errors.ArgumentError(f"{name}: boxes, out and device belong to a Pipeline, not to its nodes")
         return _node(name, operands, arguments)
     inputs = (_core.input(index) for index in range(len(operands)))
-    nodes = [operand if isinstance(operand, _NUMBERS) else next(inputs) for operand in operands]
+    nodes = [operand if _formulas.is_constant(operand) else next(inputs) for operand in operands]
     return Pipeline(_node(name, nodes, arguments), device=device)
 
 

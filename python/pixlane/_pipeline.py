@@ -2,11 +2,11 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
-from . import _arrays, _core, _errors
+from . import _arrays, _core, _errors, _formulas
 
 Prefer = Literal["latency", "low_cpu"]
 
@@ -14,7 +14,7 @@ Prefer = Literal["latency", "low_cpu"]
 class Pipeline(_core.Pipeline):
     """A graph of operators, ready to run. It is immutable, safe to call from many threads, and can be pickled.
 
-    source: pipeline text, a node, or several nodes for several outputs.
+    source: pipeline text, a node, several nodes for several outputs, or a function of nodes, which is traced once.
     device: "auto", "cpu", "cuda" or "cuda:N". "auto" starts on the CPU and settles on the faster device.
     threads: at most this many; 0 follows `set_threads`.
     prefer: what "auto" minimises: the time until the result, or the host's CPU time.
@@ -22,16 +22,19 @@ class Pipeline(_core.Pipeline):
 
     def __init__(
         self,
-        source: str | _core.Node | Sequence[_core.Node],
+        source: str | _core.Node | Sequence[_core.Node] | Callable[..., Any],
         *,
         device: str = "auto",
         threads: int = 0,
         prefer: Prefer = "latency",
     ) -> None:
+        if callable(source) and not isinstance(source, Pipeline):
+            self.__doc__ = source.__doc__
+            source = _formulas.traced(source)
         if isinstance(source, _core.Node):
             source = [source]
         if not isinstance(source, Sequence) or not all(isinstance(each, (str, _core.Node)) for each in source):
-            raise _errors.TypeError(f"a pipeline is made from text or nodes, not {type(source).__name__}")
+            raise _errors.TypeError(f"a pipeline is made from text, nodes or a function, not {type(source).__name__}")
         super().__init__(source, str(device), threads, prefer)
 
     def map(self, frames: Iterable[Any], *, boxes: Any = None, depth: int = 3, borrow: bool = False) -> Iterator[Any]:

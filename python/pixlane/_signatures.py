@@ -33,7 +33,10 @@ def _header(info: _core.OperatorInfo, operand: str | None, runs: bool = True) ->
             return f"{name}={default}" if default else name
         return f"{name}: {annotation}" + (f" = {default}" if default else "")
 
-    items = [declare(name, f"{operand}{' | float' if info.takes_number else ''}") for name in info.inputs]
+    annotation = f"{operand}{' | float | Sequence[float]' if info.takes_number else ''}"
+    required = len(info.inputs) - info.optional_inputs
+    items = [declare(name, annotation) for name in info.inputs[:required]]
+    items += [declare(name, f"{annotation} | None", "None") for name in info.inputs[required:]]
     for parameter in info.parameters:
         if parameter.named_only and "*" not in items:
             items.append("*")
@@ -58,6 +61,8 @@ def docstring(info: _core.OperatorInfo) -> str:
 def definition(info: _core.OperatorInfo) -> str:
     """A function that hands all its arguments to `_core.call_operator`."""
     operands = "".join(f"{name}, " for name in info.inputs)
+    if info.optional_inputs:
+        operands = f"*(each for each in ({operands}) if each is not None),"
     arguments = "".join(f"{parameter.name}, " for parameter in info.parameters)
     boxes = "boxes" if info.takes_boxes else "None"
     call = f"_call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)"
@@ -66,6 +71,7 @@ def definition(info: _core.OperatorInfo) -> str:
 
 def stubs() -> str:
     lines = [
+        "from collections.abc import Sequence",
         "from typing import Any, Literal, overload\n",
         "from numpy.typing import ArrayLike, DTypeLike\n",
         "from ._core import Node\n",

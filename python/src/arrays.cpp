@@ -22,8 +22,9 @@ using Frames = Form::Frames;
 constexpr std::int64_t least_pooled_bytes = 32 << 10;
 
 nb::dlpack::dtype dtype_of(Type type) {
-  auto code = type == i16 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
+  auto code = type == i16 || type == i32 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
   if (type == f32 || type == f16 || type == f64) code = nb::dlpack::dtype_code::Float;
+  if (type == Type::boolean) code = nb::dlpack::dtype_code::Bool;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
@@ -227,7 +228,6 @@ View Arrays::encoded_view(const View& bytes, const Labelled& label) {
 
 void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels) {
   const Array array = adopt(object);
-  if (array.type == f64) helper("refuse_float64")(object);
   // What has to be converted is somewhere else each time.
   if (is_bound_ && adopt(object).data != array.data) refuse_copy("an input that is only convertible to an array");
   const bool encoded = label.format && is_encoded(*label.format);

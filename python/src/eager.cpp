@@ -1,6 +1,7 @@
 // An operator's function called on arrays: finds the pipeline for its arguments, and runs it.
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <string>
 #include <unordered_map>
 
@@ -61,12 +62,20 @@ bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
   return true;
 }
 
-/// The operands that are not numbers.
+/// A number, or a list with one for each channel.
+bool is_constant(nb::handle operand) {
+  PyObject* const object = operand.ptr();
+  if (!PyTuple_Check(object) && !PyList_Check(object)) return is_number(operand);
+  const std::span items(PySequence_Fast_ITEMS(object), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(object)));
+  return !items.empty() && std::ranges::all_of(items, is_number);
+}
+
+/// The operands that are not constants.
 nb::args images_among(const nb::tuple& operands) {
-  if (std::none_of(operands.begin(), operands.end(), is_number)) return nb::borrow<nb::args>(operands);
+  if (std::none_of(operands.begin(), operands.end(), is_constant)) return nb::borrow<nb::args>(operands);
   nb::list images;
   for (const nb::handle operand : operands) {
-    if (!is_number(operand)) images.append(operand);
+    if (!is_constant(operand)) images.append(operand);
   }
   return nb::borrow<nb::args>(nb::tuple(images));
 }
@@ -78,7 +87,7 @@ nb::object call_operator(nb::handle build, nb::handle name, const nb::tuple& ope
   KeyBytes bytes;
   bool has_key = append_key(bytes, name) && append_key(bytes, arguments) && append_key(bytes, device);
   for (const nb::handle operand : operands) {
-    if (is_number(operand)) {
+    if (is_constant(operand)) {
       append_key(bytes, operand);
     } else {
       bytes.push_back('i');

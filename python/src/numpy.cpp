@@ -10,8 +10,8 @@ namespace pixlane::python {
 namespace {
 
 /// In the order of Type.
-constexpr std::array<int, 7> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  NPY_UINT32,
-                                          NPY_FLOAT32, NPY_FLOAT16, NPY_FLOAT64};
+constexpr std::array<int, 9> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  NPY_UINT32,
+                                          NPY_FLOAT32, NPY_FLOAT16, NPY_FLOAT64, NPY_INT32, NPY_BOOL};
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
@@ -45,7 +45,7 @@ bool is_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }
 
 bool is_number(nb::handle object) {
   return !is_numpy_array(object) &&
-         (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Number));
+         (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Number) || PyArray_IsScalar(object.ptr(), Bool));
 }
 
 std::optional<Array> numpy_array(nb::handle object) {
@@ -69,7 +69,7 @@ NumpyImage numpy_image(nb::handle object) {
   PyArrayObject* const array = as_array(object);
   const std::optional<Type> type = type_of(array);
   const int rank = PyArray_NDIM(array);
-  if (!type || type == f64 || rank < 2 || rank > 3) return {};
+  if (!type || rank < 2 || rank > 3) return {};
   const npy_intp* const strides = PyArray_STRIDES(array);
   const Shape shape{PyArray_DIM(array, 0), PyArray_DIM(array, 1), rank == 3 ? PyArray_DIM(array, 2) : 1};
   if (shape.height == 0 || shape.width == 0 || shape.channels == 0 || shape.channels > 4 ||

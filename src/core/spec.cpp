@@ -8,7 +8,7 @@
 namespace pixlane {
 namespace {
 
-constexpr std::array<std::string_view, 7> type_names{"u8", "u16", "i16", "u32", "f32", "f16", "f64"};
+constexpr std::array<std::string_view, 9> type_names{"u8", "u16", "i16", "u32", "f32", "f16", "f64", "i32", "bool"};
 constexpr std::array<std::string_view, 15> format_names{
     "unspecified", "gray", "gray_alpha", "rgb",     "rgba",         "bgr",          "bgra",    "nv12",
     "i420",        "yuyv", "mono10p",    "mono12p", "mono10packed", "mono12packed", "yuv422_8"};

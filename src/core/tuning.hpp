@@ -14,6 +14,9 @@ struct Tuning {
   std::int64_t group_bytes = 0;
   /// A Highway target bit. 0 takes the best that the CPU has.
   std::int64_t simd_target = 0;
+  /// The vectors for which the CPU generates a formula's code, in bytes: 32 or 64, or -1 to interpret it. 0 goes with
+  /// the Highway target.
+  int formula_vector_bytes = 0;
   /// Uses streaming stores on outputs of any size.
   bool always_stream = false;
   /// Keeps CUDA kernels to the instructions that every supported card has.

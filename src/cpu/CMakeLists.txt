@@ -1,8 +1,24 @@
 find_package(hwy REQUIRED)
 
 target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp pass.cpp
-               pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp targets.cpp temporaries.cpp)
+               inlined.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp targets.cpp temporaries.cpp)
+target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/lane_widths.cpp formula/operations.cpp
+               formula/vector_code.cpp formula/vectorize.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
+
+# Formulas become machine code on x86-64 with the System V calling convention, and are interpreted elsewhere.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
+  if(NOT XBYAK_INCLUDE_DIR)
+    message(WARNING "Xbyak was not found, so formulas will be interpreted, which is several times slower")
+  endif()
+endif()
+if(XBYAK_INCLUDE_DIR)
+  target_sources(pixlane PRIVATE formula/x86_code.cpp formula/x86_instructions.cpp)
+  target_include_directories(pixlane SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
+else()
+  target_sources(pixlane PRIVATE formula/no_machine_code.cpp)
+endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")

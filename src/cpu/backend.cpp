@@ -49,10 +49,10 @@ bool whole_frames_are_cheaper(const plan::Call& call, const Node& reader, Range 
 }
 
 std::vector<Pass> make_passes(const plan::Program& program) {
-  const KernelFactory factory = kernel_factory(program.tuning.simd_target);
+  const Kernels kernels = kernels_for(program.tuning);
   std::vector<Pass> passes;
   passes.reserve(program.passes.size());
-  for (const plan::Pass& planned : program.passes) passes.push_back(make_pass(program, planned, factory));
+  for (const plan::Pass& planned : program.passes) passes.push_back(make_pass(program, planned, kernels));
   return passes;
 }
 

@@ -38,6 +38,7 @@ void Cursor::start(Rows rows) {
   for (int i = count() - 1; i >= 0; --i) {
     const Node& own = node(i);
     Slot& slot = slots_[i];
+    for (int k = 1; k <= own.other_outputs; ++k) slot.needed = hull(slot.needed, slots_[i - k].needed);
     slot.done = slot.needed.begin;
     slot.fresh = true;
     if (slot.needed.empty()) continue;
@@ -49,8 +50,14 @@ void Cursor::start(Rows rows) {
       continue;
     }
     const bool same_rows = own.stage == nullptr || own.reads(Footprint::pixel);
-    const Rows wanted = same_rows ? slot.needed : own.stage->input_rows(slot.needed, size_);
-    for (const int input : own.inputs) slots_[input].needed = hull(slots_[input].needed, wanted);
+    for (std::size_t k = 0; const int input : own.inputs) {
+      Rows wanted = slot.needed;
+      if (!same_rows) {
+        const graph::Halo& halo = own.halo_of(k++);
+        wanted = graph::border_rows({wanted.begin - halo.top, wanted.end + halo.bottom}, size_.height, halo.border);
+      }
+      slots_[input].needed = hull(slots_[input].needed, wanted);
+    }
   }
 }
 
@@ -61,7 +68,7 @@ void Cursor::advance(std::int64_t end) {
       Slot& slot = slots_[i];
       const Rows rows{slot.done, std::min(slot.needed.end, position_ + node(i).lead)};
       if (rows.empty()) continue;
-      if (node(i).kernel || node(i).ring) produce(i, rows);
+      if (node(i).kernel || (node(i).ring && !node(i).is_other_output)) produce(i, rows);
       slot.done = rows.end;
       slot.fresh = false;
     }
@@ -129,7 +136,8 @@ void Cursor::produce(int index, Rows rows) {
     band.width *= rows.count();
     band.rows.end = rows.begin + 1;
   }
-  if (!own.waits()) list_rows(index, band.rows, 0, const_cast<const std::byte**>(out_rows_));
+  band.out_pitch = band_rows_;
+  if (!own.waits()) list_outputs(index, band.rows, 0);
   band.store = own.ring ? Store::loose : slot.store;
   band.scratch = slot.scratch;
   band.fresh = slot.fresh;
@@ -154,12 +162,25 @@ void Cursor::produce(int index, Rows rows) {
     run_frame_reduction(index, band);
   }
 
-  if (own.padded) pad_rows({out_rows_, static_cast<std::size_t>(rows.count())}, size_.width, own.element, own.pad);
-  if (!own.ring || !own.stored) return;
+  for (int k = 0; own.ring && k <= own.other_outputs; ++k)
+    finish_rows(index - own.other_outputs + k, rows, out_rows_ + k * band_rows_);
+}
+
+void Cursor::list_outputs(int index, Rows rows, std::int64_t x) const {
+  const int others = node(index).other_outputs;
+  for (int k = 0; k <= others; ++k)
+    list_rows(index - others + k, rows, x, const_cast<const std::byte**>(out_rows_ + k * band_rows_));
+}
+
+void Cursor::finish_rows(int index, Rows rows, std::byte* const* list) const {
+  const Node& own = node(index);
+  const Slot& slot = slots_[index];
+  if (own.padded) pad_rows({list, static_cast<std::size_t>(rows.count())}, size_.width, own.element, own.pad);
+  if (!own.stored) return;
   // The rows beyond the strip are another strip's to store.
   const auto copy = slot.store == Store::stream ? stream_copy : copy_bytes;
   for (std::int64_t y = std::max(rows.begin, strip_.begin); y < std::min(rows.end, strip_.end); ++y) {
-    copy(slot.memory.row(y), out_rows_[y - rows.begin], size_.width * own.element.pixel_bytes());
+    copy(slot.memory.row(y), list[y - rows.begin], size_.width * own.element.pixel_bytes());
   }
 }
 
@@ -169,7 +190,11 @@ bool Cursor::is_one_long_row(int index) const {
     const graph::Element& element = node(i).element;
     return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
   };
-  return node(index).is_pointwise() && is_packed(index) && std::ranges::all_of(node(index).inputs, is_packed);
+  if (!node(index).is_pointwise()) return false;
+  for (int output = index - node(index).other_outputs; output <= index; ++output) {
+    if (!is_packed(output)) return false;
+  }
+  return std::ranges::all_of(node(index).inputs, is_packed);
 }
 
 void Cursor::copy_in(int index, Rows rows) {
@@ -187,22 +212,31 @@ void Cursor::copy_in(int index, Rows rows) {
   }
 }
 
+void Cursor::list_inputs(int index, Rows rows, std::int64_t x, bool is_middle) const {
+  const Node& own = node(index);
+  for (std::size_t i = 0; const int input : own.inputs) {
+    const graph::Halo& halo = own.halo_of(i);
+    const std::byte** list = input_rows_ + static_cast<std::int64_t>(i) * list_rows_;
+    list_rows(input, {rows.begin - halo.top, rows.end + halo.bottom}, x - halo.left, list,
+              is_middle && slots_[input].end_pixels > 0);
+    inputs_[i++] = list;
+  }
+}
+
 void Cursor::run_in_step(int index, Band& band) {
   const Node& own = node(index);
   const graph::Halo& halo = own.stage->halo;
   band.inputs = {inputs_, own.inputs.size()};
   band.upcoming = upcoming_;
-  if (own.is_filter() && slots_[own.inputs.front()].end_pixels > 0) return run_ends_apart(index, band);
+  if (own.stage->uses_position) band.place = context_->call.place(own.value, instance_.frame);
+  if (own.is_filter() && std::ranges::any_of(own.inputs, [&](int input) { return slots_[input].end_pixels > 0; }))
+    return run_ends_apart(index, band);
 
-  for (std::size_t i = 0; i < own.inputs.size(); ++i) {
-    const std::byte** list = input_rows_ + static_cast<std::int64_t>(i) * list_rows_;
-    list_rows(own.inputs[i], {band.rows.begin - halo.top, band.rows.end + halo.bottom}, -halo.left, list);
-    inputs_[i] = list;
-  }
+  list_inputs(index, band.rows, 0, false);
   if (own.looks_up()) {
     band.whole = surface_of(whole_input(own));
     band.input_size = context_->call.size(whole_input(own), instance_.frame);
-  } else if (!own.is_pointwise()) {
+  } else if (!own.is_pointwise() && !own.inlined) {
     list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
   }
   own.kernel->run(band);
@@ -233,20 +267,18 @@ void Cursor::run_ends_apart(int index, Band& band) {
   const Store store = band.store;
   const auto run_part = [&](std::int64_t begin, std::int64_t end, bool from_memory) {
     if (begin == end) return;
-    list_rows(index, band.rows, begin, const_cast<const std::byte**>(out_rows_));
-    list_rows(input, {band.rows.begin - halo.top, band.rows.end + halo.bottom}, begin - halo.left, input_rows_,
-              from_memory);
-    list_upcoming(input, band.rows, halo.bottom, begin);
+    list_outputs(index, band.rows, begin);
+    list_inputs(index, band.rows, begin, from_memory);
+    if (!own.inlined) list_upcoming(input, band.rows, halo.bottom, begin);
     band.x = begin;
     band.width = end - begin;
     band.store = store == Store::stream && !from_memory ? Store::exact : store;
     own.kernel->run(band);
   };
-  inputs_[0] = input_rows_;
   run_part(0, middle, false);
   run_part(middle, right, true);
   run_part(right, size_.width, false);
-  if (own.ring) list_rows(index, band.rows, 0, const_cast<const std::byte**>(out_rows_));
+  if (own.ring) list_outputs(index, band.rows, 0);
 }
 
 RowList Cursor::pull(Rows rows, std::int64_t x) {

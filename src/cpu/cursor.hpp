@@ -105,6 +105,8 @@ class Cursor final : private PixelSource {
   /// Runs until the last node has made the rows before `end`.
   void advance(std::int64_t end);
   void produce(int index, Rows rows);
+  /// Pads new rows of a ring, and stores them if they are wanted in memory.
+  void finish_rows(int index, Rows rows, std::byte* const* list) const;
   bool is_one_long_row(int index) const;
   void copy_in(int index, Rows rows);
   void run_in_step(int index, Band& band);
@@ -117,6 +119,10 @@ class Cursor final : private PixelSource {
 
   /// Lists `rows` of a node, from pixel `x` on. Those past the image's edges follow the node's border.
   void list_rows(int index, Rows rows, std::int64_t x, const std::byte** list, bool from_memory = false) const;
+  /// The same for all of a kernel's outputs, and for its inputs with their halos. `is_middle` takes rows from memory
+  /// whose rings have only the ends.
+  void list_outputs(int index, Rows rows, std::int64_t x) const;
+  void list_inputs(int index, Rows rows, std::int64_t x, bool is_middle) const;
   void list_upcoming(int input, Rows rows, std::int64_t bottom, std::int64_t x) const;
   /// Advances this feeder to `rows` of its last node, and lists them from pixel `x` on.
   RowList pull(Rows rows, std::int64_t x);

@@ -73,15 +73,17 @@ Cursor::Cursor(Arena& arena, const Context& context, const Pass& pass, const Cur
       list_rows_(band_rows_ + 2 * std::int64_t{pass.reach}) {
   alignas(Slot) std::array<std::byte, sizeof(Slot)> spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::int64_t lists = 1;
+  int outputs = 1;
   for (int i = 0; const Node& node : pass.nodes) {
     Slot& slot = *new (slots_ != nullptr ? static_cast<void*>(slots_ + i) : spare.data()) Slot;
     ++i;
     lay_out(slot, arena, node, shape, &node == &pass.nodes.back());
     lists = std::max(lists, node.merges(Merge::frames) ? max_frames_at_once : std::ssize(node.inputs));
+    outputs = std::max(outputs, node.other_outputs + 1);
   }
   input_rows_ = arena.take<const std::byte*>(lists * list_rows_);
   inputs_ = arena.take<RowList>(lists);
-  out_rows_ = arena.take<std::byte*>(band_rows_);
+  out_rows_ = arena.take<std::byte*>(outputs * band_rows_);
   upcoming_ = arena.take<const std::byte*>(band_rows_);
   fed_list_ = arena.take<const std::byte*>(shape.fed_rows);
 }

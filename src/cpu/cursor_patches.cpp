@@ -89,10 +89,15 @@ RowList Cursor::serve(std::int64_t rows, std::int64_t width) {
     if (own.is_source()) continue;
     const Slot slot = slots_[i];
     for (std::int64_t r = 0; r < rows; ++r) slot.served[r] = slot.ring + r * slot.pitch;
+    if (own.is_other_output) continue;
+    for (int k = 0; own.other_outputs > 0 && k <= own.other_outputs; ++k)
+      std::copy_n(slots_[i - own.other_outputs + k].served, rows,
+                  const_cast<const std::byte**>(out_rows_ + k * band_rows_));
     for (std::size_t k = 0; k < own.inputs.size(); ++k) inputs_[k] = slots_[own.inputs[k]].served;
     Band band;
     band.inputs = {inputs_, own.inputs.size()};
-    band.out = const_cast<std::byte* const*>(slot.served);
+    band.out = own.other_outputs > 0 ? out_rows_ : const_cast<std::byte* const*>(slot.served);
+    band.out_pitch = band_rows_;
     band.rows = {0, rows};
     band.width = width;
     band.store = Store::loose;

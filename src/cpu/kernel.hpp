@@ -48,8 +48,9 @@ struct Band {
   /// For each input, its rows from the top of the first row's halo on, each starting at the left of its halo.
   /// An input that is read anywhere is left out.
   std::span<const RowList> inputs;
-  /// Not for a stage that needs the whole image.
+  /// Not for a stage that needs the whole image. A kernel of several outputs finds their lists `out_pitch` apart.
   std::byte* const* out = nullptr;
+  std::int64_t out_pitch = 0;
   /// For each output row of a stage with a halo, a row's length of memory that is worth prefetching meanwhile. It may
   /// reach past the image, and must not be read.
   RowList upcoming = nullptr;
@@ -62,6 +63,8 @@ struct Band {
   std::byte* scratch = nullptr;
   bool fresh = true;
 
+  /// For a stage that uses its position.
+  plan::Place place;
   /// The size of the input of a stage that resamples, or of `whole`.
   Size input_size;
   /// The input that is read anywhere. It may be the caller's memory, so nothing outside its rows may be read.
@@ -137,8 +140,5 @@ using Inputs = std::span<const graph::Element>;
 
 /// Chooses the kernel for a stage, in one instruction set. The stage outlives it.
 using KernelFactory = KernelPtr (*)(const graph::Stage& stage, Inputs inputs);
-
-/// For Tuning::simd_target. Throws DeviceError if this CPU cannot run it.
-KernelFactory kernel_factory(std::int64_t target);
 
 }  // namespace pixlane::simd

@@ -4,20 +4,24 @@
 #include <memory>
 #include <vector>
 
-#include "cpu/kernel.hpp"
+#include "cpu/inlined.hpp"
 #include "plan/program.hpp"
 
 namespace pixlane::simd {
 
 struct Pass;
 
-/// One value in a pass. Without a kernel it is a stored value from before, or a copy of its one input that has
-/// another border.
+/// One value in a pass. Without a kernel it is a stored value from before, a copy of its one input that has
+/// another border, or an output of a later node's kernel.
 struct Node {
   plan::ValueId value = 0;
   graph::Element element;
   const graph::Stage* stage = nullptr;
   std::shared_ptr<const Kernel> kernel;
+  /// For stages that are one expression. The nodes of its other outputs come right before this one.
+  std::shared_ptr<const InlinedStage> inlined;
+  int other_outputs = 0;
+  bool is_other_output = false;
   /// Earlier nodes. A stage that resamples or reduces frames has a `feeder` instead, and an input that is read anywhere
   /// is no node.
   std::vector<int> inputs;
@@ -42,7 +46,9 @@ struct Node {
   int lead = 0;
   int keep = 0;
 
-  bool is_source() const { return !kernel && inputs.empty(); }
+  bool is_computed() const { return kernel || is_other_output; }
+  bool is_source() const { return !is_computed() && inputs.empty(); }
+  const graph::Halo& halo_of(std::size_t input) const { return inlined ? inlined->inputs[input].halo : stage->halo; }
   bool reads(graph::Footprint footprint) const { return stage != nullptr && stage->footprint == footprint; }
   bool merges(graph::Merge merge) const { return stage != nullptr && stage->merge == merge; }
   bool is_pointwise() const { return stage != nullptr && stage->is_pointwise(); }
@@ -80,6 +86,6 @@ struct Pass {
   plan::ValueId last_value() const { return nodes.back().value; }
 };
 
-Pass make_pass(const plan::Program& program, const plan::Pass& planned, KernelFactory factory);
+Pass make_pass(const plan::Program& program, const plan::Pass& planned, const Kernels& kernels);
 
 }  // namespace pixlane::simd

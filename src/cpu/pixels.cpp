@@ -26,6 +26,8 @@ void fill_samples(std::byte* to, std::int64_t count, Type type, double value) {
       return fill<std::int16_t>(to, count, value);
     case u32:
       return fill<std::uint32_t>(to, count, value);
+    case i32:
+      return fill<std::int32_t>(to, count, value);
     default:
       return fill<float>(to, count, value);
   }

@@ -1,29 +1,31 @@
 // The instruction sets that CMakeLists.txt compiles the kernels for, and which of them this CPU has.
+#include "cpu/targets.hpp"
+
 #include <hwy/detect_targets.h>
 
 #include <array>
 
 #include "core/fail.hpp"
 #include "cpu/backend.hpp"
-#include "cpu/kernel.hpp"
+#include "cpu/formula/machine_code.hpp"
 
 namespace pixlane::simd {
 
 // NOLINTBEGIN(readability-identifier-naming): Highway's names
 namespace N_AVX3_DL {
-KernelPtr make_any_kernel(const graph::Stage& stage, Inputs inputs);
+Kernels kernels();
 }
 namespace N_AVX2 {
-KernelPtr make_any_kernel(const graph::Stage& stage, Inputs inputs);
+Kernels kernels();
 }
 namespace N_SSSE3 {
-KernelPtr make_any_kernel(const graph::Stage& stage, Inputs inputs);
+Kernels kernels();
 }
 namespace N_NEON {
-KernelPtr make_any_kernel(const graph::Stage& stage, Inputs inputs);
+Kernels kernels();
 }
 namespace N_EMU128 {
-KernelPtr make_any_kernel(const graph::Stage& stage, Inputs inputs);
+Kernels kernels();
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -32,7 +34,7 @@ namespace {
 struct Built {
   std::int64_t bit;
   const char* name;
-  KernelFactory factory;
+  Kernels (*kernels)();
   bool supported;
 };
 
@@ -53,19 +55,19 @@ bool has_avx2() {
 const auto& built() {
   static const std::array list{
 #ifdef PIXLANE_SIMD_AVX3_DL
-      Built{HWY_AVX3_DL, "AVX3_DL", N_AVX3_DL::make_any_kernel, has_avx3_dl()},
+      Built{HWY_AVX3_DL, "AVX3_DL", N_AVX3_DL::kernels, has_avx3_dl()},
 #endif
 #ifdef PIXLANE_SIMD_AVX2
-      Built{HWY_AVX2, "AVX2", N_AVX2::make_any_kernel, has_avx2()},
+      Built{HWY_AVX2, "AVX2", N_AVX2::kernels, has_avx2()},
 #endif
 #ifdef PIXLANE_SIMD_SSSE3
-      Built{HWY_SSSE3, "SSSE3", N_SSSE3::make_any_kernel, __builtin_cpu_supports("ssse3") != 0},
+      Built{HWY_SSSE3, "SSSE3", N_SSSE3::kernels, __builtin_cpu_supports("ssse3") != 0},
 #endif
 #ifdef PIXLANE_SIMD_NEON
-      Built{HWY_NEON, "NEON", N_NEON::make_any_kernel, true},
+      Built{HWY_NEON, "NEON", N_NEON::kernels, true},
 #endif
 #ifdef PIXLANE_SIMD_EMU128
-      Built{HWY_EMU128, "EMU128", N_EMU128::make_any_kernel, true},
+      Built{HWY_EMU128, "EMU128", N_EMU128::kernels, true},
 #endif
   };
   return list;
@@ -79,9 +81,15 @@ std::vector<Target> targets() {
   return list;
 }
 
-KernelFactory kernel_factory(std::int64_t target) {
+Kernels kernels_for(const Tuning& tuning) {
+  const std::int64_t target = tuning.simd_target;
   for (const Built& candidate : built()) {
-    if (candidate.supported && (target == 0 || target == candidate.bit)) return candidate.factory;
+    if (!candidate.supported || (target != 0 && target != candidate.bit)) continue;
+    Kernels kernels = candidate.kernels();
+    const int own_bytes = candidate.bit == HWY_AVX3_DL ? 64 : (candidate.bit == HWY_AVX2 ? 32 : 0);
+    kernels.formulas.generated =
+        machine_shape(tuning.formula_vector_bytes != 0 ? tuning.formula_vector_bytes : own_bytes);
+    return kernels;
   }
   if (target != 0) fail<DeviceError>("the instruction set {:#x} is not in this build, or this CPU lacks it", target);
   fail<DeviceError>("this CPU lacks {}, which pixlane needs", built().back().name);

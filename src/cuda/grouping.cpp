@@ -136,7 +136,8 @@ bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t 
   };
   // One launch has one offset for each crop.
   const auto same_place = [&](ValueId id) {
-    return call_.size(id, frame) == call_.size(id, first) && call_.cut_at(id, frame) == call_.cut_at(id, first);
+    return call_.size(id, frame) == call_.size(id, first) && call_.cut_at(id, frame) == call_.cut_at(id, first) &&
+           (!storage_.value(id).stage->uses_position || call_.place(id, frame) == call_.place(id, first));
   };
   return (call_.places.empty() || std::ranges::all_of(pass.values, same_place)) &&
          std::ranges::all_of(pass.reads, continues) && std::ranges::all_of(pass.writes, continues) &&

@@ -16,11 +16,15 @@ constexpr int plain_level = 50;
 /// Whether all of the stages before `regions` fit in its kernel.
 bool fits_one_kernel(const ScheduleDraft& draft, const plan::Pass& feeder) {
   std::ptrdiff_t leaves = 1;
+  int sources = 0;
   for (const plan::Step& step : feeder.steps) {
-    if (draft.uses[static_cast<std::size_t>(step.value)] > 1) return false;
-    leaves += std::ssize(draft.program[step.value].inputs) - 1;
+    const auto index = static_cast<std::size_t>(step.value);
+    if (draft.uses[index] > 1) return false;
+    if (draft.inputs[index].empty()) continue;
+    leaves += std::ssize(draft.inputs[index]) - 1;
+    ++sources;
   }
-  return std::ssize(feeder.steps) <= TaskBuilder::max_fused_stages && leaves <= TaskBuilder::max_part_leaves;
+  return sources <= TaskBuilder::max_fused_stages && leaves <= TaskBuilder::max_part_leaves;
 }
 
 void put_in_order(const plan::Program& program, Pass& pass) {
@@ -85,21 +89,37 @@ void add_pass(ScheduleDraft& draft, const plan::Pass& planned, std::optional<int
   put_in_order(draft.program, pass);
 }
 
+void count_uses(ScheduleDraft& draft) {
+  const plan::Program& program = draft.program;
+  draft.formulas = merge_formulas(program);
+  draft.uses.resize(program.values.size());
+  for (const plan::Value& value : program.values) draft.inputs.push_back(value.inputs);
+  for (const auto& merged : draft.formulas) {
+    if (!merged) continue;
+    for (const ValueId member : merged->members) draft.inputs[static_cast<std::size_t>(member)].clear();
+    for (const auto& [input, halo] : merged->inputs) {
+      draft.inputs[static_cast<std::size_t>(merged->members.back())].push_back(input);
+      // Its neighbours read each sample again.
+      if (!halo.empty()) ++draft.uses[static_cast<std::size_t>(input)];
+    }
+  }
+  for (const std::vector<ValueId>& inputs : draft.inputs) {
+    for (const ValueId input : inputs) ++draft.uses[static_cast<std::size_t>(input)];
+  }
+}
+
 }  // namespace
 
 Schedule make_schedule(const plan::Program& program, int capability) {
   ScheduleDraft draft{program, program.tuning.plain_instructions ? plain_level : capability};
   const std::size_t count = program.values.size();
   draft.schedule.kernels_wait = draft.level >= 90;
-  draft.uses.resize(count);
   draft.computed_in.resize(count);
   draft.schedule.last_reader.resize(count);
   // The draft points at its passes, so they must not move; there are fewer than values.
   draft.schedule.passes.reserve(count);
-  for (const plan::Value& value : program.values) {
-    draft.stored.push_back(value.stored);
-    for (const ValueId input : value.inputs) ++draft.uses[static_cast<std::size_t>(input)];
-  }
+  for (const plan::Value& value : program.values) draft.stored.push_back(value.stored);
+  count_uses(draft);
   for (const plan::Pass& planned : program.passes) add_pass(draft, planned, planned.loop);
   return std::move(draft.schedule);
 }

@@ -1,9 +1,12 @@
 #include "cuda/task_builder.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "core/fail.hpp"
+#include "cuda/expression_text.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -14,7 +17,7 @@ using plan::ValueId;
 /// Older cards need more registers for the same code, and would spill under the caps that suit newer ones.
 constexpr int first_level_with_caps = 75;
 
-const Family& family_of(const plan::Value& value) {
+const Family& registered_family(const plan::Value& value) {
   // Large boxes are filters too, and their own family comes first.
   for (const auto families : {neighborhood_families(), sensor_families(), canny_families(), filter_families(),
                               frames_families(), histogram_families(), pointwise_families(), resize_families(),
@@ -80,10 +83,10 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
   if (draft.computed_in[index] != nullptr) return;
   draft.computed_in[index] = &pass;
   TaskBuilder builder(draft, pass, id);
-  if (family_of(builder[id]).task != nullptr || !builder.find_stage(id)) builder.path_ = {id};
+  if (builder.family_of(id).task != nullptr || !builder.find_stage(id)) builder.path_ = {id};
   const ValueId stage = builder.task_.stage = builder.path_.back();
   builder.fused_ = builder.path_;
-  if (const Family& family = family_of(builder[stage]); family.task != nullptr) {
+  if (const Family family = builder.family_of(stage); family.task != nullptr) {
     pass.values.push_back(stage);
     family.task(builder, stage);
   } else {
@@ -116,17 +119,33 @@ void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span
   pass.tasks.push_back(std::move(builder.task_));
 }
 
+Family TaskBuilder::family_of(ValueId id) const {
+  const auto& merged = draft_.formulas[static_cast<std::size_t>(id)];
+  return merged ? formula_family(*merged) : registered_family((*this)[id]);
+}
+
+std::vector<ValueId> TaskBuilder::stages_in(ValueId id) const {
+  const auto& merged = draft_.formulas[static_cast<std::size_t>(id)];
+  return merged ? merged->members : std::vector{id};
+}
+
+std::string TaskBuilder::define(const std::function<std::string(const std::string&)>& text) {
+  std::string name = fmt::format("Formula{}", definitions_.size());
+  definitions_.push_back(text(name));
+  return name;
+}
+
 bool TaskBuilder::private_to_one(ValueId id) const {
   const auto index = static_cast<std::size_t>(id);
   return !draft_.stored[index] && draft_.uses[index] == 1;
 }
 
 bool TaskBuilder::find_stage(ValueId id) {
-  const Family& family = family_of((*this)[id]);
+  const Family family = family_of(id);
   if (!family.samplewise || std::ssize(path_) == max_fused_stages) return false;
   path_.push_back(id);
   if (family.task != nullptr) return true;
-  for (const ValueId input : (*this)[id].inputs) {
+  for (const ValueId input : inputs_of(id)) {
     if (private_to_one(input) && find_stage(input)) return true;
   }
   path_.pop_back();
@@ -134,27 +153,30 @@ bool TaskBuilder::find_stage(ValueId id) {
 }
 
 bool TaskBuilder::fuses(ValueId id) const {
-  if (!private_to_one(id) || family_of((*this)[id]).source == nullptr) return false;
+  if (!private_to_one(id) || family_of(id).source == nullptr) return false;
   // The schedule has seen to it that all of a window's stages fit.
   if (leaves_ == Leaves::windows) return true;
   if (std::ssize(fused_) >= max_fused_stages) return false;
-  if (family_of((*this)[id]).pixelwise && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
+  if (family_of(id).pixelwise && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
   if (is_gather((*this)[id])) return !has_gather_ && leaves_ == Leaves::streamed;
-  return leaves_ != Leaves::frames || part_leaves_ + std::ssize((*this)[id].inputs) - 1 <= max_part_leaves;
+  const std::ptrdiff_t more = std::ssize(inputs_of(id)) - 1;
+  return all_leaves_ + more <= max_leaves && (leaves_ != Leaves::frames || part_leaves_ + more <= max_part_leaves);
 }
 
 Recipe TaskBuilder::computed(ValueId id) {
   const plan::Value& value = (*this)[id];
-  if (leaves_ != Leaves::windows) pass_->values.push_back(id);
-  if (leaves_ == Leaves::frames) part_leaves_ += static_cast<int>(value.inputs.size()) - 1;
+  if (leaves_ != Leaves::windows) std::ranges::copy(stages_in(id), std::back_inserter(pass_->values));
+  const int more = static_cast<int>(inputs_of(id).size()) - 1;
+  all_leaves_ += more;
+  if (leaves_ == Leaves::frames) part_leaves_ += more;
   has_gather_ = has_gather_ || is_gather(value);
-  return family_of(value).source(*this, id);
+  return family_of(id).source(*this, id);
 }
 
 Recipe TaskBuilder::source(ValueId id) {
   if (id == task_.stage) return *stage_source_;
   if (std::ranges::count(path_, id) > 0) return computed(id);
-  if (!fuses(id)) return leaf(id, to_string((*this)[id].element.type), leaves_ != Leaves::scattered);
+  if (!fuses(id)) return leaf(id, sample_name((*this)[id].element.type), leaves_ != Leaves::scattered);
   fused_.push_back(id);
   return computed(id);
 }
@@ -229,10 +251,6 @@ Launch TaskBuilder::store_work(std::string_view name, const Recipe& computed) {
   return plain_store(name, computed, true, (*this)[task_.stage].element.channels, task_.work_sample_bytes);
 }
 
-Launch TaskBuilder::store_as(std::string_view name, const Recipe& computed, int channels, int sample_bytes) {
-  return plain_store(name, computed, false, channels, sample_bytes);
-}
-
 void TaskBuilder::note_pixels(int at_once, int widest_tile) {
   scalar_ = true;
   widest_tile_ = std::min(widest_tile_, widest_tile);
@@ -286,13 +304,19 @@ Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, boo
 Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once) {
   if (kernel.bytes.size() > Recipe::max_bytes) fail<InternalError>("the argument of {} is too large", kernel.type);
   std::vector<KernelSource>& kernels = draft_.schedule.kernels;
+  const std::string definitions =
+      definitions_.empty()
+          ? ""
+          : fmt::format("#include \"formula.cuh\"\nnamespace pixlane::kernels {{\n{}}}\n", fmt::join(definitions_, ""));
   kernels.push_back(
       {fmt::format("pixlane_{}", name),
        fmt::format("#define PIXLANE_LEVEL {}\n#define PIXLANE_NAME pixlane_{}\n#define PIXLANE_KERNEL {}\n"
-                   "#define PIXLANE_BYTES {}\n#define PIXLANE_BOUNDS {}{}\n#include \"entry.cuh\"\n",
+                   "#define PIXLANE_BYTES {}\n#define PIXLANE_BOUNDS {}{}\n{}#include \"entry.cuh\"\n",
                    level(), name, kernel.type, kernel.bytes.size(), threads,
-                   blocks_at_once > 0 && level() >= first_level_with_caps ? fmt::format(", {}", blocks_at_once) : "")});
-  std::vector<ValueId> stages = fused_;
+                   blocks_at_once > 0 && level() >= first_level_with_caps ? fmt::format(", {}", blocks_at_once) : "",
+                   definitions)});
+  std::vector<ValueId> stages;
+  for (const ValueId id : fused_) std::ranges::copy(stages_in(id), std::back_inserter(stages));
   std::ranges::sort(stages);
   std::string label;
   for (const ValueId id : stages) label += (label.empty() ? "" : " | ") + (*this)[id].label;

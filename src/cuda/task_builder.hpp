@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/merged_formula.hpp"
 #include "cuda/schedule.hpp"
 
 namespace pixlane::gpu {
@@ -15,7 +16,7 @@ class TaskBuilder;
 
 /// How the CUDA back end computes one type of stage: as a source, or by launches of its own.
 struct Family {
-  bool (*handles)(const graph::Stage&);
+  bool (*handles)(const graph::Stage&) = nullptr;
   Recipe (*source)(TaskBuilder&, plan::ValueId) = nullptr;
   void (*task)(TaskBuilder&, plan::ValueId) = nullptr;
   /// For a source: sample i comes from sample i of each input. For a task: such sources can follow in its stores.
@@ -41,6 +42,7 @@ std::span<const Family> neighborhood_families();
 std::span<const Family> pointwise_families();
 std::span<const Family> resize_families();
 std::span<const Family> sensor_families();
+Family formula_family(const MergedFormula& merged);
 
 /// What all the tasks of a schedule share.
 struct ScheduleDraft {
@@ -49,6 +51,9 @@ struct ScheduleDraft {
   int level;
   Schedule schedule{};
   /// These have an entry for each value.
+  std::vector<std::unique_ptr<const MergedFormula>> formulas{};
+  /// What it reads, where a merged formula counts as its last member. The other members read nothing.
+  std::vector<std::vector<plan::ValueId>> inputs{};
   std::vector<int> uses{};
   std::vector<bool> stored{};
   std::vector<const Pass*> computed_in{};
@@ -60,6 +65,9 @@ class TaskBuilder {
   static constexpr int max_fused_stages = 10;
   /// Each takes an eighth of a kernel's argument.
   static constexpr int max_part_leaves = 4;
+  /// Other leaves and the 32-bit constants of formulas, which are in that argument too.
+  static constexpr int max_leaves = 64;
+  static constexpr std::size_t max_numbers = 128;
 
   /// Adds to `pass` the task that puts `id` in memory, after those that it needs, unless there is one.
   static void materialise(ScheduleDraft& draft, Pass& pass, plan::ValueId id);
@@ -70,6 +78,12 @@ class TaskBuilder {
   int level() const { return draft_.level; }
   bool general_only() const { return draft_.program.tuning.general_kernels; }
   Task& task() { return task_; }
+
+  const MergedFormula& formula(plan::ValueId id) const { return *draft_.formulas[static_cast<std::size_t>(id)]; }
+  std::size_t numbers_left() const { return max_numbers - numbers_; }
+  void note_numbers(std::size_t count) { numbers_ += count; }
+  /// Adds `text(name)` to the source of the task's kernels, and gives that new name.
+  std::string define(const std::function<std::string(const std::string&)>& text);
 
   /// The source of a value, computed on the way if it can be.
   Recipe source(plan::ValueId id);
@@ -98,8 +112,6 @@ class TaskBuilder {
   Launch store(std::string_view name, const Recipe& computed);
   /// The same for the stage's work memory, with no stages after it.
   Launch store_work(std::string_view name, const Recipe& computed);
-  /// The same for a source with `channels` samples of `sample_bytes` to a pixel.
-  Launch store_as(std::string_view name, const Recipe& computed, int channels, int sample_bytes);
   /// `blocks_at_once`, if not 0, keeps its registers few enough for a multiprocessor to hold that many blocks.
   Launch launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once = 0);
   void mark_rare(const Launch& launch) { draft_.schedule.kernels[launch.kernel].rare = true; }
@@ -118,6 +130,12 @@ class TaskBuilder {
 
   TaskBuilder(ScheduleDraft& draft, Pass& pass, plan::ValueId result) : draft_(draft), pass_(&pass), result_(result) {}
 
+  Family family_of(plan::ValueId id) const;
+  const std::vector<plan::ValueId>& inputs_of(plan::ValueId id) const {
+    return draft_.inputs[static_cast<std::size_t>(id)];
+  }
+  /// `id`, or all the members of its merged formula.
+  std::vector<plan::ValueId> stages_in(plan::ValueId id) const;
   bool private_to_one(plan::ValueId id) const;
   bool find_stage(plan::ValueId id);
   bool fuses(plan::ValueId id) const;
@@ -136,6 +154,9 @@ class TaskBuilder {
   std::vector<plan::ValueId> fused_;
   Leaves leaves_ = Leaves::streamed;
   int part_leaves_ = 1;
+  int all_leaves_ = 1;
+  std::size_t numbers_ = 0;
+  std::vector<std::string> definitions_;
   bool has_gather_ = false;
   bool scalar_ = false;
   /// Whether the kernel can take whole pixels, and how many a thread should; 0 if no source cares.

@@ -12,7 +12,7 @@ namespace {
 /// Everything that decides what an entry computes.
 auto identity(const Graph::Entry& entry) {
   const NodeData& node = *entry.node;
-  return std::tie(entry.inputs, node.op, node.input_index, node.constant, node.arguments, node.stage);
+  return std::tie(entry.inputs, node.op, node.input_index, node.constant, node.list, node.arguments, node.stage);
 }
 
 class Flattener {
@@ -45,7 +45,8 @@ class Flattener {
 Graph::Graph(std::vector<Node> outputs) : output_nodes_(std::move(outputs)) {
   if (output_nodes_.empty()) fail("a pipeline needs at least one output");
   Flattener flattener(entries_);
-  for (const Node& output : output_nodes_) {
+  for (Node& output : output_nodes_) {
+    output = tied_to(input(), output);
     if (output.data().constant) fail("a pipeline's output must be an image, not a number");
     outputs_.push_back(flattener.add(output.data()));
   }

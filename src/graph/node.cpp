@@ -1,6 +1,7 @@
 #include "graph/node.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
@@ -106,13 +107,48 @@ class ArgumentCheck {
   const ParameterInfo& parameter_;
 };
 
-void check_inputs(const OperatorInfo& info, const std::vector<Node>& inputs) {
-  if (inputs.size() != info.inputs.size()) {
-    fail("{} takes {} input(s), not {}", info.name, info.inputs.size(), inputs.size());
+bool has_no_image(const Node& node) { return node.data().constant || node.data().is_free; }
+
+void check_inputs(const Operator& op, const std::vector<Node>& inputs) {
+  const OperatorInfo& info = op.info;
+  if (inputs.size() > info.inputs.size() || inputs.size() + op.optional_inputs < info.inputs.size()) {
+    fail("{} takes {}{} input(s), not {}", info.name,
+         op.optional_inputs > 0 ? fmt::format("{} to ", info.inputs.size() - op.optional_inputs) : "",
+         info.inputs.size(), inputs.size());
   }
   const auto numbers = std::ranges::count_if(inputs, [](const Node& node) { return node.data().constant.has_value(); });
   if (numbers > 0 && !info.takes_number) fail("{}: an input must be an image, not a number", info.name);
-  if (numbers == std::ssize(inputs)) fail("{}: at least one input must be an image", info.name);
+  if (numbers == std::ssize(inputs) && op.term == nullptr) fail("{}: at least one input must be an image", info.name);
+  if (!op.takes_lists && std::ranges::any_of(inputs, [](const Node& node) { return !node.data().list.empty(); }))
+    fail("{}: an input must be an image or one number, not a list", info.name);
+}
+
+std::optional<Node> folded(const Operator& op, const std::vector<Node>& inputs) {
+  const auto is_scalar = [](const Node& node) { return node.data().constant && node.data().list.empty(); };
+  if (op.fold == nullptr || !std::ranges::all_of(inputs, is_scalar)) return std::nullopt;
+  const double value = op.fold(inputs.front().data().constant.value_or(0), inputs.back().data().constant.value_or(0));
+  if (!(std::abs(value) <= std::numeric_limits<float>::max()))
+    fail("{} of these numbers is {}, which f32 does not hold", op.info.name, value);
+  return constant(value);
+}
+
+/// Builds a graph again from its leaves up. `leaf` gives a node's replacement, or nothing to go on to its inputs.
+template <class Leaf>
+Node rebuilt(const Node& node, const Leaf& leaf, std::map<const NodeData*, Node>& known) {
+  const NodeData& data = node.data();
+  if (const auto found = known.find(&data); found != known.end()) return found->second;
+  std::optional<Node> made = leaf(node);
+  if (!made) {
+    std::vector<Node> inputs;
+    inputs.reserve(data.inputs.size());
+    for (const Node& input : data.inputs) inputs.push_back(rebuilt(input, leaf, known));
+    std::vector<NamedArgument> arguments;
+    arguments.reserve(data.arguments.size());
+    for (const Argument& argument : data.arguments)
+      arguments.push_back({std::string(data.op->info.parameters[arguments.size()].name), argument});
+    made = written_at(make_node(*data.op, std::move(inputs), std::move(arguments)), data.source, data.source_offset);
+  }
+  return known.emplace(&data, *made).first->second;
 }
 
 }  // namespace
@@ -140,9 +176,14 @@ Argument checked_argument(const OperatorInfo& info, const ParameterInfo& paramet
 
 Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments) {
   const OperatorInfo& info = op.info;
-  check_inputs(info, inputs);
+  check_inputs(op, inputs);
+  if (const std::optional<Node> number = folded(op, inputs)) return *number;
   auto node = std::make_shared<NodeData>();
   node->op = &op;
+  node->is_free = op.continues_formula() && std::ranges::all_of(inputs, has_no_image);
+  if (!op.continues_formula()) {
+    for (Node& operand : inputs) operand = tied_to(input(), operand);
+  }
   node->inputs = std::move(inputs);
   for (const Node& input : node->inputs) node->depth = std::max(node->depth, input.data().depth + 1);
   if (node->depth > max_depth) fail("{}: a chain may have at most {} operators", info.name, max_depth);
@@ -162,6 +203,39 @@ Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedAr
   }
   if (op.check != nullptr) op.check(*node);
   return Node(std::move(node));
+}
+
+Node written_at(const Node& node, std::shared_ptr<const std::string> source, std::size_t offset) {
+  auto placed = std::make_shared<NodeData>(node.data());
+  placed->source = std::move(source);
+  placed->source_offset = offset;
+  return Node(std::move(placed));
+}
+
+Node tied_to(const Node& image, const Node& node) {
+  if (!node.data().is_free) return node;
+  const auto leaf = [&](const Node& each) -> std::optional<Node> {
+    const NodeData& data = each.data();
+    if (data.constant) return each;
+    return data.inputs.empty() && data.op->optional_inputs > 0 ? std::optional(make_node(*data.op, {image}, {})) : std::nullopt;
+  };
+  std::map<const NodeData*, Node> known;
+  Node tied = rebuilt(node, leaf, known);
+  if (tied.data().is_free)
+    fail("{} of numbers alone is no image; use it in a formula that has one", node.data().op->info.name);
+  return tied;
+}
+
+std::vector<Node> substituted(std::span<const Node> outputs, std::span<const Node> inputs) {
+  const auto leaf = [&](const Node& each) -> std::optional<Node> {
+    if (each.data().op != nullptr) return std::nullopt;
+    return each.data().constant ? each : inputs[static_cast<std::size_t>(each.data().input_index)];
+  };
+  std::map<const NodeData*, Node> known;
+  std::vector<Node> results;
+  results.reserve(outputs.size());
+  for (const Node& output : outputs) results.push_back(rebuilt(output, leaf, known));
+  return results;
 }
 
 Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, std::string label) {
@@ -189,6 +263,15 @@ Node constant(double value) {
   }
   auto node = std::make_shared<graph::NodeData>();
   node->constant = value + 0.0;
+  return Node(std::move(node));
+}
+
+Node per_channel(std::vector<double> numbers) {
+  if (numbers.empty() || numbers.size() > 4)
+    fail("a list in a formula has a number for each of 1 to 4 channels, not {}", numbers.size());
+  for (double& number : numbers) number = constant(number).data().constant.value_or(0);
+  auto node = std::make_shared<graph::NodeData>(constant(numbers.front()).data());
+  if (numbers.size() > 1) node->list = std::move(numbers);
   return Node(std::move(node));
 }
 

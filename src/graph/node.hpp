@@ -7,6 +7,7 @@
 #include <optional>
 #include <pixlane/describe.hpp>
 #include <pixlane/node.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,7 @@
 namespace pixlane::graph {
 
 struct NodeData;
+struct Term;
 
 /// What is known of a node's image inputs when a pipeline is lowered. Their types are among the operator's.
 struct Operands {
@@ -32,6 +34,8 @@ class Expansion {
   using Value = int;
 
   virtual Element element(Value value) const = 0;
+  /// Absent unless it is an integer.
+  virtual std::optional<formula::Bounds> bounds(Value value) const = 0;
   virtual Value add(std::shared_ptr<Stage> stage, std::vector<Value> inputs) = 0;
   /// Applies the operator, arguments and numbers of `call` to `images`, in place of its own.
   virtual Value apply(const Node& call, std::vector<Value> images) = 0;
@@ -56,6 +60,19 @@ struct Operator {
   std::shared_ptr<Stage> (*resolve)(const NodeData& node, const Operands& in) = nullptr;
   /// In place of `resolve`: adds any number of stages, and gives the result.
   Expansion::Value (*expand)(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) = nullptr;
+  /// In place of both, for a part of a formula. With `expand` as well, it gives the type and the samples in which the
+  /// one operand is stored exactly for that, and the result is a term like the operand.
+  Term (*term)(const NodeData& node, std::span<const Term> in, formula::Builder& builder) = nullptr;
+  /// Its value on numbers alone, in `f64`. May be null.
+  double (*fold)(double a, double b) = nullptr;
+  /// For a cast, at which a formula ends.
+  bool ends_formula = false;
+  /// Whether one of its numbers may be a list, with a number for each channel.
+  bool takes_lists = false;
+  /// How many of its inputs may be left out, from the last on.
+  std::size_t optional_inputs = 0;
+  /// For an operator that is written as a sign or a word between its operands or before one: how tightly it binds.
+  int precedence = 0;
   /// Whether it takes YUV. It is then given the image's planes as its inputs, each with the image's format.
   bool takes_yuv = false;
   /// Whether its table has rows to spare, which `trimmed` finds.
@@ -63,6 +80,7 @@ struct Operator {
   /// How the result is allocated. Only an output may be planar.
   Layout layout = Layout::interleaved;
 
+  bool continues_formula() const { return term != nullptr && expand == nullptr; }
   bool reduces_frames() const { return over_frames != OverFrames::each; }
 };
 
@@ -73,7 +91,14 @@ struct NodeData {
   /// One for each of the operator's parameters, checked, with the defaults filled in.
   std::vector<Argument> arguments;
   int input_index = -1;
+  /// For a number, or the first of a `list`.
   std::optional<double> constant;
+  std::vector<double> list;
+  /// It is part of a formula in which there is no image yet, such as `column + 1`.
+  bool is_free = false;
+  /// Where it was written, for errors that show only once types are known.
+  std::shared_ptr<const std::string> source;
+  std::size_t source_offset = 0;
   /// The operators on the longest path from an input.
   int depth = 0;
   /// For a `stage_node`.
@@ -106,8 +131,18 @@ std::size_t parameter_index(const OperatorInfo& info, std::string_view name);
 /// `value` in the parameter's own form. Throws ArgumentError if the parameter does not allow it.
 Argument checked_argument(const OperatorInfo& info, const ParameterInfo& parameter, Argument value);
 
-/// Throws ArgumentError for anything that the description does not allow.
+/// Throws ArgumentError for anything that the description does not allow. Numbers alone may give a number.
 Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments);
+
+/// `node`, or if it is a formula without an image, that formula with the columns and rows of `image`. Throws
+/// ArgumentError if it has neither.
+Node tied_to(const Node& image, const Node& node);
+
+/// The nodes that `outputs` are with `inputs` in place of in0, in1, ...
+std::vector<Node> substituted(std::span<const Node> outputs, std::span<const Node> inputs);
+
+/// `node` with the place in `source` at which it was written.
+Node written_at(const Node& node, std::shared_ptr<const std::string> source, std::size_t offset);
 
 /// Applies a stage that has been made for the types of `inputs`. Pipeline text cannot name it; messages use `label`.
 Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, std::string label);

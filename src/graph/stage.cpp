@@ -1,6 +1,9 @@
 #include "graph/stage.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "formula/builder.hpp"
 
 namespace pixlane::graph {
 
@@ -34,6 +37,20 @@ Rows border_rows(Rows rows, std::int64_t height, Border border) {
   }
   return inside;
 }
+
+bool Halo::has_border_of(const Halo& other) const {
+  return border == other.border &&
+         (border != Border::constant || (value == other.value && std::signbit(value) == std::signbit(other.value)));
+}
+
+void Halo::cover(const Halo& other) {
+  top = std::max(top, other.top);
+  bottom = std::max(bottom, other.bottom);
+  left = std::max(left, other.left);
+  right = std::max(right, other.right);
+}
+
+formula::Value Stage::express(formula::Inputs& inputs) const { return inputs.read({}); }
 
 Rows Stage::input_rows(Rows rows, Size input) const {
   return border_rows({rows.begin - halo.top, rows.end + halo.bottom}, input.height, halo.border);

@@ -10,8 +10,15 @@
 #include <string>
 
 #include "core/geometry.hpp"
+#include "formula/bounds.hpp"
 #include "graph/element.hpp"
 #include "graph/merger.hpp"
+
+namespace pixlane::formula {
+class Builder;
+class Inputs;
+class Value;
+}  // namespace pixlane::formula
 
 namespace pixlane::graph {
 
@@ -33,6 +40,14 @@ enum class Merge : std::uint8_t {
   links,    ///< A pixel depends on all that it is connected to, in any piece.
 };
 
+/// When a back end should compute a stage as part of an expression, and not with a kernel of its own.
+enum class Inlining : std::uint8_t {
+  never,
+  with_code,  ///< Beside a formula, where the expression becomes machine code.
+  beside,     ///< Beside a formula.
+  always,     ///< It is a formula, and has no other kernel.
+};
+
 /// The pixels on each side that a stage reads, and what they are beyond the image's edge.
 struct Halo {
   int top = 0;
@@ -44,6 +59,10 @@ struct Halo {
 
   int height() const { return top + 1 + bottom; }
   int width() const { return left + 1 + right; }
+  bool empty() const { return height() == 1 && width() == 1; }
+  bool has_border_of(const Halo& other) const;
+  /// Grows to hold `other` too.
+  void cover(const Halo& other);
 };
 
 /// The index in [0, length) that stands for `index`, or -1 where Border::constant supplies the value.
@@ -68,13 +87,21 @@ struct Stage {
   Size period{1, 1};
   /// Set if the output is a rectangle of the input: that rectangle's first pixel.
   std::optional<Point> cut_at;
+  /// Whether a sample depends on its column and row or on the image's size, which a call then gives it for the whole
+  /// image, also on a tile.
+  bool uses_position = false;
   Merge merge;
+  /// For an integer output that is known to be narrower than its type.
+  std::optional<formula::Bounds> bounds;
   /// The cost of one output sample (one input sample, for a reduction) in 8-bit multiply-adds, for estimates.
   double work = 1;
 
   Footprint footprint_of(std::size_t input) const { return reads_whole(input) ? Footprint::anywhere : footprint; }
   bool reads_whole(std::size_t input) const { return input == whole_input; }
-  bool is_pointwise() const { return footprint == Footprint::pixel && !whole_input && merge == Merge::none; }
+  /// Whether the same pixel of each input is all that it needs, wherever that is.
+  bool is_pointwise() const {
+    return footprint == Footprint::pixel && !whole_input && merge == Merge::none && !uses_position;
+  }
   /// Whether it takes its input row by row, but has no output until it has seen all of it.
   bool needs_whole_image() const { return merge == Merge::summary || merge == Merge::links; }
   /// Whether its pixels are at other places than those of the inputs that come to it in order.
@@ -92,12 +119,16 @@ struct Stage {
   /// The input rows that the non-empty `rows` of the output need. With `cut_at`, the caller adds that.
   virtual Rows input_rows(Rows rows, Size input) const;
   /// Whether it may be given a tile of its input as if that were the image. That is so unless its arithmetic depends
-  /// on the image's size or on a pixel's position, as that of a resize does.
+  /// on the size of what it is given, as that of a resize does.
   virtual bool runs_on_tiles() const { return !resamples() && !needs_whole_image(); }
   /// For such a stage, the tile of the input that gives `rect` of the output.
   virtual Rect input_tile(const Rect& rect, Size input) const;
   /// For a stage that `needs_whole_image`: how it runs on pieces of the image instead. Null if it cannot.
   virtual std::unique_ptr<Merger> merger() const { return nullptr; }
+
+  virtual Inlining inlining(const Element& /*first_input*/) const { return Inlining::never; }
+  /// For a stage that may be inlined: its sample, as it is stored.
+  virtual formula::Value express(formula::Inputs& inputs) const;
 
   template <class Derived>
   const Derived* as() const {

@@ -2,6 +2,7 @@
 
 #include "core/encoding.hpp"
 #include "ops/formats.hpp"
+#include "formula/builder.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {
@@ -28,6 +29,15 @@ graph::Expansion::Value expand_gray(const graph::NodeData& /*node*/, graph::Expa
 }
 
 }  // namespace
+
+formula::Value PickChannel::express(formula::Inputs& inputs) const { return inputs.read({.channel = channel}); }
+
+formula::Value Interleave::express(formula::Inputs& inputs) const {
+  std::vector<formula::Value> planes;
+  planes.reserve(static_cast<std::size_t>(output.channels));
+  for (int plane = 0; plane < output.channels; ++plane) planes.push_back(inputs.read({.input = plane}));
+  return inputs.builder().apply(formula::Op::by_channel, planes);
+}
 
 Family channels_family() {
   return {

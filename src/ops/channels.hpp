@@ -19,10 +19,19 @@ struct Gray : graph::Stage {
 /// One channel of the input.
 struct PickChannel : graph::Stage {
   int channel = 0;
+
+  graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::with_code; }
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 /// Makes a pixel from 2 to 4 one-channel inputs.
-struct Interleave : graph::Stage {};
+struct Interleave : graph::Stage {
+  /// Its own kernels move samples of up to 4 bytes.
+  graph::Inlining inlining(const graph::Element& plane) const override {
+    return plane.type == f64 ? graph::Inlining::always : graph::Inlining::with_code;
+  }
+  formula::Value express(formula::Inputs& inputs) const override;
+};
 
 /// Gives the one pixel of its second input all over an image of the size of its first. One channel
 /// stands for all.
@@ -31,6 +40,8 @@ struct Spread : graph::Stage {
 };
 
 /// The input, bit for bit.
-struct Copy : graph::Stage {};
+struct Copy : graph::Stage {
+  graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::beside; }
+};
 
 }  // namespace pixlane::ops

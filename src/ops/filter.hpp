@@ -29,6 +29,8 @@ struct IntegerFilter : graph::Stage {
   std::int64_t greatest = 0;
 
   bool separable() const { return !row.empty(); }
+  graph::Inlining inlining(const graph::Element& input) const override;
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 /// The last steps of a float filter: `sum / divisor`, then `+ offset` unless that is 0, then rounding to the output.
@@ -43,6 +45,9 @@ struct FloatFilter : graph::Stage {
 
   std::vector<float> weights;
   FloatFinish finish;
+
+  graph::Inlining inlining(const graph::Element& input) const override;
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 /// The column pass and then the row pass, in `f32`, over the padded source.
@@ -60,6 +65,9 @@ struct FloatSeparable : graph::Stage {
   std::vector<float> column;
   Order order = Order::in_order;
   FloatFinish finish;
+
+  graph::Inlining inlining(const graph::Element& input) const override;
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 }  // namespace pixlane::ops

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/samples.hpp"
 #include "ops/channels.hpp"
+#include "ops/formula.hpp"
 #include "ops/mix.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
@@ -98,18 +99,20 @@ std::shared_ptr<graph::Stage> resolve_normalize(const NodeData& node, const Oper
     }
     return value;
   };
-  auto stage = std::make_shared<Rescale>();
-  stage->output = in[0].with_type(parse_type(node.word("type")));
-  stage->period = in[0].channels;
-  stage->work = 6;
-  for (std::size_t c = 0; c < static_cast<std::size_t>(stage->period); ++c) {
-    stage->scales[c] = static_cast<float>(1 / (white * number("std", c)));
-    stage->offsets[c] = static_cast<float>(-number("mean", c) / number("std", c));
+  std::vector<double> scales;
+  std::vector<double> offsets;
+  for (std::size_t c = 0; std::cmp_less(c, in[0].channels); ++c) {
+    scales.push_back(1 / (white * number("std", c)));
+    offsets.push_back(-number("mean", c) / number("std", c));
   }
-  return stage;
+  return make_formula(in.elements, in[0].with_type(parse_type(node.word("type"))), [&](auto samples) {
+    formula::Builder& builder = samples[0].builder();
+    return fused(as_float(samples[0]), numbers_by_channel(builder, formula::Domain::f32, scales),
+                 numbers_by_channel(builder, formula::Domain::f32, offsets));
+  });
 }
 
-ParameterInfo per_channel(std::string_view name, std::string_view help) {
+ParameterInfo channel_list(std::string_view name, std::string_view help) {
   return {.name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4};
 }
 
@@ -140,6 +143,23 @@ constexpr std::string_view normalize_details =
 numbers go with the channels in the image's own order, so put `rgb` first if it may be BGR.)";
 
 }  // namespace
+
+formula::Value YuvToRgb::express(formula::Inputs& inputs) const {
+  using formula::Value;
+  const bool is_packed = packing_of(format) == Format::yuyv;
+  const auto chroma = [&](int index) {
+    if (is_packed) return inputs.read({.channel = 1 + 2 * index}) - 128;
+    return inputs.read(format == Format::nv12 ? formula::Tap{1, index} : formula::Tap{1 + index, 0}) - 128;
+  };
+  const Value y = maximum(inputs.read({.channel = 0, .step = is_packed ? 2 : 0}) - weights.black, 0);
+  const Value u = chroma(0);
+  const Value v = chroma(1);
+  const Value luma = y * weights.luma + (1 << (bits - 1));
+  const auto level = [&](Value colour) { return to_sample((luma + colour) >> bits, u8); };
+  return inputs.builder().apply(
+      formula::Op::by_channel,
+      {level(v * weights.red_v), level(u * weights.green_u + v * weights.green_v), level(u * weights.blue_u)});
+}
 
 Unpack::Unpack(Format packing, graph::Footprint reads) : Stage(reads), format(packing) {
   output = {.type = u16};
@@ -183,8 +203,8 @@ Family formats_family() {
                 .summary = "Floats for a network: less a mean, over a deviation.",
                 .details = normalize_details,
                 .example = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)",
-                .parameters = {per_channel("mean", "One number, or one for each channel, as a fraction of white."),
-                               per_channel("std", "The same for the standard deviation."),
+                .parameters = {channel_list("mean", "One number, or one for each channel, as a fraction of white."),
+                               channel_list("std", "The same for the standard deviation."),
                                {.name = "white",
                                 .help = "The sample that counts as 1. Default: 255, 65535 or 1, by the type."},
                                choice_parameter("type", "The result's type.", {"f32", "f16"}, "f32")}},

@@ -1,4 +1,4 @@
-// The stages that decode a camera's formats, and the one that makes a network's floats.
+// The stages that decode a camera's formats.
 #pragma once
 
 #include <array>
@@ -24,6 +24,9 @@ struct YuvToRgb : graph::Stage {
 
   Format format = Format::nv12;
   Weights weights;
+
+  graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::with_code; }
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 /// The Y of YUYV.
@@ -41,14 +44,6 @@ struct Unpack : graph::Stage {
 
   Size output_size(Size input) const override;
   std::string refuse_size(Size input) const override;
-};
-
-/// `fma(sample, scale, offset)` in `f32`, from any type to `f32` or to the nearest `f16`. Sample i of a row takes the
-/// numbers at `i % period`.
-struct Rescale : graph::Stage {
-  int period = 1;
-  std::array<float, 4> scales{};
-  std::array<float, 4> offsets{};
 };
 
 }  // namespace pixlane::ops

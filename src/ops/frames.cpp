@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/samples.hpp"
+#include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -24,16 +25,15 @@ std::shared_ptr<graph::Stage> resolve_frames(const NodeData& node, const Operand
 }
 
 std::shared_ptr<graph::Stage> resolve_add_to_total(const NodeData& /*node*/, const Operands& in) {
-  auto stage = std::make_shared<AddToTotal>();
-  stage->output = in[0];
-  return stage;
+  formula::Builder builder(1);
+  return std::make_shared<Formula>(
+      in[0], load_sample(builder, 0, in[0]) + as_float(load_sample(builder, 1, in[1]), formula::Domain::f64));
 }
 
 std::shared_ptr<graph::Stage> resolve_divide_total(const NodeData& node, const Operands& in) {
-  auto stage = std::make_shared<DivideTotal>();
-  stage->output = {Kind::array, f32, Format::unspecified, in[0].channels / 2};
-  stage->divisor = node.number("divisor");
-  return stage;
+  formula::Builder builder(1);
+  return std::make_shared<Formula>(in[0].with_type(f32),
+                                   as_float(load_sample(builder, 0, in[0]) / node.number("divisor") + 0));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ Type mean_type(Type input, std::optional<Type> wanted) {
 
 Node add_to_total(const Node& total, const Node& frame) {
   static const auto* const op =
-      new graph::Operator{.info = {.name = "add_to_total", .inputs = {"total", "frame"}, .types = {u32, f32}},
+      new graph::Operator{.info = {.name = "add_to_total", .inputs = {"total", "frame"}, .types = {f64, f32}},
                           .takes_arrays = true,
                           .resolve = resolve_add_to_total};
   return graph::make_node(*op, {total, frame}, {});
@@ -71,14 +71,14 @@ Node add_to_total(const Node& total, const Node& frame) {
 
 Node divide_total(const Node& total, double divisor) {
   static const auto* const op =
-      new graph::Operator{.info = {.name = "divide_total", .types = {u32}, .parameters = {{.name = "divisor"}}},
+      new graph::Operator{.info = {.name = "divide_total", .types = {f64}, .parameters = {{.name = "divisor"}}},
                           .takes_arrays = true,
                           .resolve = resolve_divide_total};
   return graph::make_node(*op, {total}, {{"divisor", divisor}});
 }
 
 Spec total_spec(const Spec& frame) {
-  return Spec::array({frame.shape().height, frame.shape().width, 2 * frame.shape().channels}, u32);
+  return Spec::array({frame.shape().height, frame.shape().width, frame.shape().channels}, f64);
 }
 
 Family frames_family() {

@@ -18,21 +18,12 @@ struct SumFrames : graph::Stage {
   std::int64_t divisor = 1;  ///< 1, or `frames` for the mean.
 };
 
-/// Pointwise. Adds its second input, of `f32`, to its first, a total of `f64` samples; the output is the new total.
-/// A total's element is `u32` with twice the channels, since values have no 64-bit type.
-struct AddToTotal : graph::Stage {};
-
-/// Pointwise. `float(total / divisor)` of such a total.
-struct DivideTotal : graph::Stage {
-  double divisor = 1;
-};
-
 /// The type of the sum of `frames` frames, which is `wanted` if given. Throws TypeError if it could overflow.
 Type sum_type(Type input, std::int64_t frames, std::optional<Type> wanted);
 /// The type of their mean. Throws TypeError unless `wanted` is absent, the input's or `f32`.
 Type mean_type(Type input, std::optional<Type> wanted);
 
-/// Nodes for the two stages above, which pipeline text cannot name. A total is passed as an array of `u32`.
+/// `total + frame` for a total of `f64`, and `float(total / divisor)`. Pipeline text cannot name them.
 Node add_to_total(const Node& total, const Node& frame);
 Node divide_total(const Node& total, double divisor);
 /// The total of frames like this one. It starts as bytes of 0.

@@ -1,6 +1,8 @@
 #include "ops/gradient.hpp"
 
 #include "core/fail.hpp"
+#include "formula/maths.hpp"
+#include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 #include "ops/weights.hpp"
@@ -38,18 +40,29 @@ void check_sobel(const NodeData& node) {
 }
 
 std::shared_ptr<graph::Stage> resolve_magnitude(const NodeData& node, const Operands& in) {
-  auto stage = std::make_shared<Magnitude>();
-  stage->output = common_element(node, in).with_type(f32);
-  stage->norm = node.choice<Norm>("norm");
-  stage->work = 20;
-  return stage;
+  return make_formula(in.elements, common_element(node, in).with_type(f32), [&](auto samples) {
+    const formula::Value x = as_float(samples[0]);
+    const formula::Value y = as_float(samples[1]);
+    return node.choice<Norm>("norm") == Norm::l1 ? absolute(x) + absolute(y)
+                                                 : apply(formula::Op::root, fused(x, x, y * y));
+  });
 }
 
 std::shared_ptr<graph::Stage> resolve_angle(const NodeData& node, const Operands& in) {
-  auto stage = std::make_shared<Angle>();
-  stage->output = common_element(node, in).with_type(f32);
-  stage->work = 60;
-  return stage;
+  return make_formula(in.elements, common_element(node, in).with_type(f32), [](auto samples) {
+    const formula::Value x = as_float(samples[0]);
+    const formula::Value y = as_float(samples[1]);
+    const formula::Value across = absolute(x);
+    const formula::Value down = absolute(y);
+    const formula::Value is_steep = down > across;
+    const formula::Value t =
+        select(equal(across, down), x.like(1), select(is_steep, across, down) / select(is_steep, down, across));
+    formula::Value angle = polynomial(t * t, Angle::polynomial) * t;
+    angle = select(is_steep, x.like(90) - angle, angle);
+    angle = select(x < 0, x.like(180) - angle, angle);
+    angle = select(y < 0, x.like(360) - angle, angle);
+    return select((angle >= 360) | equal(across + down, 0), x.like(0), angle);
+  });
 }
 
 constexpr std::string_view angle_details =

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "ops/parameters.hpp"
+#include "formula/builder.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {
@@ -75,6 +76,13 @@ in OpenCV's `transform`. Rows and columns are in the order R, G, B, A also for a
 three or four channels. A sum starts at the offset and takes `fma(weight, sample, sum)` in that order, in `f32`.)";
 
 }  // namespace
+
+formula::Value SelectChannels::express(formula::Inputs& inputs) const {
+  std::vector<formula::Value> channels;
+  for (const int channel : std::span(from).first(static_cast<std::size_t>(output.channels)))
+    channels.push_back(inputs.read({.channel = channel}));
+  return inputs.builder().apply(formula::Op::by_channel, channels);
+}
 
 Family mix_family() {
   return {

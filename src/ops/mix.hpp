@@ -10,6 +10,9 @@ namespace pixlane::ops {
 /// Output channel `i` is input channel `from[i]`, bit for bit.
 struct SelectChannels : graph::Stage {
   std::array<int, 4> from{};
+
+  graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::with_code; }
+  formula::Value express(formula::Inputs& inputs) const override;
 };
 
 /// Output channel `i` starts as `offsets[i]`, and takes `fma(weights[i][j], term j, sum)` for each `j` in turn, in

@@ -78,7 +78,7 @@ Rows Pad::input_rows(Rows rows, Size input) const {
 }
 
 Family move_family() {
-  const std::vector<Type> types{u8, u16, i16, u32, f32};
+  const std::vector<Type> types{u8, u16, i16, i32, u32, f32};
   const auto margin = [](std::string_view name, std::string_view help) {
     return whole_parameter(name, help, 0, max_margin, 0);
   };

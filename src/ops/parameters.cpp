@@ -72,7 +72,7 @@ graph::Halo halo_of(const graph::NodeData& node, std::size_t width, std::size_t 
 
 std::optional<Type> type_argument(const graph::NodeData& node) {
   if (!node.has("type")) return std::nullopt;
-  return node.choice<Type>("type");
+  return parse_type(node.word("type"));
 }
 
 void require_one_channel(const graph::NodeData& node, const graph::Element& input) {

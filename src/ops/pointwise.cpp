@@ -1,51 +1,88 @@
-#include "ops/pointwise.hpp"
-
+// The operators that work sample by sample, and round and saturate at each step. Each is an expression.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <pixlane/operators/measure.hpp>
 
 #include "core/fail.hpp"
 #include "core/samples.hpp"
-#include "ops/formats.hpp"
+#include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/terms.hpp"
 
 namespace pixlane {
 namespace ops {
 namespace {
 
+using formula::Domain;
+using formula::Value;
 using graph::Expansion;
 using graph::NodeData;
 using graph::Operands;
-using Function = Arithmetic::Function;
-using Precision = Arithmetic::Precision;
 
-/// The cheapest precision in which integer operands give the exact result.
-Precision exact_precision(const Arithmetic& stage, const Operands& in) {
-  const auto largest = [](Type type) { return static_cast<double>(std::max(highest(type), -lowest(type))); };
-  const double a = largest(in[0].type);
-  const double b = stage.number_is == Arithmetic::Number::neither ? largest(in[1].type) : std::abs(stage.number);
-  if (stage.function == Function::divide) {
-    // A quotient of such operands is never nearer to a tie than `f32` resolves, unless it is one.
-    return is_integer(stage.output.type) && std::max(a, b) < 0x1p22 ? Precision::f32 : Precision::f64;
-  }
-  const bool multiplies = stage.function == Function::multiply || stage.function == Function::scale;
-  return (multiplies ? a * b + std::abs(stage.offset) : a + b) < 0x1p31 ? Precision::i32 : Precision::f64;
+enum class Function : std::uint8_t {
+  add,
+  subtract,
+  multiply,
+  divide,
+  absdiff,
+  minimum,
+  maximum,
+  equal,
+  greater,
+  scale
+};
+
+double largest_of(Type type) {
+  return type == Type::boolean ? 1 : static_cast<double>(std::max(highest(type), -lowest(type)));
 }
 
-std::shared_ptr<graph::Stage> finish(std::shared_ptr<Arithmetic> stage, const NodeData& node, const Operands& in,
-                                     Function function, Type type) {
-  stage->function = function;
-  stage->output = common_element(node, in).with_type(type);
-  const bool exact = is_whole(stage->number) && is_whole(stage->offset) &&
-                     std::ranges::all_of(in.elements, is_integer, &graph::Element::type);
-  stage->precision = exact ? exact_precision(*stage, in) : Precision::f32;
-  if (!exact) {
-    stage->number = static_cast<float>(stage->number);
-    stage->offset = static_cast<float>(stage->offset);
+/// Integer images and whole numbers are exact, or else as `f64` rounds them; anything else is `f32`. `numbers` are the
+/// operands after the images, and a scale's offset last.
+Domain domain_for(Function function, const Operands& in, std::span<const double> numbers, Type output) {
+  const auto is_exact = [](const graph::Element& element) {
+    return is_integer(element.type) || element.type == Type::boolean;
+  };
+  if (!std::ranges::all_of(in.elements, is_exact) || !std::ranges::all_of(numbers, is_whole)) return Domain::f32;
+  const double a = largest_of(in[0].type);
+  const double b = numbers.empty() ? largest_of(in[1].type)
+                                   : std::abs(std::ranges::max(numbers, {}, [](double x) { return std::abs(x); }));
+  if (function == Function::divide) {
+    // A quotient of such operands is never nearer to a tie than `f32` resolves, unless it is one.
+    return is_integer(output) && std::max(a, b) < 0x1p22 ? Domain::f32 : Domain::f64;
   }
-  stage->work = (stage->precision == Precision::f64 ? 12 : 4) * (function == Function::divide ? 3 : 1);
-  return stage;
+  const bool multiplies = function == Function::multiply || function == Function::scale;
+  return (multiplies ? a * b + b : a + b) < 0x1p53 ? Domain::integer : Domain::f64;
+}
+
+Value in_domain(Value value, Domain domain) { return domain == Domain::integer ? value : as_float(value, domain); }
+
+/// Integers have no -0, so work on them in `f64` must give none.
+Value without_negative_zero(Value result) { return result.domain() == Domain::f64 ? result + 0 : result; }
+
+Value applied(Function function, Value a, Value b) {
+  const auto mask = [](Value truth) { return select(truth, truth.builder().integer(255), truth.builder().integer(0)); };
+  switch (function) {
+    case Function::add:
+      return a + b;
+    case Function::subtract:
+      return a - b;
+    case Function::divide:
+      return a / b;
+    case Function::absdiff:
+      return absolute(a - b);
+    case Function::minimum:
+      return formula::minimum(a, b);
+    case Function::maximum:
+      return formula::maximum(a, b);
+    case Function::equal:
+      return mask(formula::equal(a, b));
+    case Function::greater:
+      return mask(a > b);
+    default:
+      return a * b;
+  }
 }
 
 Type result_type(const NodeData& node, const Operands& in) {
@@ -59,23 +96,25 @@ Type result_type(const NodeData& node, const Operands& in) {
 
 template <Function F>
 std::shared_ptr<graph::Stage> resolve_binary(const NodeData& node, const Operands& in) {
-  auto stage = std::make_shared<Arithmetic>();
-  for (const std::size_t i : {0U, 1U}) {
-    if (const auto& number = node.inputs[i].data().constant) {
-      stage->number_is = i == 0 ? Arithmetic::Number::first : Arithmetic::Number::second;
-      stage->number = *number;
-    }
-  }
-  return finish(std::move(stage), node, in, F,
-                F == Function::equal || F == Function::greater ? u8 : result_type(node, in));
-}
-
-std::shared_ptr<Arithmetic> with_number(double number, double offset = 0) {
-  auto stage = std::make_shared<Arithmetic>();
-  stage->number_is = Arithmetic::Number::second;
-  stage->number = number;
-  stage->offset = offset;
-  return stage;
+  const auto is_number = [](const Node& input) { return input.data().constant.has_value(); };
+  const auto number = std::ranges::find_if(node.inputs, is_number);
+  std::vector<double> numbers;
+  if (number != node.inputs.end())
+    numbers = number->data().list.empty() ? std::vector{*number->data().constant} : number->data().list;
+  const int channels = std::max({in[0].channels, in.elements.back().channels, static_cast<int>(numbers.size())});
+  if (numbers.size() > 1 && std::ssize(numbers) != channels)
+    fail<TypeError>("{}: the list has {} numbers, and the image {} channels", node.op->info.name, numbers.size(),
+                    channels);
+  const Type type = F == Function::equal || F == Function::greater ? u8 : result_type(node, in);
+  const Domain domain = domain_for(F, in, numbers, type);
+  return make_formula(
+      in.elements, spread_element(node.op->info.name, in.elements, channels).with_type(type), [&](auto samples) {
+        Value a = in_domain(samples.front(), domain);
+        Value b =
+            numbers.empty() ? in_domain(samples.back(), domain) : numbers_by_channel(a.builder(), domain, numbers);
+        if (number == node.inputs.begin()) std::swap(a, b);
+        return without_negative_zero(applied(F, a, b));
+      });
 }
 
 using Values = std::vector<Expansion::Value>;
@@ -86,34 +125,38 @@ Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const 
   return steps.apply(greater(input(), input()), {in[0], steps.apply(otsu(input()), in)});
 }
 
-Expansion::Value expand_convert(const NodeData& node, Expansion& steps, const Values& in) {
-  const Operands operands{{steps.element(in[0])}};
-  const Type type = node.choice<Type>("type");
-  if (type != f16 && operands[0].type != f16) {
-    return steps.add(
-        finish(with_number(node.number("scale"), node.number("offset")), node, operands, Function::scale, type), in);
-  }
-  auto stage = std::make_shared<Rescale>();
-  stage->output = operands[0].with_type(type == f16 ? f16 : f32);
-  stage->scales[0] = static_cast<float>(node.number("scale"));
-  stage->offsets[0] = static_cast<float>(node.number("offset"));
-  stage->work = 6;
-  const Expansion::Value rescaled = steps.add(stage, in);
-  return is_integer(type) ? steps.apply(convert(input(), type), {rescaled}) : rescaled;
+std::shared_ptr<graph::Stage> resolve_convert(const NodeData& node, const Operands& in) {
+  const Type type = type_argument(node).value_or(f32);
+  const double scale = node.number("scale");
+  const double offset = node.number("offset");
+  const Domain domain = type == f16 ? Domain::f32 : domain_for(Function::scale, in, std::array{scale, offset}, type);
+  return make_formula(in.elements, in[0].with_type(type), [&](auto samples) {
+    const Value x = in_domain(samples[0], domain);
+    if (domain == Domain::integer) return x * scale + offset;
+    // The sum would only turn -0 into +0.
+    if (scale == 1 && offset == 0 && is_integer(type)) return x;
+    return without_negative_zero(fused(x, scale, offset));
+  });
 }
 
 graph::Operator pointwise(OperatorInfo info, decltype(graph::Operator::resolve) resolve) {
-  info.types = {u8, u16, i16, u32, f32};
+  info.types = {u8, u16, i16, i32, u32, f32};
   return {.info = std::move(info), .takes_arrays = true, .resolve = resolve};
 }
 
 graph::Operator pointwise(OperatorInfo info, decltype(graph::Operator::expand) expand) {
-  info.types = {u8, u16, i16, u32, f32};
+  info.types = {u8, u16, i16, i32, u32, f32};
   return {.info = std::move(info), .takes_arrays = true, .expand = expand};
 }
 
-graph::Operator with_f16(graph::Operator op) {
-  op.info.types.push_back(f16);
+ParameterInfo with_i32(ParameterInfo type) {
+  type.words.emplace_back("i32");
+  return type;
+}
+
+/// `convert` also takes the types that only come into a pipeline or go out of it.
+graph::Operator for_the_edges(graph::Operator op) {
+  op.info.types.insert(op.info.types.end(), {f64, Type::boolean, f16});
   op.info.parameters[0].words.emplace_back("f16");
   return op;
 }
@@ -128,13 +171,16 @@ graph::Operator binary(std::string_view name, std::string_view summary, std::str
                     .inputs = {"a", "b"},
                     .takes_number = true};
   if (F != Function::equal && F != Function::greater)
-    info.parameters = {type_parameter("The result's type. Default: the inputs', if they have one.")};
-  return pointwise(std::move(info), resolve_binary<F>);
+    info.parameters = {with_i32(type_parameter("The result's type. Default: the inputs', if they have one."))};
+  graph::Operator op = pointwise(std::move(info), resolve_binary<F>);
+  op.takes_lists = true;
+  return op;
 }
 
 constexpr std::string_view add_details =
-    "Either input may be a number. Integer images and whole numbers are exact until the result is rounded and "
-    "saturated "
+    "Either input may be a number, or a list with one for each channel. One channel spreads over several. Integer "
+    "images "
+    "and whole numbers are exact until the result is rounded and saturated "
     "(an `f32` result is rounded through `f64`). An `f32` image or a fractional number makes the work `f32`.";
 constexpr std::string_view as_add = "Types and rounding are as for `add`.";
 constexpr std::string_view extreme_details =
@@ -173,16 +219,17 @@ Family pointwise_family() {
            .parameters =
                {{.name = "level", .help = "The greatest value that gives 0.", .required = true, .words = {"otsu"}}}},
           expand_threshold),
-      with_f16(pointwise(
+      for_the_edges(pointwise(
           {.name = "convert",
            .summary = "Scales, shifts and changes the sample type.",
            .details = "One `fma(sample, scale, offset)`, rounded and saturated. It is exact for an integer image with "
-                      "whole numbers, and otherwise `f32`. To or from `f16` it is always `f32`.",
+                      "whole numbers, and otherwise `f32`. To or from `f16` it is always `f32`. An `f64` input is "
+                      "rounded to `f32` first, and a `bool` one is 1 or 0.",
            .example = "convert(f32, scale=0.5)",
-           .parameters = {type_parameter("The result's type.", true),
+           .parameters = {with_i32(type_parameter("The result's type.", true)),
                           {.name = "scale", .help = "Multiplies each sample.", .default_value = 1.0},
                           {.name = "offset", .help = "Added to the product.", .default_value = 0.0}}},
-          expand_convert)),
+          resolve_convert)),
   };
 }
 

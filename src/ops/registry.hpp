@@ -35,5 +35,7 @@ Family blocks_family();
 Family orientation_histogram_family();
 Family frames_family();
 Family pointwise_family();
+Family functions_family();
+Family places_family();
 
 }  // namespace pixlane::ops

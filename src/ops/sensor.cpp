@@ -3,6 +3,7 @@
 #include <pixlane/operators/sensor.hpp>
 
 #include "core/fail.hpp"
+#include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -34,12 +35,15 @@ void check_flat_field(const NodeData& node) {
 }
 
 std::shared_ptr<graph::Stage> resolve_flat_field(const NodeData& node, const graph::Operands& in) {
-  auto stage = std::make_shared<FlatField>();
-  stage->output = common_element(node, in).with_type(type_argument(node).value_or(in[0].type));
-  stage->level = static_cast<float>(node.number("level"));
-  if (const auto& dark = node.inputs[1].data().constant) stage->dark = static_cast<float>(*dark);
-  stage->work = 14;
-  return stage;
+  return make_formula(in.elements, common_element(node, in).with_type(type_argument(node).value_or(in[0].type)),
+                      [&](auto samples) {
+                        const formula::Value image = as_float(samples.front());
+                        const std::optional<double>& black = node.inputs[1].data().constant;
+                        const formula::Value dark = black ? image.like(*black) : as_float(samples[1]);
+                        const formula::Value signal = image - dark;
+                        const formula::Value gain = as_float(samples.back()) - dark;
+                        return select(gain > 0, signal * node.number("level") / gain, signal);
+                      });
 }
 
 constexpr std::string_view demosaic_details =

@@ -1,7 +1,5 @@
-// The stages that correct and complete a sensor's samples.
+// The stage that completes a sensor's colours.
 #pragma once
-
-#include <optional>
 
 #include "graph/stage.hpp"
 
@@ -16,13 +14,6 @@ struct Demosaic : graph::Stage {
   int red_y = 0;
   /// Else bilinear, for which the outermost rows and columns repeat their neighbours on a side of 3 pixels or more.
   bool malvar = false;
-};
-
-/// In `f32`: `(image - dark) * level / (flat - dark)`, or `image - dark` where `flat - dark > 0` is false.
-struct FlatField : graph::Stage {
-  float level = 1;
-  /// If set, the inputs are the image and the flat. Else the dark frame comes between them.
-  std::optional<float> dark;
 };
 
 }  // namespace pixlane::ops

@@ -6,6 +6,8 @@
 
 #include "core/fail.hpp"
 #include "core/samples.hpp"
+#include "formula/maths.hpp"
+#include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -72,6 +74,33 @@ void check_gamma(const NodeData& node) {
     fail("gamma: white must be positive, not {}", node.number("white"));
 }
 
+/// `top * t^exponent`, with `t` clamped to 1. NaN stays, and a `t` below the least normal float gives 0. With
+/// `t = (1 + f) 2^e` and `1 + f` from the root of a half up to twice that:
+///
+///     y = max(fma(f, log2_polynomial(f), e) * exponent, -126),  n = round(y),  r = y - n
+///     result = (fma(r, exp2_polynomial(r), 1) * 2^n) * top
+formula::Value power_curve(formula::Value t, double exponent, double top) {
+  using formula::Op;
+  using formula::Value;
+  constexpr std::int32_t root_of_half = 0x3F3504F3;
+  constexpr std::array log2_polynomial{0.12310968F,  -0.20586188F, 0.21607822F,  -0.23916988F, 0.28790325F,
+                                       -0.36069328F, 0.48091075F,  -0.72134745F, 1.442695F};
+  constexpr std::array exp2_polynomial{0.00015453163F, 0.0013390863F, 0.009618083F,
+                                       0.05550357F,    0.2402265F,    0.6931472F};  // NOLINT(modernize-use-std-numbers)
+  formula::Builder& builder = t.builder();
+  const Value above = builder.wrapping(Op::subtract, apply(Op::bits, minimum(t, 1)), builder.integer(root_of_half));
+  const Value f = apply(Op::from_bits, (above & 0x7FFFFF) + root_of_half) - 1;
+  const Value y = maximum(fused(f, polynomial(f, log2_polynomial), as_float(above >> 23)) * exponent, -126);
+  // This sum is rounded to a whole number, and has n + 128 in its lowest bits.
+  constexpr double rounder = 0x1.8p23 + 128;
+  const Value shifted = y + rounder;
+  const Value r = y - (shifted - rounder);
+  const Value biased = builder.wrapping(Op::subtract, apply(Op::bits, shifted), builder.integer(1));
+  const Value scale = apply(Op::from_bits, builder.wrapping(Op::shift_left, biased, builder.integer(23)));
+  const Value power = fused(r, polynomial(r, exp2_polynomial), 1) * scale * top;
+  return select(t >= 0x1p-126, power, select(equal(t, t), t.like(0), t));
+}
+
 std::shared_ptr<graph::Stage> resolve_gamma(const NodeData& node, const graph::Operands& in) {
   const auto full_scale = [](Type type) { return is_integer(type) ? static_cast<double>(highest(type)) : 1; };
   const double white = node.has("white") ? node.number("white") : full_scale(in[0].type);
@@ -84,13 +113,8 @@ std::shared_ptr<graph::Stage> resolve_gamma(const NodeData& node, const graph::O
                         return top * std::pow(std::min(static_cast<double>(i) / white, 1.0), exponent);
                       });
   }
-  auto stage = std::make_shared<Power>();
-  stage->output = in[0].with_type(type);
-  stage->white = static_cast<float>(white);
-  stage->exponent = static_cast<float>(exponent);
-  stage->top = static_cast<float>(top);
-  stage->work = 48;
-  return stage;
+  return make_formula(in.elements, in[0].with_type(type),
+                      [&](auto samples) { return power_curve(samples[0] / white, exponent, top); });
 }
 
 constexpr std::string_view lut_details =

@@ -49,6 +49,8 @@ struct BoxList {
 struct Place {
   Point origin;
   Size whole;
+
+  bool operator==(const Place&) const = default;
 };
 
 /// The scratch memory that a bound call keeps from one run to the next. Each back end decides what goes in its part.

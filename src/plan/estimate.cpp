@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/inlining.hpp"
+
 namespace pixlane::plan {
 namespace {
 
@@ -34,7 +36,7 @@ Demand demand_of(const Call& call) {
     const ValueId counted = reduces ? value.inputs[0] : program.domain(id);
     demand.work +=
         value.stage->work * static_cast<double>(call.bytes(counted)) / size_of(program[counted].element.type);
-    if (!stage.is_pointwise()) ++demand.kernels;
+    if (!stage.is_pointwise() && plan::inlining_of(program, id) != graph::Inlining::always) ++demand.kernels;
     if (stage.needs_whole_image() || stage.whole_input) demand.overlaps = false;
   }
   demand.kernels = std::max(demand.kernels, 1);

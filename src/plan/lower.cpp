@@ -10,6 +10,7 @@
 #include "core/words.hpp"
 #include "ops/channels.hpp"
 #include "ops/formats.hpp"
+#include "plan/formulas.hpp"
 #include "plan/passes.hpp"
 #include "plan/split.hpp"
 #include "plan/tiles.hpp"
@@ -20,13 +21,22 @@ namespace {
 
 using graph::Element;
 
+bool is_only_read(Type type) { return type == f64 || type == Type::boolean; }
+
+[[noreturn]] void refuse_uncast(std::string_view reader, Type type) {
+  fail<TypeError>("{} does not take {}, which only a formula or a cast does: add {} before it", reader, to_string(type),
+                  type == f64 ? "f32" : "u8");
+}
+
 void check_operand(const graph::Operator& op, const Element& element) {
-  if (element.type == f64) fail<TypeError>("{} does not take a table, which can only be an output", op.info.name);
+  if (element.type == f64 && element.axes != graph::Axes::all)
+    fail<TypeError>("{} does not take a table, which can only be an output", op.info.name);
   if (element.kind != Kind::image && !op.takes_arrays) fail<TypeError>("{} takes an image, not an array", op.info.name);
   if (is_yuv(element.format) && !op.takes_yuv) {
     fail<TypeError>("{} does not take {}: add rgb or gray before it", op.info.name, to_string(element.format));
   }
   if (std::ranges::count(op.info.types, element.type) > 0) return;
+  if (is_only_read(element.type)) refuse_uncast(op.info.name, element.type);
   std::vector<std::string_view> names;
   names.reserve(op.info.types.size());
   for (const Type type : op.info.types) names.push_back(to_string(type));
@@ -67,10 +77,15 @@ void send(Program& program, ValueId id, Port port, int phase) {
   program[id].stored = true;
 }
 
-class Lowering final : private graph::Expansion {
+class Lowering final : private FormulaSite {
  public:
   Lowering(const graph::Graph& graph, const Signature& signature)
-      : graph_(graph), signature_(signature), value_of_(graph.entries().size(), -1) {}
+      : graph_(graph),
+        signature_(signature),
+        value_of_(graph.entries().size(), -1),
+        formulas_(graph, *this, signature.longest_side) {
+    program_.longest_side = signature.longest_side;
+  }
 
   Program run() && {
     std::vector<int> entries(value_of_.size());
@@ -80,8 +95,7 @@ class Lowering final : private graph::Expansion {
     }
     if (signature_.in_groups) entries = add_reductions();
     add_entries(entries);
-    for (int index = 0; const int entry : graph_.outputs())
-      add_output(index++, operand(value_of(entry)), layout_of(entry));
+    for (int index = 0; const int entry : graph_.outputs()) add_output(index++, image_of(entry), layout_of(entry));
     check_batches();
     return std::move(program_);
   }
@@ -90,6 +104,11 @@ class Lowering final : private graph::Expansion {
   plan::Value& value(ValueId id) { return program_[id]; }
   ValueId& value_of(int entry) { return value_of_[static_cast<std::size_t>(entry)]; }
   Element element(ValueId id) const override { return program_[id].element; }
+  std::optional<formula::Bounds> bounds(ValueId id) const override {
+    if (program_[id].stage && program_[id].stage->bounds) return program_[id].stage->bounds;
+    return is_integer(element(id).type) ? std::optional(formula::Bounds::of(element(id).type)) : std::nullopt;
+  }
+  void set_label(std::string label) override { label_ = std::move(label); }
   std::int64_t length_of(int batch) const { return signature_.inputs[static_cast<std::size_t>(batch)].frames; }
 
   /// Adds the phases that end in frame reductions, and gives the entries of the last.
@@ -97,6 +116,7 @@ class Lowering final : private graph::Expansion {
     const Split split(graph_);
     for (const Phase& phase : split.phases()) {
       add_entries(phase.entries);
+      formulas_.forget();
       ++phase_;
     }
     std::vector<std::size_t> outputs(graph_.outputs().size());
@@ -107,9 +127,8 @@ class Lowering final : private graph::Expansion {
   /// What an earlier phase has computed for each frame is gone.
   void add_entries(const std::vector<int>& entries) {
     for (const int entry : entries) {
-      if (graph_[entry].node->op == nullptr) continue;
-      if (value_of(entry) < 0 || value(value_of(entry)).scope != Scope::call)
-        value_of(entry) = add_operator(graph_[entry]);
+      if (graph_[entry].node->op == nullptr || Formulas::is_open(*graph_[entry].node)) continue;
+      if (value_of(entry) < 0 || value(value_of(entry)).scope != Scope::call) value_of(entry) = add_operator(entry);
     }
   }
 
@@ -198,14 +217,30 @@ class Lowering final : private graph::Expansion {
 
   static int planes_of(Format format) { return Spec::encoded(0, 0, format).planes(); }
 
-  ValueId add_operator(const graph::Graph::Entry& entry) {
+  ValueId image_of(int entry) {
+    const graph::NodeData& node = *graph_[entry].node;
+    return Formulas::is_open(node) || Formulas::moves(node) ? formulas_.end(entry) : operand(value_of(entry));
+  }
+
+  ValueId image_before(const graph::Operator& op, int entry) {
+    if (layout_of(entry) == Layout::planar)
+      fail("{} must be the last operator, but {} follows it", graph_[entry].node->op->info.name, op.info.name);
+    return image_of(entry);
+  }
+
+  ValueId image_for(const graph::Operator& op, int entry) override {
+    const ValueId id = image_before(op, entry);
+    check_operand(op, element(id));
+    return id;
+  }
+
+  ValueId add_operator(int index) {
+    const graph::Graph::Entry& entry = graph_[index];
+    const graph::Operator& op = *entry.node->op;
+    if (op.term != nullptr) return op.continues_formula() ? formulas_.end(index) : formulas_.move(index);
     std::vector<ValueId> images;
     for (const int input : entry.inputs) {
-      if (layout_of(input) == Layout::planar) {
-        fail("{} must be the last operator, but {} follows it", graph_[input].node->op->info.name,
-             entry.node->op->info.name);
-      }
-      if (!graph_[input].node->constant) images.push_back(operand(value_of(input)));
+      if (!graph_[input].node->constant) images.push_back(image_before(op, input));
     }
     label_ = entry.node->stage ? entry.node->label : text::label(*entry.node);
     return lower_node(*entry.node, std::move(images));
@@ -223,8 +258,8 @@ class Lowering final : private graph::Expansion {
       while (std::ssize(inputs) < planes_of(format)) inputs.push_back(inputs.back() + 1);
     }
     if (op.info.takes_number && inputs.size() == 2) {
-      spread(op, inputs[0], inputs[1]);
-      spread(op, inputs[1], inputs[0]);
+      spread_if_level(op, inputs[0], inputs[1]);
+      spread_if_level(op, inputs[1], inputs[0]);
     }
     if (op.expand != nullptr) return op.expand(node, *this, inputs);
 
@@ -240,20 +275,28 @@ class Lowering final : private graph::Expansion {
   }
 
   /// Gives `single` the size of `other`, if it is one pixel and that is more.
-  void spread(const graph::Operator& op, ValueId& single, ValueId other) {
+  void spread_if_level(const graph::Operator& op, ValueId& single, ValueId other) {
     const Element own = element(single);
     if (own.axes != graph::Axes::single || element(other).axes == graph::Axes::single) return;
     if (own.channels != 1 && own.channels != element(other).channels) {
       fail<TypeError>("{}: one input has {} channels and the other {}", op.info.name, own.channels,
                       element(other).channels);
     }
-    single = add_helper(ops::Spread(), element(other).with_type(own.type), {other, single}, "spread");
+    single = spread(single, other, element(other).channels);
+  }
+
+  ValueId spread(ValueId single, ValueId other, int channels) override {
+    Element image = element(other).with_type(element(single).type);
+    if (std::exchange(image.channels, channels) != channels) image.format = Format::unspecified;
+    return add_helper(ops::Spread(), image, {other, single}, "spread");
   }
 
   void add_output(int index, ValueId id, Layout layout) {
     const Element whole = element(id);
     if (is_yuv(whole.format))
       fail<TypeError>("a pipeline's output cannot be {}: add rgb or gray", to_string(whole.format));
+    const bool is_input = value(id).source || value(id).stage->as<ops::Interleave>() != nullptr;
+    if (is_input && is_only_read(whole.type) && whole.axes == graph::Axes::all) refuse_uncast("an output", whole.type);
     const bool asked = value(id).scope == Scope::patch ? layout == Layout::planar
                                                        : std::ranges::count(signature_.planar_outputs, index) > 0;
     const bool in_planes = asked && whole.kind == Kind::image && whole.channels > 1;
@@ -296,6 +339,7 @@ class Lowering final : private graph::Expansion {
   Program program_;
   std::vector<ValueId> value_of_;                        // For each entry of the graph; -1 for a number.
   std::map<std::pair<ValueId, int>, ValueId> unpacked_;  // By first plane and phase.
+  Formulas formulas_;
   int phase_ = 0;
   std::string label_;  // Of the operator in hand.
 };

@@ -17,6 +17,8 @@ enum class Overwrites : std::uint8_t {
 };
 
 struct Signature {
+  static constexpr std::int64_t shortest_longest_side = std::int64_t{1} << 14;
+
   struct Input {
     graph::Element element;
     Layout layout = Layout::interleaved;
@@ -33,6 +35,8 @@ struct Signature {
   Overwrites overwrites = Overwrites::nothing;
   /// Frames are reduced a group at a time, and what is needed of them afterwards is computed again.
   bool in_groups = false;
+  /// No stage that uses its position sees an image with a longer side. Less lets its integers be narrower.
+  std::int64_t longest_side = shortest_longest_side;
 
   bool operator==(const Signature&) const = default;
 };

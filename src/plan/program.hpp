@@ -88,6 +88,8 @@ struct Program {
   std::optional<int> leading_batch;
   /// How many numbers Value::tile has.
   int tiles = 0;
+  /// As in its Signature.
+  std::int64_t longest_side = 0;
   Tuning tuning;
 
   const Value& operator[](ValueId id) const { return values[static_cast<std::size_t>(id)]; }

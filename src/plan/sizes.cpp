@@ -49,4 +49,17 @@ void measure_stages(Call& call) {
   }
 }
 
+std::int64_t longest_side_for(const Call& call) {
+  std::int64_t longest = 0;
+  for (ValueId id = 0; id < call.program->count(); ++id) {
+    const auto& stage = (*call.program)[id].stage;
+    for (std::int64_t frame = 0; stage && stage->uses_position && frame < call.frames_of(id); ++frame)
+      longest = std::max({longest, call.size(id, frame).height, call.size(id, frame).width});
+  }
+  // In steps of 16, so that few plans serve all sizes.
+  std::int64_t side = call.program->longest_side;
+  while (side < longest) side *= 16;
+  return side;
+}
+
 }  // namespace pixlane::plan

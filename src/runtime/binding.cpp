@@ -95,6 +95,10 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
     }
   }
   plan::measure_stages(call_);
+  if (const std::int64_t side = plan::longest_side_for(call_); side > signature_.longest_side) {
+    signature_.longest_side = side;
+    return plan_and_measure(inputs);
+  }
   list_boxes(options_->boxes, memory_, call_);
   check_boxes(options_->boxes, call_);
   keep_specs(inputs);

@@ -70,6 +70,17 @@ Image Pipeline::operator()(const Input& input, const RunOptions& options) const 
   return std::move(results[0].images[0]);
 }
 
+std::vector<Node> Pipeline::operator()(const std::vector<Node>& inputs) const {
+  if (std::ssize(inputs) != input_count())
+    fail("the pipeline takes {} input(s), but {} were given", input_count(), inputs.size());
+  return graph::substituted(outputs(), inputs);
+}
+
+Node Pipeline::operator()(const Node& input) const {
+  if (output_count() != 1) fail("the pipeline has {} outputs: give it a vector of nodes", output_count());
+  return (*this)(std::vector{input}).front();
+}
+
 void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
   const os::DefaultFloatMode float_mode;
   const std::vector<Result> scratch = allocate_results(*engine_, inputs, options, true);

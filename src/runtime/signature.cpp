@@ -27,8 +27,6 @@ plan::Signature::Input check_input(std::size_t index, const Input& input) {
       fail<TypeError>("{} must be an image, or an array of rows x columns x channels, not {}; pass patches as a batch",
                       name_of(index, input, frame), to_string(spec));
     }
-    if (spec.type() == f64)
-      fail<TypeError>("{} is f64, which no operator takes: make it f32", name_of(index, input, frame));
     if (frame == 0) first = signature_of(spec, input.is_batch());
     if (signature_of(spec, input.is_batch()) != first) {
       fail<TypeError>(
@@ -68,6 +66,7 @@ void read_signature(const graph::Graph& graph, std::span<const Input> inputs, st
   }
   signature.overwrites = plan::Overwrites::nothing;
   signature.in_groups = false;
+  signature.longest_side = plan::Signature::shortest_longest_side;
   signature.planar_outputs.clear();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (is_planar(outputs[i])) signature.planar_outputs.push_back(static_cast<int>(i));

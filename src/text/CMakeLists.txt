@@ -1,1 +1,1 @@
-target_sources(pixlane PRIVATE lexer.cpp parser.cpp printer.cpp)
+target_sources(pixlane PRIVATE calls.cpp lexer.cpp parser.cpp printer.cpp)

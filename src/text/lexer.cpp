@@ -3,16 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <pixlane/error.hpp>
 
 #include "core/words.hpp"
+#include "text/text.hpp"
 
 namespace pixlane::text {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view no_break_space = "\xC2\xA0";
+
+/// Longer ones come first.
+constexpr std::array<std::string_view, 22> symbols{"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "|", ",", "=",
+                                                   "(",  ")",  "[",  "]",  "+",  "-",  "*",  "/",  "%", "<", ">"};
+
+/// What other languages have, and what to write instead.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> foreign_symbols{{
+    {"&&", "write and"},
+    {"||", "write or"},
+    {"&", "write and, or bit_and(a, b) for bits"},
+    {"^", "write ** for a power, or bit_xor(a, b) for bits"},
+    {"!", "write not"},
+    {"~", "write not, or bit_not(x) for bits"},
+    {"?", "write where(condition, a, b)"},
+    {"\"", "words take no quotes"},
+    {"'", "words take no quotes"},
+    {"\xE2\x88\x92", "write the hyphen - for a minus"},
+}};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -31,6 +51,7 @@ class Lexer {
   std::vector<Token> run() && {
     if (source_.starts_with(byte_order_mark)) at_ = byte_order_mark.size();
     while (at_ < source_.size()) step();
+    for (const std::size_t opener : open_) tokens_[opener].closer = tokens_.size();
     tokens_.push_back({Token::Kind::end, "", 0, source_.size()});
     return std::move(tokens_);
   }
@@ -61,59 +82,64 @@ class Lexer {
       push(Token::Kind::separator, at_ + 1);
     } else if (is_letter(c)) {
       push(Token::Kind::word, skip(at_, is_word_part));
-    } else if (is_digit(c) || c == '.' || c == '-' || c == '+') {
+    } else if (is_digit(c) || c == '.') {
       number();
-    } else if (std::string_view("|,=()[]").find(c) != std::string_view::npos) {
-      symbol(c);
     } else {
-      const std::string_view character = source_.substr(at_, skip(at_ + 1, continues_character) - at_);
-      const bool printable = static_cast<unsigned char>(c) >= ' ';
-      fail_at(source_, at_,
-              fmt::format("unexpected {}{}", printable ? fmt::format("'{}'", character) : "control character",
-                          c == '"' || c == '\'' ? "; words take no quotes" : ""));
+      symbol();
     }
   }
 
   void line_end() {
-    const bool open = depth_ > 0 || tokens_.empty() || tokens_.back().kind == Token::Kind::separator ||
-                      tokens_.back().is('|') || tokens_.back().is(',') || tokens_.back().is('=');
-    if (open) {
+    const bool goes_on = !open_.empty() || tokens_.empty() || tokens_.back().kind == Token::Kind::separator ||
+                         (tokens_.back().kind == Token::Kind::symbol && !tokens_.back().closes());
+    if (goes_on) {
       ++at_;
     } else {
       push(Token::Kind::separator, at_ + 1);
     }
   }
 
-  void symbol(char c) {
-    if (c == '(' || c == '[') ++depth_;
-    if (c == ')' || c == ']') --depth_;
-    if (c == '|' && !tokens_.empty() && tokens_.back().kind == Token::Kind::separator && tokens_.back().text != ";") {
+  void symbol() {
+    const std::string_view rest = source_.substr(at_);
+    const auto* const own =
+        std::ranges::find_if(symbols, [&](std::string_view each) { return rest.starts_with(each); });
+    if (own == symbols.end() || rest.starts_with("||")) refuse_symbol(rest);
+    if (*own == "|" && !tokens_.empty() && tokens_.back().kind == Token::Kind::separator &&
+        tokens_.back().text != ";") {
       tokens_.pop_back();
     }
-    push(Token::Kind::symbol, at_ + 1);
+    push(Token::Kind::symbol, at_ + own->size());
+    if (tokens_.back().opens()) open_.push_back(tokens_.size() - 1);
+    if (tokens_.back().closes() && !open_.empty()) {
+      tokens_[open_.back()].closer = tokens_.size() - 1;
+      open_.pop_back();
+    }
+  }
+
+  [[noreturn]] void refuse_symbol(std::string_view rest) const {
+    for (const auto& [foreign, advice] : foreign_symbols) {
+      if (rest.starts_with(foreign)) fail_at(source_, at_, fmt::format("unexpected '{}'; {}", foreign, advice));
+    }
+    if (static_cast<unsigned char>(rest.front()) < ' ') fail_at(source_, at_, "unexpected control character");
+    fail_at(source_, at_, fmt::format("unexpected '{}'", rest.substr(0, skip(at_ + 1, continues_character) - at_)));
   }
 
   void number() {
-    const bool has_sign = source_[at_] == '-' || source_[at_] == '+';
-    const std::size_t digits = has_sign ? skip(at_ + 1, [](char c) { return c == ' '; }) : at_;
-    if (digits == source_.size() || !(is_digit(source_[digits]) || source_[digits] == '.')) {
-      fail_at(source_, at_,
-              fmt::format("unexpected '{}'; arithmetic is written with operators such as add", source_[at_]));
-    }
     double value = 0;
-    const auto [stop, error] = std::from_chars(source_.data() + digits, source_.data() + source_.size(), value);
+    const auto [stop, error] = std::from_chars(source_.data() + at_, source_.data() + source_.size(), value);
     const auto end = static_cast<std::size_t>(stop - source_.data());
     const std::size_t whole = skip(end, [](char c) { return is_word_part(c) || c == '.'; });
     if (error != std::errc() || whole != end) {
       fail_at(source_, at_, fmt::format("'{}' is not a number that f64 holds", source_.substr(at_, whole - at_)));
     }
-    push(Token::Kind::number, end, source_[at_] == '-' ? -value : value);
+    push(Token::Kind::number, end, value);
   }
 
   std::string_view source_;
   std::size_t at_ = 0;
-  int depth_ = 0;
   std::vector<Token> tokens_;
+  /// The brackets that have not been closed.
+  std::vector<std::size_t> open_;
 };
 
 }  // namespace
@@ -125,7 +151,7 @@ std::string Token::description() const {
 
 std::vector<Token> tokenize(std::string_view source) { return Lexer(source).run(); }
 
-void fail_at(std::string_view source, std::size_t offset, std::string_view message) {
+ParseError error_at(std::string_view source, std::size_t offset, std::string_view message) {
   // The characters shown on each side of the place.
   constexpr std::size_t context = 60;
   const std::string_view head = source.substr(0, offset);
@@ -144,9 +170,13 @@ void fail_at(std::string_view source, std::size_t offset, std::string_view messa
       quote, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
 
   const bool one_line = source.find('\n') == std::string_view::npos;
-  throw ParseError(fmt::format("{}column {}: {}\n  {}\n  {}^", one_line ? "" : fmt::format("line {}, ", line), column,
-                               message, quote, std::string(characters(before), ' ')),
-                   line, column);
+  return {fmt::format("{}column {}: {}\n  {}\n  {}^", one_line ? "" : fmt::format("line {}, ", line), column, message,
+                      quote, std::string(characters(before), ' ')),
+          line, column};
+}
+
+void fail_at(std::string_view source, std::size_t offset, std::string_view message) {
+  throw error_at(source, offset, message);
 }
 
 }  // namespace pixlane::text

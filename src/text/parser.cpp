@@ -1,14 +1,10 @@
+// The grammar of pipeline text. docs/language.md describes it.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <map>
-#include <optional>
-#include <pixlane/error.hpp>
 
-#include "core/words.hpp"
-#include "ops/registry.hpp"
-#include "text/lexer.hpp"
+#include "ops/infix.hpp"
+#include "text/calls.hpp"
 #include "text/text.hpp"
 
 namespace pixlane::text {
@@ -16,45 +12,27 @@ namespace {
 
 using Kind = Token::Kind;
 
-/// The input that `word` names, if it does.
-std::optional<int> input_index(std::string_view word) {
-  if (word == "in") return 0;
-  if (!word.starts_with("in") || word.find_first_not_of("0123456789", 2) != std::string_view::npos) return std::nullopt;
-  int index = graph::max_inputs;
-  std::from_chars(word.data() + 2, word.data() + word.size(), index);
-  return index;
-}
-
-/// An argument as written. A bare word stays a word until its place decides what it means.
-struct Written {
-  const Token* name = nullptr;
-  const Token* start = nullptr;
-  Argument value{};
-  std::optional<Node> image{};
-
-  const std::string* word() const { return std::get_if<std::string>(&value); }
-};
-
 class Parser {
  public:
-  explicit Parser(std::string_view source) : source_(source), tokens_(tokenize(source)) {}
+  explicit Parser(std::string_view source) : tokens_(tokenize(source)), calls_(source) {}
 
   std::vector<Node> outputs() {
     skip_separators();
-    if (peek().kind == Kind::end) refuse(peek(), "the pipeline is empty; try gray | gaussian(size=5)");
+    if (peek().kind == Kind::end) calls_.refuse(peek(), "the pipeline is empty; try gray | gaussian(size=5)");
     while (peek().kind == Kind::word && peek(1).is('=')) binding();
 
-    std::vector<Node> outputs{chain()};
-    while (accept(',')) outputs.push_back(chain());
+    std::vector<Node> outputs{output()};
+    while (accept(',')) outputs.push_back(output());
     const bool separated = skip_separators();
     if (peek().kind == Kind::end) return outputs;
     if (!separated) expected("'|', ',' or the end");
-    refuse(peek(),
-           "only the last statement lists outputs; join this to the one before with '|', or bind that to a name");
+    calls_.refuse(
+        peek(), "only the last statement lists outputs; join this to the one before with '|', or bind that to a name");
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(at_ + ahead, tokens_.size() - 1)]; }
+  const Token& token(std::size_t index) const { return tokens_[std::min(index, tokens_.size() - 1)]; }
+  const Token& peek(std::size_t ahead = 0) const { return token(at_ + ahead); }
   const Token& next() { return tokens_[at_++]; }
 
   bool accept(char symbol) {
@@ -69,78 +47,134 @@ class Parser {
     return at_ > before;
   }
 
-  [[noreturn]] void refuse(const Token& token, std::string_view message) const {
-    fail_at(source_, token.offset, message);
-  }
   [[noreturn]] void expected(std::string_view what) const {
-    refuse(peek(), fmt::format("expected {}, not {}", what, peek().description()));
+    std::string_view hint;
+    if (peek().text == "if") hint = "; write where(condition, a, b)";
+    if (peek().is('=')) hint = "; write == to compare";
+    if (peek().is('[')) hint = "; write channel(x, n) for a channel, or at(x, dx, dy) for a neighbour";
+    calls_.refuse(peek(), fmt::format("expected {}, not {}{}", what, peek().description(), hint));
   }
 
-  /// Gives the errors of `action` the place of `token`.
-  template <class Action>
-  auto at(const Token& token, Action action) const {
-    try {
-      return action();
-    } catch (const ArgumentError& error) {
-      refuse(token, error.what());
-    }
+  /// Whether the token cannot be part of a step of a chain, at that step's own depth.
+  static bool ends_step(const Token& token) {
+    return token.kind == Kind::end || token.kind == Kind::separator || token.is('|') || token.is(',') || token.closes();
   }
+  static bool ends_item(const Token& token) { return ends_step(token) && !token.is('|'); }
 
   void binding() {
     const Token& name = next();
     next();
-    if (input_index(name.text)) refuse(name, fmt::format("'{}' is an input and cannot be bound", name.text));
-    names_.insert_or_assign(name.text, chain());
+    calls_.bind_name(name, chain());
     const bool separated = skip_separators();
-    if (peek().kind == Kind::end) {
-      refuse(peek(), fmt::format("the last statement must list the outputs; add '; {}'", name.text));
-    }
+    if (peek().kind == Kind::end)
+      calls_.refuse(peek(), fmt::format("the last statement must list the outputs; add '; {}'", name.text));
     if (!separated) expected("'|', ';' or a line end");
   }
 
-  Node chain() {
-    if (++nesting_ > graph::max_depth) refuse(peek(), fmt::format("calls nest at most {} deep", graph::max_depth));
-    if (peek().kind != Kind::word) expected("an operator or a name");
-    Node node = peek(1).is('(') ? call(std::nullopt) : bare(next());
-    while (accept('|')) {
-      if (peek().kind != Kind::word) expected("an operator");
-      node = call(node);
-    }
-    --nesting_;
+  Node output() {
+    const Token& start = peek();
+    const Node node = chain();
+    if (node.data().constant && ends_item(peek())) calls_.refuse(start, "expected an operator or a name: an output is an image, not a number");
+    return calls_.tied(start, node);
+  }
+
+  /// Runs `parse` one level deeper.
+  template <class Parse>
+  Node nested(int& depth, const Parse& parse) {
+    if (++depth > graph::max_depth) calls_.refuse(peek(), fmt::format("calls nest at most {} deep", graph::max_depth));
+    Node node = parse();
+    --depth;
     return node;
   }
 
-  bool names_image(const std::string& word) const { return names_.contains(word) || input_index(word).has_value(); }
-
-  /// A word where an image belongs: a bound name, an input, or an operator on `in`.
-  Node bare(const Token& word) const {
-    if (const auto bound = names_.find(word.text); bound != names_.end()) return bound->second;
-    if (const auto index = input_index(word.text)) return at(word, [&] { return input(*index); });
-    return bind(word, find_operator(word, true), std::nullopt, {});
+  Node chain() {
+    return nested(brackets_, [&] {
+      Node node = formula(ops::binds::either);
+      while (accept('|')) node = step(node);
+      return node;
+    });
   }
 
-  const graph::Operator& find_operator(const Token& word, bool could_be_name) const {
-    if (const graph::Operator* op = ops::find(word.text)) return *op;
-    if (names_image(word.text)) refuse(word, fmt::format("'{}' is an image, and an operator belongs here", word.text));
-    std::vector<std::string_view> known(ops::names().begin(), ops::names().end());
-    if (could_be_name) {
-      for (const auto& bound : names_) known.push_back(bound.first);
+  /// Whether `it` comes up before the token `end`, other than in the later steps of a chain, which have their own.
+  bool names_it(std::size_t end) const {
+    if (calls_.is_bound("it")) return false;
+    for (std::size_t i = at_; i < end; ++i) {
+      if (token(i).kind == Kind::word && token(i).text == "it") return true;
+      if (!token(i).is('|')) continue;
+      while (!ends_item(token(i + 1))) i = token(i + 1).opens() ? token(i + 1).closer : i + 1;
     }
-    std::string hint = did_you_mean(word.text, known);
-    for (const OperatorInfo* info : operators()) {
-      if (is_first_word(*info, word.text) && info->parameters[0].required) {
-        hint = fmt::format("; did you mean {}({})?", info->name, word.text);
-      }
+    return false;
+  }
+
+  Node step(const Node& piped) {
+    const Token& start = peek();
+    if (ends_step(start)) expected("an operator");
+    const bool is_word = start.kind == Kind::word;
+    const std::size_t end = peek(1).is('(') ? peek(1).closer + 1 : at_ + 1;
+    if (is_word && infix_at(end) == nullptr && !starts_negation() && !names_it(std::min(end, tokens_.size())))
+      return call(piped);
+
+    Piped own{calls_.tied(start, piped)};
+    Piped* const outer = calls_.enter_step(&own);
+    Node node = calls_.tied(start, formula(ops::binds::either));
+    calls_.enter_step(outer);
+    if (own.is_used) return node;
+    calls_.refuse(start, calls_.is_bound("it")
+                             ? "this step does not use the piped image, since 'it' is bound to another"
+                             : "expected an operator, or a formula that uses the piped image: name it 'it'");
+  }
+
+  const graph::Operator* infix_at(std::size_t index) const { return ops::find_infix(token(index).text, 2); }
+  bool starts_negation() const { return peek().text == "not" && !calls_.is_bound("not"); }
+
+  /// Operands, and the infix operators between them that bind at least so tightly.
+  Node formula(int precedence) {
+    Node left = prefixed(precedence);
+    bool has_compared = false;
+    for (const graph::Operator* op = infix_at(at_); op != nullptr && op->precedence >= precedence; op = infix_at(at_)) {
+      const Token& sign = next();
+      const bool compares = op->precedence == ops::binds::comparison;
+      if (std::exchange(has_compared, compares) && compares)
+        calls_.refuse(sign, "comparisons do not chain; write a < b and b < c");
+      const Node right = op->precedence == ops::binds::exponent
+                             ? nested(signs_, [&] { return formula(ops::binds::minus); })
+                             : formula(op->precedence + 1);
+      left = calls_.apply(sign, *op, {left, right});
     }
-    refuse(word, fmt::format("there is no operator{} '{}'{}", could_be_name ? " or name" : "", word.text, hint));
+    return left;
+  }
+
+  Node prefixed(int precedence) {
+    if (peek().is('+') && peek(1).kind == Kind::number) next();
+    if (!peek().is('-') && !starts_negation()) return primary();
+    const graph::Operator& op = *ops::find_infix(peek().text, 1);
+    if (op.precedence < precedence) calls_.refuse(peek(), "put brackets around 'not' and its operand here");
+    const Token& sign = next();
+    return calls_.apply(sign, op, {nested(signs_, [&] { return formula(op.precedence); })});
+  }
+
+  Node primary() {
+    const Token& start = peek();
+    if (start.kind == Kind::number) return calls_.at(next(), [&] { return constant(start.number); });
+    if (start.is('[')) {
+      const std::vector<double> list = numbers();
+      return calls_.at(start, [&] { return per_channel(list); });
+    }
+    if (accept('(')) {
+      Node node = chain();
+      if (!accept(')')) expected("')'");
+      return node;
+    }
+    if (start.kind != Kind::word) expected("an operator or a name");
+    return peek(1).is('(') ? call(std::nullopt) : calls_.bare(next());
   }
 
   Node call(const std::optional<Node>& piped) {
     const Token& name = next();
-    const graph::Operator& op = find_operator(name, false);
+    const graph::Operator& op = calls_.find_operator(name, false);
     std::vector<Written> arguments;
     if (accept('(')) items(')', [&] { arguments.push_back(argument()); });
-    return bind(name, op, piped, arguments);
+    return calls_.call(name, op, piped, std::move(arguments));
   }
 
   /// Reads up to and including `close`. A comma may follow the last item.
@@ -152,6 +186,15 @@ class Parser {
     }
   }
 
+  /// A number that stands alone, with any sign. Its parameter is the one to say what range it may have.
+  std::optional<double> lone_number() {
+    const std::size_t sign = peek().is('-') || peek().is('+') ? 1 : 0;
+    if (peek(sign).kind != Kind::number || !ends_item(peek(sign + 1))) return std::nullopt;
+    const double number = peek().is('-') ? -peek(sign).number : peek(sign).number;
+    at_ += sign + 1;
+    return number;
+  }
+
   Written argument() {
     Written written;
     if (peek().kind == Kind::word && peek(1).is('=')) {
@@ -159,21 +202,21 @@ class Parser {
       next();
     }
     written.start = &peek();
-    if (peek().kind == Kind::number) {
-      written.value = next().number;
+    if (ends_step(peek())) expected("a number, a word or a list");
+    if (const std::optional<double> number = lone_number()) {
+      written.value = *number;
     } else if (peek().is('[') && peek(1).is('[')) {
       next();
       Matrix rows;
       items(']', [&] { rows.push_back(numbers()); });
       written.value = std::move(rows);
-    } else if (peek().is('[')) {
+    } else if (peek().is('[') && infix_at(peek().closer + 1) == nullptr) {
       written.value = numbers();
-    } else if (peek().kind != Kind::word) {
-      expected("a number, a word or a list");
-    } else if (peek(1).is('(') || peek(1).is('|')) {
-      written.image = chain();
-    } else {
+    } else if (peek().kind == Kind::word && !starts_negation() && infix_at(at_ + 1) == nullptr && !peek(1).is('(') &&
+               !peek(1).is('|')) {
       written.value = next().text;
+    } else {
+      written.set(chain());
     }
     return written;
   }
@@ -182,118 +225,25 @@ class Parser {
     if (!accept('[')) expected("'['");
     std::vector<double> list;
     items(']', [&] {
-      if (peek().kind != Kind::number) expected("a number");
-      list.push_back(next().number);
+      const Token& start = peek();
+      std::optional<double> number = lone_number();
+      if (!number && !ends_step(start) && !start.is('[') &&
+          (start.kind != Kind::word || calls_.is_bound(start.text) || peek(1).is('('))) {
+        const Node node = chain();
+        if (node.data().list.empty()) number = node.data().constant;
+      }
+      if (!number) calls_.refuse(start, fmt::format("expected a number, not {}", start.description()));
+      list.push_back(*number);
     });
     return list;
   }
 
-  static bool is_first_word(const OperatorInfo& info, std::string_view word) {
-    return !info.parameters.empty() && std::ranges::count(info.parameters[0].words, word) > 0;
-  }
-
-  /// How many of the leading positional arguments are inputs, of the `open` that no pipe or name has given.
-  std::size_t count_operands(const OperatorInfo& info, const std::vector<Written>& arguments, std::size_t open) const {
-    const auto positional = static_cast<std::size_t>(std::ranges::count(arguments, nullptr, &Written::name));
-    // Whether the argument is the last that could give a first parameter which is required.
-    const auto is_needed = [&](std::size_t index) {
-      if (info.parameters.empty() || !info.parameters[0].required || index + 1 != positional) return false;
-      return std::ranges::none_of(
-          arguments, [&](const Written& w) { return w.name != nullptr && w.name->text == info.parameters[0].name; });
-    };
-    std::size_t count = 0;
-    for (; count < std::min(open, positional); ++count) {
-      const Written& written = arguments[count];
-      const std::string* word = written.word();
-      if (word == nullptr) {
-        if (written.image || (info.takes_number && std::holds_alternative<double>(written.value) && !is_needed(count)))
-          continue;
-        break;
-      }
-      if (!is_first_word(info, *word)) {
-        // An unknown word is more likely a slip in the first parameter, if that takes words and the place is open.
-        const bool known = names_image(*word) || ops::find(*word) != nullptr;
-        if (known || info.parameters.empty() || count + 1 < open) continue;
-        break;
-      }
-      // In `x = gray; sobel(x)` the word is the axis, since nothing else gives one.
-      if (is_needed(count) || !names_image(*word)) break;
-    }
-    return count;
-  }
-
-  Node operand(const Written& written) const {
-    if (written.image) return *written.image;
-    if (written.word() != nullptr) return bare(*written.start);
-    const auto* number = std::get_if<double>(&written.value);
-    if (number == nullptr) refuse(*written.start, "expected an image, not a list");
-    return at(*written.start, [&] { return constant(*number); });
-  }
-
-  /// Takes the operator's inputs out of `arguments`.
-  std::vector<Node> take_inputs(const Token& name, const OperatorInfo& info, const std::optional<Node>& piped,
-                                std::vector<Written>& arguments) const {
-    std::vector<std::optional<Node>> slots(info.inputs.size());
-    slots[0] = piped;
-    std::erase_if(arguments, [&](const Written& written) {
-      const auto input =
-          written.name != nullptr ? std::ranges::find(info.inputs, written.name->text) : info.inputs.end();
-      if (input == info.inputs.end()) return false;
-      auto& slot = slots[static_cast<std::size_t>(input - info.inputs.begin())];
-      if (slot) refuse(*written.name, fmt::format("{}: {} is given twice", info.name, *input));
-      slot = operand(written);
-      return true;
-    });
-
-    const auto open = static_cast<std::size_t>(std::ranges::count_if(slots, [](const auto& slot) { return !slot; }));
-    std::size_t given = count_operands(info, arguments, open);
-    if (given < open && !slots[0]) slots[0] = input(0);
-    std::vector<Node> inputs;
-    for (auto& slot : slots) {
-      if (!slot && given == 0) {
-        if (!arguments.empty() && arguments[0].name == nullptr) operand(arguments[0]);  // Names an unknown word.
-        refuse(name, fmt::format("{} needs {} inputs: {}", info.name, slots.size(), signature(info)));
-      }
-      inputs.push_back(slot ? *slot : operand(arguments.front()));
-      if (slot) continue;
-      arguments.erase(arguments.begin());
-      --given;
-    }
-    return inputs;
-  }
-
-  Node bind(const Token& name, const graph::Operator& op, const std::optional<Node>& piped,
-            std::vector<Written> arguments) const {
-    const OperatorInfo& info = op.info;
-    const auto misplaced = std::ranges::adjacent_find(
-        arguments, [](const Written& a, const Written& b) { return a.name != nullptr && b.name == nullptr; });
-    if (misplaced != arguments.end())
-      refuse(*misplaced[1].start, "an argument without a name cannot follow a named one");
-    std::vector<Node> inputs = take_inputs(name, info, piped, arguments);
-
-    std::vector<NamedArgument> named;
-    for (Written& written : arguments) {
-      const Token& start = *written.start;
-      const std::size_t index =
-          written.name == nullptr ? named.size()
-                                  : at(*written.name, [&] { return graph::parameter_index(info, written.name->text); });
-      if (index >= info.parameters.size()) refuse(start, fmt::format("too many arguments for {}", signature(info)));
-      const ParameterInfo& parameter = info.parameters[index];
-      if (written.image) refuse(start, fmt::format("{}: {} cannot be an image", info.name, parameter.name));
-      if (written.name == nullptr && parameter.named_only) {
-        refuse(start, fmt::format("{}: give this argument by name, as one of {}", info.name, signature(info)));
-      }
-      named.push_back({std::string(parameter.name),
-                       at(start, [&] { return graph::checked_argument(info, parameter, std::move(written.value)); })});
-    }
-    return at(name, [&] { return graph::make_node(op, std::move(inputs), std::move(named)); });
-  }
-
-  std::string_view source_;
   std::vector<Token> tokens_;
+  Calls calls_;
   std::size_t at_ = 0;
-  int nesting_ = 0;
-  std::map<std::string, Node> names_;
+  /// How deep it is in brackets, and in the operands of signs that lean to the right.
+  int brackets_ = 0;
+  int signs_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/infix.hpp"
 #include "text/text.hpp"
 
 namespace pixlane::text {
@@ -24,6 +25,50 @@ std::string call_text(const graph::NodeData& node, const std::vector<std::string
   return list.empty() ? std::string(info.name) : fmt::format("{}({})", info.name, list);
 }
 
+/// Text, and how tightly its outermost operator binds.
+struct Printed {
+  static constexpr int pipe = 0;
+
+  std::string text;
+  int precedence = ops::binds::exponent + 1;
+
+  std::string at_least(int wanted) const { return precedence < wanted ? "(" + text + ")" : text; }
+};
+
+Printed number_text(const graph::NodeData& node) {
+  if (!node.list.empty()) return {to_string(Argument(node.list))};
+  const double number = node.constant.value_or(0);
+  return number < 0 ? Printed{to_string(number), ops::binds::minus} : Printed{to_string(number)};
+}
+
+Printed formula_text(const graph::NodeData& node, const std::vector<Printed>& operands) {
+  const int own = node.op->precedence;
+  const std::string_view sign = node.op->info.name;
+  if (own == 0) {
+    std::vector<std::string> texts;
+    texts.reserve(operands.size());
+    for (const Printed& operand : operands) texts.push_back(operand.text);
+    return {call_text(node, texts, std::string::npos)};
+  }
+  if (operands.size() == 1)
+    return {fmt::format("{}{}{}", sign, own == ops::binds::negation ? " " : "", operands[0].at_least(own)), own};
+  const bool leans_left = own != ops::binds::exponent && own != ops::binds::comparison;
+  return {fmt::format("{} {} {}", operands[0].at_least(leans_left ? own : own + 1), sign,
+                      operands[1].at_least(own == ops::binds::exponent ? ops::binds::minus : own + 1)),
+          own};
+}
+
+Printed outline(const graph::NodeData& node, int levels) {
+  if (node.constant) return number_text(node);
+  if (node.op == nullptr) return {fmt::format("in{}", node.input_index)};
+  if (node.op->term == nullptr) return {std::string(node.op->info.name)};
+  if (levels == 0) return {"..."};
+  std::vector<Printed> operands;
+  operands.reserve(node.inputs.size());
+  for (const Node& input : node.inputs) operands.push_back(outline(input.data(), levels - 1));
+  return formula_text(node, operands);
+}
+
 class Printer {
  public:
   explicit Printer(const graph::Graph& graph) : graph_(graph), names_(graph.entries().size()) {}
@@ -34,30 +79,37 @@ class Printer {
     for (int index = 0; index < std::ssize(names_); ++index) {
       if (graph_[index].node->op == nullptr || graph_[index].uses < 2) continue;
       const std::string name = fmt::format("v{}", ++bound);
-      text += fmt::format("{} = {}; ", name, expression(index));
+      text += fmt::format("{} = {}; ", name, expression(index).text);
       names_[static_cast<std::size_t>(index)] = name;
     }
     const char* comma = "";
-    for (const int output : graph_.outputs()) text += std::exchange(comma, ", ") + expression(output);
+    for (const int output : graph_.outputs()) text += std::exchange(comma, ", ") + expression(output).text;
     return text;
   }
 
  private:
-  std::string expression(int index) const {
-    if (const std::string& name = names_[static_cast<std::size_t>(index)]; !name.empty()) return name;
+  Printed expression(int index) const {
+    if (const std::string& name = names_[static_cast<std::size_t>(index)]; !name.empty()) return {name};
     const graph::Graph::Entry& entry = graph_[index];
     const graph::NodeData& node = *entry.node;
-    if (node.constant) return to_string(*node.constant);
-    if (node.op == nullptr) return graph_.input_count() == 1 ? "in" : fmt::format("in{}", node.input_index);
+    if (node.constant) return number_text(node);
+    if (node.op == nullptr) return {graph_.input_count() == 1 ? "in" : fmt::format("in{}", node.input_index)};
+    if (node.op->term != nullptr) {
+      std::vector<Printed> operands;
+      operands.reserve(entry.inputs.size());
+      for (const int input : entry.inputs) operands.push_back(expression(input));
+      return formula_text(node, operands);
+    }
 
     // The first input is piped in where it is the only image.
     const auto is_number = [&](int input) { return graph_[input].node->constant.has_value(); };
     const bool piped = std::all_of(entry.inputs.begin() + 1, entry.inputs.end(), is_number);
     std::vector<std::string> operands;
-    for (std::size_t i = piped ? 1 : 0; i < entry.inputs.size(); ++i) operands.push_back(expression(entry.inputs[i]));
+    for (std::size_t i = piped ? 1 : 0; i < entry.inputs.size(); ++i)
+      operands.push_back(expression(entry.inputs[i]).text);
     std::string call = call_text(node, operands, std::string::npos);
-    if (!piped || (graph_[entry.inputs[0]].node->input_index == 0 && graph_.input_count() == 1)) return call;
-    return expression(entry.inputs[0]) + " | " + call;
+    if (!piped || (graph_[entry.inputs[0]].node->input_index == 0 && graph_.input_count() == 1)) return {call};
+    return {expression(entry.inputs[0]).text + " | " + call, Printed::pipe};
   }
 
   const graph::Graph& graph_;
@@ -70,9 +122,15 @@ std::string print(const graph::Graph& graph) { return Printer(graph).run(); }
 
 std::string label(const graph::NodeData& node) {
   constexpr std::size_t longest_argument = 48;
+  if (node.op == nullptr || node.op->term != nullptr) {
+    for (int levels = 4;; --levels) {
+      std::string text = outline(node, levels).text;
+      if (text.size() <= longest_argument || levels == 1) return text;
+    }
+  }
   std::vector<std::string> numbers;
   for (const Node& input : node.inputs) {
-    if (const auto& number = input.data().constant) numbers.push_back(to_string(*number));
+    if (input.data().constant) numbers.push_back(number_text(input.data()).text);
   }
   return call_text(node, numbers, longest_argument);
 }

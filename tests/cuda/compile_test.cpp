@@ -33,7 +33,7 @@ std::vector<gpu::KernelSource> covering_set(int capability) {
     const graph::Element element{Kind::image, variant.type, format, variant.channels};
     add(kernels_of(Pipeline::parse(variant.text).outputs(), {{{element, variant.layout, true, 5}}, {}}, capability));
   }
-  const plan::Signature total_and_frame{{{{Kind::array, u32, Format::unspecified, 2}}, {{.type = f32}}}, {}};
+  const plan::Signature total_and_frame{{{{Kind::array, f64, Format::unspecified, 1}}, {{.type = f32}}}, {}};
   add(kernels_of({ops::add_to_total(input(0), input(1)), ops::divide_total(input(0), 3)}, total_and_frame, capability));
   return all;
 }

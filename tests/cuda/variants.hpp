@@ -39,6 +39,8 @@ inline const std::vector<Variant> variants{
     {"warp([[0.9, 0.2, -5], [-0.2, 0.9, 30], [0.0001, 0, 1]]) | regions(40, 30)"},
     {"orientation_histogram | normalize_blocks", u8, 1},
     {"sum_frames", u8, 1},
+    {"u8(at(in, 1, 0) * column / width - at(in, 0, -1) * [1, 0.5, 2])"},
+    {"where(red > blue, in, sin(green))", f32},
     {.text = "rgb", .format = Format::nv12},
     {.text = "rgb | regions(32, 20) | normalize(0.5, 0.2, type=f16) | channels_first", .format = Format::i420},
     {.text = "stats", .type = u16, .channels = 1, .format = Format::mono12p},

@@ -297,7 +297,7 @@ const std::vector<Case>& cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> list;
     for (const auto add_family : {add_filters, add_gradients, add_geometry, add_frames, add_pointwise, add_windows,
-                                  add_sensors, add_formats, add_measurements, add_moves, add_mixes})
+                                  add_sensors, add_formats, add_measurements, add_moves, add_mixes, add_formulas})
       add_family(list);
     return list;
   }();

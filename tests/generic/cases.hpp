@@ -34,6 +34,7 @@ const std::vector<Case>& cases();
 
 // The parts of those that have files of their own.
 void add_windows(std::vector<Case>& all);
+void add_formulas(std::vector<Case>& all);
 void add_sensors(std::vector<Case>& all);
 
 }  // namespace pixlane::test

@@ -14,11 +14,11 @@ namespace pixlane::test {
 namespace {
 
 /// Checks `property` on many calls, and shrinks a failure to one with few operators.
-void for_random_calls(const std::function<testing::AssertionResult(const RandomCall&, Random&)>& property) {
+void for_random_calls(Mostly mostly, const std::function<testing::AssertionResult(const RandomCall&, Random&)>& property) {
   setenv("RC_PARAMS", "seed=1 max_success=600", /*replace=*/0);
   EXPECT_TRUE(rc::check([&] {
     Random random(*rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
-    const RandomCall call = random_call(*rc::gen::inRange(1, 14), random);
+    const RandomCall call = random_call(*rc::gen::inRange(1, 14), random, mostly);
     const testing::AssertionResult result = property(call, random);
     if (!result) RC_FAIL(result.message());
   }));
@@ -31,12 +31,16 @@ testing::AssertionResult same_fused_and_unfused(const RandomCall& call, Device d
   return matches_reference(call.pipeline, call.data, ways, random);
 }
 
-TEST(RandomPipeline, GivesTheReferenceBytesFusedAndUnfused) {
-  for_random_calls([](const RandomCall& call, Random& random) { return same_fused_and_unfused(call, cpu(), random); });
+class RandomGraph : public testing::TestWithParam<Mostly> {};
+INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(Mostly::stages, Mostly::formulas),
+                         [](const testing::TestParamInfo<Mostly>& mostly) { return mostly.param == Mostly::stages ? "stages" : "formulas"; });
+
+TEST_P(RandomGraph, GivesTheReferenceBytesFusedAndUnfused) {
+  for_random_calls(GetParam(), [](const RandomCall& call, Random& random) { return same_fused_and_unfused(call, cpu(), random); });
 }
 
-TEST(RandomPipeline, PrintsToTextThatParsesBackEqual) {
-  for_random_calls([](const RandomCall& call, Random& /*random*/) {
+TEST_P(RandomGraph, PrintsToTextThatParsesBackEqual) {
+  for_random_calls(GetParam(), [](const RandomCall& call, Random& /*random*/) {
     const std::string text = call.pipeline.text();
     const Pipeline parsed = Pipeline::parse(text);
     if (parsed == call.pipeline && parsed.text() == text) return testing::AssertionSuccess();
@@ -51,7 +55,9 @@ TEST(RandomPipeline, UsesEveryOperator) {
     for (const Node& input : node.data().inputs) visit(input);
   };
   Random random(1);
-  for (int draw = 0; draw < 600; ++draw) std::ranges::for_each(random_call(6, random).pipeline.outputs(), visit);
+  for (const Mostly mostly : {Mostly::stages, Mostly::formulas}) {
+    for (int draw = 0; draw < 600; ++draw) std::ranges::for_each(random_call(6, random, mostly).pipeline.outputs(), visit);
+  }
   for (const OperatorInfo* info : operators()) EXPECT_TRUE(used.contains(info->name)) << info->name;
 }
 
@@ -62,6 +68,9 @@ const bool properties_registered = [] {
   for (int index = 0; index < count; ++index) {
     register_on_each_device("FixedRandomPipeline", fmt::format("number_{}", index), [=](Device device, Random& random) {
       EXPECT_TRUE(same_fused_and_unfused(random_call(4 + index / 16 % 8, random), device, random));
+    });
+    register_on_each_device("FixedRandomFormula", fmt::format("number_{}", index), [=](Device device, Random& random) {
+      EXPECT_TRUE(same_fused_and_unfused(random_call(6 + index % 12, random, Mostly::formulas), device, random));
     });
   }
   return true;

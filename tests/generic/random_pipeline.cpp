@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <pixlane/error.hpp>
+#include <pixlane/formula.hpp>
 #include <pixlane/operators/color.hpp>
 #include <pixlane/operators/formats.hpp>
 
-#include "graph/node.hpp"
+#include "ops/infix.hpp"
+#include "ops/registry.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 /// library accepts for the inputs at hand, so a new operator joins in by itself.
 class Builder {
  public:
-  explicit Builder(Random& random) : random_(random) {
+  Builder(Random& random, Mostly mostly) : random_(random), mostly_(mostly) {
     const Format encoding =
         random.one_in(8)
             ? random.pick({Format::nv12, Format::i420, Format::yuyv, Format::mono10p, Format::mono12packed})
@@ -31,7 +33,9 @@ class Builder {
     const Type usual = random.pick({u8, u8, u8, u16, f32});
 
     for (int index = 0, count = random.pick({1, 1, 2, 3}); index < count; ++index) {
-      const Type type = index > 0 && random.one_in(4) ? random.pick({u8, u16, i16, u32, f32}) : usual;
+      Type type = index > 0 && random.one_in(4) ? random.pick({u8, u16, i16, u32, f32}) : usual;
+      const bool is_rare = mostly == Mostly::formulas && random.one_in(3) && !(index == 0 && is_encoded(encoding));
+      if (is_rare) type = random.pick({i16, i32, u32, f16, f64, Type::boolean});
       std::vector<Image> frames;
       frames.reserve(shapes.size());
       const bool encoded = index == 0 && is_encoded(encoding);
@@ -42,37 +46,34 @@ class Builder {
       data_.inputs.push_back(batched && (index == 0 || random.one_in(2)) ? Frames(frames) : Frames(frames.front()));
       const bool decodes = encoded && is_yuv(encoding);
       nodes_.push_back(decodes ? (random.one_in(4) ? gray(input()) : rgb(input())) : input(index));
+      if (type == f64 || type == Type::boolean) nodes_.back() = max(nodes_.back(), nodes_.back());
     }
     if (!batched || random.one_in(3)) shapes.resize(1);
     for (const Shape shape : shapes) data_.boxes.push_back(random_boxes(shape, random.between(0, 3), random));
   }
 
   bool try_to_grow() {
+    if (mostly_ == Mostly::formulas && random_.one_in(2)) return try_to_add([&] { return infix(); });
     const OperatorInfo& info = *operators()[random_.bits() % operators().size()];
+    const bool is_in_formulas = ops::find(info.name)->term != nullptr;
+    if (is_in_formulas != (mostly_ == Mostly::formulas) && !random_.one_in(is_in_formulas ? 3 : 5)) return false;
     // Most operators are pointwise, but most faults are in the others.
     if (info.takes_number && random_.one_in(2)) return false;
     std::vector<Node> inputs{recent_node()};
-    while (inputs.size() < info.inputs.size()) {
+    const std::size_t left_out = random_.bits() % (ops::find(info.name)->optional_inputs + 1);
+    while (inputs.size() + left_out < info.inputs.size()) {
       inputs.push_back(info.takes_number && random_.one_in(3) ? constant(number()) : random_.pick(nodes_));
       if (random_.one_in(2)) std::swap(inputs.front(), inputs.back());
     }
     // These take what chance would seldom give them.
+    if (info.name == "alpha") inputs[0] = merge({channel(inputs[0], 0), number()});
     if (info.name == "remap") inputs[1] = convert(select_channels(inputs[1], {0, 0}), f32, {.scale = 0.13});
     if (info.name == "normalize_blocks") inputs[0] = orientation_histogram(gray(inputs[0]), {.cell = 3});
     std::vector<NamedArgument> arguments;
     for (const ParameterInfo& parameter : info.parameters) {
       if (parameter.required || random_.one_in(2)) arguments.push_back({std::string(parameter.name), draw(parameter)});
     }
-    try {
-      const Node node = apply(info.name, inputs, arguments);
-      check(Pipeline(node));
-      nodes_.push_back(node);
-      return true;
-    } catch (const ArgumentError&) {
-      return false;
-    } catch (const TypeError&) {
-      return false;
-    }
+    return try_to_add([&] { return apply(info.name, inputs, arguments); });
   }
 
   RandomCall finish() {
@@ -83,6 +84,33 @@ class Builder {
   }
 
  private:
+  template <class Make>
+  bool try_to_add(const Make& make) {
+    try {
+      const Node node = make();
+      check(Pipeline(node));
+      nodes_.push_back(node);
+      return true;
+    } catch (const ArgumentError&) {
+      return false;
+    } catch (const TypeError&) {
+      return false;
+    }
+  }
+
+  Node infix() {
+    if (random_.one_in(12)) return ops::apply_infix(random_.pick({"-", "not"}), {recent_node()});
+    if (random_.one_in(12)) return pow(recent_node(), random_.pick({2.0, 2.0, 3.0, -1.0, 0.5, 2.2, 0.0}));
+    std::vector<Node> operands{recent_node(), random_.pick(nodes_)};
+    if (random_.one_in(3)) operands[1] = constant(number());
+    if (random_.one_in(10)) operands[1] = per_channel({number(), number(), number()});
+    if (random_.one_in(10)) operands[1] = random_.pick({place::column(), place::row(), place::width(), place::height()});
+    if (random_.one_in(3)) std::swap(operands[0], operands[1]);
+    return ops::apply_infix(random_.one_in(2) ? random_.pick({"+", "-", "*"})
+                                              : random_.pick({"/", "/", "//", "%", "<<", ">>", "<", "<=", ">", ">=", "==", "!=", "and", "or"}),
+                            operands);
+  }
+
   Node recent_node() { return random_.one_in(4) ? random_.pick(nodes_) : nodes_.back(); }
 
   double number() {
@@ -98,7 +126,8 @@ class Builder {
 
   Argument draw(const ParameterInfo& parameter) {
     const double unit = random_.pick({1.0, 1.0, 0.125, 0.1});
-    if (parameter.name == "turns") return static_cast<double>(random_.between(-4, 4));
+    if (parameter.name == "index") return static_cast<double>(random_.between(0, random_.between(0, 3)));
+    if (parameter.name == "turns" || parameter.name == "dx" || parameter.name == "dy") return static_cast<double>(random_.between(-4, 4));
     if (parameter.name == "channels") {
       std::vector<double> list(static_cast<std::size_t>(random_.between(1, 4)));
       for (double& channel : list) channel = static_cast<double>(random_.between(0, random_.between(0, 3)));
@@ -146,14 +175,15 @@ class Builder {
   }
 
   Random& random_;
+  Mostly mostly_;
   CallData data_;
   std::vector<Node> nodes_;
 };
 
 }  // namespace
 
-RandomCall random_call(int operators, Random& random) {
-  Builder builder(random);
+RandomCall random_call(int operators, Random& random, Mostly mostly) {
+  Builder builder(random, mostly);
   for (int attempts = 0, grown = 0; grown < operators && attempts < 50 * operators; ++attempts) {
     if (builder.try_to_grow()) ++grown;
   }

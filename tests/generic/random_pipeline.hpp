@@ -13,7 +13,10 @@ struct RandomCall {
   CallData data;
 };
 
+/// What most operators of a random pipeline are.
+enum class Mostly : std::uint8_t { stages, formulas };
+
 /// A graph of about `operators` operators, over one to three inputs and with up to four outputs.
-RandomCall random_call(int operators, Random& random);
+RandomCall random_call(int operators, Random& random, Mostly mostly = Mostly::stages);
 
 }  // namespace pixlane::test

@@ -1,5 +1,5 @@
-add_library(pixlane_reference STATIC encoded.cpp filters.cpp formats.cpp gradients.cpp measurements.cpp
-            neighborhoods.cpp pointwise.cpp rearranging.cpp reference.cpp resampling.cpp samples.cpp sensors.cpp)
+add_library(pixlane_reference STATIC encoded.cpp filters.cpp formats.cpp formulas.cpp gradients.cpp measurements.cpp
+            neighborhoods.cpp pointwise.cpp polynomials.cpp rearranging.cpp reference.cpp resampling.cpp samples.cpp sensors.cpp)
 target_include_directories(pixlane_reference PUBLIC ..)
 target_link_libraries(pixlane_reference PUBLIC pixlane_internal Threads::Threads)
 target_precompile_headers(pixlane_reference PRIVATE ${PIXLANE_COMMON_HEADERS})

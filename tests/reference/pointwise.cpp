@@ -12,12 +12,6 @@ namespace pixlane::reference {
 namespace {
 
 template <class T>
-T lesser(T a, T b) {
-  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<T>::quiet_NaN();
-  return a < b || (a == b && std::signbit(a)) ? a : b;
-}
-
-template <class T>
 using Function = T (*)(T, T);
 
 template <class T>
@@ -36,29 +30,30 @@ Function<T> function_named(std::string_view name) {
   return functions.at(name);
 }
 
-/// An image, or a number if it has none.
+/// An image, or if it has none a number or one for each channel.
 struct Term {
   const ConstView* image = nullptr;
-  double number = 0;
+  std::vector<double> numbers{};
 
-  bool is_integer() const { return image != nullptr ? image->type() != f32 : is_whole(number); }
+  bool is_integer() const { return image != nullptr ? image->type() != f32 : std::ranges::all_of(numbers, is_whole); }
   /// It is one pixel, which stands for a whole image.
   bool is_single() const { return image == nullptr || (image->spec().dims().rank() == 2 && image->height() == 1); }
+  Index channels() const { return image != nullptr ? *(image->spec().dims().end() - 1) : std::ssize(numbers); }
 
   Row row(Index y, const ConstView& like) const {
-    const Index samples = like.width() * like.channels();
-    if (image != nullptr && is_single()) {
-      const Row pixel = load(*image, 0);
-      Row spread(samples);
-      for (Index i = 0; i < samples; ++i) spread[i] = pixel[i % pixel.length()];
-      return spread;
-    }
-    return image != nullptr ? load(*image, y) : Row(static_cast<std::size_t>(samples), number);
+    const Row own = image != nullptr ? load(*image, is_single() ? 0 : y) : Row(numbers.begin(), numbers.end());
+    Row spread(like.width() * like.channels());
+    for (Index i = 0; i < spread.length(); ++i) spread[i] = own[is_single() ? i % own.length() : i * own.length() / spread.length()];
+    return spread;
   }
 };
 
 Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
-  Image result = allocate_like(b.image != nullptr && a.is_single() ? *b.image : *a.image, type);
+  const auto rank = [](const Term& term) { return std::tuple(term.image != nullptr, !term.is_single(), term.channels()); };
+  const Term& model = rank(a) < rank(b) ? b : a;
+  const Index channels = std::max(a.channels(), b.channels());
+  Image result = channels == model.channels() ? allocate_like(*model.image, type)
+                                              : allocate(Spec::image({model.image->height(), model.image->width(), channels}, type));
   const bool exact = a.is_integer() && b.is_integer();
   const Function<double> wide = function_named<double>(name);
   const Function<float> single = function_named<float>(name);
@@ -117,8 +112,8 @@ Image gray(const Op& /*op*/, const Images& images) {
 
 Image arithmetic(const Op& op, const Images& images) {
   const auto term = [&](std::size_t index, const ConstView& image) {
-    const std::optional<double>& number = op.inputs[index].data().constant;
-    return number ? Term{nullptr, *number} : Term{&image};
+    const Op& input = op.inputs[index].data();
+    return input.constant ? Term{nullptr, input.list.empty() ? std::vector{*input.constant} : input.list} : Term{&image};
   };
   const std::string_view name = op.op->info.name;
   return combine(name, term(0, images.front()), term(1, images.back()),
@@ -131,18 +126,19 @@ Image threshold(const Op& op, const Images& images) {
     const ConstView view = level;
     return combine("greater", {images.data()}, {&view}, u8);
   }
-  return combine("greater", {images.data()}, {nullptr, op.number("level")}, u8);
+  return combine("greater", {images.data()}, {nullptr, {op.number("level")}}, u8);
 }
 
 Image convert(const Op& op, const Images& images) {
   const double scale = op.number("scale");
   const double offset = op.number("offset");
-  const bool exact = images[0].type() != f32 && images[0].type() != f16 && op.word("type") != "f16" &&
+  const bool exact = images[0].type() != f32 && images[0].type() != f16 && images[0].type() != f64 && op.word("type") != "f16" &&
                      is_whole(scale) && is_whole(offset);
   Image result = allocate_like(images[0], parse_type(op.word("type")));
   fill(result, [&](Index y) {
     Row row = load(images[0], y);
     for (double& sample : row) {
+      if (images[0].type() == Type::boolean && sample != 0) sample = 1;
       sample = exact ? std::fma(sample, scale, offset) + 0.0
                      : std::fma(static_cast<float>(sample), static_cast<float>(scale), static_cast<float>(offset));
     }

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "graph/node.hpp"
-#include "reference/operators.hpp"
+#include "reference/formulas.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -111,8 +111,8 @@ class Evaluator {
   }
 
  private:
-  const Values& values_of(const Node& node) {
-    const Op& op = node.data();
+  const Values& values_of(const Node& node) { return values_of(node.data()); }
+  const Values& values_of(const Op& op) {
     if (!known_.contains(&op)) known_.emplace(&op, compute(op));
     return known_.at(&op);
   }
@@ -140,9 +140,13 @@ class Evaluator {
 
     std::vector<const Values*> operands;
     std::size_t count = 1;
+    std::vector<const Op*> sources;
     for (const Node& input : op.inputs) {
-      if (input.data().constant) continue;
-      operands.push_back(&values_of(input));
+      if (!input.data().constant) sources.push_back(&input.data());
+    }
+    if (op.op->term != nullptr) sources = images_in(op);
+    for (const Op* source : sources) {
+      operands.push_back(&values_of(*source));
       if (operands.back()->scope <= result.scope) continue;
       result.scope = operands.back()->scope;
       count = operands.back()->views.size();
@@ -150,7 +154,9 @@ class Evaluator {
     for (std::size_t i = 0; i < count; ++i) {
       Images images;
       for (const Values* operand : operands) images.push_back(broadcast(*operand, result.scope, i));
-      result.add(per_image.at(name)(op, images));
+      std::map<const Op*, ConstView> by_source;
+      for (const ConstView& image : images) by_source.emplace(sources[by_source.size()], image);
+      result.add(op.op->term != nullptr ? formula_result(op, by_source) : per_image.at(name)(op, images));
     }
     return result;
   }

@@ -39,6 +39,7 @@ template <class Function>
 auto with_sample_type(Type type, const Function& function) {
   switch (type) {
     case u8:
+    case Type::boolean:
       return function(std::uint8_t{});
     case u16:
       return function(std::uint16_t{});
@@ -46,6 +47,8 @@ auto with_sample_type(Type type, const Function& function) {
       return function(std::int16_t{});
     case u32:
       return function(std::uint32_t{});
+    case i32:
+      return function(std::int32_t{});
     case f16:
       return function(Half{});
     case f64:
@@ -65,7 +68,8 @@ T narrow(double value) {
   return static_cast<T>(value);
 }
 
-/// The position inside [0, length) that stands for `i`, or -1 for the border's value.
+}  // namespace
+
 Index fold(Index i, Index length, const std::string& border) {
   if (i >= 0 && i < length) return i;
   if (border == "constant") return -1;
@@ -74,8 +78,6 @@ Index fold(Index i, Index length, const std::string& border) {
   while (i < 0 || i >= length) i = i < 0 ? -i - repeats_edge : 2 * (length - 1) + repeats_edge - i;
   return i;
 }
-
-}  // namespace
 
 Image allocate(const Spec& spec) {
   auto bytes = std::make_shared<Line<std::byte>>(std::max<Index>(spec.bytes(), 1));

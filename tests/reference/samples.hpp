@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <pixlane/view.hpp>
 #include <string>
 #include <vector>
@@ -51,6 +52,16 @@ double quotient(std::int64_t numerator, std::int64_t denominator, Type type);
 
 inline std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) { return a * b + c; }
 inline float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
+
+/// NaN is passed on, and -0 is below +0.
+template <class T>
+T lesser(T a, T b) {
+  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<T>::quiet_NaN();
+  return a < b || (a == b && std::signbit(a)) ? a : b;
+}
+
+/// The position inside [0, length) that stands for `i`, or -1 for the border's value.
+Index fold(Index i, Index length, const std::string& border);
 
 /// An image that goes on for ever past its edges.
 struct Padded {

@@ -63,6 +63,7 @@ std::vector<Way> ways_to_run(Device device, Random& random) {
     if (!random.one_in(3)) way.tuning.strip_rows = random.pick({1, 2, 3, 7, 16, 50});
     way.tuning.always_stream = device == cpu() && random.one_in(3);
     way.tuning.group_bytes = random.pick({0, 0, 1, 20000});
+    if (random.one_in(4)) way.tuning.formula_vector_bytes = random.pick({-1, 32, 64});
     way.planar = device == cpu();
     ways.push_back(way);
   };
@@ -84,6 +85,7 @@ std::string to_string(const Way& way) {
     if (target.bit == tuning.simd_target) text += ", " + target.name;
   }
   if (tuning.group_bytes > 0) text += fmt::format(", group_bytes={}", tuning.group_bytes);
+  if (tuning.formula_vector_bytes != 0) text += fmt::format(", formula_vector_bytes={}", tuning.formula_vector_bytes);
   if (!tuning.fuse) text += ", unfused";
   if (tuning.always_stream) text += ", always_stream";
   if (tuning.plain_instructions) text += ", plain_instructions";

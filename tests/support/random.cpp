@@ -11,13 +11,14 @@ namespace {
 using reference::Index;
 
 double noise(Type type, Random& random) {
-  if (type == f32 || type == f16) return static_cast<double>(random.between(-(1 << 22), 1 << 24)) / 54321;
+  if (type == Type::boolean) return random.pick({0, 0, 0, 1, 1, 255});
+  if (type == f32 || type == f16 || type == f64) return static_cast<double>(random.between(-(1 << 22), 1 << 24)) / 54321;
   return static_cast<double>(
       random.between(static_cast<Index>(reference::least(type)), static_cast<Index>(reference::greatest(type))));
 }
 
 double extreme(Type type, Random& random) {
-  if (type != f32 && type != f16) {
+  if (type != f32 && type != f16 && type != f64) {
     const double step_inwards = random.one_in(8) ? 1 : 0;
     return random.one_in(3) ? reference::least(type) + step_inwards : reference::greatest(type) - step_inwards;
   }

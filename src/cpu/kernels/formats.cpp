@@ -1,4 +1,4 @@
-// YUV, packed samples, and floats for a network. A unit of a row is a group of pixels that share bytes. YUV's 31-bit
+// YUV and packed samples. A unit of a row is a group of pixels that share bytes. YUV's 31-bit
 // sums are kept as two words each, so that a vector holds twice as many and no lane needs widening.
 #include "ops/formats.hpp"
 
@@ -174,93 +174,9 @@ class Unpack final : public PointwiseKernel {
   std::array<std::uint16_t, 2 * words> lifts_{};
 };
 
-// Highway's own conversions truncate, and lose infinities, on targets with no instruction for them.
-
-HWY_INLINE F32 load_halves(const std::byte* from) {
-#if HWY_TARGET <= HWY_AVX2
-  return hn::PromoteTo(tag<float>, hn::LoadU(hn::Rebind<hwy::float16_t, hn::ScalableTag<float>>{},
-                                             reinterpret_cast<const hwy::float16_t*>(from)));
-#else
-  const I32 half = load_as<std::int32_t, std::uint16_t>(from);
-  const I32 size = half & splat<std::int32_t>(0x7FFF);
-  const I32 finite = as<std::int32_t>(as<float>(hn::ShiftLeft<13>(size)) * splat<float>(0x1p112));
-  const I32 special = hn::IfThenElseZero(size > splat<std::int32_t>(0x7BFF), splat<std::int32_t>(0x7F800000));
-  return as<float>(finite | special | hn::ShiftLeft<16>(half ^ size));
-#endif
-}
-
-HWY_INLINE auto to_halves(F32 first, F32 second) {
-#if HWY_TARGET <= HWY_AVX2
-  const auto halves = [](F32 v) PIXLANE_INLINE {
-    return hn::BitCast(hn::Rebind<std::uint16_t, hn::ScalableTag<float>>{},
-                       hn::DemoteTo(hn::Rebind<hwy::float16_t, hn::ScalableTag<float>>{}, v));
-  };
-  return hn::Combine(tag<std::uint16_t>, halves(second), halves(first));
-#else
-  const auto halves = [](F32 v) PIXLANE_INLINE {
-    const auto number = [](std::int32_t value) PIXLANE_INLINE { return splat<std::int32_t>(value); };
-    const I32 size = as<std::int32_t>(hn::Abs(v));
-    // Adding a half leaves a denormal's rounded bits at the bottom.
-    const I32 denormal = as<std::int32_t>(hn::Abs(v) + splat<float>(0.5)) - number(0x3F000000);
-    const I32 normal = hn::ShiftRight<13>(size - number(0x38000000 - 0xFFF) + (hn::ShiftRight<13>(size) & number(1)));
-    I32 half = hn::IfThenElse(size < number(0x38800000), denormal, hn::Min(normal, number(0x7C00)));
-    half = hn::IfThenElse(size > number(0x7F800000), number(0x7E00), half);
-    return half | (hn::ShiftRight<16>(as<std::int32_t>(v)) & number(-0x8000));
-  };
-  return narrow(halves(first), halves(second));
-#endif
-}
-
-/// Three vectors hold a whole number of pixels of any channel count, so their numbers take turns.
-template <class T, bool FromHalf, bool ToHalf>
-class Rescale final : public PointwiseKernel {
- public:
-  explicit Rescale(const ops::Rescale& stage)
-      : PointwiseKernel(
-            {2 * n, stage.output.channels / stage.period, {stage.period * bytes_of<T>}, stage.period * size}) {
-    for (std::size_t i = 0; i < scales_.size(); ++i) {
-      scales_[i] = stage.scales[i % static_cast<std::size_t>(stage.period)];
-      offsets_[i] = stage.offsets[i % static_cast<std::size_t>(stage.period)];
-    }
-  }
-
- private:
-  static constexpr std::int64_t n = lanes<float>;
-  static constexpr std::int64_t size = ToHalf ? 2 : 4;
-
-  void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
-    const std::byte* const from = in[0];
-    const std::int64_t samples = units * layout().output_bytes / size;
-    for (std::int64_t x = 0, turn = 0; x < samples; x += 2 * n, turn = turn == 0 ? 2 * n : turn - n) {
-      const auto part = [&](std::int64_t at) PIXLANE_INLINE {
-        const std::byte* const address = from + (x + at) * bytes_of<T>;
-        return fused(FromHalf ? load_halves(address) : load_as<float, T>(address),
-                     load<float>(scales_.data() + turn + at), load<float>(offsets_.data() + turn + at));
-      };
-      const F32 first = part(0);
-      const F32 second = part(n);
-      if constexpr (ToHalf) {
-        put(to_halves(first, second), out + x * size, stream);
-      } else {
-        put(first, out + x * size, stream);
-        put(second, out + (x + n) * size, stream);
-      }
-    }
-  }
-
-  std::array<float, 4 * n> scales_{};
-  std::array<float, 4 * n> offsets_{};
-};
-
-template <class T, bool FromHalf>
-KernelPtr make_rescale(const ops::Rescale& stage) {
-  if (stage.output.type == f16) return std::make_unique<Rescale<T, FromHalf, true>>(stage);
-  return std::make_unique<Rescale<T, FromHalf, false>>(stage);
-}
-
 }  // namespace
 
-KernelPtr make_formats(const graph::Stage& stage, Inputs inputs) {
+KernelPtr make_formats(const graph::Stage& stage, Inputs /*inputs*/) {
   if (const auto* yuv = stage.as<ops::YuvToRgb>()) {
     if (yuv->format == Format::nv12) return std::make_unique<YuvToRgb<Format::nv12>>(*yuv);
     if (yuv->format == Format::i420) return std::make_unique<YuvToRgb<Format::i420>>(*yuv);
@@ -272,10 +188,7 @@ KernelPtr make_formats(const graph::Stage& stage, Inputs inputs) {
     if (unpack->bits() == 12) return std::make_unique<Unpack<12, false>>(*unpack);
     return std::make_unique<Unpack<10, false>>(*unpack);
   }
-  const auto* rescale = stage.as<ops::Rescale>();
-  if (rescale == nullptr) return nullptr;
-  if (inputs[0].type == f16) return make_rescale<std::uint16_t, true>(*rescale);
-  return with_type(inputs[0].type, [&]<class T>(T) { return make_rescale<T, false>(*rescale); });
+  return nullptr;
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -1,4 +1,4 @@
-// The sources for YUV, packed samples and a network's floats, as src/ops/formats.hpp defines them. Their inputs are
+// The sources for YUV and packed samples, as src/ops/formats.hpp defines them. Their inputs are
 // planes of bytes.
 #pragma once
 
@@ -104,40 +104,6 @@ struct Unpack {
     } else {
       return (byte(k * Bits / 8) | byte(k * Bits / 8 + 1) << 8) >> k * Bits % 8 & ((1 << Bits) - 1);
     }
-  }
-};
-
-template <int Period, bool FromHalf, class Out, class Source>
-struct Rescale {
-  using Sample = Out;
-  static constexpr int lanes = least(Source::lanes, lanes_of<Out>);
-  f32 scales[4];
-  f32 offsets[4];
-  Source source;
-
-  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
-
-  template <int N, Access How>
-  __forceinline__ Pack<Out, N> load(const Context& context, int y, int i) const {
-    const auto samples = source.template load<N, How>(context, y, i);
-    // Whole pixels start at one, except where a pack of 2 or 4 channels starts at an aligned address instead.
-    constexpr bool starts_pixel = N % Period == 0 && (lanes == 1 || Period == 3 || How == Access::aligned);
-    const u32 first = starts_pixel ? 0 : static_cast<u32>(i) % Period;
-    return make_pack<Out, N>([&](int k) {
-      f32 scale = scales[k % Period];
-      f32 offset = offsets[k % Period];
-#pragma unroll
-      for (int turn = 1; turn < Period; ++turn) {
-        scale = choose(first == turn, scales[(k + turn) % Period], scale);
-        offset = choose(first == turn, offsets[(k + turn) % Period], offset);
-      }
-      const f32 result = multiply_add(FromHalf ? from_half(samples[k]) : static_cast<f32>(samples[k]), scale, offset);
-      if constexpr (is_float<Out>) {
-        return result;
-      } else {
-        return to_half(result);
-      }
-    });
   }
 };
 

@@ -46,41 +46,4 @@ struct SumFrames {
   }
 };
 
-/// An accumulator's total after one more frame.
-template <class Total, class Frame>
-struct AddToTotal {
-  using Sample = f64;
-  static constexpr int lanes = least(Total::lanes, Frame::lanes);
-  Total total;
-  Frame frame;
-
-  __forceinline__ void prepare(Context& context) const {
-    total.prepare(context);
-    frame.prepare(context);
-  }
-
-  template <int N, Access How>
-  __forceinline__ Pack<f64, N> load(const Context& context, int y, int i) const {
-    const auto before = total.template load<N, How>(context, y, i);
-    const auto added = frame.template load<N, How>(context, y, i);
-    return make_pack<f64, N>([&](int k) { return before[k] + added[k]; });
-  }
-};
-
-template <class Total>
-struct DivideTotal {
-  using Sample = f32;
-  static constexpr int lanes = Total::lanes;
-  DoubleQuotient finish;
-  Total total;
-
-  __forceinline__ void prepare(Context& context) const { total.prepare(context); }
-
-  template <int N, Access How>
-  __forceinline__ Pack<f32, N> load(const Context& context, int y, int i) const {
-    const auto totals = total.template load<N, How>(context, y, i);
-    return finish.pack<N>([&](int k) { return totals[k]; });
-  }
-};
-
 }  // namespace pixlane::kernels

@@ -49,6 +49,13 @@ struct Padding {
   Border border;
 };
 
+/// Where a value that may be a tile starts in the whole image.
+struct Place {
+  int x;
+  int y;
+  Extent whole;
+};
+
 struct Reach {
   int top;
   int bottom;

@@ -70,7 +70,7 @@ __forceinline__ Pack<T, N> make_pack(const Function& sample) {
 /// Rounds to nearest even and clamps; NaN becomes 0.
 template <class To, class From>
 __forceinline__ To saturate(From value) {
-  constexpr i64 lowest = same<To, i16> ? -32768 : 0;
+  constexpr i64 lowest = same<To, i16> ? -32768 : (same<To, i32> ? -(i64{1} << 31) : 0);
   constexpr i64 highest = (i64{1} << 8 * least(size_of<To>, 4)) - 1 + lowest;
   if constexpr (is_float<To> || same<To, From>) {
     return static_cast<To>(value);
@@ -212,6 +212,7 @@ __forceinline__ Integer multiply_add(Integer a, Integer b, Integer sum) {
 }
 
 __forceinline__ i32 absolute(i32 value) { return value < 0 ? -value : value; }
+__forceinline__ i64 absolute(i64 value) { return value < 0 ? -value : value; }
 __forceinline__ f32 absolute(f32 value) { return fabsf(value); }
 __forceinline__ f64 absolute(f64 value) { return fabs(value); }
 

@@ -32,22 +32,12 @@ Recipe unpack(TaskBuilder& build, ValueId id) {
   return compose(fmt::format("Unpack<{}, {}, {}>", stage.bits(), stage.is_split(), source.type), {source});
 }
 
-Recipe rescale(TaskBuilder& build, ValueId id) {
-  const auto& stage = *build[id].stage->as<ops::Rescale>();
-  const ValueId input = build[id].inputs[0];
-  const Recipe source = build.source(input);
-  return compose(fmt::format("Rescale<{}, {}, {}, {}>", stage.period, build[input].element.type == f16,
-                             to_string(stage.output.type), source.type),
-                 {fixed(stage.scales), fixed(stage.offsets), source});
-}
-
 }  // namespace
 
 std::span<const Family> formats_families() {
   static constexpr std::array families{Family{.handles = is<ops::YuvToRgb>, .source = yuv_to_rgb, .pixelwise = true},
                                        Family{.handles = is<ops::YuyvLuma>, .source = yuyv_luma},
-                                       Family{.handles = is<ops::Unpack>, .source = unpack, .pixelwise = true},
-                                       Family{.handles = is<ops::Rescale>, .source = rescale, .samplewise = true}};
+                                       Family{.handles = is<ops::Unpack>, .source = unpack, .pixelwise = true}};
   return families;
 }
 

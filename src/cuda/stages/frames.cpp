@@ -45,25 +45,10 @@ void sum_frames(TaskBuilder& build, ValueId id) {
   task.launches.push_back(build.store("sum_frames", sum(finish.recipe)));
 }
 
-void add_to_total(TaskBuilder& build, ValueId id) {
-  const Recipe total = build.in_memory(build[id].inputs[0], "f64");
-  const Recipe frame = build.source(build[id].inputs[1]);
-  const Recipe sum = compose(fmt::format("AddToTotal<{}, {}>", total.type, frame.type), {total, frame});
-  build.task().launches.push_back(build.store_as("add_to_total", sum, build[id].element.channels / 2, sizeof(double)));
-}
-
-Recipe divide_total(TaskBuilder& build, ValueId id) {
-  const Recipe total = build.in_memory(build[id].inputs[0], "f64");
-  return compose(fmt::format("DivideTotal<{}>", total.type),
-                 {double_quotient(build[id].stage->as<ops::DivideTotal>()->divisor), total});
-}
-
 }  // namespace
 
 std::span<const Family> frames_families() {
-  static constexpr std::array families{Family{.handles = is<ops::SumFrames>, .task = sum_frames, .samplewise = true},
-                                       Family{.handles = is<ops::AddToTotal>, .task = add_to_total},
-                                       Family{.handles = is<ops::DivideTotal>, .source = divide_total}};
+  static constexpr std::array families{Family{.handles = is<ops::SumFrames>, .task = sum_frames, .samplewise = true}};
   return families;
 }
 

@@ -36,16 +36,6 @@ void demosaic(TaskBuilder& build, ValueId id) {
   build.task().launches.push_back(build.launch("demosaic", 32 * warps, kernel, tiler, blocks_at_once));
 }
 
-Recipe flat_field(TaskBuilder& build, ValueId id) {
-  const auto& stage = *build[id].stage->as<ops::FlatField>();
-  std::vector<Recipe> members{fixed(stage.level)};
-  for (const ValueId input : build[id].inputs) members.push_back(build.source(input));
-  if (stage.dark) members.insert(members.begin() + 2, fixed(*stage.dark, "Number<f32>"));
-  return compose(fmt::format("FlatField<{}, {}, {}, {}>", to_string(stage.output.type), members[1].type,
-                             members[2].type, members[3].type),
-                 members);
-}
-
 Recipe mapped(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::ToneTable>();
   const Recipe tables =
@@ -55,25 +45,11 @@ Recipe mapped(TaskBuilder& build, ValueId id) {
                  {tables, fixed(std::int64_t{stage.entries}), source});
 }
 
-Recipe power(TaskBuilder& build, ValueId id) {
-  const auto& stage = *build[id].stage->as<ops::Power>();
-  struct {
-    std::array<float, 3> numbers;
-    std::int32_t least_mantissa = ops::Power::least_mantissa;
-    std::array<float, 9> log2 = ops::Power::log2_polynomial;
-    std::array<float, 6> exp2 = ops::Power::exp2_polynomial;
-  } const members{{stage.white, stage.exponent, stage.top}};
-  const Recipe source = build.source(build[id].inputs[0]);
-  return compose(fmt::format("Power<{}, {}>", to_string(stage.output.type), source.type), {fixed(members), source});
-}
-
 }  // namespace
 
 std::span<const Family> sensor_families() {
   static constexpr std::array families{Family{.handles = is<ops::Demosaic>, .task = demosaic, .samplewise = true},
-                                       Family{.handles = is<ops::FlatField>, .source = flat_field, .samplewise = true},
-                                       Family{.handles = is<ops::ToneTable>, .source = mapped, .samplewise = true},
-                                       Family{.handles = is<ops::Power>, .source = power, .samplewise = true}};
+                                       Family{.handles = is<ops::ToneTable>, .source = mapped, .samplewise = true}};
   return families;
 }
 

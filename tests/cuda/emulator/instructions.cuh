@@ -81,6 +81,10 @@ inline f32 fabsf(f32 value) { return __builtin_fabsf(value); }
 inline f64 fabs(f64 value) { return __builtin_fabs(value); }
 inline f32 floorf(f32 value) { return __builtin_floorf(value); }
 inline f32 rintf(f32 value) { return __builtin_rintf(value); }
+inline f32 ceilf(f32 value) { return __builtin_ceilf(value); }
+inline f64 floor(f64 value) { return __builtin_floor(value); }
+inline f64 ceil(f64 value) { return __builtin_ceil(value); }
+inline f64 rint(f64 value) { return __builtin_rint(value); }
 inline f32 __fsqrt_rn(f32 value) { return __builtin_sqrtf(value); }
 inline f64 __dsqrt_rn(f64 value) { return __builtin_sqrt(value); }
 inline u16 to_half(f32 value) { return __builtin_bit_cast(u16, static_cast<_Float16>(value)); }
@@ -103,6 +107,7 @@ inline i32 __float2int_rn(f32 value) {
   return value != value ? 0 : min(max(__double2ll_rn(value), -0x80000000LL), 0x7FFFFFFFLL);
 }
 inline u32 __float2uint_rn(f32 value) { return min(max(__double2ll_rn(value), 0LL), 0xFFFFFFFFLL); }
+inline i64 __float2ll_rn(f32 value) { return __double2ll_rn(value); }
 
 inline u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
   const auto byte = [](i32 value) { return static_cast<u32>(min(max(value, 0), 255)); };

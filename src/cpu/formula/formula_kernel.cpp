@@ -1,0 +1,234 @@
+#include "cpu/formula/formula_kernel.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/arena.hpp"
+#include "cpu/formula/machine_code.hpp"
+
+namespace pixlane::simd {
+namespace {
+
+/// About how long a pixel takes.
+double pixel_cost(const VectorCode& code) {
+  double cost = 0;
+  for (std::size_t i = code.invariants; i < code.instructions.size(); ++i) {
+    const Code each = code.instructions[i].code;
+    cost += each == Code::divide || each == Code::root ? 10 : (each == Code::shuffle || each == Code::window ? 2 : 1);
+  }
+  return cost * static_cast<double>(code.units_per_pixel) / static_cast<double>(code.step_units);
+}
+
+/// Gives each result a vector of the workspace, which it takes over from one that is no longer needed.
+std::vector<std::int64_t> interpreted_places(const VectorCode& code, std::int64_t& workspace_bytes) {
+  const std::vector<Register> last_uses = code.last_uses();
+  std::vector<std::int64_t> places(code.instructions.size());
+  std::vector<std::int64_t> free;
+  workspace_bytes = round_up(code.scratch_bytes, line_bytes);
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    const Instruction& instruction = code.instructions[index];
+    if (instruction.code != Code::constant && instruction.code != Code::store) {
+      if (free.empty()) free.push_back(std::exchange(workspace_bytes, workspace_bytes + code.shape.bytes));
+      places[index] = free.back();
+      free.pop_back();
+    }
+    for (const Register each : instruction.operands()) {
+      const auto operand = static_cast<std::size_t>(each);
+      const bool ends = operand >= code.invariants && last_uses[operand] == static_cast<Register>(index);
+      if (ends && std::ranges::count(free, places[operand]) == 0) free.push_back(places[operand]);
+    }
+  }
+  return places;
+}
+
+class FormulaKernel final : public Kernel {
+ public:
+  FormulaKernel(std::span<const RowFormula> ways, std::vector<graph::Halo> halos, const FormulaTarget& target)
+      : halos_(std::move(halos)), interpreter_(target.interpreter) {
+    overread = 0;
+    for (const RowFormula::Rows& input : ways.front().inputs) pixel_bytes_.push_back(input.element.pixel_bytes());
+    if (target.generated) {
+      const RowFormula& way = choose(ways, *target.generated);
+      std::vector codes{code_};
+      if (way.expression.has(formula::Op::rarely)) codes.push_back(vectorize(way, *target.generated, false));
+      machine_ = generate(codes);
+    }
+    if (machine_) {
+      workspace_bytes_ = machine_->workspace_bytes();
+    } else {
+      choose(ways, interpreted_shape);
+      places_ = interpreted_places(code_, workspace_bytes_);
+    }
+    for (const RowStream& stream : code_.streams) group_ = std::max(group_, stream.units);
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    Arena counter;
+    Row row(*this, counter);
+    for (const RowStream& stream : code_.streams) counter.take(step_bytes(stream));
+    return counter.used();
+  }
+
+  void run(const Band& band) const override {
+    Arena arena(band.scratch);
+    Row row(*this, arena);
+    row.copies = arena.take(0);
+    row.left = band.place.origin.x + band.x;
+    row.uniforms = {0, static_cast<std::int32_t>(band.place.whole.width),
+                    static_cast<std::int32_t>(band.place.whole.height)};
+    const std::int64_t units = band.width * code_.units_per_pixel;
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      for (std::size_t i = 0; const RowStream& stream : code_.streams) row.starts[i++] = start_of(stream, band, r);
+      row.uniforms[0] = static_cast<std::int32_t>(band.place.origin.y + band.rows.begin + r);
+      run_row(row, units, band.store == Store::stream && machine_);
+    }
+  }
+
+ private:
+  /// The row in hand.
+  struct Row {
+    Row(const FormulaKernel& kernel, Arena& arena)
+        : starts(arena.take<std::byte*>(std::ssize(kernel.code_.streams))),
+          moving(arena.take<std::byte*>(std::ssize(kernel.code_.streams))),
+          workspace(arena.take(kernel.workspace_bytes_)) {}
+
+    /// These two have an entry for each stream.
+    std::byte** starts;
+    std::byte** moving;
+    std::byte* workspace;
+    /// Room for a step of each stream.
+    std::byte* copies = nullptr;
+    std::int64_t left = 0;
+    std::array<std::int32_t, 3> uniforms{};
+  };
+
+  const RowFormula& choose(std::span<const RowFormula> ways, VectorShape shape) {
+    const RowFormula* best = nullptr;
+    for (const RowFormula& way : ways) {
+      VectorCode code =
+          vectorize(way, shape, shape.bytes != interpreted_shape.bytes && way.expression.has(formula::Op::rarely));
+      if (best != nullptr && pixel_cost(code) >= pixel_cost(code_)) continue;
+      best = &way;
+      code_ = std::move(code);
+    }
+    return *best;
+  }
+
+  std::int64_t step_bytes(const RowStream& stream) const {
+    return stream.before + stream.bytes_for(code_.step_units) + stream.after;
+  }
+
+  std::byte* start_of(const RowStream& stream, const Band& band, std::int64_t r) const {
+    const auto index = static_cast<std::size_t>(stream.index);
+    if (stream.role == RowStream::Role::scratch) return nullptr;
+    if (stream.role == RowStream::Role::output) return band.out[stream.index * band.out_pitch + r];
+    return const_cast<std::byte*>(band.inputs[index][r + halos_[index].top + stream.dy]) +
+           halos_[index].left * pixel_bytes_[index];
+  }
+
+  /// The units before the first from which on every output is whole cache lines; absent if there is no such unit.
+  std::optional<std::int64_t> unaligned_units(const Row& row) const {
+    for (std::int64_t units = 0; units < line_bytes * group_; units += group_) {
+      bool is_aligned = true;
+      for (std::size_t i = 0; i < code_.streams.size() && is_aligned; ++i) {
+        const RowStream& stream = code_.streams[i];
+        is_aligned = stream.role != RowStream::Role::output || !stream.is_far ||
+                     reinterpret_cast<std::uintptr_t>(row.starts[i] + stream.bytes_for(units)) % line_bytes == 0;
+      }
+      if (is_aligned) return units;
+    }
+    return std::nullopt;
+  }
+
+  void run_row(const Row& row, std::int64_t units, bool may_stream) const {
+    const std::int64_t step = code_.step_units;
+    const std::optional<std::int64_t> head =
+        may_stream && units >= 4 * line_bytes ? unaligned_units(row) : std::nullopt;
+    std::int64_t done = head.value_or(0);
+    run_on_copies(row, 0, done);
+    // No cache line may get both ordinary and streaming stores. Two steps are always whole lines.
+    const std::int64_t steps = (units - done) / step & (head ? ~std::int64_t{1} : ~std::int64_t{0});
+    if (steps > 0) run_steps(row, done, steps, head.has_value());
+    done += steps * step;
+    if (done == units) return;
+    if (head || steps == 0 || overwrites(row)) return run_on_copies(row, done, units);
+    run_steps(row, units - step, 1, false);
+  }
+
+  bool overwrites(const Row& row) const {
+    const std::span starts(row.starts, code_.streams.size());
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      if (code_.streams[i].role == RowStream::Role::output && std::ranges::count(starts, starts[i]) > 1) return true;
+    }
+    return false;
+  }
+
+  void run_steps(const Row& row, std::int64_t first, std::int64_t steps, bool streams) const {
+    const auto run_from = [&](std::int64_t unit, std::int64_t count, bool guarded) {
+      for (std::size_t i = 0; const RowStream& stream : code_.streams) {
+        row.moving[i] = row.starts[i] + stream.bytes_for(unit);
+        ++i;
+      }
+      return call(row, unit, count, streams, guarded);
+    };
+    // One lane that needs the rare way is seldom the last in its row.
+    if (const std::int64_t left = run_from(first, steps, true); left > 0)
+      run_from(first + (steps - left) * code_.step_units, left, false);
+  }
+
+  /// For less than a step at a time, where a whole one would reach outside the rows.
+  void run_on_copies(const Row& row, std::int64_t first, std::int64_t end) const {
+    for (; first < end; first += code_.step_units) {
+      const std::int64_t units = std::min(code_.step_units, end - first);
+      const auto each_stream = [&](const auto& visit) {
+        Arena arena(row.copies);
+        for (std::size_t i = 0; const RowStream& stream : code_.streams) {
+          visit(stream, row.starts[i] + stream.bytes_for(first), arena.take(step_bytes(stream)), row.moving[i]);
+          ++i;
+        }
+      };
+      const auto copy_in = [&](const RowStream& stream, const std::byte* own, std::byte* copy, std::byte*& start) {
+        start = copy + stream.before;
+        if (stream.role != RowStream::Role::input) return;
+        const auto bytes = static_cast<std::size_t>(stream.before + stream.bytes_for(units) + stream.after);
+        std::memcpy(copy, own - stream.before, bytes);
+        // Stale bytes could be denormals, which are slow.
+        std::memset(copy + bytes, 0, static_cast<std::size_t>(step_bytes(stream)) - bytes);
+      };
+      each_stream(copy_in);
+      if (call(row, first, 1, false, true) > 0) call(row, first, 1, false, false);
+      each_stream([&](const RowStream& stream, std::byte* own, const std::byte* copy, std::byte*& /*start*/) {
+        if (stream.role == RowStream::Role::output)
+          std::memcpy(own, copy, static_cast<std::size_t>(stream.bytes_for(units)));
+      });
+    }
+  }
+
+  std::int64_t call(const Row& row, std::int64_t first, std::int64_t steps, bool streams, bool guarded) const {
+    StepArguments arguments{row.moving, row.workspace, steps, static_cast<std::int32_t>(row.left + first),
+                            row.uniforms};
+    if (machine_) return machine_->function(guarded ? 0 : 1, streams)(&arguments);
+    interpreter_(code_, places_.data(), arguments);
+    return 0;
+  }
+
+  std::vector<graph::Halo> halos_;
+  std::vector<std::int64_t> pixel_bytes_;
+  Interpreter interpreter_;
+  VectorCode code_;
+  /// A step starts at a multiple of this many units, since they share bytes.
+  std::int64_t group_ = 1;
+  std::int64_t workspace_bytes_ = 0;
+  /// Without it, the code is interpreted, with these places for its results.
+  std::unique_ptr<MachineCode> machine_;
+  std::vector<std::int64_t> places_;
+};
+
+}  // namespace
+
+KernelPtr make_formula_kernel(std::span<const RowFormula> ways, std::vector<graph::Halo> halos,
+                              const FormulaTarget& target) {
+  return std::make_unique<FormulaKernel>(ways, std::move(halos), target);
+}
+
+}  // namespace pixlane::simd
