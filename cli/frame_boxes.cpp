@@ -88,7 +88,7 @@ void FrameBoxes::assign_frames(const Names& names, const io::BoxColumn& column) 
     const bool may_be_name = !index || (column.meaning != Meaning::index && is_padded(cell));
     const std::vector<std::size_t> matches = may_be_name ? names.find(cell) : std::vector<std::size_t>();
     if (matches.empty() && index) {
-      by_index_[*index].push_back(i);
+      by_index_[index.value_or(0)].push_back(i);
     } else if (matches.empty() && column.meaning == Meaning::name) {
       io::fail_at_line(path_, line,
                        "the {} '{}' is not an input file; for an index from 0, name the column frame_index",

@@ -14,9 +14,11 @@ target_link_libraries(pixlane_shared PRIVATE pixlane_io)
 target_link_options(pixlane_shared PRIVATE
                     "LINKER:--whole-archive,$<TARGET_FILE:pixlane>,$<TARGET_FILE:pixlane_io>,--no-whole-archive"
                     "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,--no-undefined,-z,nodelete")
+# Raise it whenever the layout of a public struct changes. tests/api checks that against layout.txt.
+set(soversion 1)
 set_target_properties(pixlane_shared PROPERTIES
                       OUTPUT_NAME pixlane EXPORT_NAME pixlane EXPORT_COMPILE_COMMANDS OFF
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      SOVERSION ${soversion}
                       LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
 if(NOT PROJECT_IS_TOP_LEVEL)

@@ -53,5 +53,5 @@ from ._pipeline import Pipeline as Pipeline
 __version__ = _core.version()
 
 # A script that imports * keeps Python's own `open` and `TypeError`, and its `sqrt` or `where` from elsewhere.
-_in_formulas = {info.name for info in _core.operators() if info.in_formulas}
-__all__ = [name for name in dir() if not name.startswith("_") and not hasattr(_builtins, name) and name not in _in_formulas]
+_left_out = {*dir(_builtins), *(info.name for info in _core.operators() if info.in_formulas)}
+__all__ = [name for name in dir() if not name.startswith("_") and name not in _left_out]

@@ -77,7 +77,7 @@ def _astype(x: Node, dtype: Any) -> Node:
 def _channel(x: Node, index: Any) -> Node:
     pixels, channel = (index[:-1], index[-1]) if isinstance(index, tuple) and index else ((), None)
     if pixels not in ((...,), (slice(None), slice(None))) or not isinstance(channel, (int, np.integer, type(None))):
-        raise _errors.ArgumentError("a node's only index is a channel, as in x[..., 0]; see pixlane.crop and pixlane.at")
+        raise _errors.ArgumentError("a node's only index is a channel, as in x[..., 0]; see pixlane.crop and at")
     # One channel spreads over several by itself.
     return x if channel is None else _function("channel", x, index=float(channel))
 
@@ -149,7 +149,7 @@ def _numpy_call(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     if name not in _NUMPY:
         raise _errors.TypeError(f"numpy.{name} does not work on nodes. These do: {', '.join(sorted(_NUMPY))}")
     if refused := sorted(keywords.keys() & {"out", "where", "dtype"}):
-        raise _errors.TypeError(f"numpy.{name} takes no {refused[0]}= on nodes; use numpy.where, or a cast such as pixlane.u8")
+        raise _errors.TypeError(f"numpy.{name} takes no {refused[0]}= on nodes; use where, or a cast such as u8")
     return _NUMPY[name](*arguments, **keywords)
 
 
@@ -174,7 +174,8 @@ def _define_methods() -> None:
     arithmetic = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide"}
     arithmetic |= {"mod": "remainder", "pow": "power", "lshift": "left_shift", "rshift": "right_shift"}
     arithmetic |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
-    others = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal", "ne": "not_equal"}
+    others = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
+    others |= {"eq": "equal", "ne": "not_equal"}
     others |= {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
     methods: dict[str, Any] = {f"__{method}__": _operator(name) for method, name in (arithmetic | others).items()}
     methods |= {f"__r{method}__": _operator(name, reflected=True) for method, name in arithmetic.items()}

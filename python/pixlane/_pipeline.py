@@ -34,7 +34,7 @@ class Pipeline(_core.Pipeline):
         if isinstance(source, _core.Node):
             source = [source]
         if not isinstance(source, Sequence) or not all(isinstance(each, (str, _core.Node)) for each in source):
-            raise _errors.TypeError(f"a pipeline is made from text, nodes or a function, not {type(source).__name__}")
+            raise _errors.TypeError(f"a pipeline is made from a function, text or nodes, not {type(source).__name__}")
         super().__init__(source, str(device), threads, prefer)
 
     def map(self, frames: Iterable[Any], *, boxes: Any = None, depth: int = 3, borrow: bool = False) -> Iterator[Any]:

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/node.hpp"
+#include "nodes.hpp"
 #include "plain_call.hpp"
 
 namespace pixlane::python {
@@ -101,6 +102,7 @@ nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::h
     if (nb::object result = try_plain_call(pipeline, {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()}, out))
       return result;
   }
+  if (nb::object nodes = call_on_nodes(pipeline, inputs, !out.is_none() || !boxes.is_none())) return nodes;
   Call call(pipeline, inputs, boxes);
   call.set_outputs(out);
   call.arrays().run([&] { pipeline.run(call.inputs(), call.outputs(), call.options()); });

@@ -17,12 +17,6 @@ namespace {
 
 using Path = std::filesystem::path;
 
-template <class Work>
-auto without_gil(Work work) {
-  const WithoutGil released;
-  return work();
-}
-
 nb::object array_of(const Image& image) {
   const Spec& spec = image.spec();
   if (!is_encoded(spec.format())) return to_python(image, Form().axes_of(spec).span());

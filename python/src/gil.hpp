@@ -48,6 +48,12 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const WithoutGil released;
+  return work();
+}
+
 /// Makes the interpreter's exit wait for calls that may be inside CUDA, whose libraries are torn down next.
 void await_calls_at_exit();
 

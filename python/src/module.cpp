@@ -92,7 +92,8 @@ NB_MODULE(_core, module) {
   bind_system(module);
   bind_arrays(module);
   bind_memory(module);
-  bind_graph(module);
+  bind_descriptions(module);
+  bind_nodes(module);
   bind_pipeline(module);
   bind_pieces(module);
   bind_eager(module);

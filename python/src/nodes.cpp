@@ -1,4 +1,6 @@
 // Nodes. pixlane/_formulas.py gives them their operators.
+#include "nodes.hpp"
+
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -11,6 +13,9 @@
 #include "text/text.hpp"
 
 namespace pixlane::python {
+
+namespace nb = nanobind;
+
 namespace {
 
 /// `==` and `!=` tell whether their operands are one node, so that nodes can be keys.
@@ -18,7 +23,8 @@ bool truth_of(const Node& node) {
   const graph::NodeData& data = node.data();
   if (data.op == nullptr || data.op->term == nullptr) return true;
   const bool is_equality = data.op == ops::find_infix("==", 2);
-  if (is_equality || data.op == ops::find_infix("!=", 2)) return (&data.inputs[0].data() == &data.inputs[1].data()) == is_equality;
+  if (is_equality || data.op == ops::find_infix("!=", 2))
+    return (&data.inputs[0].data() == &data.inputs[1].data()) == is_equality;
   fail<TypeError>(
       "{} has a value for each pixel, so if, and, or, not, min, max and a chained comparison cannot take it; write "
       "where(condition, a, b), &, |, ~, minimum or maximum",
@@ -33,7 +39,8 @@ nb::object call_on_nodes(const Pipeline& pipeline, const nb::args& inputs, bool 
     if (nb::isinstance<Node>(input)) nodes.push_back(nb::cast<Node>(input));
   }
   if (nodes.empty()) return {};
-  if (nodes.size() < inputs.size()) fail<TypeError>("a node and an array cannot be mixed; make the array another input");
+  if (nodes.size() < inputs.size())
+    fail<TypeError>("a node and an array cannot be mixed; make the array another input");
   if (runs) fail("boxes and out belong to a call on arrays, not on nodes");
   const std::vector<Node> outputs = pipeline(nodes);
   return outputs.size() == 1 ? nb::cast(outputs.front()) : nb::tuple(nb::cast(outputs));
@@ -47,12 +54,14 @@ void bind_nodes(nb::module_& module) {
              return fmt::format("<pixlane.Node {}>", has_image ? Pipeline(self).text() : text::label(self.data()));
            })
       .def("__bool__", truth_of)
-      .def("__hash__", [](const Node& self) { return reinterpret_cast<std::uintptr_t>(&self.data()) / alignof(std::max_align_t); });
+      .def("__hash__",
+           [](const Node& self) { return reinterpret_cast<std::uintptr_t>(&self.data()) / alignof(std::max_align_t); });
   module.def("input", input, nb::arg("index") = 0, "The pipeline's input in0, in1, ...");
   module.def("constant", constant);
   module.def("per_channel", per_channel);
   module.def("infix", ops::apply_infix);
-  module.def("apply", [](std::string_view name, std::vector<Node> inputs, const std::vector<std::pair<std::string, Argument>>& arguments) {
+  module.def("apply", [](std::string_view name, std::vector<Node> inputs,
+                         const std::vector<std::pair<std::string, Argument>>& arguments) {
     std::vector<NamedArgument> named;
     named.reserve(arguments.size());
     for (const auto& [key, value] : arguments) named.push_back({key, value});

@@ -10,8 +10,8 @@ namespace pixlane::python {
 namespace {
 
 /// In the order of Type.
-constexpr std::array<int, 9> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16,  NPY_UINT32,
-                                          NPY_FLOAT32, NPY_FLOAT16, NPY_FLOAT64, NPY_INT32, NPY_BOOL};
+constexpr std::array<int, 9> type_numbers{NPY_UINT8,   NPY_UINT16,  NPY_INT16, NPY_UINT32, NPY_FLOAT32,
+                                          NPY_FLOAT16, NPY_FLOAT64, NPY_INT32, NPY_BOOL};
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
@@ -44,8 +44,8 @@ bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 bool is_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }
 
 bool is_number(nb::handle object) {
-  return !is_numpy_array(object) &&
-         (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Number) || PyArray_IsScalar(object.ptr(), Bool));
+  return !is_numpy_array(object) && (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) ||
+                                     PyArray_IsScalar(object.ptr(), Number) || PyArray_IsScalar(object.ptr(), Bool));
 }
 
 std::optional<Array> numpy_array(nb::handle object) {

@@ -85,12 +85,6 @@ graph::Partial to_partial(const nb::bytes& bytes) {
   return {first, first + bytes.size()};
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const WithoutGil released;
-  return work();
-}
-
 RunOptions no_boxes_yet(const Pipeline& pipeline) {
   return {.boxes = pipeline.takes_boxes() ? Boxes(std::span<const Box>()) : Boxes()};
 }

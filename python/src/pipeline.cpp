@@ -82,7 +82,13 @@ void bind_explanation(nb::module_& module) {
       .def_ro("bytes_read", &Explanation::Pass::bytes_read)
       .def_ro("bytes_written", &Explanation::Pass::bytes_written)
       .def_ro("cut_reason", &Explanation::Pass::cut_reason);
-  explanation.def_ro("pipeline", &Explanation::pipeline)
+  nb::class_<Explanation::Launch>(explanation, "Launch")
+      .def_ro("kernel", &Explanation::Launch::kernel)
+      .def_ro("stages", &Explanation::Launch::stages)
+      .def_ro("bytes_read", &Explanation::Launch::bytes_read)
+      .def_ro("bytes_written", &Explanation::Launch::bytes_written);
+  explanation.def_ro("launches", &Explanation::launches)
+      .def_ro("pipeline", &Explanation::pipeline)
       .def_ro("inputs", &Explanation::inputs)
       .def_ro("passes", &Explanation::passes)
       .def_ro("upload_bytes", &Explanation::upload_bytes)

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
+#include <typeindex>
 
 #include "core/geometry.hpp"
 #include "graph/stage.hpp"
@@ -138,7 +140,31 @@ class WholeImageKernel : public Kernel {
 using KernelPtr = std::unique_ptr<const Kernel>;
 using Inputs = std::span<const graph::Element>;
 
-/// Chooses the kernel for a stage, in one instruction set. The stage outlives it.
-using KernelFactory = KernelPtr (*)(const graph::Stage& stage, Inputs inputs);
+/// Finds the kernel for a stage by its type, in one instruction set.
+class KernelTable {
+ public:
+  /// Each factory chooses among the kernels of one type of stage. The stage outlives its kernel.
+  template <class... Stages>
+  void add(KernelPtr (*... factories)(const Stages&, Inputs)) {
+    (add(typeid(Stages), {reinterpret_cast<void (*)()>(factories), call<Stages>}), ...);
+  }
+
+  KernelPtr make(const graph::Stage& stage, Inputs inputs) const;
+
+ private:
+  struct Entry {
+    void (*factory)();
+    KernelPtr (*call)(void (*factory)(), const graph::Stage& stage, Inputs inputs);
+  };
+
+  template <class Stage>
+  static KernelPtr call(void (*factory)(), const graph::Stage& stage, Inputs inputs) {
+    return reinterpret_cast<KernelPtr (*)(const Stage&, Inputs)>(factory)(static_cast<const Stage&>(stage), inputs);
+  }
+
+  void add(std::type_index type, Entry entry);
+
+  std::map<std::type_index, Entry> entries_;
+};
 
 }  // namespace pixlane::simd

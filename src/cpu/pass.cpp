@@ -104,7 +104,7 @@ class Builder {
 
     Node node = node_for(step.value);
     node.stage = value.stage.get();
-    node.kernel = kernels_.factory(*value.stage, elements);
+    node.kernel = kernels_.table->make(*value.stage, elements);
     node.stored = value.stored;
     if (!plan::takes_feeder(*value.stage)) {
       for (std::size_t i = 0; const plan::ValueId input : value.inputs) {

@@ -19,6 +19,7 @@ void fill(std::byte* to, std::int64_t count, double value) {
 void fill_samples(std::byte* to, std::int64_t count, Type type, double value) {
   switch (type) {
     case u8:
+    case Type::boolean:
       return fill<std::uint8_t>(to, count, value);
     case u16:
       return fill<std::uint16_t>(to, count, value);

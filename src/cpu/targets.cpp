@@ -75,6 +75,14 @@ const auto& built() {
 
 }  // namespace
 
+void KernelTable::add(std::type_index type, Entry entry) { entries_.emplace(type, entry); }
+
+KernelPtr KernelTable::make(const graph::Stage& stage, Inputs inputs) const {
+  const auto found = entries_.find(typeid(stage));
+  if (found == entries_.end()) fail<InternalError>("there is no CPU kernel for {}", typeid(stage).name());
+  return found->second.call(found->second.factory, stage, inputs);
+}
+
 std::vector<Target> targets() {
   std::vector<Target> list;
   for (const Built& target : built()) list.push_back({target.bit, target.name, target.supported});

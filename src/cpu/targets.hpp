@@ -8,7 +8,7 @@
 namespace pixlane::simd {
 
 struct Kernels {
-  KernelFactory factory = nullptr;
+  const KernelTable* table = nullptr;
   FormulaTarget formulas;
 };
 

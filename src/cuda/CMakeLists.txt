@@ -21,7 +21,7 @@ add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
 target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp gpu.cpp
-               expression_text.cpp grouping.cpp lane.cpp merged_formula.cpp modules.cpp nvrtc.cpp schedule.cpp stages/canny.cpp stages/components.cpp
+               expression_text.cpp families.cpp kernel_text.cpp outline.cpp grouping.cpp workspace.cpp merged_formula.cpp modules.cpp nvrtc.cpp schedule.cpp stages/canny.cpp stages/components.cpp
                stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp stages/geometry.cpp
                stages/histogram.cpp stages/neighborhood.cpp stages/pointwise.cpp stages/resize.cpp stages/sensor.cpp
                stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp)

@@ -2,6 +2,7 @@
 #include <pixlane/error.hpp>
 
 #include "cuda/backend.hpp"
+#include "cuda/outline.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -16,6 +17,7 @@ std::string known_obstacle() {
 void describe(SystemInfo& info) { info.no_gpu_reason = known_obstacle(); }
 
 Location locate(const void* /*data*/, std::int64_t /*bytes*/) { return {}; }
+std::vector<OutlinedLaunch> outline(const plan::Program& /*program*/) { return {}; }
 bool is_built() { return false; }
 bool shares_host_memory(int /*device*/) { return false; }
 bool driver_present() { return false; }

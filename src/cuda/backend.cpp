@@ -93,7 +93,7 @@ Pool& pool(Memory memory, int device) { return Gpu::get(device).pool(memory); }
 Image allocate(const Spec& spec, Memory memory, int device) {
   Gpu& gpu = Gpu::get(device);
   const CurrentContext current(gpu.context());
-  gpu.lanes().collect(std::max(max_parked_bytes, max_parked_images * spec.bytes()));
+  gpu.workspaces().collect(std::max(max_parked_bytes, max_parked_images * spec.bytes()));
   const auto give_back = [&gpu](Block* block) {
     gpu.give_back_later(std::move(*block));
     delete block;
@@ -103,13 +103,13 @@ Image allocate(const Spec& spec, Memory memory, int device) {
 }
 
 void collect_memory() {
-  for_each_started([](Gpu& gpu) { gpu.lanes().collect(std::numeric_limits<std::int64_t>::max()); });
+  for_each_started([](Gpu& gpu) { gpu.workspaces().collect(std::numeric_limits<std::int64_t>::max()); });
 }
 
 void release_memory() {
   for_each_started([](Gpu& gpu) {
     gpu.modules().trim(0);
-    gpu.lanes().collect_all();
+    gpu.workspaces().collect_all();
     gpu.pool(Memory::device).release();
     gpu.pool(Memory::pinned).release();
   });

@@ -45,16 +45,16 @@ kernels::Address address_at(std::byte* row_zero, std::int64_t stride, std::int64
 
 }  // namespace
 
-Conveyor::Conveyor(Gpu& gpu, Lane& lane, const Options& options)
+Conveyor::Conveyor(Gpu& gpu, Workspace& workspace, const Options& options)
     : gpu_(gpu),
-      lane_(lane),
+      workspace_(workspace),
       options_(options),
       // A detached call waits for its uploads, so they must not queue behind the caller's work.
-      up_(options.serial && !options.detached ? options.compute : lane.up),
-      down_(options.serial ? options.compute : lane.down) {}
+      up_(options.serial && !options.detached ? options.compute : workspace.up),
+      down_(options.serial ? options.compute : workspace.down) {}
 
 Block Conveyor::take(Memory memory, std::int64_t bytes) {
-  while (arrived_ != nullptr || !lane_.in_flight.empty()) {
+  while (arrived_ != nullptr || !workspace_.in_flight.empty()) {
     if (Block block = gpu_.pool(memory).try_take(bytes); block.data() != nullptr) return block;
     if (arrived_ == nullptr) receive_oldest();
     unload_during(std::nullopt);
@@ -70,9 +70,10 @@ bool Conveyor::maps(const Region& region, Mapping mapping) const {
 
 std::byte* Conveyor::note(const Region& region) {
   const std::int64_t bytes = region.rows.count() * region.row_bytes;
-  if (region.stride != region.row_bytes || lane_.notepad_used + bytes > Lane::notepad_bytes) return nullptr;
-  if (lane_.notepad.data() == nullptr) lane_.notepad = take(Memory::pinned, Lane::notepad_bytes);
-  std::byte* const note = lane_.notepad.data() + std::exchange(lane_.notepad_used, lane_.notepad_used + bytes);
+  if (region.stride != region.row_bytes || workspace_.notepad_used + bytes > Workspace::notepad_bytes) return nullptr;
+  if (workspace_.notepad.data() == nullptr) workspace_.notepad = take(Memory::pinned, Workspace::notepad_bytes);
+  std::byte* const note =
+      workspace_.notepad.data() + std::exchange(workspace_.notepad_used, workspace_.notepad_used + bytes);
   std::memcpy(note, region.data, static_cast<std::size_t>(bytes));
   return note;
 }
@@ -101,7 +102,7 @@ void Conveyor::copy(const Transfer& transfer, Direction direction) const {
 }
 
 void Conveyor::keep_up() {
-  std::vector<Slot*>& slots = lane_.in_flight;
+  std::vector<Slot*>& slots = workspace_.in_flight;
   if (slots.size() < steps_in_flight) return;
   if (!options_.detached) return receive_oldest();
   if (Slot& slot = *slots[slots.size() - steps_in_flight]; !slot.upload_buffers.empty()) {
@@ -116,16 +117,16 @@ void Conveyor::keep_up() {
 void Conveyor::wait_for_kernels() {
   if (std::exchange(idle_, true)) return;
   const Trace trace("wait");
-  if (options_.compute == lane_.compute && lane_.waiting == Waiting::spin) {
+  if (options_.compute == workspace_.compute && workspace_.waiting == Waiting::spin) {
     return PIXLANE_CUDA(cuStreamSynchronize, options_.compute);
   }
-  lane_.done.record(options_.compute);
-  lane_.done.wait();
+  workspace_.done.record(options_.compute);
+  workspace_.done.wait();
 }
 
 void Conveyor::receive_oldest() {
   unload_during(std::nullopt);
-  Slot& slot = *lane_.in_flight.front();
+  Slot& slot = *workspace_.in_flight.front();
   if (slot.done_is_recorded) {
     const Trace trace("wait");
     slot.done.wait();
@@ -133,7 +134,7 @@ void Conveyor::receive_oldest() {
     wait_for_kernels();
   }
   if (last_upload_ == &slot) last_upload_ = nullptr;
-  lane_.in_flight.erase(lane_.in_flight.begin());
+  workspace_.in_flight.erase(workspace_.in_flight.begin());
   if (options_.dry) slot.downloads.clear();
   arrived_ = &slot;
 }
@@ -150,7 +151,7 @@ void Conveyor::unload_during(std::optional<TaskRef> work) {
       error = std::current_exception();
     }
   });
-  lane_.free_slot(slot);
+  workspace_.free_slot(slot);
   if (error) std::rethrow_exception(error);
 }
 
@@ -161,31 +162,31 @@ void Conveyor::retire_oldest() {
 
 void Conveyor::drain() {
   unload_during(std::nullopt);
-  while (!lane_.in_flight.empty()) retire_oldest();
+  while (!workspace_.in_flight.empty()) retire_oldest();
 }
 
 void Conveyor::make_room() {
   drain();
   wait_for_kernels();
-  lane_.shelf.drop_free();
+  workspace_.shelf.drop_free();
 }
 
 bool Conveyor::finish() {
   if (!options_.detached) {
-    // Kernels after the last transfer may still use the lane's memory.
+    // Kernels after the last transfer may still use the workspace's memory.
     drain();
     wait_for_kernels();
     return false;
   }
   const auto has_downloads = [](const Slot* slot) { return !slot->downloads.empty(); };
-  if (std::ranges::any_of(lane_.in_flight, has_downloads)) drain();
-  lane_.done.record(options_.compute);
+  if (std::ranges::any_of(workspace_.in_flight, has_downloads)) drain();
+  workspace_.done.record(options_.compute);
   if (last_upload_ != nullptr) last_upload_->uploaded.wait();
   return true;
 }
 
 void Conveyor::abandon() noexcept {
-  if (arrived_ != nullptr) lane_.free_slot(*arrived_);
+  if (arrived_ != nullptr) workspace_.free_slot(*arrived_);
   for (CUstream stream : {up_, options_.compute, down_}) driver().cuStreamSynchronize(stream);
 }
 
@@ -193,13 +194,13 @@ Conveyor::Step::~Step() {
   if (slot_ == nullptr) return;
   slot_->downloads.clear();
   conveyor_.idle_ = false;
-  conveyor_.lane_.in_flight.push_back(slot_);
+  conveyor_.workspace_.in_flight.push_back(slot_);
 }
 
 Slot& Conveyor::Step::slot() {
   if (slot_ == nullptr) {
     conveyor_.keep_up();
-    slot_ = &conveyor_.lane_.take_slot();
+    slot_ = &conveyor_.workspace_.take_slot();
   }
   return *slot_;
 }
@@ -300,7 +301,7 @@ void Conveyor::Step::close() {
       slot_->done_is_recorded = true;
     }
   }
-  conveyor_.lane_.in_flight.push_back(std::exchange(slot_, nullptr));
+  conveyor_.workspace_.in_flight.push_back(std::exchange(slot_, nullptr));
 }
 
 }  // namespace pixlane::gpu

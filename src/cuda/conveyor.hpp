@@ -6,7 +6,7 @@
 
 #include "core/thread_pool.hpp"
 #include "cuda/gpu.hpp"
-#include "cuda/lane.hpp"
+#include "cuda/workspace.hpp"
 
 namespace pixlane::gpu {
 
@@ -81,7 +81,7 @@ class Conveyor {
     Slot* slot_ = nullptr;
   };
 
-  Conveyor(Gpu& gpu, Lane& lane, const Options& options);
+  Conveyor(Gpu& gpu, Workspace& workspace, const Options& options);
 
   /// For the next launch.
   CUstream kernel_stream() {
@@ -94,7 +94,7 @@ class Conveyor {
   void drain();
   /// Also waits for all kernels, and frees what they no longer need.
   void make_room();
-  /// Ends the call. True if it leaves work behind, which the lane's `done` follows.
+  /// Ends the call. True if it leaves work behind, which the workspace's `done` follows.
   bool finish();
   /// Ends a call that has failed, so that nothing touches the caller's memory any more.
   void abandon() noexcept;
@@ -102,7 +102,7 @@ class Conveyor {
  private:
   CUstream compute() const { return options_.compute; }
   bool maps(const Region& region, Mapping mapping) const;
-  /// A copy on the lane's notepad of a table of one instance, or null if it does not suit.
+  /// A copy on the workspace's notepad of a table of one instance, or null if it does not suit.
   std::byte* note(const Region& region);
   void copy(const Transfer& transfer, Direction direction) const;
   void keep_up();
@@ -113,7 +113,7 @@ class Conveyor {
   void wait_for_kernels();
 
   Gpu& gpu_;
-  Lane& lane_;
+  Workspace& workspace_;
   Options options_;
   CUstream up_;
   CUstream down_;

@@ -8,6 +8,7 @@
 #include "cuda/conveyor.hpp"
 #include "cuda/grouping.hpp"
 #include "cuda/kept_shelf.hpp"
+#include "cuda/outline.hpp"
 #include "cuda/trace.hpp"
 #include "plan/groups.hpp"
 
@@ -86,8 +87,14 @@ T& at(std::vector<T>& by_value, ValueId id) {
 /// it has all its memory.
 class Executor::Run {
  public:
-  Run(const Executor& executor, Lane& lane, const Storage& storage, Conveyor& conveyor, const Budget& wanted, bool dry)
-      : executor_(executor), lane_(lane), storage_(storage), call_(storage.call()), conveyor_(conveyor), dry_(dry) {
+  Run(const Executor& executor, Workspace& workspace, const Storage& storage, Conveyor& conveyor, const Budget& wanted,
+      bool dry)
+      : executor_(executor),
+        workspace_(workspace),
+        storage_(storage),
+        call_(storage.call()),
+        conveyor_(conveyor),
+        dry_(dry) {
     // These leave room under a cap for several steps in flight.
     const std::int64_t room = room_in(device_pool());
     const std::int64_t pinned_room = room_in(executor.gpu_.pool(Memory::pinned));
@@ -106,11 +113,11 @@ class Executor::Run {
       run_pass(pass, frames);
       // Later passes may upload what this one sends home.
       if (sends_home_for_later(pass, frames)) conveyor_.drain();
-      lane_.shelf.give_back(&pass);
+      workspace_.shelf.give_back(&pass);
       if (frames.end < call_.longest_batch()) return;
       // These two stand for the pass in its last group, as the borrowers of what outlasts a group.
-      lane_.shelf.give_back(&pass.loop);
-      lane_.shelf.give_back(&pass.tasks);
+      workspace_.shelf.give_back(&pass.loop);
+      workspace_.shelf.give_back(&pass.tasks);
     });
   }
 
@@ -121,14 +128,14 @@ class Executor::Run {
     explicit Loan(Run& run) : run_(run) {}
     Loan(const Loan&) = delete;
     Loan& operator=(const Loan&) = delete;
-    ~Loan() { run_.lane_.shelf.give_back(this); }
+    ~Loan() { run_.workspace_.shelf.give_back(this); }
 
     /// The unit's rows of `id`, with `sample_bytes` to a sample.
     kernels::Address rows(const Unit& unit, ValueId id, std::int64_t sample_bytes) {
       const std::int64_t samples = unit.size(id).width * run_.storage_.value(id).element.channels;
       const std::int64_t stride = round_up(samples * sample_bytes, scratch_alignment);
       const std::int64_t each = unit.rows_of(id).count() * stride;
-      Shelf& shelf = run_.lane_.shelf;
+      Shelf& shelf = run_.workspace_.shelf;
       std::byte* data = shelf.lend(each * unit.instances, this);
       if (data == nullptr) data = shelf.add(run_.conveyor_.take(Memory::device, each * unit.instances), this);
       return {reinterpret_cast<kernels::u8*>(data - unit.rows_of(id).begin * stride), stride, each};
@@ -142,10 +149,10 @@ class Executor::Run {
 
   /// Device memory for a whole image, or null if that would leave too little for the bands around it.
   std::byte* try_whole(std::int64_t bytes, const void* borrower) {
-    if (std::byte* data = lane_.shelf.lend(bytes, borrower)) return data;
+    if (std::byte* data = workspace_.shelf.lend(bytes, borrower)) return data;
     if (bytes > room_in(device_pool()) / 2) return nullptr;
     Block block = device_pool().try_take(bytes);
-    return block.data() != nullptr ? lane_.shelf.add(std::move(block), borrower) : nullptr;
+    return block.data() != nullptr ? workspace_.shelf.add(std::move(block), borrower) : nullptr;
   }
 
   const Pass& last_reader(ValueId id) const {
@@ -200,12 +207,13 @@ class Executor::Run {
 
   /// Host memory for a temporary. Each group gets the same, once the uploads of the last have read it.
   std::byte* spill(ValueId id, std::int64_t bytes) {
-    const auto known = std::ranges::find(lane_.spilled, id, &Lane::Spilled::id);
-    if (known != lane_.spilled.end() && known->block.bytes() >= bytes) {
+    const auto known = std::ranges::find(workspace_.spilled, id, &Workspace::Spilled::id);
+    if (known != workspace_.spilled.end() && known->block.bytes() >= bytes) {
       conveyor_.drain();
       return known->block.data();
     }
-    return lane_.spilled.emplace(lane_.spilled.begin(), Lane::Spilled{id, host_pool().take(bytes)})->block.data();
+    return workspace_.spilled.emplace(workspace_.spilled.begin(), Workspace::Spilled{id, host_pool().take(bytes)})
+        ->block.data();
   }
 
   bool sends_home_for_later(const Pass& pass, Range frames) const {
@@ -232,9 +240,9 @@ class Executor::Run {
     const Size size = call_.size(task.stage);
     const std::int64_t samples = size.width * storage_.value(task.stage).element.channels;
     const std::int64_t stride = round_up(samples * task.work_sample_bytes, scratch_alignment);
-    std::byte* data = lane_.shelf.lent_to(&pass.tasks);
-    if (data == nullptr) data = lane_.shelf.lend(size.height * stride, &pass.tasks);
-    if (data == nullptr) data = lane_.shelf.add(conveyor_.take(Memory::device, size.height * stride), &pass.tasks);
+    std::byte* data = workspace_.shelf.lent_to(&pass.tasks);
+    if (data == nullptr) data = workspace_.shelf.lend(size.height * stride, &pass.tasks);
+    if (data == nullptr) data = workspace_.shelf.add(conveyor_.take(Memory::device, size.height * stride), &pass.tasks);
     total_ = {reinterpret_cast<kernels::u8*>(data), stride, 0};
     return true;
   }
@@ -252,7 +260,7 @@ class Executor::Run {
       const Rows all{0, call_.size(id).height};
       const kernels::Address held =
           step.read({surface.data, surface.stride, 0, surface.memory, all, storage_.row_bytes(id, 0)}, Mapping::never);
-      lane_.displaced.emplace_back(&surface, surface);
+      workspace_.displaced.emplace_back(&surface, surface);
       surface = {reinterpret_cast<std::byte*>(held.data), held.stride, 0, Memory::device};
     }
   }
@@ -261,14 +269,14 @@ class Executor::Run {
     Grouping grouping(pass, frames, storage_, budget_);
     if (!keep_total(pass, grouping)) return;
     Conveyor::Step shared(conveyor_);
-    lane_.displaced.clear();
+    workspace_.displaced.clear();
     hold_shared(pass, pass.scope != Scope::call, shared);
     shared.upload();
 
-    Unit& unit = lane_.unit;
+    Unit& unit = workspace_.unit;
     start(unit);
     for (unit.first_instance = grouping.instances().begin; unit.first_instance < grouping.instances().end;) {
-      grouping.take_group(unit, lane_.parts);
+      grouping.take_group(unit, workspace_.parts);
       try {
         if (unit.size(pass.domain).pixels() > 0) run_group(pass, grouping, unit);
         unit.first_instance += unit.instances;
@@ -278,7 +286,7 @@ class Executor::Run {
         conveyor_.make_room();
       }
     }
-    for (const auto& [place, surface] : lane_.displaced) *place = surface;
+    for (const auto& [place, surface] : workspace_.displaced) *place = surface;
     shared.close();
   }
 
@@ -315,7 +323,7 @@ class Executor::Run {
     for (const WholeImage& whole : pass.whole_images) step = std::max(step, whole.band_step);
     const BandHeights heights = grouping.band_heights(pass, unit);
     Conveyor::Step whole_inputs(conveyor_);
-    lane_.kept.clear();
+    workspace_.kept.clear();
     const bool looks_up =
         std::ranges::any_of(pass.values, [&](ValueId id) { return storage_.value(id).stage->whole_input.has_value(); });
     if (heights.least < all.count() && (looks_up || heights.least < pass.halo * max_rows_per_halo_row))
@@ -327,7 +335,7 @@ class Executor::Run {
         has_added_ = false;
         run_band(pass, grouping, unit, band);
         y = band.end;
-        for (Lane::Kept& kept : lane_.kept) kept.rows = std::max(kept.rows, unit.rows_of(kept.id).end);
+        for (Workspace::Kept& kept : workspace_.kept) kept.rows = std::max(kept.rows, unit.rows_of(kept.id).end);
       } catch (const MemoryError&) {
         if (has_added_ || unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
         affordable = ceil_div(band.count(), 2);
@@ -335,7 +343,7 @@ class Executor::Run {
         conveyor_.make_room();
       }
     }
-    lane_.kept.clear();
+    workspace_.kept.clear();
     whole_inputs.close();
   }
 
@@ -346,7 +354,7 @@ class Executor::Run {
       const std::int64_t bytes = storage_.bytes(read.id, unit.frame);
       if (!storage_.on_host(read.id, unit.frame) || bytes > budget_.unit_bytes) continue;
       try {
-        lane_.kept.push_back({read.id, step.buffer(Memory::device, bytes), 0});
+        workspace_.kept.push_back({read.id, step.buffer(Memory::device, bytes), 0});
       } catch (const MemoryError&) {
         return;
       }
@@ -355,8 +363,8 @@ class Executor::Run {
 
   kernels::Address read(const Pass::Stored& stored, const Unit& unit, Conveyor::Step& step) {
     Region region = region_of(stored.id, unit);
-    const auto kept = std::ranges::find(lane_.kept, stored.id, &Lane::Kept::id);
-    if (kept == lane_.kept.end() || &unit != &lane_.unit) return step.read(region, mapping_of(stored));
+    const auto kept = std::ranges::find(workspace_.kept, stored.id, &Workspace::Kept::id);
+    if (kept == workspace_.kept.end() || &unit != &workspace_.unit) return step.read(region, mapping_of(stored));
     region.rows.begin = kept->rows;
     if (!region.rows.empty()) step.read_into(region, kept->data + kept->rows * region.row_bytes);
     return {reinterpret_cast<kernels::u8*>(kept->data), region.row_bytes, 0};
@@ -450,7 +458,7 @@ class Executor::Run {
   void add_frames(const Task& task, const Grouping& grouping, Unit& unit, std::int64_t first, std::int64_t count) {
     Conveyor::Step step(conveyor_);
     Loan loan(*this);
-    const std::span<Unit> parts = std::span(lane_.parts).first(static_cast<std::size_t>(count));
+    const std::span<Unit> parts = std::span(workspace_.parts).first(static_cast<std::size_t>(count));
     std::int64_t frame = first;
     for (Unit& part : parts) {
       start(part);
@@ -487,10 +495,11 @@ class Executor::Run {
                               &early,
                               executor_.schedule_.kernels_wait ? 1U : 0U};
     PIXLANE_CUDA(cuLaunchKernelEx, &grid, function, &arguments, nullptr);
+    ++launches_of_this_thread();
   }
 
   const Executor& executor_;
-  Lane& lane_;
+  Workspace& workspace_;
   const Storage& storage_;
   const plan::Call& call_;
   Conveyor& conveyor_;
@@ -530,24 +539,24 @@ void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const 
   const std::optional<CUstream> callers = traffic.touches_device && !dry ? std::optional(call.stream) : std::nullopt;
   if (callers) refuse_capture(*callers);
   const std::optional<StreamId> queued_on = callers ? std::optional(id_of(*callers)) : std::nullopt;
-  Lane& lane = gpu_.lanes().acquire(waiting, queued_on, call.patches * std::int64_t{sizeof(Box)});
+  Workspace& workspace = gpu_.workspaces().acquire(waiting, queued_on, call.patches * std::int64_t{sizeof(Box)});
 
   const bool serial = call.program->tuning.strip_rows == 0 &&
                       traffic.up + traffic.down <= (call.boxes.empty() ? serial_bytes : serial_gather_bytes);
   Budget budget = traffic.is_staged ? Budget{staged_strip_bytes, staged_overhead_bytes}
                                     : Budget{pinned_strip_bytes, pinned_overhead_bytes};
   if (serial) budget.step_overhead_bytes = budget.strip_bytes;
-  Conveyor conveyor(gpu_, lane,
-                    {callers.value_or(lane.compute), serial, callers && traffic.down == 0, dry, call.threads});
+  Conveyor conveyor(gpu_, workspace,
+                    {callers.value_or(workspace.compute), serial, callers && traffic.down == 0, dry, call.threads});
   try {
-    const KeptShelf::Use kept(dry ? nullptr : call.kept, gpu_, lane.shelf, queued_on);
-    const Storage storage(call, lane.surfaces);
-    Run(*this, lane, storage, conveyor, budget, dry).all_passes();
+    const KeptShelf::Use kept(dry ? nullptr : call.kept, gpu_, workspace.shelf, queued_on);
+    const Storage storage(call, workspace.surfaces);
+    Run(*this, workspace, storage, conveyor, budget, dry).all_passes();
     const bool unfinished = conveyor.finish();
-    gpu_.lanes().release(lane, unfinished ? queued_on : std::nullopt);
+    gpu_.workspaces().release(workspace, unfinished ? queued_on : std::nullopt);
   } catch (...) {
     conveyor.abandon();
-    gpu_.lanes().release(lane, std::nullopt);
+    gpu_.workspaces().release(workspace, std::nullopt);
     throw;
   }
 }

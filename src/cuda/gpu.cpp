@@ -91,7 +91,7 @@ Gpu::Gpu(int index)
       reaches_pageable_(info_.shares_host_memory && attribute(index, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0),
       device_pool_("device", std::make_unique<DriverAllocator>(context_, Memory::device)),
       pinned_pool_("pinned", std::make_unique<DriverAllocator>(context_, Memory::pinned)),
-      modules_(context_, info_.compute_capability, lanes_),
+      modules_(context_, info_.compute_capability, workspaces_),
       index_(index) {}
 
 Gpu* Gpu::if_started(int index) {
@@ -115,14 +115,14 @@ void Gpu::check_process() const {
 
 Block Gpu::take(Memory memory, std::int64_t bytes) {
   if (Block block = pool(memory).try_take(bytes); block.data() != nullptr) return block;
-  lanes_.collect_all();
+  workspaces_.collect_all();
   return pool(memory).take(bytes);
 }
 
 void Gpu::give_back_later(Block block) noexcept {
   if (if_started(index_) != this) return block.abandon();
   const CurrentContext current(context_);
-  lanes_.park(std::move(block));
+  workspaces_.park(std::move(block));
 }
 
 }  // namespace pixlane::gpu

@@ -5,8 +5,8 @@
 
 #include "core/pool.hpp"
 #include "cuda/driver.hpp"
-#include "cuda/lane.hpp"
 #include "cuda/modules.hpp"
+#include "cuda/workspace.hpp"
 
 namespace pixlane::gpu {
 
@@ -29,7 +29,7 @@ class Gpu {
   /// Whether kernels reach any host memory as they do their own.
   bool reaches_pageable() const { return reaches_pageable_; }
   Pool& pool(Memory memory) { return memory == Memory::device ? device_pool_ : pinned_pool_; }
-  Lanes& lanes() { return lanes_; }
+  Workspaces& workspaces() { return workspaces_; }
   Modules& modules() { return modules_; }
 
   /// Waits for the memory that queued work holds, if it must, before it throws MemoryError.
@@ -45,7 +45,7 @@ class Gpu {
   bool reaches_pageable_;
   Pool device_pool_;
   Pool pinned_pool_;
-  Lanes lanes_;
+  Workspaces workspaces_;
   Modules modules_;
   int index_;
 };

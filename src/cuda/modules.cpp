@@ -55,7 +55,7 @@ void Modules::trim(std::size_t most) {
   }
   const CurrentContext current(context_);
   // A pipeline may be dropped while its launches are still queued.
-  lanes_.collect_all();
+  workspaces_.collect_all();
   for (const std::shared_ptr<Module>& module : dropped) {
     const std::lock_guard lock(module->mutex_);
     if (module->module_ != nullptr) driver().cuModuleUnload(module->module_);

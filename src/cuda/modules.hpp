@@ -9,9 +9,9 @@
 
 #include "cuda/disk_cache.hpp"
 #include "cuda/driver.hpp"
-#include "cuda/lane.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/schedule.hpp"
+#include "cuda/workspace.hpp"
 
 namespace pixlane::gpu {
 
@@ -30,8 +30,8 @@ class Modules {
     std::uint64_t last_wanted_ = 0;
   };
 
-  Modules(CUcontext context, int compute_capability, Lanes& lanes)
-      : context_(context), compute_capability_(compute_capability), lanes_(lanes) {}
+  Modules(CUcontext context, int compute_capability, Workspaces& workspaces)
+      : context_(context), compute_capability_(compute_capability), workspaces_(workspaces) {}
 
   /// Loads nothing yet.
   std::shared_ptr<Module> hold(const KernelSource& source);
@@ -45,7 +45,7 @@ class Modules {
  private:
   CUcontext context_;
   int compute_capability_;
-  Lanes& lanes_;
+  Workspaces& workspaces_;
 
   std::mutex mutex_;
   std::optional<Nvrtc> nvrtc_;

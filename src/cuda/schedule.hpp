@@ -38,6 +38,10 @@ struct Task {
   /// The stage that has the kernel; the value may be a pointwise function of it.
   plan::ValueId stage = 0;
   std::vector<Launch> launches;
+  /// All that they compute, in rising order, and the values that they read from memory and leave there.
+  std::vector<plan::ValueId> stages;
+  std::vector<plan::ValueId> reads;
+  std::vector<plan::ValueId> writes;
   /// If not 0, the stage's work memory has its rows with this many bytes to a sample.
   int work_sample_bytes = 0;
 

@@ -1,12 +1,11 @@
 #include "cuda/task_builder.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "core/fail.hpp"
 #include "cuda/expression_text.hpp"
+#include "cuda/kernel_text.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -16,17 +15,6 @@ using plan::ValueId;
 
 /// Older cards need more registers for the same code, and would spill under the caps that suit newer ones.
 constexpr int first_level_with_caps = 75;
-
-const Family& registered_family(const plan::Value& value) {
-  // Large boxes are filters too, and their own family comes first.
-  for (const auto families : {neighborhood_families(), sensor_families(), canny_families(), filter_families(),
-                              frames_families(), histogram_families(), pointwise_families(), resize_families(),
-                              geometry_families(), components_families(), formats_families(), statistics_families()}) {
-    const auto found = std::ranges::find_if(families, [&](const Family& f) { return f.handles(*value.stage); });
-    if (found != families.end()) return *found;
-  }
-  fail<InternalError>("{} has no CUDA kernel", value.label);
-}
 
 bool is_gather(const plan::Value& value) {
   const graph::Stage& stage = *value.stage;
@@ -94,6 +82,7 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
     builder.task_.launches.push_back(
         builder.store(is_gather(builder[id]) ? "gather" : "pointwise", builder.computed(id)));
   }
+  builder.task_.writes = {id};
   if (!draft.stored[index]) {
     pass.temporaries.push_back(id);
   } else if (!builder[id].stage->needs_whole_image()) {
@@ -107,6 +96,7 @@ void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span
   const ValueId whole = builder[planes[0]].inputs[0];
   draft.uses[static_cast<std::size_t>(whole)] -= static_cast<int>(planes.size()) - 1;
   builder.task_.stage = planes[0];
+  builder.task_.writes.assign(planes.begin(), planes.end());
   builder.takes_pixels_ = true;
   const Recipe source = builder.source(whole);
   for (const ValueId id : planes) {
@@ -121,7 +111,7 @@ void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span
 
 Family TaskBuilder::family_of(ValueId id) const {
   const auto& merged = draft_.formulas[static_cast<std::size_t>(id)];
-  return merged ? formula_family(*merged) : registered_family((*this)[id]);
+  return merged ? formula_family(*merged) : FamilyTable::find((*this)[id]);
 }
 
 std::vector<ValueId> TaskBuilder::stages_in(ValueId id) const {
@@ -130,8 +120,8 @@ std::vector<ValueId> TaskBuilder::stages_in(ValueId id) const {
 }
 
 std::string TaskBuilder::define(const std::function<std::string(const std::string&)>& text) {
-  std::string name = fmt::format("Formula{}", definitions_.size());
-  definitions_.push_back(text(name));
+  std::string name = fmt::format("Formula{}", formulas_++);
+  definitions_ += text(name);
   return name;
 }
 
@@ -157,7 +147,8 @@ bool TaskBuilder::fuses(ValueId id) const {
   // The schedule has seen to it that all of a window's stages fit.
   if (leaves_ == Leaves::windows) return true;
   if (std::ssize(fused_) >= max_fused_stages) return false;
-  if (family_of(id).pixelwise && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
+  const bool is_flat = !family_of(id).pixelwise || (family_of(id).unless_gray && (*this)[id].element.channels == 1);
+  if (!is_flat && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
   if (is_gather((*this)[id])) return !has_gather_ && leaves_ == Leaves::streamed;
   const std::ptrdiff_t more = std::ssize(inputs_of(id)) - 1;
   return all_leaves_ + more <= max_leaves && (leaves_ != Leaves::frames || part_leaves_ + more <= max_part_leaves);
@@ -197,6 +188,7 @@ Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
       list.push_back({id, streamed});
     }
   }
+  if (std::ranges::count(task_.reads, id) == 0) task_.reads.push_back(id);
   draft_.schedule.last_reader[index] = static_cast<int>(draft_.schedule.passes.size()) - 1;
   if (leaves_ == Leaves::frames || leaves_ == Leaves::windows) {
     return per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
@@ -304,22 +296,15 @@ Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, boo
 Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once) {
   if (kernel.bytes.size() > Recipe::max_bytes) fail<InternalError>("the argument of {} is too large", kernel.type);
   std::vector<KernelSource>& kernels = draft_.schedule.kernels;
-  const std::string definitions =
-      definitions_.empty()
-          ? ""
-          : fmt::format("#include \"formula.cuh\"\nnamespace pixlane::kernels {{\n{}}}\n", fmt::join(definitions_, ""));
-  kernels.push_back(
-      {fmt::format("pixlane_{}", name),
-       fmt::format("#define PIXLANE_LEVEL {}\n#define PIXLANE_NAME pixlane_{}\n#define PIXLANE_KERNEL {}\n"
-                   "#define PIXLANE_BYTES {}\n#define PIXLANE_BOUNDS {}{}\n{}#include \"entry.cuh\"\n",
-                   level(), name, kernel.type, kernel.bytes.size(), threads,
-                   blocks_at_once > 0 && level() >= first_level_with_caps ? fmt::format(", {}", blocks_at_once) : "",
-                   definitions)});
-  std::vector<ValueId> stages;
-  for (const ValueId id : fused_) std::ranges::copy(stages_in(id), std::back_inserter(stages));
-  std::ranges::sort(stages);
+  const std::string full_name = fmt::format("pixlane_{}", name);
+  kernels.push_back({full_name, kernel_text({full_name, kernel.type, definitions_, kernel.bytes.size(), level(),
+                                             threads, level() >= first_level_with_caps ? blocks_at_once : 0})});
+  task_.stages.clear();
+  for (const ValueId id : fused_) std::ranges::copy(stages_in(id), std::back_inserter(task_.stages));
+  std::ranges::sort(task_.stages);
   std::string label;
-  for (const ValueId id : stages) label += (label.empty() ? "" : " | ") + (*this)[id].label;
+  for (const ValueId id : plan::last_of_each_operator(draft_.program, task_.stages))
+    label += (label.empty() ? "" : " | ") + (*this)[id].label;
   return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), std::move(label)};
 }
 

@@ -7,42 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/families.hpp"
 #include "cuda/merged_formula.hpp"
 #include "cuda/schedule.hpp"
 
 namespace pixlane::gpu {
-
-class TaskBuilder;
-
-/// How the CUDA back end computes one type of stage: as a source, or by launches of its own.
-struct Family {
-  bool (*handles)(const graph::Stage&) = nullptr;
-  Recipe (*source)(TaskBuilder&, plan::ValueId) = nullptr;
-  void (*task)(TaskBuilder&, plan::ValueId) = nullptr;
-  /// For a source: sample i comes from sample i of each input. For a task: such sources can follow in its stores.
-  bool samplewise = false;
-  /// For a source that computes whole pixels: it is only fused where that is what gets asked of it.
-  bool pixelwise = false;
-};
-
-template <class Stage>
-bool is(const graph::Stage& stage) {
-  return stage.as<Stage>() != nullptr;
-}
-
-std::span<const Family> components_families();
-std::span<const Family> formats_families();
-std::span<const Family> statistics_families();
-std::span<const Family> canny_families();
-std::span<const Family> filter_families();
-std::span<const Family> frames_families();
-std::span<const Family> geometry_families();
-std::span<const Family> histogram_families();
-std::span<const Family> neighborhood_families();
-std::span<const Family> pointwise_families();
-std::span<const Family> resize_families();
-std::span<const Family> sensor_families();
-Family formula_family(const MergedFormula& merged);
 
 /// What all the tasks of a schedule share.
 struct ScheduleDraft {
@@ -156,7 +125,8 @@ class TaskBuilder {
   int part_leaves_ = 1;
   int all_leaves_ = 1;
   std::size_t numbers_ = 0;
-  std::vector<std::string> definitions_;
+  int formulas_ = 0;
+  std::string definitions_;
   bool has_gather_ = false;
   bool scalar_ = false;
   /// Whether the kernel can take whole pixels, and how many a thread should; 0 if no source cares.

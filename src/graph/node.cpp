@@ -217,7 +217,8 @@ Node tied_to(const Node& image, const Node& node) {
   const auto leaf = [&](const Node& each) -> std::optional<Node> {
     const NodeData& data = each.data();
     if (data.constant) return each;
-    return data.inputs.empty() && data.op->optional_inputs > 0 ? std::optional(make_node(*data.op, {image}, {})) : std::nullopt;
+    return data.inputs.empty() && data.op->optional_inputs > 0 ? std::optional(make_node(*data.op, {image}, {}))
+                                                               : std::nullopt;
   };
   std::map<const NodeData*, Node> known;
   Node tied = rebuilt(node, leaf, known);

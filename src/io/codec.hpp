@@ -45,7 +45,7 @@ struct Codec {
   std::string_view name{};
   std::string_view title{};  ///< For messages.
   std::vector<std::string_view> extensions{};
-  std::vector<Type> types{u8, u16, i16, u32, f32};
+  std::vector<Type> types{u8, u16, i16, u32, i32, f32};
   std::vector<std::int64_t> channels{1, 2, 3, 4};
   std::int64_t longest_side = std::numeric_limits<std::int64_t>::max();
   bool many_frames = false;
@@ -59,7 +59,7 @@ struct Codec {
   std::unique_ptr<Encoder> (*make_encoder)(Sink& sink, const WriteOptions& options) = nullptr;
 };
 
-inline std::vector<Type> all_types() { return {u8, u16, i16, u32, f16, f64, f32}; }
+inline std::vector<Type> all_types() { return {u8, u16, i16, u32, i32, f16, f64, Type::boolean, f32}; }
 
 template <class DecoderType>
 std::unique_ptr<Decoder> make_decoder(Source source, const ReadOptions& options) {

@@ -140,7 +140,7 @@ class NpyEncoder : public Encoder {
   void write(const Band& band) override { sink_.write_rows(band.rows); }
 
   void end_file() override {
-    constexpr std::array<std::string_view, 7> codes{"|u1", "<u2", "<i2", "<u4", "<f4", "<f2", "<f8"};
+    constexpr std::array<std::string_view, 9> codes{"|u1", "<u2", "<i2", "<u4", "<f4", "<f2", "<f8", "<i4", "|b1"};
     std::vector<std::int64_t> dims(spec_.dims().begin(), spec_.dims().end());
     if (counts_boxes(spec_, provenance_)) {
       dims[0] = rows_;

@@ -74,9 +74,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 double load_number(const std::byte* row, std::int64_t index, Type type) {
-  if (type == u8) return load<std::uint8_t>(row, index);
+  if (type == u8 || type == Type::boolean) return load<std::uint8_t>(row, index);
   if (type == u16) return load<std::uint16_t>(row, index);
   if (type == i16) return load<std::int16_t>(row, index);
+  if (type == i32) return load<std::int32_t>(row, index);
   if (type == u32) return load<std::uint32_t>(row, index);
   if (type == f16) return from_half(load<std::uint16_t>(row, index));
   return type == f64 ? load<double>(row, index) : load<float>(row, index);
@@ -89,6 +90,7 @@ void store_number(std::byte* row, std::int64_t index, Type type, double value) {
   if (type == u8) as(std::numeric_limits<std::uint8_t>::max());
   if (type == u16) as(std::numeric_limits<std::uint16_t>::max());
   if (type == i16) as(std::numeric_limits<std::int16_t>::max());
+  if (type == i32) as(std::numeric_limits<std::int32_t>::max());
   if (type == u32) as(std::numeric_limits<std::uint32_t>::max());
   if (type == f32) store(row, index, static_cast<float>(value));
 }

@@ -33,7 +33,7 @@ class TiffEncoder : public Encoder {
     if (!file_) file_ = std::make_unique<TiffFile>(sink_, options_.big_tiff || spec.bytes() > most_classic_tiff_bytes);
     const Shape shape = spec.shape();
     const int channels = static_cast<int>(shape.channels);
-    const int integer_format = spec.type() == i16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+    const int integer_format = spec.type() == i16 || spec.type() == i32 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
     file_->set(TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(shape.width));
     file_->set(TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(shape.height));
     file_->set(TIFFTAG_SAMPLESPERPIXEL, channels);

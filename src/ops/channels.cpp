@@ -1,8 +1,8 @@
 #include "ops/channels.hpp"
 
 #include "core/encoding.hpp"
-#include "ops/formats.hpp"
 #include "formula/builder.hpp"
+#include "ops/formats.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {

@@ -186,14 +186,17 @@ Family functions_family() {
       arc_tangent,
       maths("isnan", "Whether x is NaN.", "It gives a truth value.", "isnan(in / in)", of_float<is_not_a_number>,
             nullptr),
-      of_integers(of_two("bit_and", "The bits that both a and b have.", of_bits, "bit_and(in, 240)", bitwise<Op::bit_and>)),
+      of_integers(
+          of_two("bit_and", "The bits that both a and b have.", of_bits, "bit_and(in, 240)", bitwise<Op::bit_and>)),
       of_integers(of_two("bit_or", "The bits that a or b has.", of_bits, "bit_or(in, 15)", bitwise<Op::bit_or>)),
-      of_integers(of_two("bit_xor", "The bits in which a and b differ.", of_bits, "bit_xor(in, in >> 1)", bitwise<Op::bit_xor>)),
-      of_integers(maths("bit_not", "Inverts each bit.",
-            "Of an unsigned sample it inverts the type's own bits, so `u8` gives `255 - x`. Of any other integer it "
-            "gives "
-            "`-1 - x`, and of a truth value its opposite.",
-            "bit_not(in)", bit_not_term, nullptr)),
+      of_integers(of_two("bit_xor", "The bits in which a and b differ.", of_bits, "bit_xor(in, in >> 1)",
+                         bitwise<Op::bit_xor>)),
+      of_integers(maths(
+          "bit_not", "Inverts each bit.",
+          "Of an unsigned sample it inverts the type's own bits, so `u8` gives `255 - x`. Of any other integer it "
+          "gives "
+          "`-1 - x`, and of a truth value its opposite.",
+          "bit_not(in)", bit_not_term, nullptr)),
       cast_to<u8>("Ends a formula as u8.", "u8(in * 1.5)"),
       cast_to<u16>("Ends a formula as u16.", "u16(in * in)"),
       cast_to<i16>("Ends a formula as i16.", "i16(in - 128)"),

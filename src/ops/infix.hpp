@@ -1,4 +1,5 @@
-// The operators of a formula that are written as a sign or a word, such as `+` and `not`, and `nan` and `inf`, which have no operands.
+// The operators of a formula that are written as a sign or a word, such as `+` and `not`, and `nan` and `inf`, which
+// have no operands.
 #pragma once
 
 #include <string_view>

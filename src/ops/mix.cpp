@@ -3,8 +3,8 @@
 #include <pixlane/operators/color.hpp>
 
 #include "core/fail.hpp"
-#include "ops/parameters.hpp"
 #include "formula/builder.hpp"
+#include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {

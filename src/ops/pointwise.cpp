@@ -157,7 +157,7 @@ ParameterInfo with_i32(ParameterInfo type) {
 /// `convert` also takes the types that only come into a pipeline or go out of it.
 graph::Operator for_the_edges(graph::Operator op) {
   op.info.types.insert(op.info.types.end(), {f64, Type::boolean, f16});
-  op.info.parameters[0].words.emplace_back("f16");
+  op.info.parameters[0].words.insert(op.info.parameters[0].words.end(), {"f16", "i32"});
   return op;
 }
 
@@ -226,7 +226,7 @@ Family pointwise_family() {
                       "whole numbers, and otherwise `f32`. To or from `f16` it is always `f32`. An `f64` input is "
                       "rounded to `f32` first, and a `bool` one is 1 or 0.",
            .example = "convert(f32, scale=0.5)",
-           .parameters = {with_i32(type_parameter("The result's type.", true)),
+           .parameters = {type_parameter("The result's type.", true),
                           {.name = "scale", .help = "Multiplies each sample.", .default_value = 1.0},
                           {.name = "offset", .help = "Added to the product.", .default_value = 0.0}}},
           resolve_convert)),

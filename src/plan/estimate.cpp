@@ -40,6 +40,7 @@ Demand demand_of(const Call& call) {
     if (stage.needs_whole_image() || stage.whole_input) demand.overlaps = false;
   }
   demand.kernels = std::max(demand.kernels, 1);
+  demand.gpu_bytes = demand.bytes;
   return demand;
 }
 
@@ -52,7 +53,7 @@ Cost cost_on_cpu(const Demand& demand, const Machine& machine) {
 
 Cost cost_on_gpu(const Demand& demand, const Machine& machine) {
   const double launches = seconds_of_launches(demand, machine);
-  const double kernels = std::max(demand.bytes / machine.gpu_bytes, demand.work / machine.gpu_work);
+  const double kernels = std::max(demand.gpu_bytes / machine.gpu_bytes, demand.work / machine.gpu_work);
   // Staging reads and writes each pageable byte, at best with its own side mostly in the cache.
   const Cost staging =
       cost_on_cpu({.bytes = 1.2 * (demand.up.pageable + demand.down.pageable), .threads = demand.threads}, machine);

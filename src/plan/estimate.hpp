@@ -23,8 +23,10 @@ struct Demand {
   double work = 0;
   Crossing up{};
   Crossing down{};
-  /// The stages that are not pointwise, at least 1.
+  /// The launches on a GPU, and the bytes that they read and write. `demand_of` only guesses these from the stages, and
+  /// a Plan replaces them by those of the GPU's schedule.
   int kernels = 1;
+  double gpu_bytes = 0;
   /// Whether results can leave while inputs still arrive.
   bool overlaps = true;
   int threads = 1;

@@ -105,8 +105,7 @@ class Formulas::Cone {
     // All neighbours in one image are read through one pointer.
     std::set<int> images;
     for (const auto& [entry, id] : leaves_) {
-      images.insert(moves(*graph_[entry].node) ? graph_[entry].inputs.front()
-                                                                                     : entry);
+      images.insert(moves(*graph_[entry].node) ? graph_[entry].inputs.front() : entry);
     }
     if (std::ssize(images) > graph::max_inputs)
       fail("a formula may read at most {} images; end a part of it with a cast such as f32(...)", graph::max_inputs);

@@ -41,7 +41,9 @@ class Formulas {
   }
 
   /// Whether it moves its operand without ending the formula, as `at` does.
-  static bool moves(const graph::NodeData& node) { return node.op != nullptr && node.op->term != nullptr && node.op->expand != nullptr; }
+  static bool moves(const graph::NodeData& node) {
+    return node.op != nullptr && node.op->term != nullptr && node.op->expand != nullptr;
+  }
 
   /// The image that the formula up to `entry` ends as.
   ValueId end(int entry);

@@ -24,8 +24,9 @@ using graph::Element;
 bool is_only_read(Type type) { return type == f64 || type == Type::boolean; }
 
 [[noreturn]] void refuse_uncast(std::string_view reader, Type type) {
-  fail<TypeError>("{} does not take {}, which only a formula or a cast does: add {} before it", reader, to_string(type),
-                  type == f64 ? "f32" : "u8");
+  const bool is_float = type == f64;
+  fail<TypeError>("{} needs a cast, and not {} as it is: add {} before it, or pass .astype('{}')", reader,
+                  is_float ? "float64" : "bool", is_float ? "f32" : "u8", is_float ? "float32" : "uint8");
 }
 
 void check_operand(const graph::Operator& op, const Element& element) {
@@ -108,7 +109,10 @@ class Lowering final : private FormulaSite {
     if (program_[id].stage && program_[id].stage->bounds) return program_[id].stage->bounds;
     return is_integer(element(id).type) ? std::optional(formula::Bounds::of(element(id).type)) : std::nullopt;
   }
-  void set_label(std::string label) override { label_ = std::move(label); }
+  void set_label(std::string label) override {
+    label_ = std::move(label);
+    ++operators_;
+  }
   std::int64_t length_of(int batch) const { return signature_.inputs[static_cast<std::size_t>(batch)].frames; }
 
   /// Adds the phases that end in frame reductions, and gives the entries of the last.
@@ -139,6 +143,7 @@ class Lowering final : private FormulaSite {
 
   ValueId add(plan::Value value) {
     value.phase = phase_;
+    value.operator_number = operators_;
     for (const ValueId input : value.inputs) {
       if (program_[input].scope == Scope::frame) value.batch = program_[input].batch;
     }
@@ -242,7 +247,7 @@ class Lowering final : private FormulaSite {
     for (const int input : entry.inputs) {
       if (!graph_[input].node->constant) images.push_back(image_before(op, input));
     }
-    label_ = entry.node->stage ? entry.node->label : text::label(*entry.node);
+    set_label(entry.node->stage ? entry.node->label : text::label(*entry.node));
     return lower_node(*entry.node, std::move(images));
   }
 
@@ -341,6 +346,7 @@ class Lowering final : private FormulaSite {
   std::map<std::pair<ValueId, int>, ValueId> unpacked_;  // By first plane and phase.
   Formulas formulas_;
   int phase_ = 0;
+  int operators_ = 0;
   std::string label_;  // Of the operator in hand.
 };
 

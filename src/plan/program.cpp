@@ -23,6 +23,14 @@ std::vector<ValueId> values_of(const Pass& pass) {
   return values;
 }
 
+std::vector<ValueId> last_of_each_operator(const Program& program, std::vector<ValueId> ids) {
+  const auto is_part_of = [&](ValueId a, ValueId b) {
+    return program[a].operator_number == program[b].operator_number && program[a].label == program[b].label;
+  };
+  ids.erase(ids.begin(), std::unique(ids.rbegin(), ids.rend(), is_part_of).base());
+  return ids;
+}
+
 std::vector<ValueId> reads_of(const Program& program, const Pass& pass) {
   const std::vector<ValueId> own = values_of(pass);
   std::vector<ValueId> reads;

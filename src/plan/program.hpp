@@ -34,6 +34,8 @@ struct Value {
   bool stored = false;
   /// The operator as pipeline text, for messages.
   std::string label{};
+  /// The stages that one operator of the pipeline has become share a number.
+  int operator_number = 0;
   /// For a value of frame scope, the first input whose batch is as long as its own.
   int batch = 0;
   /// Values of different phases are never fused, and an earlier phase ends before a later one starts.
@@ -104,6 +106,9 @@ struct Program {
 
 /// The values that `pass` and its feeders compute, in rising order.
 std::vector<ValueId> values_of(const Pass& pass);
+
+/// `ids`, which are in rising order, with only the last of those that one operator has become.
+std::vector<ValueId> last_of_each_operator(const Program& program, std::vector<ValueId> ids);
 
 /// The stored values from before `pass` that it reads, in rising order.
 std::vector<ValueId> reads_of(const Program& program, const Pass& pass);

@@ -56,7 +56,7 @@ struct KeptCall {
 plan::Machine this_machine() { return {.shares_memory = gpu::shares_host_memory(0)}; }
 
 Automatic::Appraisal Automatic::appraise(const plan::Call& call) const {
-  const plan::Demand demand = plan::demand_of(call);
+  const plan::Demand demand = plan_.demand_of(call);
   const plan::Machine machine = this_machine();
   const plan::Cost cpu = plan::cost_on_cpu(demand, machine);
   const plan::Cost gpu = plan::cost_on_gpu(demand, machine);

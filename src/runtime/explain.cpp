@@ -1,8 +1,10 @@
 #include "runtime/explain.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
+#include <set>
 
 namespace pixlane {
 namespace runtime {
@@ -29,6 +31,21 @@ std::string input_text(const plan::Call& call, std::size_t index, const Input& i
                      to_string(input[0].spec()), memory_names[static_cast<std::size_t>(memory)]);
 }
 
+/// Names each operator once. One whose stages are in several passes or launches goes on in the later ones.
+class StageNames {
+ public:
+  explicit StageNames(const plan::Program& program) : program_(program) {}
+
+  std::string operator()(plan::ValueId id) {
+    const bool is_new = named_.emplace(program_[id].operator_number, program_[id].label).second;
+    return program_[id].label + (is_new ? "" : ", continued");
+  }
+
+ private:
+  const plan::Program& program_;
+  std::set<std::pair<int, std::string_view>> named_;
+};
+
 }  // namespace
 
 std::string seconds_text(double seconds) {
@@ -48,15 +65,17 @@ std::string bytes_text(std::int64_t bytes) {
 Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs) {
   const plan::Program& program = *call.program;
   Explanation explanation;
+  StageNames name_of(program);
   for (std::size_t i = 0; i < inputs.size(); ++i) explanation.inputs.push_back(input_text(call, i, inputs[i]));
   for (const plan::Pass& planned : program.passes) {
     Explanation::Pass& pass = explanation.passes.emplace_back();
     pass.cut_reason = planned.cut_reason;
     for (const plan::ValueId id : plan::reads_of(program, planned)) pass.bytes_read += call.bytes(id);
     for (const plan::ValueId id : plan::values_of(planned)) {
-      pass.stages.push_back(fmt::format("{} -> {}", program[id].label, value_text(call, id)));
       if (program[id].stored) pass.bytes_written += call.bytes(id);
     }
+    for (const plan::ValueId id : plan::last_of_each_operator(program, plan::values_of(planned)))
+      pass.stages.push_back(fmt::format("{} -> {}", name_of(id), value_text(call, id)));
   }
   for (plan::ValueId id = 0; id < program.count(); ++id) {
     if (call.surface(id).memory == Memory::device) continue;
@@ -64,6 +83,18 @@ Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs
     if (program[id].sink) explanation.download_bytes += call.bytes(id);
   }
   return explanation;
+}
+
+std::vector<Explanation::Launch> explain_launches(const plan::Call& call,
+                                                  std::span<const gpu::OutlinedLaunch> launches) {
+  std::vector<Explanation::Launch> explained;
+  StageNames name_of(*call.program);
+  for (const gpu::OutlinedLaunch& launch : launches) {
+    explained.push_back({launch.kernel, {}, launch.bytes_read(call), launch.bytes_written(call)});
+    for (const plan::ValueId id : plan::last_of_each_operator(*call.program, launch.stages))
+      explained.back().stages.push_back(name_of(id));
+  }
+  return explained;
 }
 
 void add_hints(const plan::Demand& demand, const plan::Machine& machine, Explanation& explanation) {
@@ -113,6 +144,11 @@ std::string to_string(const Explanation& explanation) {
   if (explanation.cuda_seconds) {
     text += fmt::format("cuda      about {}, with {} up and {} down\n", seconds_text(*explanation.cuda_seconds),
                         bytes_text(explanation.upload_bytes), bytes_text(explanation.download_bytes));
+    for (int number = 0; const Explanation::Launch& launch : explanation.launches) {
+      text += fmt::format("launch {:<2} {} reads {}, writes {}{}{}\n", ++number, launch.kernel,
+                          bytes_text(launch.bytes_read), bytes_text(launch.bytes_written),
+                          launch.stages.empty() ? "" : ": ", fmt::join(launch.stages, " | "));
+    }
   }
   text += fmt::format("device    {}: {}\n", to_string(explanation.device), explanation.reason);
   for (const std::string& hint : explanation.hints) text += fmt::format("hint      {}\n", hint);

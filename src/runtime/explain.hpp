@@ -5,12 +5,15 @@
 #include <pixlane/explanation.hpp>
 #include <span>
 
+#include "cuda/outline.hpp"
 #include "plan/call.hpp"
 #include "plan/estimate.hpp"
 
 namespace pixlane::runtime {
 
 Explanation explain_passes(const plan::Call& call, std::span<const Input> inputs);
+std::vector<Explanation::Launch> explain_launches(const plan::Call& call,
+                                                  std::span<const gpu::OutlinedLaunch> launches);
 
 /// Adds what would make the call faster, once the explanation has its estimates.
 void add_hints(const plan::Demand& demand, const plan::Machine& machine, Explanation& explanation);

@@ -42,6 +42,21 @@ const gpu::Executable& Plan::on_gpu(int device) {
   return *executable;
 }
 
+const std::vector<gpu::OutlinedLaunch>& Plan::launches() const {
+  std::call_once(outlined_, [&] { launches_ = gpu::outline(program_); });
+  return launches_;
+}
+
+plan::Demand Plan::demand_of(const plan::Call& call) const {
+  plan::Demand demand = plan::demand_of(call);
+  if (launches().empty()) return demand;
+  demand.kernels = static_cast<int>(launches().size());
+  demand.gpu_bytes = 0;
+  for (const gpu::OutlinedLaunch& launch : launches())
+    demand.gpu_bytes += static_cast<double>(launch.bytes_read(call) + launch.bytes_written(call));
+  return demand;
+}
+
 void Plan::run(const plan::Call& call, std::optional<int> resident_on) {
   const Device device = required_device(resident_on);
   if (call.frames == 0) return;
@@ -58,7 +73,8 @@ void Plan::settle(const plan::Call& call, std::optional<int> resident_on) {
 }
 
 void Plan::explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation) {
-  const plan::Demand demand = plan::demand_of(call);
+  explanation.launches = explain_launches(call, launches());
+  const plan::Demand demand = demand_of(call);
   const plan::Machine machine = this_machine();
   if (!resident_on) explanation.cpu_seconds = plan::cost_on_cpu(demand, machine).seconds;
   explanation.cuda_seconds = plan::cost_on_gpu(demand, machine).seconds;

@@ -9,6 +9,7 @@
 
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "cuda/outline.hpp"
 #include "plan/lower.hpp"
 #include "runtime/automatic.hpp"
 
@@ -34,12 +35,16 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// Whether the call, on host memory, is sure to take only microseconds on the CPU.
   bool stays_on_cpu(const plan::Call& call) const { return call.is_brief && device_.kind != DeviceKind::cuda; }
 
+  /// With the launches and bytes of the GPU's schedule.
+  plan::Demand demand_of(const plan::Call& call) const;
+
   void run_on_cpu(const plan::Call& call) const { on_cpu_->run(call); }
   void run_on_gpu(const plan::Call& call, int device) { on_gpu(device).run(call, waiting()); }
   void prepare_on_gpu(const plan::Call& call, int device) { on_gpu(device).prepare(call, waiting()); }
 
  private:
   const gpu::Executable& on_gpu(int device);
+  const std::vector<gpu::OutlinedLaunch>& launches() const;
   gpu::Waiting waiting() const { return options_.prefer == Prefer::low_cpu ? gpu::Waiting::sleep : gpu::Waiting::spin; }
 
   plan::Signature signature_;
@@ -50,6 +55,8 @@ class Plan : public std::enable_shared_from_this<Plan> {
   std::unique_ptr<simd::Executable> on_cpu_;
   std::mutex mutex_;
   std::map<int, std::unique_ptr<gpu::Executable>> on_gpu_;
+  mutable std::once_flag outlined_;
+  mutable std::vector<gpu::OutlinedLaunch> launches_;
   Automatic automatic_;
 };
 

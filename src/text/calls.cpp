@@ -144,7 +144,9 @@ std::vector<Node> Calls::take_inputs(const Token& name, const graph::Operator& o
   const auto open = static_cast<std::size_t>(std::ranges::count_if(slots, is_open));
   std::size_t given = count_operands(op, arguments, open);
   // `max(x)` must not quietly be `max(in, x)`.
-  const auto is_image = [](const Written& written) { return written.image || (written.word() != nullptr && ops::find_infix(*written.word(), 0) == nullptr); };
+  const auto is_image = [](const Written& written) {
+    return written.image || (written.word() != nullptr && ops::find_infix(*written.word(), 0) == nullptr);
+  };
   const bool is_explicit = op.term != nullptr && std::ranges::any_of(std::span(arguments).first(given), is_image);
   if (given + op.optional_inputs < open && !slots[0] && !is_explicit) slots[0] = default_image();
   std::vector<Node> inputs;

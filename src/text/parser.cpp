@@ -74,7 +74,8 @@ class Parser {
   Node output() {
     const Token& start = peek();
     const Node node = chain();
-    if (node.data().constant && ends_item(peek())) calls_.refuse(start, "expected an operator or a name: an output is an image, not a number");
+    if (node.data().constant && ends_item(peek()))
+      calls_.refuse(start, "expected an operator or a name: an output is an image, not a number");
     return calls_.tied(start, node);
   }
 

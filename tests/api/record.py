@@ -1,13 +1,16 @@
 """Lists the public API: each name, and the arguments, members or words under it, in order.
 
-As a program, it adds what is new to released.txt. It takes nothing out, so a break is never recorded away.
+As a program, it adds what is new to released.txt. It takes nothing out, so a break is never recorded away. It also
+renews layout.txt, unless a layout has changed and the soname has not.
 """
 
 import inspect
 import json
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import pixlane as pl
 import pixlane.dask
@@ -25,20 +28,52 @@ def _parameter_names(signature: str) -> list[str]:
     return [re.sub(r"const |[ &*]|\w+$", "", declared.strip()) + equals for declared, equals, _ in pieces]
 
 
+def _tags() -> Iterator[tuple[str, dict[str, str]]]:
+    """Each declaration in the public headers, with its scope."""
+    with tempfile.TemporaryDirectory() as folder:
+        for index, header in enumerate(sorted((ROOT / "include/pixlane").rglob("*.hpp"))):
+            # ctags loses a member whose initial value has braces after an equals sign.
+            text = re.sub(r"(= [\w:]+)\{\w*\}(?= <<)", r"\1", header.read_text())
+            (Path(folder) / f"{index:03}.hpp").write_text(text)
+        line = ["ctags", "--output-format=json", "--sort=no", "--kinds-c++=+p-dn", "--fields=+Sa", "-D", "PIXLANE_API="]
+        listed = subprocess.run([*line, *sorted(Path(folder).iterdir())], capture_output=True, text=True, check=True)
+    for tag in map(json.loads, listed.stdout.splitlines()):
+        yield tag.get("scope", "").removeprefix("pixlane").removeprefix("::"), tag
+
+
+def _type(tag: dict[str, str]) -> str:
+    return tag.get("typeref", "").removeprefix("typename:").replace(" ", "")
+
+
 def _cpp() -> Iterator[Entry]:
-    line = "ctags -R --output-format=json --sort=no --kinds-c++=+p-dn --fields=+Sa -D PIXLANE_API= include/pixlane"
-    listed = subprocess.run(line.split(), cwd=ROOT, capture_output=True, text=True, check=True).stdout
     members: dict[str, list[str]] = {}
-    for tag in map(json.loads, listed.splitlines()):
-        scope = tag.get("scope", "").removeprefix("pixlane").removeprefix("::")
-        if tag.get("access", "public") != "public" or re.search("detail|__anon", scope + tag["name"]):
+    for scope, tag in _tags():
+        if tag.get("access", "public") != "public" or re.search(r"\bdetail\b|__anon", f"{scope} {tag['name']}"):
             continue
+        name = "::".join(filter(None, [scope, tag["name"].replace(" ", "")])).replace("|", "or")
         if tag["kind"] in ("member", "enumerator"):
-            members.setdefault(scope, []).append(tag["name"])
-        else:
-            name = "::".join(filter(None, [scope, tag["name"].replace(" ", "")]))
-            yield f"c++ {name}", _parameter_names(tag["signature"]) if "signature" in tag else []
-    yield from ((f"c++ {scope} has", names) for scope, names in members.items())
+            members.setdefault(scope, []).append(":".join(filter(None, [tag["name"], _type(tag)])))
+            continue
+        parameters = _parameter_names(tag["signature"]) if "signature" in tag else []
+        yield f"c++ {name}", parameters
+        if _type(tag):
+            yield f"c++ {name} is {_type(tag)}", parameters
+    yield from ((f"c++ {scope} holds", names) for scope, names in members.items())
+
+
+def layout() -> list[str]:
+    """The soname, and then the data members of each public class, the private ones too."""
+    soversion = re.findall(r"set\(soversion (\d+)\)", (ROOT / "cmake/shared_library.cmake").read_text())[0]
+    members: dict[str, list[str]] = {}
+    for scope, tag in _tags():
+        if tag["kind"] == "member" and "static" not in tag["pattern"]:
+            members.setdefault(scope, []).append(_type(tag))
+    return [f"libpixlane.so.{soversion}", *sorted(f"{scope} | {' '.join(types)}" for scope, types in members.items())]
+
+
+def changed_layouts(recorded: list[str], present: list[str]) -> list[str]:
+    """The recorded classes that have another layout under the same soname."""
+    return sorted(set(recorded) - set(present)) if recorded[0] == present[0] else []
 
 
 def _arguments(function: object) -> list[str]:
@@ -93,3 +128,7 @@ def entries() -> list[str]:
 if __name__ == "__main__":
     record = ROOT / "tests/api/released.txt"
     record.write_text("".join(f"{line}\n" for line in sorted({*record.read_text().splitlines(), *entries()})))
+    record = ROOT / "tests/api/layout.txt"
+    if changed := changed_layouts(record.read_text().splitlines(), layout()):
+        raise SystemExit(f"raise soversion in cmake/shared_library.cmake, since these have changed: {changed}")
+    record.write_text("".join(f"{line}\n" for line in layout()))

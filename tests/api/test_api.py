@@ -13,17 +13,27 @@ RELEASED = (HERE / "released.txt").read_text().splitlines()
 
 
 @pytest.fixture(scope="module")
-def present():
+def record():
     spec = importlib.util.spec_from_file_location("record", HERE / "record.py")
     record = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(record)
+    return record
+
+
+@pytest.fixture(scope="module")
+def present(record):
     return record.entries()
 
 
 def is_kept(released, present):
     """It may have gained members and words at its end, and arguments that have defaults."""
     name, old = released.split("|")[0], released.split("|")[1].split()
-    takes_arguments = name.split()[-1] == "parameters" or not (name.startswith("text") or name.endswith(" has "))
+    if name.endswith(" has "):
+        # The first record has no types, and lacks some members. The "holds" entries have both.
+        held = (entry.split("|")[1].split() for entry in present if entry.startswith(name[:-4] + "holds |"))
+        names = [member.split(":")[0] for members in held for member in members]
+        return [each for each in names if each in old] == old
+    takes_arguments = name.split()[-1] == "parameters" or not (name.startswith("text") or name.endswith(" holds "))
     for new in (entry.split("|")[1].split() for entry in present if entry.startswith(name + "|")):
         # Python's operators have out and device after their own arguments, by name alone.
         by_name = {each for each in old if name.startswith("python") and each in ("boxes=", "out=", "device=")}
@@ -41,6 +51,19 @@ def test_nothing_released_has_gone(present):
 
 def test_all_that_is_new_is_recorded(present):
     assert sorted(set(present) - set(RELEASED)) == [], "run make record-api"
+
+
+def test_the_record_has_types_and_every_member(present):
+    for member in ("details:std::string_view", "max_pixels:std::int64_t"):
+        assert any(member in entry.split() for entry in present)
+    assert not is_kept("c++ A holds | size:int", ["c++ A holds | size:long"])
+
+
+def test_the_soname_changes_with_the_layout(record):
+    recorded = (HERE / "layout.txt").read_text().splitlines()
+    assert record.changed_layouts(recorded, record.layout()) == [], "raise soversion in cmake/shared_library.cmake"
+    assert recorded == record.layout(), "run make record-api"
+    assert record.changed_layouts(["so.1", "A | int"], ["so.1", "A | int int"]) == ["A | int"]
 
 
 @pytest.mark.parametrize(

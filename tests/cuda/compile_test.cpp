@@ -3,15 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
-#include <pixlane/error.hpp>
+#include <pixlane/pixlane.hpp>
 #include <sstream>
 
 #include "cuda/nvrtc.hpp"
 #include "cuda/schedule.hpp"
 #include "ops/frames.hpp"
 #include "os/process.hpp"
+#include "reference/catalogue.hpp"
 #include "runtime/engine.hpp"
-#include "variants.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -28,7 +28,7 @@ std::vector<gpu::KernelSource> covering_set(int capability) {
       if (std::ranges::count(all, kernel.text, &gpu::KernelSource::text) == 0) all.push_back(kernel);
     }
   };
-  for (const Variant& variant : variants) {
+  for (const reference::KernelVariant& variant : reference::catalogue().variants) {
     const Format format = Spec::image({0, 0, variant.channels}, variant.type, variant.format).format();
     const graph::Element element{Kind::image, variant.type, format, variant.channels};
     add(kernels_of(Pipeline::parse(variant.text).outputs(), {{{element, variant.layout, true, 5}}, {}}, capability));
@@ -60,6 +60,16 @@ TEST(KernelSet, CoversEveryKernelAndSource) {
     }
   }
   EXPECT_GT(found, 25);
+}
+
+TEST(KernelSet, IncludesOnlyWhatAKernelNames) {
+  const std::string text = kernels_of({median(input())}, {{{}}, {}}, 90).front().text;
+  EXPECT_NE(text.find("window.cuh"), std::string::npos);
+  EXPECT_EQ(text.find("canny.cuh"), std::string::npos);
+  for (const gpu::KernelFile& file : gpu::kernel_files()) {
+    if (std::string_view(file.name) != "entry.cuh") continue;
+    EXPECT_EQ(std::string_view(file.text).find("#include"), std::string_view(file.text).rfind("#include"));
+  }
 }
 
 TEST(Architecture, IsTheCardsOwnOrPtx) {

@@ -1,7 +1,7 @@
 // Runs every kernel a few times, on images with inner and edge tiles. It is short enough for compute-sanitizer.
 #include "gpu_test.hpp"
+#include "reference/catalogue.hpp"
 #include "support/buffer.hpp"
-#include "variants.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -10,7 +10,7 @@ class EachKernel : public GpuTest {};
 PIXLANE_ON_GPU(EachKernel);
 
 TEST_P(EachKernel, GivesTheCpusBytesAlignedAndNot) {
-  for (const Variant& variant : variants) {
+  for (const reference::KernelVariant& variant : reference::catalogue().variants) {
     const Pipeline pipeline = parse(variant.text);
     const Shape shape{150, 1200 / variant.channels, variant.channels};
     const Spec spec = Spec::image(shape, variant.type, variant.format);

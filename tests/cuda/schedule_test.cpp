@@ -1,4 +1,5 @@
 // Pipelines and batches that make the back end cut its nests of sources, or put several frames in one launch.
+#include "cuda/outline.hpp"
 #include "gpu_test.hpp"
 
 namespace pixlane::test {
@@ -8,6 +9,49 @@ std::string repeated(const std::string& part, int times) {
   std::string text;
   for (int i = 0; i < times; ++i) text += part;
   return text;
+}
+
+/// Each launch as its kernel and its stages, on two images of `spec`.
+std::vector<std::string> launches_of(const std::string& text, const Spec& spec = Spec::image({30, 44, 3}, u8)) {
+  const Pipeline pipeline = Pipeline::parse(text);
+  const std::vector<Input> inputs(static_cast<std::size_t>(pipeline.input_count()), ConstView(nullptr, spec));
+  const std::vector<Box> boxes{{0, 0, 5, 5}};
+  std::vector<std::string> launches;
+  for (const Explanation::Launch& launch :
+       pipeline.explain(inputs, {.boxes = pipeline.takes_boxes() ? Boxes(boxes) : Boxes()}).launches) {
+    launches.push_back(launch.kernel);
+    for (const std::string& stage : launch.stages) launches.back() += "; " + stage;
+  }
+  return launches;
+}
+
+TEST(Launches, AreCountedWithNoGpu) {
+  for (const auto& [text, count] : std::vector<std::pair<std::string, std::size_t>>{
+           {"gray | gaussian(size=5) | threshold(9)", 1},
+           {"x = add(1); absdiff(multiply(x, x), x)" + repeated(" | add(3) | multiply(0.9)", 20), 1},
+           {"u8(where(red > 9, at(in, 1, 0) * column, sqrt(in1) / in))", 1},
+           {"d = subtract(in, gaussian(size=5), type=i16) | multiply(2); add(in, d, type=u8)", 1},
+           {"resize(20, 20) | normalize(0.5, 0.2) | channels_first", 1},
+           {"gray | regions(8, 8)", 1},
+           {"resize(60, 50) | resize(21, 17)", 2},
+           {"absdiff(regions(in0, 8, 8), regions(in1, 8, 8)) | resize(5, 11)", 3},
+           {"add(resize(in0, 20, 20), resize(in1, 20, 20) | filter(blur))", 3},
+           {"median | filter(sharpen)", 2}}) {
+    EXPECT_EQ(launches_of(text).size(), count) << text << testing::PrintToString(launches_of(text));
+  }
+}
+
+TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
+  EXPECT_EQ(launches_of("add(1) | add(1) | gray"), std::vector<std::string>{"pointwise; add(1); add(1); gray"});
+  EXPECT_EQ(launches_of("open(3)"),
+            (std::vector<std::string>{"small_morphology; open(size=3)", "small_morphology; open(size=3), continued"}));
+  const Image image({100, 200, 3}, u8);
+  const Explanation explanation = Pipeline::parse("gray | median | sobel(x)").explain({image});
+  ASSERT_EQ(explanation.launches.size(), 2);
+  EXPECT_EQ(std::pair(explanation.launches[0].bytes_read, explanation.launches[0].bytes_written),
+            std::pair(60000L, 20000L));
+  EXPECT_EQ(std::pair(explanation.launches[1].bytes_read, explanation.launches[1].bytes_written),
+            std::pair(20000L, 40000L));
 }
 
 class GpuSchedule : public GpuTest {
@@ -34,8 +78,21 @@ TEST_P(GpuSchedule, CutsLongAndSharedPointwiseChains) {
   EXPECT_TRUE(matches("g = gray; minimum(g, subtract(255, g)) | regions(9, 7)", {{photo}, {boxes}}));
 }
 
+TEST_P(GpuSchedule, LaunchesWhatItExplains) {
+  const Image resident = clone(image({60, 80}), Memory::device);
+  for (const char* text : {"resize(60, 50) | resize(21, 17)", "filter(blur) | canny(50, 150)",
+                           "threshold(otsu) | components", "gaussian(sigma=40) | stats", "u8(in * in / 255)"}) {
+    const std::int64_t before = gpu::launches_of_this_thread();
+    parse(text).evaluate({resident});
+    // An older card may need other kernels, but as many.
+    EXPECT_EQ(gpu::launches_of_this_thread() - before, std::ssize(parse(text).explain({resident}).launches)) << text;
+  }
+}
+
 TEST_P(GpuSchedule, KeepsOneGatherToAKernel) {
   const Shape shape{30, 44, 1};
+  EXPECT_EQ(launches_of("flip(x) | add(1)").size(), 1);
+  EXPECT_EQ(launches_of("flip(x) | add(1) | flip(y)").size(), 2);
   EXPECT_TRUE(matches("resize(60, 50) | resize(21, 17)", {{image(shape)}}));
   EXPECT_TRUE(matches("absdiff(regions(in0, 8, 8), regions(in1, 8, 8)) | resize(5, 11)",
                       {{frames(3, shape), image({50, 20})}, {random_boxes(shape, 40, random())}}));
@@ -66,7 +123,10 @@ TEST_P(GpuSchedule, RunsEquallySpacedFramesTogether) {
         const Image in = clone(tall, memory);
         const Image out = empty(tall.spec(), memory);
         const std::vector<View> results = frames_of(out, 1 - gap);
+        const std::int64_t before = gpu::launches_of_this_thread();
         parse(text).run({batch(frames_of(in, gap))}, {batch(results)});
+        const std::size_t for_one = parse(text).explain({batch(frames_of(in, gap))}).launches.size();
+        EXPECT_EQ(gpu::launches_of_this_thread() - before, for_one) << text;
         const Result expected = Pipeline::parse(text, {.device = cpu()}).evaluate({batch(frames_of(tall, gap))})[0];
         for (std::size_t i = 0; i < count; ++i)
           EXPECT_TRUE(same_samples(clone(results[i]), expected.images[i])) << text;

@@ -1,4 +1,5 @@
-// What formulas promise beyond the reference's bytes: the accuracy of the maths functions, and places in the whole image.
+// What formulas promise beyond the reference's bytes: the accuracy of the maths functions, and places in the whole
+// image.
 #include <fmt/format.h>
 
 #include <bit>
@@ -18,7 +19,8 @@ PIXLANE_ON_EACH_DEVICE(Formula);
 double ulp_error(float got, double exact) {
   const auto nearest = static_cast<float>(exact);
   if (std::isnan(exact) || std::isnan(got)) return std::isnan(exact) && std::isnan(got) ? 0 : HUGE_VAL;
-  if (exact == 0 || std::isinf(exact)) return std::bit_cast<std::uint32_t>(got) == std::bit_cast<std::uint32_t>(nearest) ? 0 : HUGE_VAL;
+  if (exact == 0 || std::isinf(exact))
+    return std::bit_cast<std::uint32_t>(got) == std::bit_cast<std::uint32_t>(nearest) ? 0 : HUGE_VAL;
   const auto finite = [](double value) { return std::clamp(value, -0x1p128, 0x1p128); };
   return std::abs(finite(got) - finite(exact)) / std::ldexp(1, std::clamp(std::ilogb(exact), -126, 127) - 23);
 }
@@ -45,17 +47,19 @@ void expect_accurate(const Function& function, Device device, std::uint64_t stri
       a[i] = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
       const float fraction = static_cast<float>(random.between(-(1 << 23), 1 << 23)) * 0x1p-23F;
       // The last covers all powers that `f32` holds.
-      const std::array others{std::bit_cast<float>(static_cast<std::uint32_t>(random.bits())), a[i] * 4 * fraction, 8 * fraction,
-                              random.pick(special), 150 * fraction / std::log2(std::abs(a[i]))};
+      const std::array others{std::bit_cast<float>(static_cast<std::uint32_t>(random.bits())), a[i] * 4 * fraction,
+                              8 * fraction, random.pick(special), 150 * fraction / std::log2(std::abs(a[i]))};
       b[i] = others[random.bits() % others.size()];
     }
     if (bits == count * stride && stride > 1) {
-      for (std::size_t i = 0; i < special.size() * special.size(); ++i) std::tie(a[i], b[i]) = std::pair(special[i / special.size()], special[i % special.size()]);
+      for (std::size_t i = 0; i < special.size() * special.size(); ++i)
+        std::tie(a[i], b[i]) = std::pair(special[i / special.size()], special[i % special.size()]);
     }
     const Image result = pipeline.evaluate({inputs[0], inputs[1]})[0].images[0];
     for (std::int64_t i = 0; i < count; ++i) {
       const double error = ulp_error(result.row<float>(0)[i], function.exact(a[i], b[i]));
-      if (error > worst) where = fmt::format("{} gives {} for {} and {}", function.text, result.row<float>(0)[i], a[i], b[i]);
+      if (error > worst)
+        where = fmt::format("{} gives {} for {} and {}", function.text, result.row<float>(0)[i], a[i], b[i]);
       worst = std::max(worst, error);
     }
   }
@@ -92,9 +96,17 @@ TEST_P(Formula, NothingWrapsOrSaturatesInside) {
 
 TEST_P(Formula, ResultTypesFollowTheRules) {
   const Image image = flat_image({2, 2, 3}, u8, 5);
-  for (const auto& [text, type] : {std::pair{"in + in", f32}, {"in // 2", f32}, {"abs(in)", f32}, {"in > 3", u8}, {"min(in, 255)", u8},
-                                   {"min(in, 256)", f32}, {"where(in, in, 0.5)", f32}, {"at(in, 1, 1)", u8}, {"merge(red, 7)", u8},
-                                   {"max(in, u16(in))", f32}, {"clip(u16(in), 0, 4095)", u16}}) {
+  for (const auto& [text, type] : {std::pair{"in + in", f32},
+                                   {"in // 2", f32},
+                                   {"abs(in)", f32},
+                                   {"in > 3", u8},
+                                   {"min(in, 255)", u8},
+                                   {"min(in, 256)", f32},
+                                   {"where(in, in, 0.5)", f32},
+                                   {"at(in, 1, 1)", u8},
+                                   {"merge(red, 7)", u8},
+                                   {"max(in, u16(in))", f32},
+                                   {"clip(u16(in), 0, 4095)", u16}}) {
     EXPECT_EQ(parse(text)(image).type(), type) << text;
   }
 }
@@ -104,7 +116,8 @@ TEST_P(Formula, PlacesAreThoseOfTheWholeImage) {
   const Result cut = parse("i32(column + 100 * row + 10000 * width) | crop(30, 20, 2, 1)").evaluate({batch(frames)})[0];
   EXPECT_EQ(rows_of(cut.images[0]), (Matrix{{502030, 502031}}));
   EXPECT_EQ(rows_of(cut.images[1]), (Matrix{{702030, 702031}}));
-  for (const char* text : {"u16(in + column * row) | regions(9, 7)", "regions(9, 7) | it + column - height", "flip(x) | it * column | flip(y)"}) {
+  for (const char* text : {"u16(in + column * row) | regions(9, 7)", "regions(9, 7) | it + column - height",
+                           "flip(x) | it * column | flip(y)"}) {
     const Pipeline pipeline = parse(text);
     CallData data{{random_image(Spec::image({40, 50, 3}, u8), random())}};
     if (pipeline.takes_boxes()) data.boxes = {random_boxes({40, 50}, 3, random())};

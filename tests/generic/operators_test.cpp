@@ -8,12 +8,14 @@
 #include <set>
 
 #include "core/encoding.hpp"
-#include "generic/cases.hpp"
 #include "graph/node.hpp"
+#include "reference/catalogue.hpp"
 #include "support/check.hpp"
 
 namespace pixlane::test {
 namespace {
+
+using reference::Case;
 
 const ParameterInfo* parameter_of(const OperatorInfo& info, std::string_view name) {
   const auto found = std::ranges::find(info.parameters, name, &ParameterInfo::name);
@@ -169,7 +171,7 @@ void check_case(const Case& each, Type type, Device device, Random& random) {
 // A test for each case and type, so that shards share the GPU's compiles evenly.
 const bool operators_registered = [] {
   std::map<std::string, int> count;
-  for (const Case& each : cases()) {
+  for (const Case& each : reference::catalogue().cases) {
     const std::string name = each.operator_name();
     const int index = count[name]++;
     for (const Type type : types_of(each)) {
@@ -184,7 +186,7 @@ TEST(Cases, CoverEveryOperatorTypeParameterAndWord) {
   for (const OperatorInfo* info : operators()) {
     std::set<Type> types;
     std::map<std::string_view, std::set<Argument>> values;
-    for (const Case& each : cases()) {
+    for (const Case& each : reference::catalogue().cases) {
       if (each.operator_name() != info->name) continue;
       for (const Type type : types_of(each)) types.insert(type);
       for (const Pipeline& pipeline : pipelines_of(each, cpu())) {

@@ -14,7 +14,8 @@ namespace pixlane::test {
 namespace {
 
 /// Checks `property` on many calls, and shrinks a failure to one with few operators.
-void for_random_calls(Mostly mostly, const std::function<testing::AssertionResult(const RandomCall&, Random&)>& property) {
+void for_random_calls(Mostly mostly,
+                      const std::function<testing::AssertionResult(const RandomCall&, Random&)>& property) {
   setenv("RC_PARAMS", "seed=1 max_success=600", /*replace=*/0);
   EXPECT_TRUE(rc::check([&] {
     Random random(*rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
@@ -33,10 +34,13 @@ testing::AssertionResult same_fused_and_unfused(const RandomCall& call, Device d
 
 class RandomGraph : public testing::TestWithParam<Mostly> {};
 INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::Values(Mostly::stages, Mostly::formulas),
-                         [](const testing::TestParamInfo<Mostly>& mostly) { return mostly.param == Mostly::stages ? "stages" : "formulas"; });
+                         [](const testing::TestParamInfo<Mostly>& mostly) {
+                           return mostly.param == Mostly::stages ? "stages" : "formulas";
+                         });
 
 TEST_P(RandomGraph, GivesTheReferenceBytesFusedAndUnfused) {
-  for_random_calls(GetParam(), [](const RandomCall& call, Random& random) { return same_fused_and_unfused(call, cpu(), random); });
+  for_random_calls(GetParam(),
+                   [](const RandomCall& call, Random& random) { return same_fused_and_unfused(call, cpu(), random); });
 }
 
 TEST_P(RandomGraph, PrintsToTextThatParsesBackEqual) {
@@ -56,7 +60,8 @@ TEST(RandomPipeline, UsesEveryOperator) {
   };
   Random random(1);
   for (const Mostly mostly : {Mostly::stages, Mostly::formulas}) {
-    for (int draw = 0; draw < 600; ++draw) std::ranges::for_each(random_call(6, random, mostly).pipeline.outputs(), visit);
+    for (int draw = 0; draw < 600; ++draw)
+      std::ranges::for_each(random_call(6, random, mostly).pipeline.outputs(), visit);
   }
   for (const OperatorInfo* info : operators()) EXPECT_TRUE(used.contains(info->name)) << info->name;
 }

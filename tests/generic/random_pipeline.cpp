@@ -104,10 +104,12 @@ class Builder {
     std::vector<Node> operands{recent_node(), random_.pick(nodes_)};
     if (random_.one_in(3)) operands[1] = constant(number());
     if (random_.one_in(10)) operands[1] = per_channel({number(), number(), number()});
-    if (random_.one_in(10)) operands[1] = random_.pick({place::column(), place::row(), place::width(), place::height()});
+    if (random_.one_in(10))
+      operands[1] = random_.pick({place::column(), place::row(), place::width(), place::height()});
     if (random_.one_in(3)) std::swap(operands[0], operands[1]);
     return ops::apply_infix(random_.one_in(2) ? random_.pick({"+", "-", "*"})
-                                              : random_.pick({"/", "/", "//", "%", "<<", ">>", "<", "<=", ">", ">=", "==", "!=", "and", "or"}),
+                                              : random_.pick({"/", "/", "//", "%", "<<", ">>", "<", "<=", ">",
+                                                              ">=", "==", "!=", "and", "or"}),
                             operands);
   }
 
@@ -127,7 +129,8 @@ class Builder {
   Argument draw(const ParameterInfo& parameter) {
     const double unit = random_.pick({1.0, 1.0, 0.125, 0.1});
     if (parameter.name == "index") return static_cast<double>(random_.between(0, random_.between(0, 3)));
-    if (parameter.name == "turns" || parameter.name == "dx" || parameter.name == "dy") return static_cast<double>(random_.between(-4, 4));
+    if (parameter.name == "turns" || parameter.name == "dx" || parameter.name == "dy")
+      return static_cast<double>(random_.between(-4, 4));
     if (parameter.name == "channels") {
       std::vector<double> list(static_cast<std::size_t>(random_.between(1, 4)));
       for (double& channel : list) channel = static_cast<double>(random_.between(0, random_.between(0, 3)));

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -293,6 +293,91 @@ Image sobel(const Op& op, const Images& images) {
   const bool along_x = op.word("axis") == "x";
   return two_passes(op, images[0], (along_x ? slope : smooth).at(size), (along_x ? smooth : slope).at(size),
                     {.type = images[0].type() == u8 && size < 7 ? i16 : f32});
+}
+
+void add_filters(Catalogue& all) {
+  all.definitions.insert(
+      {{"convolve", convolve}, {"filter", filter}, {"gaussian", gaussian}, {"separable", separable}, {"sobel", sobel}});
+  for (const char* name : {"identity", "box_blur", "emboss", "outline", "edge_detection", "ridge", "bottom_sobel",
+                           "top_sobel", "right_sobel", "left_sobel"}) {
+    all.cases.push_back({fmt::format("filter({})", name), {u8}});
+  }
+  all.add({
+      {.text = "filter(sharpen)", .main = true},
+      {"filter(blur)"},
+      {.text = "filter(gauss159)", .main = true},
+      {.text = "filter([[1,-2,3],[-4,9,6],[7,-8,5]], divisor=16)", .types = {u8}, .main = true},
+      {"filter(emboss, offset=128)", {u8, f32}},
+      {"filter(blur, divisor=-3, offset=200)", {u8, i16}},
+      {"filter(outline, type=i16)", {u8, f32}},
+      {"filter(gauss159, type=f32)", {u8, u16}},
+      {"filter(box_blur, divisor=1, type=u16)", {u8, i16}},
+      {"filter(sharpen, divisor=200, type=u8)", {u16, f32}},
+      {"filter(box_blur, divisor=1, type=u32)", {u16}},
+      {"filter([[3]], divisor=2)", {u8, f32}},
+      {"filter([[0,0],[0,0]], offset=7)", {u8, f32}},
+      {"filter([[-1,0,1]])", {u8, f32}},
+      {"filter([[1],[2],[0],[1]], divisor=4)", {u8, u16}},
+      // The largest sums that fit 16-bit lanes, signed bytes and 32 bits, and the first that don't.
+      {"filter([[28,29,28],[29,29,29],[28,29,28]], divisor=257)", {u8}},
+      {"filter([[28,29,28],[29,30,29],[28,29,28]], divisor=256)", {u8}},
+      {"filter([[127,127,-128],[-128,127,127],[1,-128,-128]], divisor=7)", {u8}},
+      {"filter([[128,3,-129],[200,1,0],[255,-256,1]], divisor=64)", {u8}},
+      {"filter([[32767,1],[-32768,40000]], divisor=40000)", {u8, u16, i16}},
+      {"filter([[8421504,1],[1,0]], divisor=8421506)", {u8}},
+      {"filter([[3000000001,7],[-5,1000000000]], divisor=4000000003)", {u8, u16}},
+      {"filter([[1e18,1],[1,3e18]], divisor=4e18)", {u8}},
+      {fmt::format("filter({}, divisor=10)", kernel(2, 2, 9)), {u8, u16}},
+      {fmt::format("filter({}, divisor=32, offset=100)", kernel(5, 5, 9)), {u8, u16}},
+      {fmt::format("filter({}, divisor=50, offset=100)", kernel(4, 7, 20)), {u8, f32}},
+      {fmt::format("filter({}, divisor=999, offset=128)", kernel(9, 9, 120))},
+      {fmt::format("filter({}, divisor=128, offset=128)", kernel(15, 18, 5)), {u8}},
+      {fmt::format("filter({}, divisor=100, offset=128)", kernel(2, 255, 3)), {u8, f32}},
+      {fmt::format("filter({})", kernel(3, 3, 200, 1.0 / 256)), {u8, u16}},
+      {fmt::format("filter({})", kernel(3, 3, 9, 0.1))},
+      {fmt::format("filter({}, divisor=1.7, offset=20.5)", kernel(5, 6, 4, 0.03)), {u8, f32}},
+      {"filter(sharpen, offset=0.5)", {u8}},
+      {"convolve([[1,2,3],[4,5,6],[7,8,9]], divisor=45)"},
+      {"convolve(emboss, offset=-3, type=i16)", {u8}},
+      {fmt::format("convolve({})", kernel(2, 4, 9, 0.1)), {u8, f32}},
+      {"separable([1,2,1], [-1,0,1], offset=128)"},
+      {"separable([1,4,6,4,1], [1,1], divisor=32, type=f32)", {u8}},
+      {"separable([1], [1,2,3,4,3,2,1], divisor=16)", {u8}},
+      {"separable([0.25,0.5,0.25], [0.125,0.75,0.125])", {u8, u16}},
+      {"separable([0.1,0,0.7,0.2], [1,2,1], divisor=4, offset=0.25)"},
+      {fmt::format("separable({}, {}, divisor=5000, offset=128)", list(31, 40), list(12, 40)), {u8, u16}},
+      {fmt::format("separable({}, {}, divisor=1e10)", list(5, 100000), list(3, 100001)), {u8}},
+      {"gaussian(size=3)"},
+      {.text = "gaussian(size=5)", .main = true},
+      {.text = "gaussian(size=31)", .main = true},
+      {"gaussian(size=1)", {u8, f32}},
+      {"gaussian(size=7)", {u8}},
+      {"gaussian(size=9)", {u8, u16}},
+      {"gaussian(size=11)", {u8}},
+      {"gaussian(size=33)", {u8}},
+      {"gaussian(sigma=0.8)"},
+      {"gaussian(sigma=2.7)", {u8, f32}},
+      {"gaussian(sigma=0.1, size=5)", {u8, f32}},
+      {"gaussian(sigma=0.4, size=5)", {u8}},
+      {"gaussian(sigma=0.5, size=41)", {u8, f32}},
+      {"gaussian(sigma=100, size=15)", {u8}},
+      {"gaussian(sigma=12)", {u8, u16, f32}},
+      {"sobel(x)"},
+      {"sobel(y)", {u8, f32}},
+      {"sobel(y, size=5)"},
+      {"sobel(x, size=5)", {u8}},
+      {"sobel(x, size=7)"},
+      {"sobel(y, size=7)", {u8}},
+  });
+  all.add_variants({
+      {"filter(sharpen)"},
+      {"gray | filter(gauss159, divisor=10, type=i16) | multiply(0.5)", u16},
+      {"filter([[1,2,3,4,5,6,7],[7,6,5,4,3,2,1]], divisor=5000000000)"},
+      {"gaussian(size=5)"},
+      {"filter([[1,-2,3,4,5,6,7],[7,6,5,4,-3,2,1]], divisor=45)"},
+      {"gaussian(size=31)"},
+      {"gaussian(sigma=1) | gaussian(sigma=5) | gaussian(sigma=40)", f32},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -81,6 +81,39 @@ Image channels_first(const Op& /*op*/, const Images& images) {
   Image result = allocate(Spec::image(image.shape(), image.type(), image.format(), Layout::planar));
   fill(result, [&](Index y) { return load(image, y); });
   return result;
+}
+
+void add_formats(Catalogue& all) {
+  all.definitions.insert(
+      {{"channels_first", channels_first}, {"normalize", normalize}, {"rgb", rgb}, {"unpack", unpack}});
+  for (const Format yuv : {Format::nv12, Format::i420, Format::yuyv}) {
+    all.add({{.text = "rgb()", .types = {u8}, .formats = {yuv}}, {.text = "gray()", .types = {u8}, .formats = {yuv}}});
+  }
+  for (const Format packing : {Format::mono10p, Format::mono12p, Format::mono10packed, Format::mono12packed}) {
+    all.add({{.text = "unpack()", .types = {u16}, .formats = {packing}},
+             {.text = fmt::format("unpack({})", to_string(packing)),
+              .types = {u8},
+              .formats = {Format::gray},
+              .width_step = 15}});
+  }
+  all.add({
+      {.text = "rgb()", .formats = {Format::bgr, Format::gray, Format::rgba, Format::bgra, Format::rgb}},
+      {.text = "rgb(range=full)", .types = {u8}, .formats = {Format::nv12}},
+      {.text = "rgb(matrix=bt709)", .types = {u8}, .formats = {Format::nv12}},
+      {.text = "rgb(matrix=bt709, range=full)", .types = {u8}, .formats = {Format::nv12}},
+      {"normalize(0.5, 0.25)"},
+      {.text = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)", .formats = {Format::rgb}},
+      {.text = "normalize([1, 20, 300, -4], 57.375, white=1)", .types = {u8}, .formats = {Format::bgra}},
+      {.text = "normalize(0, [0.5, 2], white=4095)", .types = {u16}, .formats = {Format::gray_alpha}},
+      {.text = "channels_first()", .main = true},
+      {"convert(f16)"},
+      {"convert(f16, scale=1e-7, offset=-0.001)", {u16}},
+  });
+  all.add_variants({
+      {.text = "rgb", .format = Format::nv12},
+      {.text = "rgb | regions(32, 20) | normalize(0.5, 0.2, type=f16) | channels_first", .format = Format::i420},
+      {.text = "stats", .type = u16, .channels = 1, .format = Format::mono12p},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "ops/gradient.hpp"
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -230,6 +230,40 @@ Image canny(const Op& op, const Images& images) {
 
 Image orientation_histogram(const Op& op, const Images& images) {
   return (images[0].type() == f32 ? histograms<float> : histograms<std::int64_t>)(op, images[0]);
+}
+
+void add_gradients(Catalogue& all) {
+  all.definitions.insert(
+      {{"angle", angle}, {"canny", canny}, {"magnitude", magnitude}, {"orientation_histogram", orientation_histogram}});
+  all.add({
+      {"magnitude(in0, in1)"},
+      {"magnitude(in0, in1, norm=l1)"},
+      {"magnitude(in0, in1)", {i16}, f32},
+      {"angle(in0, in1)"},
+      {"angle(in0, in1)", {f32}, u8},
+      {.text = "canny(50, 150)", .main = true},
+      {"canny(120.7, 20.2, norm=l2)"},
+      {"canny(0, 0)", {u8}},
+      {"canny(300, 900)", {u8}},
+      {"canny(10, 1e12, norm=l2)", {u8, u16}},
+      {"canny(9000, 40000)", {u16}},
+      {"canny(9000, 90000, norm=l2)", {u16}},
+      {.text = "orientation_histogram()", .main = true},
+      {"orientation_histogram(cell=4, bins=8, signed=true)"},
+      {"orientation_histogram(cell=5, bins=7, signed=true, weight=count)", {u8, f32}},
+      {"orientation_histogram(cell=1, bins=4, weight=count)", {u8}},
+      {"orientation_histogram(cell=3, bins=1)", {u8}},
+      {"orientation_histogram(cell=16, bins=36)", {u8}},
+      {"orientation_histogram(cell=130, bins=2)", {u8, u16}},
+      {"orientation_histogram(interpolate=true)"},
+      {"orientation_histogram(cell=6, bins=12, signed=true, weight=count, interpolate=true)", {u8, f32}},
+  });
+  all.add_variants({
+      {"filter(gauss159) | canny(50, 150)", u8, 1},
+      {"filter(gauss159) | canny(50, 150)", f32, 1},
+      {"gray | regions(24, 24) | orientation_histogram"},
+      {"gray | resize(40, 30) | orientation_histogram(interpolate=true, signed=true)", f32, 3, Layout::planar},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -208,6 +208,31 @@ Image components(const Op& op, const Images& images) {
           Row{own[0], own[1], own[2], own[3] - own[1] + 1, own[4] - own[2] + 1, own[5] / own[0], own[6] / own[0]});
   }
   return result;
+}
+
+void add_measurements(Catalogue& all) {
+  all.definitions.insert(
+      {{"components", components}, {"histogram", histogram}, {"label", label}, {"otsu", otsu}, {"stats", stats}});
+  all.add({
+      {.text = "histogram()", .main = true},
+      {"histogram(bins=7, low=10, high=199.5)"},
+      {"histogram(bins=1, low=-1e30, high=4294967296)", {f32}},
+      {"histogram(bins=9000, high=49)", {u8, u16}},
+      {.text = "stats()", .main = true},
+      {"otsu()"},
+      {"threshold(otsu)", {u8, u16}},
+      {"greater(in0, in1)"},
+      {"greater(100.5, in0)", {u8}},
+      {"greater(in0, otsu(in1))", {f32}, u8},
+  });
+  for (const char* call : {"components()", "components(connectivity=4, limit=100000)", "components(limit=3)", "label()",
+                           "label(connectivity=4)"}) {
+    all.cases.push_back({.text = call, .formats = {Format::gray}});
+  }
+  all.add_variants({
+      {"gray | threshold(otsu) | components"},
+      {"threshold(128) | label", u8, 1},
+  });
 }
 
 }  // namespace pixlane::reference

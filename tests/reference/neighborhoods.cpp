@@ -4,7 +4,7 @@
 #include <limits>
 #include <pixlane/operators.hpp>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -153,6 +153,62 @@ Image adaptive_threshold(const Op& op, const Images& images) {
     return row;
   });
   return result;
+}
+
+void add_neighborhoods(Catalogue& all) {
+  all.definitions.insert({{"box", box},
+                          {"adaptive_threshold", adaptive_threshold},
+                          {"median", median},
+                          {"erode", erode},
+                          {"dilate", dilate},
+                          {"open", open},
+                          {"close", close}});
+  all.add({
+      {"box(3)"},
+      {"box(width=4, height=2)", {u8, u16}},
+      {"box(15)"},
+      {"box(16)", {u8, u16}},
+      {.text = "box(35)", .types = {u8}, .main = true},
+      {"box(width=1, height=70)", {u8, u16}},
+      {"box(width=130, height=1)", {u8, u16}},
+      // Beyond what a reciprocal divides, and beyond sums of 31 and 32 bits.
+      {"box(129)", {u8}},
+      {"box(width=120, height=300)", {u16}},
+      {"box(width=300, height=220)", {u16}},
+      {"adaptive_threshold(3)"},
+      {"adaptive_threshold(11, 2.5, invert=true)"},
+      {"adaptive_threshold(35, -2.5)", {u8, u16}},
+      {"adaptive_threshold(7, 3, gaussian)"},
+      {"adaptive_threshold(13, -300, gaussian, true)", {u8}},
+      {"adaptive_threshold(5, 300)", {u8}},
+      {.text = "median(3)", .main = true},
+      {"median(5)"},
+      {.text = "erode(3)", .main = true},
+      {"erode(1)", {u8}},
+      {"erode(5, ellipse)"},
+      {"erode(9, cross)", {u8}},
+      {.text = "erode(15)", .main = true},
+      {"erode(width=171, height=2)", {u8, f32}},
+      {"erode(width=1, height=90)", {u8, u16}},
+      {fmt::format("erode(shape={})", numbers(4, 6, 0, 1)), {u8, u16}},
+      {"dilate(4)"},
+      {"dilate(3, cross)", {u8}},
+      {"dilate(width=21, height=12, shape=ellipse)"},
+      {"dilate(width=47, height=10)"},
+      {"dilate(width=8, height=1)", {u8}},
+      {"dilate(shape=[[0, 0, 0], [0, 0, 0], [0, 0, 1]])", {u8}},
+      {fmt::format("dilate(shape={})", numbers(11, 9, 0, 1)), {u8, f32}},
+  });
+  for (const char* name : {"open", "close"}) {
+    all.add({{fmt::format("{}(3)", name)},
+             {fmt::format("{}(2, cross)", name), {u8}},
+             {fmt::format("{}(width=9, height=5, shape=ellipse)", name), {u8}}});
+  }
+  all.add_variants({
+      {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
+      {"median | close(9, ellipse)", f32},
+      {"box(301) | erode(21)", u16},
+  });
 }
 
 }  // namespace pixlane::reference

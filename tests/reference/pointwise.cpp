@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "graph/node.hpp"
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -43,17 +43,21 @@ struct Term {
   Row row(Index y, const ConstView& like) const {
     const Row own = image != nullptr ? load(*image, is_single() ? 0 : y) : Row(numbers.begin(), numbers.end());
     Row spread(like.width() * like.channels());
-    for (Index i = 0; i < spread.length(); ++i) spread[i] = own[is_single() ? i % own.length() : i * own.length() / spread.length()];
+    for (Index i = 0; i < spread.length(); ++i)
+      spread[i] = own[is_single() ? i % own.length() : i * own.length() / spread.length()];
     return spread;
   }
 };
 
 Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
-  const auto rank = [](const Term& term) { return std::tuple(term.image != nullptr, !term.is_single(), term.channels()); };
+  const auto rank = [](const Term& term) {
+    return std::tuple(term.image != nullptr, !term.is_single(), term.channels());
+  };
   const Term& model = rank(a) < rank(b) ? b : a;
   const Index channels = std::max(a.channels(), b.channels());
-  Image result = channels == model.channels() ? allocate_like(*model.image, type)
-                                              : allocate(Spec::image({model.image->height(), model.image->width(), channels}, type));
+  Image result = channels == model.channels()
+                     ? allocate_like(*model.image, type)
+                     : allocate(Spec::image({model.image->height(), model.image->width(), channels}, type));
   const bool exact = a.is_integer() && b.is_integer();
   const Function<double> wide = function_named<double>(name);
   const Function<float> single = function_named<float>(name);
@@ -113,7 +117,8 @@ Image gray(const Op& /*op*/, const Images& images) {
 Image arithmetic(const Op& op, const Images& images) {
   const auto term = [&](std::size_t index, const ConstView& image) {
     const Op& input = op.inputs[index].data();
-    return input.constant ? Term{nullptr, input.list.empty() ? std::vector{*input.constant} : input.list} : Term{&image};
+    return input.constant ? Term{nullptr, input.list.empty() ? std::vector{*input.constant} : input.list}
+                          : Term{&image};
   };
   const std::string_view name = op.op->info.name;
   return combine(name, term(0, images.front()), term(1, images.back()),
@@ -132,8 +137,8 @@ Image threshold(const Op& op, const Images& images) {
 Image convert(const Op& op, const Images& images) {
   const double scale = op.number("scale");
   const double offset = op.number("offset");
-  const bool exact = images[0].type() != f32 && images[0].type() != f16 && images[0].type() != f64 && op.word("type") != "f16" &&
-                     is_whole(scale) && is_whole(offset);
+  const bool exact = images[0].type() != f32 && images[0].type() != f16 && images[0].type() != f64 &&
+                     op.word("type") != "f16" && is_whole(scale) && is_whole(offset);
   Image result = allocate_like(images[0], parse_type(op.word("type")));
   fill(result, [&](Index y) {
     Row row = load(images[0], y);
@@ -155,6 +160,74 @@ Image sum_frames(const Op& op, const Images& frames) {
 
 Image mean_frames(const Op& op, const Images& frames) {
   return total_over(frames, static_cast<std::int64_t>(frames.size()), result_type(op, frames[0].type()));
+}
+
+void add_pointwise(Catalogue& all) {
+  all.definitions.insert({{"greater", arithmetic},
+                          {"absdiff", arithmetic},
+                          {"add", arithmetic},
+                          {"convert", convert},
+                          {"divide", arithmetic},
+                          {"equal", arithmetic},
+                          {"gray", gray},
+                          {"maximum", arithmetic},
+                          {"minimum", arithmetic},
+                          {"multiply", arithmetic},
+                          {"subtract", arithmetic},
+                          {"threshold", threshold},
+                          {"mean_frames", mean_frames},
+                          {"sum_frames", sum_frames}});
+  all.add({
+      {.text = "sum_frames()", .frames = 5, .main = true},
+      {.text = "sum_frames()", .frames = 1},
+      {.text = "sum_frames()", .types = {u8}, .frames = 257},
+      {.text = "sum_frames()", .types = {u8}, .frames = 258},
+      {.text = "sum_frames(type=u32)", .types = {u8}, .frames = 2},
+      {.text = "sum_frames(type=i16)", .types = {u8}, .frames = 3},
+      {.text = "sum_frames(type=f32)", .types = {u8, u16}, .frames = 19},
+      {.text = "mean_frames()", .frames = 5, .main = true},
+      {.text = "mean_frames()", .frames = 2},
+      {.text = "mean_frames()", .types = {u8, u16}, .frames = 6},
+      {.text = "mean_frames()", .types = {u8, f32}, .frames = 300},
+      {.text = "mean_frames(type=f32)", .types = {u8, u16}, .frames = 7},
+  });
+  for (const char* name : {"add", "subtract", "multiply", "divide", "absdiff", "minimum", "maximum"}) {
+    all.add({
+        {fmt::format("{}(in0, in1)", name)},
+        {fmt::format("{}(in0, in1, type=i16)", name), {u8, f32}, u16},
+        {fmt::format("{}(in0, in1, type=f32)", name), {u32}, i16},
+        {fmt::format("{}(in0, 3)", name), {u8, f32}},
+        {fmt::format("{}(-70000, in0, type=u32)", name), {i16}},
+        {fmt::format("{}(100.5, in0)", name), {u8, u32}},
+    });
+  }
+  all.add({
+      {"subtract(255, in0)", {u8}},
+      {"multiply(in0, 0, type=f32)", {i16}},
+      {"divide(in0, 0)", {u8, i16, f32}},
+      {"divide(in0, 2)", {u8, u32}},
+      {"equal(in0, in1)"},
+      {"equal(in0, in1)", {u8, u32}, f32},
+      {"equal(in0, in1)", {i16}, u16},
+      {"equal(in0, 255)", {u8, f32}},
+      {"threshold(100)"},
+      {"threshold(99.5)", {u8, u32}},
+      {"threshold(-1)", {u8, i16}},
+      {"threshold(4294967294)", {u8, u32}},
+      {"convert(u8)"},
+      {"convert(u16)"},
+      {"convert(i16)"},
+      {"convert(u32)"},
+      {"convert(f32)"},
+      {"convert(u16, scale=257)", {u8}},
+      {"convert(u32, scale=-65537, offset=4000000000)", {u16}},
+      {"convert(u8, scale=0.00389, offset=0.25)", {u16, f32}},
+      {"convert(f32, scale=0.1, offset=-1)", {u8, u32}},
+  });
+  all.add_variants({
+      {"sum_frames", u8, 1},
+      {"mean_frames | angle(magnitude(in, in) | mean_frames)", f32},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -135,6 +135,56 @@ Image normalize_blocks(const Op& op, const Images& images) {
     return row;
   });
   return result;
+}
+
+void add_rearranging(Catalogue& all) {
+  all.definitions.insert({{"color_matrix", color_matrix},
+                          {"crop", crop},
+                          {"flip", flip},
+                          {"normalize_blocks", normalize_blocks},
+                          {"pad", pad},
+                          {"rotate90", rotate90},
+                          {"select_channels", select_channels}});
+  all.add({
+      {.text = "crop(3, 1, 20, 17)", .margin = 22},
+      {.text = "crop(16, 0, 150, 3)", .types = {u8}, .margin = 165},
+      {"pad(1, 2, 3, 4)"},
+      {"pad(9, 0, 16, 50)", {u8}},
+      {"pad(0, 70, 0, 0)", {u8}},
+      {"flip(x)"},
+      {"flip(y)", {u8, f32}},
+      {"rotate90()"},
+      {"rotate90(-1)", {u8, u16, f32}},
+      {"rotate90(2)", {u8}},
+      {"rotate90(4)", {u8}},
+      {"warp([[0.9, 0.3, -2], [-0.3, 0.9, 4.5]])"},
+      {"warp([[1, 0, 0.5], [0, 1, 0]], 70, 9, inverse=true)", {u8}},
+      {"warp([[0.02, 0, 7], [0, 0.1, 0.7]], 300, 20, nearest, inverse=true)"},
+      {"warp([[1.1, 0.1, 0], [0.05, 0.9, 1], [0.01, -0.02, 1]])", {u8, f32}},
+      {"warp([[1, 0, 0], [0, 1, 0], [0.125, 0, -1]], inverse=true)", {u8}},
+      {"remap(in0, in1)"},
+      {"remap(in0, in1, nearest)", {u8, u16}},
+  });
+  const std::vector<Format> colour{Format::rgb, Format::bgr};
+  const std::vector<Format> with_alpha{Format::rgba, Format::bgra};
+  all.add({
+      {.text = "select_channels([2, 1, 0])", .formats = {Format::rgb, Format::bgra}},
+      {.text = "select_channels([3, 1])", .types = {u8, u16}, .formats = with_alpha},
+      {"select_channels([0])", {u8, f32}},
+      {"select_channels([0, 0, 0, 0])", {u8, f32}},
+      {.text = fmt::format("color_matrix({})", kernel(3, 3, 20, 0.07)), .formats = colour},
+      {.text = fmt::format("color_matrix({})", kernel(1, 4, 9, 0.1)), .formats = {Format::bgr, Format::rgba}},
+      {.text = fmt::format("color_matrix({})", kernel(4, 5, 9, 0.1)), .types = {u8}, .formats = with_alpha},
+      {.text = "color_matrix([[3e38, -3e38, 1]])", .types = {u8}, .formats = colour},
+      {.text = "color_matrix([[1, 0.5], [-1, 255]])", .formats = {Format::gray, Format::gray_alpha}},
+      {"normalize_blocks(gray | orientation_histogram(cell=2))"},
+      {"normalize_blocks(gray | orientation_histogram(cell=1, bins=5), 3, stride=2, clip=1)"},
+      {"normalize_blocks(gray | orientation_histogram(cell=3, bins=2), 1, stride=5)"},
+  });
+  all.add_variants({
+      {"rotate90 | flip(x) | pad(1, 2, 3, 4, mirror) | color_matrix([[1, 0.5, -1, 9], [0.1, 0.2, 0.3, 0]])"},
+      {"orientation_histogram | normalize_blocks", u8, 1},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -11,67 +11,11 @@
 #include <string_view>
 
 #include "graph/node.hpp"
+#include "reference/catalogue.hpp"
 #include "reference/formulas.hpp"
 
 namespace pixlane::reference {
 namespace {
-
-using Definition = Image (*)(const Op&, const Images&);
-
-const std::map<std::string_view, Definition> per_image{
-    {"channels_first", channels_first},
-    {"components", components},
-    {"greater", arithmetic},
-    {"histogram", histogram},
-    {"label", label},
-    {"normalize", normalize},
-    {"otsu", otsu},
-    {"rgb", rgb},
-    {"stats", stats},
-    {"unpack", unpack},
-    {"absdiff", arithmetic},
-    {"add", arithmetic},
-    {"angle", angle},
-    {"canny", canny},
-    {"convert", convert},
-    {"convolve", convolve},
-    {"divide", arithmetic},
-    {"equal", arithmetic},
-    {"filter", filter},
-    {"gaussian", gaussian},
-    {"gray", gray},
-    {"magnitude", magnitude},
-    {"maximum", arithmetic},
-    {"minimum", arithmetic},
-    {"multiply", arithmetic},
-    {"orientation_histogram", orientation_histogram},
-    {"resize", resize},
-    {"separable", separable},
-    {"sobel", sobel},
-    {"subtract", arithmetic},
-    {"threshold", threshold},
-    {"box", box},
-    {"adaptive_threshold", adaptive_threshold},
-    {"median", median},
-    {"erode", erode},
-    {"dilate", dilate},
-    {"open", open},
-    {"close", close},
-    {"demosaic", demosaic},
-    {"flat_field", flat_field},
-    {"lut", lut},
-    {"gamma", gamma},
-    {"color_matrix", color_matrix},
-    {"crop", crop},
-    {"flip", flip},
-    {"normalize_blocks", normalize_blocks},
-    {"pad", pad},
-    {"remap", remap},
-    {"rotate90", rotate90},
-    {"select_channels", select_channels},
-    {"warp", warp},
-};
-const std::map<std::string_view, Definition> over_frames{{"mean_frames", mean_frames}, {"sum_frames", sum_frames}};
 
 /// One value for the call, or one for each frame or patch.
 struct Values {
@@ -133,8 +77,8 @@ class Evaluator {
     }
     const std::string_view name = op.op->info.name;
     if (name == "regions") return patches(op, values_of(op.inputs[0]));
-    if (over_frames.contains(name)) {
-      result.add(over_frames.at(name)(op, values_of(op.inputs[0]).views));
+    if (name == "sum_frames" || name == "mean_frames") {
+      result.add(catalogue().definitions.at(name)(op, values_of(op.inputs[0]).views));
       return result;
     }
 
@@ -156,7 +100,7 @@ class Evaluator {
       for (const Values* operand : operands) images.push_back(broadcast(*operand, result.scope, i));
       std::map<const Op*, ConstView> by_source;
       for (const ConstView& image : images) by_source.emplace(sources[by_source.size()], image);
-      result.add(op.op->term != nullptr ? formula_result(op, by_source) : per_image.at(name)(op, images));
+      result.add(op.op->term != nullptr ? formula_result(op, by_source) : catalogue().definitions.at(name)(op, images));
     }
     return result;
   }

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -211,6 +211,34 @@ Image region(const Op& op, const ConstView& frame, const Box& box) {
   return resized(op, frame,
                  {static_cast<Index>(left), static_cast<Index>(top), static_cast<Index>(right - left),
                   static_cast<Index>(bottom - top)});
+}
+
+void add_resampling(Catalogue& all) {
+  all.definitions.insert({{"resize", resize}, {"remap", remap}, {"warp", warp}});
+  all.add({
+      {.text = "gray()", .main = true},
+      {"resize(37, 21)"},
+      {"resize(1, 1)", {u8, f32}},
+      {"resize(300, 5)", {u8, u16}},
+      {"resize(2, 131)", {u8, f32}},
+      {"resize(64, 48, method=linear)", {u8}},
+      {"resize(37, 21, nearest)"},
+      {"resize(300, 150, nearest)", {u8}},
+      {"resize(37, 21, area)"},
+      {"resize(1, 1, area)"},
+      {"resize(8, 2, area)", {u8, u16}},
+      {"resize(300, 5, area)", {u8}},
+      {.text = "regions(24, 24)", .main = true},
+      {"regions(7, 33, format=xyxy)", {u8, f32}},
+      {"regions(1, 1, invalid=zero)", {u8}},
+      {"regions(70, 9, format=xyxy, invalid=zero)", {u8, u16}},
+  });
+  all.add_variants({
+      {"resize(100, 50, area) | resize(250, 100) | resize(333, 97, nearest) | select_channels([2, 0])"},
+      {"resize(800, 520) | resize(800, 510, area)"},
+      {"remap(in, convert(f32, scale=0.01) | select_channels([0, 1]), nearest) | crop(3, 5, 300, 100)", u16},
+      {"warp([[0.9, 0.2, -5], [-0.2, 0.9, 30], [0.0001, 0, 1]]) | regions(40, 30)"},
+  });
 }
 
 }  // namespace pixlane::reference

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "reference/operators.hpp"
+#include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -140,6 +140,45 @@ Image gamma(const Op& op, const Images& images) {
     if (from != f32) return top * std::pow(std::min(sample, white) / white, exponent);
     return power(static_cast<float>(sample) / static_cast<float>(white), static_cast<float>(exponent)) *
            static_cast<float>(top);
+  });
+}
+
+void add_sensors(Catalogue& all) {
+  all.definitions.insert({{"demosaic", demosaic}, {"flat_field", flat_field}, {"lut", lut}, {"gamma", gamma}});
+  const std::vector gray{Format::gray};
+  all.add({
+      {.text = "demosaic(bayerrg)", .formats = gray},
+      {.text = "demosaic(bayergr)", .types = {u8}, .formats = gray},
+      {.text = "demosaic(bayergb)", .types = {u8}, .formats = gray},
+      {.text = "demosaic(bayerbg)", .types = {u8}, .formats = gray},
+      {.text = "demosaic(rggb, malvar)", .types = {u8}, .formats = gray},
+      {.text = "demosaic(grbg, malvar)", .formats = gray},
+      {.text = "demosaic(gbrg, malvar)", .types = {u8}, .formats = gray},
+      {.text = "demosaic(bggr, malvar)", .types = {u16}, .formats = gray},
+      {"flat_field(in1, in2, 200)"},
+      {.text = "flat_field(in1, in2, level=1000.5)", .types = {u16}, .second_type = f32, .frames = 3},
+      {"flat_field(16.5, in1, 100)"},
+      {"flat_field(16, in1, 1e30)", {u8, u16}},
+      {"flat_field(0, in1, 1, type=f32)", {u8}},
+      {fmt::format("lut({})", numbers(1, 256, 0, 255))},
+      {fmt::format("lut({})", numbers(100, 1, -100, 600, 0.5)), {u8}},
+      {fmt::format("lut({}, u8)", numbers(1, 4096, 0, 255)), {u16}},
+      {fmt::format("lut({})", numbers(1, 65536, 0, 65535)), {u16}},
+      {fmt::format("lut({}, f32)", numbers(1, 256, -999, 999, 0.1))},
+      {.text = fmt::format("lut({})", numbers(256, 3, 0, 255)), .formats = {Format::rgb}},
+      {.text = fmt::format("lut({}, i16)", numbers(2, 300, -40000, 40000)),
+       .types = {u8},
+       .formats = {Format::gray_alpha}},
+      {.text = fmt::format("lut({}, u32)", numbers(4, 4, 0, 4000000000)), .types = {u16}, .formats = {Format::bgra}},
+      {"gamma(2.2)"},
+      {"gamma(0.4545, white=200.5)"},
+      {"gamma(2.2, white=4095, type=u8)", {u16, f32}},
+      {"gamma(1.8, white=1023, type=u8)", {u16}},
+      {"gamma(0.01, type=f32)", {u8, f32}},
+  });
+  all.add_variants({
+      {"flat_field(64, in, 1000) | demosaic(bayerrg) | gamma(2.2, white=4095, type=u8)", u16, 1},
+      {"demosaic(bayergb, malvar) | gamma(2.2)", f32, 1},
   });
 }
 

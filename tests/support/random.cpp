@@ -12,7 +12,8 @@ using reference::Index;
 
 double noise(Type type, Random& random) {
   if (type == Type::boolean) return random.pick({0, 0, 0, 1, 1, 255});
-  if (type == f32 || type == f16 || type == f64) return static_cast<double>(random.between(-(1 << 22), 1 << 24)) / 54321;
+  if (type == f32 || type == f16 || type == f64)
+    return static_cast<double>(random.between(-(1 << 22), 1 << 24)) / 54321;
   return static_cast<double>(
       random.between(static_cast<Index>(reference::least(type)), static_cast<Index>(reference::greatest(type))));
 }
@@ -31,21 +32,6 @@ double extreme(Type type, Random& random) {
 }
 
 }  // namespace
-
-Random::Random(std::string_view seed) : state_(0) {
-  for (const char letter : seed) state_ = bits() + static_cast<unsigned char>(letter);
-}
-
-std::uint64_t Random::bits() {  // SplitMix64
-  std::uint64_t z = state_ += 0x9E3779B97F4A7C15;
-  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-  return z ^ (z >> 31);
-}
-
-std::int64_t Random::between(std::int64_t least, std::int64_t most) {
-  return least + static_cast<std::int64_t>(bits() % static_cast<std::uint64_t>(most - least + 1));
-}
 
 Image random_image(const Spec& spec, Content content, Random& random) {
   Image image = reference::allocate(spec);

@@ -33,6 +33,21 @@ class Random {
   std::uint64_t state_;
 };
 
+inline Random::Random(std::string_view seed) : state_(0) {
+  for (const char letter : seed) state_ = bits() + static_cast<unsigned char>(letter);
+}
+
+inline std::uint64_t Random::bits() {  // SplitMix64
+  std::uint64_t z = state_ += 0x9E3779B97F4A7C15;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+  return z ^ (z >> 31);
+}
+
+inline std::int64_t Random::between(std::int64_t least, std::int64_t most) {
+  return least + static_cast<std::int64_t>(bits() % static_cast<std::uint64_t>(most - least + 1));
+}
+
 enum class Content : std::uint8_t {
   noise,     ///< The whole range of an integer type; fractions of either sign for `f32`.
   extremes,  ///< The ends of the range, which overflow narrow sums; NaN, infinities, -0 and denormals for `f32`.

@@ -75,12 +75,13 @@ class NormalizeBlocks final : public Kernel {
   std::int64_t padded_;
 };
 
+KernelPtr make_blocks(const ops::NormalizeBlocks& stage, Inputs /*inputs*/) {
+  return std::make_unique<NormalizeBlocks>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_blocks(const graph::Stage& stage, Inputs /*inputs*/) {
-  const auto* blocks = stage.as<ops::NormalizeBlocks>();
-  return blocks != nullptr ? std::make_unique<NormalizeBlocks>(*blocks) : nullptr;
-}
+void add_blocks(KernelTable& table) { table.add(make_blocks); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -258,26 +258,26 @@ class Exceeds final : public PointwiseKernel {
   T margin_;
 };
 
+KernelPtr make_exceeds(const ops::Exceeds& stage, Inputs inputs) {
+  const int channels = stage.output.channels;
+  if (inputs[0].type == u8) return std::make_unique<Exceeds<std::uint8_t>>(stage, channels);
+  if (inputs[0].type == u16) return std::make_unique<Exceeds<std::uint16_t>>(stage, channels);
+  return std::make_unique<Exceeds<float>>(stage, channels);
+}
+
 }  // namespace
 
-KernelPtr make_box(const graph::Stage& stage, Inputs inputs) {
-  const Type type = inputs.front().type;
-  if (const auto* exceeds = stage.as<ops::Exceeds>()) {
-    const int channels = stage.output.channels;
-    if (type == u8) return std::make_unique<Exceeds<std::uint8_t>>(*exceeds, channels);
-    if (type == u16) return std::make_unique<Exceeds<std::uint16_t>>(*exceeds, channels);
-    return std::make_unique<Exceeds<float>>(*exceeds, channels);
-  }
-  const auto* filter = stage.as<ops::IntegerFilter>();
+KernelPtr make_box(const ops::IntegerFilter& filter, Type input) {
   // Up to this many taps in both passes, adding them one by one is quicker.
   constexpr int few_taps = 10;
-  if (filter == nullptr || !ops::is_box(*filter) || stage.halo.width() + stage.halo.height() <= few_taps)
-    return nullptr;
-  if (type == u16) return std::make_unique<Box<std::uint16_t, std::int32_t>>(*filter, WordDivision{});
-  if (const auto division = WordDivision::make(0, filter->greatest, 0, filter->divisor, false))
-    return std::make_unique<Box<std::uint8_t, std::int16_t>>(*filter, *division);
-  return std::make_unique<Box<std::uint8_t, std::int32_t>>(*filter, WordDivision{});
+  if (!ops::is_box(filter) || filter.halo.width() + filter.halo.height() <= few_taps) return nullptr;
+  if (input == u16) return std::make_unique<Box<std::uint16_t, std::int32_t>>(filter, WordDivision{});
+  if (const auto division = WordDivision::make(0, filter.greatest, 0, filter.divisor, false))
+    return std::make_unique<Box<std::uint8_t, std::int16_t>>(filter, *division);
+  return std::make_unique<Box<std::uint8_t, std::int32_t>>(filter, WordDivision{});
 }
+
+void add_box(KernelTable& table) { table.add(make_exceeds); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

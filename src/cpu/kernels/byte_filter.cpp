@@ -425,35 +425,34 @@ KernelPtr make_narrow(const IntegerFilter& filter, const WordDivision& division)
 
 }  // namespace
 
-KernelPtr make_byte_filter(const graph::Stage& stage, Inputs inputs) {
-  const auto* filter = stage.as<IntegerFilter>();
-  if (filter == nullptr || inputs.front().type != u8 || largest(*filter) > 0x7FFFFFFF) return nullptr;
-  if (!divides_in_double(0, static_cast<double>(filter->divisor))) return nullptr;
+KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
+  if (input != u8 || largest(filter) > 0x7FFFFFFF) return nullptr;
+  if (!divides_in_double(0, static_cast<double>(filter.divisor))) return nullptr;
   const auto mass = [](Weights weights) { return mass_of(weights, 1) + mass_of(weights, -1); };
   constexpr double never = 1e30;
 
   std::optional<WordDivision> division;
-  if (stage.output.type == u8 || (stage.output.type == i16 && filter->divisor == 1)) {
-    division = WordDivision::make(filter->least, filter->greatest, filter->bias, filter->divisor, rounds_down(*filter));
+  if (filter.output.type == u8 || (filter.output.type == i16 && filter.divisor == 1)) {
+    division = WordDivision::make(filter.least, filter.greatest, filter.bias, filter.divisor, rounds_down(filter));
   }
-  double in_floats = filter->weights.empty() ? never : float_tap_cost * taps_of(filter->weights);
-  double dense = filter->weights.empty() ? never : pair_cost * count_pairs(filter->weights);
-  if (!division) dense += 2 * pass_cost * std::ceil(static_cast<double>(mass(filter->weights)) / max_word_mass);
+  double in_floats = filter.weights.empty() ? never : float_tap_cost * taps_of(filter.weights);
+  double dense = filter.weights.empty() ? never : pair_cost * count_pairs(filter.weights);
+  if (!division) dense += 2 * pass_cost * std::ceil(static_cast<double>(mass(filter.weights)) / max_word_mass);
   double separable = never;
-  if (filter->separable()) {
-    in_floats = std::min(in_floats, float_tap_cost * (taps_of(filter->row) + taps_of(filter->column)));
-    const double down = pair_cost * count_pairs(filter->column) + pass_cost;
+  if (filter.separable()) {
+    in_floats = std::min(in_floats, float_tap_cost * (taps_of(filter.row) + taps_of(filter.column)));
+    const double down = pair_cost * count_pairs(filter.column) + pass_cost;
     if (division) {
-      separable = down + word_tap_cost * taps_of(filter->row);
-    } else if (mass(filter->column) <= max_word_mass && mass(filter->row) < 0x8000) {
-      separable = down + pass_cost + word_pair_cost * std::ceil(static_cast<double>(filter->row.size()) / 2);
+      separable = down + word_tap_cost * taps_of(filter.row);
+    } else if (mass(filter.column) <= max_word_mass && mass(filter.row) < 0x8000) {
+      separable = down + pass_cost + word_pair_cost * std::ceil(static_cast<double>(filter.row.size()) / 2);
     }
   }
 
   if (in_floats + 2 * pass_cost < std::min(dense, separable)) return nullptr;
-  if (division) return (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(*filter, *division);
-  if (dense <= separable) return std::make_unique<WideDense>(*filter);
-  return std::make_unique<WideSeparable>(*filter);
+  if (division) return (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(filter, *division);
+  if (dense <= separable) return std::make_unique<WideDense>(filter);
+  return std::make_unique<WideSeparable>(filter);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

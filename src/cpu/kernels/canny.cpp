@@ -285,15 +285,15 @@ KernelPtr make_for(const ops::Canny& stage) {
   return std::make_unique<Canny<T, L2Lane, Norm::l2>>(stage);
 }
 
+KernelPtr make_canny(const ops::Canny& stage, Inputs inputs) {
+  if (inputs.front().type == u8) return make_for<std::uint8_t, std::int16_t, float>(stage);
+  if (inputs.front().type == u16) return make_for<std::uint16_t, float, double>(stage);
+  return make_for<float, float, float>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_canny(const graph::Stage& stage, Inputs inputs) {
-  const auto* canny = stage.as<ops::Canny>();
-  if (canny == nullptr) return nullptr;
-  if (inputs.front().type == u8) return make_for<std::uint8_t, std::int16_t, float>(*canny);
-  if (inputs.front().type == u16) return make_for<std::uint16_t, float, double>(*canny);
-  return make_for<float, float, float>(*canny);
-}
+void add_canny(KernelTable& table) { table.add(make_canny); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

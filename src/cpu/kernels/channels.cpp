@@ -236,19 +236,29 @@ KernelPtr make_gray(Type type, int red) {
   return std::make_unique<Gray<float, Channels>>(red);
 }
 
+KernelPtr make_brightness(const ops::Gray& stage, Inputs inputs) {
+  return (inputs[0].channels == 3 ? make_gray<3> : make_gray<4>)(inputs[0].type, stage.red);
+}
+
+KernelPtr make_copy(const ops::Copy& /*stage*/, Inputs inputs) {
+  return std::make_unique<Copy>(inputs[0].pixel_bytes());
+}
+
+KernelPtr make_pick(const ops::PickChannel& stage, Inputs inputs) {
+  return inputs[0].channels > 1 ? make_mover<Pick>(inputs[0], stage.channel) : make_copy({}, inputs);
+}
+
+KernelPtr make_interleave(const ops::Interleave& stage, Inputs /*inputs*/) {
+  return make_mover<Interleave>(stage.output);
+}
+KernelPtr make_spread(const ops::Spread& stage, Inputs inputs) {
+  return std::make_unique<Spread>(stage.output, inputs[1]);
+}
+
 }  // namespace
 
-KernelPtr make_channels(const graph::Stage& stage, Inputs inputs) {
-  const graph::Element& input = inputs.front();
-  if (const auto* gray = stage.as<ops::Gray>()) {
-    return (input.channels == 3 ? make_gray<3> : make_gray<4>)(input.type, gray->red);
-  }
-  const auto* pick = stage.as<ops::PickChannel>();
-  if (pick != nullptr && input.channels > 1) return make_mover<Pick>(input, pick->channel);
-  if (stage.as<ops::Interleave>() != nullptr) return make_mover<Interleave>(stage.output);
-  if (stage.as<ops::Spread>() != nullptr) return std::make_unique<Spread>(stage.output, inputs[1]);
-  if (pick != nullptr || stage.as<ops::Copy>() != nullptr) return std::make_unique<Copy>(input.pixel_bytes());
-  return nullptr;
+void add_channels(KernelTable& table) {
+  table.add(make_brightness, make_copy, make_pick, make_interleave, make_spread);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -130,12 +130,13 @@ class Components final : public WholeImageKernel {
   const ops::Components& stage_;
 };
 
+KernelPtr make_components(const ops::Components& stage, Inputs /*inputs*/) {
+  return std::make_unique<Components>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_components(const graph::Stage& stage, Inputs /*inputs*/) {
-  const auto* components = stage.as<ops::Components>();
-  return components != nullptr ? std::make_unique<Components>(*components) : nullptr;
-}
+void add_components(KernelTable& table) { table.add(make_components); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -292,14 +292,14 @@ KernelPtr make_for(const ops::Demosaic& stage) {
   return std::make_unique<Demosaic<T, Bilinear>>(stage);
 }
 
+KernelPtr make_demosaic(const ops::Demosaic& stage, Inputs /*inputs*/) {
+  if (stage.output.type == u8) return make_for<std::uint8_t>(stage);
+  return stage.output.type == u16 ? make_for<std::uint16_t>(stage) : make_for<float>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_demosaic(const graph::Stage& stage, Inputs /*inputs*/) {
-  const auto* own = stage.as<ops::Demosaic>();
-  if (own == nullptr) return nullptr;
-  if (stage.output.type == u8) return make_for<std::uint8_t>(*own);
-  return stage.output.type == u16 ? make_for<std::uint16_t>(*own) : make_for<float>(*own);
-}
+void add_demosaic(KernelTable& table) { table.add(make_demosaic); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -4,30 +4,37 @@
 #include "cpu/kernel.hpp"
 #include "cpu/kernels/simd.hpp"
 
+namespace pixlane::ops {
+struct IntegerFilter;
+struct Resize;
+}  // namespace pixlane::ops
+
 namespace pixlane::simd::HWY_NAMESPACE {
 
-// Each gives null for a stage that it has no kernel for.
+void add_blocks(KernelTable& table);
+void add_box(KernelTable& table);
+void add_canny(KernelTable& table);
+void add_channels(KernelTable& table);
+void add_components(KernelTable& table);
+void add_demosaic(KernelTable& table);
+void add_filters(KernelTable& table);
+void add_formats(KernelTable& table);
+void add_frames(KernelTable& table);
+void add_histogram(KernelTable& table);
+void add_median(KernelTable& table);
+void add_mix(KernelTable& table);
+void add_morphology(KernelTable& table);
+void add_move(KernelTable& table);
+void add_orientation_histogram(KernelTable& table);
+void add_resize(KernelTable& table);
+void add_statistics(KernelTable& table);
+void add_tables(KernelTable& table);
+void add_warp(KernelTable& table);
 
-KernelPtr make_components(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_formats(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_histogram(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_channels(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_frames(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_box(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_median(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_morphology(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_demosaic(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_tables(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_byte_filter(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_float_filter(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_long_filter(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_resize(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_move(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_warp(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_mix(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_blocks(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_orientation_histogram(const graph::Stage& stage, Inputs inputs);
-KernelPtr make_canny(const graph::Stage& stage, Inputs inputs);
+// The methods of one family that are in other files. The first two give null where another is quicker.
+KernelPtr make_box(const ops::IntegerFilter& filter, Type input);
+KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input);
+KernelPtr make_long_filter(const ops::IntegerFilter& filter, Type input);
+KernelPtr make_nearest(const ops::Resize& stage);
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -425,28 +425,32 @@ KernelPtr make_exact(const ops::IntegerFilter& filter, Type input) {
                                            Pass<Lane>(filter.row, Order::in_order));
 }
 
+KernelPtr make_float_filter(const ops::FloatFilter& filter, Inputs inputs) {
+  const Frame<float> frame{0, filter.finish.divisor, filter.finish.offset};
+  return std::make_unique<Dense<float>>(filter, inputs[0].type, frame, filter.weights);
+}
+
+KernelPtr make_float_separable(const ops::FloatSeparable& filter, Inputs inputs) {
+  const Frame<float> frame{0, filter.finish.divisor, filter.finish.offset};
+  return std::make_unique<Separable<float>>(filter, inputs[0].type, frame, Pass<float>(filter.column, filter.order),
+                                            Pass<float>(filter.row, filter.order));
+}
+
+/// In the narrowest lanes that keep its sums exact.
+KernelPtr make_integer_filter(const ops::IntegerFilter& filter, Inputs inputs) {
+  const Type input = inputs[0].type;
+  if (KernelPtr kernel = make_box(filter, input)) return kernel;
+  if (KernelPtr kernel = make_byte_filter(filter, input)) return kernel;
+  // Every partial sum lies between these bounds too, since 0 is a sample.
+  const auto largest = static_cast<double>(std::max({-filter.least, filter.greatest, filter.greatest - filter.least}));
+  const auto divisor = static_cast<double>(filter.divisor);
+  if (divides_in_float(largest, divisor)) return make_exact<float>(filter, input);
+  return divides_in_double(largest, divisor) ? make_exact<double>(filter, input) : make_long_filter(filter, input);
+}
+
 }  // namespace
 
-KernelPtr make_float_filter(const graph::Stage& stage, Inputs inputs) {
-  const Type input = inputs.front().type;
-  if (const auto* filter = stage.as<ops::FloatFilter>()) {
-    const Frame<float> frame{0, filter->finish.divisor, filter->finish.offset};
-    return std::make_unique<Dense<float>>(stage, input, frame, filter->weights);
-  }
-  if (const auto* filter = stage.as<ops::FloatSeparable>()) {
-    const Frame<float> frame{0, filter->finish.divisor, filter->finish.offset};
-    return std::make_unique<Separable<float>>(stage, input, frame, Pass<float>(filter->column, filter->order),
-                                              Pass<float>(filter->row, filter->order));
-  }
-  const auto* filter = stage.as<ops::IntegerFilter>();
-  if (filter == nullptr) return nullptr;
-  // Every partial sum lies between these bounds too, since 0 is a sample.
-  const auto largest =
-      static_cast<double>(std::max({-filter->least, filter->greatest, filter->greatest - filter->least}));
-  const auto divisor = static_cast<double>(filter->divisor);
-  if (divides_in_float(largest, divisor)) return make_exact<float>(*filter, input);
-  return divides_in_double(largest, divisor) ? make_exact<double>(*filter, input) : nullptr;
-}
+void add_filters(KernelTable& table) { table.add(make_float_filter, make_float_separable, make_integer_filter); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

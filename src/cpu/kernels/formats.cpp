@@ -174,22 +174,23 @@ class Unpack final : public PointwiseKernel {
   std::array<std::uint16_t, 2 * words> lifts_{};
 };
 
+KernelPtr make_yuv_to_rgb(const ops::YuvToRgb& stage, Inputs /*inputs*/) {
+  if (stage.format == Format::nv12) return std::make_unique<YuvToRgb<Format::nv12>>(stage);
+  if (stage.format == Format::i420) return std::make_unique<YuvToRgb<Format::i420>>(stage);
+  return std::make_unique<YuvToRgb<Format::yuyv>>(stage);
+}
+
+KernelPtr make_yuyv_luma(const ops::YuyvLuma& /*stage*/, Inputs /*inputs*/) { return std::make_unique<YuyvLuma>(); }
+
+KernelPtr make_unpack(const ops::Unpack& stage, Inputs /*inputs*/) {
+  if (stage.is_split()) return std::make_unique<Unpack<12, true>>(stage);
+  if (stage.bits() == 12) return std::make_unique<Unpack<12, false>>(stage);
+  return std::make_unique<Unpack<10, false>>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_formats(const graph::Stage& stage, Inputs /*inputs*/) {
-  if (const auto* yuv = stage.as<ops::YuvToRgb>()) {
-    if (yuv->format == Format::nv12) return std::make_unique<YuvToRgb<Format::nv12>>(*yuv);
-    if (yuv->format == Format::i420) return std::make_unique<YuvToRgb<Format::i420>>(*yuv);
-    return std::make_unique<YuvToRgb<Format::yuyv>>(*yuv);
-  }
-  if (stage.as<ops::YuyvLuma>() != nullptr) return std::make_unique<YuyvLuma>();
-  if (const auto* unpack = stage.as<ops::Unpack>()) {
-    if (unpack->is_split()) return std::make_unique<Unpack<12, true>>(*unpack);
-    if (unpack->bits() == 12) return std::make_unique<Unpack<12, false>>(*unpack);
-    return std::make_unique<Unpack<10, false>>(*unpack);
-  }
-  return nullptr;
-}
+void add_formats(KernelTable& table) { table.add(make_yuv_to_rgb, make_yuyv_luma, make_unpack); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

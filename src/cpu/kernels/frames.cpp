@@ -182,23 +182,24 @@ class WideSum final : public FrameSum<Total> {
   Quotient quotient_;
 };
 
-}  // namespace
-
-KernelPtr make_frames(const graph::Stage& stage, Inputs inputs) {
-  const auto* sum = stage.as<ops::SumFrames>();
-  if (sum == nullptr) return nullptr;
+KernelPtr make_frames(const ops::SumFrames& stage, Inputs inputs) {
   const Type input = inputs.front().type;
   const Type output = stage.output.type;
-  if (input == f32 || sum->frames >= 0x7FFFFFFF / highest(input)) return std::make_unique<WideSum<double>>(*sum, input);
-  const std::int64_t greatest = sum->frames * highest(input);
-  if (input == u8 && output == u16) return std::make_unique<WordSum<std::uint16_t>>(*sum, WordDivision{});
+  if (input == f32 || stage.frames >= 0x7FFFFFFF / highest(input))
+    return std::make_unique<WideSum<double>>(stage, input);
+  const std::int64_t greatest = stage.frames * highest(input);
+  if (input == u8 && output == u16) return std::make_unique<WordSum<std::uint16_t>>(stage, WordDivision{});
   if (input == u8 && output == u8) {
-    if (const auto division = WordDivision::make(0, greatest, 0, sum->divisor, false)) {
-      return std::make_unique<WordSum<std::uint8_t>>(*sum, *division);
+    if (const auto division = WordDivision::make(0, greatest, 0, stage.divisor, false)) {
+      return std::make_unique<WordSum<std::uint8_t>>(stage, *division);
     }
   }
-  return std::make_unique<WideSum<std::int32_t>>(*sum, input);
+  return std::make_unique<WideSum<std::int32_t>>(stage, input);
 }
+
+}  // namespace
+
+void add_frames(KernelTable& table) { table.add(make_frames); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

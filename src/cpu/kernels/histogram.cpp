@@ -161,13 +161,16 @@ class OtsuLevel final : public Kernel {
   graph::Element output_;
 };
 
+KernelPtr make_histogram(const ops::Histogram& stage, Inputs inputs) {
+  return std::make_unique<Histogram>(stage, inputs[0].type);
+}
+KernelPtr make_otsu_level(const ops::OtsuLevel& stage, Inputs /*inputs*/) {
+  return std::make_unique<OtsuLevel>(stage.output);
+}
+
 }  // namespace
 
-KernelPtr make_histogram(const graph::Stage& stage, Inputs inputs) {
-  if (const auto* histogram = stage.as<ops::Histogram>())
-    return std::make_unique<Histogram>(*histogram, inputs[0].type);
-  return stage.as<ops::OtsuLevel>() != nullptr ? std::make_unique<OtsuLevel>(stage.output) : nullptr;
-}
+void add_histogram(KernelTable& table) { table.add(make_histogram, make_otsu_level); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {

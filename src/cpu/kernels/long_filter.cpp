@@ -85,9 +85,8 @@ class LongFilter final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_long_filter(const graph::Stage& stage, Inputs inputs) {
-  const auto* filter = stage.as<ops::IntegerFilter>();
-  return filter == nullptr ? nullptr : std::make_unique<LongFilter>(*filter, inputs.front().type);
+KernelPtr make_long_filter(const ops::IntegerFilter& filter, Type input) {
+  return std::make_unique<LongFilter>(filter, input);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

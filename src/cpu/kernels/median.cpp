@@ -163,13 +163,14 @@ KernelPtr make_for(const graph::Stage& stage) {
   return std::make_unique<Median<T, 5>>(stage.output.pixel_bytes());
 }
 
-}  // namespace
-
-KernelPtr make_median(const graph::Stage& stage, Inputs /*inputs*/) {
-  if (stage.as<ops::Median>() == nullptr) return nullptr;
+KernelPtr make_median(const ops::Median& stage, Inputs /*inputs*/) {
   if (stage.output.type == u8) return make_for<std::uint8_t>(stage);
   return stage.output.type == u16 ? make_for<std::uint16_t>(stage) : make_for<std::int32_t>(stage);
 }
+
+}  // namespace
+
+void add_median(KernelTable& table) { table.add(make_median); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -155,14 +155,14 @@ class ByteColorMatrix final : public Kernel {
   ByteMix mix_;
 };
 
+KernelPtr make_mix(const ops::ColorMatrix& stage, Inputs inputs) {
+  if (ByteColorMatrix::suits(stage)) return std::make_unique<ByteColorMatrix>(stage, inputs[0].channels);
+  return std::make_unique<ColorMatrix>(stage, inputs[0]);
+}
+
 }  // namespace
 
-KernelPtr make_mix(const graph::Stage& stage, Inputs inputs) {
-  const auto* matrix = stage.as<ops::ColorMatrix>();
-  if (matrix == nullptr) return nullptr;
-  if (ByteColorMatrix::suits(*matrix)) return std::make_unique<ByteColorMatrix>(*matrix, inputs[0].channels);
-  return std::make_unique<ColorMatrix>(*matrix, inputs[0]);
-}
+void add_mix(KernelTable& table) { table.add(make_mix); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

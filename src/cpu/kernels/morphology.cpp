@@ -184,17 +184,17 @@ Fold fold_for(bool dilates) {
   return dilates ? fold<Extreme<T, true>> : fold<Extreme<T, false>>;
 }
 
-}  // namespace
-
-KernelPtr make_morphology(const graph::Stage& stage, Inputs /*inputs*/) {
-  const auto* own = stage.as<Stage>();
-  if (own == nullptr) return nullptr;
+KernelPtr make_morphology(const Stage& stage, Inputs /*inputs*/) {
   const Type type = stage.output.type;
   const Fold loop =
-      (type == u8 ? fold_for<std::uint8_t> : (type == u16 ? fold_for<std::uint16_t> : fold_for<float>))(own->dilates);
-  if (own->is_rectangle()) return std::make_unique<Rectangle>(*own, loop);
-  return std::make_unique<Layered>(*own, loop);
+      (type == u8 ? fold_for<std::uint8_t> : (type == u16 ? fold_for<std::uint16_t> : fold_for<float>))(stage.dilates);
+  if (stage.is_rectangle()) return std::make_unique<Rectangle>(stage, loop);
+  return std::make_unique<Layered>(stage, loop);
 }
+
+}  // namespace
+
+void add_morphology(KernelTable& table) { table.add(make_morphology); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

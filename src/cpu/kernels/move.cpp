@@ -295,18 +295,21 @@ class QuarterTurn final : public Kernel {
   const ops::QuarterTurn& stage_;
 };
 
+KernelPtr make_crop(const ops::Crop& stage, Inputs /*inputs*/) { return std::make_unique<Crop>(stage); }
+KernelPtr make_pad(const ops::Pad& stage, Inputs /*inputs*/) { return std::make_unique<Pad>(stage); }
+KernelPtr make_flip(const ops::Flip& stage, Inputs /*inputs*/) { return std::make_unique<Flip>(stage); }
+KernelPtr make_quarter_turn(const ops::QuarterTurn& stage, Inputs /*inputs*/) {
+  return std::make_unique<QuarterTurn>(stage);
+}
+KernelPtr make_selection(const ops::SelectChannels& stage, Inputs inputs) {
+  return std::make_unique<SelectChannels>(stage, inputs[0]);
+}
+
 }  // namespace
 
-KernelPtr make_move(const graph::Stage& stage, Inputs inputs) {
-  if (const auto* crop = stage.as<ops::Crop>()) return std::make_unique<Crop>(*crop);
-  if (const auto* pad = stage.as<ops::Pad>()) return std::make_unique<Pad>(*pad);
-  if (const auto* flip = stage.as<ops::Flip>()) return std::make_unique<Flip>(*flip);
-  if (const auto* turn = stage.as<ops::QuarterTurn>()) return std::make_unique<QuarterTurn>(*turn);
-  if (const auto* select = stage.as<ops::SelectChannels>()) return std::make_unique<SelectChannels>(*select, inputs[0]);
-  const auto* resize = stage.as<ops::Resize>();
-  if (resize != nullptr && resize->method == Interpolation::nearest) return std::make_unique<Nearest>(*resize);
-  return nullptr;
-}
+KernelPtr make_nearest(const ops::Resize& stage) { return std::make_unique<Nearest>(stage); }
+
+void add_move(KernelTable& table) { table.add(make_crop, make_pad, make_flip, make_quarter_turn, make_selection); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -413,16 +413,16 @@ class Cumulative final : public Histogram {
   std::array<std::uint8_t, vector_bytes> right_tap_{};
 };
 
+KernelPtr make_orientation_histogram(const Stage& stage, Inputs inputs) {
+  if (inputs.front().type == f32) return std::make_unique<Scattering<float>>(stage);
+  if (inputs.front().type == u16) return std::make_unique<Scattering<std::uint16_t>>(stage);
+  if (KernelPtr kernel = Cumulative::make(stage)) return kernel;
+  return std::make_unique<Scattering<std::uint8_t>>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_orientation_histogram(const graph::Stage& stage, Inputs inputs) {
-  const auto* own = stage.as<Stage>();
-  if (own == nullptr) return nullptr;
-  if (inputs.front().type == f32) return std::make_unique<Scattering<float>>(*own);
-  if (inputs.front().type == u16) return std::make_unique<Scattering<std::uint16_t>>(*own);
-  if (KernelPtr kernel = Cumulative::make(*own)) return kernel;
-  return std::make_unique<Scattering<std::uint8_t>>(*own);
-}
+void add_orientation_histogram(KernelTable& table) { table.add(make_orientation_histogram); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -164,15 +164,16 @@ class Regions final : public PatchKernel {
   std::int64_t group_ = 0;
 };
 
+KernelPtr make_resize(const ops::Resize& stage, Inputs /*inputs*/) {
+  if (stage.method == Interpolation::nearest) return make_nearest(stage);
+  return stage.method == Interpolation::area ? make_area(stage) : std::make_unique<Resize>(stage);
+}
+
+KernelPtr make_regions(const ops::Regions& stage, Inputs /*inputs*/) { return std::make_unique<Regions>(stage); }
+
 }  // namespace
 
-KernelPtr make_resize(const graph::Stage& stage, Inputs /*inputs*/) {
-  if (const auto* resize = stage.as<ops::Resize>()) {
-    return resize->method == Interpolation::area ? make_area(*resize) : std::make_unique<Resize>(*resize);
-  }
-  if (const auto* regions = stage.as<ops::Regions>()) return std::make_unique<Regions>(*regions);
-  return nullptr;
-}
+void add_resize(KernelTable& table) { table.add(make_resize, make_regions); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -229,15 +229,15 @@ class FloatStats final : public StatsKernel<double> {
   }
 };
 
+KernelPtr make_statistics(const ops::Stats& stage, Inputs inputs) {
+  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(stage);
+  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(stage);
+  return std::make_unique<FloatStats>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_statistics(const graph::Stage& stage, Inputs inputs) {
-  const auto* stats = stage.as<ops::Stats>();
-  if (stats == nullptr) return nullptr;
-  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(*stats);
-  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(*stats);
-  return std::make_unique<FloatStats>(*stats);
-}
+void add_statistics(KernelTable& table) { table.add(make_statistics); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

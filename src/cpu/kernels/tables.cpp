@@ -179,18 +179,18 @@ KernelPtr make_loading(const ops::ToneTable& stage) {
   return size == 2 ? make_loading<In, std::uint16_t>(stage) : make_loading<In, std::uint32_t>(stage);
 }
 
-}  // namespace
-
-KernelPtr make_tables(const graph::Stage& stage, Inputs inputs) {
-  const auto* table = stage.as<ops::ToneTable>();
-  if (table == nullptr) return nullptr;
+KernelPtr make_tables(const ops::ToneTable& stage, Inputs inputs) {
   const Type type = stage.output.type;
 #if HWY_TARGET == HWY_AVX3_DL
-  if (KernelPtr curve = inputs.front().type == u16 ? GentleCurve::make(*table) : nullptr) return curve;
+  if (KernelPtr curve = inputs.front().type == u16 ? GentleCurve::make(stage) : nullptr) return curve;
 #endif
-  if (inputs.front().type == u16) return make_loading<std::uint16_t>(*table);
-  return type == u8 && table->tables == 1 ? std::make_unique<ByteTable>(*table) : make_loading<std::uint8_t>(*table);
+  if (inputs.front().type == u16) return make_loading<std::uint16_t>(stage);
+  return type == u8 && stage.tables == 1 ? std::make_unique<ByteTable>(stage) : make_loading<std::uint8_t>(stage);
 }
+
+}  // namespace
+
+void add_tables(KernelTable& table) { table.add(make_tables); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -252,12 +252,14 @@ class Sampling final : public Kernel {
   const ops::Warp* warp_;
 };
 
+template <class Stage>
+KernelPtr make_sampling(const Stage& stage, Inputs /*inputs*/) {
+  return std::make_unique<Sampling>(stage);
+}
+
 }  // namespace
 
-KernelPtr make_warp(const graph::Stage& stage, Inputs /*inputs*/) {
-  const auto* sampling = stage.as<ops::Sampling>();
-  return sampling != nullptr ? std::make_unique<Sampling>(*sampling) : nullptr;
-}
+void add_warp(KernelTable& table) { table.add(make_sampling<ops::Warp>, make_sampling<ops::Remap>); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -3,32 +3,7 @@
 // and PIXLANE_LEVEL.
 #pragma once
 
-#include "area.cuh"
-#include "blocks.cuh"
-#include "canny.cuh"
-#include "components.cuh"
-#include "demosaic.cuh"
-#include "edge_map.cuh"
-#include "filter_looped.cuh"
-#include "filter_small.cuh"
-#include "formats.cuh"
-#include "frames.cuh"
-#include "histogram.cuh"
-#include "mix.cuh"
-#include "move.cuh"
-#include "pixels.cuh"
-#include "pointwise.cuh"
-#include "resize.cuh"
-#include "sampled.cuh"
-#include "separable.cuh"
-#include "separable_small.cuh"
-#include "sliding.cuh"
-#include "statistics.cuh"
-#include "tone.cuh"
-#include "window.cuh"
-#if PIXLANE_LEVEL >= 80
-#include "filter_matrix.cuh"
-#endif
+#include "instructions.cuh"
 
 namespace pixlane::kernels {
 

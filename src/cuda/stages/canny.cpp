@@ -1,7 +1,6 @@
 // The launches of kernels/canny.cuh and kernels/edge_map.cuh.
 #include "ops/canny.hpp"
 
-#include <array>
 #include <limits>
 
 #include "core/fail.hpp"
@@ -45,9 +44,6 @@ void canny(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> canny_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Canny>, .task = canny}};
-  return families;
-}
+void add_canny(FamilyTable& table) { table.add<ops::Canny>({.task = canny}); }
 
 }  // namespace pixlane::gpu

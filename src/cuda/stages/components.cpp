@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "cuda/stages/measuring.hpp"
 
 namespace pixlane::gpu {
@@ -73,9 +71,6 @@ void components(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> components_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Components>, .task = components}};
-  return families;
-}
+void add_components(FamilyTable& table) { table.add<ops::Components>({.task = components}); }
 
 }  // namespace pixlane::gpu

@@ -243,6 +243,7 @@ class FilterBuilder {
 };
 
 void integer_filter(TaskBuilder& build, ValueId id) {
+  if (try_large_box(build, id)) return;
   const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
   const bool round_down = filter.rounding == ops::IntegerFilter::Rounding::down;
   FilterBuilder builder(
@@ -280,12 +281,10 @@ void float_separable(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> filter_families() {
-  static constexpr std::array families{
-      Family{.handles = is<ops::IntegerFilter>, .task = integer_filter, .samplewise = true},
-      Family{.handles = is<ops::FloatFilter>, .task = float_filter, .samplewise = true},
-      Family{.handles = is<ops::FloatSeparable>, .task = float_separable, .samplewise = true}};
-  return families;
+void add_filter(FamilyTable& table) {
+  table.add<ops::IntegerFilter>({.task = integer_filter, .samplewise = true});
+  table.add<ops::FloatFilter>({.task = float_filter, .samplewise = true});
+  table.add<ops::FloatSeparable>({.task = float_separable, .samplewise = true});
 }
 
 }  // namespace pixlane::gpu

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "cuda/task_builder.hpp"
 
 namespace pixlane::gpu {
@@ -34,11 +32,10 @@ Recipe unpack(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> formats_families() {
-  static constexpr std::array families{Family{.handles = is<ops::YuvToRgb>, .source = yuv_to_rgb, .pixelwise = true},
-                                       Family{.handles = is<ops::YuyvLuma>, .source = yuyv_luma},
-                                       Family{.handles = is<ops::Unpack>, .source = unpack, .pixelwise = true}};
-  return families;
+void add_formats(FamilyTable& table) {
+  table.add<ops::YuvToRgb>({.source = yuv_to_rgb, .pixelwise = true});
+  table.add<ops::YuyvLuma>({.source = yuyv_luma});
+  table.add<ops::Unpack>({.source = unpack, .pixelwise = true});
 }
 
 }  // namespace pixlane::gpu

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "core/samples.hpp"
 #include "cuda/stages/finish.hpp"
 #include "cuda/task_builder.hpp"
@@ -47,9 +45,6 @@ void sum_frames(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> frames_families() {
-  static constexpr std::array families{Family{.handles = is<ops::SumFrames>, .task = sum_frames, .samplewise = true}};
-  return families;
-}
+void add_frames(FamilyTable& table) { table.add<ops::SumFrames>({.task = sum_frames, .samplewise = true}); }
 
 }  // namespace pixlane::gpu

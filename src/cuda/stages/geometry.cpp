@@ -1,7 +1,6 @@
 // The sources of kernels/move.cuh, sampled.cuh and mix.cuh, and the kernel of blocks.cuh.
 #include <fmt/format.h>
 
-#include <array>
 #include <bit>
 
 #include "cuda/kernels/geometry_parameters.cuh"
@@ -114,17 +113,13 @@ void normalize_blocks(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> geometry_families() {
-  static constexpr std::array families{
-      Family{.handles = is<ops::Crop>, .source = moved, .pixelwise = true},
-      Family{.handles = is<ops::Pad>, .source = moved, .pixelwise = true},
-      Family{.handles = is<ops::Flip>, .source = moved, .pixelwise = true},
-      Family{.handles = is<ops::QuarterTurn>, .source = quarter_turn, .pixelwise = true},
-      Family{.handles = is<ops::Sampling>, .source = sampled, .pixelwise = true},
-      Family{.handles = is<ops::ColorMatrix>, .source = color_matrix, .pixelwise = true},
-      Family{.handles = is<ops::SelectChannels>, .source = select_channels, .pixelwise = true},
-      Family{.handles = is<ops::NormalizeBlocks>, .task = normalize_blocks}};
-  return families;
+void add_geometry(FamilyTable& table) {
+  table.add<ops::Crop, ops::Pad, ops::Flip>({.source = moved, .pixelwise = true});
+  table.add<ops::QuarterTurn>({.source = quarter_turn, .pixelwise = true});
+  table.add<ops::Warp, ops::Remap>({.source = sampled, .pixelwise = true});
+  table.add<ops::ColorMatrix>({.source = color_matrix, .pixelwise = true});
+  table.add<ops::SelectChannels>({.source = select_channels, .pixelwise = true});
+  table.add<ops::NormalizeBlocks>({.task = normalize_blocks});
 }
 
 }  // namespace pixlane::gpu

@@ -1,7 +1,6 @@
 // The launch of kernels/histogram.cuh.
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 
 #include "core/samples.hpp"
@@ -55,10 +54,8 @@ void orientation_histogram(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> histogram_families() {
-  static constexpr std::array families{
-      Family{.handles = is<ops::OrientationHistogram>, .task = orientation_histogram, .samplewise = true}};
-  return families;
+void add_histogram(FamilyTable& table) {
+  table.add<ops::OrientationHistogram>({.task = orientation_histogram, .samplewise = true});
 }
 
 }  // namespace pixlane::gpu

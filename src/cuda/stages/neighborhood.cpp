@@ -128,29 +128,6 @@ void morphology(TaskBuilder& build, ValueId id) {
   add_sliding(build, id, "morphology", steps, fold, type == f32 ? 4 : 2, 1);
 }
 
-/// The kernels of ordinary filters are quicker for small boxes.
-bool is_large_box(const graph::Stage& stage) {
-  const auto* filter = stage.as<ops::IntegerFilter>();
-  return filter != nullptr && ops::is_box(*filter) && lead_of(stage) <= max_sliding_lead &&
-         std::max(stage.halo.height(), stage.halo.width()) > (stage.output.type == u8 ? 33 : kernels::max_small_side);
-}
-
-void box(TaskBuilder& build, ValueId id) {
-  const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
-  std::vector<Slide> steps;
-  add_whole_row(filter, steps);
-  struct Mean {
-    std::uint32_t area;
-    float reciprocal;
-  };
-  const bool is_wide = filter.greatest >> 32 != 0;
-  const Recipe fold =
-      fixed(Mean{static_cast<std::uint32_t>(filter.divisor), 1 / static_cast<float>(filter.divisor)},
-            fmt::format("SumFold<{0}, {1}, Mean<{0}, {1}>>", to_string(filter.output.type), is_wide ? "u64" : "u32"));
-  // A block adds up its first window anew. Higher tiles do that less often, and leave an image fewer blocks.
-  add_sliding(build, id, "box", steps, fold, is_wide ? 8 : 4, std::clamp(filter.halo.height() / 4, 16, 64));
-}
-
 Recipe exceeds(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Exceeds>();
   const bool is_exact = is_integer(build[build[id].inputs[0]].element.type);
@@ -167,12 +144,32 @@ Recipe exceeds(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> neighborhood_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Median>, .task = median, .samplewise = true},
-                                       Family{.handles = is<ops::Morphology>, .task = morphology, .samplewise = true},
-                                       Family{.handles = is_large_box, .task = box, .samplewise = true},
-                                       Family{.handles = is<ops::Exceeds>, .source = exceeds, .samplewise = true}};
-  return families;
+bool try_large_box(TaskBuilder& build, ValueId id) {
+  const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
+  // The kernels of ordinary filters are quicker for small boxes.
+  const int longest_small = filter.output.type == u8 ? 33 : kernels::max_small_side;
+  if (!ops::is_box(filter) || lead_of(filter) > max_sliding_lead ||
+      std::max(filter.halo.height(), filter.halo.width()) <= longest_small)
+    return false;
+  std::vector<Slide> steps;
+  add_whole_row(filter, steps);
+  struct Mean {
+    std::uint32_t area;
+    float reciprocal;
+  };
+  const bool is_wide = filter.greatest >> 32 != 0;
+  const Recipe fold =
+      fixed(Mean{static_cast<std::uint32_t>(filter.divisor), 1 / static_cast<float>(filter.divisor)},
+            fmt::format("SumFold<{0}, {1}, Mean<{0}, {1}>>", to_string(filter.output.type), is_wide ? "u64" : "u32"));
+  // A block adds up its first window anew. Higher tiles do that less often, and leave an image fewer blocks.
+  add_sliding(build, id, "box", steps, fold, is_wide ? 8 : 4, std::clamp(filter.halo.height() / 4, 16, 64));
+  return true;
+}
+
+void add_neighborhood(FamilyTable& table) {
+  table.add<ops::Median>({.task = median, .samplewise = true});
+  table.add<ops::Morphology>({.task = morphology, .samplewise = true});
+  table.add<ops::Exceeds>({.source = exceeds, .samplewise = true});
 }
 
 }  // namespace pixlane::gpu

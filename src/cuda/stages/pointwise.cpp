@@ -1,8 +1,6 @@
 // The sources of kernels/pointwise.cuh.
 #include <fmt/format.h>
 
-#include <array>
-
 #include "cuda/expression_text.hpp"
 #include "cuda/task_builder.hpp"
 #include "ops/channels.hpp"
@@ -40,13 +38,11 @@ Recipe copy(TaskBuilder& build, ValueId id) { return build.source(build[id].inpu
 
 }  // namespace
 
-std::span<const Family> pointwise_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Copy>, .source = copy, .samplewise = true},
-                                       Family{.handles = is<ops::Spread>, .source = spread},
-                                       Family{.handles = is<ops::Gray>, .source = one_channel},
-                                       Family{.handles = is<ops::PickChannel>, .source = one_channel},
-                                       Family{.handles = is<ops::Interleave>, .source = interleave}};
-  return families;
+void add_pointwise(FamilyTable& table) {
+  table.add<ops::Copy>({.source = copy, .samplewise = true});
+  table.add<ops::Spread>({.source = spread});
+  table.add<ops::Gray, ops::PickChannel>({.source = one_channel});
+  table.add<ops::Interleave>({.source = interleave});
 }
 
 }  // namespace pixlane::gpu

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <bit>
 
 #include "core/samples.hpp"
@@ -85,15 +84,9 @@ Recipe regions(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> resize_families() {
-  // With one channel a sample is a whole pixel, so any kernel may load such patches.
-  constexpr auto has_gray_patches = [](const graph::Stage& stage) {
-    return is<ops::Regions>(stage) && stage.output.channels == 1;
-  };
-  static constexpr std::array families{Family{.handles = is<ops::Resize>, .source = resize, .pixelwise = true},
-                                       Family{.handles = has_gray_patches, .source = regions},
-                                       Family{.handles = is<ops::Regions>, .source = regions, .pixelwise = true}};
-  return families;
+void add_resize(FamilyTable& table) {
+  table.add<ops::Resize>({.source = resize, .pixelwise = true});
+  table.add<ops::Regions>({.source = regions, .pixelwise = true, .unless_gray = true});
 }
 
 }  // namespace pixlane::gpu

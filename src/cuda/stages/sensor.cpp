@@ -47,10 +47,9 @@ Recipe mapped(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> sensor_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Demosaic>, .task = demosaic, .samplewise = true},
-                                       Family{.handles = is<ops::ToneTable>, .source = mapped, .samplewise = true}};
-  return families;
+void add_sensor(FamilyTable& table) {
+  table.add<ops::Demosaic>({.task = demosaic, .samplewise = true});
+  table.add<ops::ToneTable>({.source = mapped, .samplewise = true});
 }
 
 }  // namespace pixlane::gpu

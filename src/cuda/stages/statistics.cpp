@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "cuda/stages/measuring.hpp"
 
 namespace pixlane::gpu {
@@ -87,11 +85,10 @@ void otsu_level(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-std::span<const Family> statistics_families() {
-  static constexpr std::array families{Family{.handles = is<ops::Histogram>, .task = histogram},
-                                       Family{.handles = is<ops::Stats>, .task = stats},
-                                       Family{.handles = is<ops::OtsuLevel>, .task = otsu_level}};
-  return families;
+void add_statistics(FamilyTable& table) {
+  table.add<ops::Histogram>({.task = histogram});
+  table.add<ops::Stats>({.task = stats});
+  table.add<ops::OtsuLevel>({.task = otsu_level});
 }
 
 }  // namespace pixlane::gpu

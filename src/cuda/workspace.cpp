@@ -1,4 +1,4 @@
-#include "cuda/lane.hpp"
+#include "cuda/workspace.hpp"
 
 #include <algorithm>
 #include <pixlane/error.hpp>
@@ -7,7 +7,7 @@ namespace pixlane::gpu {
 namespace {
 
 /// How many calls may be ahead of the device, each with buffers of its own, before the next waits for the oldest.
-constexpr std::ptrdiff_t max_unfinished_lanes = 32;
+constexpr std::ptrdiff_t max_unfinished_workspaces = 32;
 /// A stream that is never idle passes its shelf from call to call. Past this many blocks it starts a fresh one.
 constexpr std::size_t max_inherited_blocks = 16;
 
@@ -55,7 +55,7 @@ void Shelf::drop_free() {
   std::erase_if(entries_, [](const Entry& entry) { return entry.borrower == nullptr; });
 }
 
-Slot& Lane::take_slot() {
+Slot& Workspace::take_slot() {
   if (free_slots_.empty()) {
     // So that putting a slot on either list never throws.
     free_slots_.reserve(2 * slots_.size() + 1);
@@ -67,7 +67,7 @@ Slot& Lane::take_slot() {
   return slot;
 }
 
-void Lane::free_slot(Slot& slot) {
+void Workspace::free_slot(Slot& slot) {
   slot.done_is_recorded = false;
   slot.uploads.clear();
   slot.downloads.clear();
@@ -77,7 +77,7 @@ void Lane::free_slot(Slot& slot) {
   free_slots_.push_back(&slot);
 }
 
-void Lane::clear() {
+void Workspace::clear() {
   for (Slot* slot : in_flight) free_slot(*slot);
   in_flight.clear();
   shelf.clear();
@@ -86,56 +86,56 @@ void Lane::clear() {
   notepad_used = 0;
 }
 
-Lane& Lanes::acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes) {
+Workspace& Workspaces::acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes) {
   std::unique_lock lock(mutex_);
-  const auto take_newest = [&](const auto& suits) -> Lane* {
+  const auto take_newest = [&](const auto& suits) -> Workspace* {
     for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-      if (entry->in_use || entry->lane->waiting != waiting || !suits(*entry)) continue;
+      if (entry->in_use || entry->workspace->waiting != waiting || !suits(*entry)) continue;
       entry->in_use = true;
-      return entry->lane.get();
+      return entry->workspace.get();
     }
     return nullptr;
   };
 
   const auto follows_in_order = [&](const Entry& entry) {
-    return stream && entry.unfinished_on == stream && entry.lane->in_flight.empty() &&
-           entry.lane->shelf.size() <= max_inherited_blocks &&
-           entry.lane->notepad_used + note_bytes <= Lane::notepad_bytes;
+    return stream && entry.unfinished_on == stream && entry.workspace->in_flight.empty() &&
+           entry.workspace->shelf.size() <= max_inherited_blocks &&
+           entry.workspace->notepad_used + note_bytes <= Workspace::notepad_bytes;
   };
-  if (Lane* lane = take_newest(follows_in_order)) return *lane;
+  if (Workspace* workspace = take_newest(follows_in_order)) return *workspace;
 
   for (;;) {
     reclaim_finished();
-    if (Lane* lane = take_newest([](const Entry& entry) { return !entry.unfinished_on; })) return *lane;
+    if (Workspace* workspace = take_newest([](const Entry& entry) { return !entry.unfinished_on; })) return *workspace;
     const auto is_behind = [](const Entry& entry) { return !entry.in_use && entry.unfinished_on; };
-    if (std::ranges::count_if(entries_, is_behind) < max_unfinished_lanes) break;
-    const Event& oldest = std::ranges::find_if(entries_, is_behind)->lane->done;
+    if (std::ranges::count_if(entries_, is_behind) < max_unfinished_workspaces) break;
+    const Event& oldest = std::ranges::find_if(entries_, is_behind)->workspace->done;
     lock.unlock();
     oldest.outlast();
     lock.lock();
   }
-  return *entries_.emplace_back(Entry{std::make_unique<Lane>(waiting), true}).lane;
+  return *entries_.emplace_back(Entry{std::make_unique<Workspace>(waiting), true}).workspace;
 }
 
-void Lanes::release(Lane& lane, std::optional<StreamId> unfinished_on) {
-  if (!unfinished_on) lane.clear();
+void Workspaces::release(Workspace& workspace, std::optional<StreamId> unfinished_on) {
+  if (!unfinished_on) workspace.clear();
   const std::lock_guard lock(mutex_);
-  const auto entry = std::ranges::find_if(entries_, [&](const Entry& e) { return e.lane.get() == &lane; });
+  const auto entry = std::ranges::find_if(entries_, [&](const Entry& e) { return e.workspace.get() == &workspace; });
   entry->in_use = false;
   entry->unfinished_on = unfinished_on;
   std::rotate(entry, entry + 1, entries_.end());
 }
 
-void Lanes::reclaim_finished() {
+void Workspaces::reclaim_finished() {
   // Asking the driver takes a microsecond, and what follows unfinished work on its stream is unfinished too.
   std::optional<StreamId> busy;
   for (Entry& entry : entries_) {
     if (entry.in_use || !entry.unfinished_on || entry.unfinished_on == busy) continue;
-    if (!entry.lane->done.over()) {
+    if (!entry.workspace->done.over()) {
       busy = entry.unfinished_on;
       continue;
     }
-    entry.lane->clear();
+    entry.workspace->clear();
     entry.unfinished_on.reset();
   }
   for (; !parked_.empty() && parked_.front().free_after->over(); parked_.pop_front()) {
@@ -143,14 +143,14 @@ void Lanes::reclaim_finished() {
   }
 }
 
-void Lanes::park(Block block) noexcept {
+void Workspaces::park(Block block) noexcept {
   const std::lock_guard lock(mutex_);
   try {
     bool must_wait = false;
     for (const Entry& entry : entries_) {
-      if (!entry.unfinished_on || entry.lane->done.over()) continue;
+      if (!entry.unfinished_on || entry.workspace->done.over()) continue;
       if (!watcher_) watcher_.emplace();
-      entry.lane->done.hold(*watcher_);
+      entry.workspace->done.hold(*watcher_);
       must_wait = true;
     }
     if (!must_wait) return;
@@ -160,20 +160,20 @@ void Lanes::park(Block block) noexcept {
     parked_bytes_ += block.bytes();
     parked = {std::move(block), std::move(free_after)};
   } catch (const std::exception&) {
-    for (const Entry& entry : entries_) entry.lane->done.outlast();
+    for (const Entry& entry : entries_) entry.workspace->done.outlast();
   }
 }
 
-void Lanes::collect(std::int64_t keep_bytes) {
+void Workspaces::collect(std::int64_t keep_bytes) {
   const std::lock_guard lock(mutex_);
   for (reclaim_finished(); parked_bytes_ > keep_bytes; reclaim_finished()) parked_.front().free_after->outlast();
 }
 
-void Lanes::collect_all() {
+void Workspaces::collect_all() {
   {
     const std::lock_guard lock(mutex_);
     for (const Entry& entry : entries_) {
-      if (entry.unfinished_on) entry.lane->done.outlast();
+      if (entry.unfinished_on) entry.workspace->done.outlast();
     }
   }
   collect(0);

@@ -1,19 +1,14 @@
-// Nodes and the operators' descriptions.
+// The operators' descriptions.
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <pixlane/pipeline.hpp>
-
 #include "bindings.hpp"
-#include "core/fail.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane::python {
-namespace {
 
 namespace nb = nanobind;
 
@@ -40,30 +35,13 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("columns", &OperatorInfo::columns)
       .def_ro("takes_number", &OperatorInfo::takes_number)
       .def_ro("parameters", &OperatorInfo::parameters, nb::rv_policy::copy)
+      .def_prop_ro("optional_inputs", [](const OperatorInfo& self) { return ops::find(self.name)->optional_inputs; })
+      .def_prop_ro("in_formulas", [](const OperatorInfo& self) { return ops::find(self.name)->term != nullptr; })
       .def_prop_ro("takes_boxes", [](const OperatorInfo& self) { return ops::find(self.name)->takes_boxes; });
   module.def("operators", [] {
     std::vector<OperatorInfo> all;
     for (const OperatorInfo* info : operators()) all.push_back(*info);
     return all;
-  });
-}
-
-}  // namespace
-
-void bind_graph(nb::module_& module) {
-  bind_descriptions(module);
-  nb::class_<Node>(module, "Node", "A value that a pipeline will compute.").def("__repr__", [](const Node& self) {
-    return fmt::format("<pixlane.Node {}>",
-                       self.data().constant ? to_string(*self.data().constant) : Pipeline(self).text());
-  });
-  module.def("input", input, nb::arg("index") = 0, "The pipeline's input in0, in1, ...");
-  module.def("constant", constant);
-  module.def("apply", [](std::string_view name, std::vector<Node> inputs,
-                         const std::vector<std::pair<std::string, Argument>>& arguments) {
-    std::vector<NamedArgument> named;
-    named.reserve(arguments.size());
-    for (const auto& [key, value] : arguments) named.push_back({key, value});
-    return apply(name, std::move(inputs), std::move(named));
   });
 }
 

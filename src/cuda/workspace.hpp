@@ -56,8 +56,8 @@ struct Slot {
   std::int64_t device_bytes = 0;
 };
 
-struct Lane {
-  explicit Lane(Waiting how) : waiting(how), done(how) {}
+struct Workspace {
+  explicit Workspace(Waiting how) : waiting(how), done(how) {}
 
   Slot& take_slot();
   void free_slot(Slot& slot);
@@ -102,13 +102,14 @@ struct Lane {
   std::vector<Slot*> free_slots_;
 };
 
-/// A device's lanes, and the memory that waits for their work. Its context must be current.
-class Lanes {
+/// A device's workspaces, and the memory that waits for their work. Its context must be current.
+class Workspaces {
  public:
-  /// For a call whose kernels will run on `stream`, or on the lane's own, and that would write `note_bytes` of notes.
-  Lane& acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes);
-  /// `unfinished_on` is the stream on which the lane's `done` is recorded, if its work may not be over.
-  void release(Lane& lane, std::optional<StreamId> unfinished_on);
+  /// For a call whose kernels will run on `stream`, or on the workspace's own, and that would write `note_bytes` of
+  /// notes.
+  Workspace& acquire(Waiting waiting, std::optional<StreamId> stream, std::int64_t note_bytes);
+  /// `unfinished_on` is the stream on which the workspace's `done` is recorded, if its work may not be over.
+  void release(Workspace& workspace, std::optional<StreamId> unfinished_on);
 
   /// Keeps `block` from its pool until all the work queued so far is over.
   void park(Block block) noexcept;
@@ -119,7 +120,7 @@ class Lanes {
 
  private:
   struct Entry {
-    std::unique_ptr<Lane> lane;
+    std::unique_ptr<Workspace> workspace;
     bool in_use = false;
     std::optional<StreamId> unfinished_on{};
   };

@@ -1,0 +1,26 @@
+// The source text of one kernel.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace pixlane::gpu {
+
+struct KernelParts {
+  std::string_view name;
+  /// A nest of the templates in kernels/, and of those in `definitions`.
+  std::string_view type;
+  std::string_view definitions;
+  std::size_t argument_bytes = 0;
+  /// The compute capability whose instructions it may use.
+  int level = 0;
+  int threads = 0;
+  /// If not 0, its registers are few enough for a multiprocessor to hold that many blocks.
+  int blocks_at_once = 0;
+};
+
+/// It includes only the files that define the types that it names, since NVRTC's time grows with what it reads.
+std::string kernel_text(const KernelParts& parts);
+
+}  // namespace pixlane::gpu
