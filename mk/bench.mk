@@ -1,10 +1,17 @@
-.PHONY: bench bench-latency bench-python bench-operators bench-files bench-docs
+.PHONY: bench bench-jobs bench-formulas bench-latency bench-python bench-operators bench-files bench-docs
 
-bench: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="--quick cpu" picks options and rows
+bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas
+	$(if $(BENCH),,$(MAKE) bench-formulas)
+
+bench-jobs: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="--quick cpu" picks options and rows
 	@$(SETUP) libopencv-imgproc-dev
 	@$(CONFIGURE)
 	$(COMPILE) --target pixlane-bench
 	$(BUILD)/bin/pixlane-bench --json build/bench.json $(BENCH)
+
+bench-formulas: everything ## Race formulas and chains against Halide and numba; BENCH="Harris" picks rows
+	@$(SETUP) bench.txt
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/formulas.py --json build/formulas.json $(BENCH)
 
 bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py

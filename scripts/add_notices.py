@@ -6,6 +6,7 @@ It fails on a bundled library that is not listed here, since someone must first 
 """
 
 import importlib.metadata
+import platform
 import re
 import subprocess
 import sys
@@ -29,6 +30,7 @@ BUNDLED = {
 # Our own, from libtiff_without_jbig.sh.
 OWN = {"libabsent_codec"}
 COMPILED_IN = {"CLI11": "libcli11-dev", "libfmt": "libfmt-dev", "libhwy": "libhwy-dev", "json": "nlohmann-json3-dev"}
+COMPILED_IN |= {"xbyak": "libxbyak-dev"} if platform.machine() == "x86_64" else {}
 # Debian's notices refer to these for the full text. They name the GPL too, for its own packaging and for tools.
 COMMON_LICENCES = ("Apache-2.0", "BSD", "CC0-1.0")
 ACKNOWLEDGEMENTS = """This software is based in part on the work of the Independent JPEG Group.

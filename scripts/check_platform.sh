@@ -41,7 +41,7 @@ check_conda() {
   if [[ ! -f $prefix/complete ]]; then
     # Python is one for which the tests' wheels exist.
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-      gxx_linux-64 cmake ninja pkg-config libhwy fmt cli11 nlohmann_json libpng libjpeg-turbo libtiff libdeflate zlib \
+      gxx_linux-64 cmake ninja pkg-config libhwy xbyak fmt cli11 nlohmann_json libpng libjpeg-turbo libtiff libdeflate zlib \
       gtest gmock rapidcheck python=3.14 pip
     "$prefix/bin/pip" install --quiet -r scripts/requirements/test.txt
     touch "$prefix/complete"

@@ -62,6 +62,7 @@ for purpose; do
     build)
       need_packages g++ cmake ninja-build pkg-config libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev \
         libpng-dev libjpeg-dev libtiff-dev libdeflate-dev zlib1g-dev
+      if [[ $(uname -m) == x86_64 ]]; then need_packages libxbyak-dev; fi
       if [[ -e /dev/nvidiactl || -e /dev/dxg || -e /etc/nv_tegra_release ]]; then need_cuda; fi
       ;;
     test)

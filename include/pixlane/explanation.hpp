@@ -19,6 +19,14 @@ struct Explanation {
     std::string cut_reason;  ///< Why later stages are not part of this pass; empty for a last pass.
   };
 
+  /// A kernel on a GPU, with the stages that are fused into it. Of a stage's several launches only the first names it.
+  struct Launch {
+    std::string kernel;
+    std::vector<std::string> stages;
+    std::int64_t bytes_read = 0;
+    std::int64_t bytes_written = 0;
+  };
+
   std::string pipeline;
   std::vector<std::string> inputs;
   std::vector<Pass> passes;
@@ -29,6 +37,8 @@ struct Explanation {
   Device device{};
   std::string reason;
   std::vector<std::string> hints;  ///< What would make the call faster.
+  /// For images in the GPU's memory, whether or not there is a GPU. Empty in a build for the CPU only.
+  std::vector<Launch> launches;
 };
 
 PIXLANE_API std::string to_string(const Explanation& explanation);

@@ -34,6 +34,9 @@ def files(in_an_empty_folder):
 def test_pipeline_text_parses():
     pipelines = [pl.Pipeline(text) for text in blocks("docs/language.md", "")]
     assert pipelines[1] == pipelines[2] == pipelines[3]
+    for text in blocks("docs/formulas.md", ""):
+        formula = pl.Pipeline(text)
+        assert formula(*[pl.read("photo.jpg")] * formula.input_count).shape[:2] == (480, 640)
     with pytest.raises(pl.ParseError) as caught:
         pl.Pipeline("gray | gausian(size=5)")
     assert [f"pixlane: {caught.value}\n"] == blocks("docs/language.md", "text")
@@ -48,7 +51,7 @@ def test_commands_run(page):
     assert "deviation" in Path("stats.json").read_text() if "camera" in page else pl.read("edges.png").any()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/camera.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/camera.md", "docs/formulas.md"])
 def test_python_runs(page):
     names = {}
     exec("".join(blocks(page, "python")), names)
@@ -57,7 +60,8 @@ def test_python_runs(page):
 
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")
-    snippets = "".join(blocks("docs/cpp.md", "cpp") + blocks("docs/opencv.md", "cpp") + blocks("docs/camera.md", "cpp"))
+    pages = ("cpp", "opencv", "camera", "formulas")
+    snippets = "".join(code for page in pages for code in blocks(f"docs/{page}.md", "cpp"))
     headers = "#include <opencv2/imgcodecs.hpp>\n#include <pixlane/opencv.hpp>\n"
     Path("docs.cpp").write_text(headers + program.replace("main() {", f"main() {{ {{\n{snippets}}}"))
     flags = f"-std=c++20 -I{ROOT}/include -I/usr/include/opencv4 -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib"

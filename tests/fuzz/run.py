@@ -47,6 +47,8 @@ def pipelines():
     return [
         *re.findall(r'\.example = "([^"]*)"', sources),
         "s = filter([[1,2,1],[2,4e0,-.5]], divisor=16, border=replicate) # note\ng = s | sobel(x); add(g, in1), s",
+        "k = 3; gray | u8(where(it > k and not it == 9, -it ** 2 // k % 7, at(it << 1, 1, -1) >> 2) * [1, .5, nan])",
+        "i32(clip(in0 * in1 - column, -inf, row) / width), merge(red, bit_xor(green, 5), exp(log(blue)) <= height)",
     ]
 
 

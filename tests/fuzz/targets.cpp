@@ -7,12 +7,14 @@
 #include <array>
 #include <cstdlib>
 #include <pixlane/io.hpp>
+#include <pixlane/pixlane.hpp>
 #include <stdexcept>
 
 #include "graph/graph.hpp"
 #include "io/decoder.hpp"
 #include "io/exif.hpp"
 #include "io/samples.hpp"
+#include "runtime/testing.hpp"
 #include "text/text.hpp"
 
 namespace pixlane {
@@ -61,14 +63,44 @@ void read_format(std::string_view bytes, std::string_view signature) {
   if (bytes.starts_with(signature)) read_frames(bytes, bytes.size() % 2 == 0);
 }
 
+/// A formula must give the same bytes as machine code and interpreted. Other operators could take too long.
+void run_formula(const graph::Graph& graph) {
+  const auto is_other = [](const graph::Graph::Entry& entry) {
+    return entry.node->op != nullptr && entry.node->op->term == nullptr;
+  };
+  if (std::ranges::any_of(graph.entries(), is_other)) return;
+  std::vector<Image> images;
+  for (int index = 0; index < graph.input_count(); ++index) {
+    const Image& image =
+        images.emplace_back(Shape{2, 37, index == 2 ? 1 : 3}, std::array{u8, i16, u16, u32}[index % 4]);
+    for (std::int64_t i = 0; i < image.spec().bytes(); ++i)
+      image.data()[i] = static_cast<std::byte>(i * i * 37 + i / 3);
+  }
+  std::vector<Node> outputs;
+  // NaNs may differ in their bits.
+  for (const Node& output : graph.output_nodes()) outputs.push_back(where(isnan(output), 0, output));
+  const auto run = [&](int vector_bytes) {
+    return runtime::retuned(Pipeline(outputs), {.device = cpu(), .threads = 1}, {.formula_vector_bytes = vector_bytes})
+        .evaluate(std::vector<Input>(images.begin(), images.end()));
+  };
+  const std::vector<Result> generated = run(0);
+  for (std::size_t i = 0; const Result& interpreted : run(-1)) {
+    const Image& other = generated[i++].images[0];
+    if (!std::equal(other.data(), other.data() + other.spec().bytes(), interpreted.images[0].data()))
+      throw std::logic_error(fmt::format("'{}' gives other bytes when it is interpreted", text::print(graph)));
+  }
+}
+
 void pipeline_text(std::string_view source) {
-  const std::string printed = text::print(graph::Graph(text::parse(source)));
+  const graph::Graph graph(text::parse(source));
+  const std::string printed = text::print(graph);
   try {
-    if (text::print(graph::Graph(text::parse(printed))) == printed) return;
+    if (text::print(graph::Graph(text::parse(printed))) != printed)
+      throw std::logic_error(fmt::format("'{}' parses to another pipeline", printed));
   } catch (const Error& error) {
     throw std::logic_error(fmt::format("'{}' does not parse: {}", printed, error.what()));
   }
-  throw std::logic_error(fmt::format("'{}' parses to another pipeline", printed));
+  run_formula(graph);
 }
 
 void exif(std::string_view bytes) {

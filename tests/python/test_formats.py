@@ -105,7 +105,7 @@ def test_an_accumulator_unpacks_its_frames(window):
         (lambda: pl.warp(NV12, "sharpen"), r"\]\], not sharpen"),
         (lambda: pl.erode(NV12, np.ones((3, 3))), "give it as shape="),
         (lambda: pl.remap(NV12, NV12, NV12), "dstack"),
-        (lambda: pl.multiply(noise((60, 86, 3)), NV12), "put rgb after the gray one"),
+        (lambda: pl.multiply(noise((60, 86, 3)), noise((60, 86, 4))), "one is rgba and the other rgb"),
         (lambda: pl.greater(NV12, pl.otsu(NV12)), "give a level as a number"),
         (lambda: pl.threshold(pl.input(), pl.otsu(pl.input())), "greater compares"),
         (lambda: pl.otsu(NV12.astype("float32")), r"convert\(u16, scale="),

@@ -69,9 +69,11 @@ TEST(Text, AStepThatIsAFormulaStartsFromIt) {
 TEST(Text, ABoundNameHidesAWordOfFormulas) {
   for (const std::string name : {"it", "row", "abs", "not", "and", "or", "nan", "if", "red"}) {
     EXPECT_EQ(Pipeline::parse(name + " = gray\n median | add(" + name + "), " + name + " | box(3)"),
-              Pipeline::parse("add(median, gray), gray | box(3)")) << name;
+              Pipeline::parse("add(median, gray), gray | box(3)"))
+        << name;
   }
-  EXPECT_EQ(Pipeline::parse("u8 = gray; u8 | convert(u8, offset=- 5, scale=+2)"), Pipeline::parse("gray | convert(u8, 2, -5)"));
+  EXPECT_EQ(Pipeline::parse("u8 = gray; u8 | convert(u8, offset=- 5, scale=+2)"),
+            Pipeline::parse("gray | convert(u8, 2, -5)"));
 }
 
 TEST(Text, AnErrorOfTypesPointsAtItsOperator) {
@@ -82,7 +84,11 @@ TEST(Text, AnErrorOfTypesPointsAtItsOperator) {
                                    {"in0, in1 >> 1", "column 10: >> takes integers"},
                                    {"alpha(in0), in1", "rgb has no alpha"},
                                    {"in0 * [1, 2], in1", "2 channels and the other 3"}}) {
-    EXPECT_THAT([&] { Pipeline::parse(text).evaluate({images[0], images[1]}); }, testing::ThrowsMessage<TypeError>(HasSubstr(says)));
+    EXPECT_THAT(
+        [&] {
+          Pipeline::parse(text).evaluate({images[0], images[1]});
+        },
+        testing::ThrowsMessage<TypeError>(HasSubstr(says)));
   }
 }
 
@@ -99,17 +105,32 @@ TEST(Text, AnErrorPointsAtItsCause) {
     int column;
     const char* says;
   };
-  for (const Wrong& wrong :
-       {Wrong{"gray | gausian(size=5)", 8, "did you mean 'gaussian'"},
-        Wrong{"gaussian(sigm=2)", 10, "did you mean 'sigma'"}, Wrong{"gaussian(3)", 10, "sigma"},
-        Wrong{"filter(sharpn)", 8, "did you mean 'sharpen'"}, Wrong{"filter([[1,2],[3]])", 8, "equally long"},
-        Wrong{"canny(50)", 1, "high is missing"}, Wrong{"canny(50, 150", 14, "expected"},
-        Wrong{"gray |", 7, "expected"}, Wrong{"", 1, ""}, Wrong{"in ^ 2", 4, "write **"}, Wrong{"in > 1 && in < 5", 8, "write and"},
-        Wrong{"in > 1 || in < 5", 8, "write or"}, Wrong{"!in", 1, "write not"}, Wrong{"1 < in < 5", 8, "a < b and b < c"},
-        Wrong{"1 if in else 2", 3, "where("}, Wrong{"it * 2", 1, "write in"}, Wrong{"gray | in + 1", 8, "name it"},
-        Wrong{"gray | u8(red * 2)", 11, "names it"}, Wrong{"max(gray)", 1, "needs 2 inputs"}, Wrong{"(in + 1", 8, "')'"},
-        Wrong{"in +", 5, "expected"}, Wrong{"1 + 2", 1, "not a number"}, Wrong{"in * (1 / 0)", 9, "inf"},
-        Wrong{"in[0]", 3, "channel("}, Wrong{"in * [1, 2, 3, 4, 5]", 6, "1 to 4"}, Wrong{"in + not in", 6, "brackets"}}) {
+  for (const Wrong& wrong : {Wrong{"gray | gausian(size=5)", 8, "did you mean 'gaussian'"},
+                             Wrong{"gaussian(sigm=2)", 10, "did you mean 'sigma'"},
+                             Wrong{"gaussian(3)", 10, "sigma"},
+                             Wrong{"filter(sharpn)", 8, "did you mean 'sharpen'"},
+                             Wrong{"filter([[1,2],[3]])", 8, "equally long"},
+                             Wrong{"canny(50)", 1, "high is missing"},
+                             Wrong{"canny(50, 150", 14, "expected"},
+                             Wrong{"gray |", 7, "expected"},
+                             Wrong{"", 1, ""},
+                             Wrong{"in ^ 2", 4, "write **"},
+                             Wrong{"in > 1 && in < 5", 8, "write and"},
+                             Wrong{"in > 1 || in < 5", 8, "write or"},
+                             Wrong{"!in", 1, "write not"},
+                             Wrong{"1 < in < 5", 8, "a < b and b < c"},
+                             Wrong{"1 if in else 2", 3, "where("},
+                             Wrong{"it * 2", 1, "write in"},
+                             Wrong{"gray | in + 1", 8, "name it"},
+                             Wrong{"gray | u8(red * 2)", 11, "names it"},
+                             Wrong{"max(gray)", 1, "needs 2 inputs"},
+                             Wrong{"(in + 1", 8, "')'"},
+                             Wrong{"in +", 5, "expected"},
+                             Wrong{"1 + 2", 1, "not a number"},
+                             Wrong{"in * (1 / 0)", 9, "inf"},
+                             Wrong{"in[0]", 3, "channel("},
+                             Wrong{"in * [1, 2, 3, 4, 5]", 6, "1 to 4"},
+                             Wrong{"in + not in", 6, "brackets"}}) {
     try {
       Pipeline::parse(wrong.text);
       ADD_FAILURE() << wrong.text << " was accepted";
@@ -126,7 +147,9 @@ TEST(Text, DeepNestingIsAnErrorAndNoCrash) {
     for (int i = 0; i < 100000; ++i) text += part;
     return text;
   };
-  for (const std::string& text : {repeated("gray("), "gray" + repeated("|add(1)"), "filter(" + std::string(100000, '['), std::string(100000, '('), std::string(100000, '-') + "in", "in" + repeated("**in"), "in" + repeated("+in"), repeated("gray|add(")}) {
+  for (const std::string& text :
+       {repeated("gray("), "gray" + repeated("|add(1)"), "filter(" + std::string(100000, '['), std::string(100000, '('),
+        std::string(100000, '-') + "in", "in" + repeated("**in"), "in" + repeated("+in"), repeated("gray|add(")}) {
     EXPECT_THROW(Pipeline::parse(text), ParseError);
   }
 }
