@@ -16,6 +16,11 @@ _LARGEST_SUM = np.iinfo(np.uint32).max
 
 def reduce(node: _core.Node, is_mean: bool, value: Value) -> Value:
     """`node` is the reduction, applied to in0."""
+    if 0 in value.spec.dims:
+        # A call takes no input without pixels, such as the cells of too small an image, so one pixel gives the type.
+        pixel = Value(value.array, value.spec._replace(dims=(1, 1, value.spec.dims[-1])), value.batched)
+        spec = measure(Pipeline(node), [pixel])[0]._replace(dims=value.spec.dims)
+        return Value(da.zeros((1, *spec.shape), dtype=spec.meta.dtype), spec, False)
     spec, _ = measure(Pipeline(node), [value])
     divisor = len(value.array) if is_mean else 1
     add_up = _in_order if value.spec.type == "f32" else _exactly

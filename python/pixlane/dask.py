@@ -40,7 +40,9 @@ def apply(pipeline: Pipeline | str, *inputs: Any, format: str | None = None, box
             "pipeline with unpack; run YUV frames one by one with dask.delayed"
         )
     values = [_value_of(array, format) for array in inputs]
-    measure(pipeline, values)
+    # One machine refuses to reduce patches, which here are frames like any others.
+    if not (pipeline.takes_boxes and pipeline.reduces_frames):
+        measure(pipeline, values)
 
     def evaluate(node: _core.Node, reads: Sequence[int]) -> Value:
         part = Pipeline(node, device=pipeline.device, threads=pipeline.threads, prefer=pipeline.prefer)

@@ -139,7 +139,7 @@ void run_on_frames(const Pipeline& pipeline, const std::vector<std::tuple<PlainS
     const Spec spec = from_plain(plain);
     const Block block(object);
     std::vector<ConstView>& own = views.emplace_back();
-    for (std::int64_t frame = 0; frame < block.frames(); ++frame) own.push_back(block.as(spec, frame));
+    for (std::int64_t frame = 0; frame < block.frames(); ++frame) own.emplace_back(block.as(spec, frame));
     inputs.push_back(is_batch ? Input(batch(own)) : Input(own.at(0)));
   }
   Arrays arrays;
@@ -172,7 +172,7 @@ struct PhaseOnBlocks {
       std::vector<ConstView> sources;
       std::vector<View> targets;
       for (std::size_t i = 0; i < inputs.size(); ++i)
-        sources.push_back(Block(from[i]).part_of(inputs[i], rects[i], frame));
+        sources.emplace_back(Block(from[i]).part_of(inputs[i], rects[i], frame));
       for (const Spec& spec : phase.call.outputs())
         targets.push_back(Block(to[targets.size()]).part_of(spec, piece, frame));
       const WithoutGil released;

@@ -1,4 +1,5 @@
-// Frames of planar YUV, as Y4M and raw video store them, to and from RGB.
+// Frames of planar YUV, as Y4M and raw video store them, to and from RGB. The `rgb` operator cannot stand in: it
+// takes fewer depths and subsamplings, and its fixed-point arithmetic differs from these results by up to one level.
 #pragma once
 
 #include <cstddef>

@@ -46,8 +46,7 @@ void for_each_run(std::int64_t length, const LabelAt& label_at, const Visit& vis
   for (Range run; run.end < length;) {
     run.begin = run.end;
     const std::uint32_t label = label_at(run.begin);
-    while (++run.end < length && label_at(run.end) == label) {
-    }
+    while (run.end < length && label_at(run.end) == label) ++run.end;
     if (label != 0) visit(run, label);
   }
 }

@@ -116,6 +116,13 @@ def test_components_link_across_chunks(chunks):
         apply("threshold(140) | components(limit=3)", da.from_array(masks[0], chunks[1:])).compute()
 
 
+def test_the_mean_of_patches_and_of_no_cells():
+    frames, boxes = noise((3, 30, 40, 1)), [[1, 2, 20, 20], [5, 5, 9, 9]]
+    mean = apply("regions(8, 8) | mean_frames", da.from_array(frames, (2, -1, -1, -1)), boxes=boxes)
+    assert_same(mean.compute(), pl.mean_frames(pl.regions(frames, 8, 8, boxes=boxes)))
+    check("orientation_histogram(cell=100) | mean_frames", [frames], (2, 11, 17, -1))
+
+
 def test_measurements_of_patches():
     boxes = [[[1, 2, 20, 30]], [], [[5, 5, 9, 9], [-3, 0, 40, 12]]]
     for last in ("histogram", "stats", "threshold(128) | components(limit=99)"):
