@@ -168,6 +168,8 @@ def test_a_progress_bar_is_for_terminals_only():
         "crop(7, 300, 1000, 1100) | flip(x) | pad(200, 150, 3, 0, mirror)",
         "color_matrix([[0, 0, 1], [0.5, 0.5, 0]]) | resize(700, 333, area) | resize(900, 1400, nearest)",
         "gray | orientation_histogram(cell=3) | normalize_blocks",
+        "i32(in + column + 100 * row + 10000 * width - height) | crop(30, 20, 1000, 1400)",
+        "crop(9, 5, 1000, 1400) | i32(at(it, 2, -3) * row - column)",
     ],
 )
 @pytest.mark.parametrize(("extension", "threads"), [("tif", 1), ("bmp", 3)])

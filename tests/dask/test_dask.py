@@ -32,6 +32,8 @@ PIPELINES = [
     "stats, histogram, gray | otsu, convert(f32, scale=0.37) | stats",
     "gray | median(3) | threshold(otsu) | dilate(3)",
     "gray | subtract(otsu(gray))",
+    "i32(in + column + 100 * row + 10000 * width - height) | crop(30, 20, 60, 40)",
+    "crop(9, 5, 80, 60) | i32(at(it, 2, -3) * row - column)",
     "m = gray | threshold(128); label(m), label(m, 4)",
     "crop(50, 31, 40, 30) | gaussian(size=9) | crop(1, 2, 30, 9) | histogram",
 ]
