@@ -249,9 +249,11 @@ void Cursor::run_ends_apart(int index, Band& band) {
   const graph::Halo& halo = own.stage->halo;
   const std::int64_t pixel = own.element.pixel_bytes();
   // The middle starts as aligned as the row does.
-  const std::int64_t middle = round_up(halo.left, line_bytes / std::min(pixel & -pixel, line_bytes));
-  const std::int64_t right =
-      size_.width - halo.right - ceil_div(own.kernel->overread, node(input).element.pixel_bytes());
+  const std::int64_t aligned = line_bytes / std::min(pixel & -pixel, line_bytes);
+  const std::int64_t middle = round_up(halo.left, aligned);
+  std::int64_t right = size_.width - halo.right - ceil_div(own.kernel->overread, node(input).element.pixel_bytes());
+  // A kernel that reads nothing past its halo leaves the ring room for the middle to end with a cache line too.
+  if (own.kernel->overread == 0) right -= right % aligned;
 
   // The lines at the ends get ordinary stores, which would hold up the streaming ones behind them while they miss.
   if (band.store == Store::stream) {

@@ -75,6 +75,12 @@ Value Builder::convert(Value value, Domain to, Bounds bounds) {
       converted.push_back(convert({*this, from.in[static_cast<std::size_t>(i)]}, to));
     return apply(Op::by_channel, converted);
   }
+  if (to == Domain::f32 && from.op == Op::multiply && from.domain == Domain::integer && !from.bounds.is_below(16)) {
+    // Either way the exact product is rounded once, and floats multiply faster. The sum turns -0 into 0.
+    const std::array factors{value.operand(0), value.operand(1)};
+    if (std::ranges::all_of(factors, [](Value factor) { return factor.bounds().is_below(24) && !factor.constant(); }))
+      return fused(convert(factors[0], to), convert(factors[1], to), 0);
+  }
   return add({.op = Op::convert, .domain = to, .in = {value.ref(), -1, -1, -1}, .bounds = bounds});
 }
 

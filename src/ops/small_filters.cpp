@@ -28,15 +28,17 @@ Value finished(Value sum, const FloatFinish& finish, Type type) {
   return to_sample(finish.offset != 0 ? sum + finish.offset : sum, type);
 }
 
-/// From +0, in order, skipping zero weights.
+/// In order, skipping zero weights. Without a `start`, only the sign of a zero may differ from a sum that starts at +0.
 template <class Sample>
-Value weighted_sum(formula::Builder& builder, std::span<const float> weights, const Sample& sample) {
-  Value sum = builder.constant(formula::Domain::f32, 0);
+Value weighted_sum(formula::Builder& builder, std::span<const float> weights, std::optional<double> start,
+                   const Sample& sample) {
+  std::optional<Value> sum;
+  if (start) sum = builder.constant(formula::Domain::f32, *start);
   for (int i = 0; const float weight : weights) {
-    if (weight != 0) sum = fused(sample(i), weight, sum);
+    if (weight != 0) sum = sum ? fused(sample(i), weight, *sum) : (weight == 1 ? sample(i) : sample(i) * weight);
     ++i;
   }
-  return sum;
+  return sum.value_or(builder.constant(formula::Domain::f32, 0));
 }
 
 }  // namespace
@@ -72,7 +74,7 @@ Inlining FloatFilter::inlining(const graph::Element& input) const {
 
 Value FloatFilter::express(formula::Inputs& inputs) const {
   const auto sample = [&](int i) { return sample_under(inputs, halo, i / halo.width(), i % halo.width()); };
-  return finished(weighted_sum(inputs.builder(), weights, sample), finish, output.type);
+  return finished(weighted_sum(inputs.builder(), weights, 0, sample), finish, output.type);
 }
 
 Inlining FloatSeparable::inlining(const graph::Element& input) const {
@@ -81,9 +83,10 @@ Inlining FloatSeparable::inlining(const graph::Element& input) const {
 
 Value FloatSeparable::express(formula::Inputs& inputs) const {
   const auto column_sum = [&](int x) {
-    return weighted_sum(inputs.builder(), column, [&](int y) { return sample_under(inputs, halo, y, x); });
+    return weighted_sum(inputs.builder(), column, std::nullopt,
+                        [&](int y) { return sample_under(inputs, halo, y, x); });
   };
-  return finished(weighted_sum(inputs.builder(), row, column_sum), finish, output.type);
+  return finished(weighted_sum(inputs.builder(), row, 0, column_sum), finish, output.type);
 }
 
 }  // namespace pixlane::ops

@@ -46,6 +46,8 @@ class FormulaKernel final : public Kernel {
   FormulaKernel(std::span<const RowFormula> ways, std::vector<graph::Halo> halos, const FormulaTarget& target)
       : halos_(std::move(halos)), interpreter_(target.interpreter) {
     overread = 0;
+    // Rows that share their neighbours find them in the cache, and share the cost of the ends.
+    if (std::ranges::any_of(halos_, [](const graph::Halo& halo) { return !halo.empty(); })) band_rows = 4;
     for (const RowFormula::Rows& input : ways.front().inputs) pixel_bytes_.push_back(input.element.pixel_bytes());
     if (target.generated) {
       const RowFormula& way = choose(ways, *target.generated);
@@ -146,8 +148,8 @@ class FormulaKernel final : public Kernel {
         may_stream && units >= 4 * line_bytes ? unaligned_units(row) : std::nullopt;
     std::int64_t done = head.value_or(0);
     run_on_copies(row, 0, done);
-    // No cache line may get both ordinary and streaming stores. Two steps are always whole lines.
-    const std::int64_t steps = (units - done) / step & (head ? ~std::int64_t{1} : ~std::int64_t{0});
+    // No cache line may get both ordinary and streaming stores.
+    const std::int64_t steps = (units - done) / step;
     if (steps > 0) run_steps(row, done, steps, head.has_value());
     done += steps * step;
     if (done == units) return;

@@ -111,9 +111,21 @@ VectorCode Assembler::finish(bool stores_last) && {
     }
   }
 
+  // The stores to one cache line go together. A line that bypasses the cache waits in a buffer until it is whole, and
+  // goes to memory in slow pieces if loads need that buffer first.
+  std::map<std::pair<int, std::int64_t>, std::size_t> last_stores;
+  std::vector<std::pair<std::size_t, std::size_t>> order;
+  for (std::size_t index = old.size(); index-- > 0;) {
+    const Instruction& each = old[index];
+    const bool is_far = each.code == Code::store && code_.streams[static_cast<std::size_t>(each.stream)].is_far;
+    order.emplace_back(
+        is_far ? last_stores.try_emplace({each.stream, each.number / cache_line}, index).first->second : index, index);
+  }
+  std::ranges::sort(order);
+
   std::vector<Register> moved(old.size());
   for (const Place place : {Place::before_loop, Place::in_loop, Place::at_end}) {
-    for (std::size_t index = 0; index < old.size(); ++index) {
+    for (const auto& [turn, index] : order) {
       if (places[index] != place) continue;
       moved[index] = code_.count();
       for (Register& operand : code_.instructions.emplace_back(old[index]).in)

@@ -13,6 +13,8 @@
 
 namespace pixlane::simd {
 
+inline constexpr int cache_line = 64;
+
 enum class LaneType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, f64, i64 };
 
 constexpr int bytes_in(LaneType lane) {

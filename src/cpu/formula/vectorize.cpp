@@ -44,6 +44,11 @@ class Vectorizer final : private Operations {
     // Whole pixels, and enough of them that a window of 16 bytes fits a step of any input.
     while (knows_channel && (strands_ * lanes_ % channels_ != 0 || (shuffles_ && strands_ * lanes_ < 32 * channels_)))
       ++strands_;
+    // A step stores whole cache lines of what may bypass the cache.
+    const auto splits_lines = [&](const RowFormula::Rows& rows) {
+      return rows.is_far && strands_ * lanes_ * rows.element.pixel_bytes() / channels_ % cache_line != 0;
+    };
+    if (std::ranges::any_of(formula.outputs, splits_lines)) strands_ *= 2;
     out().code().units_per_pixel = knows_channel ? 1 : channels_;
     out().code().step_units = strands_ * lanes_ / (knows_channel ? channels_ : 1);
   }
