@@ -16,7 +16,7 @@ fuzz: ## Fuzz each parser for ten minutes; FUZZ="--seconds 60 bmp" picks the tim
 
 stress: everything ## Run the soak, the huge images and 10,000 random pipelines; needs 14 GB of memory
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B -m pytest -q -s tests/stress
-	RC_PARAMS="seed=7 max_success=10000" $(BUILD)/bin/pixlane_tests --gtest_filter='RandomPipeline.Gives*'
+	RC_PARAMS="seed=7 max_success=10000" $(BUILD)/bin/pixlane_tests --gtest_filter='RandomGraph.Gives*'
 
 test-neon: ## Cross-build the library's tests for 64-bit Arm and run them under qemu-user
 	@$(SETUP) build libgtest-dev g++-aarch64-linux-gnu qemu-user

@@ -89,7 +89,7 @@ class NpyDecoder : public Decoder {
     }
     if (big_endian_) swap_bytes(raw, count, stored_.bits / 8);
     if (raw == to || stored_.unpack(raw, count, to)) return;
-    source().fail("it has negative int32 values, for which pixlane has no type; save it after .astype('float32')");
+    source().fail("it has negative int32 values, and int32 files are read as u32; save it after .astype('float32')");
   }
 
   bool skip(std::int64_t rows) override { return !by_columns_ && skip_bytes(rows * (frame_bytes_ / spec_.rows())); }

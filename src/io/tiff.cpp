@@ -319,7 +319,7 @@ class TiffDecoder : public Decoder {
           std::byte* const to = unpacked_.row(i) + ((x - columns.begin) * page_.samples + plane) * size_of(page_.type);
           for (std::int64_t k = 0; !is_stored && k < count; ++k) store_number(to, k * planes, page_.type, fill);
           if (!is_stored || page_.stored.unpack(block_.row(i), count, to, planes)) continue;
-          source().fail("it has negative 32-bit integers, for which pixlane has no type; save them as 32-bit float");
+          source().fail("it has negative 32-bit integers, and those are read as u32; save them as 32-bit float");
         }
       }
     }

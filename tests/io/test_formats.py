@@ -405,3 +405,10 @@ def test_a_tall_narrow_tiff_takes_jpeg_compression():
 def test_a_profile_too_large_for_a_jpeg_is_left_out():
     pl.write("a.jpg", noise((8, 8, 3)), icc_profile=(16 * b"\0" + b"RGB ").ljust(17_000_000))
     assert Path("a.jpg").stat().st_size < 2000
+
+
+@pytest.mark.parametrize(("name", "load"), [("a.npy", np.load), ("a.tif", tifffile.imread)])
+def test_int32_is_written_with_its_sign(name, load):
+    image = np.array([[-(2**31), -1, 2**31 - 1]], "int32")
+    pl.write(name, image)
+    assert_same(load(name), image)
