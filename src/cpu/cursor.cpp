@@ -11,7 +11,6 @@ namespace pixlane::simd {
 namespace {
 
 using graph::Footprint;
-using graph::Merge;
 
 /// Kernels prefetch the next band. Two bands of rows this long would push each other out of the L2 cache, so they
 /// prefetch further along their own rows instead.

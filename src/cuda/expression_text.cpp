@@ -102,7 +102,7 @@ class ExpressionWriter {
     if (node.domain == Domain::f32)
       return fmt::format("__uint_as_float({})", word(std::bit_cast<std::uint32_t>(static_cast<float>(node.number()))));
     const std::uint64_t bits = node.is_float() ? node.number_bits : static_cast<std::uint64_t>(node.bounds.low);
-    const std::string low = word(static_cast<std::uint32_t>(bits));
+    std::string low = word(static_cast<std::uint32_t>(bits));
     if (type_of(node) == "i32") return low;
     const std::string whole =
         fmt::format("static_cast<i64>({} | u64{{{}}} << 32)", low, word(static_cast<std::uint32_t>(bits >> 32)));

@@ -121,9 +121,11 @@ std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const 
   const auto fitting = [&](std::int64_t budget, std::int64_t bytes) {
     return bytes == 0 ? kernels::max_parts : budget / ceil_div(bytes, bands);
   };
+  const std::int64_t tuned = call_.program->tuning.group_bytes;
+  const std::int64_t room = tuned > 0 ? std::min(tuned, budget_.unit_bytes) : budget_.unit_bytes;
   return std::clamp<std::int64_t>(
-      std::min(fitting(strips_per_step * budget_.strip_bytes, load.up), fitting(budget_.unit_bytes, load.device_bytes)),
-      1, kernels::max_parts);
+      std::min(fitting(strips_per_step * budget_.strip_bytes, load.up), fitting(room, load.device_bytes)), 1,
+      kernels::max_parts);
 }
 
 bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const {

@@ -23,6 +23,8 @@ std::unique_ptr<const MergedFormula> merged(const plan::Program& program, std::v
   };
   result.samplewise =
       std::ranges::all_of(result.inputs, has_channels) && std::ranges::none_of(result.expression.nodes, picks);
+  // The channels of a pixel share what they compute from its column.
+  result.samplewise &= channels == 1 || !result.expression.has(formula::Op::column);
   if (!result.samplewise) {
     const formula::Value whole = outputs.front();
     outputs.clear();

@@ -52,6 +52,14 @@ Simpler divided_by_constant(Value a, Value b) {
   return fused(fused(guess, -divisor, a), reciprocal, guess);
 }
 
+/// Two samples are added in narrow lanes, and converted once.
+Simpler summed_as_integers(Op op, Value a, Value b) {
+  const std::optional<Value> left = exact_integer(a);
+  const std::optional<Value> right = exact_integer(b);
+  if (!left || !right || !hull(left->bounds(), right->bounds()).is_below(23)) return std::nullopt;
+  return as_float(apply(op, *left, *right), a.domain());
+}
+
 Simpler of_floats(Op op, std::span<const Value> operands) {
   const Value a = operands.front();
   const Value b = operands[operands.size() > 1 ? 1 : 0];
@@ -60,6 +68,9 @@ Simpler of_floats(Op op, std::span<const Value> operands) {
     case Op::less_equal:
     case Op::equal:
       return compared_as_integers(op, a, b);
+    case Op::add:
+    case Op::subtract:
+      return summed_as_integers(op, a, b);
     case Op::divide:
       return divided_by_constant(a, b);
     case Op::negate:

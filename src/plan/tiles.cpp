@@ -125,6 +125,22 @@ Rect on_period(const Rect& rect, Size period, Size image) {
                    widened(column_range(rect), period.width, image.width));
 }
 
+/// Whether the tile is of inputs that only crops read, so that more of them in it costs no work.
+bool is_only_cut_from(const Program& program, int tile) {
+  return std::ranges::all_of(program.values, [&](const Value& value) {
+    const auto is_in_tile = [&](ValueId input) { return program[input].tile == tile; };
+    return !value.stage ||
+           (value.tile != tile && (value.stage->cut_at || std::ranges::none_of(value.inputs, is_in_tile)));
+  });
+}
+
+/// A GPU loads whole aligned packs of pixels only away from the ends of a row.
+Rect with_room_for_packs(const Rect& rect, Size image) {
+  constexpr std::int64_t pack = 16;
+  const Range columns{std::max<std::int64_t>(rect.x - pack, 0), std::min(rect.x + rect.width + pack, image.width)};
+  return on_period(rect_from(row_range(rect), columns), {1, pack}, image);
+}
+
 }  // namespace
 
 void find_tiles(Program& program) {
@@ -156,7 +172,9 @@ void TilePlacer::place(Call& call, const std::optional<Rect>& wanted) {
     for (ValueId id = 0; id < program.count(); ++id) {
       const Value& value = program[id];
       if (frame >= call.frames_of(id) || !(value.tile || (value.sink && wanted))) continue;
-      const Rect tile = value.tile ? tiles_[static_cast<std::size_t>(*value.tile)] : *wanted;
+      Rect tile = value.tile ? tiles_[static_cast<std::size_t>(*value.tile)] : *wanted;
+      if (!wanted && value.source && tile.width > 0 && is_only_cut_from(program, *value.tile))
+        tile = with_room_for_packs(tile, call.place(id, frame).whole);
       call.places[call.slot(id, frame)].origin = {tile.x, tile.y};
       call.sizes[call.slot(id, frame)] = {tile.height / value.element.down, tile.width / value.element.across};
     }

@@ -82,8 +82,9 @@ TEST_P(GpuSchedule, LaunchesWhatItExplains) {
   const Image resident = clone(image({60, 80}), Memory::device);
   for (const char* text : {"resize(60, 50) | resize(21, 17)", "filter(blur) | canny(50, 150)",
                            "threshold(otsu) | components", "gaussian(sigma=40) | stats", "u8(in * in / 255)"}) {
+    const Image out = empty(parse(text).output_specs({resident})[0].specs[0], Memory::device);
     const std::int64_t before = gpu::launches_of_this_thread();
-    parse(text).evaluate({resident});
+    parse(text).run({resident}, {out});
     // An older card may need other kernels, but as many.
     EXPECT_EQ(gpu::launches_of_this_thread() - before, std::ssize(parse(text).explain({resident}).launches)) << text;
   }

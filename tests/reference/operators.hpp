@@ -27,4 +27,6 @@ Image float_gaussian(const Op& op, const Images& images, bool centred);
 
 Image region(const Op& op, const ConstView& frame, const Box& box);
 
+Image separable(const Op& op, const Images& images);
+
 }  // namespace pixlane::reference

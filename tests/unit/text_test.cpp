@@ -1,4 +1,5 @@
 // The pipeline language: what it accepts, and what it says about what it does not.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <pixlane/pixlane.hpp>
@@ -67,8 +68,8 @@ TEST(Text, AStepThatIsAFormulaStartsFromIt) {
 }
 
 TEST(Text, ABoundNameHidesAWordOfFormulas) {
-  for (const std::string name : {"it", "row", "abs", "not", "and", "or", "nan", "if", "red"}) {
-    EXPECT_EQ(Pipeline::parse(name + " = gray\n median | add(" + name + "), " + name + " | box(3)"),
+  for (const char* name : {"it", "row", "abs", "not", "and", "or", "nan", "if", "red"}) {
+    EXPECT_EQ(Pipeline::parse(fmt::format("{0} = gray\n median | add({0}), {0} | box(3)", name)),
               Pipeline::parse("add(median, gray), gray | box(3)"))
         << name;
   }

@@ -14,6 +14,27 @@ std::vector<Register> VectorCode::last_uses() const {
   return last;
 }
 
+int VectorCode::most_alive() const {
+  const std::vector<Register> last = last_uses();
+  std::vector<int> ending(instructions.size());
+  std::vector<int> uses(instructions.size());
+  for (const Instruction& instruction : instructions) {
+    for (const Register operand : instruction.operands()) ++uses[static_cast<std::size_t>(operand)];
+  }
+  int alive = 0;
+  int most = 0;
+  for (std::size_t index = invariants; index < instructions.size(); ++index) {
+    const bool is_plain_load =
+        instructions[index].code == Code::load && instructions[index].type == instructions[index].from;
+    if (uses[index] > (is_plain_load ? 1 : 0)) {
+      most = std::max(most, ++alive);
+      ++ending[static_cast<std::size_t>(last[index])];
+    }
+    alive -= ending[index];
+  }
+  return most;
+}
+
 Register Assembler::add(const Instruction& instruction) {
   const auto [known, is_new] = known_.try_emplace(instruction, code_.count());
   if (is_new) code_.instructions.push_back(instruction);

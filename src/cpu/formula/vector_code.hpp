@@ -112,6 +112,8 @@ struct VectorShape {
   int bytes = 0;
   /// `shuffle` works within blocks of this many bytes.
   int block_bytes = 16;
+  /// 0 where all vectors are in memory.
+  int registers = 0;
 };
 
 struct VectorCode {
@@ -132,6 +134,8 @@ struct VectorCode {
   Register count() const { return static_cast<Register>(instructions.size()); }
   /// For each instruction, the last that reads it.
   std::vector<Register> last_uses() const;
+  /// The most results of the loop that wait for a later instruction at once, without plain loads that only one reads.
+  int most_alive() const;
 };
 
 /// What a run of steps is given. It may change all of it.

@@ -53,13 +53,16 @@ class Vectorizer final : private Operations {
     out().code().step_units = strands_ * lanes_ / (knows_channel ? channels_ : 1);
   }
 
-  void run() {
+  /// So many vectors of 32-bit lanes go all the way through side by side, before the next.
+  void run(int together) {
+    together = std::min(together, parts_of(4));
     for (strand_ = 0; strand_ < strands_; ++strand_) {
       held_.assign(expression().nodes.size(), {});
-      // A quarter of the lanes goes all the way through before the next, which keeps few vectors alive.
-      for (int quarter = 0; quarter < parts_of(4); ++quarter) {
-        for (Ref ref = 0; ref < expression().count(); ++ref) make_for(ref, quarter);
-        store_finished(quarter);
+      for (int first = 0; first < parts_of(4); first += together) {
+        for (Ref ref = 0; ref < expression().count(); ++ref) {
+          for (int quarter = first; quarter < first + together; ++quarter) make_for(ref, quarter);
+        }
+        for (int quarter = first; quarter < first + together; ++quarter) store_finished(quarter);
       }
     }
     for (const auto& [output, first] : interleaved_) interleave(output, first);
@@ -305,11 +308,18 @@ class Vectorizer final : private Operations {
 
 VectorCode vectorize(const RowFormula& formula, VectorShape shape, bool guards) {
   const LaneWidths widths = choose_widths(formula.expression);
-  Assembler assembler(shape);
-  Vectorizer vectorizer(formula, widths, assembler, guards);
-  vectorizer.run();
-  const bool reads_after_storing = vectorizer.shuffles() || formula.outputs.size() > 1 || guards;
-  return std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
+  // Vectors side by side hide each other's latency, as long as they fit the registers.
+  constexpr int spare_registers = 4;
+  constexpr Ref most_nodes_side_by_side = 512;
+  for (int together = formula.expression.count() <= most_nodes_side_by_side ? std::max(shape.registers / 8, 1) : 1;;
+       together /= 2) {
+    Assembler assembler(shape);
+    Vectorizer vectorizer(formula, widths, assembler, guards);
+    vectorizer.run(together);
+    const bool reads_after_storing = vectorizer.shuffles() || formula.outputs.size() > 1 || guards;
+    VectorCode code = std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
+    if (together == 1 || code.most_alive() <= shape.registers - spare_registers) return code;
+  }
 }
 
 }  // namespace pixlane::simd

@@ -268,17 +268,6 @@ class LoopWriter {
     for (const Register index : std::vector(holders_)) {
       if (index >= 0) spill(index);
     }
-    int most_alive = 0;
-    std::vector<int> ending(values_.size());
-    for (Register index = loop_start(), alive = 0; index < code_.count(); ++index) {
-      const Value& own = value(index);
-      if (!own.uses.empty() && (!own.is_at_hand || own.uses.size() > 1)) {
-        ++alive;
-        ++ending[static_cast<std::size_t>(own.uses.back())];
-      }
-      most_alive = std::max(most_alive, alive);
-      alive -= ending[static_cast<std::size_t>(index)];
-    }
     std::vector<Register> candidates;
     for (Register index = 0; index < loop_start(); ++index) {
       const Register last = value(index).uses.back();
@@ -288,8 +277,8 @@ class LoopWriter {
     std::ranges::stable_sort(candidates, std::greater(),
                              [&](Register index) { return value(index).uses.size() - value(index).next; });
     // An instruction may need up to three more for operands that are in memory.
-    candidates.resize(
-        std::min(candidates.size(), static_cast<std::size_t>(std::max(out_.register_count() - most_alive - 3, 0))));
+    candidates.resize(std::min(candidates.size(),
+                               static_cast<std::size_t>(std::max(out_.register_count() - code_.most_alive() - 3, 0))));
     for (const Register index : candidates) {
       in_register(index);
       value(index).is_pinned = true;
@@ -301,7 +290,7 @@ class LoopWriter {
       if (stream.role == RowStream::Role::input && stream.is_far) {
         const Xbyak::Reg64 address = address_of(index);
         for (std::int64_t byte = 0; byte < stream.bytes_for(code_.step_units); byte += 64)
-          out_.prefetcht1(ptr[address + static_cast<std::size_t>(prefetch_bytes + byte)]);
+          out_.prefetcht0(ptr[address + static_cast<std::size_t>(prefetch_bytes + byte)]);
       }
       ++index;
     }
@@ -388,10 +377,10 @@ bool needs_long_integers(const VectorCode& code) {
 }  // namespace
 
 std::optional<VectorShape> machine_shape(int bytes) {
-  if (bytes == 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return VectorShape{32, 16};
+  if (bytes == 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return VectorShape{32, 16, 16};
   const bool has_avx512 =
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (bytes == 64 && has_avx512) return VectorShape{64, __builtin_cpu_supports("avx512vbmi") ? 64 : 16};
+  if (bytes == 64 && has_avx512) return VectorShape{64, __builtin_cpu_supports("avx512vbmi") ? 64 : 16, 32};
   return std::nullopt;
 }
 

@@ -20,16 +20,13 @@ struct Several {
   __forceinline__ T operator[](int k) const { return of[k]; }
 };
 
-/// NaN is passed on, and -0 is below +0.
 template <bool Greater, class T>
 __forceinline__ T extreme(T a, T b) {
   if constexpr (same<T, f32>) {
-    if (a != a || b != b) return a + b;
-    const u32 x = __float_as_uint(a);
-    const u32 y = __float_as_uint(b);
-    if (a == b) return __uint_as_float(Greater ? x & y : x | y);
+    return float_extreme<Greater>(a, b);
+  } else {
+    return (a < b) == Greater ? b : a;
   }
-  return (a < b) == Greater ? b : a;
 }
 
 template <class T>

@@ -25,6 +25,22 @@ __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #endif
 }
 
+/// NaN is passed on, and -0 is below +0.
+template <bool Greater>
+__forceinline__ f32 float_extreme(f32 a, f32 b) {
+#if PIXLANE_LEVEL >= 80
+  f32 result;
+  if constexpr (Greater) {
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  } else {
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  }
+  return result;
+#else
+  return a != a || b != b ? a + b : (Greater ? fmaxf(a, b) : fminf(a, b));
+#endif
+}
+
 /// To and from the bits of the nearest `f16`.
 __forceinline__ u16 to_half(f32 value) {
   u16 bits;

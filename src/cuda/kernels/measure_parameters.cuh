@@ -26,6 +26,7 @@ struct RowTotals {
   u64 sum;
   u64 squares;
   u64 first;
+  u64 mean_above;
   i32 least;
   i32 greatest;
 };

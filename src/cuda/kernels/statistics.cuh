@@ -90,7 +90,9 @@ template <class Sum>
 struct Totals {
   Sum sum = 0;
   Sum squares = 0;
+  /// For floats, a row's first sample and how far its mean is above that. Its `squares` end up around that mean.
   Sum first = 0;
+  Sum mean_above = 0;
   i32 least = 0x7FFFFFFF;
   i32 greatest = -0x7FFFFFFF - 1;
 
@@ -157,6 +159,11 @@ struct TotalRows {
 #pragma unroll
     for (int c = 0; c < Channels; ++c) {
       totals[c].fold();
+      if constexpr (is_float<Sum>) {
+        const f64 above_first = totals[c].sum - width * totals[c].first;
+        totals[c].mean_above = above_first / width;
+        totals[c].squares -= above_first * above_first / width;
+      }
       if (threadIdx.x % 32 == 0) to[c] = totals[c];
     }
   }
@@ -220,12 +227,11 @@ struct WriteStats {
       greatest = __uint_as_float(ordered(all.greatest));
       if (least != least || greatest != greatest) least = greatest = least + greatest;
       const f64 width = size.width;
-#pragma unroll 4
+#pragma unroll 16
       for (int y = threadIdx.x; y < size.height; y += 32) {
-        const Totals<Sum> row = from[i64{y} * Channels];
-        const f64 above_first = row.sum - width * row.first;
-        const f64 apart = (row.first - mean) + above_first / width;
-        squares += (row.squares - above_first * above_first / width) + width * (apart * apart);
+        const Totals<Sum>& row = from[i64{y} * Channels];
+        const f64 apart = (row.first - mean) + row.mean_above;
+        squares += row.squares + width * (apart * apart);
       }
       squares = fold_warp(squares, [](f64 a, f64 b) { return a + b; });
       if (greatest - least == 0 || squares < 0) squares = 0;

@@ -89,6 +89,11 @@ inline f32 __fsqrt_rn(f32 value) { return __builtin_sqrtf(value); }
 inline f64 __dsqrt_rn(f64 value) { return __builtin_sqrt(value); }
 inline u16 to_half(f32 value) { return __builtin_bit_cast(u16, static_cast<_Float16>(value)); }
 inline f32 from_half(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
+template <bool Greater>
+f32 float_extreme(f32 a, f32 b) {
+  if (a != a || b != b) return a + b;
+  return (a < b || (a == b && __builtin_signbit(a) != 0)) == Greater ? b : a;
+}
 inline f32 __fmaf_rn(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 inline f64 __fma_rn(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 
