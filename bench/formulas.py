@@ -27,6 +27,10 @@ os.environ["HL_NUM_THREADS"] = os.environ["NUMBA_NUM_THREADS"] = str(pl.threads(
 # OpenMP's threads spin across calls in a row, and sleep within the pause.
 os.environ.setdefault("GOMP_SPINCOUNT", "30000")
 os.environ.setdefault("NUMBA_THREADING_LAYER_PRIORITY", "omp tbb workqueue")
+# The peers get the instruction set that pixlane is held to.
+if os.environ.get("PIXLANE_SIMD") == "AVX2":
+    os.environ["HL_JIT_TARGET"] = "x86-64-linux-sse41-avx-avx2-f16c-fma"
+    os.environ["NUMBA_CPU_FEATURES"] = "+avx2,+fma,+f16c,+bmi2,-avx512f"
 halide = importlib.import_module("halide_peer")
 numba = importlib.import_module("numba_peer")
 

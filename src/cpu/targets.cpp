@@ -6,8 +6,10 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "core/words.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/formula/machine_code.hpp"
+#include "os/process.hpp"
 
 namespace pixlane::simd {
 
@@ -52,8 +54,22 @@ bool has_avx2() {
 }
 #endif
 
+/// Leaves out those before the one that PIXLANE_SIMD names.
+template <std::size_t Count>
+std::array<Built, Count> as_far_as_allowed(std::array<Built, Count> list) {
+  const std::string widest = os::environment("PIXLANE_SIMD");
+  if (widest.empty()) return list;
+  std::vector<std::string_view> names;
+  for (Built& target : list) {
+    if (target.name == widest) return list;
+    target.supported = false;
+    names.emplace_back(target.name);
+  }
+  fail("PIXLANE_SIMD must be {}, not '{}'", one_of(names), widest);
+}
+
 const auto& built() {
-  static const std::array list{
+  static const std::array list = as_far_as_allowed(std::array{
 #ifdef PIXLANE_SIMD_AVX3_DL
       Built{HWY_AVX3_DL, "AVX3_DL", N_AVX3_DL::kernels, has_avx3_dl()},
 #endif
@@ -69,7 +85,7 @@ const auto& built() {
 #ifdef PIXLANE_SIMD_EMU128
       Built{HWY_EMU128, "EMU128", N_EMU128::kernels, true},
 #endif
-  };
+  });
   return list;
 }
 

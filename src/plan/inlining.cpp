@@ -67,7 +67,10 @@ std::vector<StepGroup> group_steps(const Program& program, const Pass& pass, gra
         const auto input = index_of.find(id);
         if (input == index_of.end()) continue;
         const bool are_inlined = inlining(reader) >= least && inlining(input->second) >= least;
-        visit(input->second, reader, are_inlined && value.stage->footprint == graph::Footprint::pixel);
+        // The channels of an image can be computed apart, and the many of an array only alike.
+        const auto [fewer, more] = std::minmax(value.element.channels, program[id].element.channels);
+        const bool suit = fewer == more || more <= 4;
+        visit(input->second, reader, are_inlined && suit && value.stage->footprint == graph::Footprint::pixel);
       }
     }
   };

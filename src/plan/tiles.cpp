@@ -148,7 +148,7 @@ void find_tiles(Program& program) {
     TileFinder(program).run();
 }
 
-void TilePlacer::place(Call& call, const std::optional<Rect>& wanted) {
+void TilePlacer::place(Call& call, const std::optional<Rect>& wanted, bool inputs_are_whole) {
   const Program& program = *call.program;
   if (call.places.empty()) {
     call.places.resize(call.sizes.size());
@@ -173,7 +173,7 @@ void TilePlacer::place(Call& call, const std::optional<Rect>& wanted) {
       const Value& value = program[id];
       if (frame >= call.frames_of(id) || !(value.tile || (value.sink && wanted))) continue;
       Rect tile = value.tile ? tiles_[static_cast<std::size_t>(*value.tile)] : *wanted;
-      if (!wanted && value.source && tile.width > 0 && is_only_cut_from(program, *value.tile))
+      if (inputs_are_whole && value.source && tile.width > 0 && is_only_cut_from(program, *value.tile))
         tile = with_room_for_packs(tile, call.place(id, frame).whole);
       call.places[call.slot(id, frame)].origin = {tile.x, tile.y};
       call.sizes[call.slot(id, frame)] = {tile.height / value.element.down, tile.width / value.element.across};

@@ -17,8 +17,9 @@ void find_tiles(Program& program);
 class TilePlacer {
  public:
   /// Gives those values the sizes and places of their tiles, in a call that has been measured. With `wanted`, the
-  /// outputs must be crops, and become that rectangle of them.
-  void place(Call& call, const std::optional<Rect>& wanted = std::nullopt);
+  /// outputs must be crops, and become that rectangle of them. With `inputs_are_whole`, it may read more of them than
+  /// it needs.
+  void place(Call& call, const std::optional<Rect>& wanted, bool inputs_are_whole);
 
  private:
   bool widen(const Call& call, std::int64_t frame, const std::optional<Rect>& wanted);

@@ -102,7 +102,7 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
   list_boxes(options_->boxes, memory_, call_);
   check_boxes(options_->boxes, call_);
   keep_specs(inputs);
-  if (program.tiles > 0 && call_.frames > 0) tiles_.place(call_);
+  if (program.tiles > 0 && call_.frames > 0) tiles_.place(call_, std::nullopt, true);
   call_.is_brief = plan::is_brief(plan::demand_of(call_), {});
   is_measured_ = true;
 }

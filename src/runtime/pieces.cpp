@@ -41,6 +41,7 @@ PiecewiseCall::PiecewiseCall(const Pipeline& pipeline, std::span<const Spec> inp
   plan_ = measured->plan();
   call_ = measured->call();
   call_.overwrites_input = false;
+  if (!call_.places.empty()) plan::TilePlacer().place(call_, std::nullopt, false);
   for (const OutputSpec& output : measured->output_specs()) outputs_.push_back(output.specs.front());
 }
 
@@ -48,7 +49,7 @@ const plan::Signature& PiecewiseCall::signature() const { return plan_->signatur
 
 plan::Call PiecewiseCall::call_for(const Rect& piece) const {
   plan::Call call = call_;
-  if (pieces_ == Pieces::tiles) plan::TilePlacer().place(call, piece);
+  if (pieces_ == Pieces::tiles) plan::TilePlacer().place(call, piece, false);
   if (pieces_ == Pieces::bands) call.band = row_range(piece);
   return call;
 }

@@ -125,6 +125,11 @@ TEST_P(Formula, PlacesAreThoseOfTheWholeImage) {
   }
 }
 
+TEST_P(Formula, GivesAnArrayBesideOneOfItsPlaces) {
+  const Image image = random_image(Spec::image({40, 50}, u8), random());
+  EXPECT_TRUE(matches_reference(parse("a = orientation_histogram | add(1); a, width(a)"), {{image}}, random()));
+}
+
 TEST_P(Formula, ALongerImageGetsWiderIntegers) {
   const Pipeline pipeline = parse("i32(column * 3 + (column > 20000))");
   for (const std::int64_t width : {100, 70000, 100, 300000}) {

@@ -125,7 +125,7 @@ TEST(Mat, PinnedAllocatorServesOpenCvAndPixlane) {
 
 TEST(Mat, RefusesWhatIsNoImage) {
   EXPECT_THROW(view(cv::Mat()), ArgumentError);
-  EXPECT_THROW(view(cv::Mat(2, 2, CV_64F)), TypeError);
+  EXPECT_THROW(view(cv::Mat(2, 2, CV_8S)), TypeError);
   EXPECT_THROW(view(cv::Mat(2, 2, CV_8UC(5))), ArgumentError);
   EXPECT_THROW(view(cv::Mat(std::vector{2, 2, 2}, CV_8U)), ArgumentError);
 }
