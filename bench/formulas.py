@@ -7,10 +7,12 @@ distance between the quartiles.
 """
 
 import argparse
-import importlib
+import importlib.metadata
 import json
 import math
 import os
+import platform
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -278,12 +280,23 @@ def run(race: Race) -> dict[str, dict[str, Any]]:
     return results
 
 
+def describe_host() -> dict[str, Any]:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return {
+        "cpu": model[1] if model else platform.machine(),
+        "threads": pl.threads(),
+        "simd": pl.system_info().simd,
+        "versions": {peer: importlib.metadata.version(peer) for peer in ("Halide", "numba")},
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, help="where to write the results")
     parser.add_argument("words", nargs="*", help="only the rows whose names have one of these")
     arguments = parser.parse_args()
-    print(f"{pl.threads()} threads, {pl.system_info().simd}; milliseconds, and the best peer's time over pixlane's")
+    host = describe_host()
+    print(f"{host['threads']} threads, {host['simd']}; milliseconds, and the best peer's time over pixlane's")
     rows = []
     for name, make in RACES.items():
         if arguments.words and not any(word in name for word in arguments.words):
@@ -298,8 +311,7 @@ def main() -> None:
             cells[-1] += f" ({peer / each['median_ms']:.2f}x)" * (contender in ("formula", "chain"))
         print(f"{name:26}", "   ".join(cells), flush=True)
     if arguments.json:
-        machine = {"threads": pl.threads(), "simd": pl.system_info().simd}
-        arguments.json.write_text(json.dumps(machine | {"rows": rows}, indent=1) + "\n")
+        arguments.json.write_text(json.dumps(host | {"rows": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -32,5 +32,6 @@ bench-docs: demo ## Renew the tables and charts in the README and docs from docs
 	@$(SETUP) charts.txt
 	$(PYTHON) bench/cpu_report.py docs
 	$(PYTHON) bench/gpu_report.py docs
+	$(PYTHON) bench/formulas_report.py docs
 	$(PYTHON) bench/operators_report.py docs
 	$(PYTHON) bench/readme_report.py docs build/demo
