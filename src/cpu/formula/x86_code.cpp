@@ -334,6 +334,8 @@ std::size_t most_bytes_for(std::span<const VectorCode> codes) {
 class X86Code final : public MachineCode {
  public:
   explicit X86Code(std::span<const VectorCode> codes) : out_(most_bytes_for(codes), codes.front().shape) {
+    // UBSan reads the 8 bytes before each function that is called, so none may start the mapping.
+    out_.dq(0);
     for (const VectorCode& code : codes) {
       out_.align(64);
       const auto* const constants = out_.getCurr<const std::byte*>();
