@@ -18,7 +18,7 @@ def test_help_version_and_wrong_commands():
     assert text_of("--version") == f"pixlane {pl.__version__}\n"
     assert "Examples:" in text_of("--help")
     assert "{stem}" in text_of("run", "--help")
-    assert "Usage:" in command(status=2).stderr
+    assert "pixlane [OPTIONS] [SUBCOMMAND" in command(status=2).stderr
     assert "did you mean 'explain'" in command("explian", status=2).stderr
 
 

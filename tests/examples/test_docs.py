@@ -58,6 +58,7 @@ def test_python_runs(page):
     assert names["result"].any()
 
 
+@pytest.mark.skipif(not (BUILD / "bin/pixlane_opencv_tests").exists(), reason="the build found no OpenCV")
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")
     pages = ("cpp", "opencv", "camera", "formulas")
