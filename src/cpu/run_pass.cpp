@@ -1,5 +1,7 @@
 #include "cpu/run_pass.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -28,14 +30,21 @@ constexpr std::int64_t max_tasks_per_thread = 16;
 /// Fewer for a summary, since each strip has totals to clear and to add up.
 constexpr std::int64_t max_reductions_per_thread = 3;
 
-/// Outputs from this size on would not stay in cache, so they bypass it and spare reading each line before writing it.
+/// Outputs from this size on bypass the cache, which spares reading each line before writing it.
 constexpr std::int64_t streaming_bytes = 12 << 20;
+/// They do not if all that the pass reads and writes is less than this, and so fits in a last-level cache of 32 MiB.
+constexpr std::int64_t cached_bytes = 30 << 20;
 
 /// The states of stages that need the whole image take at most about this much at once, unless one image needs more.
 constexpr std::int64_t max_state_bytes = 64 << 20;
 
 /// Scratch up to this size is on the stack, which is quicker than the pool's lock.
 constexpr std::size_t stack_bytes = 32 << 10;
+
+std::int64_t last_cache_bytes() {
+  static const std::int64_t bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  return bytes;
+}
 
 double cost_of(const Context& context, const Pass& pass, Size size) {
   double cost = static_cast<double>(size.pixels()) *
@@ -123,7 +132,10 @@ class PassRun {
       if (node.stored && !node.merges(Merge::summary)) stored_bytes += node.element.pixel_bytes();
       if (node.waits()) state_bytes_ += state_bytes(node);
     }
-    shape_.streams = tuning.always_stream || stored_bytes * instances_ * height * shape_.size.width >= streaming_bytes;
+    const std::int64_t pixels = instances_ * height * shape_.size.width;
+    shape_.streams =
+        tuning.always_stream || (stored_bytes * pixels >= streaming_bytes &&
+                                 pass_.traffic_bytes * pixels >= std::min(cached_bytes, last_cache_bytes()));
     joins_ = state_bytes_ > 0 && strips_ > 1;
     at_once_ = joins_ ? std::clamp<std::int64_t>(max_state_bytes / state_bytes_, 1, instances_) : instances_;
   }
