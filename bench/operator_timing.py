@@ -61,7 +61,7 @@ def _differences(ours: Any, theirs: Any) -> Iterator[Any]:
         yield np.abs(a[unequal].astype("float64") - b[unequal])
 
 
-def _summary(seconds: list[float]) -> dict[str, Any]:
+def summary(seconds: list[float]) -> dict[str, Any]:
     low, median, high = (1e3 * each for each in statistics.quantiles(seconds, method="inclusive"))
     return {"median_ms": median, "quartiles_ms": [low, high]}
 
@@ -111,7 +111,7 @@ def on_cpu(row: Row, seconds: float, record: dict[str, Any]) -> Any:
         for name, way in ways.items():
             way()  # Wakes this way's threads, and lets the other's fall asleep.
             times[name].append(_seconds(way, counts[name]))
-    record["times"] |= {name: _summary(each) for name, each in times.items()}
+    record["times"] |= {name: summary(each) for name, each in times.items()}
     if row.cv2 and row.within is not None:
         worst = max(float(each.max(initial=0)) for each in _differences(result, ways["cv2"]()))
         record["cv2_difference"] = worst
@@ -164,7 +164,7 @@ class Gpu:
         except Exception as error:
             record["errors"].append(f"NPP: {error}")
         for name, turns in ways.items():
-            record["times"][name] = self._time(turns, samples)
+            record["times"][name] = self.time(turns, samples)
 
     def _copy(self, bytes: int) -> Action:
         source, target = self._cupy.zeros(bytes, "uint8"), self._cupy.empty(bytes, "uint8")
@@ -185,7 +185,7 @@ class Gpu:
             record["npp_mean_difference"] = float(total) / sum(each.size for each in flat(expected))
         return {"npp": list(turns)}
 
-    def _time(self, turns: list[Action], samples: int) -> dict[str, Any]:
+    def time(self, turns: list[Action], samples: int) -> dict[str, Any]:
         cuda = self._cupy.cuda
         start, end = cuda.Event(), cuda.Event()
         host_seconds = min(_seconds(turns[0], 2), _seconds(turns[-1], 2))
@@ -201,4 +201,4 @@ class Gpu:
             end.synchronize()
             seconds.append(1e-3 * cuda.get_elapsed_time(start, end) / LAUNCHES)
         # A call that waits for the device cannot be queued up, and its time then includes the host's.
-        return _summary(seconds[1:]) | {"includes_host": waited > samples // 2}
+        return summary(seconds[1:]) | {"includes_host": waited > samples // 2}

@@ -5,7 +5,7 @@ find_package(nlohmann_json 3 REQUIRED)
 add_library(pixlane_cli STATIC banded.cpp claims.cpp cli.cpp completion.cpp describe.cpp frame_boxes.cpp frame_call.cpp
                                frame_reader.cpp frames.cpp inputs.cpp item.cpp json.cpp limits.cpp output_pass.cpp
                                outputs.cpp path_pattern.cpp pipeline_text.cpp reductions.cpp report.cpp run.cpp
-                               whole_call.cpp yuv_inputs.cpp)
+                               set_params.cpp whole_call.cpp yuv_inputs.cpp)
 target_include_directories(pixlane_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixlane_cli PUBLIC pixlane_io PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(pixlane_cli PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -100,6 +100,8 @@ class CommandLine {
       add(command, "", fmt::format("--in{}", i), "FILE", settings_.inputs[i], "");
     }
     add(command, "Input", "--boxes", "FILE", settings_.boxes, "For regions: CSV with x, y, w, h, and perhaps frame");
+    add(command, "Input", "--set", "NAME=VALUE", settings_.params,
+        "A param: a number, a list, rows in brackets, or @file. For per=frame, a row for each frame");
     add(command, "Input", "--raw", "WxH:FORMAT", settings_.read.raw,
         "Frames with no header, such as 640x480:rgb24: in0, and other inputs named .raw or .bin");
 

@@ -24,19 +24,22 @@ how to combine the operators, and `pixlane ops NAME` prints one of them.
   square root, and denormals kept. NaNs appear at the same places everywhere; their payloads may differ.
 - A border pads the source, and repeats as often as needed, so a 1x1 image takes any kernel. `mirror` is
   `dcb|abcd|cba`, `reflect` is `cba|abcd|dcb`, `replicate` is `aaa|abcd|ddd`, and `constant` is `value`.
+- An argument that *may vary* also takes a `param`, a measurement or a formula of those: see
+  [changing values](changing-values.md).
 
 | operator | what it does |
 |---|---|
 )";
 
 std::string types_of(const OperatorInfo& info) {
+  if (info.types.empty()) return "no image";
   std::vector<std::string_view> names;
   names.reserve(info.types.size());
   for (const Type type : info.types) names.push_back(to_string(type));
   return one_of(names);
 }
 
-std::string values_of(const ParameterInfo& parameter) {
+std::string written_values_of(const ParameterInfo& parameter) {
   std::string range;
   if (std::isfinite(parameter.min)) range = fmt::format(" from {}", parameter.min);
   if (std::isfinite(parameter.max)) range += fmt::format(" to {}", parameter.max);
@@ -51,12 +54,22 @@ std::string values_of(const ParameterInfo& parameter) {
       return one_of(parameter.words);
     case ParameterKind::list:
       return fmt::format("a list of {} to {} numbers", parameter.min, parameter.max);
+    case ParameterKind::numbers:
+      return "a number, a list or rows";
+    case ParameterKind::name:
+      return "a word";
+    case ParameterKind::node:
+      return "a value of the pipeline";
     case ParameterKind::matrix:
       break;
   }
   const std::string names = parameter.words.size() > 4 ? "a name" : one_of(parameter.words);
   return fmt::format("rows of numbers, up to {} each way{}", parameter.max,
                      parameter.words.empty() ? "" : "; or " + names);
+}
+
+std::string values_of(const ParameterInfo& parameter) {
+  return written_values_of(parameter) + (parameter.may_vary ? "; may vary" : "");
 }
 
 std::string columns_of(const OperatorInfo& info) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/set_params.hpp"
+#include "core/fail.hpp"
 #include "io/samples.hpp"
 #include "ops/conventions.hpp"
 #include "runtime/engine.hpp"
@@ -61,6 +63,13 @@ class FrameBoxes::Names {
 FrameBoxes::FrameBoxes(const Settings& settings, const Pipeline& pipeline, const std::vector<std::string>& files)
     : path_(settings.boxes) {
   if (path_.empty()) return;
+  if (const int columns = pipeline.engine().graph().box_columns(); columns != 4) {
+    const Matrix rows = read_kernel(path_);
+    if (std::ssize(rows[0]) != columns)
+      fail<IoError>("{}: each line must have the {} numbers of one box, not {}", path_, columns, rows[0].size());
+    turned_ = array_of(rows, {std::ssize(rows), columns});
+    return;
+  }
   files_ = files;
   const auto any_node = [&](auto is_so) {
     return std::ranges::any_of(pipeline.engine().graph().entries(),
@@ -140,7 +149,13 @@ void FrameBoxes::check_other_column(const Names& names, const io::BoxColumn& col
   }
 }
 
-std::vector<Box> FrameBoxes::of(std::int64_t index, std::size_t file) const {
+Image FrameBoxes::of(std::int64_t index, std::size_t file) const {
+  if (turned_) return *turned_;
+  const auto boxes = std::make_shared<std::vector<Box>>(upright_boxes(index, file));
+  return {View(boxes->data(), Spec::table(std::ssize(*boxes), 4, f32), packed, Memory::pageable), boxes};
+}
+
+std::vector<Box> FrameBoxes::upright_boxes(std::int64_t index, std::size_t file) const {
   if (!table_.frame) return table_.boxes;
   std::vector<std::size_t> places;
   if (const auto found = by_index_.find(index); found != by_index_.end()) places = found->second;

@@ -18,19 +18,22 @@ class FrameBoxes {
   FrameBoxes(const Settings& settings, const Pipeline& pipeline, const std::vector<std::string>& files);
 
   /// For frame `index` of the batch, which is in `files[file]`.
-  std::vector<Box> of(std::int64_t index, std::size_t file) const;
+  Image of(std::int64_t index, std::size_t file) const;
   /// Throws if a box is for a frame past the last.
   void check_frame_count(std::int64_t frames) const;
 
  private:
   class Names;
 
+  std::vector<Box> upright_boxes(std::int64_t index, std::size_t file) const;
   void assign_frames(const Names& names, const io::BoxColumn& column);
   void check_numbers_are_indexes(const Names& names, const io::BoxColumn& column) const;
   void check_other_column(const Names& names, const io::BoxColumn& column);
 
   std::string path_;
   io::BoxTable table_;
+  /// In place of that table, for boxes that are not upright. They serve every frame.
+  std::optional<Image> turned_;
   /// Places in the table.
   std::map<std::int64_t, std::vector<std::size_t>> by_index_;
   std::map<std::size_t, std::vector<std::size_t>> by_file_;

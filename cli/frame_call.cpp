@@ -5,7 +5,7 @@
 
 #include "cli/limits.hpp"
 #include "cli/pipeline_text.hpp"
-#include "graph/node.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -101,8 +101,9 @@ bool FrameCall::pays_to_reread(std::size_t input) const {
 /// Whether only a part of some file needs to be read. The parts of values must be single runs of rows of whole pixels.
 bool FrameCall::is_cropped() const {
   const auto has_plain_rows = [](const Spec& spec) { return spec.layout() == Layout::interleaved && spec.bytes() > 0; };
-  if (part_.pipeline.takes_boxes() || !std::ranges::all_of(call_.outputs(), has_plain_rows) ||
-      std::ranges::any_of(specs_, is_encoded, &Spec::format)) {
+  const graph::Graph& graph = part_.pipeline.engine().graph();
+  if (graph.takes_boxes() || graph.box_table() || graph.has_state() ||
+      !std::ranges::all_of(call_.outputs(), has_plain_rows) || std::ranges::any_of(specs_, is_encoded, &Spec::format)) {
     return false;
   }
   for (std::size_t i = 0; i < specs_.size(); ++i) {

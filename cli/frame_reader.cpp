@@ -46,7 +46,7 @@ bool FrameReader::take(Item& item) {
     item.origin.last = true;
     return taken_++ == 0;
   }
-  if (lost_frames_ && (streams_.size() > 1 || takes_boxes_)) return false;
+  if (lost_frames_ && (streams_.size() > 1 || counts_frames_)) return false;
   std::optional<Slot> ended;
   std::optional<Slot> goes_on;
   for (const Slot slot : streams_) {

@@ -14,9 +14,9 @@ inline constexpr int most_frames_in_line = 8;
 
 class FrameReader {
  public:
-  FrameReader(std::vector<Feed>& feeds, std::size_t slot_count, bool takes_boxes, const Settings& settings,
+  FrameReader(std::vector<Feed>& feeds, std::size_t slot_count, bool counts_frames, const Settings& settings,
               Report& report)
-      : feeds_(feeds), known_(slot_count), takes_boxes_(takes_boxes), settings_(settings), report_(report) {}
+      : feeds_(feeds), known_(slot_count), counts_frames_(counts_frames), settings_(settings), report_(report) {}
 
   /// Those of `slots` that are read from files as a pass goes: the inputs with many frames, or all if none has many.
   std::vector<Slot> streams_of(std::vector<Slot> slots) const;
@@ -37,7 +37,8 @@ class FrameReader {
   std::vector<Feed>& feeds_;
   /// The slots that are the same for every frame.
   std::vector<Operand> known_;
-  bool takes_boxes_;
+  /// Boxes or params go by a frame's index, which is unknown once frames are lost.
+  bool counts_frames_;
   const Settings& settings_;
   Report& report_;
 

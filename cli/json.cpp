@@ -14,16 +14,16 @@ Json or_null(const std::optional<double>& value) { return value ? Json(*value) :
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json json_of(const ParameterInfo& parameter) {
-  constexpr std::array<const char*, 6> kinds{"integer", "number", "flag", "choice", "list", "matrix"};
   const auto* number = std::get_if<double>(&parameter.default_value);
   return {{"name", parameter.name},
-          {"kind", kinds[static_cast<std::size_t>(parameter.kind)]},
+          {"kind", to_string(parameter.kind)},
           {"help", parameter.help},
           {"required", parameter.required},
           {"default", number != nullptr ? Json(*number) : or_null(to_string(parameter.default_value))},
           {"min", parameter.min},
           {"max", parameter.max},
-          {"words", parameter.words}};
+          {"words", parameter.words},
+          {"may_vary", parameter.may_vary}};
 }
 
 }  // namespace

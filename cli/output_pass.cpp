@@ -31,7 +31,7 @@ void OutputPass::run() {
     slots.insert(slots.end(), pass.part.inputs.begin(), pass.part.inputs.end());
   const bool one_file = std::ranges::any_of(
       targets_, [](const Destination* target) { return target->pattern().each() == PathPattern::Each::job; });
-  const int most_frames = one_file ? most_frames_in_line : settings_.threads();
+  const int most_frames = part_.pipeline.has_state() ? 1 : (one_file ? most_frames_in_line : settings_.threads());
   reader_.begin_pass(slots, windows_.empty() ? most_frames : frames_before_a_window);
 
   std::optional<std::size_t> failed_file;
@@ -56,8 +56,11 @@ void OutputPass::run() {
   };
   io::run_in_order<Item>(
       reader_.frames_at_once(), [&](Item& item) { return reader_.take(item); }, work, deliver);
-  if (const auto frames = reader_.frame_count(); frames && part_.pipeline.takes_boxes())
-    boxes_.check_frame_count(*frames);
+  if (const auto frames = reader_.frame_count()) {
+    if (part_.pipeline.takes_boxes()) boxes_.check_frame_count(*frames);
+    if (!reader_.streams_of(slots).empty() || !part_.pipeline.param_names().empty())
+      part_.params->check_frame_count(*frames);
+  }
   complete(targets_);
 }
 
@@ -73,7 +76,8 @@ void OutputPass::load(Item& item) {
 /// Moves the windows on by this frame, and then makes its outputs.
 void OutputPass::slide(Item& item) {
   for (ReductionPass& pass : windows_) {
-    const auto frames = FrameCall(pass.part, item.slots, {}, settings_, report_).run({}, true);
+    const auto frames =
+        FrameCall(pass.part, item.slots, pass.part.options_for(item.origin.index), settings_, report_).run({}, true);
     const Report::Timer timer(report_, Phase::compute);
     pass.add(frames, settings_.window);
     for (const Reduction& reduction : pass.reductions) item.slots[reduction.slot()].image = reduction.result();
@@ -84,7 +88,7 @@ void OutputPass::slide(Item& item) {
 /// Computes the frame's outputs and writes those that have files of their own, or that come in bands. The others wait
 /// in the item's `results` for its turn.
 void OutputPass::produce(Item& item) {
-  const std::vector<Box> boxes = boxes_.of(item.origin.index, item.origin.file);
+  const Image boxes = boxes_.of(item.origin.index, item.origin.file);
   std::vector<io::Writer*> writers;
   for (Destination* target : targets_) {
     io::Writer*& writer = writers.emplace_back();
@@ -95,8 +99,9 @@ void OutputPass::produce(Item& item) {
       writer = &target->shared(item.origin);
     }
   }
-  FrameCall call(part_, item.slots, {.boxes = part_.pipeline.takes_boxes() ? Boxes(boxes) : Boxes()}, settings_,
-                 report_);
+  RunOptions options = part_.options_for(item.origin.index);
+  if (part_.pipeline.takes_boxes()) options.boxes = boxes;
+  FrameCall call(part_, item.slots, options, settings_, report_);
   item.results =
       call.run(std::ranges::count(writers, nullptr) == 0 ? writers : std::vector<io::Writer*>(), item.origin.frame > 0);
 

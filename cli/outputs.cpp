@@ -28,7 +28,7 @@ Destination::Destination(std::string pattern, const Settings& settings, const No
     has_spare_rows_ = op->has_spare_rows;
   }
   const Pipeline alone(output);
-  per_box_ = alone.takes_boxes() && pattern_.each() != PathPattern::Each::box;
+  per_box_ = (alone.takes_boxes() || alone.engine().graph().box_table()) && pattern_.each() != PathPattern::Each::box;
   for (const graph::Graph::Entry& entry : alone.engine().graph().entries()) {
     if (entry.node->input_index >= 0) sources_.push_back(static_cast<std::size_t>(entry.node->input_index));
     signed_bins_ = signed_bins_ || ops::makes_signed_bins(*entry.node);

@@ -106,7 +106,7 @@ void check_inputs(const Pipeline& pipeline, const Settings& settings) {
 
 }  // namespace
 
-Pipeline load_pipeline(const Settings& settings, std::vector<std::string>* texts) {
+Pipeline load_pipeline(const Settings& settings, SetParams& params, std::vector<std::string>* texts) {
   const bool in_file = settings.pipeline.starts_with('@');
   const fs::path file = in_file ? settings.pipeline.substr(1) : "";
   std::vector<std::string> paths;
@@ -114,7 +114,6 @@ Pipeline load_pipeline(const Settings& settings, std::vector<std::string>* texts
       with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path(), paths);
   if (in_file) paths.push_back(file);
   if (!settings.boxes.empty()) paths.push_back(settings.boxes);
-  if (texts != nullptr) *texts = std::move(paths);
   check_nesting(text, settings.limits.nesting);
   Pipeline pipeline = [&] {
     try {
@@ -133,7 +132,9 @@ Pipeline load_pipeline(const Settings& settings, std::vector<std::string>* texts
                      settings.limits.length);
   }
   check_inputs(pipeline, settings);
-  return pipeline;
+  params = SetParams(settings, pipeline, paths);
+  if (texts != nullptr) *texts = std::move(paths);
+  return params.applied_to(pipeline);
 }
 
 void check_kernel_sizes(const plan::Program& program, const Limits& limits) {

@@ -56,10 +56,10 @@ void ReductionPass::add(const std::vector<std::optional<Image>>& frames, std::in
   for (std::size_t i = 0; i < frames.size(); ++i) reductions[i].add(frames[i].value(), part.pipeline.options(), window);
 }
 
-std::vector<ReductionPass> reduction_passes(const plan::Split& split, const Options& options) {
+std::vector<ReductionPass> reduction_passes(const plan::Split& split, const Options& options, const SetParams& params) {
   std::vector<ReductionPass> passes;
   for (const plan::Phase& phase : split.phases()) {
-    ReductionPass& pass = passes.emplace_back(ReductionPass{Part(phase, options), {}});
+    ReductionPass& pass = passes.emplace_back(ReductionPass{Part(phase, options, params), {}});
     for (const plan::Phase::Result& result : phase.results)
       pass.reductions.emplace_back(result.slot, result.merge.value().data());
   }

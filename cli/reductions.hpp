@@ -7,6 +7,7 @@
 #include <pixlane/pipeline.hpp>
 #include <vector>
 
+#include "cli/set_params.hpp"
 #include "plan/split.hpp"
 
 namespace pixlane::cli {
@@ -15,10 +16,18 @@ using plan::Slot;
 
 /// A phase as a pipeline, which has no frame reduction.
 struct Part {
-  Part(const plan::Phase& phase, const Options& options) : pipeline(phase.outputs, options), inputs(phase.inputs) {}
+  Part(const plan::Phase& phase, const Options& options, const SetParams& given)
+      : pipeline(phase.outputs, options), inputs(phase.inputs), params(&given), state(pipeline.new_state()) {}
+
+  /// For frame `index` of the batch. With a state, the frames must come in order.
+  RunOptions options_for(std::int64_t index) const {
+    return {.params = params->of_frame(pipeline, index), .state = state};
+  }
 
   Pipeline pipeline;
   std::vector<Slot> inputs;
+  const SetParams* params;
+  State state;
 };
 
 /// Adds up the frames of one sum_frames or mean_frames.
@@ -52,6 +61,6 @@ struct ReductionPass {
 };
 
 /// In an order in which each needs only those before it.
-std::vector<ReductionPass> reduction_passes(const plan::Split& split, const Options& options);
+std::vector<ReductionPass> reduction_passes(const plan::Split& split, const Options& options, const SetParams& params);
 
 }  // namespace pixlane::cli

@@ -19,7 +19,7 @@ class Job {
   Job(const Settings& settings, Report& report)
       : settings_(settings),
         report_(report),
-        pipeline_(load_pipeline(settings, &texts_)),
+        pipeline_(load_pipeline(settings, params_, &texts_)),
         split_(pipeline_.engine().graph()) {
     const std::vector<std::string> patterns = output_patterns(settings, pipeline_);
     if (settings.window > 0 && !pipeline_.reduces_frames())
@@ -31,11 +31,11 @@ class Job {
     pipeline_ = with_rgb_in_decoders(pipeline_, feeds_);
     split_ = plan::Split(pipeline_.engine().graph());
     boxes_.emplace(settings, pipeline_, feeds_[0].files());
-    reader_.emplace(feeds_, split_.slot_count(), pipeline_.takes_boxes(), settings, report);
+    reader_.emplace(feeds_, split_.slot_count(), pipeline_.takes_boxes() || params_.has_frames(), settings, report);
   }
 
   void run() {
-    std::vector<ReductionPass> passes = reduction_passes(split_, pipeline_.options());
+    std::vector<ReductionPass> passes = reduction_passes(split_, pipeline_.options(), params_);
     std::vector<std::size_t> per_frame;
     std::vector<std::size_t> once;
     for (std::size_t output = 0; output < destinations_.size(); ++output) {
@@ -61,14 +61,15 @@ class Job {
     }
     if (settings_.window == 0 && !per_frame.empty()) streamed = split_.rest(per_frame).inputs;
     claims_.check({feeds_, reader_->streams_of(streamed), texts_, outputs,
-                   [&](const Origin& origin) { return std::ssize(boxes_->of(origin.index, origin.file)); }});
+                   [&](const Origin& origin) { return boxes_->of(origin.index, origin.file).height(); }});
   }
 
   void reduce(ReductionPass& pass) {
-    reader_->begin_pass(pass.part.inputs, most_frames_in_line);
+    reader_->begin_pass(pass.part.inputs, pass.part.pipeline.has_state() ? 1 : most_frames_in_line);
     const auto work = [&](Item& item) {
       attempt(item, [&] {
-        item.results = FrameCall(pass.part, item.slots, {}, settings_, report_).run({}, item.origin.frame > 0);
+        item.results = FrameCall(pass.part, item.slots, pass.part.options_for(item.origin.index), settings_, report_)
+                           .run({}, item.origin.frame > 0);
       });
       return true;
     };
@@ -81,6 +82,7 @@ class Job {
     };
     io::run_in_order<Item>(
         reader_->frames_at_once(), [&](Item& item) { return reader_->take(item); }, work, deliver);
+    if (const auto frames = reader_->frame_count()) params_.check_frame_count(*frames);
     for (const Reduction& reduction : pass.reductions) reader_->set(reduction.slot(), reduction.result());
   }
 
@@ -88,14 +90,15 @@ class Job {
     std::vector<Destination*> targets;
     targets.reserve(outputs.size());
     for (const std::size_t output : outputs) targets.push_back(&destinations_[output]);
-    OutputPass(Part(split_.rest(outputs), pipeline_.options()), std::move(targets), std::move(windows), *reader_,
-               *boxes_, settings_, report_)
+    OutputPass(Part(split_.rest(outputs), pipeline_.options(), params_), std::move(targets), std::move(windows),
+               *reader_, *boxes_, settings_, report_)
         .run();
   }
 
   const Settings& settings_;
   Report& report_;
-  std::vector<std::string> texts_;  // The files of the pipeline, its kernels and its boxes.
+  std::vector<std::string> texts_;  // The files of the pipeline, its kernels, boxes and params.
+  SetParams params_;
   Pipeline pipeline_;
   plan::Split split_;
   Claims claims_;

@@ -39,6 +39,8 @@ struct Settings {
   std::array<std::vector<std::string>, 10> inputs;
   std::vector<std::string> outputs;
   std::string boxes;
+  /// Each is NAME=VALUE.
+  std::vector<std::string> params;
   std::int64_t window = 0;
   Options options;
   ReadOptions read;

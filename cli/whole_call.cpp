@@ -18,7 +18,7 @@ namespace {
 class WholeCall {
  public:
   /// Without samples only the headers are read, and only the first frame of standard input.
-  WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings)) {
+  WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings, params_)) {
     std::vector<Feed> feeds = open_feeds(settings, pipeline_);
     pipeline_ = with_rgb_in_decoders(pipeline_, feeds);
     for (std::size_t input = 0; input < feeds.size(); ++input) {
@@ -46,7 +46,10 @@ class WholeCall {
 
   const Pipeline& pipeline() const { return pipeline_; }
   const std::vector<Input>& inputs() const { return inputs_; }
-  RunOptions options() const { return {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_) : Boxes()}; }
+  RunOptions options() const {
+    return {.boxes = pipeline_.takes_boxes() ? Boxes(batch(boxes_)) : Boxes(),
+            .params = params_.of_first_frames(std::ssize(frames_[0]))};
+  }
 
   /// Why `run` holds whole frames, or "" if rows stream from decoder to encoder.
   std::string held_because() const {
@@ -54,7 +57,9 @@ class WholeCall {
     std::vector<Spec> specs;
     specs.reserve(frames_.size());
     for (const std::vector<Image>& frames : frames_) specs.push_back(frames[0].spec());
-    const BandedCall banded(pipeline_, specs, {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes()});
+    const BandedCall banded(
+        pipeline_, specs,
+        {.boxes = pipeline_.takes_boxes() ? Boxes(boxes_[0]) : Boxes(), .params = params_.of_frame(pipeline_, 0)});
     if (!banded.obstacle().empty()) return banded.obstacle();
     if (!file_held_because_.empty()) return file_held_because_;
     for (const std::size_t input : read_once_) {
@@ -64,10 +69,11 @@ class WholeCall {
   }
 
  private:
+  SetParams params_;
   Pipeline pipeline_;
   std::vector<std::vector<Image>> frames_;
   std::vector<Input> inputs_;
-  std::vector<std::vector<Box>> boxes_;
+  std::vector<Image> boxes_;
   std::string file_held_because_;
   /// The inputs with a frame that cannot be read again.
   std::set<std::size_t> read_once_;

@@ -13,6 +13,9 @@ bench-formulas: everything ## Race formulas and chains against Halide and numba;
 	@$(SETUP) bench.txt
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/formulas.py --json build/formulas.json $(BENCH)
 
+bench-workflows: everything ## Time whole jobs beside cv2 and NumPy; BENCH="--size 3840x2160 faces" picks options and rows
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/workflows.py --json build/workflows.json $(BENCH)
+
 bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py
 
@@ -33,5 +36,6 @@ bench-docs: demo ## Renew the tables and charts in the README and docs from docs
 	$(PYTHON) bench/cpu_report.py docs
 	$(PYTHON) bench/gpu_report.py docs
 	$(PYTHON) bench/formulas_report.py docs
+	$(PYTHON) bench/workflows_report.py docs
 	$(PYTHON) bench/operators_report.py docs
 	$(PYTHON) bench/readme_report.py docs build/demo

@@ -63,7 +63,8 @@ class List : public std::span<const T> {
 /// x, y, width and height; or two corners, for `regions(format=xyxy)`.
 using Box = std::array<float, 4>;
 
-/// The boxes of a call: one list for all frames, or a list for each frame. A list is an N x 4 table of `f32`.
+/// The boxes of a call: one list for all frames, or a list for each frame. A list is an N x 4 table of `f32` or `f64`,
+/// or has the 5, 8, 6 or 9 numbers of a `rotated`, `quad`, `affine` or `perspective` box in each row.
 class Boxes {
  public:
   Boxes() = default;

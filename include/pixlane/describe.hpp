@@ -20,11 +20,14 @@ using Argument = std::variant<std::monostate, double, std::string, std::vector<d
 
 enum class ParameterKind : std::uint8_t {
   integer,
-  number,  ///< Or one of `words`.
-  flag,    ///< The word `true` or `false`.
-  choice,  ///< One of `words`.
-  list,    ///< Numbers.
-  matrix,  ///< Rows of numbers, or one of `words`.
+  number,   ///< Or one of `words`.
+  flag,     ///< The word `true` or `false`.
+  choice,   ///< One of `words`.
+  list,     ///< Numbers.
+  matrix,   ///< Rows of numbers, or one of `words`.
+  numbers,  ///< A number, a list or rows.
+  name,     ///< A word of the caller's choice.
+  node,     ///< Another value of the pipeline, such as a mask.
 };
 
 struct ParameterInfo {
@@ -38,6 +41,8 @@ struct ParameterInfo {
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
   std::vector<std::string_view> words{};
+  /// Whether a `param`, a measurement or a formula of those may stand in place of its numbers.
+  bool may_vary = false;
 };
 
 struct OperatorInfo {
@@ -60,6 +65,9 @@ PIXLANE_API const OperatorInfo& describe(std::string_view name);
 
 /// For example "sobel(axis, size=3, border=mirror, value=0)".
 PIXLANE_API std::string signature(const OperatorInfo& info);
+
+/// Its name in this header.
+PIXLANE_API std::string_view to_string(ParameterKind kind);
 
 /// The argument as pipeline text.
 PIXLANE_API std::string to_string(const Argument& argument);

@@ -11,6 +11,7 @@ namespace pixlane {
 
 /// Frames are numbered from 0 as they are submitted. Each borrows its samples and boxes until `wait` has returned or
 /// thrown for it. One thread may submit while another waits. Destroying the queue waits for all frames.
+/// To `previous`, the frames that come with no state of their own follow one another.
 class PIXLANE_API FrameQueue {
  public:
   /// At most `depth` frames run at once.

@@ -44,4 +44,14 @@ struct NamedArgument {
 /// Applies an operator by name. Throws ArgumentError for an argument that its description does not allow.
 PIXLANE_API Node apply(std::string_view name, std::vector<Node> inputs, std::vector<NamedArgument> arguments = {});
 
+/// An argument that is a node: a `param` or a measurement in place of numbers, or another value such as a mask.
+struct NodeArgument {
+  std::string name;
+  Node value;
+};
+
+/// For example `apply("gamma", {image}, {{"white", 4095.0}}, {{"gamma", param("gamma")}})`.
+PIXLANE_API Node apply(std::string_view name, std::vector<Node> inputs, std::vector<NamedArgument> arguments,
+                       std::vector<NodeArgument> nodes);
+
 }  // namespace pixlane

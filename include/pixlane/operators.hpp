@@ -19,7 +19,7 @@ enum class Border : std::uint8_t { mirror, reflect, replicate, constant };
 enum class Axis : std::uint8_t { x, y };
 enum class Norm : std::uint8_t { l1, l2 };
 enum class Interpolation : std::uint8_t { linear, nearest, area };
-enum class BoxFormat : std::uint8_t { xywh, xyxy };
+enum class BoxFormat : std::uint8_t { xywh, xyxy, rotated, quad, affine, perspective };
 enum class InvalidBox : std::uint8_t { error, zero };
 enum class Vote : std::uint8_t { magnitude, count };
 
@@ -85,9 +85,12 @@ PIXLANE_API Node resize(const Node& image, std::int64_t width, std::int64_t heig
 struct RegionsOptions {
   BoxFormat format = BoxFormat::xywh;
   InvalidBox invalid = InvalidBox::error;
+  std::optional<Node> boxes{};  ///< A table of `components` or `keep`, in place of the call's boxes.
 };
 PIXLANE_API Node regions(const Node& image, std::int64_t width, std::int64_t height,
                          const RegionsOptions& options = {});
+/// Each box at its own size, for a measurement.
+PIXLANE_API Node regions(const Node& image, const RegionsOptions& options = {});
 
 struct OrientationHistogramOptions {
   int cell = 8;

@@ -9,6 +9,8 @@
 #include <pixlane/export.hpp>
 #include <pixlane/job.hpp>
 #include <pixlane/node.hpp>
+#include <pixlane/param.hpp>
+#include <pixlane/state.hpp>
 #include <pixlane/view.hpp>
 #include <string>
 #include <string_view>
@@ -33,6 +35,8 @@ struct Options {
 struct RunOptions {
   Boxes boxes{};            ///< For `regions`.
   Stream stream = nullptr;  ///< Orders the reads and writes of device memory.
+  std::vector<Param> params{};
+  State state{};  ///< For `previous`.
 };
 
 /// What one output needs: a spec for each frame if the scope is `frame`, else one spec. The patches of all frames
@@ -58,7 +62,7 @@ class PIXLANE_API BoundCall {
   BoundCall& operator=(BoundCall&& other) noexcept;
   ~BoundCall();
 
-  /// As `Pipeline::run`, on what the inputs and the boxes hold now.
+  /// As `Pipeline::run`, on what the inputs, the boxes and the borrowed params hold now.
   void run() const;
   /// The same on another stream than the options'.
   void run(Stream stream) const;
@@ -96,6 +100,12 @@ class PIXLANE_API Pipeline {
   bool takes_boxes() const;
   /// Whether it reduces the frames of a batch to one, so that they cannot be run one at a time.
   bool reduces_frames() const;
+  /// The names of its `param`s.
+  std::vector<std::string> param_names() const;
+  /// Whether it uses `previous`, so that the order of its frames matters.
+  bool has_state() const;
+  /// A fresh state, to give to the calls on one camera's frames.
+  State new_state() const;
 
   /// Reads no samples, so the views' pointers may be null.
   std::vector<OutputSpec> output_specs(List<Input> inputs, const RunOptions& options = {}) const;
@@ -105,7 +115,8 @@ class PIXLANE_API Pipeline {
   /// A table may have rows to spare: see `trimmed`.
   void run(List<Input> inputs, List<Output> outputs, const RunOptions& options = {}) const;
 
-  /// Allocates the outputs, in device memory if the first input is there, and runs. A table has only its rows in use.
+  /// Allocates the outputs, in device memory if the first input is there, and runs. A table has only its rows in use,
+  /// and gets more room if it needs that and has no `limit`.
   std::vector<Result> evaluate(List<Input> inputs, const RunOptions& options = {}) const;
 
   /// `evaluate` for one input and a result that is one value.

@@ -14,13 +14,16 @@
 #include <pixlane/memory.hpp>
 #include <pixlane/node.hpp>
 #include <pixlane/operators.hpp>
+#include <pixlane/operators/changing.hpp>
 #include <pixlane/operators/color.hpp>
 #include <pixlane/operators/formats.hpp>
 #include <pixlane/operators/geometry.hpp>
 #include <pixlane/operators/measure.hpp>
 #include <pixlane/operators/neighborhood.hpp>
 #include <pixlane/operators/sensor.hpp>
+#include <pixlane/param.hpp>
 #include <pixlane/pipeline.hpp>
 #include <pixlane/spec.hpp>
+#include <pixlane/state.hpp>
 #include <pixlane/table.hpp>
 #include <pixlane/view.hpp>

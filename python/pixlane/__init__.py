@@ -15,6 +15,7 @@ from ._core import BoundCall as BoundCall
 from ._core import Explanation as Explanation
 from ._core import GpuInfo as GpuInfo
 from ._core import Node as Node
+from ._core import State as State
 from ._core import SystemInfo as SystemInfo
 from ._core import View as View
 from ._core import input as input
@@ -39,6 +40,7 @@ from ._files import read_boxes as read_boxes
 from ._files import read_frames as read_frames
 from ._files import read_kernel as read_kernel
 from ._files import write as write
+from ._formulas import feedback as feedback
 from ._memory import MemoryStats as MemoryStats
 from ._memory import empty as empty
 from ._memory import memory_of as memory_of
@@ -52,6 +54,12 @@ from ._pipeline import Pipeline as Pipeline
 
 __version__ = _core.version()
 
-# A script that imports * keeps Python's own `open` and `TypeError`, and its `sqrt` or `where` from elsewhere.
-_left_out = {*dir(_builtins), *(info.name for info in _core.operators() if info.in_formulas)}
+# A script that imports * keeps Python's own `open` and `TypeError`, and its `sqrt` or `mean` from elsewhere.
+_left_out = {
+    *dir(_builtins),
+    "mean",
+    "std",
+    "percentile",
+    *(info.name for info in _core.operators() if info.in_formulas),
+}
 __all__ = [name for name in dir() if not name.startswith("_") and name not in _left_out]

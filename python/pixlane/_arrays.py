@@ -289,35 +289,71 @@ def packed(array: Any, moves_channels: bool, planar: bool) -> Any:
     return module.moveaxis(module.ascontiguousarray(module.moveaxis(array, *there)), *back)
 
 
-def rank_of(boxes: Any) -> int:
-    """Of an array or of nested lists, in which an empty one is a table of no boxes."""
+def rank_of(boxes: Any, columns: int = 4) -> int:
+    """Of an array or of nested lists, in which an empty one is a table of no boxes.
+
+    A box of more than 5 columns may be written as rows, such as a 2 x 3 matrix, and is then one axis all the same.
+    """
     if hasattr(boxes, "shape"):
-        return len(boxes.shape)
+        return len(boxes.shape) - (columns > 5 and tuple(boxes.shape[-1:]) not in ((columns,), ()))
     if not isinstance(boxes, Sequence) or isinstance(boxes, str):
         return 0
-    return 1 + rank_of(boxes[0]) if boxes else 2
+    if not boxes:
+        return 2
+    is_row_of_a_box = columns > 5 and len(boxes) != columns and np.isscalar(boxes[0])
+    return 0 if is_row_of_a_box else 1 + rank_of(boxes[0], columns)
 
 
-def box_table(boxes: Any) -> Any:
-    """N x 4 packed `float32`, on the device if it was there."""
-    refuse_masked(boxes)
-    if _is(boxes, "torch", "Tensor"):
-        boxes = boxes.detach().float().contiguous()
-    elif _is(boxes, "cupy", "ndarray"):
-        boxes = sys.modules["cupy"].ascontiguousarray(boxes, "float32")
-    elif not _is_on_device(boxes):
-        try:
-            boxes = np.ascontiguousarray(boxes, np.float32)
-        except (TypeError, ValueError) as error:
-            raise _errors.ArgumentError(f"boxes must be N x 4 numbers, or a list of such: {error}") from None
+def _packed_as(array: Any, keeps: tuple[str, ...], otherwise: str) -> Any:
+    """With no gaps, and of the type `otherwise` unless its own is in `keeps`. An array that is so already stays."""
+    refuse_masked(array)
+    own = str(getattr(array, "dtype", "")).removeprefix("torch.")
+    dtype = own if own in keeps else otherwise
+    if _is(array, "torch", "Tensor"):
+        return array.detach().to(getattr(sys.modules["torch"], dtype)).contiguous()
+    if _is(array, "cupy", "ndarray"):
+        return sys.modules["cupy"].ascontiguousarray(array, dtype)
+    return array if _is_on_device(array) else np.ascontiguousarray(array, dtype)
+
+
+def box_table(boxes: Any, columns: int = 4) -> Any:
+    """N packed boxes, on the device if they were there. Upright ones are `float32`, and others may be `float64`."""
+    shapes = {6: [(2, 3)], 8: [(4, 2)], 9: [(3, 3)]}.get(columns, [])
+    wanted = " or ".join(f"N x {' x '.join(map(str, shape))}" for shape in [*shapes, (columns,)])
+    try:
+        boxes = _packed_as(boxes, ("float32",), "float32" if columns == 4 else "float64")
+    except _errors.Error:
+        raise
+    except (TypeError, ValueError) as error:
+        raise _errors.ArgumentError(f"boxes must be {wanted} numbers, or a list of such: {error}") from None
     described = describe(boxes)
     if math.prod(described.shape) == 0:
-        return np.empty((0, 4), np.float32)
-    if tuple(described.shape[1:]) != (4,):
-        raise _errors.ArgumentError(f"boxes must be N x 4, not {tuple(described.shape)}")
-    if described.type != "f32" or described.strides[1] != 4:
+        return np.empty((0, columns), np.float32)
+    if tuple(described.shape[1:]) not in [*shapes, (columns,)]:
+        raise _errors.ArgumentError(f"boxes must be {wanted}, not {tuple(described.shape)}")
+    size = {"f32": 4, "f64": 8 if columns > 4 else None}.get(described.type)
+    if size is None or tuple(described.strides[1:]) not in ((size,), (size * described.shape[-1], size)):
         raise _errors.TypeError("boxes in device memory must be packed float32")
     return boxes
+
+
+def param_array(name: str, value: Any) -> Any:
+    """The numbers of a param, packed, and on the device if they were there."""
+    if value is None or isinstance(value, (str, bytes)) or "complex" in str(getattr(value, "dtype", "")):
+        raise _errors.TypeError(f"param {name} must be real numbers, not {value!r}")
+    try:
+        array = _packed_as(value, ("uint8", "uint16", "int16", "int32", "uint32", "float32"), "float64")
+    except _errors.Error:
+        raise
+    except (TypeError, ValueError) as error:
+        raise _errors.ArgumentError(f"param {name} must be numbers, in rows of one length: {error}") from None
+    if len(getattr(array, "shape", ())) > 4:
+        raise _errors.ArgumentError(f"param {name} must be a number, a list or rows, not {tuple(array.shape)}")
+    return array
+
+
+def first_rows(array: Any, count: int) -> Any:
+    return array.first_rows(count) if isinstance(array, DeviceArray) else array[:count]
 
 
 def trimmed(table: Any) -> Any:
@@ -325,10 +361,7 @@ def trimmed(table: Any) -> Any:
 
     Raises ValueError, with the number of rows needed, if there was no room for all.
     """
-    rows = _core.rows_in_use(table)
-    if not isinstance(table, DeviceArray):
-        return table[:rows]
-    return table.first_rows(rows)
+    return first_rows(table, _core.rows_in_use(table))
 
 
 def each_trimmed(result: Any) -> Any:

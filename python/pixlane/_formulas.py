@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, partialmethod
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ def _infix(sign: str, *operands: Any) -> Node:
     return _core.infix(sign, [as_node(each, sign) for each in operands])
 
 
-def _function(name: str, *operands: Any, **arguments: float) -> Node:
+def _function(name: str, *operands: Any, **arguments: float | Node) -> Node:
     return _core.apply(name, [as_node(each, name) for each in operands], list(arguments.items()))
 
 
@@ -74,7 +74,35 @@ def _astype(x: Node, dtype: Any) -> Node:
     return _function(name.replace("f64", "f32"), x if name.startswith("f") else _truncated(x))
 
 
+def _check_axes(name: str, axis: Any) -> None:
+    # NumPy would otherwise take all channels together.
+    if axis not in ((0, 1), [0, 1]):
+        raise _errors.ArgumentError(f"a node is measured channel by channel: pass axis=(0, 1), or use pixlane.{name}")
+
+
+def _measurement(name: str, a: Node, axis: Any = None, *, keepdims: bool = False) -> Node:
+    _check_axes(name, axis)
+    return _function(name, a)
+
+
+def _percentile(a: Node, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False) -> Node:
+    if method != "lower":
+        raise _errors.ArgumentError("the percentile of a node is one of its samples: pass method='lower'")
+    _check_axes("percentile", axis)
+    return _function("percentile", a, q=as_node(q, "percentile"))
+
+
+def feedback(rule: Callable[[Node], Node], first: Node | float) -> Node:
+    """The value that is `rule` of what it was one frame ago, and of `first` in the first frame.
+
+    A running mean is `feedback(lambda mean: 0.95 * mean + 0.05 * x, first=x)`. It has the type of `first`.
+    """
+    return _core.feedback(lambda before: as_node(rule(before), "feedback"), as_node(first, "feedback"))
+
+
 def _channel(x: Node, index: Any) -> Node:
+    if isinstance(index, str):
+        return _core.apply("field", [x], [("name", index)])
     pixels, channel = (index[:-1], index[-1]) if isinstance(index, tuple) and index else ((), None)
     if pixels not in ((...,), (slice(None), slice(None))) or not isinstance(channel, (int, np.integer, type(None))):
         raise _errors.ArgumentError("a node's only index is a channel, as in x[..., 0]; see pixlane.crop and at")
@@ -142,6 +170,8 @@ _NUMPY: dict[str, Callable[..., Node]] = {
     "stack": _stack,
     "dstack": partial(_stack, axis=-1),
     "astype": _astype,
+    "percentile": _percentile,
+    **{name: partial(_measurement, name) for name in ("mean", "std", "sum", "min", "max")},
 }
 
 
@@ -170,6 +200,10 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _measured(x: Node, name: str, *arguments: Any, **keywords: Any) -> Node:
+    return _numpy_call(name, (x, *arguments), keywords)
+
+
 def _define_methods() -> None:
     arithmetic = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide"}
     arithmetic |= {"mod": "remainder", "pow": "power", "lshift": "left_shift", "rshift": "right_shift"}
@@ -181,6 +215,7 @@ def _define_methods() -> None:
     methods |= {f"__r{method}__": _operator(name, reflected=True) for method, name in arithmetic.items()}
     methods |= {"__array_ufunc__": _ufunc, "__array_function__": _array_function, "__getitem__": _channel}
     methods |= {"__round__": _round, "__iter__": None, "astype": _astype, "clip": _clip, "round": _round}
+    methods |= {name: partialmethod(_measured, name) for name in ("mean", "std", "sum", "min", "max")}
     for name, method in methods.items():
         setattr(Node, name, method)
 

@@ -12,10 +12,17 @@ _OPERATORS = {info.name: info for info in _core.operators()}
 
 __all__ = list(_OPERATORS)
 
+# Stands for an argument that is an image, such as a mask. Those follow the operands.
+_IMAGE = "an image"
+
 
 def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
-    """`value` as the library takes it: None, a float, a word, a list or a list of rows."""
-    if value is None or (isinstance(value, str) and not _signatures.is_type(parameter)):
+    """`value` as the library takes it: None, a float, a word, a list, a list of rows or a node."""
+    if (
+        value is None
+        or isinstance(value, _core.Node)
+        or (isinstance(value, str) and not _signatures.is_type(parameter))
+    ):
         return value
     if _signatures.is_type(parameter):
         if (type_name := _arrays.type_name(value)) == "f64":
@@ -23,9 +30,6 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
         return type_name
     if parameter.kind == "flag":
         return "true" if value else "false"
-    if isinstance(value, _core.Node):
-        hint = "; greater compares two nodes" if name == "threshold" else ""
-        raise _errors.ArgumentError(f"{name}: {parameter.name} must be known beforehand, and cannot be a node{hint}")
     if name == "remap" and parameter.kind == "choice" and isinstance(value, np.ndarray):
         raise _errors.ArgumentError("remap takes one map of two channels: pass numpy.dstack([x, y])")
     _arrays.refuse_masked(value)
@@ -46,7 +50,14 @@ def _argument(name: str, parameter: _core.ParameterInfo, value: Any) -> Any:
 def _node(name: str, operands: Sequence[Any], arguments: Sequence[Any]) -> _core.Node:
     nodes = [_formulas.as_node(operand, name) for operand in operands]
     parameters = zip(_OPERATORS[name].parameters, arguments, strict=True)
-    return _core.apply(name, nodes, [(parameter.name, _argument(name, parameter, v)) for parameter, v in parameters])
+    named = [
+        (each.name, nodes.pop() if value is _IMAGE else _argument(name, each, value)) for each, value in parameters
+    ]
+    return _core.apply(name, nodes, named)
+
+
+def _images(value: Any) -> tuple[Any, ...]:
+    return () if value is None or _formulas.is_constant(value) else (value,)
 
 
 def _build(name: str, operands: Sequence[Any], arguments: Sequence[Any], device: str, runs: bool) -> Any:
@@ -63,6 +74,7 @@ def _build(name: str, operands: Sequence[Any], arguments: Sequence[Any], device:
 def _define() -> None:
     # Apart from this module's globals, where names such as `filter` would hide Python's own.
     functions: dict[str, Any] = {"__name__": "pixlane", "_call": _core.call_operator, "_build": _build}
+    functions |= {"_images": _images, "_IMAGE": _IMAGE, "_Node": _core.Node, "_isinstance": isinstance}
     exec("".join(map(_signatures.definition, _OPERATORS.values())), functions)
     for name, info in _OPERATORS.items():
         functions[name].__doc__ = _signatures.docstring(info)

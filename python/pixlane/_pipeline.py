@@ -2,8 +2,8 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from . import _arrays, _core, _errors, _formulas
@@ -37,11 +37,22 @@ class Pipeline(_core.Pipeline):
             raise _errors.TypeError(f"a pipeline is made from a function, text or nodes, not {type(source).__name__}")
         super().__init__(source, str(device), threads, prefer)
 
-    def map(self, frames: Iterable[Any], *, boxes: Any = None, depth: int = 3, borrow: bool = False) -> Iterator[Any]:
+    def map(
+        self,
+        frames: Iterable[Any],
+        *,
+        boxes: Any = None,
+        depth: int = 3,
+        borrow: bool = False,
+        params: Mapping[str, Any] | Iterable[Mapping[str, Any]] | None = None,
+        state: _core.State | None = None,
+    ) -> Iterator[Any]:
         """Gives the result for each of `frames`, in order, with up to `depth` of them in flight.
 
         frames: each is what one call takes; a tuple holds several inputs.
-        boxes: one N x 4 table for all frames, or an iterable with the boxes for each.
+        boxes: one table for all frames, or an iterable with the boxes for each.
+        params: one dict for all frames, where a `per=frame` value has an entry for each; or an iterable of dicts.
+        state: what `previous` goes on from. By default the frames start afresh.
         borrow: promises that no frame changes until its result has been given. Otherwise a frame is copied before the
             next is asked for, since cameras reuse their buffers.
 
@@ -49,10 +60,31 @@ class Pipeline(_core.Pipeline):
         """
         if depth < 1:
             raise _errors.ArgumentError(f"depth must be at least 1, not {depth}")
-        shared = boxes is None or _arrays.rank_of(boxes) == 2
-        return self._results(iter(frames), itertools.repeat(boxes) if shared else iter(boxes), depth, borrow)
+        shared = boxes is None or _arrays.rank_of(boxes, self._box_columns) == 2
+        tables = itertools.repeat(boxes) if shared else iter(boxes)
+        values = self._of_each_frame(params or {}) if params is None or isinstance(params, Mapping) else iter(params)
+        submit = partial(
+            self._submit, state=self.new_state() if state is None and self.has_state else state, borrow=borrow
+        )
+        return self._results(submit, iter(frames), tables, values, depth)
 
-    def _results(self, frames: Iterator[Any], boxes: Iterator[Any], depth: int, borrow: bool) -> Iterator[Any]:
+    def _of_each_frame(self, params: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+        listed = {
+            name: value for name, value in params.items() if self._is_per_frame(name) and hasattr(value, "__len__")
+        }
+        for index in itertools.count():
+            if short := [name for name, value in listed.items() if len(value) <= index]:
+                raise _errors.ArgumentError(f"param {short[0]} has values for {index} frame(s), and there are more")
+            yield {**params, **{name: value[index : index + 1] for name, value in listed.items()}}
+
+    @staticmethod
+    def _results(
+        submit: Callable[..., _core.Pending],
+        frames: Iterator[Any],
+        boxes: Iterator[Any],
+        params: Iterator[Any],
+        depth: int,
+    ) -> Iterator[Any]:
         pending: deque[_core.Pending] = deque()
         ended = object()
         error = None
@@ -62,8 +94,10 @@ class Pipeline(_core.Pipeline):
                     break
                 if (table := next(boxes, ended)) is ended:
                     raise _errors.ArgumentError("there are more frames than tables of boxes")
+                if (values := next(params, ended)) is ended:
+                    raise _errors.ArgumentError("there are more frames than dicts of params")
                 inputs = frame if isinstance(frame, tuple) else (frame,)
-                pending.append(self._submit(*inputs, boxes=table, borrow=borrow))
+                pending.append(submit(*inputs, boxes=table, params=values))
             except Exception as caught:
                 error = caught
             while pending and (len(pending) >= depth or pending[0].done()):

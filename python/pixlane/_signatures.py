@@ -16,13 +16,14 @@ def is_type(parameter: _core.ParameterInfo) -> bool:
     return "f32" in parameter.words
 
 
-def _annotation(parameter: _core.ParameterInfo) -> str:
+def _annotation(parameter: _core.ParameterInfo, operand: str | None) -> str:
     words = f"Literal[{', '.join(map(repr, parameter.words))}]"
-    kinds = {"integer": "int", "number": "float", "flag": "bool", "choice": words}
+    kinds = {"integer": "int", "number": "float", "flag": "bool", "choice": words, "name": "str"}
+    kinds["node"] = "Node | float" if operand == "Node" else "Any"
     kinds["number"] += f" | {words}" * bool(parameter.words)
     annotation = "DTypeLike" if is_type(parameter) else kinds.get(parameter.kind, "ArrayLike")
     optional = not parameter.required and parameter.default is None
-    return annotation + (" | None" if optional else "")
+    return annotation + " | Node" * parameter.may_vary + (" | None" if optional else "")
 
 
 def _header(info: _core.OperatorInfo, operand: str | None, runs: bool = True) -> str:
@@ -41,10 +42,9 @@ def _header(info: _core.OperatorInfo, operand: str | None, runs: bool = True) ->
         if parameter.named_only and "*" not in items:
             items.append("*")
         default = "" if parameter.required else repr(_default(parameter))
-        items.append(declare(parameter.name, _annotation(parameter), default))
+        items.append(declare(parameter.name, _annotation(parameter, operand), default))
     if runs:
         items += [] if "*" in items else ["*"]
-        items += [declare("boxes", "Any", "None")] if info.takes_boxes else []
         items += [declare("out", "Any", "None"), declare("device", "str", "'auto'")]
     return f"def {info.name}({', '.join(items)})"
 
@@ -52,9 +52,10 @@ def _header(info: _core.OperatorInfo, operand: str | None, runs: bool = True) ->
 def docstring(info: _core.OperatorInfo) -> str:
     arguments = [f"{parameter.name}: {parameter.help}" for parameter in info.parameters]
     if info.takes_boxes:
-        arguments.append("boxes: An N x 4 table, or one for each frame.")
-    arguments += ["out: Memory for the result.", "device: 'auto', 'cpu', 'cuda' or 'cuda:N'."]
-    usage = "On arrays it runs now; on nodes it builds a graph."
+        arguments[-1] += " On arrays, the call's: one table, or one for each frame."
+    usage = "On arrays it runs now; on nodes it builds a graph." if info.inputs else "It gives a node."
+    if info.inputs:
+        arguments += ["out: Memory for the result.", "device: 'auto', 'cpu', 'cuda' or 'cuda:N'."]
     return "\n\n".join([f"{info.summary} {usage}", info.details, "\n".join(arguments), f"As text: {info.example}"])
 
 
@@ -63,10 +64,21 @@ def definition(info: _core.OperatorInfo) -> str:
     operands = "".join(f"{name}, " for name in info.inputs)
     if info.optional_inputs:
         operands = f"*(each for each in ({operands}) if each is not None),"
-    arguments = "".join(f"{parameter.name}, " for parameter in info.parameters)
-    boxes = "boxes" if info.takes_boxes else "None"
-    call = f"_call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, out, device)"
-    return f"{_header(info, None)}:\n    return {call}\n"
+    arguments, boxes = "", "None"
+    for parameter in info.parameters:
+        name = parameter.name
+        if parameter.kind != "node":
+            arguments += f"{name}, "
+        elif info.takes_boxes:
+            arguments += f"{name} if _isinstance({name}, _Node) else None, "
+            boxes = f"None if _isinstance({name}, _Node) else {name}"
+        else:
+            operands += f"*_images({name}), "
+            arguments += f"_IMAGE if _images({name}) else {name}, "
+    # An operator with no input has nothing to run on.
+    place = "out, device" if info.inputs else "None, 'auto'"
+    call = f"_call(_build, {info.name!r}, ({operands}), ({arguments}), {boxes}, {place})"
+    return f"{_header(info, None, runs=bool(info.inputs))}:\n    return {call}\n"
 
 
 def stubs() -> str:
@@ -79,6 +91,9 @@ def stubs() -> str:
     ]
     for info in _core.operators():
         text = textwrap.indent(f'"""{docstring(info)}\n"""', "    ")
+        if not info.inputs:
+            lines.append(f"{_header(info, 'Node', runs=False)} -> Node:\n{text}\n")
+            continue
         lines.append(f"@overload\n{_header(info, 'Node', runs=False)} -> Node:\n{text}")
         lines.append(f"@overload\n{_header(info, 'Any')} -> Any:\n{text}\n")
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 The library says where a pipeline can be cut. What lies between the cuts runs fused on each chunk.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dask.array as da
@@ -20,16 +20,25 @@ __all__ = ["apply"]
 _FORMATS = ("gray", "gray_alpha", "rgb", "rgba")
 
 
-def apply(pipeline: Pipeline | str, *inputs: Any, format: str | None = None, boxes: Any = None) -> Any:
+def apply(
+    pipeline: Pipeline | str,
+    *inputs: Any,
+    format: str | None = None,
+    boxes: Any = None,
+    params: Mapping[str, Any] | None = None,
+) -> Any:
     """Runs `pipeline` lazily on Dask arrays, or on NumPy arrays beside them. Several outputs come back as a tuple.
 
     inputs: in0, in1, ...: a 2-D or 3-D array is one image, and a 4-D one is N x H x W x C. Any chunks work.
     format: the channels of the colour inputs, such as "bgr".
     boxes: for `regions`, which needs whole frames in each chunk: one table, or one for each frame.
+    params: the values of params that are `per=call`.
 
     The table of `components` has an unknown number of rows until it is computed. A batch gives a list of them.
     """
     pipeline = Pipeline(pipeline) if isinstance(pipeline, str) else pipeline
+    nodes = _core.for_dask(pipeline, dict(params or {}))
+    pipeline = Pipeline(nodes, device=pipeline.device, threads=pipeline.threads, prefer=pipeline.prefer)
     if len(inputs) != pipeline.input_count:
         raise _errors.ArgumentError(f"the pipeline takes {pipeline.input_count} input(s), but {len(inputs)} were given")
     if pipeline.takes_boxes != (boxes is not None):

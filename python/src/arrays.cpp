@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -277,21 +278,37 @@ Value Arrays::input(nb::handle object, bool any_channels) {
   return value;
 }
 
-View Arrays::table(nb::handle object) {
+View Arrays::table(nb::handle object, int columns) {
   const std::optional<Array> ready = numpy_array(object);
-  const auto view_of = [](const Array& array) {
-    const bool fits = array.type == f32 && array.shape.rank == 2 && array.shape[1] == 4;
-    return fits ? array.view(Spec::table(array.shape[0], 4, f32), false) : std::nullopt;
+  const auto view_of = [&](const Array& array) {
+    const bool is_float = array.type == f32 || (array.type == f64 && columns != 4);
+    const bool fits = is_float && array.shape.rank >= 2 && (array.shape[1] == columns || array.shape.rank == 3);
+    return fits ? array.view(Spec::array(Dims(array.shape.span()), array.type), false) : std::nullopt;
   };
-  if (const std::optional<View> view = ready ? view_of(*ready) : std::nullopt) {
+  if (const std::optional<View> view = ready && ready->shape.rank == 2 ? view_of(*ready) : std::nullopt) {
     owners_.push_back(ready->owner);
     return *view;
   }
-  const auto converted = [&] { return view_of(adopt(helper("box_table")(object))).value(); };
+  const auto converted = [&] { return view_of(adopt(helper("box_table")(object, columns))).value(); };
   const View table = converted();
   if (is_bound_ && table.height() > 0 && converted().data() != table.data())
     refuse_copy("boxes that are not an array of packed float32");
   return table;
+}
+
+Param Arrays::param(std::string name, nb::handle object) {
+  if (is_number(object)) return {std::move(name), nb::cast<double>(nb::float_(object))};
+  const auto converted = [&] { return adopt(helper("param_array")(name, object)); };
+  Array array = converted();
+  if (is_bound_ && !is_list(object) && !nb::isinstance<nb::tuple>(object) && converted().data != array.data)
+    refuse_copy(fmt::format("the param {}", name));
+  if (array.shape.rank == 0) {
+    array.shape.add(1);
+    array.strides.add(size_of(array.type));
+  }
+  const std::optional<View> view = array.view(Spec::array(Dims(array.shape.span()), array.type), false);
+  if (!view) fail("the numbers of param {} must follow one another in memory; pass a copy", name);
+  return {std::move(name), *view};
 }
 
 View Arrays::result_table(nb::handle object) {

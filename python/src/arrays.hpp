@@ -8,6 +8,7 @@
 #include <optional>
 #include <pixlane/batch.hpp>
 #include <pixlane/device.hpp>
+#include <pixlane/param.hpp>
 #include <span>
 #include <vector>
 
@@ -92,8 +93,10 @@ class Arrays {
 
   /// An image, a batch, or a View of either. With `any_channels`, a last axis of over 4 means an array of histograms.
   Value input(nb::handle object, bool any_channels = false);
-  /// A table of boxes.
-  View table(nb::handle object);
+  /// A table of boxes with this many numbers each.
+  View table(nb::handle object, int columns = 4);
+  /// A number, a list or an array.
+  Param param(std::string name, nb::handle object);
   /// A table that a pipeline has written, or those of patches.
   View result_table(nb::handle object);
   /// The caller's memory for `specs`, in `form` unless it is a list or a View.

@@ -15,12 +15,8 @@ namespace nb = nanobind;
 void bind_descriptions(nb::module_& module) {
   nb::class_<ParameterInfo>(module, "ParameterInfo")
       .def_ro("name", &ParameterInfo::name)
-      .def_prop_ro("kind",
-                   [](const ParameterInfo& self) {
-                     constexpr std::array<const char*, 6> kinds{"integer", "number", "flag",
-                                                                "choice",  "list",   "matrix"};
-                     return kinds[static_cast<std::size_t>(self.kind)];
-                   })
+      .def_prop_ro("kind", [](const ParameterInfo& self) { return to_string(self.kind); })
+      .def_ro("may_vary", &ParameterInfo::may_vary)
       .def_ro("help", &ParameterInfo::help)
       .def_ro("required", &ParameterInfo::required)
       .def_ro("named_only", &ParameterInfo::named_only)
@@ -37,7 +33,8 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("parameters", &OperatorInfo::parameters, nb::rv_policy::copy)
       .def_prop_ro("optional_inputs", [](const OperatorInfo& self) { return ops::find(self.name)->optional_inputs; })
       .def_prop_ro("in_formulas", [](const OperatorInfo& self) { return ops::find(self.name)->term != nullptr; })
-      .def_prop_ro("takes_boxes", [](const OperatorInfo& self) { return ops::find(self.name)->takes_boxes; });
+      .def_prop_ro("takes_boxes",
+                   [](const OperatorInfo& self) { return ops::find(self.name)->box_columns != nullptr; });
   module.def("operators", [] {
     std::vector<OperatorInfo> all;
     for (const OperatorInfo* info : operators()) all.push_back(*info);

@@ -98,14 +98,14 @@ nb::object call_operator(nb::handle build, nb::handle name, const nb::tuple& ope
 
   const auto found = has_key ? cache.find(key) : cache.end();
   // A copy, since another thread may empty the cache while this one runs.
-  if (found != cache.end()) return call_pipeline(Pipeline(found->second), images_among(operands), out, boxes);
+  if (found != cache.end()) return call_pipeline(Pipeline(found->second), images_among(operands), out, {boxes});
   nb::object built =
       PythonFunction{nb::borrow(build)}(name, operands, arguments, device, !boxes.is_none() || !out.is_none());
   if (nb::isinstance<Node>(built)) return built;
   const auto& pipeline = nb::cast<const Pipeline&>(built);
   if (cache.size() == most_cached) cache.clear();
   if (has_key) cache.emplace(key, pipeline);
-  return call_pipeline(pipeline, images_among(operands), out, boxes);
+  return call_pipeline(pipeline, images_among(operands), out, {boxes});
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 // Nodes. pixlane/_formulas.py gives them their operators.
 #include "nodes.hpp"
 
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+
+#include <pixlane/operators/changing.hpp>
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
@@ -41,7 +45,7 @@ nb::object call_on_nodes(const Pipeline& pipeline, const nb::args& inputs, bool 
   if (nodes.empty()) return {};
   if (nodes.size() < inputs.size())
     fail<TypeError>("a node and an array cannot be mixed; make the array another input");
-  if (runs) fail("boxes and out belong to a call on arrays, not on nodes");
+  if (runs) fail("boxes, params, state and out belong to a call on arrays, not on nodes");
   const std::vector<Node> outputs = pipeline(nodes);
   return outputs.size() == 1 ? nb::cast(outputs.front()) : nb::tuple(nb::cast(outputs));
 }
@@ -50,7 +54,7 @@ void bind_nodes(nb::module_& module) {
   nb::class_<Node>(module, "Node", "A value that a pipeline will compute.")
       .def("__repr__",
            [](const Node& self) {
-             const bool has_image = !self.data().constant && !self.data().is_free;
+             const bool has_image = !self.data().has_no_image && self.data().open_loop == nullptr;
              return fmt::format("<pixlane.Node {}>", has_image ? Pipeline(self).text() : text::label(self.data()));
            })
       .def("__bool__", truth_of)
@@ -60,13 +64,22 @@ void bind_nodes(nb::module_& module) {
   module.def("constant", constant);
   module.def("per_channel", per_channel);
   module.def("infix", ops::apply_infix);
-  module.def("apply", [](std::string_view name, std::vector<Node> inputs,
-                         const std::vector<std::pair<std::string, Argument>>& arguments) {
-    std::vector<NamedArgument> named;
-    named.reserve(arguments.size());
-    for (const auto& [key, value] : arguments) named.push_back({key, value});
-    return apply(name, std::move(inputs), std::move(named));
-  });
+  module.def("feedback",
+             [](const std::function<Node(const Node&)>& rule, const Node& first) { return feedback(rule, first); });
+  module.def("apply",
+             [](std::string_view name, std::vector<Node> inputs,
+                const std::vector<std::pair<std::string, std::optional<std::variant<Argument, Node>>>>& arguments) {
+               std::vector<NamedArgument> named;
+               std::vector<NodeArgument> nodes;
+               for (const auto& [key, value] : arguments) {
+                 if (const Node* node = value ? std::get_if<Node>(&*value) : nullptr) {
+                   nodes.push_back({key, *node});
+                 } else {
+                   named.push_back({key, value ? std::get<Argument>(*value) : Argument()});
+                 }
+               }
+               return apply(name, std::move(inputs), std::move(named), std::move(nodes));
+             });
 }
 
 }  // namespace pixlane::python

@@ -17,6 +17,7 @@
 #include "numpy.hpp"
 #include "ops/frames.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/params.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -113,6 +114,20 @@ nb::tuple split_frames(const Pipeline& pipeline) {
     outputs.append(nb::make_tuple(rest.outputs.front(), rest.inputs, op != nullptr && op->has_spare_rows));
   }
   return nb::make_tuple(reductions, outputs);
+}
+
+/// The outputs with the params' values in their text, which is what goes to the workers.
+std::vector<Node> for_dask(const Pipeline& pipeline, const nb::dict& params) {
+  const graph::Graph& graph = pipeline.engine().graph();
+  if (graph.has_state())
+    fail("previous takes the frames one after another, which pixlane.dask does not; use Pipeline.map");
+  if (graph.box_table() || graph.box_columns() > 4)
+    fail("pixlane.dask gives regions only upright boxes that come with the call; run each frame with dask.delayed");
+  Arrays arrays;
+  std::vector<Param> values;
+  for (const auto& [name, value] : params) values.push_back(arrays.param(nb::str(name).c_str(), value));
+  if (arrays.on_device()) fail("pixlane.dask takes params in host memory");
+  return runtime::with_defaults(pipeline, values).outputs();
 }
 
 /// Checks a call on inputs of these specs, each with its number of frames if it is a batch. Gives the spec of one frame
@@ -291,6 +306,7 @@ void bind_tile_split(nb::module_& module) {
 void bind_pieces(nb::module_& module) {
   bind_merging(module);
   bind_tile_split(module);
+  module.def("for_dask", for_dask);
   module.def("split_frames", split_frames);
   module.def("is_input", [](const Node& node) { return node.data().input_index >= 0; });
   module.def("measure_call", measure_call);

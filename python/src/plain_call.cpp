@@ -10,7 +10,7 @@ namespace {
 bool gives_one_image(const plan::Program& program) {
   const plan::Outcome& outcome = program.outcomes.front();
   return program.outcomes.size() == 1 && outcome.layout == Layout::interleaved &&
-         program[outcome.value].element.kind == Kind::image;
+         program[outcome.value].element.kind == Kind::image && program[outcome.value].scope != Scope::patch;
 }
 
 template <std::size_t... I>

@@ -30,14 +30,15 @@ void find_box_readers(const Pass& pass, std::vector<const Node*>& found) {
 }
 
 /// Looks at no more than a sample of each frame's boxes.
-bool whole_frames_are_cheaper(const plan::Call& call, const Node& reader, Range frames) {
+bool whole_frames_are_cheaper(const Context& context, const Node& reader, Range frames) {
+  const plan::Call& call = context.call;
   constexpr std::int64_t sample = 16;
   const plan::ValueId fed = reader.feeder->last_value();
   const bool is_shared = (*call.program)[fed].scope == Scope::call;
   double wanted = 0;
   double all = 0;
   for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
-    const plan::BoxList& boxes = call.boxes[static_cast<std::size_t>(frame)];
+    const plan::BoxList boxes = call.boxes_of(frame, context.surfaces);
     const std::int64_t step = ceil_div(boxes.count, sample);
     for (std::int64_t i = 0; i < boxes.count; i += step) {
       wanted += reader.patch_kernel().pixels_wanted(boxes[i], call.size(fed, frame)) *
@@ -68,7 +69,7 @@ class HostExecutable final : public Executable {
 
   void run(const plan::Call& call) const override {
     const os::DefaultFloatMode mode;
-    if (temporaries_.empty() && !has_box_readers_) {
+    if (temporaries_.empty() && !has_box_readers_ && call.program->states == 0) {
       const Context context{call, call.surfaces.data(), {0, call.longest_batch()}};
       for (const Pass& pass : passes_) run_pass(context, pass, rings_);
       return;
@@ -116,14 +117,15 @@ class HostExecutable final : public Executable {
     for (const Node* reader : readers) counter.take(room_for(*reader));
     const Scratch::Loan block = whole_frames_.take(call, counter.used());
 
-    const auto is_cheaper = [&](const Node* reader) { return whole_frames_are_cheaper(call, *reader, all); };
+    const auto is_cheaper = [&](const Node* reader) { return whole_frames_are_cheaper(context, *reader, all); };
     const bool any_whole = std::ranges::any_of(readers, is_cheaper);
     Context part = context;
     for (part.frames.end = all.begin; part.frames.end < all.end;) {
       part.frames = {part.frames.end, any_whole ? std::min(part.frames.end + group, all.end) : all.end};
       Arena arena(block.data());
       for (const Node* reader : readers) {
-        const bool whole = any_whole && (readers.size() == 1 || whole_frames_are_cheaper(call, *reader, part.frames));
+        const bool whole =
+            any_whole && (readers.size() == 1 || whole_frames_are_cheaper(context, *reader, part.frames));
         std::byte* const room =
             whole ? arena.take(largest_bytes(part, reader->feeder->last_value()) * instances_of(part, *reader))
                   : nullptr;

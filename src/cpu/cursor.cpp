@@ -138,6 +138,7 @@ void Cursor::produce(int index, Rows rows) {
   band.out_pitch = band_rows_;
   if (!own.waits()) list_outputs(index, band.rows, 0);
   band.store = own.ring ? Store::loose : slot.store;
+  band.small = slot.small;
   band.scratch = slot.scratch;
   band.fresh = slot.fresh;
   band.input_size = slot.feeder == nullptr ? size_ : slot.feeder->size_;
@@ -149,8 +150,9 @@ void Cursor::produce(int index, Rows rows) {
   } else if (!own.feeder) {
     run_in_step(index, band);
   } else if (own.reads(Footprint::box)) {
-    const plan::BoxList& boxes = context_->call.boxes[static_cast<std::size_t>(instance_.frame)];
-    band.box = boxes[instance_.patch - boxes.first_patch];
+    const plan::BoxList boxes = context_->call.boxes_of(instance_.frame, context_->surfaces);
+    const graph::BoxNumbers box = boxes[instance_.patch - boxes.first_patch];
+    band.box = &box;
     band.pixels = slot.feeder;
     own.kernel->run(band);
   } else if (own.reads(Footprint::rows)) {

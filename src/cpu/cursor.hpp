@@ -89,6 +89,8 @@ class Cursor final : private PixelSource {
     std::byte* scratch = nullptr;
     std::byte* state = nullptr;
     Cursor* feeder = nullptr;
+    /// Its small inputs in the bound instance.
+    plan::Surface* small = nullptr;
     /// Its rows in the latest `span` or `pick`.
     const std::byte** served = nullptr;
   };

@@ -113,8 +113,10 @@ void Cursor::lay_out(Slot& slot, Arena& arena, const Node& node, const CursorSha
     const CursorShape fed = feeder_shape(node, shape);
     slot.feeder = make(arena, *context_, context_->feeder_of(node), fed);
     extent.input_width = fed.size.width;
+    if (node.reads(Footprint::box)) extent.frame_height = context_->largest(node.feeder->last_value()).height;
   }
   if (node.looks_up()) extent.input_width = context_->largest(whole_input(node)).width;
+  if (!node.small_inputs.empty()) slot.small = arena.take<plan::Surface>(std::ssize(node.small_inputs));
   if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
 }
 
@@ -162,6 +164,7 @@ void Cursor::bind(Instance instance) {
       slot.feeder->bind(instance);
       if (own.stage->cut_at) slot.cut_at = context_->call.cut_at(own.value, instance.frame);
     }
+    for (std::size_t k = 0; k < own.small_inputs.size(); ++k) slot.small[k] = surface_of(own.small_inputs[k]);
     if (!own.stored && !own.is_source()) continue;
 
     slot.memory = surface_of(own.value);

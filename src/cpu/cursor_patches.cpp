@@ -101,6 +101,7 @@ RowList Cursor::serve(std::int64_t rows, std::int64_t width) {
     band.rows = {0, rows};
     band.width = width;
     band.store = Store::loose;
+    band.small = slot.small;
     band.scratch = slot.scratch;
     own.kernel->run(band);
   }

@@ -44,7 +44,8 @@ std::vector<RowFormula> ways_for(const RowFormula& rows, plan::Inliner& inliner,
     ways.back().expression = inliner.builder().finish(whole);
     ways.back().lane_channels = channels;
     const auto tells_apart = [](const formula::Node& node) {
-      return node.op == formula::Op::column || (node.op == formula::Op::load && !node.by_channel) ||
+      return node.op == formula::Op::column ||
+             (node.op == formula::Op::load && !node.by_channel && !node.tap.is_small) ||
              (node.op == formula::Op::by_channel);
     };
     if (channels > most_apart_channels || std::ranges::none_of(ways.back().expression.nodes, tells_apart)) return ways;
@@ -66,6 +67,8 @@ std::shared_ptr<InlinedStage> make_inlined(const plan::Program& program, const p
 
   plan::Inliner inliner(program, members);
   stage->inputs = inliner.inputs();
+  stage->small_values = inliner.small_inputs();
+  stage->set_small(stage->inputs.size(), stage->inputs.size() + stage->small_values.size());
   RowFormula rows;
   std::vector<graph::Halo> halos;
   for (const auto& [id, halo] : stage->inputs) {

@@ -50,6 +50,8 @@ struct Band {
   /// For each input, its rows from the top of the first row's halo on, each starting at the left of its halo.
   /// An input that is read anywhere is left out.
   std::span<const RowList> inputs;
+  /// The small inputs, in their order. They may be the caller's memory.
+  const plan::Surface* small = nullptr;
   /// Not for a stage that needs the whole image. A kernel of several outputs finds their lists `out_pitch` apart.
   std::byte* const* out = nullptr;
   std::int64_t out_pitch = 0;
@@ -76,7 +78,7 @@ struct Band {
   std::int64_t first = 0;
   /// For Footprint::box, which has no `inputs`.
   PixelSource* pixels = nullptr;
-  Box box{};
+  const graph::BoxNumbers* box = nullptr;
   /// For a stage that needs the whole image.
   std::byte* state = nullptr;
   std::int64_t strip_rows = 0;
@@ -88,6 +90,8 @@ struct Extent {
   std::int64_t width = 0;
   std::int64_t band_rows = 0;
   std::int64_t strip_rows = 0;
+  /// For Footprint::box.
+  std::int64_t frame_height = 0;
 };
 
 class Kernel {
@@ -110,7 +114,7 @@ class PatchKernel : public Kernel {
   /// The most rows and pixels in a row that it asks of its PixelSource at once.
   virtual Size largest_request(std::int64_t frame_width) const = 0;
   /// About how many pixels it asks for to make this patch.
-  virtual double pixels_wanted(const Box& box, Size frame) const = 0;
+  virtual double pixels_wanted(const graph::BoxNumbers& box, Size frame) const = 0;
 };
 
 /// An image cut into strips of one height; the last may be lower.

@@ -106,6 +106,9 @@ class Builder {
     node.stage = value.stage.get();
     node.kernel = kernels_.table->make(*value.stage, elements);
     node.stored = value.stored;
+    for (std::size_t i = 0; const plan::ValueId input : value.inputs) {
+      if (value.stage->is_small(i++)) node.small_inputs.push_back(input);
+    }
     if (!plan::takes_feeder(*value.stage)) {
       for (std::size_t i = 0; const plan::ValueId input : value.inputs) {
         if (!value.stage->reads_whole(i++)) node.inputs.push_back(connect(input, node, 0));
@@ -120,6 +123,7 @@ class Builder {
     Node node = node_for(stage->outputs.back());
     node.stage = stage.get();
     node.inlined = stage;
+    node.small_inputs = stage->small_values;
     node.kernel = {stage, stage->kernel.get()};
     node.other_outputs = static_cast<int>(stage->outputs.size()) - 1;
     for (const plan::Inliner::Input& input : stage->inputs)

@@ -25,6 +25,8 @@ struct Node {
   /// Earlier nodes. A stage that resamples or reduces frames has a `feeder` instead, and an input that is read anywhere
   /// is no node.
   std::vector<int> inputs;
+  /// In the order of Band::small.
+  std::vector<plan::ValueId> small_inputs;
   std::shared_ptr<const Pass> feeder;
   /// For a stage that takes boxes, if its feeder computes: that feeder as a pass over whole frames, and one that reads
   /// its result.

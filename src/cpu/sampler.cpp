@@ -33,14 +33,14 @@ Corners Sampler::corners_of(std::int64_t x, std::int64_t y) const {
   return {at(top, left), at(top, right), at(bottom, left), at(bottom, right)};
 }
 
-template <class Inner, class Outer>
-void Sampler::for_each(const Positions& at, const Inner& inner, const Outer& outer) const {
+template <class Bytes, class Inner, class Outer>
+void Sampler::for_each(const Positions& at, Bytes bytes, const Inner& inner, const Outer& outer) const {
   const auto [xs, ys, count, are_inner] = at;
   const std::byte* const data = image_.data;
   const std::int64_t stride = image_.stride;
-  const std::int64_t pixel = pixel_;
+  const auto pixel = static_cast<std::int64_t>(bytes);
   if (are_inner) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) inner(i, data + ys[i] * stride + xs[i] * pixel);
     return;
   }
@@ -64,7 +64,7 @@ void Sampler::pixels(const Positions& at, std::byte* to) const {
   with_size(pixel_, [&](auto bytes) {
     const auto slot = [=](std::int64_t i) { return to + static_cast<std::size_t>(i) * bytes; };
     for_each(
-        at, [=](std::int64_t i, const std::byte* from) { std::memcpy(slot(i), from, std::bit_ceil(+bytes)); },
+        at, bytes, [=](std::int64_t i, const std::byte* from) { std::memcpy(slot(i), from, std::bit_ceil(+bytes)); },
         [=](std::int64_t i, const Corners& from) { std::memcpy(slot(i), from[0], bytes); });
   });
 }
@@ -76,7 +76,7 @@ void Sampler::corners(const Positions& at, const std::array<std::byte*, 4>& to) 
       for (std::size_t k = 0; k < 4; ++k) std::memcpy(to[k] + static_cast<std::size_t>(i) * bytes, from[k], moved);
     };
     for_each(
-        at,
+        at, bytes,
         [=](std::int64_t i, const std::byte* from) {
           copy(i, {from, from + bytes, from + stride, from + stride + bytes}, std::bit_ceil(+bytes));
         },
@@ -85,11 +85,10 @@ void Sampler::corners(const Positions& at, const std::array<std::byte*, 4>& to) 
 }
 
 void Sampler::pairs(const Positions& at, std::byte* above, std::byte* below) const {
-  const auto run = [&,
-                    stride = image_.stride]<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes> /*bytes*/) {
+  const auto run = [&, stride = image_.stride]<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes> bytes) {
     constexpr std::int64_t slot = Bytes <= 2 ? 4 : 8;
     for_each(
-        at,
+        at, bytes,
         [=](std::int64_t i, const std::byte* from) {
           std::memcpy(above + i * slot, from, slot);
           std::memcpy(below + i * slot, from + stride, slot);

@@ -26,6 +26,9 @@ class Sampler {
 
   Sampler(const ops::Sampling& stage, const plan::Surface& image, Size size);
 
+  const plan::Surface& image() const { return image_; }
+  Size size() const { return size_; }
+
   /// The pixel at each position, side by side. It may write 16 bytes more.
   void pixels(const Positions& at, std::byte* to) const;
   /// The same for four pixels each: that one, the next to the right, and the two below them.
@@ -36,8 +39,9 @@ class Sampler {
 
  private:
   /// Calls `inner(i, address)` where that is safe, and else `outer(i, corners)`.
-  template <class Inner, class Outer>
-  void for_each(const Positions& at, const Inner& inner, const Outer& outer) const;
+  /// `bytes` are a pixel's, as a constant.
+  template <class Bytes, class Inner, class Outer>
+  void for_each(const Positions& at, Bytes bytes, const Inner& inner, const Outer& outer) const;
   std::array<const std::byte*, 4> corners_of(std::int64_t x, std::int64_t y) const;
 
   plan::Surface image_;

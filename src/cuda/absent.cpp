@@ -31,6 +31,8 @@ std::unique_ptr<Executable> compile(const plan::Program& /*program*/, int /*devi
 void start(int /*device*/) { refuse(); }
 Pool& pool(Memory /*memory*/, int /*device*/) { refuse(); }
 Image allocate(const Spec& /*spec*/, Memory /*memory*/, int /*device*/) { refuse(); }
+void mark(std::shared_ptr<void>& /*work*/, int /*device*/, Stream /*stream*/) { refuse(); }
+void order_after(const std::shared_ptr<void>& /*work*/, int /*device*/, std::optional<Stream> /*stream*/) { refuse(); }
 void synchronize(int /*device*/, Stream /*stream*/) { refuse(); }
 
 }  // namespace pixlane::gpu

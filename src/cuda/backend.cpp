@@ -136,6 +136,20 @@ std::shared_ptr<void> pin(const void* data, std::int64_t bytes) {
           }};
 }
 
+void mark(std::shared_ptr<void>& work, int device, Stream stream) {
+  const CurrentContext current(Gpu::get(device).context());
+  if (!work) work = std::make_shared<Event>(Waiting::spin);
+  static_cast<const Event*>(work.get())->record(stream);
+}
+
+void order_after(const std::shared_ptr<void>& work, int device, std::optional<Stream> stream) {
+  const CurrentContext current(Gpu::get(device).context());
+  const Event& event = *static_cast<const Event*>(work.get());
+  if (!stream) return event.wait();
+  refuse_capture(*stream);
+  event.hold(*stream);
+}
+
 void synchronize(int device, Stream stream) {
   const CurrentContext current(Gpu::get(device).context());
   refuse_capture(stream);

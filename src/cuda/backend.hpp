@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <pixlane/device.hpp>
 #include <pixlane/view.hpp>
 #include <string>
@@ -69,6 +70,11 @@ void release_memory();
 
 /// Null if the memory cannot be pinned; it is unpinned when the result dies.
 std::shared_ptr<void> pin(const void* data, std::int64_t bytes);
+
+/// Sets `work` to stand for all that has been queued on the stream so far.
+void mark(std::shared_ptr<void>& work, int device, Stream stream);
+/// Makes what is queued on `stream` from now on wait for such work. Without a stream, this thread waits.
+void order_after(const std::shared_ptr<void>& work, int device, std::optional<Stream> stream);
 
 /// Throws DeviceError if the stream is being captured in a CUDA graph.
 void synchronize(int device, Stream stream);

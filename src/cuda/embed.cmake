@@ -1,5 +1,5 @@
-# Writes OUTPUT, a source file that defines kernel_files() from the .cuh files in FOLDER.
-file(GLOB files ${FOLDER}/*.cuh)
+# Writes OUTPUT, a source file that defines kernel_files() from the .cuh files in FOLDER, and from the header SHARED.
+file(GLOB files ${FOLDER}/*.cuh ${SHARED})
 set(entries "")
 list(LENGTH files count)
 foreach(file IN LISTS files)

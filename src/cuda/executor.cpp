@@ -220,7 +220,9 @@ class Executor::Run {
     if (std::ranges::any_of(pass.emissions, [&](const Pass& each) { return sends_home_for_later(each, frames); }))
       return true;
     return std::ranges::any_of(pass.writes, [&](const Pass::Stored& written) {
-      if (&last_reader(written.id) == executor_.schedule_.passes.data()) return false;
+      const bool is_for_next_frame =
+          storage_.value(written.id).goes_to(plan::Role::state) && frames.end < call_.longest_batch();
+      if (&last_reader(written.id) == executor_.schedule_.passes.data() && !is_for_next_frame) return false;
       const Range slots = pass.scope == Scope::frame ? call_.instances_in(written.id, frames) : Range{0, 1};
       for (std::int64_t frame = slots.begin; frame < slots.end; ++frame) {
         if (storage_.on_host(written.id, frame)) return true;
@@ -430,7 +432,7 @@ class Executor::Run {
     const plan::BoxList& list = part.boxes;
     const bool few_blocks = part.size(pass.gathers[0]).pixels() <= max_pixels_for_mapped_boxes;
     part.boxes_on_device =
-        step.read({const_cast<std::byte*>(list.data), list.stride, 0, list.memory, {0, list.count}, sizeof(Box)},
+        step.read({const_cast<std::byte*>(list.data), list.stride, 0, list.memory, {0, list.count}, list.row_bytes()},
                   few_blocks ? Mapping::always : Mapping::never);
   }
 
@@ -539,7 +541,8 @@ void Executor::execute(const plan::Call& call, Waiting waiting, bool dry) const 
   const std::optional<CUstream> callers = traffic.touches_device && !dry ? std::optional(call.stream) : std::nullopt;
   if (callers) refuse_capture(*callers);
   const std::optional<StreamId> queued_on = callers ? std::optional(id_of(*callers)) : std::nullopt;
-  Workspace& workspace = gpu_.workspaces().acquire(waiting, queued_on, call.patches * std::int64_t{sizeof(Box)});
+  Workspace& workspace = gpu_.workspaces().acquire(
+      waiting, queued_on, call.boxes.empty() || call.box_table ? 0 : call.patches * call.boxes[0].row_bytes());
 
   const bool serial = call.program->tuning.strip_rows == 0 &&
                       traffic.up + traffic.down <= (call.boxes.empty() ? serial_bytes : serial_gather_bytes);

@@ -9,7 +9,7 @@ const Family& FamilyTable::find(const plan::Value& value) {
   static const auto* const all = [] {
     auto* const table = new FamilyTable;
     for (const auto add : {add_canny, add_components, add_filter, add_formats, add_frames, add_geometry, add_histogram,
-                           add_neighborhood, add_pointwise, add_resize, add_sensor, add_statistics})
+                           add_neighborhood, add_pointwise, add_regions, add_resize, add_sensor, add_statistics})
       add(*table);
     return table;
   }();

@@ -46,6 +46,7 @@ void add_geometry(FamilyTable& table);
 void add_histogram(FamilyTable& table);
 void add_neighborhood(FamilyTable& table);
 void add_pointwise(FamilyTable& table);
+void add_regions(FamilyTable& table);
 void add_resize(FamilyTable& table);
 void add_sensor(FamilyTable& table);
 void add_statistics(FamilyTable& table);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "ops/resize.hpp"
-
 namespace pixlane::gpu {
 namespace {
 
@@ -24,14 +22,18 @@ constexpr std::int64_t group_bytes = 4 << 20;
 /// Larger than any image.
 constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
 
-plan::BoxList slice(const plan::BoxList& list, std::int64_t first, std::int64_t count) {
-  return {list.data + first * list.stride, list.stride, count, list.first_patch + first, list.memory};
+plan::BoxList slice(plan::BoxList list, std::int64_t first, std::int64_t count) {
+  list.data += first * list.stride;
+  list.count = count;
+  list.first_patch += first;
+  return list;
 }
 
 }  // namespace
 
 Rect clipped(const Rect& window, Size image, const graph::Element& plane) {
   if (window.width == 0) return {};
+  if (plane.kind != Kind::image) return all_of(image);
   const auto inside = [](std::int64_t index, std::int64_t length) {
     return std::clamp<std::int64_t>(index, 0, length - 1);
   };
@@ -160,9 +162,9 @@ void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
 Rect Grouping::window_of(const plan::BoxList& boxes) const {
   Rect window;
   for (const ValueId id : pass_.gathers) {
-    const auto& regions = *storage_.value(id).stage->as<ops::Regions>();
     for (std::int64_t i = 0; i < boxes.count; ++i) {
-      if (const auto rect = regions.rect_of(boxes[i])) window = hull(window, *rect);
+      const graph::BoxNumbers box = boxes[i];
+      if (const auto rect = storage_.value(id).stage->window_of(box)) window = hull(window, *rect);
     }
   }
   return window;
@@ -202,8 +204,9 @@ void Grouping::take_patches(Unit& unit, std::span<Unit> spare) {
   for (; next < end && parts < most_parts; ++parts) {
     Unit& part = spare[parts];
     part.frame = call_.frame_of(next);
-    const plan::BoxList& list = call_.boxes[static_cast<std::size_t>(part.frame)];
-    const bool is_cut_out = list.memory != Memory::device && window_bytes(everything, part.frame) > 0;
+    const plan::BoxList list = storage_.boxes(part.frame);
+    const bool is_cut_out =
+        list.memory != Memory::device && !call_.box_table && window_bytes(everything, part.frame) > 0;
     const std::int64_t count =
         is_cut_out && moves_boxes_singly(part.frame) ? 1 : std::min(list.first_patch + list.count, end) - next;
     part.boxes = slice(list, next - list.first_patch, count);

@@ -19,6 +19,7 @@ class Storage {
   const plan::Call& call() const { return call_; }
   const plan::Value& value(plan::ValueId id) const { return (*call_.program)[id]; }
   plan::Surface& surface(plan::ValueId id, std::int64_t frame) const { return surfaces_[call_.slot(id, frame)]; }
+  plan::BoxList boxes(std::int64_t frame) const { return call_.boxes_of(frame, surfaces_.data()); }
   bool on_host(plan::ValueId id, std::int64_t frame) const { return surface(id, frame).memory != Memory::device; }
   std::int64_t row_bytes(plan::ValueId id, std::int64_t frame) const {
     return call_.size(id, frame).width * value(id).element.pixel_bytes();
@@ -102,7 +103,8 @@ class Grouping {
   bool singly_ = false;
 };
 
-/// The pixels of one plane of an image that `window` reads, since those outside it repeat its edge.
+/// The pixels of one plane of an image that `window` reads, since those outside it repeat its edge. An array is a
+/// small input, and is read whole.
 Rect clipped(const Rect& window, Size image, const graph::Element& plane);
 
 }  // namespace pixlane::gpu

@@ -14,12 +14,12 @@ std::unique_ptr<const MergedFormula> merged(const plan::Program& program, std::v
   plan::Inliner inliner(program, members);
   const int channels = program[members.back()].element.channels;
   std::vector<formula::Value> outputs{inliner[members.back()]};
-  MergedFormula result{std::move(members), inliner.inputs(), inliner.builder().finish(outputs)};
+  MergedFormula result{std::move(members), inliner.inputs(), inliner.small_inputs(), inliner.builder().finish(outputs)};
   const auto has_channels = [&](const plan::Inliner::Input& input) {
     return program[input.value].element.channels == channels;
   };
   const auto picks = [&](const formula::Node& node) {
-    return node.op == formula::Op::load && !node.by_channel && channels > 1;
+    return node.op == formula::Op::load && !node.by_channel && !node.tap.is_small && channels > 1;
   };
   result.samplewise =
       std::ranges::all_of(result.inputs, has_channels) && std::ranges::none_of(result.expression.nodes, picks);

@@ -13,6 +13,7 @@ struct MergedFormula {
   std::vector<plan::ValueId> members;
   std::vector<plan::Inliner::Input> inputs;
   /// If it is `samplewise`, it has one output, and else one for each channel.
+  std::vector<plan::ValueId> small_inputs;
   formula::Expression expression;
   /// Sample i comes from sample i of each input, or from its neighbours.
   bool samplewise = false;

@@ -102,6 +102,8 @@ void count_uses(ScheduleDraft& draft) {
       // Its neighbours read each sample again.
       if (!halo.empty()) ++draft.uses[static_cast<std::size_t>(input)];
     }
+    std::ranges::copy(merged->small_inputs,
+                      std::back_inserter(draft.inputs[static_cast<std::size_t>(merged->members.back())]));
   }
   for (const std::vector<ValueId>& inputs : draft.inputs) {
     for (const ValueId input : inputs) ++draft.uses[static_cast<std::size_t>(input)];

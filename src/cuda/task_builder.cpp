@@ -174,6 +174,13 @@ Recipe TaskBuilder::source(ValueId id) {
 
 Recipe TaskBuilder::in_memory(ValueId id, std::string_view sample) { return leaf(id, sample, false); }
 
+Recipe TaskBuilder::small(ValueId id) { return in_memory(id, sample_name((*this)[id].element.type)); }
+
+void TaskBuilder::note_read(ValueId id) {
+  if (std::ranges::count(task_.reads, id) == 0) task_.reads.push_back(id);
+  draft_.schedule.last_reader[static_cast<std::size_t>(id)] = static_cast<int>(draft_.schedule.passes.size()) - 1;
+}
+
 Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
   const auto index = static_cast<std::size_t>(id);
   if (leaves_ == Leaves::windows) {
@@ -188,8 +195,7 @@ Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
       list.push_back({id, streamed});
     }
   }
-  if (std::ranges::count(task_.reads, id) == 0) task_.reads.push_back(id);
-  draft_.schedule.last_reader[index] = static_cast<int>(draft_.schedule.passes.size()) - 1;
+  note_read(id);
   if (leaves_ == Leaves::frames || leaves_ == Leaves::windows) {
     return per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
   }
@@ -201,7 +207,11 @@ Recipe TaskBuilder::fed_source(ValueId stage) {
   const Leaves leaves = leaves_;
   Pass* const pass = pass_;
   leaves_ = fed_stage.footprint == Footprint::box ? Leaves::windows : Leaves::scattered;
-  if (fed_stage.footprint == Footprint::box) pass_->gathers.push_back(stage);
+  if (fed_stage.footprint == Footprint::box) {
+    pass_->gathers.push_back(stage);
+    // The executor finds the boxes in that table.
+    if (fed_stage.is_small(1)) note_read((*this)[stage].inputs[1]);
+  }
   if (fed_stage.merge == graph::Merge::frames) {
     leaves_ = Leaves::frames;
     task_.feeder = std::make_unique<Pass>();

@@ -58,6 +58,8 @@ class TaskBuilder {
   Recipe source(plan::ValueId id);
   /// The source of a value in memory, for a kernel that reads each sample many times, or as another type.
   Recipe in_memory(plan::ValueId id, std::string_view sample);
+  /// The same for a small input. It needs no `prepare`, and gives one sample at a time.
+  Recipe small(plan::ValueId id);
   /// The source of the input of a gather or a frame reduction, or of the one that a lookup reads whole.
   Recipe fed_source(plan::ValueId stage);
   /// `source`, which has the shape of the value `like`, with the border of `halo`.
@@ -109,6 +111,7 @@ class TaskBuilder {
   bool find_stage(plan::ValueId id);
   bool fuses(plan::ValueId id) const;
   Recipe computed(plan::ValueId id);
+  void note_read(plan::ValueId id);
   Recipe leaf(plan::ValueId id, std::string_view sample, bool streamed);
   Launch store_pixels(std::string_view name, const Recipe& source, std::span<const plan::ValueId> planes);
   Launch plain_store(std::string_view name, const Recipe& source, bool to_work, int channels, int sample_bytes);

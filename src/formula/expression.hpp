@@ -79,6 +79,8 @@ struct Tap {
   int dy = 0;
   /// Where pixels share bytes: the samples from one pixel's to the next's, or 0 if they share this sample too.
   int step = 0;
+  /// It reads a small input, whichever pixel is being computed: the sample `channel` of its row `dy`.
+  bool is_small = false;
 
   auto operator<=>(const Tap&) const = default;
 };

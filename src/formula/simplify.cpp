@@ -63,6 +63,8 @@ Simpler summed_as_integers(Op op, Value a, Value b) {
 Simpler of_floats(Op op, std::span<const Value> operands) {
   const Value a = operands.front();
   const Value b = operands[operands.size() > 1 ? 1 : 0];
+  if (a.domain() == Domain::f64 && a.constant() && b.constant() && (op == Op::multiply || op == Op::divide))
+    return a.like(op == Op::multiply ? a.node().number() * b.node().number() : a.node().number() / b.node().number());
   switch (op) {
     case Op::less:
     case Op::less_equal:

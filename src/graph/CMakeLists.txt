@@ -1,1 +1,1 @@
-target_sources(pixlane PRIVATE describe.cpp graph.cpp node.cpp stage.cpp)
+target_sources(pixlane PRIVATE arguments.cpp describe.cpp graph.cpp node.cpp param.cpp stage.cpp)

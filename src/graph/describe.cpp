@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <pixlane/describe.hpp>
 
 namespace pixlane {
@@ -21,6 +22,12 @@ std::string text_of(const std::vector<Item>& items) {
 
 std::string to_string(const Argument& argument) {
   return std::visit([](const auto& value) { return text_of(value); }, argument);
+}
+
+std::string_view to_string(ParameterKind kind) {
+  constexpr std::array<std::string_view, 9> names{"integer", "number",  "flag", "choice", "list",
+                                                  "matrix",  "numbers", "name", "node"};
+  return names[static_cast<std::size_t>(kind)];
 }
 
 std::string signature(const OperatorInfo& info) {

@@ -5,109 +5,11 @@
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
+#include "graph/arguments.hpp"
 
 namespace pixlane {
 namespace graph {
 namespace {
-
-constexpr std::array<std::string_view, 2> flag_words{"true", "false"};
-
-/// Checks one argument against its parameter.
-class ArgumentCheck {
- public:
-  ArgumentCheck(const OperatorInfo& info, const ParameterInfo& parameter) : info_(info), parameter_(parameter) {}
-
-  Argument operator()(Argument value) const {
-    switch (parameter_.kind) {
-      case ParameterKind::integer:
-      case ParameterKind::number:
-        if (!parameter_.words.empty() && !std::holds_alternative<double>(value))
-          return word(value, parameter_.words, "a number, or ");
-        return number(value);
-      case ParameterKind::flag:
-        return word(value, flag_words, "");
-      case ParameterKind::choice:
-        return word(value, parameter_.words, "");
-      case ParameterKind::list:
-        if (auto* numbers = std::get_if<std::vector<double>>(&value)) return list(std::move(*numbers));
-        if (const auto* one = std::get_if<double>(&value); one != nullptr && parameter_.min <= 1) return list({*one});
-        refuse("a list of numbers such as [1, 2, 1]", value);
-      case ParameterKind::matrix:
-        if (auto* rows = std::get_if<Matrix>(&value)) return matrix(std::move(*rows));
-        if (auto* row = std::get_if<std::vector<double>>(&value)) return matrix({std::move(*row)});
-        if (parameter_.words.empty()) refuse("rows of numbers such as [[1, 2], [3, 4]]", value);
-        return word(value, parameter_.words, "rows of numbers such as [[1, 2], [3, 4]], or ");
-    }
-    fail<InternalError>("{}: {} has no kind", info_.name, parameter_.name);
-  }
-
- private:
-  [[noreturn]] void refuse(std::string_view expected, const Argument& value, std::string_view hint = "") const {
-    const bool is_list = std::holds_alternative<std::vector<double>>(value) || std::holds_alternative<Matrix>(value);
-    fail("{}: {} must be {}, not {}{}", info_.name, parameter_.name, expected, is_list ? "that list" : to_string(value),
-         hint);
-  }
-
-  /// Adding 0 turns -0 into 0, so that pipelines that compare equal compute the same.
-  double finite(double value) const {
-    if (!(std::abs(value) <= std::numeric_limits<float>::max())) refuse("finite, and within the range of f32", value);
-    return value + 0.0;
-  }
-
-  double number(const Argument& value) const {
-    const bool whole = parameter_.kind == ParameterKind::integer;
-    const double* given = std::get_if<double>(&value);
-    if (given == nullptr || (whole && *given != std::floor(*given))) {
-      const auto rows = std::ranges::find(info_.parameters, ParameterKind::matrix, &ParameterInfo::kind);
-      const bool is_misplaced = std::holds_alternative<Matrix>(value) && rows != info_.parameters.end();
-      refuse(whole ? "a whole number" : "a number", value,
-             is_misplaced ? fmt::format("; give it as {}=", rows->name) : "");
-    }
-    if (*given < parameter_.min || *given > parameter_.max) {
-      refuse(std::isinf(parameter_.max) ? fmt::format("at least {}", parameter_.min)
-                                        : fmt::format("from {} to {}", parameter_.min, parameter_.max),
-             value);
-    }
-    return finite(*given);
-  }
-
-  std::string word(const Argument& value, std::span<const std::string_view> words, std::string_view others) const {
-    const auto* given = std::get_if<std::string>(&value);
-    std::string lower = given != nullptr ? lower_case(*given) : "";
-    if (std::ranges::find(words, lower) != words.end()) return lower;
-    refuse(std::string(others) + one_of(words), value, given != nullptr ? did_you_mean(lower, words) : "");
-  }
-
-  void check_length(std::size_t length, std::string_view what) const {
-    if (static_cast<double>(length) < parameter_.min || static_cast<double>(length) > parameter_.max) {
-      fail("{}: {} must have {} to {} {}, not {}", info_.name, parameter_.name, parameter_.min, parameter_.max, what,
-           length);
-    }
-  }
-
-  std::vector<double> list(std::vector<double> numbers) const {
-    check_length(numbers.size(), parameter_.kind == ParameterKind::list ? "numbers" : "columns");
-    for (double& value : numbers) value = finite(value);
-    return numbers;
-  }
-
-  Matrix matrix(Matrix rows) const {
-    check_length(rows.size(), "rows");
-    for (std::size_t y = 0; y < rows.size(); ++y) {
-      if (rows[y].size() != rows[0].size()) {
-        fail("{}: the rows of {} must be equally long, but row 1 has {} numbers and row {} has {}", info_.name,
-             parameter_.name, rows[0].size(), y + 1, rows[y].size());
-      }
-      rows[y] = list(std::move(rows[y]));
-    }
-    return rows;
-  }
-
-  const OperatorInfo& info_;
-  const ParameterInfo& parameter_;
-};
-
-bool has_no_image(const Node& node) { return node.data().constant || node.data().is_free; }
 
 void check_inputs(const Operator& op, const std::vector<Node>& inputs) {
   const OperatorInfo& info = op.info;
@@ -118,7 +20,8 @@ void check_inputs(const Operator& op, const std::vector<Node>& inputs) {
   }
   const auto numbers = std::ranges::count_if(inputs, [](const Node& node) { return node.data().constant.has_value(); });
   if (numbers > 0 && !info.takes_number) fail("{}: an input must be an image, not a number", info.name);
-  if (numbers == std::ssize(inputs) && op.term == nullptr) fail("{}: at least one input must be an image", info.name);
+  if (numbers > 0 && numbers == std::ssize(inputs) && op.term == nullptr)
+    fail("{}: at least one input must be an image", info.name);
   if (!op.takes_lists && std::ranges::any_of(inputs, [](const Node& node) { return !node.data().list.empty(); }))
     fail("{}: an input must be an image or one number, not a list", info.name);
 }
@@ -132,28 +35,119 @@ std::optional<Node> folded(const Operator& op, const std::vector<Node>& inputs) 
   return constant(value);
 }
 
-/// Builds a graph again from its leaves up. `leaf` gives a node's replacement, or nothing to go on to its inputs.
-template <class Leaf>
-Node rebuilt(const Node& node, const Leaf& leaf, std::map<const NodeData*, Node>& known) {
-  const NodeData& data = node.data();
-  if (const auto found = known.find(&data); found != known.end()) return found->second;
-  std::optional<Node> made = leaf(node);
-  if (!made) {
-    std::vector<Node> inputs;
-    inputs.reserve(data.inputs.size());
-    for (const Node& input : data.inputs) inputs.push_back(rebuilt(input, leaf, known));
+/// Works out what the node passes on from its inputs.
+void inherit(NodeData& node) {
+  const auto all = [&](bool NodeData::*flag) {
+    return std::ranges::all_of(node.inputs, [&](const Node& input) { return input.data().*flag; });
+  };
+  const Operator& op = *node.op;
+  node.has_no_image = all(&NodeData::has_no_image);
+  node.has_param = node.is(Origin::param);
+  node.has_free_place = node.inputs.empty() && op.optional_inputs > 0;
+  bool are_small = true;
+  for (const Node& each : node.inputs) {
+    const NodeData& input = each.data();
+    node.depth = std::max(node.depth, input.depth + 1);
+    node.has_param |= input.has_param;
+    node.has_free_place |= input.has_free_place && op.continues_formula();
+    are_small &= input.is_small || (input.has_no_image && !input.has_free_place);
+    if (input.open_loop == nullptr) continue;
+    if (node.open_loop != nullptr && node.open_loop != input.open_loop)
+      fail("{}: a value can feed back only on itself; merge the two into the channels of one", op.info.name);
+    node.open_loop = input.open_loop;
+  }
+  node.is_free = op.continues_formula() && node.has_no_image && (node.has_free_place || !node.has_param);
+  node.is_small = op.measures || (are_small && !node.is_free);
+  if (node.is(Origin::feedback)) node.open_loop = nullptr;
+  if (!node.is(Origin::recalled)) return;
+  if (node.open_loop != nullptr) fail("previous: first cannot come from a value that is still being bound");
+  node.open_loop = node.loop.get();
+}
+
+void set_arguments(NodeData& node, std::vector<NamedArgument> arguments, std::vector<NodeArgument> nodes) {
+  const OperatorInfo& info = node.op->info;
+  std::map<std::size_t, Node> by_index;
+  for (const NodeArgument& given : nodes) {
+    const NodeData& value = given.value.data();
+    if (value.constant) {
+      arguments.push_back({given.name, value.list.empty() ? Argument(*value.constant) : Argument(value.list)});
+      continue;
+    }
+    const std::size_t index = parameter_index(info, given.name);
+    check_node_argument(info, info.parameters[index], value);
+    const Node tied = tied_to(node.inputs.front(), given.value);
+    if (!by_index.emplace(index, node.op->adapt_argument != nullptr ? node.op->adapt_argument(tied) : tied).second)
+      fail("{}: {} is given twice", info.name, given.name);
+  }
+  node.arguments.resize(info.parameters.size());
+  for (NamedArgument& given : arguments) {
+    const std::size_t index = parameter_index(info, given.name);
+    if (given.value.index() == 0) continue;
+    if (node.arguments[index].index() != 0 || by_index.contains(index))
+      fail("{}: {} is given twice", info.name, given.name);
+    node.arguments[index] = checked_argument(info, info.parameters[index], std::move(given.value));
+  }
+  for (std::size_t i = 0; i < info.parameters.size(); ++i) {
+    if (node.arguments[i].index() != 0 || by_index.contains(i)) continue;
+    if (info.parameters[i].required)
+      fail("{}: {} is missing; write {}", info.name, info.parameters[i].name, signature(info));
+    node.arguments[i] = info.parameters[i].default_value;
+  }
+  for (const auto& [index, value] : by_index) {
+    node.node_arguments.push_back(index);
+    node.inputs.push_back(value);
+  }
+}
+
+/// Builds graphs again from their leaves up.
+class Rebuilder {
+ public:
+  /// Gives a node's replacement, or nothing to go on to its inputs.
+  std::function<std::optional<Node>(const Node&)> leaf;
+
+  Node operator()(const Node& node) {
+    const NodeData& data = node.data();
+    if (const auto found = known_.find(&data); found != known_.end()) return found->second;
+    const std::optional<Node> replacement = leaf(node);
+    return known_.emplace(&data, replacement ? *replacement : made_again(data)).first->second;
+  }
+
+  std::vector<Node> operator()(std::span<const Node> nodes) {
+    std::vector<Node> results;
+    results.reserve(nodes.size());
+    for (const Node& node : nodes) results.push_back((*this)(node));
+    return results;
+  }
+
+ private:
+  Node made_again(const NodeData& data) {
+    const auto name_of = [&](std::size_t index) { return std::string(data.op->info.parameters[index].name); };
+    const std::vector<Node> operands = (*this)(std::span(data.inputs).first(data.operand_count()));
+    std::vector<NodeArgument> nodes;
+    for (const std::size_t index : data.node_arguments)
+      nodes.push_back({name_of(index), (*this)(data.inputs[operands.size() + nodes.size()])});
     std::vector<NamedArgument> arguments;
     arguments.reserve(data.arguments.size());
-    for (const Argument& argument : data.arguments)
-      arguments.push_back({std::string(data.op->info.parameters[arguments.size()].name), argument});
-    made = written_at(make_node(*data.op, std::move(inputs), std::move(arguments)), data.source, data.source_offset);
+    for (const Argument& value : data.arguments) arguments.push_back({name_of(arguments.size()), value});
+    // Each copy of a loop remembers for itself.
+    auto& loop = loops_[data.loop.get()];
+    if (data.loop && !loop) loop = std::make_shared<char>();
+    return written_at(make_node(*data.op, operands, std::move(arguments), std::move(nodes), loop), data.source,
+                      data.source_offset);
   }
-  return known.emplace(&data, *made).first->second;
-}
+
+  std::map<const NodeData*, Node> known_;
+  std::map<const void*, std::shared_ptr<const void>> loops_;
+};
 
 }  // namespace
 
 const Argument& NodeData::argument(std::string_view name) const { return arguments[parameter_index(op->info, name)]; }
+
+std::optional<std::size_t> NodeData::node_argument(std::string_view name) const {
+  const auto found = std::ranges::find(node_arguments, parameter_index(op->info, name));
+  return found != node_arguments.end() ? std::optional<std::size_t>(found - node_arguments.begin()) : std::nullopt;
+}
 
 std::ptrdiff_t NodeData::word_index(std::string_view name) const {
   const auto& words = op->info.parameters[parameter_index(op->info, name)].words;
@@ -170,37 +164,22 @@ std::size_t parameter_index(const OperatorInfo& info, std::string_view name) {
   fail("{} has no argument '{}': expected {}{}", info.name, name, one_of(names), did_you_mean(name, names));
 }
 
-Argument checked_argument(const OperatorInfo& info, const ParameterInfo& parameter, Argument value) {
-  return ArgumentCheck(info, parameter)(std::move(value));
-}
-
-Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments) {
-  const OperatorInfo& info = op.info;
+Node make_node(const Operator& op, std::vector<Node> inputs, std::vector<NamedArgument> arguments,
+               std::vector<NodeArgument> nodes, std::shared_ptr<const void> loop) {
+  if (op.of_one_input != nullptr && inputs.size() == 1)
+    return make_node(*op.of_one_input, std::move(inputs), std::move(arguments), std::move(nodes));
   check_inputs(op, inputs);
-  if (const std::optional<Node> number = folded(op, inputs)) return *number;
+  if (const std::optional<Node> number = nodes.empty() ? folded(op, inputs) : std::nullopt) return *number;
   auto node = std::make_shared<NodeData>();
   node->op = &op;
-  node->is_free = op.continues_formula() && std::ranges::all_of(inputs, has_no_image);
+  node->loop = std::move(loop);
   if (!op.continues_formula()) {
     for (Node& operand : inputs) operand = tied_to(input(), operand);
   }
   node->inputs = std::move(inputs);
-  for (const Node& input : node->inputs) node->depth = std::max(node->depth, input.data().depth + 1);
-  if (node->depth > max_depth) fail("{}: a chain may have at most {} operators", info.name, max_depth);
-
-  node->arguments.resize(info.parameters.size());
-  for (NamedArgument& given : arguments) {
-    const std::size_t index = parameter_index(info, given.name);
-    if (given.value.index() == 0) continue;
-    if (node->arguments[index].index() != 0) fail("{}: {} is given twice", info.name, given.name);
-    node->arguments[index] = checked_argument(info, info.parameters[index], std::move(given.value));
-  }
-  for (std::size_t i = 0; i < info.parameters.size(); ++i) {
-    if (node->arguments[i].index() != 0) continue;
-    if (info.parameters[i].required)
-      fail("{}: {} is missing; write {}", info.name, info.parameters[i].name, signature(info));
-    node->arguments[i] = info.parameters[i].default_value;
-  }
+  set_arguments(*node, std::move(arguments), std::move(nodes));
+  inherit(*node);
+  if (node->depth > max_depth) fail("{}: a chain may have at most {} operators", op.info.name, max_depth);
   if (op.check != nullptr) op.check(*node);
   return Node(std::move(node));
 }
@@ -214,29 +193,25 @@ Node written_at(const Node& node, std::shared_ptr<const std::string> source, std
 
 Node tied_to(const Node& image, const Node& node) {
   if (!node.data().is_free) return node;
-  const auto leaf = [&](const Node& each) -> std::optional<Node> {
-    const NodeData& data = each.data();
-    if (data.constant) return each;
-    return data.inputs.empty() && data.op->optional_inputs > 0 ? std::optional(make_node(*data.op, {image}, {}))
-                                                               : std::nullopt;
+  Rebuilder rebuild;
+  rebuild.leaf = [&](const Node& each) -> std::optional<Node> {
+    if (!each.data().is_free) return each;
+    const bool is_place = each.data().has_free_place && each.data().inputs.empty();
+    return is_place ? std::optional(make_node(*each.data().op, {image}, {})) : std::nullopt;
   };
-  std::map<const NodeData*, Node> known;
-  Node tied = rebuilt(node, leaf, known);
+  Node tied = rebuild(node);
   if (tied.data().is_free)
     fail("{} of numbers alone is no image; use it in a formula that has one", node.data().op->info.name);
   return tied;
 }
 
 std::vector<Node> substituted(std::span<const Node> outputs, std::span<const Node> inputs) {
-  const auto leaf = [&](const Node& each) -> std::optional<Node> {
+  Rebuilder rebuild;
+  rebuild.leaf = [&](const Node& each) -> std::optional<Node> {
     if (each.data().op != nullptr) return std::nullopt;
     return each.data().constant ? each : inputs[static_cast<std::size_t>(each.data().input_index)];
   };
-  std::map<const NodeData*, Node> known;
-  std::vector<Node> results;
-  results.reserve(outputs.size());
-  for (const Node& output : outputs) results.push_back(rebuilt(output, leaf, known));
-  return results;
+  return rebuild(outputs);
 }
 
 Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, std::string label) {
@@ -246,6 +221,7 @@ Node stage_node(std::shared_ptr<const Stage> stage, std::vector<Node> inputs, st
   node->inputs = std::move(inputs);
   node->stage = std::move(stage);
   node->label = std::move(label);
+  node->has_no_image = std::ranges::all_of(node->inputs, [](const Node& each) { return each.data().has_no_image; });
   return Node(std::move(node));
 }
 
@@ -264,6 +240,7 @@ Node constant(double value) {
   }
   auto node = std::make_shared<graph::NodeData>();
   node->constant = value + 0.0;
+  node->has_no_image = true;
   return Node(std::move(node));
 }
 

@@ -1,6 +1,8 @@
 // A stage: one operator with its arguments worked out for the types of its inputs, and for any image size.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +10,7 @@
 #include <pixlane/operators.hpp>
 #include <pixlane/spec.hpp>
 #include <string>
+#include <vector>
 
 #include "core/geometry.hpp"
 #include "formula/bounds.hpp"
@@ -65,6 +68,9 @@ struct Halo {
   void cover(const Halo& other);
 };
 
+/// One row of a table of boxes. A stage's `box_columns` says how many of the numbers count.
+using BoxNumbers = std::array<double, 9>;
+
 /// The index in [0, length) that stands for `index`, or -1 where Border::constant supplies the value.
 std::int64_t border_index(std::int64_t index, std::int64_t length, Border border);
 
@@ -78,10 +84,13 @@ struct Stage {
   virtual ~Stage() = default;
 
   Element output;
-  /// Of each input but the `whole_input`.
+  /// Of each input but the `whole_input` and the small ones.
   Footprint footprint;
   /// The input that it reads anywhere. The output has the size of the others, or a size of its own if there are none.
   std::optional<std::size_t> whole_input;
+  /// Empty, or for each input whether it is small: a param, a measurement or a table that any pixel may read. Such an
+  /// input is whole in memory before the stage starts, and its size does not count.
+  std::vector<bool> small_inputs;
   Halo halo;
   /// Its work repeats every this many input pixels, as on a Bayer pattern, so a tile must start at a multiple of it.
   Size period{1, 1};
@@ -93,14 +102,24 @@ struct Stage {
   Merge merge;
   /// For an integer output that is known to be narrower than its type.
   std::optional<formula::Bounds> bounds;
+  /// For an `f32` output whose samples are known to be integers.
+  std::optional<formula::Bounds> whole_numbers;
   /// The cost of one output sample (one input sample, for a reduction) in 8-bit multiply-adds, for estimates.
   double work = 1;
 
   Footprint footprint_of(std::size_t input) const { return reads_whole(input) ? Footprint::anywhere : footprint; }
-  bool reads_whole(std::size_t input) const { return input == whole_input; }
-  /// Whether the same pixel of each input is all that it needs, wherever that is.
+  bool is_small(std::size_t input) const { return input < small_inputs.size() && small_inputs[input]; }
+  bool has_only_small_inputs() const { return !small_inputs.empty() && std::ranges::count(small_inputs, false) == 0; }
+  bool reads_whole(std::size_t input) const { return input == whole_input || is_small(input); }
+  /// Marks the inputs from `first` up to `count` as small.
+  void set_small(std::size_t first, std::size_t count) {
+    small_inputs.resize(first, false);
+    small_inputs.resize(count, true);
+  }
+  /// Whether the same pixel of each input that is not small is all that it needs, wherever that is.
   bool is_pointwise() const {
-    return footprint == Footprint::pixel && !whole_input && merge == Merge::none && !uses_position;
+    return footprint == Footprint::pixel && !whole_input && merge == Merge::none && !uses_position &&
+           !has_only_small_inputs();
   }
   /// Whether it takes its input row by row, but has no output until it has seen all of it.
   bool needs_whole_image() const { return merge == Merge::summary || merge == Merge::links; }
@@ -109,18 +128,20 @@ struct Stage {
   /// Whether the output has the size of this input.
   bool keeps_size(std::size_t input) const { return !resamples() && merge != Merge::summary && !reads_whole(input); }
 
-  /// The shape rule. All inputs of a stage have one size, but for one that it reads whole beside others.
+  /// The shape rule. All inputs of a stage have one size, but for those that it reads whole beside others.
   virtual Size output_size(Size input) const { return input; }
   /// Empty if the stage takes a first input of this size, else why not.
   virtual std::string refuse_size(Size /*input*/) const { return {}; }
   /// Null if the stage accepts `box`, else why not. A null `box` stands for boxes that the host cannot read.
-  virtual const char* refuse_box(const Box* /*box*/) const { return nullptr; }
+  virtual const char* refuse_box(const BoxNumbers* /*box*/) const { return nullptr; }
+  /// The part of a frame that it reads for `box`, which may reach past the frame. Absent for an invalid box.
+  virtual std::optional<Rect> window_of(const BoxNumbers& /*box*/) const { return std::nullopt; }
 
   /// The input rows that the non-empty `rows` of the output need. With `cut_at`, the caller adds that.
   virtual Rows input_rows(Rows rows, Size input) const;
   /// Whether it may be given a tile of its input as if that were the image. That is so unless its arithmetic depends
   /// on the size of what it is given, as that of a resize does.
-  virtual bool runs_on_tiles() const { return !resamples() && !needs_whole_image(); }
+  virtual bool runs_on_tiles() const { return !resamples() && !needs_whole_image() && !has_only_small_inputs(); }
   /// For such a stage, the tile of the input that gives `rect` of the output.
   virtual Rect input_tile(const Rect& rect, Size input) const;
   /// For a stage that `needs_whole_image`: how it runs on pieces of the image instead. Null if it cannot.

@@ -8,6 +8,7 @@
 #include "core/samples.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 #include "ops/weights.hpp"
 #include "ops/window.hpp"
 
@@ -36,7 +37,17 @@ std::shared_ptr<graph::Stage> mean_over(const NodeData& node, const graph::Eleme
 }
 
 std::shared_ptr<graph::Stage> resolve_box(const NodeData& node, const graph::Operands& in) {
-  return mean_over(node, in[0], window_of(node));
+  const Size window = window_of(node);
+  std::shared_ptr<graph::Stage> stage = mean_over(node, in[0], window);
+  const double border = stage->halo.border == Border::constant ? stage->halo.value : 0;
+  auto* const floats = dynamic_cast<FloatSeparable*>(stage.get());
+  if (floats == nullptr || !in.whole_numbers || !is_whole(border)) return stage;
+  const double largest = std::max(
+      {-static_cast<double>(in.whole_numbers->low), static_cast<double>(in.whole_numbers->high), std::abs(border)});
+  // A running sum has one sample more for a moment.
+  floats->has_exact_columns = largest * static_cast<double>(window.height + 1) <= 0x1p24;
+  floats->has_exact_windows = floats->has_exact_columns && largest * static_cast<double>(window.pixels()) <= 0x1p24;
+  return stage;
 }
 
 Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& steps,
@@ -48,16 +59,38 @@ Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& step
                                                  ? mean_over(node, input, {size, size})
                                                  : float_gaussian(node, input, size, FloatSeparable::Order::centred);
 
-  auto stage = std::make_shared<Exceeds>();
-  stage->output = input.with_type(u8);
-  stage->inverts = node.flag("invert");
-  const double offset = node.number("offset");
-  stage->margin = input.type == f32
-                      ? static_cast<float>(-offset)
-                      : std::clamp(-(stage->inverts ? std::floor(offset) : std::ceil(offset)), -0x1p16, 0x1p16);
-  stage->box_size = is_box_mean && input.type == f32 ? size : 0;
-  stage->work = 2;
-  return steps.add(std::move(stage), {in[0], steps.add(mean, in)});
+  const Expansion::Value local = steps.add(mean, {in[0]});
+  const bool inverts = node.flag("invert");
+  const int box_size = is_box_mean && input.type == f32 ? size : 0;
+  const auto exceeds = [&](double margin, bool is_inverted) {
+    auto stage = std::make_shared<Exceeds>();
+    stage->output = input.with_type(u8);
+    stage->inverts = is_inverted;
+    stage->margin = margin;
+    stage->box_size = box_size;
+    stage->work = 2;
+    return steps.add(std::move(stage), {in[0], local});
+  };
+  if (!varies(node)) {
+    const double offset = node.number("offset");
+    return exceeds(input.type == f32 ? static_cast<float>(-offset)
+                                     : std::clamp(-(inverts ? std::floor(offset) : std::ceil(offset)), -0x1p16, 0x1p16),
+                   inverts);
+  }
+
+  std::vector inputs{in[0], local, in[1]};
+  // Between these two margins lies only 0, which is how the difference of a flat window counts.
+  if (box_size > 0) inputs.insert(inputs.end(), {exceeds(0, true), exceeds(-0x1p-149, false)});
+  return add_formula(steps, inputs, input.with_type(u8), [&](auto samples) {
+    using formula::Op;
+    formula::Value offset = as_float(samples[2], formula::Domain::f64);
+    if (input.type != f32) offset = apply(inverts ? Op::floor : Op::ceil, offset);
+    formula::Value difference = as_float(samples[0] - samples[1]);
+    if (box_size > 0) difference = select(as_truth(samples[3] & samples[4]), difference.like(0), difference);
+    formula::Builder& builder = offset.builder();
+    return select(difference > as_float(-offset), builder.integer(inverts ? 0 : 255),
+                  builder.integer(inverts ? 255 : 0));
+  });
 }
 
 void check_threshold(const NodeData& node) {
@@ -102,33 +135,33 @@ bool is_box(const IntegerFilter& filter) {
 Family box_family() {
   std::vector<ParameterInfo> box_parameters = window_parameters(max_window);
   box_parameters.insert(box_parameters.end(), {border_parameter(), border_value_parameter()});
-  return {
-      {.info = {.name = "box",
-                .summary = "The mean of a rectangular window.",
-                .details = box_details,
-                .example = "box(15)",
-                .parameters = std::move(box_parameters)},
-       .resolve = resolve_box},
-      {.info = {.name = "adaptive_threshold",
-                .summary = "u8 255 where a sample is greater than the mean around it less an offset, else 0.",
-                .details = threshold_details,
-                .example = "gray | adaptive_threshold(31, 10, invert=true)",
-                .parameters = {{.name = "size",
-                                .kind = ParameterKind::integer,
-                                .help = "The window's width and height; odd.",
-                                .required = true,
-                                .min = 3,
-                                .max = max_window},
-                               {.name = "offset", .help = "Taken from the mean.", .default_value = 0.0},
-                               choice_parameter("method", "How the window is weighted.", {"mean", "gaussian"}, "mean"),
-                               {.name = "invert",
-                                .kind = ParameterKind::flag,
-                                .help = "Gives 255 where the sample is not greater.",
-                                .default_value = std::string("false")},
-                               border_parameter("replicate"),
-                               border_value_parameter()}},
-       .check = check_threshold,
-       .expand = expand_adaptive_threshold}};
+  return {{.info = {.name = "box",
+                    .summary = "The mean of a rectangular window.",
+                    .details = box_details,
+                    .example = "box(15)",
+                    .parameters = std::move(box_parameters)},
+           .resolve = resolve_box},
+          {.info = {.name = "adaptive_threshold",
+                    .summary = "u8 255 where a sample is greater than the mean around it less an offset, else 0.",
+                    .details = threshold_details,
+                    .example = "gray | adaptive_threshold(31, 10, invert=true)",
+                    .parameters =
+                        {{.name = "size",
+                          .kind = ParameterKind::integer,
+                          .help = "The window's width and height; odd.",
+                          .required = true,
+                          .min = 3,
+                          .max = max_window},
+                         {.name = "offset", .help = "Taken from the mean.", .default_value = 0.0, .may_vary = true},
+                         choice_parameter("method", "How the window is weighted.", {"mean", "gaussian"}, "mean"),
+                         {.name = "invert",
+                          .kind = ParameterKind::flag,
+                          .help = "Gives 255 where the sample is not greater.",
+                          .default_value = std::string("false")},
+                         border_parameter("replicate"),
+                         border_value_parameter()}},
+           .check = check_threshold,
+           .expand = expand_adaptive_threshold}};
 }
 
 }  // namespace ops

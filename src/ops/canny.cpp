@@ -7,28 +7,54 @@
 #include "ops/linking.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
 namespace {
 
-/// A threshold in the units of `m`.
-double threshold_for(double level, Norm norm, Type type) {
-  if (norm == Norm::l2) level *= level;
-  if (type == f32) return static_cast<float>(std::min<double>(level, std::numeric_limits<float>::max()));
+double greatest_threshold(Norm norm, Type type) {
+  if (type == f32) return std::numeric_limits<float>::max();
   const double steepest = 4.0 * static_cast<double>(highest(type));
-  return std::min(std::floor(level), 2 * (norm == Norm::l2 ? steepest * steepest : steepest));
+  return 2 * (norm == Norm::l2 ? steepest * steepest : steepest);
 }
 
-std::shared_ptr<graph::Stage> resolve_canny(const graph::NodeData& node, const graph::Operands& in) {
-  require_one_channel(node, in[0]);
+/// A threshold in the units of `m`.
+double threshold_for(double level, Norm norm, Type type) {
+  level = std::min(norm == Norm::l2 ? level * level : level, greatest_threshold(norm, type));
+  return type == f32 ? static_cast<float>(level) : std::floor(level);
+}
+
+formula::Value threshold_for(formula::Value level, Norm norm, Type type) {
+  level = formula::minimum(norm == Norm::l2 ? level * level : level, greatest_threshold(norm, type));
+  return type == f32 ? as_float(as_float(level), formula::Domain::f64) : apply(formula::Op::floor, level);
+}
+
+graph::Expansion::Value expand_canny(const graph::NodeData& node, graph::Expansion& steps,
+                                     const std::vector<graph::Expansion::Value>& in) {
+  const graph::Element image = steps.element(in[0]);
+  require_one_channel(node, image);
   auto stage = std::make_shared<Canny>();
   stage->halo = {.top = 2, .bottom = 2, .left = 2, .right = 2, .border = Border::replicate};
   stage->norm = node.choice<Norm>("norm");
-  stage->low = threshold_for(std::min(node.number("low"), node.number("high")), stage->norm, in[0].type);
-  stage->high = threshold_for(std::max(node.number("low"), node.number("high")), stage->norm, in[0].type);
-  stage->work = in[0].type == u8 ? 50 : 100;
-  return stage;
+  stage->work = image.type == u8 ? 50 : 100;
+  if (!varies(node)) {
+    stage->low = threshold_for(std::min(node.number("low"), node.number("high")), stage->norm, image.type);
+    stage->high = threshold_for(std::max(node.number("low"), node.number("high")), stage->norm, image.type);
+    return steps.add(stage, in);
+  }
+  const auto thresholds = [&](formula::Builder& builder, const graph::Operands& arguments) {
+    const auto level = [&](std::string_view name) {
+      const formula::Value given = numbers_of(node, arguments, name).at(builder, 0);
+      return select(given > 0, given, given.like(0));
+    };
+    return by_channel(2, [&](int k) {
+      return threshold_for(apply(k == 0 ? formula::Op::minimum : formula::Op::maximum, level("low"), level("high")),
+                           stage->norm, image.type);
+    });
+  };
+  stage->set_small(1, 2);
+  return steps.add(stage, {in[0], add_from_arguments(node, steps, in, graph::single_of(f64, 2), {1, 1}, thresholds)});
 }
 
 /// Each piece gets 1 at its weak pixels and 2 at its strong ones. An edge is a component that has a strong one.
@@ -68,18 +94,27 @@ Thresholds are in the units of the image's own unscaled gradient. For `f32`, the
 
 }  // namespace
 
-std::unique_ptr<graph::Merger> Canny::merger() const { return std::make_unique<CannyMerger>(*this); }
+std::unique_ptr<graph::Merger> Canny::merger() const {
+  return small_inputs.empty() ? std::make_unique<CannyMerger>(*this) : nullptr;
+}
 
 Family canny_family() {
   return {{.info = {.name = "canny",
                     .summary = "Thin, linked edges.",
                     .details = canny_details,
                     .example = "gray | gaussian(size=5) | canny(50, 150)",
-                    .parameters =
-                        {{.name = "low", .help = "An edge goes on above this gradient.", .required = true, .min = 0},
-                         {.name = "high", .help = "An edge starts above this gradient.", .required = true, .min = 0},
-                         norm_parameter("l1")}},
-           .resolve = resolve_canny}};
+                    .parameters = {{.name = "low",
+                                    .help = "An edge goes on above this gradient.",
+                                    .required = true,
+                                    .min = 0,
+                                    .may_vary = true},
+                                   {.name = "high",
+                                    .help = "An edge starts above this gradient.",
+                                    .required = true,
+                                    .min = 0,
+                                    .may_vary = true},
+                                   norm_parameter("l1")}},
+           .expand = expand_canny}};
 }
 
 }  // namespace ops

@@ -20,12 +20,12 @@ struct Canny : graph::Stage {
 
   Norm norm = Norm::l1;
   /// In order and squared for l2. For `f32` they are `f32` values; for integers they are whole, and no larger than the
-  /// greatest `m` of the type.
+  /// greatest `m` of the type. If the stage has a second input, they are that one's two `f64` instead.
   double low = 0;
   double high = 0;
 
   /// With equal thresholds nothing is linked.
-  bool runs_on_tiles() const override { return low == high; }
+  bool runs_on_tiles() const override { return low == high && small_inputs.empty(); }
   std::unique_ptr<graph::Merger> merger() const override;
 };
 

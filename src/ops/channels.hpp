@@ -33,12 +33,6 @@ struct Interleave : graph::Stage {
   formula::Value express(formula::Inputs& inputs) const override;
 };
 
-/// Gives the one pixel of its second input all over an image of the size of its first. One channel
-/// stands for all.
-struct Spread : graph::Stage {
-  Spread() : Stage(graph::Footprint::pixel) { whole_input = 1; }
-};
-
 /// The input, bit for bit.
 struct Copy : graph::Stage {
   graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::beside; }

@@ -83,7 +83,8 @@ their first pixels along the rows; the background has none. The centroid is the 
 numbers of OpenCV's `connectedComponentsWithStats`, whose order differs.
 
 The table is allocated before its length is known, with `limit` rows, or as many as the image can have components if that
-is fewer. More components than `limit` are an error that says how many there are. After `regions` each patch keeps all its
+is fewer. More components are an error that says how many there are, except that without a `limit`, a call that
+allocates its own results runs again with more room. After `regions` each patch keeps all its
 rows, and those not in use are zero.)";
 
 }  // namespace
@@ -103,6 +104,14 @@ std::string Components::refuse_size(Size input) const {
 }
 
 std::unique_ptr<graph::Merger> Components::merger() const { return std::make_unique<ComponentsMerger>(*this); }
+
+std::optional<std::int64_t> limit_of(const NodeData& table) {
+  return table.has("limit") ? std::optional<std::int64_t>(table.integer("limit")) : std::nullopt;
+}
+
+void set_limit(NodeData& table, std::int64_t rows) {
+  table.arguments[graph::parameter_index(table.op->info, "limit")] = static_cast<double>(rows);
+}
 
 void check_table_room(std::int64_t needed, std::int64_t rows) {
   if (needed > rows) fail("the table needs {0} rows, and has room for {1}; give limit={0} or more", needed, rows);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "graph/stage.hpp"
+#include "graph/node.hpp"
 
 namespace pixlane::ops {
 
@@ -14,6 +14,8 @@ namespace pixlane::ops {
 /// the exact sums of x and of y over the area in `f64`. The rest of the table is as pixlane/table.hpp says.
 struct Components : graph::Stage {
   static constexpr int columns = 7;
+  /// Where the box's four numbers start.
+  static constexpr int box_column = 1;
 
   explicit Components(graph::Merge merges) : Stage(graph::Footprint::pixel, merges) {}
 
@@ -28,6 +30,25 @@ struct Components : graph::Stage {
   std::string refuse_size(Size input) const override;
   std::unique_ptr<graph::Merger> merger() const override;
 };
+
+/// The rows in use of a table of Components, in their order, where the `u8` of its small second input is not 0. The
+/// rest of the result is zeros. If it has too little room, its first cell is minus the rows that it needs. If its input
+/// had too little, it passes that cell on, and its second cell counts how many tables back the fault is.
+struct Keep : graph::Stage {
+  Keep() { whole_input = 0; }
+
+  /// A row may become a patch, so there are far fewer than in its input.
+  static constexpr std::int64_t default_rows = 256;
+
+  std::int64_t limit = default_rows;
+
+  Size output_size(Size input) const override { return {std::min(input.height, limit), 1}; }
+  bool runs_on_tiles() const override { return false; }
+};
+
+/// For a node whose table has spare rows: the room that the user has set, and a way to set it.
+std::optional<std::int64_t> limit_of(const graph::NodeData& table);
+void set_limit(graph::NodeData& table, std::int64_t rows);
 
 /// Throws ArgumentError, which names the limit to give, if a table of `rows` is too short.
 void check_table_room(std::int64_t needed, std::int64_t rows);

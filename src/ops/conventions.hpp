@@ -20,4 +20,7 @@ bool takes_corners(const graph::NodeData& node);
 /// Whether an invalid box is an error to it.
 bool refuses_invalid_boxes(const graph::NodeData& node);
 
+/// If a param is its matrix and comes as one row of `count` numbers: how many of those make a row of the matrix.
+std::optional<std::int64_t> matrix_columns(const graph::NodeData& node, std::int64_t count);
+
 }  // namespace pixlane::ops

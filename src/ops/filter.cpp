@@ -47,12 +47,20 @@ FilterFrame frame_of(const NodeData& node, const Operands& in, std::size_t width
           .output = type_argument(node).value_or(in[0].type),
           .halo = halo_of(node, width, height, in[0].type),
           .divisor = node.has("divisor") ? node.number("divisor") : divisor,
-          .offset = node.number("offset")};
+          .offset = node.has("offset") ? node.number("offset") : 0};
 }
 
 template <bool Flip>
 std::shared_ptr<graph::Stage> resolve_dense(const NodeData& node, const Operands& in) {
-  NamedKernel kernel = kernel_of(node);
+  NamedKernel kernel = node.has("kernel") ? kernel_of(node) : NamedKernel{};
+  if (varies(node)) {
+    const Numbers given = node.has("kernel") ? numbers_of(kernel.weights) : numbers_of(node, in, "kernel");
+    Numbers weights = given;
+    if (Flip) weights.at = [&](formula::Builder& builder, int i) { return given.at(builder, given.count() - 1 - i); };
+    return varying_filter(
+        node, frame_of(node, in, static_cast<std::size_t>(given.columns), static_cast<std::size_t>(given.rows), 1),
+        weights, std::nullopt, numbers_of(node, in, "divisor", kernel.divisor), numbers_of(node, in, "offset"));
+  }
   if (Flip) {
     std::ranges::reverse(kernel.weights);
     for (auto& row : kernel.weights) std::ranges::reverse(row);
@@ -62,6 +70,13 @@ std::shared_ptr<graph::Stage> resolve_dense(const NodeData& node, const Operands
 }
 
 std::shared_ptr<graph::Stage> resolve_separable(const NodeData& node, const Operands& in) {
+  if (varies(node)) {
+    const Numbers row = numbers_of(node, in, "row");
+    const Numbers column = numbers_of(node, in, "column");
+    return varying_filter(
+        node, frame_of(node, in, static_cast<std::size_t>(row.count()), static_cast<std::size_t>(column.count()), 1),
+        row, column, numbers_of(node, in, "divisor", 1), numbers_of(node, in, "offset"));
+  }
   const auto& row = std::get<std::vector<double>>(node.argument("row"));
   const auto& column = std::get<std::vector<double>>(node.argument("column"));
   return separable_filter(frame_of(node, in, row.size(), column.size(), 1), row, column);
@@ -73,15 +88,21 @@ void check_divisor(const NodeData& node) {
   }
 }
 
+std::string_view refuse_divisor(const NodeData& /*node*/, const graph::Element& /*input*/, std::string_view name,
+                                const graph::Given& numbers) {
+  return name == "divisor" && static_cast<float>(numbers[0]) == 0 ? "must not be 0" : "";
+}
+
 graph::Operator filter_operator(OperatorInfo info, decltype(graph::Operator::resolve) resolve) {
   info.types = {u8, u16, i16, f32};
-  info.parameters.insert(info.parameters.end(),
-                         {{.name = "divisor", .help = "Divides the sum. Default: 1, or a built-in kernel's own."},
-                          {.name = "offset", .help = "Added after the division.", .default_value = 0.0},
-                          type_parameter("The result's type. Default: the input's."),
-                          border_parameter(),
-                          border_value_parameter()});
-  return {.info = std::move(info), .check = check_divisor, .resolve = resolve};
+  info.parameters.insert(
+      info.parameters.end(),
+      {{.name = "divisor", .help = "Divides the sum. Default: 1, or a built-in kernel's own.", .may_vary = true},
+       {.name = "offset", .help = "Added after the division.", .default_value = 0.0, .may_vary = true},
+       type_parameter("The result's type. Default: the input's."),
+       border_parameter(),
+       border_value_parameter()});
+  return {.info = std::move(info), .check = check_divisor, .refuse_given = refuse_divisor, .resolve = resolve};
 }
 
 Node apply_filter(std::string_view name, const Node& image, std::vector<NamedArgument> arguments,
@@ -126,11 +147,17 @@ Family filter_family() {
                        .help = "Rows of weights, or a built-in kernel.",
                        .required = true,
                        .min = 1,
-                       .max = 255};
+                       .max = 255,
+                       .may_vary = true};
   for (const NamedKernel& named : named_kernels()) kernel.words.push_back(named.name);
   const auto pass = [](std::string_view name, std::string_view help) {
-    return ParameterInfo{
-        .name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4095};
+    return ParameterInfo{.name = name,
+                         .kind = ParameterKind::list,
+                         .help = help,
+                         .required = true,
+                         .min = 1,
+                         .max = 4095,
+                         .may_vary = true};
   };
   return {
       filter_operator({.name = "filter",

@@ -65,6 +65,10 @@ struct FloatSeparable : graph::Stage {
   std::vector<float> column;
   Order order = Order::in_order;
   FloatFinish finish;
+  /// Where all weights are 1: whether the sums of a column, and those of a window, are exact, so that any order will
+  /// do.
+  bool has_exact_columns = false;
+  bool has_exact_windows = false;
 
   graph::Inlining inlining(const graph::Element& input) const override;
   formula::Value express(formula::Inputs& inputs) const override;

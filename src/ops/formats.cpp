@@ -11,6 +11,7 @@
 #include "ops/mix.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -75,45 +76,61 @@ std::shared_ptr<graph::Stage> resolve_unpack(const NodeData& node, const Operand
   return std::make_shared<Unpack>(parse_format(node.word("format")), graph::Footprint::rows);
 }
 
+bool is_in_levels(const NodeData& node, Type type, double number) {
+  return std::abs(number) > 2 && is_integer(type) && !node.has("white") && !node.node_argument("white");
+}
+
 void check_normalize(const NodeData& node) {
-  for (const double deviation : std::get<std::vector<double>>(node.argument("std"))) {
-    if (deviation == 0) fail("normalize: std must not be 0");
-  }
+  if (node.has("std") && std::ranges::count(std::get<std::vector<double>>(node.argument("std")), 0) > 0)
+    fail("normalize: std must not be 0");
   if (node.has("white") && node.number("white") == 0) fail("normalize: white must not be 0");
 }
 
+std::string_view refuse_normalize(const NodeData& node, const graph::Element& input, std::string_view name,
+                                  const graph::Given& numbers) {
+  if (name != "mean" && !numbers.all([](double each) { return each != 0; })) return "must not be 0";
+  const bool are_fractions = numbers.all([&](double each) { return !is_in_levels(node, input.type, each); });
+  return are_fractions ? "" : "is a fraction of white; for numbers in the image's own levels, add white=1";
+}
+
 std::shared_ptr<graph::Stage> resolve_normalize(const NodeData& node, const Operands& in) {
-  const auto own_white = static_cast<double>(is_integer(in[0].type) ? highest(in[0].type) : 1);
-  const double white = node.has("white") ? node.number("white") : own_white;
-  const auto number = [&](std::string_view name, std::size_t channel) {
-    const auto& list = std::get<std::vector<double>>(node.argument(name));
-    if (list.size() != 1 && std::ssize(list) != in[0].channels) {
-      fail<TypeError>("normalize: {} has {} numbers, and the image {} channel(s)", name, list.size(), in[0].channels);
+  using formula::Value;
+  for (const std::string_view name : {"std", "mean"}) {
+    if (const int count = numbers_of(node, in, name).count(); count != 1 && count != in[0].channels)
+      fail<TypeError>("normalize: {} has {} numbers, and the image {} channel(s)", name, count, in[0].channels);
+    if (const std::optional<std::size_t> given = node.node_argument(name)) {
+      const graph::NodeData& source = node.inputs[node.operand_count() + *given].data();
+      if (!source.has_no_image && is_in_levels(node, in[0].type, 3))
+        fail("normalize: {} is a fraction of white, but a measurement is in the image's own levels; add white=1", name);
+      continue;
     }
-    const double value = list[channel % list.size()];
-    if (!node.has("white") && own_white > 1 && std::abs(value) > 2) {
+    for (const double value : std::get<std::vector<double>>(node.argument(name))) {
+      if (!is_in_levels(node, in[0].type, value)) continue;
       fail(
           "normalize: {} is a fraction of white, so it cannot be {}; for numbers in the image's own levels, add "
           "white=1",
           name, value);
     }
-    return value;
-  };
-  std::vector<double> scales;
-  std::vector<double> offsets;
-  for (std::size_t c = 0; std::cmp_less(c, in[0].channels); ++c) {
-    scales.push_back(1 / (white * number("std", c)));
-    offsets.push_back(-number("mean", c) / number("std", c));
   }
   return make_formula(in.elements, in[0].with_type(parse_type(node.word("type"))), [&](auto samples) {
-    formula::Builder& builder = samples[0].builder();
-    return fused(as_float(samples[0]), numbers_by_channel(builder, formula::Domain::f32, scales),
-                 numbers_by_channel(builder, formula::Domain::f32, offsets));
+    const auto number = [&](std::string_view name, int channel) {
+      const Numbers all =
+          numbers_of(node, in, name, static_cast<double>(is_integer(in[0].type) ? highest(in[0].type) : 1));
+      return all.at(samples[0].builder(), channel % all.count());
+    };
+    const Value scale = by_channel(in[0].channels, [&](int c) {
+      const Value product = number("white", c) * number("std", c);
+      return as_float(product.like(1) / product);
+    });
+    const Value offset =
+        by_channel(in[0].channels, [&](int c) { return as_float(-number("mean", c) / number("std", c)); });
+    return fused(as_float(samples[0]), scale, offset);
   });
 }
 
 ParameterInfo channel_list(std::string_view name, std::string_view help) {
-  return {.name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4};
+  return {
+      .name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4, .may_vary = true};
 }
 
 constexpr std::string_view rgb_details =
@@ -206,9 +223,11 @@ Family formats_family() {
                 .parameters = {channel_list("mean", "One number, or one for each channel, as a fraction of white."),
                                channel_list("std", "The same for the standard deviation."),
                                {.name = "white",
-                                .help = "The sample that counts as 1. Default: 255, 65535 or 1, by the type."},
+                                .help = "The sample that counts as 1. Default: 255, 65535 or 1, by the type.",
+                                .may_vary = true},
                                choice_parameter("type", "The result's type.", {"f32", "f16"}, "f32")}},
        .check = check_normalize,
+       .refuse_given = refuse_normalize,
        .resolve = resolve_normalize},
       {.info = {.name = "channels_first",
                 .summary = "Lays the result out as C x H x W.",

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/samples.hpp"
 #include "formula/maths.hpp"
+#include "ops/measurements.hpp"
 #include "ops/registry.hpp"
 
 namespace pixlane {
@@ -117,6 +118,17 @@ graph::Operator of_two(std::string_view name, std::string_view summary, std::str
   return op;
 }
 
+graph::Operator or_measurement(graph::Operator op, Stats::Column which) {
+  op.of_one_input = &extreme_measurement(which);
+  op.optional_inputs = 1;
+  op.info.parameters = op.of_one_input->info.parameters;
+  op.check = [](const NodeData& node) {
+    if (node.has("mask") || node.node_argument("mask"))
+      fail("{}: a mask goes with one input, not two", node.op->info.name);
+  };
+  return op;
+}
+
 graph::Operator of_integers(graph::Operator op) {
   op.info.types = {Type::boolean, u8, u16, i16, u32, i32};
   return op;
@@ -127,6 +139,10 @@ constexpr std::string_view keeps_type =
 constexpr std::string_view of_extremes =
     "NaN is passed on, and -0 is below +0. It keeps the type that its operands share; a number that fits counts as "
     "that type.";
+constexpr std::string_view or_measured =
+    "NaN is passed on, and -0 is below +0. Of two operands it keeps the type that they share; a number that fits "
+    "counts "
+    "as that type. Of one image it is a measurement, as `mean` is.";
 constexpr std::string_view stays_exact = "An integer stays exact.";
 constexpr std::string_view by_polynomial =
     "In `f32`, with the same bits on every device. The page on formulas has its error.";
@@ -153,10 +169,14 @@ Family functions_family() {
                         .example = "where(gray > 128, in, 0)",
                         .inputs = {"condition", "a", "b"}},
                        where_term),
-      of_two("min", "The smaller of a and b, in a formula.", of_extremes, "min(in, 200)", extreme_term<Op::minimum>,
-             [](double a, double b) { return std::min(a, b); }),
-      of_two("max", "The larger of a and b, in a formula.", of_extremes, "max(red, blue)", extreme_term<Op::maximum>,
-             [](double a, double b) { return std::max(a, b); }),
+      or_measurement(
+          of_two("min", "The smaller of a and b in a formula, or each channel's least sample.", or_measured,
+                 "min(in, 200)", extreme_term<Op::minimum>, [](double a, double b) { return std::min(a, b); }),
+          Stats::minimum),
+      or_measurement(
+          of_two("max", "The larger of a and b in a formula, or each channel's greatest sample.", or_measured,
+                 "max(red, blue)", extreme_term<Op::maximum>, [](double a, double b) { return std::max(a, b); }),
+          Stats::maximum),
       formula_function({.name = "clip",
                         .summary = "min(max(x, low), high).",
                         .details = of_extremes,

@@ -6,6 +6,7 @@
 #include "formula/builder.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -45,13 +46,40 @@ std::shared_ptr<graph::Stage> resolve_selection(const NodeData& node, const Oper
   return stage;
 }
 
+void check_rows(std::size_t rows) {
+  if (rows > 4) fail("color_matrix: matrix must have 1 to 4 rows, not {}", rows);
+}
+
+/// The arithmetic of ColorMatrix.
+std::shared_ptr<graph::Stage> varying_matrix(const Numbers& matrix, const graph::Element& input) {
+  const graph::Element output = with_channels(input, static_cast<std::size_t>(matrix.rows));
+  const auto in_rgb_order = [](Format format, int channel) {
+    return is_bgr(format) && channel < 3 ? 2 - channel : channel;
+  };
+  return make_formula({&input, 1}, output, [&](auto samples) {
+    formula::Builder& builder = samples[0].builder();
+    return by_channel(matrix.rows, [&](int channel) {
+      const auto weight = [&](int j) {
+        return as_float(matrix.at(builder, in_rgb_order(output.format, channel) * matrix.columns + j));
+      };
+      formula::Value sum = matrix.columns > input.channels ? weight(input.channels) : weight(0).like(0);
+      for (int j = 0; j < input.channels; ++j)
+        sum = fused(weight(j), as_float(builder.of_channel(samples[0], in_rgb_order(input.format, j))), sum);
+      return sum;
+    });
+  });
+}
+
 std::shared_ptr<graph::Stage> resolve_matrix(const NodeData& node, const Operands& in) {
+  const Numbers matrix = numbers_of(node, in, "matrix");
+  check_rows(static_cast<std::size_t>(matrix.rows));
+  if (matrix.columns != in[0].channels && matrix.columns != in[0].channels + 1) {
+    fail<TypeError>("color_matrix: for {} a row has {} weights and perhaps an offset, not {} numbers",
+                    to_string(in[0].format), in[0].channels, matrix.columns);
+  }
+  if (varies(node)) return varying_matrix(matrix, in[0]);
   const auto& rows = std::get<Matrix>(node.argument("matrix"));
   const auto terms = static_cast<std::size_t>(in[0].channels);
-  if (rows[0].size() != terms && rows[0].size() != terms + 1) {
-    fail<TypeError>("color_matrix: for {} a row has {} weights and perhaps an offset, not {} numbers",
-                    to_string(in[0].format), terms, rows[0].size());
-  }
   auto stage = std::make_shared<ColorMatrix>();
   stage->output = with_channels(in[0], rows.size());
   stage->is_bgr = is_bgr(in[0].format);
@@ -66,8 +94,7 @@ std::shared_ptr<graph::Stage> resolve_matrix(const NodeData& node, const Operand
 }
 
 void check_matrix(const NodeData& node) {
-  const std::size_t rows = std::get<Matrix>(node.argument("matrix")).size();
-  if (rows > 4) fail("color_matrix: matrix must have 1 to 4 rows, not {}", rows);
+  if (!varies(node)) check_rows(std::get<Matrix>(node.argument("matrix")).size());
 }
 
 constexpr std::string_view matrix_details =
@@ -112,7 +139,8 @@ Family mix_family() {
                                 .help = "One to four rows of weights.",
                                 .required = true,
                                 .min = 1,
-                                .max = 5}}},
+                                .max = 5,
+                                .may_vary = true}}},
        .check = check_matrix,
        .resolve = resolve_matrix},
   };

@@ -117,4 +117,9 @@ NamedArgument number_argument(std::string_view name, std::optional<double> value
   return {std::string(name), value ? Argument(*value) : Argument()};
 }
 
+std::vector<NodeArgument> node_argument(std::string name, const std::optional<Node>& value) {
+  if (!value) return {};
+  return {{std::move(name), *value}};
+}
+
 }  // namespace pixlane::ops

@@ -47,5 +47,7 @@ NamedArgument choice_argument(std::string_view op, std::string_view parameter, E
 NamedArgument flag_argument(std::string name, bool value);
 NamedArgument type_argument(std::optional<Type> type);
 NamedArgument number_argument(std::string_view name, std::optional<double> value);
+/// None, or that one.
+std::vector<NodeArgument> node_argument(std::string name, const std::optional<Node>& value);
 
 }  // namespace pixlane::ops

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <pixlane/operators/changing.hpp>
 #include <pixlane/operators/measure.hpp>
 
 #include "core/fail.hpp"
@@ -10,6 +11,7 @@
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 #include "ops/terms.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -38,12 +40,11 @@ double largest_of(Type type) {
   return type == Type::boolean ? 1 : static_cast<double>(std::max(highest(type), -lowest(type)));
 }
 
+bool is_exact(const graph::Element& element) { return is_integer(element.type) || element.type == Type::boolean; }
+
 /// Integer images and whole numbers are exact, or else as `f64` rounds them; anything else is `f32`. `numbers` are the
 /// operands after the images, and a scale's offset last.
 Domain domain_for(Function function, const Operands& in, std::span<const double> numbers, Type output) {
-  const auto is_exact = [](const graph::Element& element) {
-    return is_integer(element.type) || element.type == Type::boolean;
-  };
   if (!std::ranges::all_of(in.elements, is_exact) || !std::ranges::all_of(numbers, is_whole)) return Domain::f32;
   const double a = largest_of(in[0].type);
   const double b = numbers.empty() ? largest_of(in[1].type)
@@ -87,11 +88,38 @@ Value applied(Function function, Value a, Value b) {
 
 Type result_type(const NodeData& node, const Operands& in) {
   if (const auto type = type_argument(node)) return *type;
+  // A float that stands beside an image counts as a number.
+  for (std::size_t i = 0; i < 2 && in.elements.size() == 2; ++i) {
+    if (in[i].is_number || (in[i].is_single() && in[i].type == f32 && !in[1 - i].is_single())) return in[1 - i].type;
+  }
   if (in.elements.back().type != in[0].type) {
     fail<TypeError>("{}: the inputs are {} and {}, so give the result's type, such as type=f32", node.op->info.name,
                     to_string(in[0].type), to_string(in[1].type));
   }
   return in[0].type;
+}
+
+/// What `domain_for` decides beforehand, for an integer `image` and a `number` that only the call knows. `f32` is exact
+/// for most whole numbers too.
+Value applied_to_given(Function function, Value a, Value b, Value number, int channels, Type image, Type output) {
+  const auto in = [&](Domain domain) { return applied(function, as_float(a, domain), as_float(b, domain)); };
+  const double most = largest_of(image);
+  const bool saturates_first = is_integer(output) && size_of(output) <= 2 && most < 0x1p22;
+  if (saturates_first && function != Function::divide) return in(Domain::f32);
+
+  Value are_whole = number.builder().constant(Domain::truth, 1);
+  Value largest = number.like(0);
+  for (int channel = 0; channel < channels; ++channel) {
+    const Value each = number.builder().of_channel(number, channel);
+    are_whole = are_whole & holds_whole(each);
+    largest = formula::maximum(largest, absolute(each));
+  }
+  Value is_large = (function == Function::multiply ? largest * (most + 1) : largest + most) >= 0x1p24;
+  if (function == Function::divide) is_large = largest >= (is_integer(output) && most < 0x1p22 ? 0x1p22 : 0);
+  Value plain = in(Domain::f32);
+  if (function == Function::multiply && output == f32)
+    plain = plain + select(are_whole, plain.like(0), plain.like(-0.0));
+  return exact_where(are_whole & is_large, without_negative_zero(in(Domain::f64)), plain, output);
 }
 
 template <Function F>
@@ -109,6 +137,12 @@ std::shared_ptr<graph::Stage> resolve_binary(const NodeData& node, const Operand
   const Domain domain = domain_for(F, in, numbers, type);
   return make_formula(
       in.elements, spread_element(node.op->info.name, in.elements, channels).with_type(type), [&](auto samples) {
+        if (const auto given = std::ranges::find(in.elements, true, &graph::Element::is_number);
+            given != in.elements.end()) {
+          const auto index = static_cast<std::size_t>(given - in.elements.begin());
+          if (!is_exact(in[1 - index])) return applied(F, as_float(samples[0]), as_float(samples[1]));
+          return applied_to_given(F, samples[0], samples[1], samples[index], given->channels, in[1 - index].type, type);
+        }
         Value a = in_domain(samples.front(), domain);
         Value b =
             numbers.empty() ? in_domain(samples.back(), domain) : numbers_by_channel(a.builder(), domain, numbers);
@@ -120,6 +154,7 @@ std::shared_ptr<graph::Stage> resolve_binary(const NodeData& node, const Operand
 using Values = std::vector<Expansion::Value>;
 
 Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const Values& in) {
+  if (varies(node)) return steps.apply(greater(input(), input()), in);
   if (std::holds_alternative<double>(node.argument("level")))
     return steps.apply(greater(input(), node.number("level")), in);
   return steps.apply(greater(input(), input()), {in[0], steps.apply(otsu(input()), in)});
@@ -127,6 +162,17 @@ Expansion::Value expand_threshold(const NodeData& node, Expansion& steps, const 
 
 std::shared_ptr<graph::Stage> resolve_convert(const NodeData& node, const Operands& in) {
   const Type type = type_argument(node).value_or(f32);
+  if (varies(node)) {
+    return make_formula(in.elements, in[0].with_type(type), [&](auto samples) {
+      const Value scale = numbers_of(node, in, "scale").at(samples[0].builder(), 0);
+      const Value offset = numbers_of(node, in, "offset").at(samples[0].builder(), 0);
+      const Value plain = fused(as_float(samples[0]), as_float(scale), as_float(offset));
+      if (!is_exact(in[0]) || type == f16) return plain;
+      const Value is_large = absolute(scale) * largest_of(in[0].type) + absolute(offset) >= 0x1p24;
+      return exact_where(holds_whole(scale) & holds_whole(offset) & is_large,
+                         fused(as_float(samples[0], Domain::f64), scale, offset) + 0, plain, type);
+    });
+  }
   const double scale = node.number("scale");
   const double offset = node.number("offset");
   const Domain domain = type == f16 ? Domain::f32 : domain_for(Function::scale, in, std::array{scale, offset}, type);
@@ -190,6 +236,23 @@ Node apply_binary(std::string_view name, const Node& a, const Node& b, const Res
   return apply(name, {a, b}, {type_argument(options.type)});
 }
 
+graph::Operator threshold_operator() {
+  graph::Operator op =
+      pointwise({.name = "threshold",
+                 .summary = "u8 255 where a sample is greater than the level, else 0.",
+                 .details = "Compares as `equal` does. The level `otsu` is the one that `otsu` finds for each image. "
+                            "A param or a measurement may have a level for each channel.",
+                 .example = "gray | threshold(128)",
+                 .parameters = {{.name = "level",
+                                 .help = "The greatest value that gives 0.",
+                                 .required = true,
+                                 .words = {"otsu"},
+                                 .may_vary = true}}},
+                expand_threshold);
+  op.varies_by_channel = true;
+  return op;
+}
+
 }  // namespace
 
 Family pointwise_family() {
@@ -211,14 +274,7 @@ Family pointwise_family() {
                               "equal(in, filter(identity))"),
       binary<Function::greater>("greater", "u8 255 where a is greater than b, else 0.", "Compares as `equal` does.",
                                 "greater(in, gaussian(sigma=2))"),
-      pointwise(
-          {.name = "threshold",
-           .summary = "u8 255 where a sample is greater than the level, else 0.",
-           .details = "Compares as `equal` does. The level `otsu` is the one that `otsu` finds for each image.",
-           .example = "gray | threshold(128)",
-           .parameters =
-               {{.name = "level", .help = "The greatest value that gives 0.", .required = true, .words = {"otsu"}}}},
-          expand_threshold),
+      threshold_operator(),
       for_the_edges(pointwise(
           {.name = "convert",
            .summary = "Scales, shifts and changes the sample type.",
@@ -227,8 +283,8 @@ Family pointwise_family() {
                       "rounded to `f32` first, and a `bool` one is 1 or 0.",
            .example = "convert(f32, scale=0.5)",
            .parameters = {type_parameter("The result's type.", true),
-                          {.name = "scale", .help = "Multiplies each sample.", .default_value = 1.0},
-                          {.name = "offset", .help = "Added to the product.", .default_value = 0.0}}},
+                          {.name = "scale", .help = "Multiplies each sample.", .default_value = 1.0, .may_vary = true},
+                          {.name = "offset", .help = "Added to the product.", .default_value = 0.0, .may_vary = true}}},
           resolve_convert)),
   };
 }
@@ -262,6 +318,7 @@ Node threshold(const Node& image, Level level) {
   return apply("threshold", {image}, {ops::choice_argument("threshold", "level", level)});
 }
 Node threshold(const Node& image, double level) { return apply("threshold", {image}, {{"level", level}}); }
+Node threshold(const Node& image, const Node& level) { return apply("threshold", {image}, {}, {{"level", level}}); }
 
 Node convert(const Node& image, Type type, const ConvertOptions& options) {
   return apply("convert", {image}, {ops::type_argument(type), {"scale", options.scale}, {"offset", options.offset}});

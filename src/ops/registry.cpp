@@ -17,11 +17,12 @@ struct Registry {
 
   Registry() {
     for (const auto family :
-         {filter_family,    gaussian_family,  box_family,        morphology_family, sensor_family,
-          tone_family,      channels_family,  gradient_family,   canny_family,      resize_family,
-          move_family,      warp_family,      mix_family,        blocks_family,     orientation_histogram_family,
-          frames_family,    pointwise_family, components_family, formats_family,    statistics_family,
-          functions_family, places_family}) {
+         {filter_family,    gaussian_family,  box_family,        morphology_family,   sensor_family,
+          tone_family,      channels_family,  gradient_family,   canny_family,        resize_family,
+          move_family,      warp_family,      mix_family,        blocks_family,       orientation_histogram_family,
+          frames_family,    pointwise_family, components_family, formats_family,      statistics_family,
+          functions_family, places_family,    regions_family,    measurements_family, changing_family,
+          keep_family}) {
       std::ranges::move(family(), std::back_inserter(operators));
     }
     std::ranges::sort(operators, {}, [](const graph::Operator& op) { return op.info.name; });
@@ -64,6 +65,11 @@ const OperatorInfo& describe(std::string_view name) { return ops::require(name).
 
 Node apply(std::string_view name, std::vector<Node> inputs, std::vector<NamedArgument> arguments) {
   return graph::make_node(ops::require(name), std::move(inputs), std::move(arguments));
+}
+
+Node apply(std::string_view name, std::vector<Node> inputs, std::vector<NamedArgument> arguments,
+           std::vector<NodeArgument> nodes) {
+  return graph::make_node(ops::require(name), std::move(inputs), std::move(arguments), std::move(nodes));
 }
 
 }  // namespace pixlane

@@ -37,5 +37,9 @@ Family frames_family();
 Family pointwise_family();
 Family functions_family();
 Family places_family();
+Family regions_family();
+Family measurements_family();
+Family changing_family();
+Family keep_family();
 
 }  // namespace pixlane::ops

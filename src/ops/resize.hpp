@@ -1,4 +1,4 @@
-// The stages behind resize and regions, and the sampling positions that they share.
+// The stage behind resize, and the sampling positions that it shares with regions.
 #pragma once
 
 #include <cmath>
@@ -82,6 +82,9 @@ inline bool needs_f64_sums(Type type, std::int64_t down, std::int64_t across) {
   return area_of(std::max(down, one), std::max(across, one)) * static_cast<double>(highest(type)) >= 0x1p23;
 }
 
+/// The Stage::work of a linear blend.
+inline constexpr double bilinear_work = 40;
+
 struct Resize : graph::Stage {
   Resize() : Stage(graph::Footprint::rows) {}
 
@@ -91,26 +94,6 @@ struct Resize : graph::Stage {
   Size output_size(Size /*input*/) const override { return size; }
   std::string refuse_size(Size input) const override;
   Rows input_rows(Rows rows, Size input) const override;
-};
-
-/// Resizes each box as an image of its own, whose pixels outside the frame are those of the frame's nearest edge.
-struct Regions : graph::Stage {
-  Regions() : Stage(graph::Footprint::box) {}
-
-  /// Corners farther than this from the origin make a box invalid.
-  static constexpr double max_corner = 1 << 29;
-
-  Size size;
-  BoxFormat format = BoxFormat::xywh;
-  InvalidBox invalid = InvalidBox::error;
-
-  /// The box with its corners rounded to nearest even; `x + width` is taken in `f64` first. An invalid box has none,
-  /// and gives a patch of zeros.
-  std::optional<Rect> rect_of(const Box& box) const;
-
-  Size output_size(Size /*input*/) const override { return size; }
-  Rows input_rows(Rows /*rows*/, Size input) const override { return {0, input.height}; }
-  const char* refuse_box(const Box* box) const override;
 };
 
 }  // namespace pixlane::ops

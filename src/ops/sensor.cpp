@@ -6,6 +6,7 @@
 #include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -29,21 +30,28 @@ std::shared_ptr<graph::Stage> resolve_demosaic(const NodeData& node, const graph
 }
 
 void check_flat_field(const NodeData& node) {
-  if (node.inputs[0].data().constant || node.inputs[2].data().constant)
+  const auto is_number = [&](std::size_t i) {
+    return node.inputs[i].data().constant || node.inputs[i].data().is_small;
+  };
+  if (is_number(0) || is_number(2))
     fail("flat_field: only dark may be a number; write flat_field(image, dark, flat, level)");
-  if (node.number("level") <= 0) fail("flat_field: level must be positive, not {}", node.number("level"));
+  if (node.has("level") && node.number("level") <= 0)
+    fail("flat_field: level must be positive, not {}", node.number("level"));
 }
 
 std::shared_ptr<graph::Stage> resolve_flat_field(const NodeData& node, const graph::Operands& in) {
-  return make_formula(in.elements, common_element(node, in).with_type(type_argument(node).value_or(in[0].type)),
-                      [&](auto samples) {
-                        const formula::Value image = as_float(samples.front());
-                        const std::optional<double>& black = node.inputs[1].data().constant;
-                        const formula::Value dark = black ? image.like(*black) : as_float(samples[1]);
-                        const formula::Value signal = image - dark;
-                        const formula::Value gain = as_float(samples.back()) - dark;
-                        return select(gain > 0, signal * node.number("level") / gain, signal);
-                      });
+  const graph::Element common = common_element(node, in[1].is_single() ? graph::Operands{{in[0], in[2]}} : in);
+  if (in[1].is_single() && in[1].channels != 1 && in[1].channels != common.channels)
+    fail<TypeError>("flat_field: dark has {} numbers, and the image {} channel(s)", in[1].channels, common.channels);
+  return make_formula(in.elements, common.with_type(type_argument(node).value_or(in[0].type)), [&](auto samples) {
+    const formula::Value image = as_float(samples.front());
+    const std::optional<double>& black = node.inputs[1].data().constant;
+    const formula::Value dark = black ? image.like(*black) : as_float(samples[1]);
+    const formula::Value signal = image - dark;
+    const formula::Value gain = as_float(samples.back()) - dark;
+    const formula::Value level = as_float(numbers_of(node, in, "level").at(image.builder(), 0));
+    return select(gain > 0, signal * level / gain, signal);
+  });
 }
 
 constexpr std::string_view demosaic_details =
@@ -86,16 +94,19 @@ Family sensor_family() {
                                       {"bayerrg", "bayergr", "bayergb", "bayerbg", "rggb", "grbg", "gbrg", "bggr"}, ""),
                      choice_parameter("method", "How missing colours are found.", {"bilinear", "malvar"}, "bilinear")}},
        .resolve = resolve_demosaic},
-      {.info =
-           {.name = "flat_field",
-            .summary = "Takes out a sensor's dark signal, and its uneven gain and lighting.",
-            .details = flat_field_details,
-            .example = "flat_field(16, gaussian(sigma=10), level=128)",
-            .inputs = {"image", "dark", "flat"},
-            .takes_number = true,
-            .parameters = {{.name = "level", .help = "The result where the image equals the flat.", .required = true},
-                           type_parameter("The result's type. Default: the image's.")}},
+      {.info = {.name = "flat_field",
+                .summary = "Takes out a sensor's dark signal, and its uneven gain and lighting.",
+                .details = flat_field_details,
+                .example = "flat_field(16, gaussian(sigma=10), level=128)",
+                .inputs = {"image", "dark", "flat"},
+                .takes_number = true,
+                .parameters = {{.name = "level",
+                                .help = "The result where the image equals the flat.",
+                                .required = true,
+                                .may_vary = true},
+                               type_parameter("The result's type. Default: the image's.")}},
        .check = check_flat_field,
+       .refuse_given = refuse_unless_positive,
        .resolve = resolve_flat_field}};
 }
 

@@ -14,7 +14,7 @@ using graph::Inlining;
 /// Beyond this, a filter's own kernel wins by sharing loads between rows.
 constexpr int most_inlined_taps = 9;
 
-bool is_small(const graph::Halo& halo) {
+bool is_near(const graph::Halo& halo) {
   return halo.width() <= most_inlined_taps && halo.height() <= most_inlined_taps / halo.width();
 }
 
@@ -46,7 +46,7 @@ Value weighted_sum(formula::Builder& builder, std::span<const float> weights, st
 /// From `u8` to `u8`, its own kernel takes two taps in each multiplication.
 Inlining IntegerFilter::inlining(const graph::Element& /*input*/) const {
   const bool is_narrow = formula::Bounds::of(i32).holds({least, greatest});
-  return is_small(halo) && divisor == 1 && output.type != u8 && is_narrow ? Inlining::with_code : Inlining::never;
+  return is_near(halo) && divisor == 1 && output.type != u8 && is_narrow ? Inlining::with_code : Inlining::never;
 }
 
 Value IntegerFilter::express(formula::Inputs& inputs) const {
@@ -69,7 +69,7 @@ Value IntegerFilter::express(formula::Inputs& inputs) const {
 }
 
 Inlining FloatFilter::inlining(const graph::Element& input) const {
-  return is_small(halo) && input.type == f32 ? Inlining::with_code : Inlining::never;
+  return is_near(halo) && input.type == f32 ? Inlining::with_code : Inlining::never;
 }
 
 Value FloatFilter::express(formula::Inputs& inputs) const {
@@ -78,7 +78,7 @@ Value FloatFilter::express(formula::Inputs& inputs) const {
 }
 
 Inlining FloatSeparable::inlining(const graph::Element& input) const {
-  return is_small(halo) && input.type == f32 && order == Order::in_order ? Inlining::with_code : Inlining::never;
+  return is_near(halo) && input.type == f32 && order == Order::in_order ? Inlining::with_code : Inlining::never;
 }
 
 Value FloatSeparable::express(formula::Inputs& inputs) const {

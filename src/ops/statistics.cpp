@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/samples.hpp"
+#include "ops/measurements.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 
@@ -39,20 +40,36 @@ std::shared_ptr<graph::Stage> resolve_histogram(const NodeData& node, const Oper
   return stage;
 }
 
-std::shared_ptr<graph::Stage> resolve_stats(const NodeData& /*node*/, const Operands& in) {
-  auto stage = std::make_shared<Stats>();
-  stage->output = {Kind::array, f64, Format::unspecified, Stats::columns, Axes::rows};
-  stage->channels = in[0].channels;
-  stage->is_float = in[0].type == f32;
-  stage->work = 8 * size_of(in[0].type);
-  return stage;
+std::shared_ptr<graph::Stage> resolve_stats(const NodeData& node, const Operands& in) {
+  return make_stats(node, in[0], Stats::sum);
 }
 
-Expansion::Value expand_otsu(const NodeData& /*node*/, Expansion& steps, const std::vector<Expansion::Value>& in) {
-  const graph::Element image = steps.element(in[0]);
+Expansion::Value add_otsu_level(Expansion& steps, Expansion::Value image) {
+  const graph::Element element = steps.element(image);
   auto stage = std::make_shared<OtsuLevel>();
-  stage->output = {Kind::array, image.type, Format::unspecified, image.channels, Axes::single};
-  return steps.add(stage, {steps.apply(histogram(input(), {.bins = static_cast<int>(highest(image.type)) + 1}), in)});
+  stage->output = graph::single_of(element.type, element.channels);
+  return steps.add(stage, {level_counts(steps, image)});
+}
+
+Expansion::Value expand_otsu(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  using formula::Value;
+  const graph::Element image = steps.element(in[0]);
+  if (image.type != f32) return add_otsu_level(steps, in[0]);
+  constexpr double bins = 256;
+  const Expansion::Value totals = totals_of(node, steps, in[0]);
+  const auto least_and_range = [&](formula::Builder& builder) {
+    const Value least = load_column(builder, 1, Stats::minimum, image.channels);
+    return std::pair(least, load_column(builder, 1, Stats::maximum, image.channels) - least);
+  };
+  const Expansion::Value bin = add_formula(steps, {in[0], totals}, image.with_type(u8), [&](auto samples) {
+    const auto [least, range] = least_and_range(samples[0].builder());
+    return apply(formula::Op::floor, (as_float(samples[0], range.domain()) - least) * (range.like(bins) / range));
+  });
+  return add_formula(steps, {add_otsu_level(steps, bin), totals}, graph::single_of(f32, image.channels),
+                     [&](auto samples) {
+                       const auto [least, range] = least_and_range(samples[0].builder());
+                       return least + (as_float(samples[0], range.domain()) + 0.5) * (range / bins);
+                     });
 }
 
 constexpr std::string_view histogram_details =
@@ -73,7 +90,10 @@ constexpr std::string_view otsu_details =
     R"(Gives one row with a sample for each channel, of the image's type. That is the level that best parts the samples up to it from those
 above: the first with the greatest `n0 * n1 * (mean0 - mean1)^2` in `f64`, or 0 for a flat image. That is OpenCV's level,
 unless two are equally good but for rounding. In an operator of two inputs it stands for an image of that level, so
-`threshold(otsu)` is `greater(in, otsu(in))`.)";
+`threshold(otsu)` is `greater(in, otsu(in))`.
+
+An `f32` image is counted in 256 bins from its minimum to its maximum, and the level is the centre of a bin, as in
+scikit-image's `threshold_otsu`. A flat image gives its value, and a sample that is not finite gives NaN or infinity.)";
 
 }  // namespace
 
@@ -81,6 +101,23 @@ std::string Tally::refuse_size(Size input) const {
   if (input.pixels() <= std::numeric_limits<std::uint32_t>::max()) return {};
   return fmt::format("an image must have fewer than 2^32 pixels, and this is {}x{}; take it in parts", input.width,
                      input.height);
+}
+
+std::shared_ptr<graph::Stage> make_stats(const NodeData& node, const graph::Element& input, int columns) {
+  Stats stats;
+  stats.output = {Kind::array, f64, Format::unspecified, columns, Axes::rows};
+  stats.channels = input.channels;
+  stats.type = input.type;
+  stats.work = 8 * size_of(input.type);
+  if (!has_own_sizes(node.inputs[0].data())) return std::make_shared<Stats>(stats);
+  auto stage = std::make_shared<BoxStats>();
+  stage->output = stats.output;
+  stage->stats = stats;
+  // Estimates count the samples of the output, and know nothing of the boxes.
+  constexpr double typical_box_pixels = 128 * 128;
+  stage->work = stats.work * typical_box_pixels / columns;
+  stage->read_like(node.inputs[0].data());
+  return stage;
 }
 
 Family statistics_family() {
@@ -106,14 +143,15 @@ Family statistics_family() {
                 .details = stats_details,
                 .example = "stats",
                 .columns = {"count", "minimum", "maximum", "mean", "deviation"}},
-       .resolve = resolve_stats},
+       .resolve = resolve_stats,
+       .takes_own_sizes = true},
       {.info = {.name = "otsu",
                 .summary = "The level that parts dark from bright, by Otsu's method.",
                 .details = otsu_details,
                 .example = "gray | otsu",
-                .types = {u8, u16},
                 .columns = each_channel},
-       .expand = expand_otsu},
+       .expand = expand_otsu,
+       .measures = true},
   };
 }
 

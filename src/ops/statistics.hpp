@@ -1,4 +1,4 @@
-// The stages that sum up a whole image: histogram, stats, and Otsu's level.
+// The stages that sum up a whole image: histogram, stats, Otsu's level and a percentile's.
 #pragma once
 
 #include <array>
@@ -6,7 +6,7 @@
 #include <limits>
 #include <string>
 
-#include "graph/stage.hpp"
+#include "ops/regions.hpp"
 
 namespace pixlane::ops {
 
@@ -33,10 +33,12 @@ struct Histogram : Tally {
   std::unique_ptr<graph::Merger> merger() const override;
 };
 
-/// A row for each channel: count, minimum, maximum, mean and standard deviation. `integer_stats` and `float_stats` have
+/// A row for each channel: count, minimum, maximum, mean and standard deviation, and the sum if the output has a sixth
+/// column. `integer_stats` and `float_stats` have
 /// the arithmetic, in which nothing is fused but where it says so.
 struct Stats : Tally {
-  static constexpr int columns = 5;
+  enum Column : std::uint8_t { count, minimum, maximum, mean, deviation, sum, columns };
+
   /// A sum of floats is in `f64`: item i goes to partial sum `i % partial_sums`, and the upper half of those is added
   /// to the lower until one is left.
   static constexpr int partial_sums = 32;
@@ -45,11 +47,26 @@ struct Stats : Tally {
   /// For pieces, on the CPU alone: its rows are `Totals`, each with one for every channel. An integer image has one row
   /// of them, and an `f32` image one for each of its own.
   bool gives_totals = false;
-  bool is_float = false;
+  /// The input's: `u8`, `u16`, `f32`, `i32` or `u32`. The last two add up as floats do.
+  Type type = u8;
 
-  Size output_size(Size input) const override { return {gives_totals ? (is_float ? input.height : 1) : channels, 1}; }
+  bool is_float() const { return size_of(type) == 4; }
+
+  Size output_size(Size input) const override { return {gives_totals ? (is_float() ? input.height : 1) : channels, 1}; }
   std::unique_ptr<graph::Merger> merger() const override;
 };
+
+/// The Stats of the part of each box that is inside the frame, or zeros if there is none.
+struct BoxStats : RectReader {
+  Stats stats;
+
+  Size output_size(Size input) const override { return stats.output_size(input); }
+  std::string refuse_size(Size input) const override { return stats.refuse_size(input); }
+};
+
+/// The stage of `node`'s first input, which is `input`, with this many columns. It is BoxStats after a `regions` that
+/// has no size.
+std::shared_ptr<graph::Stage> make_stats(const graph::NodeData& node, const graph::Element& input, int columns);
 
 /// Of one channel. `Sum` is `std::uint64_t`, which is exact, or `double` for one row of floats.
 template <class Sum>
@@ -59,7 +76,7 @@ struct Totals {
   /// of the samples themselves would lose a small deviation beside a large mean.
   Sum squares = 0;
   Sum first = 0;
-  /// For floats these are `ordered_bits`.
+  /// For `f32` these are `ordered_bits`, and for `u32` the samples less 2^31.
   std::int32_t least = std::numeric_limits<std::int32_t>::max();
   std::int32_t greatest = std::numeric_limits<std::int32_t>::min();
 
@@ -82,7 +99,7 @@ using StatsRow = std::array<double, Stats::columns>;
 
 StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image);
 /// From one channel's Totals of each row, which are `step` apart.
-StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image);
+StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image, Type type);
 
 /// From a histogram with a bin for each level. For each channel it gives the first level that has the greatest
 /// `(n0 n1) (d d)`, where `n0` samples are at most that and `n1` above, and `d` is the difference of their means in
@@ -91,6 +108,29 @@ struct OtsuLevel : graph::Stage {
   OtsuLevel() : Stage(graph::Footprint::pixel) { whole_input = 0; }
 
   Size output_size(Size /*input*/) const override { return {1, 1}; }
+  bool runs_on_tiles() const override { return false; }
+};
+
+/// From a histogram with a bin for each level. For each channel it gives a row of two `f64`: the level of one sample in
+/// rising order, and how many of that level's samples come after it. Of `n` samples that is number
+/// `floor((n - 1) * (percent / 100))`, and with none the level is NaN. Samples that do not count must be in bin 0.
+struct Rank : graph::Stage {
+  Rank() { whole_input = 0; }
+
+  double percent = 0;
+  /// These three are small inputs, if it has them. The percent as one `f64`, which is clamped, with 0 for NaN.
+  std::optional<std::size_t> percent_input;
+  /// Stats whose sum is `n`, in one row or in one for each channel. Without them all samples count.
+  std::optional<std::size_t> count_input;
+  bool counts_by_channel = false;
+  /// An earlier Rank, whose second column says how many samples come after the one that is wanted.
+  std::optional<std::size_t> earlier_input;
+  /// Whether the last bin holds NaN, any of which makes the last sample the one that is wanted.
+  bool last_is_nan = false;
+  int levels = 0;
+  int channels = 1;
+
+  Size output_size(Size /*input*/) const override { return {channels, 1}; }
   bool runs_on_tiles() const override { return false; }
 };
 

@@ -58,7 +58,7 @@ class StatsMerger final : public graph::Merger {
   }
 
   /// A row of floats adds up in one order.
-  bool needs_whole_rows() const override { return totals_->is_float; }
+  bool needs_whole_rows() const override { return totals_->is_float(); }
   Node measure(const Node& piece) const override { return graph::stage_node(totals_, {piece}, "stats"); }
 
   graph::Partial summarize(const ConstView& /*piece*/, const ConstView& totals, const Rect& place) const override {
@@ -71,11 +71,11 @@ class StatsMerger final : public graph::Merger {
 
   Image result(const graph::Partial& total, Size image) const override {
     const std::int64_t channels = totals_->channels;
-    std::vector<Totals<Sum>> all(static_cast<std::size_t>((totals_->is_float ? image.height : 1) * channels));
+    std::vector<Totals<Sum>> all(static_cast<std::size_t>((totals_->is_float() ? image.height : 1) * channels));
     for (std::span<const std::byte> rest = total; !rest.empty();) {
       const std::int64_t y = graph::read_list<std::int64_t>(rest).front();
       const auto own = graph::read_list<Totals<Sum>>(rest);
-      if (totals_->is_float) {
+      if (totals_->is_float()) {
         std::ranges::copy(own, all.begin() + y * channels);
       } else {
         for (std::size_t c = 0; c < own.size(); ++c) all[c].add(own[c]);
@@ -84,9 +84,10 @@ class StatsMerger final : public graph::Merger {
     Image table(graph::spec_of(output_, {channels, 1}));
     for (std::int64_t c = 0; c < channels; ++c) {
       if constexpr (std::is_integral_v<Sum>) {
-        std::ranges::copy(integer_stats(all.data()[c], image), table.row<double>(c));
+        std::copy_n(integer_stats(all.data()[c], image).data(), output_.channels, table.row<double>(c));
       } else {
-        std::ranges::copy(float_stats(all.data() + c, channels, image), table.row<double>(c));
+        std::copy_n(float_stats(all.data() + c, channels, image, totals_->type).data(), output_.channels,
+                    table.row<double>(c));
       }
     }
     return table;
@@ -107,14 +108,19 @@ StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image) {
   const auto squares = static_cast<double>(all.squares - 2 * level * all.sum + n * level * level);
   const auto rest = static_cast<double>(static_cast<std::int64_t>(all.sum - n * level));
   const auto pixels = static_cast<double>(n);
-  return {pixels, static_cast<double>(all.least), static_cast<double>(all.greatest),
-          static_cast<double>(all.sum) / pixels, std::sqrt((squares - rest * rest / pixels) / pixels)};
+  return {pixels,
+          static_cast<double>(all.least),
+          static_cast<double>(all.greatest),
+          static_cast<double>(all.sum) / pixels,
+          std::sqrt((squares - rest * rest / pixels) / pixels),
+          static_cast<double>(all.sum)};
 }
 
-StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image) {
+StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image, Type type) {
   const auto width = static_cast<double>(image.width);
   const auto pixels = static_cast<double>(image.pixels());
-  const double mean = ordered_sum(image.height, [&](std::int64_t y) { return rows[y * step].sum; }) / pixels;
+  const double sum = ordered_sum(image.height, [&](std::int64_t y) { return rows[y * step].sum; });
+  const double mean = sum / pixels;
   // A row's squares about its own mean, and that mean's distance from the image's.
   const double squares = ordered_sum(image.height, [&](std::int64_t y) {
     const Totals<double>& row = rows[y * step];
@@ -124,17 +130,20 @@ StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image) 
   });
   Totals<double> all;
   for (std::int64_t y = 0; y < image.height; ++y) all.include(rows[y * step].least, rows[y * step].greatest);
-  double least = std::bit_cast<float>(ordered_bits(all.least));
-  double greatest = std::bit_cast<float>(ordered_bits(all.greatest));
+  const auto sample_of = [&](std::int32_t key) -> double {
+    return type == f32 ? std::bit_cast<float>(ordered_bits(key)) : key + (type == u32 ? 0x1p31 : 0);
+  };
+  double least = sample_of(all.least);
+  double greatest = sample_of(all.greatest);
   if (std::isnan(least) || std::isnan(greatest)) least = greatest = std::numeric_limits<double>::quiet_NaN();
   const bool is_flat = greatest - least == 0;
-  return {pixels, least, greatest, mean, is_flat || squares < 0 ? 0 : std::sqrt(squares / pixels)};
+  return {pixels, least, greatest, mean, is_flat || squares < 0 ? 0 : std::sqrt(squares / pixels), sum};
 }
 
 std::unique_ptr<graph::Merger> Histogram::merger() const { return std::make_unique<HistogramMerger>(*this); }
 
 std::unique_ptr<graph::Merger> Stats::merger() const {
-  if (is_float) return std::make_unique<StatsMerger<double>>(*this);
+  if (is_float()) return std::make_unique<StatsMerger<double>>(*this);
   return std::make_unique<StatsMerger<std::uint64_t>>(*this);
 }
 

@@ -12,7 +12,6 @@ namespace {
 
 using formula::Domain;
 using formula::Value;
-using graph::Axes;
 using graph::Element;
 
 bool is_number(const Term& term) {
@@ -41,6 +40,7 @@ Term number_term(const graph::NodeData& number, formula::Builder& builder) {
 }
 
 Term image_term(Value sample, const Element& element) {
+  if (element.is_number) return {as_float(from_sample(sample, element.type)), element.channels, element.with_type(f32)};
   const std::optional<Type> type =
       element.type == Type::boolean ? std::nullopt : std::optional(element.type == f64 ? f32 : element.type);
   return {from_sample(sample, element.type), element.channels, element, type};
@@ -52,12 +52,12 @@ Element plain_image(int channels) {
 
 Element spread_element(std::string_view name, std::span<const Element> images, int channels) {
   // A level, which is one pixel, goes with any image.
-  const auto is_level = [](const Element& element) { return element.axes == Axes::single; };
+  const auto is_level = [](const Element& element) { return element.is_single(); };
   const auto rank = [&](const Element& element) { return std::pair(!is_level(element), element.channels); };
   Element most = std::ranges::max(images, {}, rank);
   for (const Element& other : images) {
     const bool spreads = other.channels == 1 && channels <= 4 && other.kind == most.kind && other.axes == most.axes;
-    const bool is_alike = other.with_type(most.type) == most && most.channels == channels;
+    const bool is_alike = other.with_type(u8) == most.with_type(u8) && most.channels == channels;
     if (is_alike || spreads || (is_level(other) && (other.channels == channels || other.channels == 1))) continue;
     if (other.channels == most.channels && other.channels != channels) {
       fail<TypeError>("{}: the image has {} channels and the other operand {}; give one, or one for each channel", name,
@@ -72,6 +72,7 @@ Element spread_element(std::string_view name, std::span<const Element> images, i
   if (most.channels == channels) return most;
   if (most.kind == Kind::image) return plain_image(channels);
   most.channels = channels;
+  most.rows = 1;
   return most;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <pixlane/operators/sensor.hpp>
 
 #include "core/fail.hpp"
@@ -10,15 +11,20 @@
 #include "ops/formula.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane {
 namespace ops {
 namespace {
 
+using formula::Op;
+using formula::Value;
+using graph::Expansion;
 using graph::NodeData;
 
 constexpr int max_entries = 65536;
-constexpr std::size_t max_channels = 4;
+constexpr int max_channels = 4;
+constexpr std::int32_t root_of_half = 0x3F3504F3;
 
 template <class T, class Entry>
 void fill(ToneTable& stage, const Entry& entry) {
@@ -31,16 +37,22 @@ void fill(ToneTable& stage, const Entry& entry) {
   }
 }
 
-/// `entry(table, index)` gives the numbers. Those that no sample of the input can reach are left out.
-template <class Entry>
-std::shared_ptr<graph::Stage> make_table(const graph::Element& input, Type type, std::size_t tables,
-                                         std::size_t entries, const Entry& entry) {
+/// Entries that no sample of the input can reach are left out.
+std::shared_ptr<ToneTable> empty_table(const graph::Element& input, Type type, int tables, int entries) {
   auto stage = std::make_shared<ToneTable>();
   stage->output = input.with_type(type);
-  stage->tables = static_cast<int>(tables);
-  stage->entries = static_cast<int>(std::min(static_cast<std::int64_t>(entries), highest(input.type) + 1));
-  stage->bytes.resize(tables * static_cast<std::size_t>(stage->entries * size_of(type)));
+  stage->tables = tables;
+  stage->entries = static_cast<int>(std::min<std::int64_t>(entries, highest(input.type) + 1));
   stage->work = input.type == u8 && type == u8 && tables == 1 ? 12 : 32;
+  return stage;
+}
+
+/// `entry(table, index)` gives the numbers.
+template <class Entry>
+std::shared_ptr<ToneTable> filled(std::shared_ptr<ToneTable> stage, const Entry& entry) {
+  const Type type = stage->output.type;
+  stage->bytes.resize(static_cast<std::size_t>(stage->tables) *
+                      static_cast<std::size_t>(stage->entries * size_of(type)));
   if (type == u8) fill<std::uint8_t>(*stage, entry);
   if (type == u16) fill<std::uint16_t>(*stage, entry);
   if (type == i16) fill<std::int16_t>(*stage, entry);
@@ -49,24 +61,42 @@ std::shared_ptr<graph::Stage> make_table(const graph::Element& input, Type type,
   return stage;
 }
 
-void check_lut(const NodeData& node) {
-  const auto& rows = std::get<Matrix>(node.argument("table"));
-  if (std::min(rows.size(), rows.front().size()) > max_channels) {
-    fail("lut: table must be a list, or have a column or a row for each channel, not {} rows of {} numbers",
-         rows.size(), rows.front().size());
-  }
+void check_table(std::int64_t rows, std::int64_t columns) {
+  if (std::min(rows, columns) > max_channels)
+    fail("lut: table must be a list, or have a column or a row for each channel, not {} rows of {} numbers", rows,
+         columns);
 }
 
-std::shared_ptr<graph::Stage> resolve_lut(const NodeData& node, const graph::Operands& in) {
-  const auto& rows = std::get<Matrix>(node.argument("table"));
-  const bool in_rows = rows.size() == 1 || rows.front().size() > max_channels;
-  const std::size_t tables = in_rows ? rows.size() : rows.front().size();
-  if (tables > 1 && tables != static_cast<std::size_t>(in[0].channels)) {
-    fail<TypeError>("lut: the table is for {} channels, but the image is {}", tables, to_string(in[0].format));
+void check_lut(const NodeData& node) {
+  if (const auto* rows = std::get_if<Matrix>(&node.argument("table")))
+    check_table(std::ssize(*rows), std::ssize(rows->front()));
+}
+
+Expansion::Value expand_lut(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  const graph::Element image = steps.element(in[0]);
+  const auto* rows = std::get_if<Matrix>(&node.argument("table"));
+  const graph::Element given = steps.element(in.back());
+  const int height = rows != nullptr ? static_cast<int>(rows->size()) : given.rows;
+  const int width = rows != nullptr ? static_cast<int>(rows->front().size()) : given.columns();
+  check_table(height, width);
+  const bool in_rows = height == 1 || width > max_channels;
+  const int tables = in_rows ? height : width;
+  if (tables > 1 && tables != image.channels)
+    fail<TypeError>("lut: the table is for {} channels, but the image is {}", tables, to_string(image.format));
+  const Type type = type_argument(node).value_or(image.type);
+  const std::shared_ptr<ToneTable> stage = empty_table(image, type, tables, in_rows ? width : height);
+  if (rows != nullptr) {
+    const auto entry = [&](std::size_t table, std::size_t i) {
+      return in_rows ? (*rows)[table][i] : (*rows)[i][table];
+    };
+    return steps.add(filled(stage, entry), in);
   }
-  return make_table(in[0], type_argument(node).value_or(in[0].type), tables,
-                    in_rows ? rows.front().size() : rows.size(),
-                    [&](std::size_t table, std::size_t i) { return in_rows ? rows[table][i] : rows[i][table]; });
+  stage->entry_step = in_rows ? 1 : width;
+  stage->table_step = in_rows ? width : 1;
+  stage->set_small(1, 2);
+  const auto rounded = [](std::span<const Value> numbers) { return numbers[0]; };
+  const bool is_ready = given.type == type && is_integer(type);
+  return steps.add(stage, {in[0], is_ready ? in[1] : add_formula(steps, {in[1]}, given.with_type(type), rounded)});
 }
 
 void check_gamma(const NodeData& node) {
@@ -79,10 +109,7 @@ void check_gamma(const NodeData& node) {
 ///
 ///     y = max(fma(f, log2_polynomial(f), e) * exponent, -126),  n = round(y),  r = y - n
 ///     result = (fma(r, exp2_polynomial(r), 1) * 2^n) * top
-formula::Value power_curve(formula::Value t, double exponent, double top) {
-  using formula::Op;
-  using formula::Value;
-  constexpr std::int32_t root_of_half = 0x3F3504F3;
+Value power_curve(Value t, Value exponent, Value top) {
   constexpr std::array log2_polynomial{0.12310968F,  -0.20586188F, 0.21607822F,  -0.23916988F, 0.28790325F,
                                        -0.36069328F, 0.48091075F,  -0.72134745F, 1.442695F};
   constexpr std::array exp2_polynomial{0.00015453163F, 0.0013390863F, 0.009618083F,
@@ -101,20 +128,68 @@ formula::Value power_curve(formula::Value t, double exponent, double top) {
   return select(t >= 0x1p-126, power, select(equal(t, t), t.like(0), t));
 }
 
-std::shared_ptr<graph::Stage> resolve_gamma(const NodeData& node, const graph::Operands& in) {
+/// `t^exponent` in `f64`, for a `t` from 0 to 1, by the series of the logarithm and of the exponential. It is within
+/// 2^-45 of `std::pow`, and the same for the exponents that make exact ties.
+Value precise_power(Value t, Value exponent) {
+  formula::Builder& builder = t.builder();
+  const auto power_of_two = [&](Value n) {
+    const Value bits = (formula::minimum(formula::maximum(n, -126), 127) + 127) << 23;
+    return as_float(apply(Op::from_bits, bits), formula::Domain::f64);
+  };
+  const Value e = builder.wrapping(Op::subtract, apply(Op::bits, as_float(t)), builder.integer(root_of_half)) >> 23;
+  const Value m = t * power_of_two(-e);
+  const Value s = (m - 1) / (m + 1);
+  Value series = t.like(0);
+  for (int odd = 23; odd > 0; odd -= 2) series = fused(series, s * s, 1.0 / odd);
+  const Value y =
+      formula::maximum(fused(s * series, 2 * std::numbers::log2e, as_float(e, t.domain())) * exponent, -250);
+  const Value n = builder.saturate(y, i16);
+  const Value r = (y - as_float(n, t.domain())) * std::numbers::ln2;
+  Value power = t.like(1);
+  for (int k = 14; k > 0; --k) power = fused(power * (1.0 / k), r, 1);
+  power = power * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
+  power = select(formula::equal(exponent, 0.5), apply(Op::root, t), power);
+  power = select(formula::equal(exponent, 2), t * t, power);
+  return select(formula::equal(exponent, 1) | formula::equal(t, 0), t, power);
+}
+
+Expansion::Value expand_gamma(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
   const auto full_scale = [](Type type) { return is_integer(type) ? static_cast<double>(highest(type)) : 1; };
-  const double white = node.has("white") ? node.number("white") : full_scale(in[0].type);
-  const Type type = type_argument(node).value_or(in[0].type);
+  const graph::Element image = steps.element(in[0]);
+  const Type type = type_argument(node).value_or(image.type);
+  // The white, the exponent and the top.
+  const auto numbers = [&](formula::Builder& builder, const graph::Operands& operands) {
+    const Value white = numbers_of(node, operands, "white", full_scale(image.type)).at(builder, 0);
+    return std::array{white, white.like(1) / numbers_of(node, operands, "gamma").at(builder, 0),
+                      node.has("type") ? white.like(full_scale(type)) : white};
+  };
+  if (!is_integer(image.type)) {
+    const auto stage = make_formula({&image, 1}, image.with_type(type), [&](auto samples) {
+      const auto [white, exponent, top] = numbers(samples[0].builder(), operands_of(node, steps, in));
+      return power_curve(samples[0] / as_float(white), as_float(exponent), as_float(top));
+    });
+    if (varies(node)) stage->set_small(1, in.size());
+    return steps.add(stage, in);
+  }
+  if (varies(node)) {
+    const std::shared_ptr<ToneTable> stage = empty_table(image, type, 1, max_entries);
+    const auto entry = [&](formula::Builder& builder, const graph::Operands& arguments) {
+      const auto [white, exponent, top] = numbers(builder, arguments);
+      const Value t = as_float(builder.place(Op::column), formula::Domain::f64) / white;
+      return top * precise_power(formula::maximum(formula::minimum(t, 1), 0), exponent);
+    };
+    stage->set_small(1, 2);
+    const graph::Element table{Kind::array, type, Format::unspecified};
+    return steps.add(stage, {in[0], add_from_arguments(node, steps, in, table, {1, stage->entries}, entry)});
+  }
+  const double white = node.has("white") ? node.number("white") : full_scale(image.type);
   const double top = node.has("type") ? full_scale(type) : white;
   const double exponent = 1 / node.number("gamma");
-  if (is_integer(in[0].type)) {
-    return make_table(in[0], type, 1, static_cast<std::size_t>(std::min<double>(std::ceil(white) + 1, max_entries)),
-                      [&](std::size_t /*table*/, std::size_t i) {
-                        return top * std::pow(std::min(static_cast<double>(i) / white, 1.0), exponent);
-                      });
-  }
-  return make_formula(in.elements, in[0].with_type(type),
-                      [&](auto samples) { return power_curve(samples[0] / white, exponent, top); });
+  const auto entry = [&](std::size_t /*table*/, std::size_t i) {
+    return top * std::pow(std::min(static_cast<double>(i) / white, 1.0), exponent);
+  };
+  const auto entries = static_cast<int>(std::min<double>(std::ceil(white) + 1, max_entries));
+  return steps.add(filled(empty_table(image, type, 1, entries), entry), in);
 }
 
 constexpr std::string_view lut_details =
@@ -146,10 +221,11 @@ Family tone_family() {
                                 .help = "The results for the samples 0, 1, 2 and so on.",
                                 .required = true,
                                 .min = 1,
-                                .max = max_entries},
+                                .max = max_entries,
+                                .may_vary = true},
                                type_parameter("The result's type. Default: the input's.")}},
        .check = check_lut,
-       .resolve = resolve_lut},
+       .expand = expand_lut},
       {.info = {.name = "gamma",
                 .summary = "Gamma correction.",
                 .details = gamma_details,
@@ -159,14 +235,17 @@ Family tone_family() {
                       .help = "Above 1 brightens, and below 1 darkens.",
                       .required = true,
                       .min = 0.01,
-                      .max = 100},
+                      .max = 100,
+                      .may_vary = true},
                      {.name = "white",
                       .help =
-                          "The input's full scale, such as 4095 for 12 bits. Default: 255, 65535 or 1, by its type."},
+                          "The input's full scale, such as 4095 for 12 bits. Default: 255, 65535 or 1, by its type.",
+                      .may_vary = true},
                      type_parameter(
                          "The result's type, whose full scale white becomes. Default: the input's, and white stays.")}},
        .check = check_gamma,
-       .resolve = resolve_gamma}};
+       .refuse_given = refuse_unless_positive,
+       .expand = expand_gamma}};
 }
 
 }  // namespace ops

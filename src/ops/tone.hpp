@@ -15,6 +15,9 @@ struct ToneTable : graph::Stage {
   int entries = 0;
   /// Samples of the output's type, one table after another.
   std::vector<std::byte> bytes;
+  /// Without `bytes`, the samples are the one row of its second input. They are this far apart there.
+  int entry_step = 1;
+  int table_step = 0;
 };
 
 }  // namespace pixlane::ops

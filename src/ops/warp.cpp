@@ -1,5 +1,6 @@
 #include "ops/warp.hpp"
 
+#include <pixlane/operators/changing.hpp>
 #include <pixlane/operators/geometry.hpp>
 
 #include "core/fail.hpp"
@@ -14,23 +15,29 @@ namespace {
 using graph::NodeData;
 using graph::Operands;
 
-/// The matrix that takes the result's pixels to the input's.
-std::array<float, 9> backward_matrix(const NodeData& node) {
-  Matrix m = std::get<Matrix>(node.argument("matrix"));
-  if (m[0].size() != 3) fail("warp: matrix must be 2x3 or 3x3, not {}x{}", m.size(), m[0].size());
-  if (m.size() == 2) m.push_back({0, 0, 1});
-  const auto cofactor = [&](std::size_t i, std::size_t j) {
-    return m[(i + 1) % 3][(j + 1) % 3] * m[(i + 2) % 3][(j + 2) % 3] -
-           m[(i + 1) % 3][(j + 2) % 3] * m[(i + 2) % 3][(j + 1) % 3];
-  };
-  const double determinant = m[0][0] * cofactor(0, 0) + m[0][1] * cofactor(0, 1) + m[0][2] * cofactor(0, 2);
-  std::array<float, 9> backward{};
-  for (std::size_t i = 0; i < backward.size(); ++i) {
-    const double value = node.flag("inverse") ? m[i / 3][i % 3] : cofactor(i % 3, i / 3) / determinant;
-    if (!(std::abs(value) <= std::numeric_limits<float>::max())) fail("warp: the matrix has no inverse");
-    backward[i] = static_cast<float>(value);
-  }
-  return backward;
+void check_shape(std::size_t rows, std::size_t columns) {
+  if (columns != 3) fail("warp: matrix must be 2x3 or 3x3, not {}x{}", rows, columns);
+}
+
+/// The matrix that takes the result's pixels to the input's, if it is written out.
+projection::Backward backward_matrix(const NodeData& node) {
+  const auto* rows = std::get_if<Matrix>(&node.argument("matrix"));
+  if (rows == nullptr) return {};
+  check_shape(rows->size(), rows->front().size());
+  const auto number = [&](int i) { return (*rows)[static_cast<std::size_t>(i / 3)][static_cast<std::size_t>(i % 3)]; };
+  const projection::Backward matrix =
+      projection::of_matrix(number, 3 * static_cast<int>(rows->size()), node.flag("inverse"));
+  if (!matrix.is_valid) fail("warp: the matrix has no inverse");
+  return matrix;
+}
+
+projection::Backward backward_matrix(const graph::Given& numbers, bool is_backward) {
+  return projection::of_matrix([&](int i) { return numbers[i]; }, numbers.count(), is_backward);
+}
+
+std::string_view refuse_matrix(const NodeData& node, const graph::Element& /*input*/, std::string_view /*name*/,
+                               const graph::Given& numbers) {
+  return backward_matrix(numbers, node.flag("inverse")).is_valid ? "" : "has no inverse";
 }
 
 template <class Sampler>
@@ -47,6 +54,11 @@ std::shared_ptr<Sampler> make_sampler(const NodeData& node, const graph::Element
 std::shared_ptr<graph::Stage> resolve_warp(const NodeData& node, const Operands& in) {
   auto stage = make_sampler<Warp>(node, in[0]);
   stage->matrix = backward_matrix(node);
+  stage->is_backward = node.flag("inverse");
+  for (const graph::Element& given : in.arguments) {
+    check_shape(static_cast<std::size_t>(given.rows), static_cast<std::size_t>(given.columns()));
+    stage->given = {nullptr, given.type, given.rows, given.columns()};
+  }
   if (node.has("width")) stage->width = node.integer("width");
   if (node.has("height")) stage->height = node.integer("height");
   return stage;
@@ -58,12 +70,6 @@ std::shared_ptr<graph::Stage> resolve_remap(const NodeData& node, const Operands
                     to_string(in[1].type));
   }
   return make_sampler<Remap>(node, in[0]);
-}
-
-std::string refuse_sampled(Size input) {
-  if (input.pixels() == 0) return "the image is empty";
-  if (std::max(input.height, input.width) <= Sampling::reach) return {};
-  return fmt::format("a side may have at most {} pixels", Sampling::reach);
 }
 
 constexpr std::string_view warp_details =
@@ -85,8 +91,15 @@ Pixels outside the image follow `border`.)";
 
 }  // namespace
 
-std::string Warp::refuse_size(Size input) const { return refuse_sampled(input); }
-std::string Remap::refuse_size(Size input) const { return refuse_sampled(input); }
+std::string Sampling::refuse_size(Size input) const {
+  if (input.pixels() == 0) return "the image is empty";
+  if (std::max(input.height, input.width) <= reach) return {};
+  return fmt::format("a side may have at most {} pixels", reach);
+}
+
+projection::Backward Warp::matrix_for(const std::byte* numbers) const {
+  return backward_matrix({numbers, given.type, given.rows, given.columns}, is_backward);
+}
 
 Family warp_family() {
   const ParameterInfo method = choice_parameter("method", "How samples are blended.", {"linear", "nearest"}, "linear");
@@ -103,7 +116,8 @@ Family warp_family() {
                                 .help = "Two or three rows of three numbers.",
                                 .required = true,
                                 .min = 2,
-                                .max = 3},
+                                .max = 3,
+                                .may_vary = true},
                                side("width", "The result's width; by default the input's."),
                                side("height", "The result's height; by default the input's."),
                                method,
@@ -112,6 +126,7 @@ Family warp_family() {
                                blank_border_parameter(),
                                border_value_parameter()}},
        .check = [](const NodeData& node) { backward_matrix(node); },
+       .refuse_given = refuse_matrix,
        .resolve = resolve_warp},
       {.info = {.name = "remap",
                 .summary = "Samples the image at the positions in a map, as to undo a lens's distortion.",
@@ -123,17 +138,28 @@ Family warp_family() {
   };
 }
 
+namespace {
+
+std::vector<NamedArgument> arguments_for(const WarpOptions& options) {
+  return {number_argument("width", options.width),
+          number_argument("height", options.height),
+          choice_argument("resize", "method", options.method),
+          flag_argument("inverse", options.inverse),
+          choice_argument("warp", "border", options.border),
+          {"value", options.value}};
+}
+
+}  // namespace
 }  // namespace ops
 
 Node warp(const Node& image, const Matrix& matrix, const WarpOptions& options) {
-  return apply("warp", {image},
-               {{"matrix", matrix},
-                ops::number_argument("width", options.width),
-                ops::number_argument("height", options.height),
-                ops::choice_argument("resize", "method", options.method),
-                ops::flag_argument("inverse", options.inverse),
-                ops::choice_argument("warp", "border", options.border),
-                {"value", options.value}});
+  std::vector<NamedArgument> arguments = ops::arguments_for(options);
+  arguments.push_back({"matrix", matrix});
+  return apply("warp", {image}, std::move(arguments));
+}
+
+Node warp(const Node& image, const Node& matrix, const WarpOptions& options) {
+  return apply("warp", {image}, ops::arguments_for(options), {{"matrix", matrix}});
 }
 
 Node remap(const Node& image, const Node& map, const RemapOptions& options) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <optional>
 
+#include "graph/given.hpp"
 #include "graph/stage.hpp"
+#include "ops/projection.hpp"
 
 namespace pixlane::ops {
 
@@ -21,24 +23,31 @@ struct Sampling : graph::Stage {
   Interpolation method = Interpolation::linear;
   Border border = Border::constant;
   double value = 0;
+
+  std::string refuse_size(Size input) const override;
 };
 
 /// Row `i` of the matrix gives `fma(m[3 i], x, fma(m[3 i + 1], y, m[3 i + 2]))` for an output pixel. The position is
 /// the first two times the reciprocal of the third.
 struct Warp : Sampling {
-  std::array<float, 9> matrix{};
+  /// Unless its second input gives the matrix. It then has that one's shape and type, and no data.
+  projection::Backward matrix{};
+  graph::Given given{};
+  bool is_backward = false;
   std::optional<std::int64_t> width;
   std::optional<std::int64_t> height;
 
-  bool is_affine() const { return matrix[6] == 0 && matrix[7] == 0 && matrix[8] == 1; }
+  /// For these numbers of its second input.
+  projection::Backward matrix_for(const std::byte* numbers) const;
   Size output_size(Size input) const override { return {height.value_or(input.height), width.value_or(input.width)}; }
-  std::string refuse_size(Size input) const override;
   bool runs_on_tiles() const override { return false; }
 };
 
 /// Its second input has the positions.
-struct Remap : Sampling {
-  std::string refuse_size(Size input) const override;
-};
+struct Remap : Sampling {};
+
+inline bool is_affine(const projection::Backward& matrix) {
+  return matrix.m[6] == 0 && matrix.m[7] == 0 && matrix.m[8] == 1;
+}
 
 }  // namespace pixlane::ops

@@ -8,6 +8,7 @@
 
 #include "graph/node.hpp"
 #include "ops/filter.hpp"
+#include "ops/varying.hpp"
 
 namespace pixlane::ops {
 
@@ -30,5 +31,11 @@ std::shared_ptr<graph::Stage> float_separable_filter(const FilterFrame& frame, c
 /// A Gaussian with `f32` weights and the node's border. `Order::centred` keeps a flat image exactly flat.
 std::shared_ptr<graph::Stage> float_gaussian(const graph::NodeData& node, const graph::Element& input, int size,
                                              FloatSeparable::Order order, std::optional<double> sigma = {});
+
+/// A filter some of whose numbers come with the call. With a `column`, `weights` is the row of a separable one. The
+/// frame's own divisor and offset do not count.
+std::shared_ptr<graph::Stage> varying_filter(const graph::NodeData& node, const FilterFrame& frame,
+                                             const Numbers& weights, const std::optional<Numbers>& column,
+                                             const Numbers& divisor, const Numbers& offset);
 
 }  // namespace pixlane::ops

@@ -2,7 +2,19 @@
 
 #include <algorithm>
 
+#include "ops/components.hpp"
+
 namespace pixlane::plan {
+
+BoxList Call::boxes_of(std::int64_t frame, const Surface* all) const {
+  BoxList list = boxes[static_cast<std::size_t>(frame)];
+  if (!box_table) return list;
+  const Surface& table = all[slot(*box_table, frame)];
+  list.data = table.data + std::int64_t{ops::Components::box_column} * size_of(list.type);
+  list.stride = table.stride;
+  list.memory = table.memory;
+  return list;
+}
 
 std::int64_t Call::frame_of(std::int64_t patch) const {
   return std::ranges::upper_bound(boxes, patch, {}, &BoxList::first_patch) - boxes.begin() - 1;

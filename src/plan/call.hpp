@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <optional>
 #include <pixlane/device.hpp>
@@ -36,11 +35,16 @@ struct BoxList {
   std::int64_t count = 0;
   std::int64_t first_patch = 0;
   Memory memory = Memory::pageable;
+  int columns = 4;
+  /// `f32` or `f64`.
+  Type type = f32;
 
+  std::int64_t row_bytes() const { return std::int64_t{columns} * size_of(type); }
   /// For host memory.
-  Box operator[](std::int64_t index) const {
-    Box box;
-    std::memcpy(box.data(), data + index * stride, sizeof box);
+  graph::BoxNumbers operator[](std::int64_t index) const {
+    graph::BoxNumbers box{};
+    const graph::Given row{data + index * stride, type};
+    for (int i = 0; i < columns; ++i) box[static_cast<std::size_t>(i)] = row[i];
     return box;
   }
 };
@@ -70,6 +74,8 @@ struct Call {
   std::int64_t patches = 0;
   /// One for each of `frames`, if a stage takes boxes.
   std::vector<BoxList> boxes;
+  /// The table whose rows they are, if the program finds them itself. They then have no data but in `boxes_of`.
+  std::optional<ValueId> box_table;
   /// An output shares memory with an input, so a call that has failed part of the way cannot be run again.
   bool overwrites_input = false;
   /// No GPU could be faster for host memory.
@@ -107,6 +113,8 @@ struct Call {
     const Value& value = (*program)[id];
     return value.scope == Scope::frame ? lengths[static_cast<std::size_t>(value.batch)] : 1;
   }
+  /// `all` are like `surfaces`, with the back end's temporaries.
+  BoxList boxes_of(std::int64_t frame, const Surface* all) const;
   /// The frame whose box makes `patch`.
   std::int64_t frame_of(std::int64_t patch) const;
   /// How many of the value this call has.

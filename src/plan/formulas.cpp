@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "ops/changing.hpp"
 #include "ops/formula.hpp"
 #include "ops/terms.hpp"
 #include "text/text.hpp"
@@ -41,14 +42,10 @@ class Formulas::Cone {
     } else {
       add_leaf(root, reader);
     }
-    spread_levels();
-    for (int index = 0; const auto& [entry, id] : leaves_) {
-      const graph::Element element = site_.element(id);
-      Term term = ops::image_term(ops::load_sample(builder_, index++, element, site_.bounds(id)), element);
-      if (const auto kept = formulas_.kept_types_.find(entry); kept != formulas_.kept_types_.end())
-        term.type = kept->second;
-      terms_.emplace(entry, term);
-    }
+    std::vector<graph::Element> elements;
+    for (const auto& [entry, id] : leaves_) elements.push_back(site_.element(id));
+    small_ = ops::small_among(elements);
+    for (const auto& [entry, id] : leaves_) terms_.emplace(entry, leaf_term(entry, id, terms_.size()));
     for (const int entry : inner_) terms_.emplace(entry, term_of(graph_[entry]));
   }
 
@@ -60,19 +57,22 @@ class Formulas::Cone {
     const graph::Element output = term().element.value_or(graph::Element{}).with_type(type);
     std::vector<ValueId> inputs;
     inputs.reserve(leaves_.size());
-    for (const auto& [entry, id] : leaves_) inputs.push_back(sized(id, site_.element(id).channels));
+    for (const auto& [entry, id] : leaves_) inputs.push_back(id);
     if (inputs.size() == 1 && site_.element(inputs[0]) == output && !builder_.has_place() &&
         sample.ref() == ops::load_sample(builder_, 0, output, site_.bounds(inputs[0])).ref()) {
       return inputs[0];
     }
     if (builder_.has_place() && output.channels > 4)
       fail<TypeError>("column, row, width and height go with 1 to 4 channels, not {}", output.channels);
-    return site_.add(std::make_shared<ops::Formula>(output, sample), std::move(inputs));
+    auto stage = std::make_shared<ops::Formula>(output, sample);
+    stage->small_inputs = small_;
+    return site_.add(std::move(stage), std::move(inputs));
   }
 
  private:
   void add_leaf(int entry, const graph::Operator& reader) {
     if (moves(*graph_[entry].node)) leaves_.emplace(entry, formulas_.moved_.at(entry));
+    if (graph_[entry].node->is(graph::Origin::param)) leaves_.emplace(entry, site_.numbers_of(entry));
     if (leaves_.contains(entry)) return;
     const auto ended = formulas_.ended_.find(entry);
     leaves_.emplace(entry, ended != formulas_.ended_.end() ? ended->second.value : site_.image_for(reader, entry));
@@ -117,20 +117,18 @@ class Formulas::Cone {
           max_total_operations);
   }
 
-  /// `id`, or if it is a level beside an image, that level at the image's size.
-  ValueId sized(ValueId id, int channels) {
-    const auto is_level = [&](ValueId each) { return site_.element(each).axes == graph::Axes::single; };
-    const auto image = std::ranges::find_if(leaves_, [&](const auto& leaf) { return !is_level(leaf.second); });
-    return is_level(id) && image != leaves_.end() ? site_.spread(id, image->second, channels) : id;
-  }
-
-  /// Kernels spread one channel over at most four.
-  void spread_levels() {
-    int widest = 0;
-    for (const auto& [entry, id] : leaves_) widest = std::max(widest, site_.element(id).channels);
-    for (auto& [entry, id] : leaves_) {
-      if (widest > 4 && site_.element(id).channels == 1) id = sized(id, widest);
+  Term leaf_term(int entry, ValueId id, std::size_t index) {
+    const graph::Element element = site_.element(id);
+    const auto load = !small_.empty() && small_[index] ? ops::load_small : ops::load_sample;
+    const formula::Value sample = load(builder_, static_cast<int>(index), element, site_.bounds(id));
+    Term term = ops::image_term(sample, element);
+    if (const graph::NodeData& node = *graph_[entry].node; node.is(graph::Origin::param)) {
+      term.type = ops::declared_type(node);
+      if (term.type) term.value = to_sample(ops::exact_number(sample, element.type), *term.type);
+    } else if (const auto kept = formulas_.kept_types_.find(entry); kept != formulas_.kept_types_.end()) {
+      term.type = kept->second;
     }
+    return term;
   }
 
   Term term_of(const graph::Graph::Entry& entry) {
@@ -148,13 +146,15 @@ class Formulas::Cone {
   int root_;
   std::set<int> inner_;
   std::map<int, ValueId> leaves_;
+  std::vector<bool> small_;
   std::map<int, Term> terms_;
 };
 
 ValueId Formulas::end(int entry) {
   if (const auto known = ended_.find(entry); known != ended_.end()) return known->second.value;
   const graph::NodeData& node = *graph_[entry].node;
-  Cone cone(*this, entry, *node.op, !moves(node));
+  const bool is_leaf = moves(node) || node.is(graph::Origin::param);
+  Cone cone(*this, entry, *node.op, !is_leaf);
   const Term& term = cone.term();
   const auto [type, sample] = ops::ended(term);
   site_.set_label(text::label(node));
@@ -162,7 +162,7 @@ ValueId Formulas::end(int entry) {
   const bool is_exact =
       term.value.is_float() ? type == f32 : term.type.has_value() && term.value.domain() == formula::Domain::integer;
   if (is_exact) kept_types_[entry] = term.type;
-  if (is_open(node) || moves(node)) ended_.emplace(entry, Ended{value, is_exact});
+  if (is_open(node) || is_leaf) ended_.emplace(entry, Ended{value, is_exact});
   return value;
 }
 

@@ -16,8 +16,8 @@ class FormulaSite : public graph::Expansion {
  public:
   /// The image that an entry of the graph has been lowered to, as an operand of `op`.
   virtual ValueId image_for(const graph::Operator& op, int entry) = 0;
-  /// `single`, which is one pixel, as an image of the size of `other` with `channels`.
-  virtual ValueId spread(ValueId single, ValueId other, int channels) = 0;
+  /// The numbers of an entry that is a param, whatever type it declares.
+  virtual ValueId numbers_of(int entry) = 0;
   /// Names the stages that are added from now on.
   virtual void set_label(std::string label) = 0;
 
@@ -37,7 +37,7 @@ class Formulas {
 
   /// Whether the node is inside a formula, and so has no image until something other than a formula needs one.
   static bool is_open(const graph::NodeData& node) {
-    return node.op != nullptr && node.op->continues_formula() && (!node.op->ends_formula || node.is_free);
+    return node.op != nullptr && node.op->continues_formula() && (!node.op->ends_formula || node.has_no_image);
   }
 
   /// Whether it moves its operand without ending the formula, as `at` does.

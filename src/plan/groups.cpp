@@ -36,6 +36,7 @@ std::int64_t bytes_for_a_group(const Call& call, ValueId id, std::int64_t frames
 std::int64_t frames_per_group(const Call& call, std::int64_t frame_bytes, std::int64_t budget) {
   const Program& program = *call.program;
   const std::int64_t frames = call.longest_batch();
+  if (program.states > 0) return 1;
   if (frame_bytes == 0) return frames;
   if (program.tuning.group_bytes > 0)
     return std::clamp<std::int64_t>(program.tuning.group_bytes / frame_bytes, 1, frames);

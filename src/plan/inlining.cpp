@@ -18,8 +18,12 @@ Inliner::Inliner(const Program& program, std::span<const ValueId> members)
   for (const graph::Footprint footprint : {graph::Footprint::halo, graph::Footprint::pixel}) {
     for (const ValueId member : members) {
       if (program[member].stage->footprint != footprint) continue;
-      for (const ValueId id : program[member].inputs) {
-        if (!std::ranges::binary_search(members, id)) input_for(id, *program[member].stage);
+      for (std::size_t i = 0; const ValueId id : program[member].inputs) {
+        if (!program[member].stage->is_small(i++)) {
+          if (!std::ranges::binary_search(members, id)) input_for(id, *program[member].stage);
+        } else if (std::ranges::count(small_inputs_, id) == 0) {
+          small_inputs_.push_back(id);
+        }
       }
     }
   }
@@ -42,6 +46,11 @@ int Inliner::input_for(ValueId id, const graph::Stage& reader) {
 formula::Value Inliner::read(const formula::Tap& tap) {
   const ValueId id = program_[reader_].inputs[static_cast<std::size_t>(tap.input)];
   const Value& value = program_[id];
+  if (tap.is_small) {
+    formula::Tap outer = tap;
+    outer.input = static_cast<int>(std::ranges::find(small_inputs_, id) - small_inputs_.begin());
+    return builder_.load(outer, value.element.type, value.stage ? value.stage->bounds : std::nullopt);
+  }
   if (const auto member = samples_.find(id); member != samples_.end())
     return tap.channel == formula::Tap::own || value.element.channels == 1
                ? member->second

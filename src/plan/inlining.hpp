@@ -27,6 +27,8 @@ class Inliner final : private formula::Inputs {
   formula::Value operator[](ValueId member) const { return samples_.at(member); }
   /// In the order of formula::Tap::input.
   const std::vector<Input>& inputs() const { return inputs_; }
+  /// The same for the taps of small inputs.
+  const std::vector<ValueId>& small_inputs() const { return small_inputs_; }
   formula::Builder& builder() override { return builder_; }
 
  private:
@@ -38,6 +40,7 @@ class Inliner final : private formula::Inputs {
   formula::Builder builder_;
   std::map<ValueId, formula::Value> samples_;
   std::vector<Input> inputs_;
+  std::vector<ValueId> small_inputs_;
   ValueId reader_ = 0;
 };
 

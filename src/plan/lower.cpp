@@ -7,9 +7,12 @@
 #include "core/encoding.hpp"
 #include "core/fail.hpp"
 #include "core/samples.hpp"
-#include "core/words.hpp"
+#include "graph/arguments.hpp"
+#include "ops/changing.hpp"
 #include "ops/channels.hpp"
 #include "ops/formats.hpp"
+#include "ops/formula.hpp"
+#include "plan/checks.hpp"
 #include "plan/formulas.hpp"
 #include "plan/passes.hpp"
 #include "plan/split.hpp"
@@ -20,44 +23,7 @@ namespace pixlane::plan {
 namespace {
 
 using graph::Element;
-
-bool is_only_read(Type type) { return type == f64 || type == Type::boolean; }
-
-[[noreturn]] void refuse_uncast(std::string_view reader, Type type) {
-  const bool is_float = type == f64;
-  fail<TypeError>("{} needs a cast, and not {} as it is: add {} before it, or pass .astype('{}')", reader,
-                  is_float ? "float64" : "bool", is_float ? "f32" : "u8", is_float ? "float32" : "uint8");
-}
-
-void check_operand(const graph::Operator& op, const Element& element) {
-  if (element.type == f64 && element.axes != graph::Axes::all)
-    fail<TypeError>("{} does not take a table, which can only be an output", op.info.name);
-  if (element.kind != Kind::image && !op.takes_arrays) fail<TypeError>("{} takes an image, not an array", op.info.name);
-  if (is_yuv(element.format) && !op.takes_yuv) {
-    fail<TypeError>("{} does not take {}: add rgb or gray before it", op.info.name, to_string(element.format));
-  }
-  if (std::ranges::count(op.info.types, element.type) > 0) return;
-  if (is_only_read(element.type)) refuse_uncast(op.info.name, element.type);
-  std::vector<std::string_view> names;
-  names.reserve(op.info.types.size());
-  for (const Type type : op.info.types) names.push_back(to_string(type));
-  const Type widest = op.info.types.back();
-  const bool narrows = is_integer(widest) && (!is_integer(element.type) || size_of(widest) < size_of(element.type));
-  fail<TypeError>("{} takes {}, not {}: add convert({}{}){} before it", op.info.name, one_of(names),
-                  to_string(element.type), names.back(), narrows ? ", scale=..." : "",
-                  widest == u8 ? " or threshold(...)" : "");
-}
-
-Scope scope_after(const graph::Operator& op, Scope finest_input) {
-  if (op.reduces_frames()) {
-    if (finest_input == Scope::frame) return Scope::call;
-    fail("{} takes a batch of frames, not {}", op.info.name,
-         finest_input == Scope::call ? "a single image" : "patches");
-  }
-  if (!op.takes_boxes) return finest_input;
-  if (finest_input == Scope::patch) fail("{} takes frames, not the patches of an earlier stage", op.info.name);
-  return Scope::patch;
-}
+using graph::Origin;
 
 /// Sends `id` to the caller, or a copy of it if it is an input or goes there already.
 void send(Program& program, ValueId id, Port port, int phase) {
@@ -94,10 +60,11 @@ class Lowering final : private FormulaSite {
     for (const int entry : entries) {
       if (const int index = graph_[entry].node->input_index; index >= 0) value_of(entry) = add_input(index);
     }
+    add_params();
     if (signature_.in_groups) entries = add_reductions();
     add_entries(entries);
     for (int index = 0; const int entry : graph_.outputs()) add_output(index++, image_of(entry), layout_of(entry));
-    check_batches();
+    check_batches(program_, signature_);
     return std::move(program_);
   }
 
@@ -131,7 +98,8 @@ class Lowering final : private FormulaSite {
   /// What an earlier phase has computed for each frame is gone.
   void add_entries(const std::vector<int>& entries) {
     for (const int entry : entries) {
-      if (graph_[entry].node->op == nullptr || Formulas::is_open(*graph_[entry].node)) continue;
+      const graph::NodeData& node = *graph_[entry].node;
+      if (node.op == nullptr || Formulas::is_open(node) || node.is(Origin::param)) continue;
       if (value_of(entry) < 0 || value(value_of(entry)).scope != Scope::call) value_of(entry) = add_operator(entry);
     }
   }
@@ -158,11 +126,18 @@ class Lowering final : private FormulaSite {
   }
 
   ValueId add(std::shared_ptr<graph::Stage> stage, std::vector<ValueId> inputs) override {
+    // A stage that measures boxes at their own sizes does not know where they come from.
+    if (const std::optional<int> table = graph_.box_table(); table && stage->footprint == graph::Footprint::box) {
+      inputs = {inputs[0], value_of(*table)};
+      stage->set_small(1, 2);
+    }
     return add_stage(std::move(stage), std::move(inputs));
   }
 
   ValueId add_stage(std::shared_ptr<const graph::Stage> stage, std::vector<ValueId> inputs) {
-    const Scope scope = finest_scope(inputs);
+    Scope scope = finest_scope(inputs);
+    if (stage->footprint == graph::Footprint::box && std::exchange(scope, Scope::patch) == Scope::patch)
+      fail("{} takes frames, not the patches of an earlier stage", label_.substr(0, label_.find('(')));
     const Element output = stage->output;
     return add(
         {.element = output, .scope = scope, .stage = std::move(stage), .inputs = std::move(inputs), .label = label_});
@@ -204,10 +179,85 @@ class Lowering final : private FormulaSite {
     return program_.count() - input.element.channels;
   }
 
+  void add_params() {
+    for (const Signature::Param& param : signature_.params) {
+      const std::size_t index = params_.size();
+      params_.push_back(add({.element = param.element,
+                             .scope = param.scope,
+                             .source = Port{static_cast<int>(index), 0, Role::param},
+                             .stored = true,
+                             .label = fmt::format("param({})", graph_.params()[index].name),
+                             .batch = param.batch}));
+    }
+    for (const graph::Graph::Entry& entry : graph_.entries()) {
+      if (entry.node->is(Origin::param) && ops::declared_type(*entry.node))
+        program_.param_uses.push_back({index_of_param(*entry.node), entry.node});
+    }
+  }
+
+  int index_of_param(const graph::NodeData& param) const {
+    return static_cast<int>(graph_.find_param(param.word("name")).value_or(0));
+  }
+  ValueId numbers_of(int entry) override {
+    return params_[static_cast<std::size_t>(index_of_param(*graph_[entry].node))];
+  }
+
+  /// The value of a `previous`, which is chosen from what is remembered and what stands for that in the first frame.
+  ValueId add_previous(int entry, std::vector<ValueId> inputs) {
+    const graph::NodeData& node = *graph_[entry].node;
+    if (finest_scope(inputs) == Scope::patch) fail("previous takes frames, not patches");
+    std::vector<Element> elements;
+    for (const ValueId id : inputs) check_operand(*node.op, elements.emplace_back(element(id)));
+    const ValueId like = elements.back().is_single() ? inputs.front() : inputs.back();
+    const auto first_batch = std::ranges::find(signature_.inputs, true, &Signature::Input::is_batch);
+    plan::Value source{.element = ops::remembered_element(node, elements),
+                       .scope = first_batch != signature_.inputs.end() ? Scope::frame : Scope::call,
+                       .source = Port{state_numbers_.try_emplace(entry, program_.states).first->second, 0, Role::state},
+                       .stored = true,
+                       .label = "state",
+                       .batch = value(like).scope == Scope::frame
+                                    ? value(like).batch
+                                    : static_cast<int>(first_batch - signature_.inputs.begin()),
+                       .sized_like = like};
+    program_.states = static_cast<int>(state_numbers_.size());
+    const ValueId state = inputs.emplace_back(add(source));
+    source.element = graph::single_of(u8, 1);
+    source.source = Port{.role = Role::freshness};
+    source.sized_like.reset();
+    inputs.push_back(add(source));
+    elements.insert(elements.end(), {element(state), source.element});
+    const ValueId result = add(ops::make_previous(node, elements), inputs);
+    if (node.is(Origin::recalled)) {
+      open_states_.emplace(graph_[entry].loop, state);
+    } else {
+      remember(inputs.front(), state);
+    }
+    return result;
+  }
+
+  ValueId close_loop(int loop, ValueId result) {
+    while (const auto open = open_states_.extract(loop)) remember(result, open.mapped());
+    return result;
+  }
+
+  /// Makes `id` what the source `state` is in the next frame.
+  void remember(ValueId id, ValueId state) {
+    const plan::Value kept = value(state);
+    check_remembered(value(id), kept);
+    if (element(id).type != kept.element.type || element(id).is_number)
+      id = ops::add_formula(*this, {id}, kept.element, [](auto samples) { return samples[0]; });
+    if (value(id).scope != kept.scope) {
+      id = add_helper(ops::Copy(), element(id), {id}, "copy");
+      value(id).scope = kept.scope;
+      value(id).batch = kept.batch;
+    }
+    send(program_, id, kept.source.value_or(Port{}), phase_);
+  }
+
   /// The value that operators take of an input whose first plane is `first`. Each phase unpacks it for itself.
   ValueId operand(ValueId first) {
     const auto source = value(first).source;
-    if (!source) return first;
+    if (!source || source->role != Role::argument) return first;
     const Signature::Input& input = signature_.inputs[static_cast<std::size_t>(source->index)];
     const Format format = input.element.format;
     if (is_yuv(format) || (!is_encoded(format) && input.layout == Layout::interleaved)) return first;
@@ -224,13 +274,20 @@ class Lowering final : private FormulaSite {
 
   ValueId image_of(int entry) {
     const graph::NodeData& node = *graph_[entry].node;
+    if (node.is(Origin::param)) return ops::declared_type(node) ? formulas_.end(entry) : numbers_of(entry);
+    if (defers_boxes(node))
+      fail("regions needs a width and a height, unless stats, mean, std, sum, min or max follows it");
     return Formulas::is_open(node) || Formulas::moves(node) ? formulas_.end(entry) : operand(value_of(entry));
   }
 
   ValueId image_before(const graph::Operator& op, int entry) {
     if (layout_of(entry) == Layout::planar)
       fail("{} must be the last operator, but {} follows it", graph_[entry].node->op->info.name, op.info.name);
-    return image_of(entry);
+    return op.takes_own_sizes && defers_boxes(*graph_[entry].node) ? value_of(entry) : image_of(entry);
+  }
+
+  static bool defers_boxes(const graph::NodeData& node) {
+    return node.op != nullptr && node.op->defers_boxes != nullptr && node.op->defers_boxes(node);
   }
 
   ValueId image_for(const graph::Operator& op, int entry) override {
@@ -248,7 +305,15 @@ class Lowering final : private FormulaSite {
       if (!graph_[input].node->constant) images.push_back(image_before(op, input));
     }
     set_label(entry.node->stage ? entry.node->label : text::label(*entry.node));
+    if (op.origin == Origin::feedback) return close_loop(entry.loop, images[0]);
+    if (op.origin != Origin::computed) return add_previous(index, std::move(images));
     return lower_node(*entry.node, std::move(images));
+  }
+
+  ValueId shared(std::string_view name, std::vector<ValueId> inputs, const std::function<ValueId()>& make) override {
+    const auto [known, is_new] = shared_.try_emplace({std::string(name), std::move(inputs), phase_});
+    if (is_new) known->second = make();
+    return known->second;
   }
 
   ValueId apply(const Node& call, std::vector<ValueId> images) override {
@@ -258,42 +323,45 @@ class Lowering final : private FormulaSite {
   ValueId lower_node(const graph::NodeData& node, std::vector<ValueId> inputs) {
     if (node.stage) return add_stage(node.stage, std::move(inputs));
     const graph::Operator& op = *node.op;
-    for (const ValueId id : inputs) check_operand(op, element(id));
+    const std::span<ValueId> operands = std::span(inputs).first(inputs.size() - node.node_arguments.size());
+    const bool are_small = std::ranges::all_of(operands, [&](ValueId id) { return element(id).is_single(); });
+    for (ValueId& id : operands) {
+      check_operand(op, element(id));
+      // With no image beside them, numbers have no type to take but their own in a formula.
+      if (are_small && element(id).is_number)
+        id = ops::add_formula(*this, {id}, element(id).with_type(f32), [](auto samples) { return samples[0]; });
+    }
+    graph::Operands types{.elements = {}, .frames = length_of(value(inputs[0]).batch)};
+    for (const ValueId id : std::span(inputs).subspan(operands.size()))
+      types.arguments.push_back(checked_argument(node, types.arguments.size(), id, element(inputs[0])));
     if (const Format format = element(inputs[0]).format; is_yuv(format)) {
       while (std::ssize(inputs) < planes_of(format)) inputs.push_back(inputs.back() + 1);
     }
-    if (op.info.takes_number && inputs.size() == 2) {
-      spread_if_level(op, inputs[0], inputs[1]);
-      spread_if_level(op, inputs[1], inputs[0]);
-    }
     if (op.expand != nullptr) return op.expand(node, *this, inputs);
 
-    graph::Operands operands{.elements = {}, .frames = length_of(value(inputs[0]).batch)};
-    for (const ValueId id : inputs) operands.elements.push_back(element(id));
-    const Scope scope = scope_after(op, finest_scope(inputs));
-    if (op.reduces_frames() && operands.frames == 0) fail("{}: the batch is empty", label_);
-    const std::shared_ptr<graph::Stage> stage = op.resolve(node, operands);
+    while (types.elements.size() + types.arguments.size() < inputs.size())
+      types.elements.push_back(element(inputs[types.elements.size()]));
+    if (op.reduces_frames()) check_reduced(op, finest_scope(inputs), types.frames, label_);
+    if (value(inputs[0]).stage) types.whole_numbers = value(inputs[0]).stage->whole_numbers;
+    const std::shared_ptr<graph::Stage> stage = op.resolve(node, types);
     if (!stage) return inputs[0];
+    if (!types.arguments.empty()) stage->set_small(types.elements.size(), inputs.size());
     const ValueId id = add(stage, std::move(inputs));
-    value(id).scope = scope;
+    if (op.reduces_frames()) value(id).scope = Scope::call;
     return id;
   }
 
-  /// Gives `single` the size of `other`, if it is one pixel and that is more.
-  void spread_if_level(const graph::Operator& op, ValueId& single, ValueId other) {
-    const Element own = element(single);
-    if (own.axes != graph::Axes::single || element(other).axes == graph::Axes::single) return;
-    if (own.channels != 1 && own.channels != element(other).channels) {
-      fail<TypeError>("{}: one input has {} channels and the other {}", op.info.name, own.channels,
-                      element(other).channels);
-    }
-    single = spread(single, other, element(other).channels);
-  }
-
-  ValueId spread(ValueId single, ValueId other, int channels) override {
-    Element image = element(other).with_type(element(single).type);
-    if (std::exchange(image.channels, channels) != channels) image.format = Format::unspecified;
-    return add_helper(ops::Spread(), image, {other, single}, "spread");
+  /// `id` is the node's argument that is number `index` of those that are nodes.
+  Element checked_argument(const graph::NodeData& node, std::size_t index, ValueId id, const Element& input) {
+    const std::size_t parameter = node.node_arguments[index];
+    const ParameterInfo& info = node.op->info.parameters[parameter];
+    if (info.kind == ParameterKind::node) return element(id);
+    if (!element(id).is_single()) fail<TypeError>("{}: {} cannot be an image", node.op->info.name, info.name);
+    if (!node.op->varies_by_channel || element(id).channels != input.channels)
+      graph::check_argument_shape(node.op->info, info, element(id));
+    if (const graph::NodeData& given = node.inputs[node.operand_count() + index].data(); given.is(Origin::param))
+      program_.param_uses.push_back({index_of_param(given), &node, parameter, input});
+    return element(id);
   }
 
   void add_output(int index, ValueId id, Layout layout) {
@@ -316,34 +384,15 @@ class Lowering final : private FormulaSite {
     }
   }
 
-  /// Batches must be equally long wherever their frames meet. Patches belong to the frames of the leading batch.
-  void check_batches() {
-    const auto first_batch = std::ranges::find(signature_.inputs, true, &Signature::Input::is_batch);
-    if (first_batch == signature_.inputs.end()) return;
-    const auto is_per_frame = [&](ValueId id) { return program_[id].scope == Scope::frame; };
-    const auto with_boxes = std::ranges::find_if(program_.values, [&](const plan::Value& value) {
-      return value.scope == Scope::patch && std::ranges::any_of(value.inputs, is_per_frame);
-    });
-    const int leading = with_boxes != program_.values.end() ? with_boxes->batch
-                                                            : static_cast<int>(first_batch - signature_.inputs.begin());
-    program_.leading_batch = leading;
-    for (const plan::Value& value : program_.values) {
-      const int own = value.scope == Scope::patch ? leading : value.batch;
-      for (const ValueId input : value.inputs) {
-        const int other = program_[input].batch;
-        if (!is_per_frame(input) || length_of(other) == length_of(own)) continue;
-        const auto [a, b] = std::minmax(own, other);
-        fail("{}: batches must be equally long, but in{} has {} frames and in{} has {}", value.label, a, length_of(a),
-             b, length_of(b));
-      }
-    }
-  }
-
   const graph::Graph& graph_;
   const Signature& signature_;
   Program program_;
   std::vector<ValueId> value_of_;                        // For each entry of the graph; -1 for a number.
   std::map<std::pair<ValueId, int>, ValueId> unpacked_;  // By first plane and phase.
+  std::vector<ValueId> params_;
+  std::map<std::tuple<std::string, std::vector<ValueId>, int>, ValueId> shared_;  // By name, inputs and phase.
+  std::map<int, int> state_numbers_;                                              // By entry.
+  std::multimap<int, ValueId> open_states_;  // The sources that wait for the end of a loop, by its number.
   Formulas formulas_;
   int phase_ = 0;
   int operators_ = 0;
@@ -352,7 +401,17 @@ class Lowering final : private FormulaSite {
 
 }  // namespace
 
-Program resolve(const graph::Graph& graph, const Signature& signature) { return Lowering(graph, signature).run(); }
+Program resolve(const graph::Graph& graph, const Signature& signature) {
+  try {
+    return Lowering(graph, signature).run();
+  } catch (const TypeError& error) {
+    throw TypeError(error.what() + shapes_of_params(graph, signature));
+  } catch (const ArgumentError& error) {
+    const std::string shapes = shapes_of_params(graph, signature);
+    if (shapes.empty()) throw;
+    throw ArgumentError(error.what() + shapes);
+  }
+}
 
 Program lower(const graph::Graph& graph, const Signature& signature, const Tuning& tuning) {
   Program program = resolve(graph, signature);
@@ -368,6 +427,7 @@ Program lower(const graph::Graph& graph, const Signature& signature, const Tunin
     phases.push_back({phases.back().loop, "an output overlaps an input"});
     for (ValueId id = 0, count = program.count(); id < count; ++id) {
       if (signature.overwrites == Overwrites::own_frame && program[id].scope != Scope::frame) continue;
+      if (program[id].goes_to(Role::state)) continue;
       if (const auto port = std::exchange(program[id].sink, std::nullopt)) send(program, id, *port, last + 1);
     }
   }

@@ -29,9 +29,20 @@ struct Signature {
     bool operator==(const Input&) const = default;
   };
 
+  struct Param {
+    graph::Element element;
+    Scope scope = Scope::call;
+    /// For frame scope, as Value::batch.
+    int batch = 0;
+
+    bool operator==(const Param&) const = default;
+  };
+
   std::vector<Input> inputs;
+  /// One for each of Graph::params.
+  std::vector<Param> params{};
   /// The outputs that are planar, by index.
-  std::vector<int> planar_outputs;
+  std::vector<int> planar_outputs{};
   Overwrites overwrites = Overwrites::nothing;
   /// Frames are reduced a group at a time, and what is needed of them afterwards is computed again.
   bool in_groups = false;

@@ -81,8 +81,9 @@ class Cutter {
     const Value& reader = program_[reader_id];
     if (!program_.tuning.fuse) return "fusion is off";
     if (value.stage->needs_whole_image()) return obstacle(value, 0, Pieces::bands);
-    if (const auto whole = reader.stage->whole_input; whole && reader.inputs[*whole] == id)
-      return obstacle(reader, *whole, Pieces::bands);
+    for (std::size_t i = 0; i < reader.inputs.size(); ++i) {
+      if (reader.inputs[i] == id && reader.stage->reads_whole(i)) return obstacle(reader, i, Pieces::bands);
+    }
     if (reader.stage->halo.height() > max_fused_halo) {
       return fmt::format("{} reads {} rows at once", reader.label, reader.stage->halo.height());
     }

@@ -7,17 +7,26 @@
 #include <vector>
 
 #include "core/tuning.hpp"
-#include "graph/stage.hpp"
+#include "graph/node.hpp"
 
 namespace pixlane::plan {
 
 /// An index into Program::values.
 using ValueId = int;
 
-/// One plane of one of the caller's inputs or outputs.
+/// What the memory behind a port is.
+enum class Role : std::uint8_t {
+  argument,   ///< One of the caller's inputs or outputs.
+  param,      ///< By its place in Graph::params.
+  state,      ///< As a source, what was remembered of the frame before. As a sink, what is remembered of this one.
+  freshness,  ///< One `u8`, which is 1 if nothing is remembered yet.
+};
+
+/// One plane of memory that comes with the call.
 struct Port {
   int index = 0;
   int plane = 0;
+  Role role = Role::argument;
 };
 
 struct Value {
@@ -42,10 +51,19 @@ struct Value {
   int phase = 0;
   /// If set, only crops use it, so a call computes one tile of it. Values that must have one size share the number.
   std::optional<int> tile{};
+  /// For the source of a state, the earlier value whose size it has.
+  std::optional<ValueId> sized_like{};
 
+  bool comes_from(Role role) const { return source && source->role == role; }
+  bool goes_to(Role role) const { return sink && sink->role == role; }
   bool is_temporary() const { return stored && !source && !sink; }
-  /// The input that decides its size.
-  ValueId sizing_input() const { return inputs[stage->reads_whole(0) && inputs.size() > 1 ? 1 : 0]; }
+  /// Which of its inputs decides its size.
+  std::size_t sizing_input() const {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!stage->reads_whole(i)) return i;
+    }
+    return 0;
+  }
 };
 
 struct Pass;
@@ -81,6 +99,16 @@ struct Outcome {
   bool in_planes = false;
 };
 
+/// A param that is an operator's argument, or has a type, so that only some numbers will do.
+struct ParamUse {
+  int param = 0;
+  /// The operator's node and which of its parameters, or the param's own node.
+  const graph::NodeData* node = nullptr;
+  std::size_t parameter = 0;
+  /// The operator's first input.
+  graph::Element input{};
+};
+
 struct Program {
   std::vector<Value> values;
   std::vector<Outcome> outcomes;
@@ -88,6 +116,9 @@ struct Program {
   std::vector<Pass> passes;
   /// The input whose batch has as many frames as there are lists of boxes, if any input is a batch.
   std::optional<int> leading_batch;
+  std::vector<ParamUse> param_uses;
+  /// How many values are remembered from frame to frame. With any, each frame goes through a loop before the next.
+  int states = 0;
   /// How many numbers Value::tile has.
   int tiles = 0;
   /// As in its Signature.

@@ -15,15 +15,16 @@ void measure_stage(Call& call, ValueId id) {
   const bool reduces = stage.merge == graph::Merge::frames;
   const auto per_frame =
       std::ranges::find(value.inputs, Scope::frame, [&](ValueId input) { return (*call.program)[input].scope; });
-  const std::int64_t frames = per_frame != value.inputs.end() ? call.frames_of(*per_frame) : 1;
+  const std::int64_t frames = call.frames_of(per_frame != value.inputs.end() ? *per_frame : id);
   if (value.scope == Scope::call && call.frames == 0)
     fail("{}: the batch is empty, so nothing can be computed once for all its frames", value.label);
-  const ValueId first = value.sizing_input();
+  const ValueId first = value.inputs[value.sizing_input()];
   call.sizes[call.slot(id, 0)] = stage.output_size(call.image_size(first));
   for (std::int64_t frame = 0; frame < frames; ++frame) {
     const auto in_frame = [&] { return frames > 1 ? fmt::format(" in frame {}", frame) : ""; };
     const Size size = call.image_size(first, frame);
-    if (reduces && size != call.size(first)) {
+    const bool makes_patches_of_frames = value.scope == Scope::patch && stage.footprint != graph::Footprint::box;
+    if ((reduces || makes_patches_of_frames) && size != call.size(first)) {
       fail("{}: the frames must have one size, but frame 0 is {} and frame {} is {}", value.label,
            to_string(call.size(first)), frame, to_string(size));
     }
@@ -32,7 +33,7 @@ void measure_stage(Call& call, ValueId id) {
       const bool is_level = std::min(size.pixels(), call.image_size(other, frame).pixels()) == 1;
       fail("{}: the inputs must have one size, but one is {} and the other {}{}{}", value.label, to_string(size),
            to_string(call.image_size(other, frame)), in_frame(),
-           is_level ? "; give a level as a number, or compute it in the same pipeline" : "");
+           is_level ? "; give a level as a number or a param, or compute it in the same pipeline" : "");
     }
     if (const std::string why = stage.refuse_size(call.image_size(value.inputs[0], frame)); !why.empty()) {
       fail("{}: {}{}", value.label, why, in_frame());
@@ -45,7 +46,14 @@ void measure_stage(Call& call, ValueId id) {
 
 void measure_stages(Call& call) {
   for (ValueId id = 0; id < call.program->count(); ++id) {
-    if ((*call.program)[id].stage) measure_stage(call, id);
+    const Value& value = (*call.program)[id];
+    if (value.stage) measure_stage(call, id);
+    for (std::int64_t frame = 0; value.sized_like && frame < call.frames_of(id); ++frame) {
+      const Size size = call.sizes[call.slot(id, frame)] = call.size(*value.sized_like, frame);
+      if (size == call.size(id)) continue;
+      fail("previous: the frames must have one size, but frame 0 is {} and frame {} is {}", to_string(call.size(id)),
+           frame, to_string(size));
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/disjoint_sets.hpp"
+#include "ops/changing.hpp"
 #include "ops/move.hpp"
 
 namespace pixlane::plan {
@@ -16,13 +17,19 @@ using graph::Footprint;
 using graph::Merge;
 
 /// The program as a graph with a node for each stage, so that a cut can go through an operator.
-graph::Graph graph_of_stages(const Program& program) {
+graph::Graph graph_of_stages(const Program& program, const graph::Graph& original) {
   std::vector<Node> nodes;
   for (const Value& value : program.values) {
     std::vector<Node> inputs;
     inputs.reserve(value.inputs.size());
     for (const ValueId id : value.inputs) inputs.push_back(nodes[static_cast<std::size_t>(id)]);
-    nodes.push_back(value.source ? input(value.source->index) : graph::stage_node(value.stage, inputs, value.label));
+    if (value.stage) {
+      nodes.push_back(graph::stage_node(value.stage, inputs, value.label));
+    } else if (value.comes_from(Role::param)) {
+      nodes.push_back(ops::untyped_param(original.params()[static_cast<std::size_t>(value.source->index)].node.data()));
+    } else {
+      nodes.push_back(input(value.comes_from(Role::argument) ? value.source->index : 0));
+    }
   }
   std::vector<Node> outputs;
   outputs.reserve(program.outcomes.size());
@@ -32,6 +39,7 @@ graph::Graph graph_of_stages(const Program& program) {
 
 /// A piece is one run of rows of whole pixels.
 std::string layout_obstacle(const Program& program) {
+  if (program.states > 0) return "previous needs whole frames, one after another";
   for (const Value& value : program.values) {
     if (is_encoded(value.element.format)) return fmt::format("{} pixels share bytes", to_string(value.element.format));
     if (value.source && value.source->plane > 0) return fmt::format("{} is planar", value.label);
@@ -45,6 +53,7 @@ std::string layout_obstacle(const Program& program) {
 std::string obstacle(const Value& value, std::size_t input, Pieces pieces) {
   const graph::Stage& stage = *value.stage;
   const Footprint footprint = stage.footprint_of(input);
+  if (stage.is_small(input)) return fmt::format("{} needs a value that is computed first", value.label);
   if (pieces == Pieces::tiles && stage.runs_on_tiles() &&
       (footprint != Footprint::anywhere || value.inputs.size() == 1))
     return "";
@@ -64,19 +73,21 @@ Split::Split(graph::Graph graph)
   }
 }
 
-Split::Split(const Program& resolved, int input_count, Pieces pieces)
+Split::Split(const Program& resolved, const graph::Graph& graph, Pieces pieces)
     : pieces_(pieces),
-      graph_(graph_of_stages(resolved)),
+      graph_(graph_of_stages(resolved, graph)),
       facts_(graph_.entries().size()),
-      slot_count_(static_cast<std::size_t>(input_count)),
+      slot_count_(static_cast<std::size_t>(graph.input_count())),
       obstacle_(layout_obstacle(resolved)) {
   DisjointSets sizes(facts_.size());
   for (int index = 0; index < std::ssize(facts_) && obstacle_.empty(); ++index) {
     const graph::Graph::Entry& entry = graph_[index];
     const graph::NodeData& node = *entry.node;
+    if (node.has_no_image) continue;
     if (!node.stage) {
-      const auto source = std::ranges::find_if(
-          resolved.values, [&](const Value& value) { return value.source && value.source->index == node.input_index; });
+      const auto source = std::ranges::find_if(resolved.values, [&](const Value& value) {
+        return value.comes_from(Role::argument) && value.source->index == node.input_index;
+      });
       facts_of(index) = {.pieces = pieces, .slot = node.input_index, .element = source->element};
       continue;
     }
@@ -98,12 +109,14 @@ void Split::give_slot(int entry) {
 void Split::judge(int entry, const Value& value) {
   const graph::Stage& stage = *value.stage;
   const auto is_whole = [&](int input) { return facts_of(input).pieces == Pieces::whole; };
+  if (facts_of(value.inputs[0]).element.kind == Kind::table) obstacle_ = value.label + " needs the whole image's table";
   if (std::ranges::all_of(value.inputs, is_whole)) return;
   facts_of(entry).pieces = pieces_;
   for (std::size_t i = 0; i < value.inputs.size(); ++i) {
     const int input = value.inputs[i];
     if (is_whole(input)) {
-      give_slot(input);
+      // Each phase reads the params for itself.
+      if (!graph_[input].node->has_no_image) give_slot(input);
       continue;
     }
     const std::string why = plan::obstacle(value, i, pieces_);

@@ -56,9 +56,10 @@ class Split {
  public:
   /// Cuts at the frame reductions. It holds for any types, and never has an obstacle.
   explicit Split(graph::Graph graph);
-  /// Cuts a pipeline on single images into bands or tiles. `resolved` is as `resolve` gives it. In tiles, a stage that
+  /// Cuts a pipeline on single images into bands or tiles. `resolved` is what `resolve` gives for `graph`, whose params
+  /// keep their defaults. In tiles, a stage that
   /// needs whole rows gets a phase of bands.
-  Split(const Program& resolved, int input_count, Pieces pieces);
+  Split(const Program& resolved, const graph::Graph& graph, Pieces pieces);
 
   /// Why the pipeline cannot run in such pieces, or "". The rest of this class needs there to be no obstacle.
   const std::string& obstacle() const { return obstacle_; }

@@ -46,8 +46,10 @@ class TileFinder {
     std::vector<int> whole_inputs;
     for (std::size_t id = old_.size(); id-- > 0;) {
       const Value& value = old_[id];
-      if (value.sink || readers_[id] == 0) is_cropped_[id] = false;
-      if (value.source && !is_cropped_[id] && readers_[id] > 0) whole_inputs.push_back(value.source->index);
+      if (value.sink || readers_[id] == 0 || (value.source && !value.comes_from(Role::argument)))
+        is_cropped_[id] = false;
+      if (value.comes_from(Role::argument) && !is_cropped_[id] && readers_[id] > 0)
+        whole_inputs.push_back(value.source->index);
       for (std::size_t i = 0; i < value.inputs.size(); ++i) {
         const auto input = static_cast<std::size_t>(value.inputs[i]);
         ++readers_[input];
@@ -64,6 +66,7 @@ class TileFinder {
   ValueId keep(std::size_t old_id) {
     Value value = old_[old_id];
     for (ValueId& input : value.inputs) input = new_ids_[static_cast<std::size_t>(input)];
+    if (value.sized_like) value.sized_like = new_ids_[static_cast<std::size_t>(*value.sized_like)];
     if (is_cropped_[old_id] && (value.source || gains_from_tile(value))) {
       value.tile = 0;
       for (std::size_t i = 0; i < value.inputs.size(); ++i) {
@@ -84,7 +87,7 @@ class TileFinder {
 
   /// A stage without a halo costs too little to be worth a crop of its own.
   bool gains_from_tile(const Value& value) const {
-    if (!takes_tile(value, value.sizing_input() == value.inputs[0] ? 0 : 1)) return false;
+    if (!takes_tile(value, value.sizing_input())) return false;
     return value.stage->cut_at || value.stage->footprint == graph::Footprint::halo ||
            std::ranges::any_of(value.inputs, [&](ValueId input) { return program_[input].tile.has_value(); });
   }
@@ -199,7 +202,7 @@ bool TilePlacer::widen(const Call& call, std::int64_t frame, const std::optional
       own = needed_[static_cast<std::size_t>(id)];
       const Rect widened = on_period(hull(tiles_[number], own), periods_[number], whole_of(id));
       changed |= std::exchange(tiles_[number], widened) != widened;
-      if (value.stage && !value.stage->keeps_size(0)) own = widened;
+      if (value.stage && !value.stage->keeps_size(value.sizing_input())) own = widened;
     }
     if (own.width <= 0 || own.height <= 0) continue;
     for (const ValueId input : value.inputs) {

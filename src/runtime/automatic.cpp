@@ -39,16 +39,19 @@ void warn_once(const std::string& reason) {
 /// A call that outlives the caller's boxes. Its other pointers are stale, which preparing does not mind.
 struct KeptCall {
   explicit KeptCall(const plan::Call& original) : call(original) {
+    if (call.box_table) return;
     boxes.reserve(static_cast<std::size_t>(call.patches));
     for (plan::BoxList& list : call.boxes) {
-      const Box* first = boxes.data() + boxes.size();
+      const graph::BoxNumbers* first = boxes.data() + boxes.size();
       for (std::int64_t i = 0; i < list.count; ++i) boxes.push_back(list[i]);
-      list = {reinterpret_cast<const std::byte*>(first), sizeof(Box), list.count, list.first_patch};
+      list.data = reinterpret_cast<const std::byte*>(first);
+      list.stride = sizeof(*first);
+      list.type = f64;
     }
   }
 
   plan::Call call;
-  std::vector<Box> boxes;
+  std::vector<graph::BoxNumbers> boxes;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@
 namespace pixlane::runtime {
 namespace {
 
+using plan::Role;
 using plan::ValueId;
 
 /// A format is a label that the caller need not repeat, but red and blue must not change places unnoticed.
@@ -33,11 +34,19 @@ void Binding::measure(const Engine& engine, std::span<const Input> inputs, std::
   options_ = &options;
   call_.threads = engine.options().threads > 0 ? engine.options().threads : threads();
   call_.stream = options.stream;
-  if (has_last_specs(inputs, outputs)) return memory_.clear();
+  if (const History* given = options.state.history()) given->check_owner(engine);
+  params_.read(engine.graph(), options.params, inputs);
+  if (has_last_specs(inputs, outputs) && params_.signature() == signature_.params) {
+    memory_.clear();
+    return attach_params();
+  }
   is_measured_ = false;
   read_signature(engine.graph(), inputs, outputs, signature_);
+  signature_.params = params_.signature();
+  // Only in groups does each frame go through all its passes before the next.
+  signature_.in_groups = engine.graph().reduces_frames() && engine.graph().has_state();
   plan_and_measure(inputs);
-  if (engine.graph().reduces_frames() && plan::needs_groups(call_)) {
+  if (engine.graph().reduces_frames() && !signature_.in_groups && plan::needs_groups(call_)) {
     signature_.in_groups = true;
     plan_and_measure(inputs);
   }
@@ -46,6 +55,7 @@ void Binding::measure(const Engine& engine, std::span<const Input> inputs, std::
 void Binding::forget() {
   is_measured_ = false;
   plan_.reset();
+  own_history_.reset();
 }
 
 bool Binding::has_last_specs(std::span<const Input> inputs, std::span<const Output> outputs) const {
@@ -89,7 +99,9 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
     const auto& source = program[id].source;
     for (std::int64_t frame = 0; source && frame < call_.frames_of(id); ++frame) {
       const Shape shape =
-          shape_of(inputs[static_cast<std::size_t>(source->index)][static_cast<std::size_t>(frame)].spec());
+          source->role != Role::argument
+              ? Shape{1, 1}
+              : shape_of(inputs[static_cast<std::size_t>(source->index)][static_cast<std::size_t>(frame)].spec());
       call_.sizes[call_.slot(id, frame)] = {shape.height / program[id].element.down,
                                             shape.width / program[id].element.across};
     }
@@ -99,12 +111,23 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
     signature_.longest_side = side;
     return plan_and_measure(inputs);
   }
-  list_boxes(options_->boxes, memory_, call_);
+  list_boxes(options_->boxes, engine_->graph().box_columns(), memory_, call_);
   check_boxes(options_->boxes, call_);
+  attach_params();
   keep_specs(inputs);
   if (program.tiles > 0 && call_.frames > 0) tiles_.place(call_, std::nullopt, true);
   call_.is_brief = plan::is_brief(plan::demand_of(call_), {});
   is_measured_ = true;
+}
+
+void Binding::attach_params() {
+  params_.attach(call_, memory_);
+  params_.check(call_);
+}
+
+void Binding::check_values() const {
+  check_boxes(options_->boxes, call_);
+  params_.check(call_);
 }
 
 void Binding::keep_specs(std::span<const Input> inputs) {
@@ -153,6 +176,8 @@ void Binding::attach(std::span<const Input> inputs, std::span<const Output> outp
   const plan::Overwrites overwrites = memory_.check_overlaps(call_);
   if (overwrites == plan::Overwrites::nothing) return;
 
+  if (overwrites == plan::Overwrites::anything && call_.program->states > 0 && call_.longest_batch() > 1)
+    fail("previous takes the frames one after another, so an output may overlap only the inputs of its own frame");
   signature_.overwrites = overwrites;
   plan_and_measure(inputs);
   attach_inputs(inputs, true);
@@ -162,7 +187,7 @@ void Binding::attach(std::span<const Input> inputs, std::span<const Output> outp
 void Binding::attach_inputs(std::span<const Input> inputs, bool will_run) {
   for (ValueId id = 0; id < call_.program->count(); ++id) {
     const auto& source = (*call_.program)[id].source;
-    if (!source) continue;
+    if (!source || source->role != Role::argument) continue;
     const auto index = static_cast<std::size_t>(source->index);
     for (std::size_t frame = 0; frame < inputs[index].size(); ++frame) {
       const ConstView view = inputs[index][frame];
@@ -175,14 +200,15 @@ void Binding::attach_inputs(std::span<const Input> inputs, bool will_run) {
 
 Memory Binding::first_input_memory() const {
   const auto& values = call_.program->values;
-  const auto first = std::ranges::min_element(
-      values, {}, [](const plan::Value& value) { return value.source ? value.source->index : graph::max_inputs; });
+  const auto first = std::ranges::min_element(values, {}, [](const plan::Value& value) {
+    return value.comes_from(Role::argument) ? value.source->index : graph::max_inputs;
+  });
   return call_.surface(static_cast<ValueId>(first - values.begin())).memory;
 }
 
 void Binding::assume_outputs(Memory memory) {
   for (ValueId id = 0; id < call_.program->count(); ++id) {
-    if (!(*call_.program)[id].sink) continue;
+    if (!(*call_.program)[id].goes_to(Role::argument)) continue;
     for (std::int64_t frame = 0; frame < call_.frames_of(id); ++frame)
       call_.surfaces[call_.slot(id, frame)].memory = memory;
   }
@@ -195,7 +221,7 @@ void Binding::attach_outputs(std::span<const Output> outputs) {
   const plan::Program& program = *call_.program;
   for (ValueId id = 0; id < program.count(); ++id) {
     const auto& sink = program[id].sink;
-    if (!sink) continue;
+    if (!sink || sink->role != Role::argument) continue;
     const Output& output = outputs[static_cast<std::size_t>(sink->index)];
     const std::int64_t count = call_.frames_of(id);
     if (static_cast<std::int64_t>(output.size()) != count) {
@@ -217,9 +243,32 @@ void Binding::attach_outputs(std::span<const Output> outputs) {
   }
 }
 
-void Binding::run() {
+History& Binding::history() {
+  if (History* given = options_->state.history()) return *given;
+  History& own = own_history_ ? *own_history_ : own_history_.emplace();
+  own.reset();
+  return own;
+}
+
+void Binding::run(const std::function<bool()>& accepts) {
   const os::DefaultFloatMode float_mode;
+  if (call_.program->states == 0) {
+    plan_->run(call_, resident_on());
+    if (accepts) accepts();
+    return;
+  }
+  History& remembered = history();
+  const History::Turn turn(remembered);
+  remembered.attach(call_, plan_->required_device(resident_on()));
   plan_->run(call_, resident_on());
+  if (!accepts || accepts()) remembered.commit(call_);
+}
+
+void Binding::settle() {
+  const os::DefaultFloatMode float_mode;
+  History scratch;
+  if (call_.program->states > 0) scratch.attach(call_, plan_->required_device(resident_on()));
+  plan_->settle(call_, resident_on());
 }
 
 std::vector<Result> allocate_results(const Engine& engine, Binding& binding, std::span<const Input> inputs,

@@ -1,6 +1,7 @@
 // A call that has been checked and planned. Every way to run a pipeline goes through one.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <pixlane/pipeline.hpp>
@@ -11,6 +12,8 @@
 #include "plan/lower.hpp"
 #include "plan/tiles.hpp"
 #include "runtime/call_memory.hpp"
+#include "runtime/history.hpp"
+#include "runtime/params.hpp"
 
 namespace pixlane::runtime {
 
@@ -21,9 +24,9 @@ class Plan;
 /// all three each time. Reusing a Binding allocates nothing once it has seen as large a call.
 class Binding {
  public:
-  /// Finds the plan and every value's size, and checks the boxes. Arguments with the specs of the last ones, and no
-  /// boxes, are not measured again. `outputs` only tell their layouts, and may be empty for interleaved ones. The
-  /// engine and the options are borrowed.
+  /// Finds the plan and every value's size, and checks the boxes and the params. Arguments with the specs of the last
+  /// ones, and no boxes, are not measured again. `outputs` only tell their layouts, and may be empty for interleaved
+  /// ones. The engine and the options are borrowed.
   void measure(const Engine& engine, std::span<const Input> inputs, std::span<const Output> outputs,
                const RunOptions& options);
 
@@ -48,7 +51,12 @@ class Binding {
   /// The GPU that holds some of the call's memory, if one does.
   std::optional<int> resident_on() const { return memory_.resident_on(); }
 
-  void run();
+  /// Checks again what the caller may have changed in place since `measure`: the boxes and the params.
+  void check_values() const;
+  /// The state takes in the frames unless `accepts` is given and says no.
+  void run(const std::function<bool()>& accepts = nullptr);
+  /// Runs until the device is settled, and leaves the state as it was.
+  void settle();
 
   plan::Call& call() { return call_; }
   const plan::Signature& signature() const { return signature_; }
@@ -59,6 +67,8 @@ class Binding {
  private:
   bool has_last_specs(std::span<const Input> inputs, std::span<const Output> outputs) const;
   void plan_and_measure(std::span<const Input> inputs);
+  void attach_params();
+  History& history();
   void keep_specs(std::span<const Input> inputs);
   Spec spec_of(const plan::Outcome& outcome, std::int64_t frame) const;
   void attach_outputs(std::span<const Output> outputs);
@@ -69,6 +79,9 @@ class Binding {
   std::shared_ptr<Plan> plan_;
   plan::Call call_;
   CallMemory memory_;
+  CallParams params_;
+  /// For calls that are given no state.
+  std::optional<History> own_history_;
   plan::TilePlacer tiles_;
   /// Of each frame of each input in turn.
   std::vector<Spec> input_specs_;

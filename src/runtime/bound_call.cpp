@@ -3,7 +3,6 @@
 
 #include "core/fail.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/boxes.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane {
@@ -48,7 +47,7 @@ void BoundCall::run() const { run(state_->arguments.options().stream); }
 void BoundCall::run(Stream stream) const {
   const std::lock_guard lock(state_->one_run_at_a_time);
   plan::Call& call = state_->binding.call();
-  runtime::check_boxes(state_->arguments.options().boxes, call);
+  state_->binding.check_values();
   const int asked = state_->pipeline.options().threads;
   call.threads = asked > 0 ? asked : threads();
   call.stream = stream;

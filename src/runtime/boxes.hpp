@@ -9,7 +9,7 @@
 namespace pixlane::runtime {
 
 /// Sets the call's `boxes` and `patches`.
-void list_boxes(const Boxes& boxes, CallMemory& memory, plan::Call& call);
+void list_boxes(const Boxes& boxes, int columns, CallMemory& memory, plan::Call& call);
 
 /// Throws ArgumentError for the first box that a stage refuses.
 void check_boxes(const Boxes& boxes, const plan::Call& call);

@@ -85,8 +85,8 @@ bool CallMemory::runs_in_place(const plan::Call& call) {
            (!value.stage || value.stage->is_pointwise());
   };
   const auto downwards = [](const plan::Surface& surface) { return surface.stride >= 0; };
-  if (program.outcomes.size() > 1 || program.outcomes[0].in_planes || !std::ranges::all_of(program.values, pointwise) ||
-      !std::ranges::all_of(call.surfaces, downwards)) {
+  if (program.outcomes.size() > 1 || program.states > 0 || program.outcomes[0].in_planes ||
+      !std::ranges::all_of(program.values, pointwise) || !std::ranges::all_of(call.surfaces, downwards)) {
     return false;
   }
   const Extent output =
@@ -122,7 +122,8 @@ plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
     return value.stage && value.stage->merge == graph::Merge::frames;
   };
   const auto by_frame = [&](const Attached& each, std::int64_t i) {
-    return program[each.id].scope == Scope::frame ? each.frame : -1 - i;
+    return program[each.id].scope == Scope::frame && !program[each.id].comes_from(plan::Role::param) ? each.frame
+                                                                                                     : -1 - i;
   };
   return std::ranges::any_of(program.values, reduces) || find_overlap(program, by_frame) ? plan::Overwrites::anything
                                                                                          : plan::Overwrites::own_frame;

@@ -32,6 +32,12 @@ std::shared_ptr<Plan> Engine::plan_for(const plan::Signature& signature) const {
   return plans_.front();
 }
 
+std::shared_ptr<const Engine> Engine::variant(std::vector<Node> outputs) const {
+  auto engine = std::make_shared<Engine>(std::move(outputs), options_, tuning_);
+  engine->original_ = original_;
+  return engine;
+}
+
 Binding& BorrowedBinding::of_this_thread() {
   thread_local Binding binding;
   return binding;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <pixlane/pipeline.hpp>
@@ -18,10 +19,23 @@ class Engine {
  public:
   Engine(std::vector<Node> outputs, const Options& options, const Tuning& tuning = {});
 
+  /// What its tables have needed in calls that allocate their results. See runtime/table_room.hpp.
+  struct Room {
+    std::mutex mutex;
+    /// By entry of the graph.
+    std::map<int, std::int64_t> rows;
+    std::optional<Pipeline> pipeline;
+  };
+
   const graph::Graph& graph() const { return graph_; }
   const Options& options() const { return options_; }
 
   std::shared_ptr<Plan> plan_for(const plan::Signature& signature) const;
+
+  Room& room() const { return room_; }
+  /// An engine that differs only in the room of its tables, and takes the same states. This one must outlive its calls.
+  std::shared_ptr<const Engine> variant(std::vector<Node> outputs) const;
+  const Engine& original() const { return *original_; }
 
  private:
   friend class BorrowedBinding;
@@ -29,6 +43,8 @@ class Engine {
   graph::Graph graph_;
   Options options_;
   Tuning tuning_;
+  const Engine* original_ = this;
+  mutable Room room_;
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<Plan>> plans_;  // The most recently used first.
   mutable Binding last_call_;

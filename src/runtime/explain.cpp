@@ -25,7 +25,8 @@ std::string input_text(const plan::Call& call, std::size_t index, const Input& i
   Memory memory = Memory::unknown;
   for (plan::ValueId id = 0; id < call.program->count(); ++id) {
     const auto& source = (*call.program)[id].source;
-    if (source && source->index == static_cast<int>(index)) memory = call.surface(id).memory;
+    if (source && source->role == plan::Role::argument && source->index == static_cast<int>(index))
+      memory = call.surface(id).memory;
   }
   return fmt::format("in{}: {}{}{}", index, input.is_batch() ? fmt::format("{} frames of ", input.size()) : "",
                      to_string(input[0].spec()), memory_names[static_cast<std::size_t>(memory)]);

@@ -7,7 +7,9 @@
 namespace pixlane {
 
 struct FrameQueue::State {
-  State(Pipeline to_run, int depth) : pipeline(std::move(to_run)), free_places(depth) {}
+  State(Pipeline to_run, int depth) : pipeline(std::move(to_run)), free_places(depth) {
+    if (pipeline.has_state()) remembered = pipeline.new_state();
+  }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -15,8 +17,8 @@ struct FrameQueue::State {
   }
 
   /// Takes a free place, and gives up `lock`.
-  std::int64_t start(std::unique_lock<std::mutex> lock, List<Input> inputs, List<Output> outputs,
-                     const RunOptions& options) {
+  std::int64_t start(std::unique_lock<std::mutex> lock, List<Input> inputs, List<Output> outputs, RunOptions options) {
+    if (options.state.history() == nullptr) options.state = remembered;
     const auto job = std::make_shared<runtime::JobState>(pipeline, inputs, outputs, options);
     const std::int64_t number = oldest + std::ssize(jobs);
     jobs.push_back(job);
@@ -31,6 +33,8 @@ struct FrameQueue::State {
   }
 
   Pipeline pipeline;
+  /// For the frames that come with no state.
+  pixlane::State remembered;
   std::mutex mutex;
   std::condition_variable place_freed;
   int free_places;

@@ -15,19 +15,28 @@ JobState::JobState(Pipeline pipeline, List<Input> inputs, List<Output> outputs, 
     : pipeline_(std::move(pipeline)), arguments_(inputs, outputs, options) {}
 
 void JobState::start(const std::shared_ptr<JobState>& job, std::function<void()> on_finish) {
-  auto task = [job, on_finish = std::move(on_finish)] {
+  History* const history = job->arguments_.options().state.history();
+  // The background starts its tasks in order, so none waits for a turn that has no thread.
+  static std::mutex in_order;
+  std::unique_lock lock(in_order, std::defer_lock);
+  if (history != nullptr) lock.lock();
+  auto task = [job, history, ticket = history != nullptr ? history->take_ticket() : 0,
+               on_finish = std::move(on_finish)] {
     try {
+      std::optional<History::Turn> turn;
+      if (history != nullptr) turn.emplace(*history, ticket);
       job->pipeline_.run(job->arguments_.inputs(), job->arguments_.outputs(), job->arguments_.options());
     } catch (...) {
       job->error_ = std::current_exception();
     }
     if (on_finish) on_finish();
-    const std::lock_guard lock(job->mutex_);
+    const std::lock_guard finishing(job->mutex_);
     job->done_ = true;
     job->finished_.notify_all();
   };
-  if (belongs_to_thread(job->arguments_.options().stream)) return task();
-  run_in_background(std::move(task));
+  if (!belongs_to_thread(job->arguments_.options().stream)) return run_in_background(std::move(task));
+  lock = {};
+  task();
 }
 
 bool JobState::done() const {

@@ -9,6 +9,7 @@
 #include <pixlane/pipeline.hpp>
 
 #include "runtime/arguments.hpp"
+#include "runtime/history.hpp"
 
 namespace pixlane::runtime {
 

@@ -1,5 +1,7 @@
 #include "runtime/pieces.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "os/float_mode.hpp"
@@ -34,7 +36,7 @@ std::vector<Rows> footprints(const plan::Call& call, Rows band) {
 
 PiecewiseCall::PiecewiseCall(const Pipeline& pipeline, std::span<const Spec> inputs, Pieces pieces,
                              const RunOptions& options)
-    : pieces_(pieces) {
+    : pipeline_(pipeline), params_(options.params), pieces_(pieces) {
   std::vector<Input> views;
   for (const Spec& spec : inputs) views.emplace_back(ConstView(nullptr, spec));
   const BorrowedBinding measured(pipeline.engine(), views, {}, options);
@@ -64,7 +66,7 @@ std::vector<Rect> PiecewiseCall::input_rects(const plan::Call& call, const Rect&
   std::vector<Rect> rects(call.lengths.size());
   for (std::size_t id = 0; id < program().values.size(); ++id) {
     const auto& source = program().values[id].source;
-    if (!source) continue;
+    if (!source || source->role != plan::Role::argument) continue;
     const Point origin = call.place(static_cast<ValueId>(id)).origin;
     const Size size = call.image_size(static_cast<ValueId>(id));
     const Rows rows = call.band ? Rows{from_here[id].begin, to_here[id].end} : Rows{0, size.height};
@@ -85,7 +87,7 @@ void PiecewiseCall::run(const Rect& piece, std::span<const ConstView> inputs, st
                                        part.stride()};
   };
   for (ValueId id = 0; id < program().count(); ++id) {
-    if (const auto& source = program()[id].source) {
+    if (const auto& source = program()[id].source; source && source->role == plan::Role::argument) {
       const auto index = static_cast<std::size_t>(source->index);
       attach(id, inputs[index], rects[index].y);
     }
@@ -112,8 +114,9 @@ void Merging::finish(const ConstView& piece, const graph::Partial& linked, const
 ImageSplit::ImageSplit(const Pipeline& pipeline, std::span<const Spec> inputs, Pieces pieces, const RunOptions& options)
     : pipeline_(pipeline),
       whole_(pipeline, inputs, Pieces::whole, options),
-      split_(plan::resolve(pipeline.engine().graph(), whole_.signature()), pipeline.input_count(), pieces),
-      obstacle_(split_.obstacle()),
+      split_(plan::resolve(pipeline.engine().graph(), whole_.signature()), pipeline.engine().graph(), pieces),
+      obstacle_(options.params.empty() ? split_.obstacle()
+                                       : fmt::format("param {} changes from frame to frame", options.params[0].name())),
       slots_(inputs.begin(), inputs.end()) {
   if (!obstacle_.empty()) return;
   slots_.resize(split_.slot_count());

@@ -43,6 +43,9 @@ class PiecewiseCall {
   plan::Call call_for(const Rect& piece) const;
   std::vector<Rect> input_rects(const plan::Call& call, const Rect& piece) const;
 
+  /// These two hold the numbers of the params.
+  Pipeline pipeline_;
+  std::vector<Param> params_;
   plan::Pieces pieces_;
   std::shared_ptr<Plan> plan_;
   plan::Call call_;

@@ -3,9 +3,9 @@
 #include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
-#include "os/float_mode.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/explain.hpp"
+#include "runtime/table_room.hpp"
 #include "runtime/testing.hpp"
 #include "text/text.hpp"
 
@@ -18,11 +18,35 @@ std::vector<Result> allocate_results(const runtime::Engine& engine, List<Input> 
                           pinned_if_input_is);
 }
 
-void trim_tables(const Pipeline& pipeline, std::vector<Result>& results, Stream stream) {
+/// Leaves out the spare rows of tables, and their patches.
+void trim(const runtime::RoomyCall& call, std::vector<Result>& results, Stream stream) {
+  const std::vector<Output> outputs(results.begin(), results.end());
+  for (Result& result : results) {
+    if (!call.has_spare_patches(result.scope)) continue;
+    Image& patches = result.images[0];
+    std::vector<std::int64_t> lengths(patches.spec().dims().begin(), patches.spec().dims().end());
+    lengths[0] = call.close_gaps(patches, outputs, stream);
+    const Spec spec = Spec::array(Dims(lengths), patches.type(), patches.format());
+    patches = {View(patches.data(), spec, patches.stride(), patches.memory()), patches.owner()};
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const graph::Operator* op = pipeline.outputs()[i].data().op;
+    const graph::Operator* op = call.pipeline().outputs()[i].data().op;
     if (op == nullptr || !op->has_spare_rows) continue;
     for (Image& image : results[i].images) image = {trimmed(image, stream), image.owner()};
+  }
+}
+
+std::vector<Result> evaluated(const Pipeline& pipeline, List<Input> inputs, const RunOptions& options,
+                              bool is_one_value) {
+  for (;;) {
+    const runtime::RoomyCall call(pipeline);
+    std::vector<Result> results = allocate_results(call.pipeline().engine(), inputs, options, false);
+    if (is_one_value && results[0].scope == Scope::frame)
+      fail("the pipeline gives an image for each frame: call evaluate or run");
+    if (!call.run(inputs, std::vector<Output>(results.begin(), results.end()), options)) continue;
+    trim(call, results, options.stream);
+    results.resize(pipeline.outputs().size());
+    return results;
   }
 }
 
@@ -42,6 +66,15 @@ int Pipeline::input_count() const { return engine_->graph().input_count(); }
 int Pipeline::output_count() const { return static_cast<int>(outputs().size()); }
 bool Pipeline::takes_boxes() const { return engine_->graph().takes_boxes(); }
 bool Pipeline::reduces_frames() const { return engine_->graph().reduces_frames(); }
+bool Pipeline::has_state() const { return engine_->graph().has_state(); }
+State Pipeline::new_state() const { return State(std::make_shared<runtime::History>(engine_)); }
+
+std::vector<std::string> Pipeline::param_names() const {
+  std::vector<std::string> names;
+  for (const graph::Graph::DeclaredParam& param : engine_->graph().params()) names.push_back(param.name);
+  return names;
+}
+
 bool Pipeline::operator==(const Pipeline& other) const { return engine_->graph() == other.engine_->graph(); }
 
 std::vector<OutputSpec> Pipeline::output_specs(List<Input> inputs, const RunOptions& options) const {
@@ -55,19 +88,12 @@ void Pipeline::run(List<Input> inputs, List<Output> outputs, const RunOptions& o
 }
 
 std::vector<Result> Pipeline::evaluate(List<Input> inputs, const RunOptions& options) const {
-  std::vector<Result> results = allocate_results(*engine_, inputs, options, false);
-  run(inputs, std::vector<Output>(results.begin(), results.end()), options);
-  trim_tables(*this, results, options.stream);
-  return results;
+  return evaluated(*this, inputs, options, false);
 }
 
 Image Pipeline::operator()(const Input& input, const RunOptions& options) const {
   if (output_count() != 1) fail("the pipeline has {} outputs: call evaluate or run", output_count());
-  std::vector<Result> results = allocate_results(*engine_, {input}, options, false);
-  if (results[0].scope == Scope::frame) fail("the pipeline gives an image for each frame: call evaluate or run");
-  run({input}, {results[0]}, options);
-  trim_tables(*this, results, options.stream);
-  return std::move(results[0].images[0]);
+  return evaluated(*this, {input}, options, true)[0].images[0];
 }
 
 std::vector<Node> Pipeline::operator()(const std::vector<Node>& inputs) const {
@@ -82,12 +108,11 @@ Node Pipeline::operator()(const Node& input) const {
 }
 
 void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
-  const os::DefaultFloatMode float_mode;
   const std::vector<Result> scratch = allocate_results(*engine_, inputs, options, true);
   const std::vector<Output> outputs(scratch.begin(), scratch.end());
   const runtime::BorrowedBinding binding(*engine_, inputs, outputs, options);
   binding->attach(inputs, outputs);
-  binding->plan()->settle(binding->call(), binding->resident_on());
+  binding->settle();
 }
 
 Explanation Pipeline::explain(List<Input> inputs, const RunOptions& options) const {

@@ -32,6 +32,14 @@ struct Piped {
   bool is_used = false;
 };
 
+/// A table in whose operator's other arguments the columns are names.
+struct Columns {
+  Node table;
+  const graph::Operator* reader = nullptr;
+
+  bool has(std::string_view word) const { return std::ranges::count(reader->info.parameters[0].words, word) > 0; }
+};
+
 class Calls {
  public:
   explicit Calls(std::string_view source) : source_(std::make_shared<std::string>(source)) {}
@@ -50,7 +58,12 @@ class Calls {
     }
   }
 
+  /// From here until `bind_name`, `previous` of this name feeds back.
+  void begin_binding(const Token& name) { binding_ = {&name, nullptr}; }
   void bind_name(const Token& name, const Node& value);
+  /// Sets the table whose columns are names, and gives what it was.
+  std::optional<Columns> enter_table(std::optional<Columns> table) { return std::exchange(table_, std::move(table)); }
+  Node operand(const Written& written);
   bool is_bound(const std::string& word) const { return names_.contains(word); }
   /// Sets what `it` is, and gives what it was. Null stands for no step.
   Piped* enter_step(Piped* step) { return std::exchange(step_, step); }
@@ -58,24 +71,33 @@ class Calls {
   Node tied(const Token& token, const Node& node) const;
 
   /// A word where an image belongs: a bound name, an input, `it`, or an operator on `it` or `in`.
-  Node bare(const Token& word) const;
+  Node bare(const Token& word);
   const graph::Operator& find_operator(const Token& word, bool could_be_name) const;
   Node call(const Token& name, const graph::Operator& op, const std::optional<Node>& piped,
-            std::vector<Written> arguments) const;
+            std::vector<Written> arguments);
   Node apply(const Token& name, const graph::Operator& op, std::vector<Node> inputs,
-             std::vector<NamedArgument> arguments = {}) const;
+             std::vector<NamedArgument> arguments = {}, std::vector<NodeArgument> nodes = {}) const;
 
  private:
   Node default_image() const;
   bool names_image(const std::string& word) const;
   std::size_t count_operands(const graph::Operator& op, const std::vector<Written>& arguments, std::size_t open) const;
-  Node operand(const Written& written) const;
   std::vector<Node> take_inputs(const Token& name, const graph::Operator& op, const std::optional<Node>& piped,
-                                std::vector<Written>& arguments) const;
+                                std::vector<Written>& arguments);
+  void resolve_names(const graph::Operator& op, std::vector<Written>& arguments) const;
+  std::optional<Node> recalled(const Token& name, std::vector<Written>& arguments);
+
+  /// The statement in hand, and its loop once something has recalled it.
+  struct Binding {
+    const Token* name = nullptr;
+    std::shared_ptr<const void> loop;
+  };
 
   std::shared_ptr<const std::string> source_;
   std::map<std::string, Node> names_;
   Piped* step_ = nullptr;
+  Binding binding_;
+  std::optional<Columns> table_;
 };
 
 }  // namespace pixlane::text

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/infix.hpp"
+#include "ops/registry.hpp"
 #include "text/calls.hpp"
 #include "text/text.hpp"
 
@@ -64,6 +65,7 @@ class Parser {
   void binding() {
     const Token& name = next();
     next();
+    calls_.begin_binding(name);
     calls_.bind_name(name, chain());
     const bool separated = skip_separators();
     if (peek().kind == Kind::end)
@@ -174,8 +176,27 @@ class Parser {
     const Token& name = next();
     const graph::Operator& op = calls_.find_operator(name, false);
     std::vector<Written> arguments;
-    if (accept('(')) items(')', [&] { arguments.push_back(argument()); });
-    return calls_.call(name, op, piped, std::move(arguments));
+    // A table's columns are names all through the formula that is its condition, but not in other operators' arguments.
+    std::optional<Columns> outer = calls_.enter_table(std::nullopt);
+    if (op.term != nullptr) calls_.enter_table(outer);
+    bool lacks_table = !op.column_reader.empty();
+    const auto name_columns = [&](const Node& table) {
+      calls_.enter_table(Columns{table, ops::find(op.column_reader)});
+      lacks_table = false;
+    };
+    if (lacks_table && piped) name_columns(*piped);
+    if (accept('(')) {
+      items(')', [&] {
+        Written& written = arguments.emplace_back(argument());
+        if (!lacks_table) return;
+        written.image = calls_.operand(written);
+        written.value = {};
+        name_columns(*written.image);
+      });
+    }
+    Node node = calls_.call(name, op, piped, std::move(arguments));
+    calls_.enter_table(std::move(outer));
+    return node;
   }
 
   /// Reads up to and including `close`. A comma may follow the last item.

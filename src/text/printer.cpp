@@ -9,18 +9,23 @@
 namespace pixlane::text {
 namespace {
 
-/// The operator applied to `operands` and to those of its arguments that are not defaults.
-std::string call_text(const graph::NodeData& node, const std::vector<std::string>& operands, std::size_t longest) {
+/// The operator applied to `operands` and to those of its arguments that are not defaults. `nodes` has the text of each
+/// argument that is a node.
+std::string call_text(const graph::NodeData& node, const std::vector<std::string>& operands, std::size_t longest,
+                      const std::vector<std::string>& nodes = {}) {
   const OperatorInfo& info = node.op->info;
   std::string list;
   const auto append = [&](const std::string& item) { list += (list.empty() ? "" : ", ") + item; };
   std::ranges::for_each(operands, append);
+  bool has_named = false;
   for (std::size_t i = 0; i < info.parameters.size(); ++i) {
     const ParameterInfo& parameter = info.parameters[i];
-    if (node.arguments[i] == parameter.default_value) continue;
-    std::string value = to_string(node.arguments[i]);
+    const std::optional<std::size_t> given = node.node_argument(parameter.name);
+    if (!given && node.arguments[i] == parameter.default_value) continue;
+    std::string value = given ? nodes[*given] : to_string(node.arguments[i]);
     if (value.size() > longest) value = "[...]";
-    append(parameter.required ? value : fmt::format("{}={}", parameter.name, value));
+    has_named |= given || !(parameter.required || i < node.op->unnamed_parameters);
+    append(has_named ? fmt::format("{}={}", parameter.name, value) : value);
   }
   return list.empty() ? std::string(info.name) : fmt::format("{}({})", info.name, list);
 }
@@ -61,6 +66,7 @@ Printed formula_text(const graph::NodeData& node, const std::vector<Printed>& op
 Printed outline(const graph::NodeData& node, int levels) {
   if (node.constant) return number_text(node);
   if (node.op == nullptr) return {fmt::format("in{}", node.input_index)};
+  if (node.is(graph::Origin::param)) return {fmt::format("param({})", node.word("name"))};
   if (node.op->term == nullptr) return {std::string(node.op->info.name)};
   if (levels == 0) return {"..."};
   std::vector<Printed> operands;
@@ -77,9 +83,12 @@ class Printer {
     std::string text;
     int bound = 0;
     for (int index = 0; index < std::ssize(names_); ++index) {
-      if (graph_[index].node->op == nullptr || graph_[index].uses < 2) continue;
-      const std::string name = fmt::format("v{}", ++bound);
-      text += fmt::format("{} = {}; ", name, expression(index).text);
+      const graph::NodeData& node = *graph_[index].node;
+      // What is inside a loop can only be written in the statement that binds the loop's name.
+      const bool ends_loop = node.is(graph::Origin::feedback);
+      if (!ends_loop && (node.op == nullptr || graph_[index].uses < 2 || node.open_loop != nullptr)) continue;
+      const std::string name = being_bound_ = fmt::format("v{}", ++bound);
+      text += fmt::format("{} = {}; ", name, expression(ends_loop ? graph_[index].inputs[0] : index).text);
       names_[static_cast<std::size_t>(index)] = name;
     }
     const char* comma = "";
@@ -101,19 +110,32 @@ class Printer {
       return formula_text(node, operands);
     }
 
+    if (node.is(graph::Origin::recalled)) {
+      return {fmt::format("previous({}, first={})", being_bound_,
+                          node.has("first") ? to_string(node.argument("first")) : expression(entry.inputs[0]).text)};
+    }
+    const std::span<const int> own = std::span(entry.inputs).first(node.operand_count());
+    if (own.empty()) return {call_text(node, {}, std::string::npos)};
+    std::vector<std::string> nodes;
+    for (const std::size_t index : node.node_arguments) {
+      std::string& text = nodes.emplace_back(expression(entry.inputs[own.size() + nodes.size()]).text);
+      // `level=otsu` would be the parameter's word.
+      if (std::ranges::count(node.op->info.parameters[index].words, text) > 0) text += "(in)";
+    }
+
     // The first input is piped in where it is the only image.
     const auto is_number = [&](int input) { return graph_[input].node->constant.has_value(); };
-    const bool piped = std::all_of(entry.inputs.begin() + 1, entry.inputs.end(), is_number);
+    const bool piped = std::ranges::all_of(own.subspan(1), is_number);
     std::vector<std::string> operands;
-    for (std::size_t i = piped ? 1 : 0; i < entry.inputs.size(); ++i)
-      operands.push_back(expression(entry.inputs[i]).text);
-    std::string call = call_text(node, operands, std::string::npos);
-    if (!piped || (graph_[entry.inputs[0]].node->input_index == 0 && graph_.input_count() == 1)) return {call};
-    return {expression(entry.inputs[0]).text + " | " + call, Printed::pipe};
+    for (const int input : own.subspan(piped ? 1 : 0)) operands.push_back(expression(input).text);
+    std::string call = call_text(node, operands, std::string::npos, nodes);
+    if (!piped || (graph_[own[0]].node->input_index == 0 && graph_.input_count() == 1)) return {call};
+    return {expression(own[0]).text + " | " + call, Printed::pipe};
   }
 
   const graph::Graph& graph_;
   std::vector<std::string> names_;
+  std::string being_bound_;
 };
 
 }  // namespace
@@ -129,10 +151,12 @@ std::string label(const graph::NodeData& node) {
     }
   }
   std::vector<std::string> numbers;
-  for (const Node& input : node.inputs) {
+  std::vector<std::string> nodes;
+  for (std::size_t i = 0; const Node& input : node.inputs) {
+    if (i++ >= node.operand_count()) nodes.push_back(outline(input.data(), 2).text);
     if (input.data().constant) numbers.push_back(number_text(input.data()).text);
   }
-  return call_text(node, numbers, longest_argument);
+  return call_text(node, numbers, longest_argument, nodes);
 }
 
 }  // namespace pixlane::text

@@ -12,13 +12,17 @@
 #include "os/process.hpp"
 #include "reference/catalogue.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/params.hpp"
 
 namespace pixlane::test {
 namespace {
 
-std::vector<gpu::KernelSource> kernels_of(const std::vector<Node>& outputs, const plan::Signature& signature,
-                                          int capability) {
-  return gpu::make_schedule(plan::lower(graph::Graph(outputs), signature, {}), capability).kernels;
+std::vector<gpu::KernelSource> kernels_of(const std::vector<Node>& outputs, plan::Signature signature, int capability) {
+  const graph::Graph graph(outputs);
+  runtime::CallParams defaults;
+  defaults.read(graph, {}, {});
+  signature.params = defaults.signature();
+  return gpu::make_schedule(plan::lower(graph, signature, {}), capability).kernels;
 }
 
 std::vector<gpu::KernelSource> covering_set(int capability) {

@@ -1,6 +1,7 @@
 // Runs every kernel a few times, on images with inner and edge tiles. It is short enough for compute-sanitizer.
 #include "gpu_test.hpp"
 #include "reference/catalogue.hpp"
+#include "runtime/engine.hpp"
 #include "support/buffer.hpp"
 
 namespace pixlane::test {
@@ -16,7 +17,9 @@ TEST_P(EachKernel, GivesTheCpusBytesAlignedAndNot) {
     const Spec spec = Spec::image(shape, variant.type, variant.format);
     const std::vector<Image> frames{random_image(spec, random()), random_image(spec, random())};
     const std::vector<Box> boxes = random_boxes(shape, 5, random());
-    const RunOptions options{.boxes = pipeline.takes_boxes() ? Boxes(boxes) : Boxes()};
+    const int columns = pipeline.engine().graph().box_columns();
+    const Image turned = turned_boxes(boxes, std::max(columns, 5), f64);
+    const RunOptions options{.boxes = columns == 0 ? Boxes() : (columns == 4 ? Boxes(boxes) : Boxes(turned))};
     for (const std::int64_t offset : {0, 4}) {
       const Placement placement{Memory::device, offset, offset, false, variant.layout == Layout::planar};
       const Buffer first(frames[0], placement);

@@ -32,6 +32,8 @@ PIPELINES = [
     "stats, histogram, gray | otsu, convert(f32, scale=0.37) | stats",
     "gray | median(3) | threshold(otsu) | dilate(3)",
     "gray | subtract(otsu(gray))",
+    "u8(in * 118 / mean(in)), std(in, mask=gray > 99), max",
+    "low = percentile(in, 1); u8((in - low) * 255 / (percentile(f32(in), 99) - low))",
     "i32(in + column + 100 * row + 10000 * width - height) | crop(30, 20, 60, 40)",
     "crop(9, 5, 80, 60) | i32(at(it, 2, -3) * row - column)",
     "m = gray | threshold(128); label(m), label(m, 4)",
@@ -230,3 +232,19 @@ def test_a_format_that_would_be_ignored_is_refused(name):
 def test_a_masked_array_is_refused(wrap):
     with pytest.raises(TypeError, match="no masked arrays"):
         apply("mean_frames", wrap(np.ma.masked_equal(np.ones((2, 6, 6, 1), "uint8"), 1)))
+
+
+def test_params_of_the_call_reach_every_chunk():
+    image, text = scene((70, 90, 3)), "u8(in * param(gain)) | threshold(param(level, 3))"
+    params = {"gain": np.array([1.5, 1, 0.5]), "level": 90}
+    result = apply(text, da.from_array(image, (20, 30, 3)), params=params)
+    assert_same(result.compute(), pl.Pipeline(text)(image, params=params))
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("absdiff(in, previous(in))", "previous"), ("threshold(param(level, per=frame))", "level")],
+)
+def test_what_depends_on_the_order_of_frames_is_refused_by_name(text, name):
+    with pytest.raises(pl.ArgumentError, match=name):
+        apply(text, da.zeros((4, 20, 30, 1), dtype="uint8", chunks=2))

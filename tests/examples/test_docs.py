@@ -34,24 +34,30 @@ def files(in_an_empty_folder):
 def test_pipeline_text_parses():
     pipelines = [pl.Pipeline(text) for text in blocks("docs/language.md", "")]
     assert pipelines[1] == pipelines[2] == pipelines[3]
-    for text in blocks("docs/formulas.md", ""):
+    for text in blocks("docs/formulas.md", "") + blocks("docs/changing-values.md", ""):
         formula = pl.Pipeline(text)
-        assert formula(*[pl.read("photo.jpg")] * formula.input_count).shape[:2] == (480, 640)
+        shape = formula(*[pl.read("photo.jpg")] * formula.input_count).shape
+        assert shape[1:] == (64, 64, 3) if "regions" in text else shape[:2] == (480, 640)
     with pytest.raises(pl.ParseError) as caught:
         pl.Pipeline("gray | gausian(size=5)")
     assert [f"pixlane: {caught.value}\n"] == blocks("docs/language.md", "text")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/camera.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/camera.md", "docs/changing-values.md"])
 def test_commands_run(page):
     ffmpeg("-loop", 1, "-i", "photo.jpg", "-frames:v", 3, "-c:v", "mpeg4", "in.mp4")
     script = "".join(code for code in blocks(page, "sh") if "pixlane run" in code)
     path = f"{PROGRAM.parent}:{os.environ['PATH']}"
     subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], env={"PATH": path}, check=True)
-    assert "deviation" in Path("stats.json").read_text() if "camera" in page else pl.read("edges.png").any()
+    if "camera" in page:
+        assert "deviation" in Path("stats.json").read_text()
+    else:
+        assert pl.read("mask.png" if "changing" in page else "edges.png").any()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/camera.md", "docs/formulas.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("python", "camera", "formulas", "changing-values"))]
+)
 def test_python_runs(page):
     names = {}
     exec("".join(blocks(page, "python")), names)
@@ -61,7 +67,7 @@ def test_python_runs(page):
 @pytest.mark.skipif(not (BUILD / "bin/pixlane_opencv_tests").exists(), reason="the build found no OpenCV")
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")
-    pages = ("cpp", "opencv", "camera", "formulas")
+    pages = ("cpp", "opencv", "camera", "formulas", "changing-values")
     snippets = "".join(code for page in pages for code in blocks(f"docs/{page}.md", "cpp"))
     headers = "#include <opencv2/imgcodecs.hpp>\n#include <pixlane/opencv.hpp>\n"
     Path("docs.cpp").write_text(headers + program.replace("main() {", f"main() {{ {{\n{snippets}}}"))

@@ -9,6 +9,7 @@
 
 #include "core/encoding.hpp"
 #include "graph/node.hpp"
+#include "ops/registry.hpp"
 #include "reference/catalogue.hpp"
 #include "support/check.hpp"
 
@@ -117,6 +118,8 @@ CallData data_for(const Case& each, const Pipeline& pipeline, const Spec& spec, 
     const graph::NodeData& regions = pipeline.outputs().front().data();
     data.boxes = {boxes_for(regions, spec.shape(), random)};
     data.boxes_anywhere = regions.word("invalid") == "zero";
+    if (const int columns = regions.op->box_columns(regions); columns > 4)
+      data.turned = {turned_boxes(std::exchange(data.boxes, {})[0], columns, f32)};
   }
   return data;
 }
@@ -184,6 +187,8 @@ const bool operators_registered = [] {
 
 TEST(Cases, CoverEveryOperatorTypeParameterAndWord) {
   for (const OperatorInfo* info : operators()) {
+    // It is never an output. changing_test.cpp has its arguments.
+    if (info->name == "param") continue;
     std::set<Type> types;
     std::map<std::string_view, std::set<Argument>> values;
     for (const Case& each : reference::catalogue().cases) {
@@ -191,11 +196,17 @@ TEST(Cases, CoverEveryOperatorTypeParameterAndWord) {
       for (const Type type : types_of(each)) types.insert(type);
       for (const Pipeline& pipeline : pipelines_of(each, cpu())) {
         for (const ParameterInfo& parameter : info->parameters) {
-          values[parameter.name].insert(pipeline.outputs().front().data().argument(parameter.name));
+          const graph::NodeData& node = pipeline.outputs().front().data();
+          const auto index = static_cast<std::size_t>(&parameter - info->parameters.data());
+          const bool is_node = std::ranges::count(node.node_arguments, index) > 0;
+          values[parameter.name].insert(is_node ? Argument("a node") : node.argument(parameter.name));
         }
       }
     }
-    EXPECT_EQ(types, std::set(info->types.begin(), info->types.end())) << info->name;
+    // A case's types are those of the image that a table is made from.
+    if (!ops::find(info->name)->takes_tables) {
+      EXPECT_EQ(types, std::set(info->types.begin(), info->types.end())) << info->name;
+    }
     for (const ParameterInfo& parameter : info->parameters) {
       const std::set<Argument>& seen = values[parameter.name];
       EXPECT_GE(seen.size(), parameter.words.size() == 1 ? 1 : 2) << info->name << ": " << parameter.name;

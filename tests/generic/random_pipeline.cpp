@@ -1,13 +1,19 @@
 #include "generic/random_pipeline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <pixlane/error.hpp>
 #include <pixlane/formula.hpp>
+#include <pixlane/operators/changing.hpp>
 #include <pixlane/operators/color.hpp>
 #include <pixlane/operators/formats.hpp>
+#include <pixlane/operators/measure.hpp>
 
 #include "ops/infix.hpp"
 #include "ops/registry.hpp"
+#include "reference/samples.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -55,6 +61,9 @@ class Builder {
   bool try_to_grow() {
     if (mostly_ == Mostly::formulas && random_.one_in(2)) return try_to_add([&] { return infix(); });
     const OperatorInfo& info = *operators()[random_.bits() % operators().size()];
+    if (info.name == "param") return try_to_add([&] { return recent_node() * given(number()); });
+    if (info.name == "keep" || info.name == "field") return try_to_add([&] { return of_table(); });
+    if (info.name == "previous" && random_.one_in(2)) return try_to_add([&] { return loop(); });
     const bool is_in_formulas = ops::find(info.name)->term != nullptr;
     if (is_in_formulas != (mostly_ == Mostly::formulas) && !random_.one_in(is_in_formulas ? 3 : 5)) return false;
     // Most operators are pointwise, but most faults are in the others.
@@ -62,25 +71,47 @@ class Builder {
     std::vector<Node> inputs{recent_node()};
     const std::size_t left_out = random_.bits() % (ops::find(info.name)->optional_inputs + 1);
     while (inputs.size() + left_out < info.inputs.size()) {
-      inputs.push_back(info.takes_number && random_.one_in(3) ? constant(number()) : random_.pick(nodes_));
+      inputs.push_back(info.takes_number && random_.one_in(3) ? any_number() : random_.pick(nodes_));
       if (random_.one_in(2)) std::swap(inputs.front(), inputs.back());
     }
     // These take what chance would seldom give them.
     if (info.name == "alpha") inputs[0] = merge({channel(inputs[0], 0), number()});
     if (info.name == "remap") inputs[1] = convert(select_channels(inputs[1], {0, 0}), f32, {.scale = 0.13});
     if (info.name == "normalize_blocks") inputs[0] = orientation_histogram(gray(inputs[0]), {.cell = 3});
-    std::vector<NamedArgument> arguments;
-    for (const ParameterInfo& parameter : info.parameters) {
-      if (parameter.required || random_.one_in(2)) arguments.push_back({std::string(parameter.name), draw(parameter)});
-    }
-    return try_to_add([&] { return apply(info.name, inputs, arguments); });
+    return try_to_add([&] {
+      if (ops::find(info.name)->takes_own_sizes && random_.one_in(6)) inputs[0] = regions(inputs[0]);
+      std::vector<NamedArgument> arguments;
+      std::vector<NodeArgument> nodes;
+      for (const ParameterInfo& parameter : info.parameters) {
+        const std::string name(parameter.name);
+        const bool is_size = info.name == "regions" && parameter.kind == ParameterKind::integer;
+        if (!parameter.required && !is_size && random_.one_in(2)) continue;
+        if (parameter.kind == ParameterKind::node) {
+          if (random_.one_in(2)) nodes.push_back({name, name == "boxes" ? kept_rows() : random_.pick(nodes_)});
+          continue;
+        }
+        arguments.push_back({name, draw(parameter)});
+        if (!parameter.may_vary || !random_.one_in(3) || std::holds_alternative<std::string>(arguments.back().value))
+          continue;
+        nodes.push_back({name, given(arguments.back().value)});
+        arguments.pop_back();
+      }
+      return apply(info.name, inputs, arguments, nodes);
+    });
   }
 
   RandomCall finish() {
     std::vector<Node> outputs{nodes_.back()};
     while (outputs.size() < 4 && random_.one_in(2)) outputs.push_back(random_.pick(nodes_));
-    const Pipeline pipeline(outputs);
-    return {pipeline, data_for(pipeline)};
+    // All patches must come from the same boxes.
+    for (;; outputs.pop_back()) {
+      try {
+        const Pipeline pipeline(outputs);
+        return {pipeline, data_for(pipeline)};
+      } catch (const ArgumentError&) {
+        if (outputs.size() == 1) throw;
+      }
+    }
   }
 
  private:
@@ -102,7 +133,7 @@ class Builder {
     if (random_.one_in(12)) return ops::apply_infix(random_.pick({"-", "not"}), {recent_node()});
     if (random_.one_in(12)) return pow(recent_node(), random_.pick({2.0, 2.0, 3.0, -1.0, 0.5, 2.2, 0.0}));
     std::vector<Node> operands{recent_node(), random_.pick(nodes_)};
-    if (random_.one_in(3)) operands[1] = constant(number());
+    if (random_.one_in(3)) operands[1] = any_number();
     if (random_.one_in(10)) operands[1] = per_channel({number(), number(), number()});
     if (random_.one_in(10))
       operands[1] = random_.pick({place::column(), place::row(), place::width(), place::height()});
@@ -111,6 +142,45 @@ class Builder {
                                               : random_.pick({"/", "/", "//", "%", "<<", ">>", "<", "<=", ">",
                                                               ">=", "==", "!=", "and", "or"}),
                             operands);
+  }
+
+  /// A param that the call gives this value, or for each frame a multiple of it.
+  Node given(const Argument& value) {
+    const auto* list = std::get_if<std::vector<double>>(&value);
+    const auto* rows = std::get_if<Matrix>(&value);
+    const Matrix numbers =
+        rows != nullptr ? *rows : Matrix{list != nullptr ? *list : std::vector{std::get<double>(value)}};
+    const std::string name = fmt::format("p{}", data_.params.size());
+    const bool per_frame = random_.one_in(3);
+    const std::int64_t frames = per_frame ? std::ssize(data_.inputs[0].images) : 1;
+    const std::array lengths{frames, std::ssize(numbers), std::ssize(numbers[0])};
+    const Image& array = data_.arrays.emplace_back(reference::allocate(
+        Spec::array(Dims(std::span(lengths).subspan(per_frame ? 0 : 1)), random_.pick({f64, f64, f32, i16}))));
+    for (std::int64_t y = 0; y < array.height(); ++y) {
+      reference::Row row;
+      for (const std::vector<double>& each : per_frame ? numbers : Matrix{numbers[static_cast<std::size_t>(y)]}) {
+        for (const double number : each) row.push_back(number * static_cast<double>(per_frame ? y + 1 : 1));
+      }
+      reference::store(array, y, row);
+    }
+    data_.params.emplace_back(name, ConstView(array));
+    return param(name, {.per = per_frame ? Scope::frame : Scope::call});
+  }
+
+  Node any_number() { return random_.one_in(4) ? given(number()) : constant(number()); }
+
+  Node kept_rows() {
+    const Node table = components(greater(channel(random_.pick(nodes_), 0), 100));
+    return keep(table, field(table, random_.pick({"area", "x", "height"})) > any_number(),
+                {.limit = random_.between(1, 9)});
+  }
+
+  Node of_table() { return random_.one_in(2) ? kept_rows() : regions(recent_node(), 5, 4, {.boxes = kept_rows()}); }
+
+  Node loop() {
+    const Node x = recent_node();
+    const double rate = number();
+    return feedback([&](const Node& before) { return before * 0.5 + x * rate; }, random_.one_in(2) ? x : cast(x, f32));
   }
 
   Node recent_node() { return random_.one_in(4) ? random_.pick(nodes_) : nodes_.back(); }
@@ -154,7 +224,7 @@ class Builder {
         return weights(random_.between(1, 7), unit);
       case ParameterKind::choice:
         return std::string(random_.pick(parameter.words));
-      case ParameterKind::matrix:
+      default:
         break;
     }
     if (!parameter.words.empty() && random_.one_in(2)) return std::string(random_.pick(parameter.words));
@@ -167,7 +237,11 @@ class Builder {
   CallData data_for(const Pipeline& pipeline) const {
     CallData data = data_;
     data.inputs.erase(data.inputs.begin() + pipeline.input_count(), data.inputs.end());
-    if (!pipeline.takes_boxes()) data.boxes.clear();
+    const int columns = pipeline.engine().graph().box_columns();
+    for (const std::vector<Box>& list : columns > 4 ? data.boxes : std::vector<std::vector<Box>>())
+      data.turned.push_back(turned_boxes(list, columns, columns % 2 == 0 ? f64 : f32));
+    if (columns != 4) data.boxes.clear();
+    std::erase_if(data.params, [&](const Param& each) { return !pipeline.engine().graph().find_param(each.name()); });
     return data;
   }
 

@@ -12,6 +12,7 @@ import pytest
 
 import pixlane as pl
 from helpers import assert_same, lacking, need_gpu, noise, python, scene
+from whole_jobs import JOBS
 
 TEXT = "gray | gaussian(size=5) | canny(20, 60)"
 IMAGE = scene((480, 640, 3))
@@ -108,6 +109,50 @@ def test_a_call_is_ordered_on_the_current_stream_and_does_not_wait(arrays):
         result = pipeline(late(arrays, IMAGE))
         assert arrays.is_busy()
         assert_same(arrays.download(result), on_cpu(TEXT, IMAGE))
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_whole_job_does_not_wait(arrays, name):
+    job = JOBS[name](IMAGE)
+    on_gpu, reference = pl.Pipeline(job.text), pl.Pipeline(job.text, device="cpu")
+    state, reference_state = on_gpu.new_state(), reference.new_state()
+    with arrays.new_stream():
+        out = job.new_outputs(arrays.upload)
+        for turn, inputs in enumerate((job.turns * 3)[:3]):
+            others = tuple(map(arrays.upload, inputs[1:]))
+            on_gpu(*job.views((late(arrays, inputs[0]), *others)), out=out, state=state, **job.keywords)
+            # The first call makes the state.
+            assert turn == 0 or arrays.is_busy()
+            expected = reference(*job.views(inputs), state=reference_state, **job.keywords)
+            if isinstance(out, tuple):
+                assert_same(arrays.download(out[0]), expected[0])
+                assert_same(arrays.download(pl.trimmed(out[1])), expected[1])
+            else:
+                assert_same(arrays.download(out), expected)
+
+
+def test_params_and_found_boxes_stay_on_the_device(arrays):
+    text = "parts = gray | threshold(param(level)) | components | keep(area > 300); regions(in, 9, 9, boxes=parts)"
+    pipeline, image = pl.Pipeline(text), arrays.upload(IMAGE)
+    with arrays.new_stream():
+        out = arrays.upload(np.zeros((256, 9, 9, 3), "uint8"))
+        pipeline(image, params={"level": arrays.upload(np.float32([255]))}, out=out)
+        pipeline(image, params={"level": late(arrays, np.float32([120]))}, out=out)
+        assert arrays.is_busy()
+        expected = on_cpu(text, IMAGE, params={"level": 120})
+        assert len(expected) > 3
+        assert_same(arrays.download(out)[: len(expected)], expected)
+        assert_same(arrays.download(pipeline(image, params={"level": 120})), expected)
+
+
+def test_a_state_follows_its_frames_between_host_and_device(arrays):
+    text = "back = 0.5 * previous(back, first=f32(in)) + in; back"
+    frames, pipeline = np.stack([scene((48, 64, 3), seed) for seed in range(6)]), pl.Pipeline(text)
+    state, expected = pipeline.new_state(), on_cpu(text, frames)
+    for index, frame in enumerate(frames):
+        with arrays.new_stream():
+            result = pipeline(frame if index % 3 == 0 else late(arrays, frame), state=state)
+            assert_same(result if index % 3 == 0 else arrays.download(result), expected[index])
 
 
 def test_a_bound_call_takes_the_stream_that_is_current_at_each_run(arrays):

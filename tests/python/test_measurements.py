@@ -66,7 +66,8 @@ def test_a_table_has_only_its_rows_and_says_when_it_is_too_short():
     assert pl.components(dots).shape == (0, 7)
     dots[::2, ::2] = 1
     with pytest.raises(ValueError, match="needs 2500 rows, and has room for 1024; give limit=2500"):
-        pl.components(dots)
+        pl.components(dots, limit=1024)
+    assert len(pl.components(dots)) == 2500
     assert [len(table) for table in pl.components(np.stack([dots[:4], dots[:4] * 0])[..., None])] == [100, 0]
     both = pl.Pipeline("label, components")(dots[:2])
     assert (both[0].max(), len(both[1])) == (50, 50)

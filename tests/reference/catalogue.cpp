@@ -41,7 +41,7 @@ const Catalogue& catalogue() {
   static const Catalogue all = [] {
     Catalogue made;
     for (const auto add : {add_filters, add_gradients, add_resampling, add_formats, add_measurements, add_rearranging,
-                           add_pointwise, add_neighborhoods, add_sensors, add_formulas})
+                           add_pointwise, add_neighborhoods, add_sensors, add_formulas, add_changing})
       add(made);
     return made;
   }();

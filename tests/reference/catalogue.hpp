@@ -56,6 +56,7 @@ struct Catalogue {
 
 const Catalogue& catalogue();
 
+void add_changing(Catalogue& all);
 void add_filters(Catalogue& all);
 void add_formats(Catalogue& all);
 void add_formulas(Catalogue& all);

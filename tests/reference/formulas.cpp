@@ -356,7 +356,7 @@ class FormulaEvaluator {
 
 void find_images(const Op& op, std::set<const Op*>& seen, std::vector<const Op*>& images) {
   if (op.constant || !seen.insert(&op).second) return;
-  if (op.op == nullptr || op.op->term == nullptr) return images.push_back(&op);
+  if (!is_formula(op)) return images.push_back(&op);
   for (const Node& input : op.inputs) find_images(input.data(), seen, images);
 }
 

@@ -9,6 +9,9 @@
 
 namespace pixlane::reference {
 
+/// `field` is left out, since it is defined as an operator.
+inline bool is_formula(const Op& op) { return op.op != nullptr && op.op->term != nullptr && !op.op->takes_tables; }
+
 /// The nodes other than numbers and parts of formulas that the formula up to `root` reads.
 std::vector<const Op*> images_in(const Op& root);
 /// The image that it ends as, given those.

@@ -1,4 +1,4 @@
-// histogram, stats, otsu, components and label.
+// histogram, stats, the measurements, otsu, components, keep and label.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -33,7 +33,7 @@ double total_of(const Row& items) {
 }
 
 struct Moments {
-  double mean;
+  double sum;
   /// Of the distances from the mean.
   double squares;
 };
@@ -49,7 +49,7 @@ Moments moments_of_integers(const Line<Row>& rows, Index count) {
   }
   const auto rest = static_cast<double>(sum - count * level);
   const auto n = static_cast<double>(count);
-  return {static_cast<double>(sum) / n, static_cast<double>(squares) - rest * rest / n};
+  return {static_cast<double>(sum), static_cast<double>(squares) - rest * rest / n};
 }
 
 Moments moments_of_floats(const Line<Row>& rows, Index count) {
@@ -65,7 +65,105 @@ Moments moments_of_floats(const Line<Row>& rows, Index count) {
     const double apart = (row[0] - mean) + above_first / width;
     squares.push_back((about_first - above_first * above_first / width) + width * (apart * apart));
   }
-  return {mean, total_of(squares)};
+  return {total_of(sums), total_of(squares)};
+}
+
+/// One channel's samples, as a formula reads them.
+Line<Row> channel_of(const ConstView& image, Index channel) {
+  Line<Row> own;
+  for (const Row& row : rows_of(image)) {
+    own.emplace_back();
+    for (Index i = channel; i < row.length(); i += image.channels())
+      own.back().push_back(image.type() == f64 ? static_cast<float>(row[i])
+                                               : (image.type() == Type::boolean ? row[i] != 0 : row[i]));
+  }
+  return own;
+}
+
+struct Summary {
+  double count = 0;
+  double least = infinity;
+  double most = -infinity;
+  double mean = 0;
+  double deviation = 0;
+  double sum = 0;
+};
+
+/// An empty box has zeros.
+Summary summary_of(const Line<Row>& rows, Type type) {
+  if (rows.empty() || rows[0].empty()) return {0, 0, 0};
+  Summary all;
+  for (const Row& row : rows) {
+    for (const double sample : row) {
+      if (std::isnan(sample) || sample < all.least || (sample == all.least && std::signbit(sample))) all.least = sample;
+      if (std::isnan(sample) || sample > all.most || (sample == all.most && !std::signbit(sample))) all.most = sample;
+    }
+  }
+  const Index count = rows.length() * rows[0].length();
+  const bool is_exact = type == u8 || type == u16 || type == Type::boolean;
+  const auto [sum, squares] = (is_exact ? moments_of_integers : moments_of_floats)(rows, count);
+  all.count = static_cast<double>(count);
+  all.sum = sum;
+  all.mean = sum / all.count;
+  all.deviation = all.most - all.least == 0 || squares < 0 ? 0 : std::sqrt(squares / all.count);
+  return all;
+}
+
+double percentile_of(Row samples, double percent) {
+  if (samples.empty() || std::ranges::any_of(samples, [](double each) { return std::isnan(each); }))
+    return std::nan("");
+  std::ranges::sort(samples, {}, [](double each) { return std::pair(each, !std::signbit(each)); });
+  return samples[static_cast<Index>(static_cast<double>(samples.length() - 1) * (percent / 100))];
+}
+
+/// `mask` is empty, or has the shape of `rows`.
+double measured(const Op& op, const Line<Row>& rows, const Line<Row>& mask, Type type) {
+  const std::string_view name = op.op->info.name;
+  Row inside;
+  const auto with_outside = [&](double blank) {
+    Line<Row> filled = rows;
+    inside.clear();
+    for (Index y = 0; y < rows.length(); ++y) {
+      for (Index x = 0; x < rows[y].length(); ++x) {
+        if (mask.empty() || mask[y][x] != 0) inside.push_back(rows[y][x]);
+        if (!mask.empty() && mask[y][x] == 0) filled[y][x] = blank;
+      }
+    }
+    return summary_of(filled, type);
+  };
+  const Summary all = with_outside(0);
+  const auto count = static_cast<double>(inside.size());
+  if (name == "percentile") return percentile_of(inside, op.number("q"));
+  if (name == "sum") return all.sum;
+  if (mask.empty())
+    return name == "mean" ? all.mean : (name == "std" ? all.deviation : (name == "min" ? all.least : all.most));
+  const double mean = all.sum / count;
+  if (name == "mean" || inside.empty()) return mean + (inside.empty() ? std::nan("") : -0.0);
+  if (name != "std") return name == "min" ? with_outside(inside[0]).least : with_outside(inside[0]).most;
+  const double centre = type == f32 || type == f16 || type == f64 ? static_cast<float>(mean) : std::rint(mean);
+  const Summary around = with_outside(centre);
+  const double share = count / around.count;
+  return std::sqrt(
+      -lesser(-(around.deviation * around.deviation / share + (mean - centre) * (mean - centre) * (share - 1)), -0.0));
+}
+
+double otsu_level(Row samples) {
+  std::ranges::sort(samples);
+  const double sum = total_of(samples);
+  double level = 0;
+  double best = 0;
+  double sum_below = 0;
+  for (Index below = 1; below < samples.length(); ++below) {
+    sum_below += samples[below - 1];
+    if (samples[below - 1] == samples[below]) continue;
+    const auto n0 = static_cast<double>(below);
+    const auto n1 = static_cast<double>(samples.length() - below);
+    const double apart = sum_below / n0 - (sum - sum_below) / n1;
+    if (n0 * n1 * (apart * apart) <= best) continue;
+    best = n0 * n1 * (apart * apart);
+    level = samples[below - 1];
+  }
+  return level;
 }
 
 struct Labelled {
@@ -122,56 +220,65 @@ Image histogram(const Op& op, const Images& images) {
 
 Image stats(const Op& /*op*/, const Images& images) {
   const ConstView& image = images[0];
-  const Line<Row> rows = rows_of(image);
   Image result = allocate(Spec::array({image.channels(), 5}, f64));
   fill(result, [&](Index channel) {
-    Line<Row> own;
-    double least = infinity;
-    double most = -infinity;
-    for (const Row& row : rows) {
-      own.emplace_back();
-      for (Index i = channel; i < row.length(); i += image.channels()) own.back().push_back(row[i]);
-      for (const double sample : own.back()) {
-        if (std::isnan(sample) || sample < least || (sample == least && std::signbit(sample))) least = sample;
-        if (std::isnan(sample) || sample > most || (sample == most && !std::signbit(sample))) most = sample;
-      }
-    }
-    const Index count = image.height() * image.width();
-    const auto [mean, squares] = (image.type() == f32 ? moments_of_floats : moments_of_integers)(own, count);
-    const auto n = static_cast<double>(count);
-    return Row{n, least, most, mean, most - least == 0 || squares < 0 ? 0 : std::sqrt(squares / n)};
+    const Summary all = summary_of(channel_of(image, channel), image.type());
+    return Row{all.count, all.least, all.most, all.mean, all.deviation};
   });
+  return result;
+}
+
+Image measurement(const Op& op, const Images& images) {
+  const ConstView& image = images[0];
+  Row values;
+  for (Index channel = 0; channel < image.channels(); ++channel) {
+    const Line<Row> mask = images.size() > 1 ? channel_of(images[1], channel % images[1].channels()) : Line<Row>();
+    values.push_back(measured(op, channel_of(image, channel), mask, image.type()));
+  }
+  Image result = allocate(Spec::array({1, image.channels()}, f64));
+  store(result, 0, values);
   return result;
 }
 
 Image otsu(const Op& /*op*/, const Images& images) {
   const ConstView& image = images[0];
-  const Line<Row> rows = rows_of(image);
   Row levels;
   for (Index channel = 0; channel < image.channels(); ++channel) {
+    const Line<Row> rows = channel_of(image, channel);
+    const Summary all = summary_of(rows, image.type());
+    const double range = all.most - all.least;
     Row samples;
     for (const Row& row : rows) {
-      for (Index i = channel; i < row.length(); i += image.channels()) samples.push_back(row[i]);
+      for (const double sample : row)
+        samples.push_back(image.type() == f32 ? to_sample(std::floor((sample - all.least) * (256 / range)), u8)
+                                              : sample);
     }
-    std::ranges::sort(samples);
-    const double sum = total_of(samples);
-    double level = 0;
-    double best = 0;
-    double sum_below = 0;
-    for (Index below = 1; below < samples.length(); ++below) {
-      sum_below += samples[below - 1];
-      if (samples[below - 1] == samples[below]) continue;
-      const auto n0 = static_cast<double>(below);
-      const auto n1 = static_cast<double>(samples.length() - below);
-      const double apart = sum_below / n0 - (sum - sum_below) / n1;
-      if (n0 * n1 * (apart * apart) <= best) continue;
-      best = n0 * n1 * (apart * apart);
-      level = samples[below - 1];
-    }
-    levels.push_back(level);
+    const double level = otsu_level(samples);
+    levels.push_back(image.type() == f32 ? all.least + (level + 0.5) * (range / 256) : level);
   }
   Image result = allocate(Spec::array({1, image.channels()}, image.type()));
   store(result, 0, levels);
+  return result;
+}
+
+Image keep(const Op& op, const Images& images) {
+  const ConstView& table = images[0];
+  const ConstView& condition = images[1];
+  Image result =
+      allocate(Spec::table(std::min<Index>(table.height(), op.has("limit") ? op.integer("limit") : 256), 7, f64));
+  Line<Row> kept;
+  for (Index y = 0; y < table.height() && load(table, y)[0] > 0; ++y) {
+    if (load(condition, y)[0] != 0) kept.push_back(load(table, y));
+  }
+  if (kept.length() > result.height()) kept = {Row{-static_cast<double>(kept.size()), 0, 0, 0, 0, 0, 0}};
+  if (const Row first = load(table, 0); first[0] < 0) kept = {Row{first[0], first[1] + 1, 0, 0, 0, 0, 0}};
+  for (Index y = 0; y < kept.length(); ++y) store(result, y, kept[y]);
+  return result;
+}
+
+Image field(const Op& op, const Images& images) {
+  Image result = allocate(Spec::array({images[0].height(), 1}, f32));
+  fill(result, [&](Index y) { return Row{load(images[0], y)[op.choice<Index>("name")]}; });
   return result;
 }
 
@@ -211,8 +318,13 @@ Image components(const Op& op, const Images& images) {
 }
 
 void add_measurements(Catalogue& all) {
-  all.definitions.insert(
-      {{"components", components}, {"histogram", histogram}, {"label", label}, {"otsu", otsu}, {"stats", stats}});
+  all.definitions.insert({{"components", components},
+                          {"histogram", histogram},
+                          {"label", label},
+                          {"otsu", otsu},
+                          {"stats", stats},
+                          {"field", field},
+                          {"keep", keep}});
   all.add({
       {.text = "histogram()", .main = true},
       {"histogram(bins=7, low=10, high=199.5)"},
@@ -220,7 +332,20 @@ void add_measurements(Catalogue& all) {
       {"histogram(bins=9000, high=49)", {u8, u16}},
       {.text = "stats()", .main = true},
       {"otsu()"},
-      {"threshold(otsu)", {u8, u16}},
+      {"threshold(otsu)", {u8, u16, f32}},
+      {"mean()"},
+      {"std()"},
+      {"sum()"},
+      {"sum(in0, mask=in1)", {i16, f32}, u8},
+      {"min(in)", {u8, u32, f32}},
+      {"max(in)", {i16, i32, f16}},
+      {"mean(in0, mask=in1)", {u8, f32}, u8},
+      {"std(in0, mask=in1 > 100)", {u8, u16, i32, f32}, u8},
+      {"min(in0, mask=channel(in1, 0) > 100)", {u16, f32}, u8},
+      {"max(in0, mask=in1)", {u8, i32}, f32},
+      {"percentile(99)"},
+      {"percentile(0)", {u8, f32}},
+      {"percentile(param(q, 37.5), mask=in1 > 100)", {u8, i16, u32, f32}, u8},
       {"greater(in0, in1)"},
       {"greater(100.5, in0)", {u8}},
       {"greater(in0, otsu(in1))", {f32}, u8},
@@ -229,9 +354,22 @@ void add_measurements(Catalogue& all) {
                            "label(connectivity=4)"}) {
     all.cases.push_back({.text = call, .formats = {Format::gray}});
   }
+  for (const char* call : {
+           "keep(components, area > 2 and width <= height)",
+           "keep(components, x % 2, limit=5)",
+           "keep(components(limit=4), y > 0)",
+       }) {
+    all.cases.push_back({.text = call, .types = {u8}, .formats = {Format::gray}});
+  }
+  for (const std::string_view column : describe("field").parameters[0].words)
+    all.cases.push_back(
+        {.text = fmt::format("field(components, {})", column), .types = {u8}, .formats = {Format::gray}});
   all.add_variants({
       {"gray | threshold(otsu) | components"},
       {"threshold(128) | label", u8, 1},
+      {"gray | threshold(200) | components | keep(area > 2, limit=9000)"},
+      {"percentile(30)", f32},
+      {"regions | stats"},
   });
 }
 

@@ -25,7 +25,11 @@ Image otsu(const Op& op, const Images& images);
 /// `gaussian` with `f32` weights, whatever the type and size. `centred` adds the differences from the centre.
 Image float_gaussian(const Op& op, const Images& images, bool centred);
 
-Image region(const Op& op, const ConstView& frame, const Box& box);
+/// The box's part of the frame if `op` has no size, which is empty if there is none.
+Image region(const Op& op, const ConstView& frame, const Row& box);
+
+/// `mean`, `std`, `sum`, `min`, `max` or `percentile`. A mask is the second image.
+Image measurement(const Op& op, const Images& images);
 
 Image separable(const Op& op, const Images& images);
 

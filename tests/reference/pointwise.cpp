@@ -55,9 +55,11 @@ Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
   };
   const Term& model = rank(a) < rank(b) ? b : a;
   const Index channels = std::max(a.channels(), b.channels());
-  Image result = channels == model.channels()
-                     ? allocate_like(*model.image, type)
-                     : allocate(Spec::image({model.image->height(), model.image->width(), channels}, type));
+  const auto spread = [&](const ConstView& like) {
+    return allocate(like.spec().dims().rank() == 2 ? Spec::array({like.height(), channels}, type)
+                                                   : Spec::image({like.height(), like.width(), channels}, type));
+  };
+  Image result = channels == model.channels() ? allocate_like(*model.image, type) : spread(*model.image);
   const bool exact = a.is_integer() && b.is_integer();
   const Function<double> wide = function_named<double>(name);
   const Function<float> single = function_named<float>(name);
@@ -121,8 +123,11 @@ Image arithmetic(const Op& op, const Images& images) {
                           : Term{&image};
   };
   const std::string_view name = op.op->info.name;
+  // A float beside an image counts as a number.
+  const bool starts_with_level = Term{images.data()}.is_single() && images[0].type() == f32;
+  const Type own = starts_with_level ? images.back().type() : images[0].type();
   return combine(name, term(0, images.front()), term(1, images.back()),
-                 name == "equal" || name == "greater" ? u8 : result_type(op, images[0].type()));
+                 name == "equal" || name == "greater" ? u8 : result_type(op, own));
 }
 
 Image threshold(const Op& op, const Images& images) {
@@ -131,7 +136,9 @@ Image threshold(const Op& op, const Images& images) {
     const ConstView view = level;
     return combine("greater", {images.data()}, {&view}, u8);
   }
-  return combine("greater", {images.data()}, {nullptr, {op.number("level")}}, u8);
+  const auto* levels = std::get_if<std::vector<double>>(&op.argument("level"));
+  return combine("greater", {images.data()}, {nullptr, levels != nullptr ? *levels : std::vector{op.number("level")}},
+                 u8);
 }
 
 Image convert(const Op& op, const Images& images) {

@@ -12,6 +12,7 @@
 
 #include "graph/node.hpp"
 #include "reference/catalogue.hpp"
+#include "reference/changing.hpp"
 #include "reference/formulas.hpp"
 
 namespace pixlane::reference {
@@ -22,6 +23,8 @@ struct Values {
   Scope scope = Scope::call;
   Images views;
   std::vector<Image> owned;
+  /// Of a param that is a matrix.
+  Index rows = 1;
 
   void add(const Image& image) {
     views.emplace_back(image);
@@ -38,9 +41,10 @@ Image copy_of(const ConstView& view) {
 
 class Evaluator {
  public:
-  Evaluator(List<Input> inputs, const Boxes& boxes) : inputs_(inputs), boxes_(boxes) {
+  Evaluator(List<Input> inputs, const RunOptions& options) : inputs_(inputs), options_(options) {
     for (const Input& input : inputs) {
       if (input.is_batch()) frames_ = input.size();
+      has_batch_ |= input.is_batch();
     }
   }
 
@@ -77,8 +81,15 @@ class Evaluator {
     }
     const std::string_view name = op.op->info.name;
     if (name == "regions") return patches(op, values_of(op.inputs[0]));
+    if (name == "param") return param(op);
+    if (name == "previous") return op.is(graph::Origin::feedback) ? feedback(op) : previous(op);
     if (name == "sum_frames" || name == "mean_frames") {
-      result.add(catalogue().definitions.at(name)(op, values_of(op.inputs[0]).views));
+      Values frames;
+      for (const ConstView& frame : values_of(op.inputs[0]).views) {
+        const bool is_number = frame.type() == f64 && frame.spec().kind() == Kind::array;
+        is_number ? frames.add(remembered(&frame, 0, frame, f32)) : frames.views.push_back(frame);
+      }
+      result.add(catalogue().definitions.at(name)(op, frames.views));
       return result;
     }
 
@@ -88,9 +99,10 @@ class Evaluator {
     for (const Node& input : op.inputs) {
       if (!input.data().constant) sources.push_back(&input.data());
     }
-    if (op.op->term != nullptr) sources = images_in(op);
+    if (is_formula(op)) sources = images_in(op);
+    std::vector<Index> rows;
     for (const Op* source : sources) {
-      operands.push_back(&values_of(*source));
+      rows.push_back(operands.emplace_back(&values_of(*source))->rows);
       if (operands.back()->scope <= result.scope) continue;
       result.scope = operands.back()->scope;
       count = operands.back()->views.size();
@@ -100,9 +112,53 @@ class Evaluator {
       for (const Values* operand : operands) images.push_back(broadcast(*operand, result.scope, i));
       std::map<const Op*, ConstView> by_source;
       for (const ConstView& image : images) by_source.emplace(sources[by_source.size()], image);
-      result.add(op.op->term != nullptr ? formula_result(op, by_source) : catalogue().definitions.at(name)(op, images));
+      if (is_formula(op)) {
+        result.add(formula_result(op, by_source));
+        continue;
+      }
+      std::vector<Image> rounded;
+      const Op plain = written_out(op, images, rows, rounded);
+      result.add((op.op->measures && name != "otsu" ? measurement : catalogue().definitions.at(name))(plain, images));
     }
     return result;
+  }
+
+  Values param(const Op& op) const {
+    const ParamValues given = param_values(op, options_.params);
+    Values result{
+        .scope = given.is_listed ? op.choice<Scope>("per") : Scope::call, .views = {}, .owned = {}, .rows = given.rows};
+    if (result.scope == Scope::frame && !has_batch_) result.scope = Scope::call;
+    for (const Image& each : given.each) result.add(each);
+    return result;
+  }
+
+  Values previous(const Op& op) {
+    const Values& own = values_of(op.inputs.front());
+    const Values& first = values_of(op.inputs.back());
+    const Values* const earlier =
+        !op.loop ? &own : (loops_.contains(op.loop.get()) ? &loops_.at(op.loop.get()) : nullptr);
+    Values result{has_batch_ ? Scope::frame : Scope::call, {}, {}};
+    const bool is_number = op.has("first");
+    for (std::size_t frame = 0; frame < frames_; ++frame) {
+      const ConstView start = broadcast(first, result.scope, frame);
+      const ConstView like =
+          start.spec().dims().rank() == 2 && start.height() == 1 ? broadcast(own, result.scope, frame) : start;
+      const Type type =
+          like.type() == f64 || (op.loop && is_number) ? f32 : (like.type() == Type::boolean ? u8 : like.type());
+      const bool is_fresh = frame == 0 || earlier == nullptr;
+      const ConstView value = is_fresh ? start : broadcast(*earlier, result.scope, frame - 1);
+      result.add(remembered(is_fresh && is_number ? nullptr : &value, is_number ? op.number("first") : 0, like, type));
+    }
+    return result;
+  }
+
+  /// Each round gets one more frame right.
+  Values feedback(const Op& op) {
+    for (std::size_t round = 0; round < frames_; ++round) {
+      std::erase_if(known_, [&](const auto& known) { return known.first->open_loop == op.loop.get(); });
+      loops_[op.loop.get()] = values_of(op.inputs[0]);
+    }
+    return loops_.at(op.loop.get());
   }
 
   /// The one of `values` that goes with frame or patch `index`.
@@ -114,18 +170,20 @@ class Evaluator {
 
   Values patches(const Op& op, const Values& frames) {
     Values result{Scope::patch, {}, {}};
+    const Values* const found = op.takes_boxes() ? nullptr : &values_of(op.inputs.back());
     frame_of_patch_.clear();
     for (std::size_t frame = 0; frame < (frames.scope == Scope::frame ? frames.views.size() : frames_); ++frame) {
-      const ConstView table = boxes_[boxes_.per_frame() ? frame : 0];
+      const ConstView table = found != nullptr ? broadcast(*found, Scope::frame, frame)
+                                               : options_.boxes[options_.boxes.per_frame() ? frame : 0];
       for (Index i = 0; i < table.height(); ++i) {
-        Box box;
-        std::memcpy(box.data(), table.row(i), sizeof box);
+        Row box = load(table, i);
+        if (found != nullptr) box = Row(box.begin() + 1, box.begin() + 5);
         result.add(region(op, broadcast(frames, Scope::frame, frame), box));
         frame_of_patch_.push_back(frame);
       }
     }
     // With no boxes, one patch of zeros carries the shape and type to the empty result.
-    if (result.views.empty()) result.add(region(op, frames.views.at(0), Box{}));
+    if (result.views.empty()) result.add(region(op, frames.views.at(0), Row(Index{9})));
     return result;
   }
 
@@ -143,7 +201,10 @@ class Evaluator {
   }
 
   List<Input> inputs_;
-  Boxes boxes_;
+  const RunOptions& options_;
+  bool has_batch_ = false;
+  /// The latest round of each loop.
+  std::map<const void*, Values> loops_;
   std::size_t frames_ = 1;
   std::vector<std::size_t> frame_of_patch_;
   std::map<const Op*, Values> known_;
@@ -166,7 +227,7 @@ std::string position_of(Index sample, const Dims& dims) {
 }  // namespace
 
 std::vector<Result> evaluate(const Pipeline& pipeline, List<Input> inputs, const RunOptions& options) {
-  Evaluator evaluator(inputs, options.boxes);
+  Evaluator evaluator(inputs, options);
   std::vector<Result> results;
   for (const Node& output : pipeline.outputs()) results.push_back(evaluator.result_of(output));
   return results;

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <pixlane/operators/geometry.hpp>
 
+#include "ops/projection.hpp"
 #include "reference/catalogue.hpp"
 
 namespace pixlane::reference {
@@ -198,16 +200,53 @@ Image resize(const Op& op, const Images& images) {
   return resized(op, images[0], {0, 0, images[0].width(), images[0].height()});
 }
 
-Image region(const Op& op, const ConstView& frame, const Box& box) {
+namespace {
+
+/// The matrices of `rotated` and `quad` are defined by their series and their order of operations, so they come from
+/// the library. tests/python/test_changing.py compares their patches with OpenCV's.
+Image turned_region(const Op& op, const ConstView& frame, const Row& box) {
+  const auto form = static_cast<projection::Form>(op.choice<int>("format") - static_cast<int>(BoxFormat::rotated));
+  const projection::Backward backward = projection::of_box(
+      form, [&](int i) { return box[i]; }, op.number("width"), op.number("height"));
+  if (!backward.is_valid) return allocate_patch(op, frame);
+  const bool is_matrix = form >= projection::Form::affine;
+  Matrix rows(is_matrix ? box.size() / 3 : 3);
+  for (int i = 0; i < 3 * std::ssize(rows); ++i)
+    rows[static_cast<std::size_t>(i / 3)].push_back(is_matrix ? box[i] : backward.m[i]);
+  const WarpOptions options{.width = op.integer("width"),
+                            .height = op.integer("height"),
+                            .inverse = !is_matrix,
+                            .border = is_matrix ? Border::constant : Border::replicate};
+  return warp(pixlane::warp(input(), rows, options).data(), {frame});
+}
+
+Image part_of(const ConstView& frame, double left, double top, double right, double bottom) {
+  const auto within = [](double at, Index length) { return std::clamp<Index>(static_cast<Index>(at), 0, length); };
+  const Index x = within(left, frame.width());
+  const Index y = within(top, frame.height());
+  Image part = allocate(Spec::image(
+      {within(bottom, frame.height()) - y, within(right, frame.width()) - x, frame.channels()}, frame.type()));
+  for (Index i = 0; i < part.height(); ++i) {
+    const Row row = load(frame, y + i);
+    store(part, i, Row(row.begin() + x * frame.channels(), row.begin() + (x + part.width()) * frame.channels()));
+  }
+  return part;
+}
+
+}  // namespace
+
+Image region(const Op& op, const ConstView& frame, const Row& box) {
+  if (op.choice<BoxFormat>("format") >= BoxFormat::rotated) return turned_region(op, frame, box);
   const bool has_sizes = op.word("format") == "xywh";
   const double left = std::rint(box[0]);
   const double top = std::rint(box[1]);
-  const double right = std::rint(has_sizes ? double{box[0]} + box[2] : box[2]);
-  const double bottom = std::rint(has_sizes ? double{box[1]} + box[3] : box[3]);
+  const double right = std::rint(has_sizes ? box[0] + box[2] : box[2]);
+  const double bottom = std::rint(has_sizes ? box[1] + box[3] : box[3]);
   const auto near = [](double corner) { return std::abs(corner) <= 0x1p29; };
   if (!near(left) || !near(top) || !near(right) || !near(bottom) || right <= left || bottom <= top) {
-    return allocate_patch(op, frame);
+    return op.has("width") ? allocate_patch(op, frame) : part_of(frame, 0, 0, 0, 0);
   }
+  if (!op.has("width")) return part_of(frame, left, top, right, bottom);
   return resized(op, frame,
                  {static_cast<Index>(left), static_cast<Index>(top), static_cast<Index>(right - left),
                   static_cast<Index>(bottom - top)});
@@ -232,6 +271,11 @@ void add_resampling(Catalogue& all) {
       {"regions(7, 33, format=xyxy)", {u8, f32}},
       {"regions(1, 1, invalid=zero)", {u8}},
       {"regions(70, 9, format=xyxy, invalid=zero)", {u8, u16}},
+      {"regions(33, 20, format=rotated)", {u8, f32}},
+      {"regions(9, 70, format=quad)", {u8, u16}},
+      {"regions(24, 24, format=affine)", {u8, u16}},
+      {"regions(130, 5, format=perspective)", {u8, f32}},
+      {"regions(9, 7, boxes=channel(0) | threshold(128) | components | keep(area > 1, limit=20))", {u8}},
   });
   all.add_variants({
       {"resize(100, 50, area) | resize(250, 100) | resize(333, 97, nearest) | select_channels([2, 0])"},

@@ -103,7 +103,11 @@ Image flat_field(const Op& op, const Images& images) {
   Image result = allocate_like(images[0], result_type(op, images[0].type()));
   fill(result, [&](Index y) {
     Row row = load(images[0], y);
-    const Row dark = black ? Row(row.size(), *black) : load(images[1], y);
+    const std::vector<double>& levels = op.inputs[1].data().list;
+    Row own = black ? Row{*black} : load(images[1], y % images[1].height());
+    if (!levels.empty()) own = Row(levels.begin(), levels.end());
+    Row dark(row.size());
+    for (Index i = 0; i < row.length(); ++i) dark[i] = own[i % own.length()];
     const Row flat = load(images.back(), y);
     for (Index i = 0; i < row.length(); ++i) {
       const float signal = static_cast<float>(row[i]) - static_cast<float>(dark[i]);

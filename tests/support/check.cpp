@@ -42,9 +42,13 @@ class PlacedCall {
       Placed& placed = add(fmt::format("output {}", outputs_++), result.scope == Scope::frame, result.images);
       place(placed, false, any_memory());
     }
-    if (data.boxes.empty()) return;
-    std::vector<ConstView> tables;
-    tables.reserve(data.boxes.size());
+    for (const Param& param : data.params) {
+      const Buffer& buffer =
+          param_buffers_.emplace_back(param.values(), Placement{any_memory(), random.pick({0, 0, 3})});
+      params_.emplace_back(param.name(), ConstView(buffer.view()));
+    }
+    if (data.boxes.empty() && data.turned.empty()) return;
+    std::vector<ConstView> tables(data.turned.begin(), data.turned.end());
     for (const std::vector<Box>& list : data.boxes) tables.push_back(Boxes(list)[0]);
     place(add("boxes", tables.size() > 1, tables), true, data.boxes_anywhere ? any_memory() : Memory::pageable);
   }
@@ -52,7 +56,7 @@ class PlacedCall {
   Problem run(const Pipeline& pipeline, const std::vector<Result>& expected) const {
     std::vector<Input> inputs;
     std::vector<Output> outputs;
-    RunOptions options;
+    RunOptions options{.params = params_};
     for (const Placed& placed : arguments_) {
       if (inputs.size() < inputs_) {
         inputs.push_back(placed.argument<Input>());
@@ -132,6 +136,8 @@ class PlacedCall {
   Random& random_;
   bool on_device_only_;
   std::vector<Placed> arguments_;  // The inputs, the outputs, and then the boxes.
+  std::vector<Buffer> param_buffers_;
+  std::vector<Param> params_;
   std::size_t inputs_ = 0;
   std::size_t outputs_ = 0;
 };
@@ -147,8 +153,10 @@ std::vector<Input> CallData::views() const {
 }
 
 RunOptions CallData::options() const {
-  if (boxes.empty()) return {};
-  return {.boxes = boxes.size() > 1 ? Boxes(boxes) : Boxes(boxes.front())};
+  RunOptions options{.params = params};
+  if (!boxes.empty()) options.boxes = boxes.size() > 1 ? Boxes(boxes) : Boxes(boxes.front());
+  if (!turned.empty()) options.boxes = turned.size() > 1 ? Boxes(batch(turned)) : Boxes(turned.front());
+  return options;
 }
 
 testing::AssertionResult matches_reference(const Pipeline& pipeline, const CallData& data, const std::vector<Way>& ways,

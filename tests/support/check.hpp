@@ -28,6 +28,11 @@ struct CallData {
   std::vector<std::vector<Box>> boxes{};
   /// The boxes may be in device memory, as `invalid=zero` allows.
   bool boxes_anywhere = false;
+  /// In place of `boxes`, for the formats that are not upright.
+  std::vector<Image> turned{};
+  /// On the host, and what they borrow.
+  std::vector<Param> params{};
+  std::vector<Image> arrays{};
 
   std::vector<Input> views() const;
   RunOptions options() const;

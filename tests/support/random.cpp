@@ -84,4 +84,17 @@ std::vector<Box> random_boxes(Shape shape, std::int64_t count, Random& random) {
   return boxes;
 }
 
+Image turned_boxes(const std::vector<Box>& boxes, int columns, Type type) {
+  Image table = reference::allocate(Spec::table(std::ssize(boxes), columns, type));
+  for (std::int64_t i = 0; const Box& box : boxes) {
+    const auto [x, y, w, h] = std::array<double, 4>{box[0], box[1], box[2], box[3]};
+    reference::Row row{12 / w, 3 / h, -x * 9 / w, -2 / w, 10 / h, -y * 7 / h, 0.004, -0.003, 1};
+    if (columns == 5) row = {x + w / 2, y + h / 2, w, h, 45 * (x - y)};
+    if (columns == 8) row = {x, y, x + w, y + h / 5, x + 0.9 * w, y + h, x - w / 7, y + 0.8 * h};
+    row.resize(static_cast<std::size_t>(columns));
+    reference::store(table, i++, row);
+  }
+  return table;
+}
+
 }  // namespace pixlane::test

@@ -60,4 +60,7 @@ Image random_image(const Spec& spec, Random& random);
 /// Valid `xywh` boxes around a frame of `shape`: inside it, across its edges and beyond them, whole and fractional.
 std::vector<Box> random_boxes(Shape shape, std::int64_t count, Random& random);
 
+/// Valid boxes of 5, 8, 6 or 9 numbers, which are `boxes` turned and skewed.
+Image turned_boxes(const std::vector<Box>& boxes, int columns, Type type);
+
 }  // namespace pixlane::test

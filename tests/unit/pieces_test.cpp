@@ -6,6 +6,8 @@
 #include <pixlane/pixlane.hpp>
 
 #include "generic/random_pipeline.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/params.hpp"
 #include "support/check.hpp"
 
 namespace pixlane::test {
@@ -146,7 +148,11 @@ TEST(Pieces, GiveTheBytesOfRandomPipelines) {
     if (call.pipeline.takes_boxes() || std::ranges::any_of(call.data.inputs, is_batch)) continue;
     std::vector<Image> inputs;
     for (const Frames& input : call.data.inputs) inputs.push_back(input.images[0]);
-    const Pipeline pipeline(call.pipeline.outputs(), {.device = cpu()});
+    if (std::ranges::any_of(call.pipeline.engine().graph().params(),
+                            [](const auto& each) { return each.per != Scope::call; }))
+      continue;
+    const Pipeline pipeline =
+        runtime::with_defaults(Pipeline(call.pipeline.outputs(), {.device = cpu()}), call.data.params);
     for (const Pieces pieces : {Pieces::bands, Pieces::tiles}) compared += compare(pipeline, inputs, pieces, random);
   }
   EXPECT_GT(compared, 400);

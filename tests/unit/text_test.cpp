@@ -124,7 +124,7 @@ TEST(Text, AnErrorPointsAtItsCause) {
                              Wrong{"it * 2", 1, "write in"},
                              Wrong{"gray | in + 1", 8, "name it"},
                              Wrong{"gray | u8(red * 2)", 11, "names it"},
-                             Wrong{"max(gray)", 1, "needs 2 inputs"},
+                             Wrong{"atan2(gray)", 1, "needs 2 inputs"},
                              Wrong{"(in + 1", 8, "')'"},
                              Wrong{"in +", 5, "expected"},
                              Wrong{"1 + 2", 1, "not a number"},

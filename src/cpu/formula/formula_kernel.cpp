@@ -41,6 +41,12 @@ std::vector<std::int64_t> interpreted_places(const VectorCode& code, std::int64_
   return places;
 }
 
+/// The lowest `bytes` of `bits`, as often as they fit.
+std::uint64_t repeated(std::int64_t bits, int bytes) {
+  const std::uint64_t lane = ~std::uint64_t{0} >> (64 - 8 * bytes);
+  return (static_cast<std::uint64_t>(bits) & lane) * (~std::uint64_t{0} / lane);
+}
+
 class FormulaKernel final : public Kernel {
  public:
   FormulaKernel(std::span<const RowFormula> ways, std::vector<graph::Halo> halos, const FormulaTarget& target)
@@ -76,12 +82,13 @@ class FormulaKernel final : public Kernel {
     Row row(*this, arena);
     row.copies = arena.take(0);
     row.left = band.place.origin.x + band.x;
-    row.uniforms = {0, static_cast<std::int32_t>(band.place.whole.width),
-                    static_cast<std::int32_t>(band.place.whole.height)};
+    row.uniforms[1] = repeated(band.place.whole.width, 4);
+    row.uniforms[2] = repeated(band.place.whole.height, 4);
+    read_small_inputs(band, row.uniforms);
     const std::int64_t units = band.width * code_.units_per_pixel;
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       for (std::size_t i = 0; const RowStream& stream : code_.streams) row.starts[i++] = start_of(stream, band, r);
-      row.uniforms[0] = static_cast<std::int32_t>(band.place.origin.y + band.rows.begin + r);
+      row.uniforms[0] = repeated(band.place.origin.y + band.rows.begin + r, 4);
       run_row(row, units, band.store == Store::stream && machine_);
     }
   }
@@ -92,16 +99,17 @@ class FormulaKernel final : public Kernel {
     Row(const FormulaKernel& kernel, Arena& arena)
         : starts(arena.take<std::byte*>(std::ssize(kernel.code_.streams))),
           moving(arena.take<std::byte*>(std::ssize(kernel.code_.streams))),
+          uniforms(arena.take<std::uint64_t>(small_sample_slot(std::ssize(kernel.small_loads_), 1))),
           workspace(arena.take(kernel.workspace_bytes_)) {}
 
     /// These two have an entry for each stream.
     std::byte** starts;
     std::byte** moving;
+    std::uint64_t* uniforms;
     std::byte* workspace;
     /// Room for a step of each stream.
     std::byte* copies = nullptr;
     std::int64_t left = 0;
-    std::array<std::int32_t, 3> uniforms{};
   };
 
   const RowFormula& choose(std::span<const RowFormula> ways, VectorShape shape) {
@@ -113,7 +121,22 @@ class FormulaKernel final : public Kernel {
       best = &way;
       code_ = std::move(code);
     }
+    small_loads_.clear();
+    for (const formula::Ref ref : small_loads(best->expression)) small_loads_.push_back(best->expression[ref]);
     return *best;
+  }
+
+  void read_small_inputs(const Band& band, std::uint64_t* uniforms) const {
+    for (std::int64_t index = 0; const formula::Node& load : small_loads_) {
+      const int size = size_of(load.type);
+      std::int64_t bits = 0;
+      std::memcpy(&bits, band.small[load.tap.input].row(load.tap.dy) + std::int64_t{load.tap.channel} * size,
+                  static_cast<std::size_t>(size));
+      if (load.type == i16) bits = static_cast<std::int16_t>(bits);
+      for (int bytes = size; bytes <= std::max(size, 4); bytes *= 2)
+        uniforms[small_sample_slot(index, bytes)] = repeated(bits, bytes);
+      ++index;
+    }
   }
 
   std::int64_t step_bytes(const RowStream& stream) const {
@@ -218,6 +241,7 @@ class FormulaKernel final : public Kernel {
   std::vector<std::int64_t> pixel_bytes_;
   Interpreter interpreter_;
   VectorCode code_;
+  std::vector<formula::Node> small_loads_;
   /// A step starts at a multiple of this many units, since they share bytes.
   std::int64_t group_ = 1;
   std::int64_t workspace_bytes_ = 0;

@@ -25,8 +25,8 @@ constexpr bool is_float(LaneType lane) { return lane == LaneType::f32 || lane ==
 /// The operands are `a`, `b` and `c`, in lanes of the instruction's `type`. Integers wrap. A mask is all ones or zeros.
 enum class Code : std::uint8_t {
   constant,  ///< At byte `number` of the constants.
-  uniform,   ///< StepArguments::uniforms[number], in every lane.
-  position,  ///< StepArguments::position, likewise.
+  uniform,   ///< StepArguments::uniforms[number], in every 8 bytes.
+  position,  ///< StepArguments::position, in every lane.
   load,      ///< From byte `number` of `stream`. Samples of a narrower type `from` are widened.
   window,    ///< Each block of the vector from its own place in `stream`: see VectorCode::windows.
   store,
@@ -147,8 +147,8 @@ struct StepArguments {
   std::int64_t steps = 0;
   /// The column of the first pixel.
   std::int32_t position = 0;
-  /// The row, the width and the height.
-  std::array<std::int32_t, 3> uniforms{};
+  /// The row, the width and the height, twice each, and then the samples of small inputs: see `small_sample_slot`.
+  const std::uint64_t* uniforms = nullptr;
 };
 
 /// Adds instructions to vector code, none twice.

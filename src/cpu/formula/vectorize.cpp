@@ -22,11 +22,12 @@ class Vectorizer final : private Operations {
   Vectorizer(const RowFormula& formula, const LaneWidths& widths, Assembler& assembler, bool guards)
       : Operations(formula.expression, widths, assembler),
         formula_(formula),
+        small_loads_(small_loads(formula.expression)),
         guards_(guards),
         channels_(formula.lane_channels) {
     const std::vector<Node>& nodes = expression().nodes;
     const auto is_scattered = [&](const Node& node) {
-      if (node.op != Op::load) return false;
+      if (node.op != Op::load || node.tap.is_small) return false;
       const graph::Element& element = element_of(node);
       return element.across > 1 || element.channels != channels_ ||
              (channels_ > 1 && node.tap.channel != formula::Tap::own);
@@ -162,6 +163,10 @@ class Vectorizer final : private Operations {
 
   Register load(const Node& node, int bytes, int part) {
     const formula::Tap& tap = node.tap;
+    if (tap.is_small) {
+      const std::int64_t index = std::ranges::lower_bound(small_loads_, ref_of(node)) - small_loads_.begin();
+      return out().add({.code = Code::uniform, .number = small_sample_slot(index, bytes)});
+    }
     const graph::Element& element = element_of(node);
     const int size = size_of(node.type);
     const std::int64_t first = std::int64_t{tap.dx} * element.pixel_bytes();
@@ -291,6 +296,7 @@ class Vectorizer final : private Operations {
   }
 
   const RowFormula& formula_;
+  std::vector<Ref> small_loads_;
   bool guards_;
   int channels_;
   bool shuffles_ = false;
@@ -305,6 +311,14 @@ class Vectorizer final : private Operations {
 };
 
 }  // namespace
+
+std::vector<Ref> small_loads(const formula::Expression& expression) {
+  std::vector<Ref> loads;
+  for (Ref ref = 0; ref < expression.count(); ++ref) {
+    if (expression[ref].op == Op::load && expression[ref].tap.is_small) loads.push_back(ref);
+  }
+  return loads;
+}
 
 VectorCode vectorize(const RowFormula& formula, VectorShape shape, bool guards) {
   const LaneWidths widths = choose_widths(formula.expression);

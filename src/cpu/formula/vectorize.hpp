@@ -27,6 +27,13 @@ struct RowFormula {
   bool may_overwrite = false;
 };
 
+/// The nodes that load from small inputs, in their order.
+std::vector<formula::Ref> small_loads(const formula::Expression& expression);
+/// Where StepArguments::uniforms has number `index` of those, repeated in lanes of `bytes`.
+constexpr std::int64_t small_sample_slot(std::int64_t index, int bytes) {
+  return 3 + 3 * index + std::min(bytes / 2, 2);
+}
+
 /// With `guards`, the code leaves out what Op::rarely seldom needs, and stops at a step that does need it.
 VectorCode vectorize(const RowFormula& formula, VectorShape shape, bool guards);
 

@@ -194,10 +194,11 @@ class LoopWriter {
   void write_operation(const Instruction& instruction) {
     auto [a, b, c] = instruction.in;
     switch (instruction.code) {
-      case Code::uniform:
-        return out_.vpbroadcastd(
-            result(),
-            dword[rdi + offsetof(StepArguments, uniforms) + 4 * static_cast<std::size_t>(instruction.number)]);
+      case Code::uniform: {
+        const Vector to = result();
+        out_.mov(rax, qword[rdi + offsetof(StepArguments, uniforms)]);
+        return out_.vpbroadcastq(to, qword[rax + 8 * static_cast<std::size_t>(instruction.number)]);
+      }
       case Code::position:
         return out_.vpbroadcastd(result(), dword[rdi + offsetof(StepArguments, position)]);
       case Code::load: {

@@ -111,7 +111,7 @@ class Linker : public WholeImageKernel {
 template <class T, class Lane, Norm How>
 class Canny final : public Linker {
  public:
-  explicit Canny(const ops::Canny& stage) : low_(static_cast<Lane>(stage.low)), high_(static_cast<Lane>(stage.high)) {
+  explicit Canny(const ops::Canny& stage) : thresholds_{stage.low, stage.high} {
     band_rows = 8;
     overread = word_bits * sizeof(T);
   }
@@ -127,13 +127,17 @@ class Canny final : public Linker {
     Arena shared(band.state);
     const EdgeMap map(band.input_size, shared);
     const std::int64_t pitch = pitch_for(band.width);
+    std::array thresholds = thresholds_;
+    if (band.small != nullptr) std::memcpy(thresholds.data(), band.small->data, sizeof thresholds);
+    const auto low = static_cast<Lane>(thresholds[0]);
+    const auto high = static_cast<Lane>(thresholds[1]);
     const auto line = [&](std::int64_t y) {
       Lane* const first = reinterpret_cast<Lane*>(band.scratch) + (y + 3) % 3 * planes * pitch + margin;
       return Line{first, first + pitch, first + 2 * pitch, reinterpret_cast<std::int64_t*>(first + 3 * pitch)};
     };
     const auto measure_row = [&](std::int64_t y, const std::byte* upcoming) {
       if (y >= 0 && y < band.input_size.height) {
-        measure(band.inputs[0] + (y - band.rows.begin + 1), band.width, line(y), upcoming);
+        measure(band.inputs[0] + (y - band.rows.begin + 1), band.width, line(y), upcoming, low);
       } else {
         std::fill_n(line(y).m - margin, pitch, Lane{});
       }
@@ -143,7 +147,7 @@ class Canny final : public Linker {
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       measure_row(y + 1, band.upcoming[y - band.rows.begin]);
       for (Word* mask : {map.weak(y), map.edges(y)}) std::fill_n(mask - 1, map.pitch(), 0);
-      thin(line(y - 1).m, line(y), line(y + 1).m, raw(map.weak(y)), raw(map.edges(y)));
+      thin(line(y - 1).m, line(y), line(y + 1).m, raw(map.weak(y)), raw(map.edges(y)), low, high);
     }
   }
 
@@ -178,10 +182,10 @@ class Canny final : public Linker {
     }
   }
 
-  void measure(RowList list, std::int64_t width, const Line& to, const std::byte* upcoming) const {
+  void measure(RowList list, std::int64_t width, const Line& to, const std::byte* upcoming, Lane least) const {
     const std::array rows{list[0], list[1], list[2]};
     const Line line{to.m, to.dx, to.dy, to.steep};
-    const V low = splat<Lane>(low_);
+    const V low = splat<Lane>(least);
     std::int64_t* next = line.steep;
     for (std::int64_t first = 0; first < width; first += group) {
       Mask<Lane> any;
@@ -255,11 +259,11 @@ class Canny final : public Linker {
     }
   }
 
-  HWY_INLINE void thin(const Lane* above, const Line line, const Lane* below, std::byte* weak,
-                       std::byte* strong) const {
+  HWY_INLINE void thin(const Lane* above, const Line line, const Lane* below, std::byte* weak, std::byte* strong,
+                       Lane least, Lane sure) const {
     static_assert(std::endian::native == std::endian::little);
-    const V low = splat<Lane>(low_);
-    const V high = splat<Lane>(high_);
+    const V low = splat<Lane>(least);
+    const V high = splat<Lane>(sure);
     for (const std::int64_t* next = line.steep; *next >= 0; ++next) {
       const std::int64_t first = *next;
       Word weak_bits = 0;
@@ -275,8 +279,7 @@ class Canny final : public Linker {
     }
   }
 
-  Lane low_;
-  Lane high_;
+  std::array<double, 2> thresholds_;
 };
 
 template <class T, class L1Lane, class L2Lane>

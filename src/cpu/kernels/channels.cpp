@@ -198,25 +198,6 @@ class Copy final : public Kernel {
   int pixel_bytes_;
 };
 
-class Spread final : public Kernel {
- public:
-  Spread(const graph::Element& output, const graph::Element& single)
-      : pixel_bytes_(output.pixel_bytes()), single_bytes_(single.pixel_bytes()) {}
-
-  void run(const Band& band) const override {
-    const std::int64_t bytes = band.width * pixel_bytes_;
-    std::byte* const first = band.out[0];
-    std::copy_n(band.whole.data, single_bytes_, first);
-    for (std::int64_t done = single_bytes_; done < bytes; done *= 2)
-      std::copy_n(first, std::min(done, bytes - done), first + done);
-    for (std::int64_t r = 1; r < band.rows.count(); ++r) std::copy_n(first, bytes, band.out[r]);
-  }
-
- private:
-  std::int64_t pixel_bytes_;
-  std::int64_t single_bytes_;
-};
-
 /// For kernels that only move samples.
 template <template <class, int> class Mover, class... Arguments>
 KernelPtr make_mover(const graph::Element& pixel, Arguments... arguments) {
@@ -251,15 +232,10 @@ KernelPtr make_pick(const ops::PickChannel& stage, Inputs inputs) {
 KernelPtr make_interleave(const ops::Interleave& stage, Inputs /*inputs*/) {
   return make_mover<Interleave>(stage.output);
 }
-KernelPtr make_spread(const ops::Spread& stage, Inputs inputs) {
-  return std::make_unique<Spread>(stage.output, inputs[1]);
-}
 
 }  // namespace
 
-void add_channels(KernelTable& table) {
-  table.add(make_brightness, make_copy, make_pick, make_interleave, make_spread);
-}
+void add_channels(KernelTable& table) { table.add(make_brightness, make_copy, make_pick, make_interleave); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

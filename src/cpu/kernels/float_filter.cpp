@@ -289,6 +289,95 @@ class Separable final : public FloatFilter<Lane> {
   std::int64_t piece_ = round_up(std::max<std::int64_t>(2048, 16 * this->margin()), line_bytes);
 };
 
+/// A box of integers that are held as `f32`. Exact column sums move down a row at a time. Exact window sums are sums of
+/// shorter runs, which takes about twice the square root of the width.
+class RunningBox final : public FloatFilter<float> {
+ public:
+  RunningBox(const ops::FloatSeparable& filter, const Frame<float>& frame)
+      : FloatFilter<float>(filter, f32, frame),
+        run_(filter.has_exact_windows ? static_cast<int>(std::sqrt(filter.halo.width())) : 1),
+        column_(filter.column, Order::in_order),
+        runs_(ones(run_)),
+        row_(ones(filter.halo.width() / run_ + filter.halo.width() % run_)) {
+    overread = static_cast<int>(step * bytes_of<float>);
+    // Each band adds up its first window anew.
+    band_rows = std::clamp(filter.halo.height(), 16, 64);
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    Arena counter;
+    lay_out(counter);
+    return counter.used();
+  }
+
+  void run(const Band& band) const override {
+    Arena arena(band.scratch);
+    const Memory memory = lay_out(arena);
+    const std::int64_t samples = band.width * channels();
+    const RowList rows = band.inputs[0];
+    for (std::int64_t first = 0; first < samples; first += piece_) {
+      const std::int64_t padded =
+          round_up(std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - first) + margin(), step);
+      const std::int64_t skipped = first * bytes_of<float>;
+      for (std::int64_t y = 0; y < column_.size(); ++y) memory.list[y] = rows[y] + skipped;
+      column_.run(memory.list, {}, {raw(memory.columns), padded});
+      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+        if (r > 0) move(memory.columns, padded, rows[r + column_.size() - 1] + skipped, rows[r - 1] + skipped);
+        const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
+        if (part.empty()) continue;
+        along_row(memory, part.begin - first, {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t step = Pass<float>::longest_step;
+
+  struct Memory {
+    const std::byte** list;
+    float* columns;
+    float* runs;
+  };
+
+  static Pass<float> ones(int count) {
+    return {std::vector<float>(static_cast<std::size_t>(count), 1), Order::in_order};
+  }
+
+  Memory lay_out(Arena& arena) const {
+    const std::int64_t pitch = pitch_for(piece_ + line_bytes + margin() + 2 * step);
+    return {arena.take<const std::byte*>(std::max(stage_.halo.height(), stage_.halo.width())), arena.take<float>(pitch),
+            arena.take<float>(pitch)};
+  }
+
+  static void move(float* sums, std::int64_t count, const std::byte* entering, const std::byte* leaving) {
+#pragma GCC unroll 4
+    for (std::int64_t x = 0; x < count; x += lanes<float>) {
+      const std::int64_t byte = x * bytes_of<float>;
+      put(load<float>(sums + x) + load<float>(entering + byte) - load<float>(leaving + byte), sums + x);
+    }
+  }
+
+  void along_row(const Memory& memory, std::int64_t first, Target target) const {
+    const float* const columns = memory.columns + first;
+    const std::int64_t in_runs = run_ > 1 ? stage_.halo.width() / run_ * run_ : 0;
+    if (run_ > 1) {
+      for (std::int64_t i = 0; i < run_; ++i) memory.list[i] = raw(columns + i * channels());
+      runs_.run(memory.list, {}, {raw(memory.runs), round_up(target.count + (in_runs - run_) * channels(), step)});
+    }
+    const std::byte** tap = memory.list;
+    for (std::int64_t i = 0; i < in_runs; i += run_) *tap++ = raw(memory.runs + i * channels());
+    for (std::int64_t i = in_runs; i < stage_.halo.width(); ++i) *tap++ = raw(columns + i * channels());
+    row_.run(memory.list, frame_, target);
+  }
+
+  int run_;
+  Pass<float> column_;
+  Pass<float> runs_;
+  Pass<float> row_;
+  /// The samples of a row that go through both passes at once. More redo less of the halo; fewer stay in the L1 cache.
+  std::int64_t piece_ = round_up(std::max<std::int64_t>(2048, 8 * margin()), line_bytes);
+};
+
 /// Makes two rows at once, which share most of their loads.
 template <class Lane>
 class Dense final : public FloatFilter<Lane> {
@@ -432,6 +521,7 @@ KernelPtr make_float_filter(const ops::FloatFilter& filter, Inputs inputs) {
 
 KernelPtr make_float_separable(const ops::FloatSeparable& filter, Inputs inputs) {
   const Frame<float> frame{0, filter.finish.divisor, filter.finish.offset};
+  if (filter.has_exact_columns) return std::make_unique<RunningBox>(filter, frame);
   return std::make_unique<Separable<float>>(filter, inputs[0].type, frame, Pass<float>(filter.column, filter.order),
                                             Pass<float>(filter.row, filter.order));
 }

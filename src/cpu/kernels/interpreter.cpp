@@ -275,14 +275,13 @@ void interpret(const VectorCode& code, const std::int64_t* places, const StepArg
         case Code::constant:
           break;
         case Code::uniform:
-        case Code::position: {
-          const std::int64_t value = instruction.code == Code::position
-                                         ? arguments.position + step * code.step_units
-                                         : arguments.uniforms[static_cast<std::size_t>(instruction.number)];
-          for (std::size_t byte = 0; byte < code_bytes; byte += vector_bytes)
-            put(splat<std::int32_t>(value), to + byte);
+          for (std::size_t byte = 0; byte < code_bytes; byte += 8)
+            std::memcpy(to + byte, arguments.uniforms + instruction.number, 8);
           break;
-        }
+        case Code::position:
+          for (std::size_t byte = 0; byte < code_bytes; byte += vector_bytes)
+            put(splat<std::int32_t>(arguments.position + step * code.step_units), to + byte);
+          break;
         case Code::load:
           if (instruction.type == instruction.from) {
             std::memcpy(to, row() + instruction.number, code_bytes);

@@ -9,6 +9,7 @@
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/pixels.hpp"
+#include "ops/regions.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -82,8 +83,8 @@ class Regions final : public PatchKernel {
     return {2 * group_, Bilinear::widest(frame_width, stage_.size.width, stage_.output)};
   }
 
-  double pixels_wanted(const Box& box, Size frame) const override {
-    const std::optional<Rect> rect = stage_.rect_of(box);
+  double pixels_wanted(const graph::BoxNumbers& box, Size frame) const override {
+    const std::optional<Rect> rect = stage_.window_of(box);
     if (!rect) return 0;
     const Stretch columns{rect->x, rect->width, frame.width};
     const Stretch rows{rect->y, rect->height, frame.height};
@@ -99,7 +100,7 @@ class Regions final : public PatchKernel {
   }
 
   void run(const Band& band) const override {
-    const std::optional<Rect> rect = stage_.rect_of(band.box);
+    const std::optional<Rect> rect = stage_.window_of(*band.box);
     if (!rect) {
       const auto bytes = static_cast<std::size_t>(band.width * stage_.output.pixel_bytes());
       for (std::int64_t r = 0; r < band.rows.count(); ++r) std::memset(band.out[r], 0, bytes);

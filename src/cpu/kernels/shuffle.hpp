@@ -66,6 +66,8 @@ HWY_INLINE void put_blocks(V v, std::byte* to, std::int64_t step) {
 template <class Place>
 HWY_INLINE U8 block_pattern(const Place& place) {
   alignas(block_bytes) Pattern pattern{};
+  // Unrolled, a pattern that is known beforehand becomes a constant.
+#pragma GCC unroll 16
   for (int i = 0; i < block_bytes; ++i) pattern.data()[i] = static_cast<std::uint8_t>(place(i));
   return hn::LoadDup128(tag<std::uint8_t>, pattern.data());
 }

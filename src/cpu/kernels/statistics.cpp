@@ -4,7 +4,9 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "cpu/arena.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
 
@@ -18,7 +20,10 @@ using ops::Totals;
 template <class Sum>
 class StatsKernel : public WholeImageKernel {
  public:
-  explicit StatsKernel(const ops::Stats& stage) : channels_(stage.channels), gives_totals_(stage.gives_totals) {}
+  explicit StatsKernel(const ops::Stats& stage)
+      : channels_(stage.channels),
+        columns_(static_cast<std::size_t>(stage.output.channels)),
+        gives_totals_(stage.gives_totals) {}
 
   void end_strip(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/,
                  std::byte* /*scratch*/) const override {}
@@ -28,12 +33,13 @@ class StatsKernel : public WholeImageKernel {
 
   static Set& set_at(std::byte* state, std::int64_t index) { return reinterpret_cast<Set*>(state)[index]; }
 
-  static void write(std::byte* to, const ops::StatsRow& row) { std::memcpy(to, row.data(), sizeof row); }
+  void write(std::byte* to, const ops::StatsRow& row) const { std::memcpy(to, row.data(), columns_ * sizeof(double)); }
   void write(std::byte* to, const Set& totals) const {
     std::memcpy(to, totals.data(), static_cast<std::size_t>(channels_) * sizeof(Totals<Sum>));
   }
 
   std::int64_t channels_;
+  std::size_t columns_;
   bool gives_totals_;
 };
 
@@ -137,7 +143,9 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
   }
 };
 
-/// Extremes are kept as integers that are in the floats' order, with -0 below +0 and NaNs at both ends.
+/// Extremes are kept as integers that are in the floats' order, with -0 below +0 and NaNs at both ends. `T`
+/// may also be an integer of 32 bits.
+template <class T>
 class FloatStats final : public StatsKernel<double> {
  public:
   using StatsKernel::StatsKernel;
@@ -156,11 +164,15 @@ class FloatStats final : public StatsKernel<double> {
     for (std::int64_t y = strips[index].begin; gives_totals_ && y < strips[index].end; ++y)
       write(out.row(y), set_at(state, y));
     for (std::int64_t c = 0; !gives_totals_ && index == 0 && c < channels_; ++c)
-      write(out.row(c), ops::float_stats(set_at(state, 0).data() + c, 4, strips.size));
+      write(out.row(c), ops::float_stats(set_at(state, 0).data() + c, 4, strips.size, type));
   }
 
  private:
   static constexpr std::int64_t partials = ops::Stats::partial_sums;
+  static constexpr Type type = std::is_same_v<T, float> ? f32 : (std::is_signed_v<T> ? i32 : u32);
+  /// A key is the sample's bits with these flipped: some in every sample, and some in those that have a sign.
+  static constexpr std::int32_t always = type == u32 ? std::numeric_limits<std::int32_t>::min() : 0;
+  static constexpr std::int32_t if_signed = type == f32 ? 0x7FFFFFFF : 0;
 
   static void fold(double* sums, std::int64_t channels) {
     for (std::int64_t half = partials / 2 * channels; half >= channels; half /= 2) {
@@ -178,7 +190,7 @@ class FloatStats final : public StatsKernel<double> {
     std::array<std::int32_t, 4 * partials> greatest;  // NOLINT(*-member-init)
     std::array<double, 4 * partials> firsts;          // NOLINT(*-member-init)
     for (std::int64_t c = 0; c < channels_; ++c) {
-      const double first = sample_at<float>(row, c);
+      const double first = sample_at<T>(row, c);
       for (std::int64_t i = c; i < stride; i += channels_) firsts.data()[i] = first;
     }
     for (std::int64_t first = 0; first < stride; first += 2 * n) {
@@ -190,14 +202,15 @@ class FloatStats final : public StatsKernel<double> {
       for (std::int64_t i = first; i < whole; i += stride) {
         prefetch(row + 4 * (i + samples));
         unrolled<4>([&](auto k) PIXLANE_INLINE {
-          const F64 v = load_as<double, float>(row + 4 * (i + std::int64_t{k} * n / 2));
+          const F64 v = load_as<double, T>(row + 4 * (i + std::int64_t{k} * n / 2));
           sum[k] += v;
           const F64 apart = v - load<double>(firsts.data() + first + k * n / 2);
           square[k] = fused(apart, apart, square[k]);
         });
         unrolled<2>([&](auto k) PIXLANE_INLINE {
           const I32 bits = load<std::int32_t>(row + 4 * (i + std::int64_t{k} * n));
-          const I32 key = bits ^ (hn::ShiftRight<31>(bits) & splat<std::int32_t>(0x7FFFFFFF));
+          const I32 key =
+              bits ^ splat<std::int32_t>(always) ^ (hn::ShiftRight<31>(bits) & splat<std::int32_t>(if_signed));
           low[k] = hn::Min(low[k], key);
           high[k] = hn::Max(high[k], key);
         });
@@ -210,10 +223,11 @@ class FloatStats final : public StatsKernel<double> {
       });
     }
     for (std::int64_t i = 0; i < samples - whole; ++i) {
-      const double v = sample_at<float>(row, whole + i);
+      const double v = sample_at<T>(row, whole + i);
       sums.data()[i] += v;
       squares.data()[i] = std::fma(v - firsts.data()[i], v - firsts.data()[i], squares.data()[i]);
-      const std::int32_t key = ops::ordered_bits(sample_at<std::int32_t>(row, whole + i));
+      const auto bits = sample_at<std::int32_t>(row, whole + i);
+      const std::int32_t key = bits ^ always ^ (bits >> 31 & if_signed);
       least.data()[i] = std::min(least.data()[i], key);
       greatest.data()[i] = std::max(greatest.data()[i], key);
     }
@@ -229,15 +243,77 @@ class FloatStats final : public StatsKernel<double> {
   }
 };
 
-KernelPtr make_statistics(const ops::Stats& stage, Inputs inputs) {
-  if (inputs[0].type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(stage);
-  if (inputs[0].type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(stage);
-  return std::make_unique<FloatStats>(stage);
+std::unique_ptr<const WholeImageKernel> kernel_for(const ops::Stats& stage) {
+  if (stage.type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(stage);
+  if (stage.type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(stage);
+  if (stage.type == i32) return std::make_unique<FloatStats<std::int32_t>>(stage);
+  if (stage.type == u32) return std::make_unique<FloatStats<std::uint32_t>>(stage);
+  return std::make_unique<FloatStats<float>>(stage);
+}
+
+/// Gives the kernel of stats each box as an image of one strip.
+class BoxStats final : public PatchKernel {
+ public:
+  explicit BoxStats(const ops::BoxStats& stage) : stage_(stage), stats_(kernel_for(stage.stats)) { band_rows = 4; }
+
+  Size largest_request(std::int64_t frame_width) const override { return {rows_at_once, frame_width}; }
+  double pixels_wanted(const graph::BoxNumbers& box, Size frame) const override {
+    const Rect rect = inside(box, frame);
+    return static_cast<double>(rect.width * rect.height);
+  }
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    return stats_->state_bytes({{extent.frame_height, 1}, std::max<std::int64_t>(extent.frame_height, 1)});
+  }
+
+  void run(const Band& band) const override {
+    std::array<ops::StatsRow, 4> table{};
+    if (const Rect rect = inside(*band.box, band.input_size); rect.width * rect.height > 0) {
+      std::array<std::int64_t, rows_at_once> wanted{};
+      RowList rows = nullptr;
+      Band part;
+      part.inputs = {&rows, 1};
+      part.width = rect.width;
+      part.state = band.scratch;
+      part.strip_rows = rect.height;
+      for (std::int64_t y = 0; y < rect.height; y = part.rows.end, part.fresh = false) {
+        part.rows = {y, std::min(y + rows_at_once, rect.height)};
+        std::iota(wanted.begin(), wanted.end(), rect.y + y);
+        rows =
+            band.pixels->span(std::span(wanted).first(static_cast<std::size_t>(part.rows.count())), rect.x, rect.width);
+        stats_->run(part);
+      }
+      stats_->emit({{rect.height, rect.width}, rect.height}, 0, band.scratch, nullptr,
+                   {raw(table.front().data()), sizeof(ops::StatsRow)}, Store::exact);
+    }
+    for (std::int64_t r = 0; r < band.rows.count(); ++r)
+      std::memcpy(band.out[r], table.data() + band.rows.begin + r,
+                  static_cast<std::size_t>(stage_.output.pixel_bytes()));
+  }
+
+ private:
+  /// More spread the cost of asking; fewer stay in cache.
+  static constexpr std::int64_t rows_at_once = 16;
+
+  Rect inside(const graph::BoxNumbers& box, Size frame) const {
+    const Rect rect = stage_.window_of(box).value_or(Rect{});
+    const auto within = [](Range range, std::int64_t length) {
+      return Range{std::clamp<std::int64_t>(range.begin, 0, length), std::clamp<std::int64_t>(range.end, 0, length)};
+    };
+    return rect_from(within(row_range(rect), frame.height), within(column_range(rect), frame.width));
+  }
+
+  const ops::BoxStats& stage_;
+  std::unique_ptr<const WholeImageKernel> stats_;
+};
+
+KernelPtr make_statistics(const ops::Stats& stage, Inputs /*inputs*/) { return kernel_for(stage); }
+KernelPtr make_box_statistics(const ops::BoxStats& stage, Inputs /*inputs*/) {
+  return std::make_unique<BoxStats>(stage);
 }
 
 }  // namespace
 
-void add_statistics(KernelTable& table) { table.add(make_statistics); }
+void add_statistics(KernelTable& table) { table.add(make_statistics, make_box_statistics); }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

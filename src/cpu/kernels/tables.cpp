@@ -42,7 +42,7 @@ class GentleCurve final : public PointwiseKernel {
  public:
   /// Null if the table is no such curve.
   static KernelPtr make(const ops::ToneTable& stage) {
-    if (stage.tables != 1 || stage.entries > entries || stage.output.type != u8) return nullptr;
+    if (stage.tables != 1 || stage.entries > entries || stage.output.type != u8 || stage.bytes.empty()) return nullptr;
     const std::vector<std::uint8_t> table = full_tables<std::uint16_t, std::uint8_t>(stage);
     auto curve = std::make_unique<GentleCurve>(stage.output.channels);
     std::copy_n(table.begin(), curve->first_.size(), curve->first_.begin());
@@ -90,9 +90,11 @@ class GentleCurve final : public PointwiseKernel {
 /// One table from bytes to bytes, by shuffles.
 class ByteTable final : public PointwiseKernel {
  public:
-  explicit ByteTable(const ops::ToneTable& stage)
-      : PointwiseKernel({vector_bytes, stage.output.channels, {1}, 1}),
-        table_(full_tables<std::uint8_t, std::uint8_t>(stage)) {
+  ByteTable(const ops::ToneTable& stage, const std::byte* samples)
+      : PointwiseKernel({vector_bytes, stage.output.channels, {1}, 1}) {
+    for (int i = 0; i < 256; ++i)
+      table_.data()[i] =
+          sample_at<std::uint8_t>(samples, std::int64_t{std::min(i, stage.entries - 1)} * stage.entry_step);
     // A sample goes through the 16 entries that hold it and all before those in its half, so each holds a difference.
     for (std::size_t i = 255; i >= 16 && HWY_TARGET != HWY_AVX3_DL; --i)
       table_[i] ^= i % 128 >= 16 ? table_[i - 16] : 0;
@@ -123,11 +125,37 @@ class ByteTable final : public PointwiseKernel {
     }
   }
 
-  std::vector<std::uint8_t> table_;
+  std::array<std::uint8_t, 256> table_{};
 };
 
-/// Any tables, by loads into the lanes of 16 bytes, which is quicker than a gather. `Out` is the unsigned type of the
-/// result's size. The tables repeat after `Period` samples.
+/// Makes `bytes` of results by loads into the lanes of 16 bytes, which is quicker than a gather. `Out` is the unsigned
+/// type of the result's size. There are `count` tables, `step` bytes apart, which repeat after `Period` samples.
+template <class In, class Out, std::size_t Period>
+void load_entries(const std::byte* first, std::int64_t count, std::int64_t step, const std::byte* from, std::byte* out,
+                  std::int64_t bytes, bool stream) {
+  constexpr hn::Full128<Out> block;
+  constexpr hn::Full128<std::uint8_t> block_of_bytes;
+  constexpr std::size_t n = 16 / sizeof(Out);
+  std::array<const std::byte*, Period> tables{};
+  for (std::int64_t i = 0; const std::byte*& table : tables) table = first + i++ % count * step;
+  for (const std::byte* const end = out + bytes; out != end; out += 16, from += n * sizeof(In)) {
+    prefetch(from + prefetch_distance);
+    auto v = hn::Zero(block);
+    // Two indices to a load, since loads are the bound.
+    unrolled<n / 2>([&](auto i) PIXLANE_INLINE {
+      std::conditional_t<sizeof(In) == 1, std::uint16_t, std::uint32_t> both = 0;
+      std::memcpy(&both, from + i * sizeof both, sizeof both);
+      v = hn::InsertLane(v, 2 * i, sample_at<Out>(tables[2 * i % Period], static_cast<In>(both)));
+      v = hn::InsertLane(v, 2 * i + 1,
+                         sample_at<Out>(tables[(2 * i + 1) % Period], std::int64_t{both} >> 8 * sizeof(In)));
+    });
+    auto* const to = reinterpret_cast<std::uint8_t*>(out);
+    const auto result = hn::BitCast(block_of_bytes, v);
+    stream ? hn::Stream(result, block_of_bytes, to) : hn::StoreU(result, block_of_bytes, to);
+    if constexpr (Period == 3) tables = {tables[n % 3], tables[(n + 1) % 3], tables[(n + 2) % 3]};
+  }
+}
+
 template <class In, class Out, std::size_t Period>
 class Tables final : public PointwiseKernel {
  public:
@@ -135,41 +163,78 @@ class Tables final : public PointwiseKernel {
       : PointwiseKernel(
             {16, stage.output.channels / stage.tables, {stage.tables * bytes_of<In>}, stage.tables * bytes_of<Out>}),
         tables_(full_tables<In, Out>(stage)),
-        count_(static_cast<std::size_t>(stage.tables)) {}
+        count_(stage.tables) {}
 
  private:
   void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const override {
-    constexpr hn::Full128<Out> block;
-    constexpr hn::Full128<std::uint8_t> bytes;
-    constexpr std::size_t n = 16 / sizeof(Out);
-    std::array<const Out*, Period> tables{};
-    for (std::size_t i = 0; i < Period; ++i) tables[i] = tables_.data() + (i % count_ << 8 * sizeof(In));
-    const std::byte* from = in[0];
-    for (const std::byte* const end = out + units * layout().output_bytes; out != end;
-         out += 16, from += n * sizeof(In)) {
-      prefetch(from + prefetch_distance);
-      auto v = hn::Zero(block);
-      // Two indices to a load, since loads are the bound.
-      unrolled<n / 2>([&](auto i) PIXLANE_INLINE {
-        std::conditional_t<sizeof(In) == 1, std::uint16_t, std::uint32_t> both = 0;
-        std::memcpy(&both, from + i * sizeof both, sizeof both);
-        v = hn::InsertLane(v, 2 * i, tables[2 * i % Period][static_cast<In>(both)]);
-        v = hn::InsertLane(v, 2 * i + 1, tables[(2 * i + 1) % Period][std::size_t{both} >> 8 * sizeof(In)]);
-      });
-      auto* const to = reinterpret_cast<std::uint8_t*>(out);
-      stream ? hn::Stream(hn::BitCast(bytes, v), bytes, to) : hn::StoreU(hn::BitCast(bytes, v), bytes, to);
-      if constexpr (Period == 3) tables = {tables[n % 3], tables[(n + 1) % 3], tables[(n + 2) % 3]};
-    }
+    load_entries<In, Out, Period>(raw(tables_.data()), count_, bytes_of<Out> << 8 * sizeof(In), in[0], out,
+                                  units * layout().output_bytes, stream);
   }
 
   std::vector<Out> tables_;
-  std::size_t count_;
+  std::int64_t count_;
 };
+
+/// The same for tables that come with the call, which it reads where they are.
+template <class In, class Out, std::size_t Period>
+class GivenTables final : public Kernel {
+ public:
+  explicit GivenTables(const ops::ToneTable& stage) : stage_(stage) {
+    // A ByteTable is made for each band.
+    band_rows = 8;
+  }
+
+  void run(const Band& band) const override {
+    const std::byte* const samples = band.small->data;
+    if (sizeof(In) == 1 && sizeof(Out) == 1 && stage_.tables == 1) return ByteTable(stage_, samples).run(band);
+    for (std::int64_t r = 0; r < band.rows.count(); ++r)
+      run_row(samples, band.inputs[0][r], band.out[r], band.width * stage_.output.channels);
+  }
+
+ private:
+  /// Whole vectors and whole pixels.
+  static constexpr std::int64_t group = 3 * line_bytes;
+
+  void run_row(const std::byte* samples, const std::byte* from, std::byte* to, std::int64_t count) const {
+    const std::int64_t step = stage_.entry_step;
+    const std::int64_t table_bytes = stage_.table_step * bytes_of<Out>;
+    const auto last = static_cast<In>(stage_.entries - 1);
+    const std::int64_t whole = step * last <= std::numeric_limits<std::uint16_t>::max() ? count / group * group : 0;
+    for (std::int64_t x = 0, length = 0; x < whole; x += length) {
+      const std::byte* const indices = from + x * bytes_of<In>;
+      std::byte* const out = to + x * bytes_of<Out>;
+      if (step == 1 && last == std::numeric_limits<In>::max()) {
+        length = whole;
+        load_entries<In, Out, Period>(samples, stage_.tables, table_bytes, indices, out, length * bytes_of<Out>, false);
+        continue;
+      }
+      using Word = std::uint16_t;
+      std::array<Word, 8 * group> places;  // NOLINT(*-member-init)
+      length = std::min(whole - x, std::ssize(places));
+      for (std::int64_t i = 0; i < length; i += lanes<Word>)
+        put(hn::Min(load_as<Word, In>(indices + i * bytes_of<In>), splat<Word>(last)) * splat<Word>(step),
+            places.data() + i);
+      load_entries<Word, Out, Period>(samples, stage_.tables, table_bytes, raw(places.data()), out,
+                                      length * bytes_of<Out>, false);
+    }
+    for (std::int64_t k = 0; k < stage_.tables; ++k) {
+      for (std::int64_t i = whole + k; i < count; i += stage_.tables)
+        set_sample(to, i, sample_at<Out>(samples + k * table_bytes, std::min(sample_at<In>(from, i), last) * step));
+    }
+  }
+
+  const ops::ToneTable& stage_;
+};
+
+template <class In, class Out, std::size_t Period>
+KernelPtr make_loading(const ops::ToneTable& stage) {
+  if (stage.bytes.empty()) return std::make_unique<GivenTables<In, Out, Period>>(stage);
+  return std::make_unique<Tables<In, Out, Period>>(stage);
+}
 
 template <class In, class Out>
 KernelPtr make_loading(const ops::ToneTable& stage) {
-  if (stage.tables == 3) return std::make_unique<Tables<In, Out, 3>>(stage);
-  return std::make_unique<Tables<In, Out, 4>>(stage);
+  return stage.tables == 3 ? make_loading<In, Out, 3>(stage) : make_loading<In, Out, 4>(stage);
 }
 
 template <class In>
@@ -185,7 +250,9 @@ KernelPtr make_tables(const ops::ToneTable& stage, Inputs inputs) {
   if (KernelPtr curve = inputs.front().type == u16 ? GentleCurve::make(stage) : nullptr) return curve;
 #endif
   if (inputs.front().type == u16) return make_loading<std::uint16_t>(stage);
-  return type == u8 && stage.tables == 1 ? std::make_unique<ByteTable>(stage) : make_loading<std::uint8_t>(stage);
+  if (type == u8 && stage.tables == 1 && !stage.bytes.empty())
+    return std::make_unique<ByteTable>(stage, stage.bytes.data());
+  return make_loading<std::uint8_t>(stage);
 }
 
 }  // namespace

@@ -1,13 +1,16 @@
-// The kernel of warp and remap. A band goes in pieces of a few columns, so that the input under them stays in cache.
-// For each piece, vectors find the positions, cpu/sampler.hpp fetches the pixels, and vectors blend those. For `u8`, a
-// lane is a pixel, and its sums are as in bilinear.cpp.
+// The kernels of warp, remap and turned regions. A band goes in pieces of a few columns, so that the input under them
+// stays in cache. For each piece, vectors find the positions, cpu/sampler.hpp fetches the pixels, and vectors blend
+// those. For `u8`, a lane is a pixel, and its sums are as in bilinear.cpp.
 #include "ops/warp.hpp"
+
+#include <numeric>
 
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/sampler.hpp"
+#include "ops/regions.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -28,14 +31,15 @@ struct alignas(line_bytes) Work {
   std::array<Buffer<float, 4 * piece>, 6> samples;
 };
 
-void find_positions(const ops::Warp& warp, std::int64_t y, std::int64_t first, std::int64_t count, Work& work) {
-  const auto& m = warp.matrix;
+void find_positions(const projection::Backward& matrix, std::int64_t y, std::int64_t first, std::int64_t count,
+                    Work& work) {
+  const auto& m = matrix.m;
   const auto start = [&](std::size_t row) {
     return fused(splat<float>(m[3 * row + 1]), splat<float>(y), splat<float>(m[3 * row + 2]));
   };
   const std::array starts{start(0), start(1), start(2)};
   const std::array steps{splat<float>(m[0]), splat<float>(m[3]), splat<float>(m[6])};
-  const bool is_affine = warp.is_affine();
+  const bool is_affine = ops::is_affine(matrix);
   F32 x = hn::Iota(tag<float>, 0) + splat<float>(first);
   for (std::int64_t i = 0; i < count; i += n, x += splat<float>(n)) {
     const F32 scale = is_affine ? splat<float>(1) : splat<float>(1) / fused(steps[2], x, starts[2]);
@@ -60,9 +64,10 @@ void read_positions(const std::byte* map, std::int64_t count, Work& work) {
 
 enum class Split : std::uint8_t { nearest, in_256ths, in_floats };
 
-/// Splits one coordinate into indices and weights. True if all indices are from 0 to `last`.
+/// Splits one coordinate into indices, which count from `origin`, and weights. True if all indices are from 0 to
+/// `last`.
 template <Split How>
-bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int64_t last) {
+bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int64_t origin, std::int64_t last) {
   const F32 reach = splat<float>(ops::Sampling::reach);
   const I32 limit = splat<std::int32_t>(last);
   I32 signs = splat<std::int32_t>(0);
@@ -76,10 +81,79 @@ bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int
       put(index & splat<std::int32_t>(255), positions + i);
       index = hn::ShiftRight<8>(index);
     }
+    index -= splat<std::int32_t>(origin);
     put(index, indices + i);
     signs |= index | (limit - index);
   }
   return hn::AllFalse(tag<std::int32_t>, signs < splat<std::int32_t>(0));
+}
+
+/// `find_positions` and both `split`s in one, for `u8` and an affine matrix. Its positions rise or fall along a row, so
+/// the first and the last bound them. False, with nothing done, unless all are inner.
+bool split_inner(const projection::Backward& matrix, std::int64_t y, Range columns, const Rect& window, Work& work) {
+  std::array<float, 2> starts{};
+  const std::array origins{window.x, window.y};
+  for (std::size_t axis = 0; const std::int64_t length : {window.width - Sampler::margin, window.height - 1}) {
+    const float* const m = matrix.m + 3 * axis;
+    starts[axis] = std::fma(m[1], static_cast<float>(y), m[2]);
+    for (const std::int64_t x : {columns.begin, columns.end - 1}) {
+      const float position = std::fma(m[0], static_cast<float>(x), starts[axis]);
+      // The last 256th of a pixel may round up to the next.
+      if (!(position >= static_cast<float>(origins[axis]) &&
+            position <= static_cast<float>(origins[axis] + length - 1)))
+        return false;
+    }
+    ++axis;
+  }
+  const std::array steps{splat<float>(matrix.m[0]), splat<float>(matrix.m[3])};
+  const std::array firsts{splat<float>(starts[0]), splat<float>(starts[1])};
+  const std::array offsets{splat<std::int32_t>(window.x), splat<std::int32_t>(window.y)};
+  F32 x = hn::Iota(tag<float>, 0) + splat<float>(columns.begin);
+  for (std::int64_t i = 0, count = columns.count(); i < count; i += n, x += splat<float>(n)) {
+    unrolled<2>([&](auto axis) PIXLANE_INLINE {
+      const I32 position = nearest(fused(steps[axis], x, firsts[axis]) * splat<float>(256));
+      put(position & splat<std::int32_t>(255), work.position[axis].data() + i);
+      put(hn::ShiftRight<8>(position) - offsets[axis], work.index[axis].data() + i);
+    });
+  }
+  return true;
+}
+
+/// `Sampler::pairs` for one channel and inner positions that keep to a row for a while, as those of a slight turn or a
+/// lens do. A group whose pixels lie within 16 bytes takes one load from each row.
+void fetch_level_pairs(const Sampler& sampler, const Positions& at, Work& work) {
+  const hn::CappedTag<std::int32_t, 8> d;
+  const hn::Repartition<std::uint8_t, decltype(d)> bytes;
+  constexpr auto group = static_cast<std::int64_t>(hn::MaxLanes(d));
+  const plan::Surface image = sampler.image();
+  const std::int64_t last = sampler.size().width - block_bytes;
+  const auto [xs, ys, count, are_inner] = at;
+  for (std::int64_t i = 0; i < count; i += group) {
+    const auto offsets = hn::LoadU(d, xs + i) - hn::Set(d, xs[i]);
+    const auto signs = offsets | (hn::Set(d, block_bytes - 2) - offsets);
+    std::byte* const above = work.fetched[0].data() + 4 * i;
+    std::byte* const below = work.fetched[1].data() + 4 * i;
+    if (xs[i] > last || !hn::AllFalse(d, hn::Or(signs < hn::Zero(d), hn::LoadU(d, ys + i) != hn::Set(d, ys[i])))) {
+      sampler.pairs({xs + i, ys + i, std::min(group, count - i), true}, above, below);
+      continue;
+    }
+    const auto table = hn::BitCast(bytes, (offsets | hn::ShiftLeft<8>(offsets)) + hn::Set(d, 0x100));
+    const auto fetch = [&](const std::byte* from, std::byte* to) PIXLANE_INLINE {
+      const auto block = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(from));
+      hn::StoreU(hn::TableLookupBytes(block, table), bytes, reinterpret_cast<std::uint8_t*>(to));
+    };
+    const std::byte* const from = image.row(ys[i]) + xs[i];
+    fetch(from, above);
+    fetch(from + image.stride, below);
+  }
+}
+
+void fetch_pairs(const Sampler& sampler, const Positions& at, std::int64_t pixel, Work& work) {
+  const std::int64_t across = at.x[at.count - 1] - at.x[0];
+  const bool is_level = 24 * std::abs(std::int64_t{at.y[at.count - 1]} - at.y[0]) <= at.count && across >= 0 &&
+                        4 * across <= 7 * at.count;
+  if (pixel == 1 && at.are_inner && is_level) return fetch_level_pairs(sampler, at, work);
+  sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
 }
 
 /// Writes whole vectors of pixels, and up to a block more.
@@ -125,14 +199,14 @@ void blend_bytes(std::int64_t count, const Work& work, std::byte* to) {
 }
 
 /// The input under a tile of a warp, as its bounding box; none if that is far larger than the tile.
-Rect input_under(const ops::Warp& warp, Rows rows, std::int64_t x, Size input) {
+Rect input_under(const projection::Backward& matrix, Rows rows, std::int64_t x, Size input) {
   std::array<float, 2> least{static_cast<float>(input.width), static_cast<float>(input.height)};
   std::array<float, 2> most{};
   const std::array limits = least;
   for (const std::int64_t y : {rows.begin, rows.end}) {
     for (const std::int64_t column : {x, x + piece}) {
       const auto row = [&](std::size_t i) {
-        const auto& m = warp.matrix;
+        const auto& m = matrix.m;
         return m[3 * i] * static_cast<float>(column) + m[3 * i + 1] * static_cast<float>(y) + m[3 * i + 2];
       };
       for (std::size_t axis = 0; axis < 2; ++axis) {
@@ -147,6 +221,84 @@ Rect input_under(const ops::Warp& warp, Rows rows, std::int64_t x, Size input) {
   return box.width > 0 && box.width * box.height <= 16 * piece * rows.count() ? box : Rect{};
 }
 
+void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work,
+                  std::byte* to) {
+  const std::int64_t count = at.count * element.channels;
+  std::array<std::byte*, 4> corners{};
+  for (std::size_t k = 0; k < 4; ++k)
+    corners[k] = element.type == f32 ? raw(work.samples[k].data()) : work.fetched[k].data();
+  sampler.corners(at, corners);
+  for (std::size_t k = 0; k < 4 && element.type != f32; ++k) {
+    reader_for<float>(element.type)(corners[k], count, work.samples[k].data());
+  }
+  std::array<const float*, 2> weights{work.position[0].data(), work.position[1].data()};
+  for (std::size_t axis = 0; axis < 2 && element.channels > 1; ++axis) {
+    const hn::Full128<float> d;
+    float* const spread = work.samples[4 + axis].data();
+    const float* const each = std::exchange(weights[axis], spread);
+    for (std::int64_t i = 0, step = element.channels; i < at.count; ++i)
+      hn::StoreU(hn::Set(d, each[i]), d, spread + i * step);
+  }
+  for (std::int64_t i = 0; i < count; i += n) {
+    const auto corner = [&](std::size_t k) PIXLANE_INLINE { return load<float>(work.samples[k].data() + i); };
+    const F32 down = load<float>(weights[1] + i);
+    put(blend(blend(corner(0), corner(2), down), blend(corner(1), corner(3), down), load<float>(weights[0] + i)),
+        work.samples[0].data() + i);
+  }
+  writer_for<float>(element.type)(work.samples[0].data(), {to, count, Store::exact});
+}
+
+/// Turns the positions in `work` into indices in the `window`, and weights. True if all are inner.
+bool split_both(const ops::Sampling& stage, std::int64_t count, const Rect& window, Work& work) {
+  const auto split_axis = stage.method != Interpolation::linear
+                              ? split<Split::nearest>
+                              : (stage.output.type == u8 ? split<Split::in_256ths> : split<Split::in_floats>);
+  const bool inner_x =
+      split_axis(work.position[0].data(), work.index[0].data(), count, window.x, window.width - 1 - Sampler::margin);
+  const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, window.y, window.height - 2);
+  return inner_x && inner_y;
+}
+
+/// The same for the positions that `matrix` gives to the `columns` of row `y`.
+bool project(const ops::Sampling& stage, const projection::Backward& matrix, std::int64_t y, Range columns,
+             const Rect& window, Work& work) {
+  const bool is_plain = stage.method == Interpolation::linear && stage.output.type == u8 && ops::is_affine(matrix);
+  if (is_plain && split_inner(matrix, y, columns, window, work)) return true;
+  find_positions(matrix, y, columns.begin, columns.count(), work);
+  return split_both(stage, columns.count(), window, work);
+}
+
+/// The `columns` of the band's row `r`, whose indices and weights are in `work`.
+void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Range columns, const Sampler& sampler,
+               bool are_inner, Work& work) {
+  const graph::Element& element = stage.output;
+  const std::int64_t pixel = element.pixel_bytes();
+  const std::int64_t x = columns.begin;
+  const std::int64_t count = columns.count();
+  std::byte* const out = band.out[r] + x * pixel;
+  prefetch_run(out + piece * pixel, piece * pixel);
+
+  const bool blends = stage.method == Interpolation::linear;
+  const Positions at{work.index[0].data(), work.index[1].data(), count, are_inner};
+  if (blends && element.type != u8) return blend_floats(element, sampler, at, work, out);
+
+  // What spills past a piece is overwritten by the next, which comes later.
+  std::byte* const to = x + count + block_bytes <= band.width ? out : work.fetched[2].data();
+  if (blends) {
+    fetch_pairs(sampler, at, pixel, work);
+    std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](count, work, to);
+  } else {
+    sampler.pixels(at, to);
+  }
+  if (to != out) copy_row(out, to, count * pixel, Store::exact);
+}
+
+Work& work_for(const ops::Sampling& stage, const Band& band) {
+  // Lanes past a piece's end are computed too, and stray denormals there would be slow.
+  if (band.fresh && stage.output.type != u8) std::memset(band.scratch, 0, sizeof(Work));
+  return *reinterpret_cast<Work*>(band.scratch);
+}
+
 class Sampling final : public Kernel {
  public:
   explicit Sampling(const ops::Sampling& stage) : stage_(stage), warp_(stage.as<ops::Warp>()) { band_rows = 32; }
@@ -154,9 +306,7 @@ class Sampling final : public Kernel {
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return sizeof(Work); }
 
   void run(const Band& band) const override {
-    // Lanes past a piece's end are computed too, and stray denormals there would be slow.
-    if (band.fresh && stage_.output.type != u8) std::memset(band.scratch, 0, sizeof(Work));
-    Work& work = *reinterpret_cast<Work*>(band.scratch);
+    Work& work = work_for(stage_, band);
     const Sampler sampler(stage_, band.whole, band.input_size);
     warp_ != nullptr ? run_warp(band, sampler, work) : run_remap(band, sampler, work);
   }
@@ -165,15 +315,17 @@ class Sampling final : public Kernel {
   /// While it makes a tile, it asks for the next one's input.
   void run_warp(const Band& band, const Sampler& sampler, Work& work) const {
     const std::int64_t pixel = stage_.output.pixel_bytes();
+    const projection::Backward matrix = band.small != nullptr ? warp_->matrix_for(band.small->data) : warp_->matrix;
     for (std::int64_t x = 0; x < band.width; x += piece) {
-      const Rect next = x + piece < band.width ? input_under(*warp_, band.rows, x + piece, band.input_size) : Rect{};
+      const Range columns{x, std::min(x + piece, band.width)};
+      const Rect next = x + piece < band.width ? input_under(matrix, band.rows, x + piece, band.input_size) : Rect{};
       const std::int64_t share = ceil_div(next.height, band.rows.count());
       for (std::int64_t r = 0; r < band.rows.count(); ++r) {
         for (std::int64_t i = r * share; i < std::min((r + 1) * share, next.height); ++i) {
           prefetch_run(band.whole.row(next.y + i) + next.x * pixel, next.width * pixel);
         }
-        find_positions(*warp_, band.rows.begin + r, x, std::min(piece, band.width - x), work);
-        run_piece(band, r, x, sampler, work);
+        const bool are_inner = project(stage_, matrix, band.rows.begin + r, columns, all_of(band.input_size), work);
+        run_piece(stage_, band, r, columns, sampler, are_inner, work);
       }
     }
   }
@@ -186,7 +338,8 @@ class Sampling final : public Kernel {
       for (std::int64_t x = 0; x < band.width; x += piece) {
         const std::int64_t count = std::min(piece, band.width - x);
         read_positions(band.inputs[0][r] + 8 * x, count, work);
-        run_piece(band, r, x, sampler, work);
+        run_piece(stage_, band, r, {x, x + count}, sampler, split_both(stage_, count, all_of(band.input_size), work),
+                  work);
         for (std::int64_t i = 0; i < count; i += step) {
           prefetch(band.whole.row(work.index[1].data()[i] + 3) + work.index[0].data()[i] * pixel);
         }
@@ -194,63 +347,120 @@ class Sampling final : public Kernel {
     }
   }
 
-  void run_piece(const Band& band, std::int64_t r, std::int64_t x, const Sampler& sampler, Work& work) const {
-    const graph::Element& element = stage_.output;
-    const std::int64_t pixel = element.pixel_bytes();
-    const std::int64_t count = std::min(piece, band.width - x);
-    std::byte* const out = band.out[r] + x * pixel;
-    prefetch_run(out + piece * pixel, piece * pixel);
-
-    const bool blends = stage_.method == Interpolation::linear;
-    const auto split_axis =
-        !blends ? split<Split::nearest> : (element.type == u8 ? split<Split::in_256ths> : split<Split::in_floats>);
-    const auto [height, width] = band.input_size;
-    const bool inner_x = split_axis(work.position[0].data(), work.index[0].data(), count, width - 1 - Sampler::margin);
-    const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, height - 2);
-    const Positions at{work.index[0].data(), work.index[1].data(), count, inner_x && inner_y};
-    if (blends && element.type != u8) return blend_floats(sampler, at, work, out);
-
-    // What spills past a piece is overwritten by the next, which comes later.
-    std::byte* const to = x + count + block_bytes <= band.width ? out : work.fetched[2].data();
-    if (blends) {
-      sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
-      std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](count, work, to);
-    } else {
-      sampler.pixels(at, to);
-    }
-    if (to != out) copy_row(out, to, count * pixel, Store::exact);
-  }
-
-  void blend_floats(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) const {
-    const graph::Element& element = stage_.output;
-    const std::int64_t count = at.count * element.channels;
-    std::array<std::byte*, 4> corners{};
-    for (std::size_t k = 0; k < 4; ++k)
-      corners[k] = element.type == f32 ? raw(work.samples[k].data()) : work.fetched[k].data();
-    sampler.corners(at, corners);
-    for (std::size_t k = 0; k < 4 && element.type != f32; ++k) {
-      reader_for<float>(element.type)(corners[k], count, work.samples[k].data());
-    }
-    std::array<const float*, 2> weights{work.position[0].data(), work.position[1].data()};
-    for (std::size_t axis = 0; axis < 2 && element.channels > 1; ++axis) {
-      const hn::Full128<float> d;
-      float* const spread = work.samples[4 + axis].data();
-      const float* const each = std::exchange(weights[axis], spread);
-      for (std::int64_t i = 0, step = element.channels; i < at.count; ++i)
-        hn::StoreU(hn::Set(d, each[i]), d, spread + i * step);
-    }
-    for (std::int64_t i = 0; i < count; i += n) {
-      const auto corner = [&](std::size_t k) PIXLANE_INLINE { return load<float>(work.samples[k].data() + i); };
-      const F32 down = load<float>(weights[1] + i);
-      put(blend(blend(corner(0), corner(2), down), blend(corner(1), corner(3), down), load<float>(weights[0] + i)),
-          work.samples[0].data() + i);
-    }
-    writer_for<float>(element.type)(work.samples[0].data(), {to, count, Store::exact});
-  }
-
   const ops::Sampling& stage_;
   const ops::Warp* warp_;
 };
+
+/// For each tile of a patch it asks for the window of the frame under it, which the sampler then takes for the image.
+/// A position outside that window is outside the frame too.
+class ProjectedRegions final : public PatchKernel {
+ public:
+  explicit ProjectedRegions(const ops::ProjectedRegions& stage) : stage_(stage) {
+    // The squarer a turned tile is, the less of the window under it is computed in vain.
+    band_rows = 64;
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return sizeof(Work); }
+  Size largest_request(std::int64_t frame_width) const override {
+    return {largest_window.height, std::min(frame_width, largest_window.width)};
+  }
+  double pixels_wanted(const graph::BoxNumbers& box, Size frame) const override {
+    const projection::Backward matrix = stage_.matrix_of(box);
+    if (!matrix.is_valid) return 0;
+    Bounds bounds;
+    for (const std::int64_t y : {std::int64_t{0}, stage_.size.height}) {
+      for (const std::int64_t x : {std::int64_t{0}, stage_.size.width}) {
+        const auto row = [&](const float* m) {
+          return m[0] * static_cast<float>(x) + m[1] * static_cast<float>(y) + m[2];
+        };
+        bounds.include(row(matrix.m) / row(matrix.m + 6), row(matrix.m + 3) / row(matrix.m + 6));
+      }
+    }
+    const Rect window = bounds.window_in(frame);
+    return static_cast<double>(window.width * window.height);
+  }
+
+  void run(const Band& band) const override {
+    const projection::Backward matrix = stage_.matrix_of(*band.box);
+    Work& work = work_for(stage_, band);
+    for (std::int64_t r = 0; !matrix.is_valid && r < band.rows.count(); ++r)
+      std::memset(band.out[r], 0, static_cast<std::size_t>(band.width * stage_.output.pixel_bytes()));
+    for (std::int64_t x = 0; matrix.is_valid && x < band.width; x += piece)
+      run_tile(band, matrix, band.rows, {x, std::min(x + piece, band.width)}, work);
+  }
+
+ private:
+  /// A larger one serves a tile at more scales and angles, and leaves the cache.
+  static constexpr Size largest_window{192, 512};
+
+  /// Of some positions, clamped as ops::Sampling says.
+  struct Bounds {
+    static constexpr float reach = ops::Sampling::reach;
+    std::array<float, 2> least{reach, reach};
+    std::array<float, 2> most{-reach, -reach};
+
+    void include(float x, float y) {
+      for (std::size_t axis = 0; const float given : {x, y}) {
+        const float position = given >= -reach ? std::min(given, reach) : -reach;
+        least[axis] = std::min(least[axis], position);
+        most[axis] = std::max(most[axis], position);
+        ++axis;
+      }
+    }
+
+    /// With room for rounding up, for the next pixel, and for the sampler's wide loads.
+    Rect window_in(Size frame) const {
+      const auto span = [&](std::size_t axis, std::int64_t length, int beyond) {
+        const auto inside = [&](float at) {
+          return std::clamp<std::int64_t>(static_cast<std::int64_t>(at), 0, length - 1);
+        };
+        return Range{inside(least[axis]), std::min(inside(most[axis]) + 3 + beyond, length)};
+      };
+      return rect_from(span(1, frame.height, 0), span(0, frame.width, Sampler::margin));
+    }
+  };
+
+  static Rect window_under(const projection::Backward& matrix, Rows rows, Range columns, Size frame, Work& work) {
+    // The positions of an affine map rise or fall along each axis, so the corners bound them.
+    const bool corners_do = ops::is_affine(matrix);
+    const auto step_in = [&](Range range) { return corners_do ? std::max<std::int64_t>(range.count() - 1, 1) : 1; };
+    Bounds bounds;
+    for (std::int64_t y = rows.begin; y < rows.end; y += step_in(rows)) {
+      find_positions(matrix, y, columns.begin, columns.count(), work);
+      for (std::int64_t i = 0; i < columns.count(); i += step_in(columns))
+        bounds.include(work.position[0].data()[i], work.position[1].data()[i]);
+    }
+    return bounds.window_in(frame);
+  }
+
+  void run_tile(const Band& band, const projection::Backward& matrix, Rows rows, Range columns, Work& work) const {
+    const Rect window = window_under(matrix, rows, columns, band.input_size, work);
+    if (window.height > largest_window.height || window.width > largest_window.width) {
+      const bool is_wide = columns.count() >= rows.count();
+      const Range cut = is_wide ? columns : rows;
+      for (const Range half :
+           {Range{cut.begin, cut.begin + cut.count() / 2}, Range{cut.begin + cut.count() / 2, cut.end}})
+        run_tile(band, matrix, is_wide ? rows : half, is_wide ? half : columns, work);
+      return;
+    }
+    std::array<std::int64_t, largest_window.height> wanted;  // NOLINT(*-member-init)
+    const std::span listed = std::span(wanted).first(static_cast<std::size_t>(window.height));
+    std::iota(listed.begin(), listed.end(), window.y);
+    const RowList pixels = band.pixels->span(listed, window.x, window.width);
+    const Sampler sampler(stage_, {const_cast<std::byte*>(pixels[0]), window.height > 1 ? pixels[1] - pixels[0] : 0},
+                          {window.height, window.width});
+    for (std::int64_t y = rows.begin; y < rows.end; ++y) {
+      run_piece(stage_, band, y - band.rows.begin, columns, sampler, project(stage_, matrix, y, columns, window, work),
+                work);
+    }
+  }
+
+  const ops::ProjectedRegions& stage_;
+};
+
+KernelPtr make_projected_regions(const ops::ProjectedRegions& stage, Inputs /*inputs*/) {
+  return std::make_unique<ProjectedRegions>(stage);
+}
 
 template <class Stage>
 KernelPtr make_sampling(const Stage& stage, Inputs /*inputs*/) {
@@ -259,7 +469,9 @@ KernelPtr make_sampling(const Stage& stage, Inputs /*inputs*/) {
 
 }  // namespace
 
-void add_warp(KernelTable& table) { table.add(make_sampling<ops::Warp>, make_sampling<ops::Remap>); }
+void add_warp(KernelTable& table) {
+  table.add(make_sampling<ops::Warp>, make_sampling<ops::Remap>, make_projected_regions);
+}
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -11,7 +11,7 @@
 
 namespace pixlane::kernels {
 
-template <class Real, bool L2, class In>
+template <class Real, bool L2, bool Given, class In>
 struct ThinEdges {
   Tiling tiling;
   EdgeMap map;
@@ -143,8 +143,8 @@ struct ThinEdges {
   /// Sets the top four bits of `found`. Those in `strong` are not yet limited to survivors.
   __forceinline__ void find_survivors(const Real* above, const Real* middle, const Real* below,
                                       const Gradient<Real>* gradients, Survivors& found) const {
-    const auto low = static_cast<Real>(thresholds.low);
-    const auto high = static_cast<Real>(thresholds.high);
+    const auto low = static_cast<Real>(Given ? cell_or(thresholds.given, 0, 0, 0) : thresholds.low);
+    const auto high = static_cast<Real>(Given ? cell_or(thresholds.given, 0, 1, 0) : thresholds.high);
 #pragma unroll
     for (int k = 1; k <= count; ++k) {
       const Real m = middle[k];

@@ -31,6 +31,16 @@ struct RowTotals {
   i32 greatest;
 };
 
+/// As ops::Rank. An input that it is without has a null address.
+struct RankRule {
+  f64 percent;
+  int counts_by_channel;
+  int last_is_nan;
+  Address given_percent;
+  Address counts;
+  Address earlier;
+};
+
 /// A component while it is measured. It starts as zeros, so the least coordinates are kept inverted.
 struct Blob {
   u64 twice_sum_x;

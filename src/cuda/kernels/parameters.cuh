@@ -109,6 +109,13 @@ struct Taps {
   int count;
 };
 
+/// As in ops::ToneTable.
+struct alignas(8) TableShape {
+  u32 last;
+  u32 entry_step;
+  u32 table_step;
+};
+
 struct Steps {
   f64 down;
   f64 across;
@@ -122,6 +129,7 @@ struct BoxParts {
     Extent frame;
   } part[max_parts];
   int end[max_parts];  ///< The instance after the part's last.
+  u64 are_f64;         ///< A bit for each part, whose boxes are else `f32`.
 };
 
 struct FrameRun {
@@ -153,6 +161,7 @@ struct EdgeMap {
 struct Thresholds {
   f64 low;
   f64 high;
+  Address given;  ///< If not null, the two are there instead.
 };
 
 /// The pixels that a histogram block holds at once, and the bins of all its cells.

@@ -38,23 +38,6 @@ struct OneChannel {
   }
 };
 
-/// The one pixel of `Source` everywhere.
-template <int Channels, class Source>
-struct Spread {
-  using Sample = typename Source::Sample;
-  static constexpr int lanes = lanes_of<Sample>;
-  Source source;
-
-  __forceinline__ void prepare(Context& /*context*/) const {}
-
-  template <int N, Access How>
-  __forceinline__ Pack<Sample, N> load(const Context& context, int /*y*/, int i) const {
-    return make_pack<Sample, N>([&](int k) {
-      return source.template load<1, Access::scalar>(context, 0, static_cast<u32>(i + k % Channels) % Channels)[0];
-    });
-  }
-};
-
 /// Pixels from the planes of a planar image, each a source of the same kind.
 template <int Channels, class Source>
 struct Interleave {

@@ -1,6 +1,7 @@
-// The sources for the linear and nearest resize and for regions, as ops/resize.hpp defines them.
+// The sources for the linear and nearest resize and for regions, as ops/resize.hpp and ops/regions.hpp define them.
 #pragma once
 
+#include "boxes.cuh"
 #include "gather.cuh"
 
 namespace pixlane::kernels {
@@ -87,15 +88,15 @@ struct Regions {
   BoxParts boxes;
   Source source;
 
-  /// One thread reads the box, which may have to cross the link.
   __forceinline__ void prepare(Context& context) const {
-    __shared__ Crop crop;
-    if (threadIdx.x == 0) crop = read_crop();
     source.prepare(context);
-    __syncthreads();
-    context.crop = crop;
-    context.part = crop.part;
-    __syncthreads();
+    context.crop = found_once<Crop>([&] {
+      Crop crop = read_crop<Corners>(boxes);
+      crop.steps = {1 / (static_cast<f64>(size.height) / crop.size.height),
+                    1 / (static_cast<f64>(size.width) / crop.size.width)};
+      return crop;
+    });
+    context.part = context.crop.part;
   }
 
   template <int N, Access How>
@@ -107,32 +108,6 @@ struct Regions {
   __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
     if (context.crop.size.width == 0) return {};
     return resized_pixels<Channels, P, How, true>(source, context, context.crop, y, x);
-  }
-
- private:
-  /// As ops::Regions::rect_of.
-  __forceinline__ Crop read_crop() const {
-    constexpr f64 max_corner = 1 << 29;
-    const int instance = static_cast<int>(blockIdx.y);
-    int index = 0;
-    while (instance >= boxes.end[index]) ++index;
-    const auto& part = boxes.part[index];
-    const u8* address = part.boxes + (instance - (index > 0 ? boxes.end[index - 1] : 0)) * part.stride;
-    const Pack<f32, 4> box = reinterpret_cast<u64>(address) % 16 == 0 ? load_pack<f32, 4, Access::aligned>(address)
-                                                                      : load_pack<f32, 4, Access::scalar>(address);
-    bool valid = true;
-    int corners[4];
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
-      const f64 corner = Corners || k < 2 ? f64{box[k]} : f64{box[k]} + box[k % 2];
-      valid = valid && absolute(corner) <= max_corner;
-      corners[k] = valid ? static_cast<int>(__double2ll_rn(corner)) : 0;
-    }
-    const Extent crop{corners[3] - corners[1], corners[2] - corners[0]};
-    if (!valid || crop.height <= 0 || crop.width <= 0) return {};
-    const Steps steps{1 / (static_cast<f64>(size.height) / crop.height),
-                      1 / (static_cast<f64>(size.width) / crop.width)};
-    return {corners[0], corners[1], crop, part.frame, steps, index};
   }
 };
 

@@ -1,10 +1,24 @@
-// The source for warp and remap, as ops/warp.hpp defines them. Positions come from a source of two channels.
+// The source for warp, remap and turned regions, as ops/warp.hpp defines them. Positions come from a source of two
+// channels.
 #pragma once
 
 #include "gather.cuh"
 #include "geometry_parameters.cuh"
 
 namespace pixlane::kernels {
+
+/// The positions of the pixels from sample `i` on.
+template <bool Affine, int N>
+__forceinline__ Pack<f32, N> projected(const f32 (&m)[9], int y, int i) {
+  const auto left = static_cast<f32>(i / 2);
+  return make_pack<f32, N>([&](int k) {
+    const auto row = [&](int r) {
+      return multiply_add(m[3 * r], left + static_cast<f32>(k / 2),
+                          multiply_add(m[3 * r + 1], static_cast<f32>(y), m[3 * r + 2]));
+    };
+    return Affine ? row(k % 2) : row(k % 2) * (1 / row(2));
+  });
+}
 
 template <bool Affine>
 struct Projected {
@@ -16,22 +30,16 @@ struct Projected {
 
   template <int N, Access How>
   __forceinline__ Pack<f32, N> load(const Context& /*context*/, int y, int i) const {
-    const auto left = static_cast<f32>(i / 2);
-    return make_pack<f32, N>([&](int k) {
-      const auto row = [&](int r) {
-        const f32 start = multiply_add(matrix.m[3 * r + 1], static_cast<f32>(y), matrix.m[3 * r + 2]);
-        return multiply_add(matrix.m[3 * r], left + static_cast<f32>(k / 2), start);
-      };
-      return Affine ? row(k % 2) : row(k % 2) * (1 / row(2));
-    });
+    return projected<Affine, N>(matrix.m, y, i);
   }
 };
 
-template <int Channels, bool Nearest, class Positions, class Source>
+/// With `OfPatches`, the positions also tell the context the frame of the block's patch, and whether its box is valid.
+template <int Channels, bool Nearest, bool OfPatches, class Positions, class Source>
 struct Sampled {
   using Sample = typename Source::Sample;
   static constexpr int lanes = 1;
-  Padding padding;
+  Padding border;
   Positions positions;
   Source source;
 
@@ -50,6 +58,8 @@ struct Sampled {
     constexpr bool pairs = !Nearest && reads_pairs<Channels, Source>;
     constexpr int left = pairs ? pair_margin_left : 0;
     constexpr int right = pairs ? pair_margin_right : (Nearest ? 0 : 1);
+    if (OfPatches && context.crop.size.width == 0) return {};
+    const Padding padding{OfPatches ? context.crop.frame : border.size, border.value, border.border};
     const int height = padding.size.height;
     const int width = padding.size.width;
     auto at = load_pixels<2, P, How>(positions, context, y, x);

@@ -40,6 +40,8 @@ struct Context {
   u32 misalignment = 0;
   int part = 0;
   Crop crop;
+  /// That of a warp, if it comes with the call.
+  f32 matrix[9];
   SharedRows shared;
 
   __forceinline__ bool aligned() const { return misalignment % 16 == 0; }
@@ -92,6 +94,21 @@ struct Parts {
     return load_pack<T, N, How>(sample_at<T>(part.data + static_cast<u32>(y) * part.stride, i));
   }
 };
+
+/// One sample of a small input.
+template <class Source>
+__forceinline__ auto small_sample(const Source& source, const Context& context, int y, int i) {
+  return source.template load<1, Access::scalar>(context, y, i)[0];
+}
+
+/// A cell of a small `f64` input that a kernel may be without, and then has a null address for.
+__forceinline__ f64 cell_or(const Address& table, int y, int column, f64 otherwise) {
+  return table.data != nullptr ? load_sample<f64>(sample_at<f64>(row_of(table, y), column)) : otherwise;
+}
+
+__forceinline__ void store_cell(u8* row, int column, f64 cell) {
+  store_sample(sample_at<f64>(row, column), make_pack<f64, 1>([&](int) { return cell; }));
+}
 
 /// What the block has computed and left in shared memory, with 16 spare bytes after each row.
 template <class T, int Lanes = lanes_of<T>>

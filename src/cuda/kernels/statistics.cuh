@@ -1,7 +1,9 @@
-// histogram, stats and Otsu's level, as src/ops/statistics.hpp defines them. An image has fewer than 2^32 pixels, so
-// counts fit 32 bits and sums of squares 64. A thread takes `P` whole pixels at once.
+// histogram, stats, Otsu's level and a percentile's, as src/ops/statistics.hpp defines them. An image has fewer than
+// 2^32 pixels, so counts fit 32 bits and sums of squares 64. A thread takes `P` whole pixels at once.
 #pragma once
 
+#include "boxes.cuh"
+#include "gather.cuh"
 #include "measure_parameters.cuh"
 #include "output.cuh"
 #include "pixels.cuh"
@@ -82,8 +84,13 @@ struct CountBins {
   }
 };
 
-/// Its own inverse. It puts the bits of floats in order, with -0 below +0 and NaNs at both ends.
-__forceinline__ i32 ordered(i32 bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+/// Its own inverse. It puts the bits of floats in order, with -0 below +0 and NaNs at both ends, and those
+/// of `u32` in order as signed integers.
+template <class Sample>
+__forceinline__ i32 ordered(u32 bits) {
+  if constexpr (is_float<Sample>) return bits ^ (static_cast<i32>(bits) >> 31 & 0x7FFFFFFF);
+  return same<Sample, u32> ? bits ^ 0x80000000U : bits;
+}
 
 /// `Sum` is `u64` or `f64`.
 template <class Sum>
@@ -111,6 +118,44 @@ struct Totals {
   }
 };
 
+template <int Channels, class Sample, int N, class Sum>
+__forceinline__ void add_channel(const Pack<Sample, N>& samples, int channel, Totals<Sum>& totals) {
+  if constexpr (is_float<Sum>) {
+    const f64 sample = samples[channel];
+    const i32 key = ordered<Sample>(samples.word[channel]);
+    totals.add(sample, 0, key, key);
+    totals.squares = __fma_rn(sample - totals.first, sample - totals.first, totals.squares);
+  } else {
+    u32 sum = 0;
+    u32 narrow_squares = 0;
+    u64 squares = 0;
+#pragma unroll
+    for (int k = channel; k < N; k += Channels) {
+      const u32 sample = samples[k];
+      sum += sample;
+      if constexpr (same<Sample, u8>) {
+        narrow_squares += sample * sample;
+      } else {
+        squares += u64{sample} * sample;
+      }
+      totals.add(0, 0, sample, sample);
+    }
+    totals.sum += sum;
+    totals.squares += squares + narrow_squares;
+  }
+}
+
+/// Adds up the lanes' totals of a row.
+template <class Sum>
+__forceinline__ void finish_row(Totals<Sum>& totals, int width) {
+  totals.fold();
+  if constexpr (is_float<Sum>) {
+    const f64 above_first = totals.sum - width * totals.first;
+    totals.mean_above = above_first / width;
+    totals.squares -= above_first * above_first / width;
+  }
+}
+
 /// A warp adds up a row. Floats go a pixel to a lane, which is the order that defines their sum.
 template <int Warps, int P, int Channels, class Sum, class Source>
 struct TotalRows {
@@ -134,7 +179,7 @@ struct TotalRows {
     }
     const auto add = [&](const auto& samples) {
 #pragma unroll
-      for (int c = 0; c < Channels; ++c) add_channel(samples, c, totals[c]);
+      for (int c = 0; c < Channels; ++c) add_channel<Channels>(samples, c, totals[c]);
     };
     const int width = tiling.row_samples / Channels;
     int x = static_cast<int>(threadIdx.x % 32) * P;
@@ -158,49 +203,72 @@ struct TotalRows {
     auto* const to = reinterpret_cast<Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + i64{y} * Channels;
 #pragma unroll
     for (int c = 0; c < Channels; ++c) {
-      totals[c].fold();
-      if constexpr (is_float<Sum>) {
-        const f64 above_first = totals[c].sum - width * totals[c].first;
-        totals[c].mean_above = above_first / width;
-        totals[c].squares -= above_first * above_first / width;
-      }
+      finish_row(totals[c], width);
       if (threadIdx.x % 32 == 0) to[c] = totals[c];
     }
   }
 
  private:
   using Sample = typename Source::Sample;
-
-  template <int N>
-  __forceinline__ static void add_channel(const Pack<Sample, N>& samples, int channel, Totals<Sum>& totals) {
-    if constexpr (is_float<Sum>) {
-      const f64 sample = samples[channel];
-      const i32 key = ordered(static_cast<i32>(samples.word[channel]));
-      totals.add(sample, 0, key, key);
-      totals.squares = __fma_rn(sample - totals.first, sample - totals.first, totals.squares);
-    } else {
-      u32 sum = 0;
-      u32 narrow_squares = 0;
-      u64 squares = 0;
-#pragma unroll
-      for (int k = channel; k < N; k += Channels) {
-        const u32 sample = samples[k];
-        sum += sample;
-        if constexpr (same<Sample, u8>) {
-          narrow_squares += sample * sample;
-        } else {
-          squares += u64{sample} * sample;
-        }
-        totals.add(0, 0, sample, sample);
-      }
-      totals.sum += sum;
-      totals.squares += squares + narrow_squares;
-    }
-  }
 };
 
-/// A warp adds up one channel's rows, and writes its row of the table, as ops::integer_stats and ops::float_stats do.
-template <int Channels, class Sum>
+/// One channel's row of the table, as ops::integer_stats and ops::float_stats give it. `rows_from(y)` gives each lane
+/// of a warp the totals of one of the 32 rows from `y` on; the whole block calls it together. `Unroll` such calls are
+/// in flight at once, and may reach past the last row.
+template <class Sample, class Sum, int Unroll, class Rows>
+__forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int columns) {
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  const auto each_row = [&](const auto& add) {
+#pragma unroll 1
+    for (int first = 0; first < size.height; first += 32 * Unroll) {
+      Totals<Sum> rows[Unroll];
+#pragma unroll
+      for (int k = 0; k < Unroll; ++k) rows[k] = rows_from(first + 32 * k);
+#pragma unroll
+      for (int k = 0; k < Unroll; ++k) {
+        if (first + 32 * k + lane < size.height) add(rows[k]);
+      }
+    }
+  };
+  Totals<Sum> all;
+  each_row([&](const Totals<Sum>& row) { all.add(row.sum, is_float<Sum> ? 0 : row.squares, row.least, row.greatest); });
+  all.fold();
+  f64 least = all.least;
+  f64 greatest = all.greatest;
+  const f64 count = static_cast<f64>(size.height) * size.width;
+  const f64 mean = static_cast<f64>(all.sum) / count;
+  f64 squares = 0;
+  if constexpr (is_float<Sum>) {
+    const auto sample_of = [](i32 key) -> f64 {
+      const u32 bits = ordered<Sample>(key);
+      if constexpr (is_float<Sample>) return __uint_as_float(bits);
+      return static_cast<Sample>(bits);
+    };
+    least = sample_of(all.least);
+    greatest = sample_of(all.greatest);
+    if (least != least || greatest != greatest) least = greatest = least + greatest;
+    const f64 width = size.width;
+    each_row([&](const Totals<Sum>& row) {
+      const f64 apart = (row.first - mean) + row.mean_above;
+      squares += row.squares + width * (apart * apart);
+    });
+    squares = fold_warp(squares, [](f64 a, f64 b) { return a + b; });
+    if (greatest - least == 0 || squares < 0) squares = 0;
+  } else {
+    const u64 n = static_cast<u64>(size.height) * size.width;
+    const u64 level = (all.sum + n / 2) / n;
+    const auto rest = static_cast<f64>(static_cast<i64>(all.sum - n * level));
+    squares = static_cast<f64>(all.squares - 2 * level * all.sum + n * level * level) - rest * rest / count;
+  }
+  const f64 cells[6]{count, least, greatest, mean, __dsqrt_rn(squares / count), static_cast<f64>(all.sum)};
+#pragma unroll
+  for (int k = 0; k < 6; ++k) {
+    if (threadIdx.x == k && k < columns) store_cell(to, k, cells[k]);
+  }
+}
+
+/// A warp adds up one channel's rows.
+template <int Channels, int Columns, class Sample, class Sum>
 struct WriteStats {
   Tiling tiling;
   Address address;
@@ -210,43 +278,89 @@ struct WriteStats {
   __forceinline__ void operator()() const {
     const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
     const auto* const from = reinterpret_cast<const Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + channel;
-    Totals<Sum> all;
-#pragma unroll 16
-    for (int y = threadIdx.x; y < size.height; y += 32) {
-      const Totals<Sum> row = from[i64{y} * Channels];
-      all.add(row.sum, row.squares, row.least, row.greatest);
+    const auto rows_from = [&](int y) {
+      return from[i64{min(y + static_cast<int>(threadIdx.x), size.height - 1)} * Channels];
+    };
+    write_stats<Sample, Sum, 24>(rows_from, size, row_of(address, channel), Columns);
+  }
+};
+
+/// A block measures one channel of one box, 32 rows at a time, of which each warp takes some.
+template <int Warps, int Channels, int Columns, bool Corners, class Sum, class Source>
+struct BoxStats {
+  Tiling tiling;
+  Address address;
+  BoxParts boxes;
+  Source source;
+
+  __forceinline__ void operator()() const {
+    using Sample = typename Source::Sample;
+    __shared__ RowTotals shared[32];
+    auto* const totals = reinterpret_cast<Totals<Sum>*>(shared);
+    Context context;
+    source.prepare(context);
+    const Crop crop = found_once<Crop>([&] { return read_crop<Corners>(boxes); });
+    context.part = crop.part;
+    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
+    const int left = max(crop.x, 0);
+    const int top = max(crop.y, 0);
+    const Extent size{min(crop.y + crop.size.height, crop.frame.height) - top,
+                      min(crop.x + crop.size.width, crop.frame.width) - left};
+    if (size.height <= 0 || size.width <= 0) {
+      if (threadIdx.x < Columns) store_cell(row_of(address, channel), static_cast<int>(threadIdx.x), 0);
+      return;
     }
-    all.fold();
-    f64 least = all.least;
-    f64 greatest = all.greatest;
-    const f64 count = static_cast<f64>(size.height) * size.width;
-    const f64 mean = static_cast<f64>(all.sum) / count;
-    f64 squares = 0;
-    if constexpr (is_float<Sum>) {
-      least = __uint_as_float(ordered(all.least));
-      greatest = __uint_as_float(ordered(all.greatest));
-      if (least != least || greatest != greatest) least = greatest = least + greatest;
-      const f64 width = size.width;
-#pragma unroll 16
-      for (int y = threadIdx.x; y < size.height; y += 32) {
-        const Totals<Sum>& row = from[i64{y} * Channels];
-        const f64 apart = (row.first - mean) + row.mean_above;
-        squares += row.squares + width * (apart * apart);
+    const int lane = static_cast<int>(threadIdx.x % 32);
+    const auto sample_at = [&](int y, int x) {
+      return source.template load<1, Access::scalar>(context, top + y, (left + x) * Channels + channel);
+    };
+    const auto rows_from = [&](int first) {
+      __syncthreads();
+      for (int y = first + static_cast<int>(threadIdx.x / 32); y < min(first + 32, size.height); y += Warps) {
+        Totals<Sum> row;
+        if constexpr (is_float<Sum>) row.first = sample_at(y, 0)[0];
+        for (int x = lane; x < size.width; x += 32) add_channel<1>(sample_at(y, x), 0, row);
+        finish_row(row, size.width);
+        if (lane == 0) totals[y - first] = row;
       }
-      squares = fold_warp(squares, [](f64 a, f64 b) { return a + b; });
-      if (greatest - least == 0 || squares < 0) squares = 0;
-    } else {
-      const u64 n = static_cast<u64>(size.height) * size.width;
-      const u64 level = (all.sum + n / 2) / n;
-      const auto rest = static_cast<f64>(static_cast<i64>(all.sum - n * level));
-      squares = static_cast<f64>(all.squares - 2 * level * all.sum + n * level * level) - rest * rest / count;
-    }
-    const f64 cells[5]{count, least, greatest, mean, __dsqrt_rn(squares / count)};
-#pragma unroll
-    for (int k = 0; k < 5; ++k) {
-      if (threadIdx.x == k)
-        store_sample(sample_at<f64>(row_of(address, channel), k), make_pack<f64, 1>([&](int) { return cells[k]; }));
-    }
+      __syncthreads();
+      return totals[min(lane, size.height - 1 - first)];
+    };
+    write_stats<Sample, Sum, 1>(rows_from, size, row_of(address, channel), Columns);
+  }
+};
+
+/// A block finds one channel's level, and each of its threads searches a run of levels.
+template <int Threads, int Levels, class Counts>
+struct RankLevel {
+  Tiling tiling;
+  Address address;
+  RankRule rule;
+  Counts counts;
+
+  __forceinline__ void operator()() const {
+    constexpr int each = Levels / Threads;
+    const Context context{};
+    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
+    const auto count_at = [&](int level) -> u32 { return small_sample(counts, context, level, channel); };
+    const int first = static_cast<int>(threadIdx.x) * each;
+    u32 own = 0;
+#pragma unroll 16
+    for (int level = first; level < first + each; ++level) own += count_at(level);
+    const auto [before, all] = block_prefix<Threads>(own);
+
+    const f64 count = cell_or(rule.counts, rule.counts_by_channel != 0 ? channel : 0, 5, all);
+    const f64 percent = cell_or(rule.given_percent, 0, 0, rule.percent);
+    const f64 share = percent > 0 ? min(percent, 100.0) / 100 : 0;
+    const bool wants_last = count == 0 || (rule.last_is_nan != 0 && count_at(Levels - 1) > 0);
+    const f64 after = wants_last ? 0 : count - 1 - static_cast<f64>(static_cast<i64>((count - 1) * share));
+    const u32 wanted = all - 1 - static_cast<u32>(cell_or(rule.earlier, channel, 1, after));
+    if (wanted < before || wanted - before >= own) return;
+    int level = first;
+    u32 through = before + count_at(level);
+    while (through <= wanted) through += count_at(++level);
+    store_cell(row_of(address, channel), 0, count == 0 ? __uint_as_float(0x7FC00000U) : level);
+    store_cell(row_of(address, channel), 1, through - 1 - wanted);
   }
 };
 

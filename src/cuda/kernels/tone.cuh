@@ -27,4 +27,25 @@ struct Mapped {
   }
 };
 
+/// The same for tables that come with the call, in the one row of a small input.
+template <int Tables, class Table, class Source>
+struct MappedByGiven {
+  using Sample = typename Table::Sample;
+  static constexpr int lanes = least(Source::lanes, lanes_of<Sample>);
+  TableShape shape;
+  Table table;
+  Source source;
+
+  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
+    const auto samples = source.template load<N, How>(context, y, i);
+    return make_pack<Sample, N>([&](int k) {
+      const u32 start = static_cast<u32>(i + k % Tables) % Tables * shape.table_step;
+      return small_sample(table, context, 0, start + min(u32{samples[k]}, shape.last) * shape.entry_step);
+    });
+  }
+};
+
 }  // namespace pixlane::kernels

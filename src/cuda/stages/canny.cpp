@@ -25,10 +25,11 @@ void canny(TaskBuilder& build, ValueId id) {
 
   const Tiler tiler = build.tiles(kernels::edge_tile_width, kernels::edge_tile_height);
   const Recipe in = build.padded(build.source(input), input, stage.halo);
+  const Recipe given = stage.is_small(1) ? build.small(build[id].inputs[1]) : fixed(kernels::Address{});
   const bool in_doubles = build[input].element.type == u16;
-  const Recipe thin =
-      compose(fmt::format("ThinEdges<{}, {}, {}>", in_doubles ? "f64" : "f32", stage.norm == Norm::l2, in.type),
-              {per_launch(tiler), map, fixed(kernels::Thresholds{stage.low, stage.high}), in});
+  const Recipe thin = compose(fmt::format("ThinEdges<{}, {}, {}, {}>", in_doubles ? "f64" : "f32",
+                                          stage.norm == Norm::l2, stage.is_small(1), in.type),
+                              {per_launch(tiler), map, fixed(std::array{stage.low, stage.high}), given, in});
   // Linking waits on shared memory, which other blocks must be there to hide.
   const int blocks_at_once = in_doubles ? 0 : 4;
   constexpr int words = kernels::edge_tile_width / 32 * kernels::edge_tile_height;

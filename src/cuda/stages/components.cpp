@@ -1,4 +1,4 @@
-// The launches of kernels/components.cuh.
+// The launches of kernels/components.cuh and keep.cuh.
 #include "ops/components.hpp"
 
 #include <fmt/format.h>
@@ -69,8 +69,24 @@ void components(TaskBuilder& build, ValueId id) {
   build.finish_whole_image(std::move(whole), build.store("write_table", compose("ComponentTable", {map})));
 }
 
+void keep(TaskBuilder& build, ValueId id) {
+  constexpr int threads = 256;
+  const ValueId table = build[id].inputs[0];
+  const Tiler one_block = blocks_over([=](const Unit& unit) { return unit.rows_of(id); }, 1 << 30);
+  const auto rows = [=](const Unit& unit) {
+    return kernels::Extent{unit.extent(table).height, unit.extent(id).height};
+  };
+  const Recipe kernel = compose(
+      fmt::format("KeepRows<{}, {}>", threads, ops::Components::columns),
+      {per_launch(one_block), address_of(id), per_launch(rows), build.small(table), build.small(build[id].inputs[1])});
+  build.task().launches.push_back(build.launch("keep", threads, kernel, one_block));
+}
+
 }  // namespace
 
-void add_components(FamilyTable& table) { table.add<ops::Components>({.task = components}); }
+void add_components(FamilyTable& table) {
+  table.add<ops::Components>({.task = components});
+  table.add<ops::Keep>({.task = keep});
+}
 
 }  // namespace pixlane::gpu

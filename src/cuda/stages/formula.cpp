@@ -63,6 +63,13 @@ std::string load_text(const TaskBuilder& build, ValueId id, const MergedFormula&
   std::string arguments;
   for (const formula::Node& load : text.loads) {
     const formula::Tap& tap = load.tap;
+    if (tap.is_small) {
+      const std::string name = fmt::format("u{}_{}_{}", tap.input, tap.dy, tap.channel);
+      packs += fmt::format("const auto {} = small_sample(small{}, context, {}, {});\n", name, tap.input, tap.dy,
+                           tap.channel);
+      arguments += ", " + name;
+      continue;
+    }
     const plan::Inliner::Input& input = merged.inputs[static_cast<std::size_t>(tap.input)];
     const int channels = build[input.value].element.channels;
     const auto [pack, is_new] = known.try_emplace({tap.input, tap.dx, tap.dy}, known.size());
@@ -96,6 +103,9 @@ Recipe generated(TaskBuilder& build, ValueId id) {
                                size >= large_expression ? 4 : 16));
     lanes = 1;
   }
+  // A pack of a table's rows would not fit the registers.
+  const auto is_wide = [&](const plan::Inliner::Input& input) { return build[input.value].element.channels > 4; };
+  if (!merged.samplewise && std::ranges::any_of(merged.inputs, is_wide)) lanes = 1;
 
   std::vector<Recipe> members;
   std::string declarations;
@@ -124,6 +134,11 @@ Recipe generated(TaskBuilder& build, ValueId id) {
     declarations += fmt::format("In{0} in{0};\n", index);
     all_lanes += fmt::format(", In{}::lanes", index);
     prepares += fmt::format("in{}.prepare(context); ", index);
+  }
+  for (std::size_t index = 0; const ValueId small : merged.small_inputs) {
+    types.push_back(members.emplace_back(build.small(small)).type);
+    classes.push_back(fmt::format("class Small{}", index));
+    declarations += fmt::format("Small{0} small{0};\n", index++);
   }
   std::string parameters;
   for (std::size_t i = 0; i < text.loads.size(); ++i)

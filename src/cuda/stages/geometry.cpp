@@ -54,9 +54,14 @@ Recipe quarter_turn(TaskBuilder& build, ValueId id) {
 Recipe positions(TaskBuilder& build, ValueId id) {
   const auto* warp = build[id].stage->as<ops::Warp>();
   if (warp == nullptr) return build.source(build[id].inputs[1]);
+  if (warp->is_small(1)) {
+    const Recipe numbers = build.small(build[id].inputs[1]);
+    return compose(fmt::format("ProjectedByGiven<{}, {}, {}>", warp->given.count(), warp->is_backward, numbers.type),
+                   {numbers});
+  }
   kernels::Homography matrix{};
-  std::ranges::copy(warp->matrix, matrix.m);
-  return fixed(matrix, fmt::format("Projected<{}>", warp->is_affine()));
+  std::ranges::copy(warp->matrix.m, matrix.m);
+  return fixed(matrix, fmt::format("Projected<{}>", ops::is_affine(warp->matrix)));
 }
 
 Recipe sampled(TaskBuilder& build, ValueId id) {
@@ -65,8 +70,8 @@ Recipe sampled(TaskBuilder& build, ValueId id) {
   build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
   const Recipe at = positions(build, id);
   const Recipe source = build.fed_source(id);
-  return compose(fmt::format("Sampled<{}, {}, {}, {}>", stage.output.channels, stage.method == Interpolation::nearest,
-                             at.type, source.type),
+  return compose(fmt::format("Sampled<{}, {}, false, {}, {}>", stage.output.channels,
+                             stage.method == Interpolation::nearest, at.type, source.type),
                  {padding_of(build[id].inputs[0], stage.border, stage.value), at, source});
 }
 

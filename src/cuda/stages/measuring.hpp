@@ -22,6 +22,10 @@ inline kernels::EdgeMap edge_map_at(void* memory, const Unit& unit, plan::ValueI
           unit.extent(image), static_cast<int>(words_per_row(unit.size(image)))};
 }
 
+inline Recipe address_of(plan::ValueId id) {
+  return per_launch([=](const Unit& unit) { return unit.address_of(id); });
+}
+
 /// The same tiles over all rows of `image`.
 inline Tiler on_all_rows(Tiler tiler, plan::ValueId image) {
   return [=](const Unit& unit) {

@@ -28,19 +28,12 @@ Recipe interleave(TaskBuilder& build, ValueId id) {
   return compose(fmt::format("Interleave<{}, {}>", planes.size(), planes[0].type), planes);
 }
 
-Recipe spread(TaskBuilder& build, ValueId id) {
-  const ValueId single = build[id].inputs[1];
-  const Recipe source = build.fed_source(id);
-  return compose(fmt::format("Spread<{}, {}>", build[single].element.channels, source.type), {source});
-}
-
 Recipe copy(TaskBuilder& build, ValueId id) { return build.source(build[id].inputs[0]); }
 
 }  // namespace
 
 void add_pointwise(FamilyTable& table) {
   table.add<ops::Copy>({.source = copy, .samplewise = true});
-  table.add<ops::Spread>({.source = spread});
   table.add<ops::Gray, ops::PickChannel>({.source = one_channel});
   table.add<ops::Interleave>({.source = interleave});
 }

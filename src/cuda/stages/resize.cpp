@@ -7,18 +7,12 @@
 
 #include "core/samples.hpp"
 #include "cuda/kernels/geometry_parameters.cuh"
-#include "cuda/task_builder.hpp"
+#include "cuda/stages/gathering.hpp"
 
 namespace pixlane::gpu {
 namespace {
 
 using plan::ValueId;
-
-/// More pixels to a thread share its work on the row and have more loads in flight; fewer keep a warp's loads together.
-int pixels_at_once(const graph::Element& element) {
-  const int bytes = element.pixel_bytes();
-  return bytes == 1 ? 8 : (bytes <= 4 ? 4 : 2);
-}
 
 /// A result with fewer pixels than this needs more threads to fill the card, so each takes only two.
 constexpr std::int64_t few_pixels = 400'000;
@@ -65,28 +59,8 @@ Recipe resize(TaskBuilder& build, ValueId id) {
                  {per_launch(from), per_launch(steps), source});
 }
 
-Recipe regions(TaskBuilder& build, ValueId id) {
-  build.note_pixels(pixels_at_once(build[id].element));
-  const auto size = [=](const Unit& unit) { return unit.extent(id); };
-  const auto boxes = [input = build[id].inputs[0]](const Unit& unit) {
-    kernels::BoxParts all{};
-    for (std::size_t i = 0; const Unit& part : unit.parts) {
-      all.part[i] = {part.boxes_on_device.data, part.boxes_on_device.stride, part.extent(input)};
-      all.end[i++] = static_cast<int>(part.boxes.first_patch + part.boxes.count - unit.first_instance);
-    }
-    return all;
-  };
-  const Recipe source = build.fed_source(id);
-  const bool corners = build[id].stage->as<ops::Regions>()->format == BoxFormat::xyxy;
-  return compose(fmt::format("Regions<{}, {}, {}>", build[id].element.channels, corners, source.type),
-                 {per_launch(size), per_launch(boxes), source});
-}
-
 }  // namespace
 
-void add_resize(FamilyTable& table) {
-  table.add<ops::Resize>({.source = resize, .pixelwise = true});
-  table.add<ops::Regions>({.source = regions, .pixelwise = true, .unless_gray = true});
-}
+void add_resize(FamilyTable& table) { table.add<ops::Resize>({.source = resize, .pixelwise = true}); }
 
 }  // namespace pixlane::gpu

@@ -38,6 +38,14 @@ void demosaic(TaskBuilder& build, ValueId id) {
 
 Recipe mapped(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::ToneTable>();
+  if (stage.bytes.empty()) {
+    const kernels::TableShape shape{static_cast<unsigned>(stage.entries - 1), static_cast<unsigned>(stage.entry_step),
+                                    static_cast<unsigned>(stage.table_step)};
+    const Recipe table = build.small(build[id].inputs[1]);
+    const Recipe source = build.source(build[id].inputs[0]);
+    return compose(fmt::format("MappedByGiven<{}, {}, {}>", stage.tables, table.type, source.type),
+                   {fixed(shape), table, source});
+  }
   const Recipe tables =
       per_launch([offset = build.table(stage.bytes)](const Unit& unit) { return unit.tables + offset; });
   const Recipe source = build.source(build[id].inputs[0]);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "cuda/stages/gathering.hpp"
 #include "cuda/stages/measuring.hpp"
 
 namespace pixlane::gpu {
@@ -47,6 +48,8 @@ void histogram(TaskBuilder& build, ValueId id) {
                            build.store("write_counts", per_launch(totals, "Plane<u32>")));
 }
 
+std::string_view sum_for(Type type) { return size_of(type) == 4 ? "f64" : "u64"; }
+
 void stats(TaskBuilder& build, ValueId id) {
   constexpr int warps = 4;
   const ValueId input = build[id].inputs[0];
@@ -57,19 +60,52 @@ void stats(TaskBuilder& build, ValueId id) {
   const auto own_rows = [=](const Unit& unit) { return unit.rows_of(id); };
 
   const Recipe source = build.source(input);
-  const int pixels = build.is_scalar() || element.type == f32 ? 1 : 16 / size_of(element.type);
-  const std::string_view sum = element.type == f32 ? "f64" : "u64";
+  const int pixels = build.is_scalar() || size_of(element.type) == 4 ? 1 : 16 / size_of(element.type);
+  const std::string_view sum = sum_for(element.type);
   const Tiler tiler = blocks_over(own_rows, warps, [=](const Unit& unit) { return unit.size(input).width * channels; });
   const Recipe kernel = compose(fmt::format("TotalRows<{}, {}, {}, {}, {}>", warps, pixels, channels, sum, source.type),
                                 {per_launch(tiler), words, source});
   build.task().launches.push_back(build.launch("total_rows", 32 * warps, kernel, tiler));
 
   const Tiler each_channel = blocks_over(own_rows, 1);
-  const Recipe write =
-      compose(fmt::format("WriteStats<{}, {}>", channels, sum),
-              {per_launch(each_channel), per_launch([=](const Unit& unit) { return unit.address_of(id); }),
-               per_launch([=](const Unit& unit) { return unit.extent(input); }), words});
+  const Recipe write = compose(
+      fmt::format("WriteStats<{}, {}, {}, {}>", channels, build[id].element.channels, to_string(element.type), sum),
+      {per_launch(each_channel), address_of(id), per_launch([=](const Unit& unit) { return unit.extent(input); }),
+       words});
   build.finish_whole_image({id, 1, bytes, {}}, build.launch("write_stats", 32, write, each_channel));
+}
+
+Tiler block_for_each_row(ValueId id) {
+  return blocks_over([=](const Unit& unit) { return unit.rows_of(id); }, 1);
+}
+
+void box_stats(TaskBuilder& build, ValueId id) {
+  constexpr int warps = 8;
+  const auto& stage = *build[id].stage->as<ops::BoxStats>();
+  const Tiler tiler = block_for_each_row(id);
+  const Recipe source = build.fed_source(id);
+  const std::string type =
+      fmt::format("BoxStats<{}, {}, {}, {}, {}, {}>", warps, stage.stats.channels, stage.output.channels,
+                  stage.format == BoxFormat::xyxy, sum_for(stage.stats.type), source.type);
+  build.task().launches.push_back(
+      build.launch("box_stats", 32 * warps,
+                   compose(type, {per_launch(tiler), address_of(id), box_parts(build, id), source}), tiler));
+}
+
+void rank(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Rank>();
+  const ValueId counts = build[id].inputs[0];
+  const int threads = std::min(stage.levels, 1024);
+  const auto given = [&](const std::optional<std::size_t>& input) {
+    return input ? build.small(build[id].inputs[*input]) : fixed(kernels::Address{});
+  };
+  const Tiler tiler = block_for_each_row(id);
+  const Recipe kernel =
+      compose(fmt::format("RankLevel<{}, {}, Plane<u32>>", threads, stage.levels),
+              {per_launch(tiler), address_of(id), fixed(stage.percent),
+               fixed(std::array<int, 2>{stage.counts_by_channel, stage.last_is_nan}), given(stage.percent_input),
+               given(stage.count_input), given(stage.earlier_input), build.small(counts)});
+  build.task().launches.push_back(build.launch("rank", threads, kernel, tiler));
 }
 
 void otsu_level(TaskBuilder& build, ValueId id) {
@@ -88,6 +124,8 @@ void otsu_level(TaskBuilder& build, ValueId id) {
 void add_statistics(FamilyTable& table) {
   table.add<ops::Histogram>({.task = histogram});
   table.add<ops::Stats>({.task = stats});
+  table.add<ops::BoxStats>({.task = box_stats});
+  table.add<ops::Rank>({.task = rank});
   table.add<ops::OtsuLevel>({.task = otsu_level});
 }
 

@@ -1,0 +1,55 @@
+// The sources of patches, from kernels/resize.cuh and matrices.cuh.
+#include "ops/regions.hpp"
+
+#include <fmt/format.h>
+
+#include "cuda/stages/gathering.hpp"
+
+namespace pixlane::gpu {
+namespace {
+
+using plan::ValueId;
+
+Recipe patch_size(ValueId id) {
+  return per_launch([=](const Unit& unit) { return unit.extent(id); });
+}
+
+Recipe regions(TaskBuilder& build, ValueId id) {
+  build.note_pixels(pixels_at_once(build[id].element));
+  const Recipe source = build.fed_source(id);
+  const bool corners = build[id].stage->as<ops::Regions>()->format == BoxFormat::xyxy;
+  return compose(fmt::format("Regions<{}, {}, {}>", build[id].element.channels, corners, source.type),
+                 {patch_size(id), box_parts(build, id), source});
+}
+
+Recipe projected_regions(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::ProjectedRegions>();
+  // Under a narrow tile, a warp's pixels stay on few rows of a turned box.
+  build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
+  const Recipe at =
+      compose(fmt::format("ProjectedByBox<{}>", static_cast<int>(stage.form)), {patch_size(id), box_parts(build, id)});
+  const Recipe source = build.fed_source(id);
+  return compose(fmt::format("Sampled<{}, false, true, {}, {}>", stage.output.channels, at.type, source.type),
+                 {fixed(kernels::Padding{{}, stage.value, static_cast<kernels::Border>(stage.border)}), at, source});
+}
+
+}  // namespace
+
+Recipe box_parts(const TaskBuilder& build, ValueId id) {
+  return per_launch([input = build[id].inputs[0]](const Unit& unit) {
+    kernels::BoxParts all{};
+    for (std::size_t i = 0; const Unit& part : unit.parts) {
+      all.part[i] = {part.boxes_on_device.data, part.boxes_on_device.stride, part.extent(input)};
+      all.are_f64 |= kernels::u64{part.boxes.type == f64} << i;
+      all.end[i++] = static_cast<int>(part.boxes.first_patch + part.boxes.count - unit.first_instance);
+    }
+    return all;
+  });
+}
+
+void add_regions(FamilyTable& table) {
+  table.add<ops::Regions>({.source = regions, .pixelwise = true, .unless_gray = true});
+  table.add<ops::ProjectedRegions>({.source = projected_regions, .pixelwise = true});
+}
+
+}  // namespace pixlane::gpu

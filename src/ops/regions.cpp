@@ -1,0 +1,217 @@
+#include "ops/regions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <pixlane/formula.hpp>
+#include <pixlane/operators/measure.hpp>
+
+#include "core/fail.hpp"
+#include "ops/parameters.hpp"
+#include "ops/registry.hpp"
+#include "ops/resize.hpp"
+
+namespace pixlane {
+namespace ops {
+namespace {
+
+using graph::BoxNumbers;
+using graph::NodeData;
+
+constexpr const char* unreadable_boxes = "are in device memory, where they cannot be checked";
+constexpr const char* not_finite = "has a value that is not finite";
+
+/// Absent for upright boxes.
+std::optional<projection::Form> form_of(const NodeData& node) {
+  const int index = node.choice<int>("format") - static_cast<int>(BoxFormat::rotated);
+  return index >= 0 ? std::optional(static_cast<projection::Form>(index)) : std::nullopt;
+}
+
+int box_columns(const NodeData& node) {
+  const std::optional<projection::Form> form = form_of(node);
+  return form ? projection::columns_of(*form) : 4;
+}
+
+void check_regions(const NodeData& node) {
+  if (node.has("width") != node.has("height"))
+    fail("regions: {} is missing; write regions(width, height)", node.has("width") ? "height" : "width");
+  if (form_of(node) && !node.has("width")) fail("regions: format={} needs a width and a height", node.word("format"));
+  if (!node.takes_boxes() && node.choice<BoxFormat>("format") != BoxFormat::xywh)
+    fail("regions: the boxes of a table are xywh, not {}", node.word("format"));
+}
+
+/// The default room of `components` would be tens of thousands of patches, and that of `keep` is far less.
+Node with_little_room(const Node& table) {
+  const graph::Operator* op = table.data().op;
+  if (op == nullptr || !op->has_spare_rows) fail("regions: boxes must be a table of components or of keep");
+  return op->takes_tables || table.data().has("limit") ? table : keep(table, field(table, "area") > 0);
+}
+
+std::shared_ptr<graph::Stage> resolve_regions(const NodeData& node, const graph::Operands& in) {
+  if (has_own_sizes(node)) return nullptr;
+  const Size size{node.integer("height"), node.integer("width")};
+  if (const std::optional<projection::Form> form = form_of(node)) {
+    auto stage = std::make_shared<ProjectedRegions>();
+    stage->output = in[0];
+    stage->size = size;
+    stage->form = *form;
+    stage->invalid = node.choice<InvalidBox>("invalid");
+    stage->border = *form >= projection::Form::affine ? Border::constant : Border::replicate;
+    stage->work = 400.0 / in[0].channels;
+    if (const std::string why = stage->refuse_size(size); !why.empty()) fail("regions: {}", why);
+    return stage;
+  }
+  auto stage = std::make_shared<Regions>();
+  stage->output = in[0];
+  stage->size = size;
+  stage->work = bilinear_work;
+  stage->read_like(node);
+  return stage;
+}
+
+/// Rounds to nearest even in the default rounding mode, for values within 2^51.
+double nearest_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
+
+bool are_finite(const BoxNumbers& box) {
+  return std::ranges::all_of(box, [](double value) { return std::isfinite(value); });
+}
+
+constexpr std::string_view regions_details =
+    R"(Crops each box and resizes the crop as an image of its own, as `resize` does. What follows in the pipeline runs on each
+patch, and the result is one array of all patches, frame by frame. The boxes come with each call, or from the table
+`boxes`; none give an empty array.
+
+Corners are rounded to whole pixels, ties to even. Parts of a box outside the frame repeat the frame's edge. A box is
+invalid if it has no area, a value that is not finite, or a corner farther than 2^29 from the origin. Boxes in device
+memory need `invalid=zero`, since the host cannot check them without waiting for the device.
+
+| format | a box | outside the frame | also invalid if |
+|---|---|---|---|
+| `rotated` | centre x and y, width, height, degrees clockwise | its edge | a side is not positive |
+| `quad` | x and y of four corners, clockwise from the top left | its edge | it is not convex |
+| `affine`, `perspective` | a 2x3 or 3x3 matrix from the frame to the patch | 0 | it has no inverse |
+
+These four are sampled as by `warp`, and a matrix gives the bytes of `warp` with that matrix. The corners of the first two
+are not rounded, and become the patch's outer corners. Pixel `x` reaches from `x` to `x + 1` there, as it does for `xywh`.
+
+Without a size, the next operator must be `stats`, `mean`, `std`, `sum`, `min` or `max`. It then measures the pixels of
+each upright box that are inside the frame, and gives zeros where there are none.)";
+
+}  // namespace
+
+bool has_own_sizes(const NodeData& node) {
+  return node.op != nullptr && node.op->box_columns != nullptr && !node.has("width");
+}
+
+void RectReader::read_like(const NodeData& regions) {
+  format = regions.choice<BoxFormat>("format");
+  invalid = regions.choice<InvalidBox>("invalid");
+}
+
+std::optional<Rect> RectReader::window_of(const BoxNumbers& box) const {
+  std::array<double, 4> corners{box[0], box[1], box[2], box[3]};
+  if (format == BoxFormat::xywh) {
+    corners[2] += corners[0];
+    corners[3] += corners[1];
+  }
+  if (!std::ranges::all_of(corners, [](double c) { return std::abs(c) <= max_corner; })) return std::nullopt;
+  const auto corner = [&](std::size_t i) { return static_cast<std::int64_t>(nearest_whole(corners[i])); };
+  const Rect rect{corner(0), corner(1), corner(2) - corner(0), corner(3) - corner(1)};
+  if (rect.width <= 0 || rect.height <= 0) return std::nullopt;
+  return rect;
+}
+
+const char* RectReader::refuse_box(const BoxNumbers* box) const {
+  if (invalid == InvalidBox::zero) return nullptr;
+  if (box == nullptr) return unreadable_boxes;
+  // Sides of two pixels survive any rounding, which settles nearly every box at a glance.
+  const auto [x, y, third, fourth] = std::array{(*box)[0], (*box)[1], (*box)[2], (*box)[3]};
+  const bool sized = format == BoxFormat::xywh;
+  const bool is_near = std::abs(x) + std::abs(y) + std::abs(third) + std::abs(fourth) < max_corner / 2;
+  if (is_near && (sized ? third : third - x) >= 2 && (sized ? fourth : fourth - y) >= 2) return nullptr;
+  if (window_of(*box)) return nullptr;
+  if (!are_finite(*box)) return not_finite;
+  if (std::ranges::any_of(*box, [](double value) { return std::abs(value) > max_corner / 2; })) return "is too far out";
+  return "has no area";
+}
+
+projection::Backward ProjectedRegions::matrix_of(const BoxNumbers& box) const {
+  return projection::of_box(
+      form, [&](int i) { return box[static_cast<std::size_t>(i)]; }, static_cast<double>(size.width),
+      static_cast<double>(size.height));
+}
+
+const char* ProjectedRegions::refuse_box(const BoxNumbers* box) const {
+  if (invalid == InvalidBox::zero) return nullptr;
+  if (box == nullptr) return unreadable_boxes;
+  if (matrix_of(*box).is_valid) return nullptr;
+  if (!are_finite(*box)) return not_finite;
+  if (form == projection::Form::rotated) return "has no area, or is too far out";
+  return form == projection::Form::quad ? "is not convex" : "has no inverse";
+}
+
+std::optional<Rect> ProjectedRegions::window_of(const BoxNumbers& box) const {
+  const projection::Backward matrix = matrix_of(box);
+  if (!matrix.is_valid) return std::nullopt;
+  if (!is_affine(matrix)) return Rect{0, 0, reach, reach};
+  // The positions of an affine map rise or fall along each axis, also when they are rounded, so the corners bound them.
+  const auto span = [&](const float* row) {
+    std::array<float, 4> at{};
+    for (std::size_t k = 0; k < at.size(); ++k) {
+      const auto x = static_cast<float>(k % 2 == 0 ? 0 : size.width - 1);
+      const auto y = static_cast<float>(k < 2 ? 0 : size.height - 1);
+      at[k] = std::clamp<float>(std::fma(row[0], x, std::fma(row[1], y, row[2])), -reach, reach);
+    }
+    // The pixels that are blended, and those that a kernel's wide loads reach.
+    constexpr std::int64_t margin = 8;
+    const auto [least, most] = std::ranges::minmax(at);
+    return Range{static_cast<std::int64_t>(least) - margin, static_cast<std::int64_t>(most) + margin};
+  };
+  return rect_from(span(matrix.m + 3), span(matrix.m));
+}
+
+Family regions_family() {
+  const auto side = [](std::string_view name, std::string_view help) -> ParameterInfo {
+    return {.name = name, .kind = ParameterKind::integer, .help = help, .min = 1, .max = max_side};
+  };
+  return {
+      {.info = {.name = "regions",
+                .summary = "Cuts out each box as a patch of one size.",
+                .details = regions_details,
+                .example = "gray | regions(24, 24)",
+                .parameters = {side("width", "A patch's width. Without a size, each box is measured at its own."),
+                               side("height", "A patch's height."),
+                               choice_parameter("format", "What the numbers of a box are.",
+                                                {"xywh", "xyxy", "rotated", "quad", "affine", "perspective"}, "xywh"),
+                               choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.",
+                                                {"error", "zero"}, "error"),
+                               {.name = "boxes",
+                                .kind = ParameterKind::node,
+                                .help = "A table of components or keep. Default: the call's boxes.",
+                                .named_only = true}}},
+       .box_columns = box_columns,
+       .check = check_regions,
+       .resolve = resolve_regions,
+       .unnamed_parameters = 2,
+       .adapt_argument = with_little_room,
+       .defers_boxes = has_own_sizes}};
+}
+
+namespace {
+
+Node apply_regions(const Node& image, std::vector<NamedArgument> arguments, const RegionsOptions& options) {
+  arguments.push_back(choice_argument("regions", "format", options.format));
+  arguments.push_back(choice_argument("regions", "invalid", options.invalid));
+  return apply("regions", {image}, std::move(arguments), node_argument("boxes", options.boxes));
+}
+
+}  // namespace
+}  // namespace ops
+
+Node regions(const Node& image, std::int64_t width, std::int64_t height, const RegionsOptions& options) {
+  return ops::apply_regions(image, {{"width", static_cast<double>(width)}, {"height", static_cast<double>(height)}},
+                            options);
+}
+
+Node regions(const Node& image, const RegionsOptions& options) { return ops::apply_regions(image, {}, options); }
+
+}  // namespace pixlane
