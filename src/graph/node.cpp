@@ -45,18 +45,20 @@ void inherit(NodeData& node) {
   node.has_param = node.is(Origin::param);
   node.has_free_place = node.inputs.empty() && op.optional_inputs > 0;
   bool are_small = true;
+  bool lack_size = true;
   for (const Node& each : node.inputs) {
     const NodeData& input = each.data();
     node.depth = std::max(node.depth, input.depth + 1);
     node.has_param |= input.has_param;
     node.has_free_place |= input.has_free_place && op.continues_formula();
     are_small &= input.is_small || (input.has_no_image && !input.has_free_place);
+    lack_size &= input.is_small || input.has_no_image || input.is_free;
     if (input.open_loop == nullptr) continue;
     if (node.open_loop != nullptr && node.open_loop != input.open_loop)
       fail("{}: a value can feed back only on itself; merge the two into the channels of one", op.info.name);
     node.open_loop = input.open_loop;
   }
-  node.is_free = op.continues_formula() && node.has_no_image && (node.has_free_place || !node.has_param);
+  node.is_free = op.continues_formula() && (node.has_free_place ? lack_size : node.has_no_image && !node.has_param);
   node.is_small = op.measures || (are_small && !node.is_free);
   if (node.is(Origin::feedback)) node.open_loop = nullptr;
   if (!node.is(Origin::recalled)) return;

@@ -71,7 +71,9 @@ Term merge_term(const NodeData& node, Terms in, Builder& builder) {
 }
 
 template <Op Place>
-Term place_term(const NodeData& /*node*/, Terms in, Builder& builder) {
+Term place_term(const NodeData& node, Terms in, Builder& builder) {
+  if (!in.empty() && node.inputs[0].data().is_small)
+    fail<TypeError>("{} takes an image, not a param or a measurement", node.op->info.name);
   return {builder.place(Place), 1, in.empty() ? std::nullopt : with_channels(in[0].element, 1)};
 }
 

@@ -37,7 +37,8 @@ class Formulas {
 
   /// Whether the node is inside a formula, and so has no image until something other than a formula needs one.
   static bool is_open(const graph::NodeData& node) {
-    return node.op != nullptr && node.op->continues_formula() && (!node.op->ends_formula || node.has_no_image);
+    return node.op != nullptr && node.op->continues_formula() &&
+           (!node.op->ends_formula || node.has_no_image || node.is_free);
   }
 
   /// Whether it moves its operand without ending the formula, as `at` does.

@@ -72,7 +72,26 @@ void check_chain(const Chain& chain, Device device, Random& random) {
   }
 }
 
+/// A GPU loads tiles far from the edges in a way of their own, and a narrowed source in shorter packs than its type
+/// has.
+void check_narrowed(const std::string& window, Device device, Random& random) {
+  for (const auto& [from, to] : {std::pair(f32, "u8"), {u16, "u8"}, {f32, "u16"}}) {
+    const Pipeline pipeline =
+        Pipeline::parse(fmt::format("convert({}, scale=0.5) | {}", to, window), {.device = device});
+    const CallData call{{random_image(Spec::image({150, 1700}, from), Content::scene, random)}};
+    ASSERT_TRUE(matches_reference(pipeline, call, ways_to_run(device, random), random));
+  }
+}
+
 const bool calls_registered = [] {
+  for (const std::string window :
+       {"dilate(5)", "erode(15)", "median", "gaussian(size=3)", "gaussian(size=21)", "box(41)", "sobel(x)",
+        "filter(sharpen)", "filter(gauss159)", "canny(20, 60)", "demosaic(bayerrg)"}) {
+    std::string name = window;
+    std::erase_if(name, [](char c) { return std::isalnum(c) == 0; });
+    register_on_each_device("Narrowed", name,
+                            [=](Device device, Random& random) { check_narrowed(window, device, random); });
+  }
   for (const Chain& chain : chains) {
     register_on_each_device("Chain", chain.name,
                             [&chain](Device device, Random& random) { check_chain(chain, device, random); });

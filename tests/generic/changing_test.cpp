@@ -240,6 +240,13 @@ TEST_P(Changing, BadParamsAreRefusedByNameBeforeAnythingIsWritten) {
   }
 }
 
+TEST_P(Changing, APlaceBesideAMeasurementIsInTheImage) {
+  const Image image = flat_image({3, 1}, u8, 4);
+  EXPECT_EQ(rows_of(parse("row * mean")(image)), (Matrix{{0}, {4}, {8}}));
+  EXPECT_EQ(rows_of(parse("in + u8(row * mean)")(image)), (Matrix{{4}, {8}, {12}}));
+  EXPECT_THROW(parse("in + row(mean)")(image), TypeError);
+}
+
 TEST_P(Changing, ValuesThatCannotBeCheckedHaveStatedResults) {
   // The mean of no samples is NaN, and the host never sees it.
   const auto with_nan = [&](const char* call) {

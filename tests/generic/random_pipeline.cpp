@@ -35,6 +35,10 @@ class Builder {
     };
     std::vector<Shape> shapes(static_cast<std::size_t>(random.between(1, 4)), any_shape());
     if (random.one_in(4)) std::ranges::generate(shapes, any_shape);
+    // Large enough for a GPU's tile that touches no edge.
+    if (random.one_in(12))
+      shapes = {
+          {round_up(random.between(70, 100), step), round_up(random.between(1100, 1300) / channels, step), channels}};
     const bool batched = random.one_in(2);
     const Type usual = random.pick({u8, u8, u8, u16, f32});
 

@@ -56,8 +56,9 @@ Image combine(std::string_view name, const Term& a, const Term& b, Type type) {
   const Term& model = rank(a) < rank(b) ? b : a;
   const Index channels = std::max(a.channels(), b.channels());
   const auto spread = [&](const ConstView& like) {
-    return allocate(like.spec().dims().rank() == 2 ? Spec::array({like.height(), channels}, type)
-                                                   : Spec::image({like.height(), like.width(), channels}, type));
+    if (like.spec().dims().rank() == 2) return allocate(Spec::array({like.height(), channels}, type));
+    return allocate(like.spec().kind() == Kind::array ? Spec::array({like.height(), like.width(), channels}, type)
+                                                      : Spec::image({like.height(), like.width(), channels}, type));
   };
   Image result = channels == model.channels() ? allocate_like(*model.image, type) : spread(*model.image);
   const bool exact = a.is_integer() && b.is_integer();

@@ -184,16 +184,21 @@ struct TotalRows {
     const int width = tiling.row_samples / Channels;
     int x = static_cast<int>(threadIdx.x % 32) * P;
     // Loads that do not wait for one another, since there are few warps.
-    constexpr int batch = Channels * size_of<Sample> * P > 16 ? 2 : (P == 1 ? 8 : 4);
+    constexpr int batch = Channels * size_of<Sample> * P > 16 ? 2 : (P > 1 ? 4 : (Channels == 1 ? 24 : 8));
     if (Source::lanes > 1 && context.aligned()) {
+      // Single pixels all go in batches, of which the last repeats a load past the row's end.
 #pragma unroll 1
-      for (; x + (batch - 1) * 32 * P + P <= width; x += batch * 32 * P) {
+      for (; x + (P > 1 ? (batch - 1) * 32 * P : 0) + P <= width; x += batch * 32 * P) {
         Pack<Sample, P * Channels> packs[batch];
 #pragma unroll
-        for (int k = 0; k < batch; ++k)
-          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y, x + k * 32 * P);
+        for (int k = 0; k < batch; ++k) {
+          const int at = x + k * 32 * P;
+          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y, P > 1 ? at : min(at, width - 1));
+        }
 #pragma unroll
-        for (const auto& pack : packs) add(pack);
+        for (int k = 0; k < batch; ++k) {
+          if (P > 1 || x + k * 32 < width) add(packs[k]);
+        }
       }
     }
 #pragma unroll 1
@@ -330,7 +335,7 @@ struct BoxStats {
   }
 };
 
-/// A block finds one channel's level, and each of its threads searches a run of levels.
+/// A block finds one channel's level. Each thread adds up a run of levels, and then takes one level of the right run.
 template <int Threads, int Levels, class Counts>
 struct RankLevel {
   Tiling tiling;
@@ -355,10 +360,18 @@ struct RankLevel {
     const bool wants_last = count == 0 || (rule.last_is_nan != 0 && count_at(Levels - 1) > 0);
     const f64 after = wants_last ? 0 : count - 1 - static_cast<f64>(static_cast<i64>((count - 1) * share));
     const u32 wanted = all - 1 - static_cast<u32>(cell_or(rule.earlier, channel, 1, after));
-    if (wanted < before || wanted - before >= own) return;
-    int level = first;
-    u32 through = before + count_at(level);
-    while (through <= wanted) through += count_at(++level);
+    static_assert(each <= Threads);
+    __shared__ u32 run[2];
+    if (wanted >= before && wanted - before < own) {
+      run[0] = first;
+      run[1] = before;
+    }
+    __syncthreads();
+    const int level = static_cast<int>(run[0] + threadIdx.x);
+    const u32 at_level = threadIdx.x < each ? count_at(level) : 0;
+    const auto [earlier, in_run] = block_prefix<Threads>(at_level);
+    const u32 through = run[1] + earlier + at_level;
+    if (wanted >= through || through - wanted > at_level) return;
     store_cell(row_of(address, channel), 0, count == 0 ? __uint_as_float(0x7FC00000U) : level);
     store_cell(row_of(address, channel), 1, through - 1 - wanted);
   }

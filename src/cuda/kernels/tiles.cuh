@@ -131,11 +131,12 @@ struct Input {
     }
   }
 
-  /// The same for a tile whose size is a constant. Most tiles are far from the edges, and need no care for them.
+  /// The same for a tile whose size is a constant. Most tiles are far from the edges, and need no care for them if
+  /// there is a thread for each pack of a row.
   template <int Threads, int Rows, int Pitch>
   __forceinline__ void load_tile(const Area& area, Sample* tile, int origin) const {
     const Context context = prepare();
-    if constexpr (lanes > 1) {
+    if constexpr (lanes > 1 && Pitch / lanes <= Threads) {
       const int margin = context.aligned() ? 0 : lanes;
       if (area.y >= 0 && area.y + Rows <= padding.size.height && area.rows == Rows && origin >= margin &&
           origin + Pitch + margin <= padding.size.width * Channels) {
