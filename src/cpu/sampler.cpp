@@ -10,6 +10,27 @@ namespace {
 
 using Corners = std::array<const std::byte*, 4>;
 
+/// Sampler::pairs for an even count of inner positions. Stores are the bound, so two slots go in one.
+template <std::int64_t Bytes>
+void inner_pairs(const plan::Surface image, const Positions at, std::byte* above, std::byte* below) {
+  using Slot = std::conditional_t<Bytes <= 2, std::uint32_t, std::uint64_t>;
+  using Two [[gnu::vector_size(2 * sizeof(Slot))]] = Slot;
+  const auto slot_at = [](const std::byte* from) {
+    Slot slot = 0;
+    std::memcpy(&slot, from, sizeof slot);
+    return slot;
+  };
+#pragma GCC unroll 2
+  for (std::int64_t i = 0; i < at.count; i += 2) {
+    const std::byte* const first = image.row(at.y[i]) + at.x[i] * Bytes;
+    const std::byte* const second = image.row(at.y[i + 1]) + at.x[i + 1] * Bytes;
+    const Two upper{slot_at(first), slot_at(second)};
+    const Two lower{slot_at(first + image.stride), slot_at(second + image.stride)};
+    std::memcpy(above + i * std::int64_t{sizeof(Slot)}, &upper, sizeof upper);
+    std::memcpy(below + i * std::int64_t{sizeof(Slot)}, &lower, sizeof lower);
+  }
+}
+
 }  // namespace
 
 Sampler::Sampler(const ops::Sampling& stage, const plan::Surface& image, Size size)
@@ -87,6 +108,7 @@ void Sampler::corners(const Positions& at, const std::array<std::byte*, 4>& to) 
 void Sampler::pairs(const Positions& at, std::byte* above, std::byte* below) const {
   const auto run = [&, stride = image_.stride]<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes> bytes) {
     constexpr std::int64_t slot = Bytes <= 2 ? 4 : 8;
+    if (at.are_inner && at.count % 2 == 0) return inner_pairs<Bytes>(image_, at, above, below);
     for_each(
         at, bytes,
         [=](std::int64_t i, const std::byte* from) {

@@ -150,21 +150,19 @@ class FloatStats final : public StatsKernel<double> {
  public:
   using StatsKernel::StatsKernel;
 
-  std::int64_t state_bytes(const Strips& strips) const override {
-    return strips.size.height * std::int64_t{sizeof(Set)};
-  }
+  std::int64_t state_bytes(const Strips& strips) const override { return strips.size.height * row_bytes(); }
 
   void run(const Band& band) const override {
     for (std::int64_t r = 0; r < band.rows.count(); ++r)
-      set_at(band.state, band.rows.begin + r) = totals_of(band.inputs[0][r], band.width * channels_);
+      write(band.state + (band.rows.begin + r) * row_bytes(), totals_of(band.inputs[0][r], band.width * channels_));
   }
 
   void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
             const plan::Surface& out, Store /*store*/) const override {
     for (std::int64_t y = strips[index].begin; gives_totals_ && y < strips[index].end; ++y)
-      write(out.row(y), set_at(state, y));
+      std::memcpy(out.row(y), state + y * row_bytes(), static_cast<std::size_t>(row_bytes()));
     for (std::int64_t c = 0; !gives_totals_ && index == 0 && c < channels_; ++c)
-      write(out.row(c), ops::float_stats(set_at(state, 0).data() + c, 4, strips.size, type));
+      write(out.row(c), ops::float_stats(reinterpret_cast<Totals<double>*>(state) + c, channels_, strips.size, type));
   }
 
  private:
@@ -173,6 +171,9 @@ class FloatStats final : public StatsKernel<double> {
   /// A key is the sample's bits with these flipped: some in every sample, and some in those that have a sign.
   static constexpr std::int32_t always = type == u32 ? std::numeric_limits<std::int32_t>::min() : 0;
   static constexpr std::int32_t if_signed = type == f32 ? 0x7FFFFFFF : 0;
+
+  /// The rows' totals are packed, since one thread reads them all from the other threads' caches.
+  std::int64_t row_bytes() const { return channels_ * std::int64_t{sizeof(Totals<double>)}; }
 
   static void fold(double* sums, std::int64_t channels) {
     for (std::int64_t half = partials / 2 * channels; half >= channels; half /= 2) {

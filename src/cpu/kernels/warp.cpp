@@ -31,6 +31,12 @@ struct alignas(line_bytes) Work {
   std::array<Buffer<float, 4 * piece>, 6> samples;
 };
 
+/// Highway's `Iota` would fill an array lane by lane in each call, and then wait for those stores.
+HWY_INLINE F32 columns_from(std::int64_t first) {
+  static constexpr std::array<float, 16> counting{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<float>(counting.data()) + splat<float>(first);
+}
+
 void find_positions(const projection::Backward& matrix, std::int64_t y, std::int64_t first, std::int64_t count,
                     Work& work) {
   const auto& m = matrix.m;
@@ -40,7 +46,7 @@ void find_positions(const projection::Backward& matrix, std::int64_t y, std::int
   const std::array starts{start(0), start(1), start(2)};
   const std::array steps{splat<float>(m[0]), splat<float>(m[3]), splat<float>(m[6])};
   const bool is_affine = ops::is_affine(matrix);
-  F32 x = hn::Iota(tag<float>, 0) + splat<float>(first);
+  F32 x = columns_from(first);
   for (std::int64_t i = 0; i < count; i += n, x += splat<float>(n)) {
     const F32 scale = is_affine ? splat<float>(1) : splat<float>(1) / fused(steps[2], x, starts[2]);
     put(fused(steps[0], x, starts[0]) * scale, work.position[0].data() + i);
@@ -108,7 +114,7 @@ bool split_inner(const projection::Backward& matrix, std::int64_t y, Range colum
   const std::array steps{splat<float>(matrix.m[0]), splat<float>(matrix.m[3])};
   const std::array firsts{splat<float>(starts[0]), splat<float>(starts[1])};
   const std::array offsets{splat<std::int32_t>(window.x), splat<std::int32_t>(window.y)};
-  F32 x = hn::Iota(tag<float>, 0) + splat<float>(columns.begin);
+  F32 x = columns_from(columns.begin);
   for (std::int64_t i = 0, count = columns.count(); i < count; i += n, x += splat<float>(n)) {
     unrolled<2>([&](auto axis) PIXLANE_INLINE {
       const I32 position = nearest(fused(steps[axis], x, firsts[axis]) * splat<float>(256));
@@ -162,7 +168,7 @@ void blend_bytes(std::int64_t count, const Work& work, std::byte* to) {
   const U8 side_by_side = block_pattern([](int i) { return (i / Channels * 4 + i % Channels) % block_bytes; });
   // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
   constexpr int slot = Channels <= 2 ? 4 : 8;
-  const I32 place = hn::Iota(tag<std::int32_t>, 0) & splat<std::int32_t>(block_bytes / slot - 1);
+  const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(block_bytes / slot - 1);
   const I32 pick = place * splat<std::int32_t>(slot * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
   for (std::int64_t i = 0; i < count; i += n) {
     const I32 wx = load<std::int32_t>(work.position[0].data() + i);
