@@ -160,7 +160,8 @@ def motion_step(photo: Any) -> Job:
 def golden_compare(photo: Any) -> Job:
     gray = _gray(photo)
     height, width = gray.shape
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 0.4, 1) + [[0, 0, 1.3], [0, 0, -0.6]]
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 0.4, 1)
+    matrix[:, 2] += 1.3, -0.6
     mean = np.float32(cv2.warpAffine(gray, matrix, (width, height)))
     for k in range(1, 9):
         cv2.circle(mean, (width * k // 9, height * (k % 4 + 1) // 5), 3 + k, 128, cv2.FILLED)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "graph/term.hpp"
 #include "ops/components.hpp"
 #include "ops/formula.hpp"
 #include "ops/parameters.hpp"

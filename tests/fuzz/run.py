@@ -49,8 +49,8 @@ def pipelines():
         "s = filter([[1,2,1],[2,4e0,-.5]], divisor=16, border=replicate) # note\ng = s | sobel(x); add(g, in1), s",
         "k = 3; gray | u8(where(it > k and not it == 9, -it ** 2 // k % 7, at(it << 1, 1, -1) >> 2) * [1, .5, nan])",
         "i32(clip(in0 * in1 - column, -inf, row) / width), merge(red, bit_xor(green, 5), exp(log(blue)) <= height)",
-        "b = 0.5 * previous(b, first=f32(in)) + in * param(g, [1, 2, 3]); b - percentile(in, param(q, 5), mask=red > 9)",
-        "p = gray | components | keep(area > mean(gray), limit=9); regions(in, 4, 4, boxes=p), regions(in, boxes=p) | max",
+        "b = 0.5 * previous(b, first=f32(in)) + in * param(g, [1, 2, 3]); b - percentile(in, param(q, 5), mask=in)",
+        "p = gray | components | keep(area > mean(gray), limit=9); regions(4, 4, boxes=p), regions(boxes=p) | max",
     ]
 
 

@@ -72,7 +72,7 @@ Op written_out(const Op& op, Images& images, const std::vector<Index>& rows, std
       if (view.width() > 1) number->list = numbers_in(view);
       plain.inputs[i] = Node(number);
     } else if (view.type() == f64 && view.spec().kind() == Kind::array && op.op->info.takes_number) {
-      kept.push_back(rounded.emplace_back(pixel_of(load(view, 0), f32)));
+      kept.emplace_back(rounded.emplace_back(pixel_of(load(view, 0), f32)));
     } else {
       kept.push_back(view);
     }
