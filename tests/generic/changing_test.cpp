@@ -73,6 +73,15 @@ TEST_P(Changing, TurnedPatchesOfYuvAreThoseOfTheWholeFrame) {
   }
 }
 
+TEST_P(Changing, APatchOfALongBoxIsMadeAFewColumnsAtATime) {
+  for (const std::int64_t channels : {1, 3}) {
+    CallData data{{frames(1, {40, 4200, channels})[0]}};
+    data.turned = {image_of({{2100, 20, 4000, 30, 0}, {2100, 20, 3000, 9, 0.3}}, f64)};
+    for (const char* text : {"regions(24, 24, format=rotated)", "regions(37, 2, format=rotated)"})
+      EXPECT_TRUE(matches_reference(parse(text), data, random()));
+  }
+}
+
 TEST_P(Changing, InvalidTurnedBoxesAreRefusedOrGiveZeros) {
   CallData data{{frames(1, {30, 40, 1}, f32)[0]}};
   data.turned = {

@@ -289,7 +289,7 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   if (blends && element.type != u8) return blend_floats(element, sampler, at, work, out);
 
   // What spills past a piece is overwritten by the next, which comes later.
-  std::byte* const to = x + count + block_bytes <= band.width ? out : work.fetched[2].data();
+  std::byte* const to = x + round_up(count, n) + block_bytes <= band.width ? out : work.fetched[2].data();
   if (blends) {
     fetch_pairs(sampler, at, pixel, work);
     std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](count, work, to);
