@@ -72,10 +72,11 @@ const bool properties_registered = [] {
   const int count = asked != nullptr ? std::stoi(asked) : 16;
   for (int index = 0; index < count; ++index) {
     register_on_each_device("FixedRandomPipeline", fmt::format("number_{}", index), [=](Device device, Random& random) {
-      EXPECT_TRUE(same_fused_and_unfused(random_call(4 + index / 16 % 8, random), device, random));
+      EXPECT_TRUE(
+          same_fused_and_unfused(random_call(4 + index / 16 % 8, random, Mostly::stages, true), device, random));
     });
     register_on_each_device("FixedRandomFormula", fmt::format("number_{}", index), [=](Device device, Random& random) {
-      EXPECT_TRUE(same_fused_and_unfused(random_call(6 + index % 12, random, Mostly::formulas), device, random));
+      EXPECT_TRUE(same_fused_and_unfused(random_call(6 + index % 12, random, Mostly::formulas, true), device, random));
     });
   }
   return true;

@@ -22,7 +22,7 @@ namespace {
 /// library accepts for the inputs at hand, so a new operator joins in by itself.
 class Builder {
  public:
-  Builder(Random& random, Mostly mostly) : random_(random), mostly_(mostly) {
+  Builder(Random& random, Mostly mostly, bool may_be_large) : random_(random), mostly_(mostly) {
     const Format encoding =
         random.one_in(8)
             ? random.pick({Format::nv12, Format::i420, Format::yuyv, Format::mono10p, Format::mono12packed})
@@ -35,8 +35,7 @@ class Builder {
     };
     std::vector<Shape> shapes(static_cast<std::size_t>(random.between(1, 4)), any_shape());
     if (random.one_in(4)) std::ranges::generate(shapes, any_shape);
-    // Large enough for a GPU's tile that touches no edge.
-    if (random.one_in(12))
+    if (may_be_large && random.one_in(12))
       shapes = {
           {round_up(random.between(70, 100), step), round_up(random.between(1100, 1300) / channels, step), channels}};
     const bool batched = random.one_in(2);
@@ -263,8 +262,8 @@ class Builder {
 
 }  // namespace
 
-RandomCall random_call(int operators, Random& random, Mostly mostly) {
-  Builder builder(random, mostly);
+RandomCall random_call(int operators, Random& random, Mostly mostly, bool may_be_large) {
+  Builder builder(random, mostly, may_be_large);
   for (int attempts = 0, grown = 0; grown < operators && attempts < 50 * operators; ++attempts) {
     if (builder.try_to_grow()) ++grown;
   }

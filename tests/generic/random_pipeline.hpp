@@ -16,7 +16,8 @@ struct RandomCall {
 /// What most operators of a random pipeline are.
 enum class Mostly : std::uint8_t { stages, formulas };
 
-/// A graph of about `operators` operators, over one to three inputs and with up to four outputs.
-RandomCall random_call(int operators, Random& random, Mostly mostly = Mostly::stages);
+/// A graph of about `operators` operators, over one to three inputs and with up to four outputs. With
+/// `may_be_large`, some images have room for a GPU's tile that touches no edge.
+RandomCall random_call(int operators, Random& random, Mostly mostly = Mostly::stages, bool may_be_large = false);
 
 }  // namespace pixlane::test
