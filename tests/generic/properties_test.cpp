@@ -19,7 +19,7 @@ void for_random_calls(Mostly mostly,
   setenv("RC_PARAMS", "seed=1 max_success=600", /*replace=*/0);
   EXPECT_TRUE(rc::check([&] {
     Random random(*rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
-    const RandomCall call = random_call(*rc::gen::inRange(1, 14), random, mostly);
+    const RandomCall call = random_call(*rc::gen::inRange(1, 14), random, {.mostly = mostly});
     const testing::AssertionResult result = property(call, random);
     if (!result) RC_FAIL(result.message());
   }));
@@ -59,11 +59,12 @@ TEST(RandomPipeline, UsesEveryOperator) {
     for (const Node& input : node.data().inputs) visit(input);
   };
   Random random(1);
-  for (const Mostly mostly : {Mostly::stages, Mostly::formulas}) {
-    for (int draw = 0; draw < 600; ++draw)
-      std::ranges::for_each(random_call(6, random, mostly).pipeline.outputs(), visit);
+  // An operator that one draw in 20 reaches fails this once in a billion seeds.
+  for (const OperatorInfo* info : operators()) {
+    for (int draw = 0; draw < 400 && !used.contains(info->name); ++draw)
+      std::ranges::for_each(random_call(2, random, {.wanted = info}).pipeline.outputs(), visit);
+    EXPECT_TRUE(used.contains(info->name)) << info->name;
   }
-  for (const OperatorInfo* info : operators()) EXPECT_TRUE(used.contains(info->name)) << info->name;
 }
 
 // A GPU compiles for each pipeline, so it gets a few, each a test of its own.
@@ -73,10 +74,11 @@ const bool properties_registered = [] {
   for (int index = 0; index < count; ++index) {
     register_on_each_device("FixedRandomPipeline", fmt::format("number_{}", index), [=](Device device, Random& random) {
       EXPECT_TRUE(
-          same_fused_and_unfused(random_call(4 + index / 16 % 8, random, Mostly::stages, true), device, random));
+          same_fused_and_unfused(random_call(4 + index / 16 % 8, random, {.may_be_large = true}), device, random));
     });
     register_on_each_device("FixedRandomFormula", fmt::format("number_{}", index), [=](Device device, Random& random) {
-      EXPECT_TRUE(same_fused_and_unfused(random_call(6 + index % 12, random, Mostly::formulas, true), device, random));
+      EXPECT_TRUE(same_fused_and_unfused(
+          random_call(6 + index % 12, random, {.mostly = Mostly::formulas, .may_be_large = true}), device, random));
     });
   }
   return true;

@@ -64,13 +64,17 @@ class Builder {
   bool try_to_grow() {
     if (mostly_ == Mostly::formulas && random_.one_in(2)) return try_to_add([&] { return infix(); });
     const OperatorInfo& info = *operators()[random_.bits() % operators().size()];
-    if (info.name == "param") return try_to_add([&] { return recent_node() * given(number()); });
-    if (info.name == "keep" || info.name == "field") return try_to_add([&] { return of_table(); });
-    if (info.name == "previous" && random_.one_in(2)) return try_to_add([&] { return loop(); });
     const bool is_in_formulas = ops::find(info.name)->term != nullptr;
     if (is_in_formulas != (mostly_ == Mostly::formulas) && !random_.one_in(is_in_formulas ? 3 : 5)) return false;
     // Most operators are pointwise, but most faults are in the others.
     if (info.takes_number && random_.one_in(2)) return false;
+    return try_to_use(info);
+  }
+
+  bool try_to_use(const OperatorInfo& info) {
+    if (info.name == "param") return try_to_add([&] { return recent_node() * given(number()); });
+    if (info.name == "keep" || info.name == "field") return try_to_add([&] { return of_table(); });
+    if (info.name == "previous" && random_.one_in(2)) return try_to_add([&] { return loop(); });
     std::vector<Node> inputs{recent_node()};
     const std::size_t left_out = random_.bits() % (ops::find(info.name)->optional_inputs + 1);
     while (inputs.size() + left_out < info.inputs.size()) {
@@ -209,6 +213,8 @@ class Builder {
       for (double& channel : list) channel = static_cast<double>(random_.between(0, random_.between(0, 3)));
       return list;
     }
+    if (parameter.kind == ParameterKind::list && (parameter.name == "mean" || parameter.name == "std"))
+      return std::vector<double>(random_.pick({1U, 1U, 3U}), static_cast<double>(random_.between(1, 9)) * unit);
     if (parameter.name == "matrix") {
       const std::int64_t width = random_.pick({2, 3, 3, 4});
       Matrix rows(static_cast<std::size_t>(random_.between(1, 3)));
@@ -262,10 +268,14 @@ class Builder {
 
 }  // namespace
 
-RandomCall random_call(int operators, Random& random, Mostly mostly, bool may_be_large) {
-  Builder builder(random, mostly, may_be_large);
-  for (int attempts = 0, grown = 0; grown < operators && attempts < 50 * operators; ++attempts) {
-    if (builder.try_to_grow()) ++grown;
+RandomCall random_call(int operators, Random& random, const Leaning& leaning) {
+  Builder builder(random, leaning.mostly, leaning.may_be_large);
+  const OperatorInfo& wanted =
+      leaning.wanted != nullptr ? *leaning.wanted : *pixlane::operators()[random.bits() % pixlane::operators().size()];
+  const std::int64_t place = random.between(0, operators - 1);
+  for (int attempts = 0, grown = 0, tries_left = 8; grown < operators && attempts < 50 * operators; ++attempts) {
+    const bool is_its_turn = grown == place && tries_left-- > 0;
+    if (is_its_turn ? builder.try_to_use(wanted) : builder.try_to_grow()) ++grown;
   }
   return builder.finish();
 }

@@ -1,6 +1,7 @@
 // Draws a valid pipeline, with a call to go with it.
 #pragma once
 
+#include <pixlane/describe.hpp>
 #include <pixlane/pipeline.hpp>
 
 #include "support/check.hpp"
@@ -16,8 +17,15 @@ struct RandomCall {
 /// What most operators of a random pipeline are.
 enum class Mostly : std::uint8_t { stages, formulas };
 
-/// A graph of about `operators` operators, over one to three inputs and with up to four outputs. With
-/// `may_be_large`, some images have room for a GPU's tile that touches no edge.
-RandomCall random_call(int operators, Random& random, Mostly mostly = Mostly::stages, bool may_be_large = false);
+struct Leaning {
+  Mostly mostly = Mostly::stages;
+  /// Some images have room for a GPU's tile that touches no edge.
+  bool may_be_large = false;
+  /// An operator that gets several tries, since chance seldom suits some. By default each is as likely.
+  const OperatorInfo* wanted = nullptr;
+};
+
+/// A graph of about `operators` operators, over one to three inputs and with up to four outputs.
+RandomCall random_call(int operators, Random& random, const Leaning& leaning = {});
 
 }  // namespace pixlane::test
