@@ -56,7 +56,7 @@ def plainly(function: Callable[[slice], Any], length: int) -> list[Any]:
     return [function(slice(0, length))]
 
 
-def _widened(rows: slice, halo: int, length: int) -> tuple[slice, slice]:
+def widened(rows: slice, halo: int, length: int) -> tuple[slice, slice]:
     """The rows with their halo, and where they are in those."""
     top = max(rows.start - halo, 0)
     return slice(top, min(rows.stop + halo, length)), slice(rows.start - top, rows.stop - top)
@@ -137,14 +137,14 @@ def motion_step(photo: Any) -> Job:
 
     def peer(in_strips: InStrips, rgb: Any) -> Any:
         def compare(rows: slice) -> None:
-            wide, own = _widened(rows, 10, height)
+            wide, own = widened(rows, 10, height)
             gray = cv2.GaussianBlur(_gray(rgb[wide]), (21, 21), 0)[own]
             cv2.accumulateWeighted(gray, background[rows], 0.05)
             delta = cv2.absdiff(gray, cv2.convertScaleAbs(background[rows]))
             cv2.threshold(delta, 25, 255, cv2.THRESH_BINARY, moved[rows])
 
         def dilate(rows: slice) -> None:
-            wide, own = _widened(rows, 2, height)
+            wide, own = widened(rows, 2, height)
             mask[rows] = cv2.dilate(moved[wide], np.ones((5, 5), "uint8"))[own]
 
         in_strips(compare, height)
@@ -171,7 +171,7 @@ def golden_compare(photo: Any) -> Job:
 
     def peer(in_strips: InStrips, gray: Any, mean: Any, deviation: Any, roi: Any) -> Any:
         def compare(rows: slice) -> None:
-            wide, own = _widened(rows, 2, height)
+            wide, own = widened(rows, 2, height)
             aligned = cv2.warpAffine(gray, matrix - [[0, 0, 0], [0, 0, wide.start]], mean[wide].shape[::-1])
             limit = np.maximum(15, 3 * deviation[wide])
             bad = cv2.compare(cv2.absdiff(aligned.astype("float32"), mean[wide]), limit, cv2.CMP_GT)
@@ -189,7 +189,7 @@ def sauvola(photo: Any, size: int = 25) -> Job:
 
     def peer(in_strips: InStrips, gray: Any) -> Any:
         def compare(rows: slice) -> None:
-            wide, own = _widened(rows, size // 2, len(gray))
+            wide, own = widened(rows, size // 2, len(gray))
             f = np.float32(gray[wide])
             m = cv2.blur(f, (size, size))[own]
             s = np.sqrt(np.maximum(cv2.blur(f * f, (size, size))[own] - m * m, 0))

@@ -10,6 +10,7 @@ import cv2
 import npp_calls as npp
 import numpy as np
 import strips
+from PIL import Image
 
 from operator_rows import HEIGHT, WIDTH, Row, gray, rgb
 
@@ -18,6 +19,8 @@ METHODS = {
     "linear": (cv2.INTER_LINEAR, npp.INTER_LINEAR),
     "nearest": (cv2.INTER_NEAREST, npp.INTER_NN),
     "area": (cv2.INTER_AREA, npp.INTER_SUPER),
+    "cubic": (cv2.INTER_CUBIC, npp.INTER_CUBIC),
+    "lanczos": (cv2.INTER_LANCZOS4, npp.INTER_LANCZOS),
 }
 TURNED = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 20, 1.2)
 KEYSTONE = np.array([[1.1, 0.15, -200], [0.02, 1.25, -120], [1e-5, 6e-5, 1]])
@@ -69,7 +72,30 @@ def resize(name: str, method: str, size: tuple[int, int], inputs: Any = rgb, wit
         ),
         within=within,
         halo=None,
-        strips=partial(shrink_in_strips, cv2_method) if size[0] < WIDTH else None,
+        strips=partial(shrink_in_strips, cv2_method)
+        if size[0] < WIDTH and method not in ("cubic", "lanczos")
+        else None,
+    )
+
+
+def antialiased(name: str, method: str, size: tuple[int, int], inputs: Any = rgb) -> Row:
+    """The peer is Pillow, on an image of its own that exists already."""
+    resampling = Image.Resampling[{"linear": "BILINEAR", "cubic": "BICUBIC", "lanczos": "LANCZOS"}[method]]
+    image = cache(lambda: Image.fromarray(inputs()))
+
+    def part(rows: slice) -> Any:
+        step = image().height / size[1]
+        box = 0, rows.start * step, image().width, min(rows.stop * step, image().height)
+        return image().resize((size[0], rows.stop - rows.start), resampling, box)
+
+    return Row(
+        f"resize {method} {name}, antialiased (Pillow)",
+        f"resize({size[0]}, {size[1]}, {method}, antialias=true)",
+        inputs,
+        cv2=lambda *_: np.asarray(part(slice(0, size[1]))),
+        halo=None,
+        strips=each_strip(lambda _, out, rows: lambda: np.copyto(out[rows], part(rows))),
+        within=1,
     )
 
 
@@ -161,6 +187,14 @@ ROWS = [
     resize("to 540p, u16", "area", (960, 540), partial(rgb, dtype="uint16"), 0),
     resize("to 1440p", "area", (2560, 1440)),
     resize("to 500x281", "area", (500, 281)),
+    resize("to 1440p", "cubic", (2560, 1440)),
+    resize("to 1440p, gray", "cubic", (2560, 1440), gray),
+    resize("1080p to 4K", "cubic", (3840, 2160), partial(rgb, 1080, 1920)),
+    resize("to 640x360", "cubic", (640, 360)),
+    resize("to 1440p", "lanczos", (2560, 1440)),
+    antialiased("to 640x360", "linear", (640, 360)),
+    antialiased("to 1440p, gray", "cubic", (2560, 1440), gray),
+    antialiased("to 640x360", "lanczos", (640, 360)),
     Row(
         "crop",
         "crop(101, 50, 3600, 2000)",
@@ -187,6 +221,8 @@ ROWS = [
     warp(", gray f32", TURNED, partial(gray, dtype="float32"), within=0.5),
     warp(", nearest", TURNED, method="nearest", within=None),
     warp("", KEYSTONE),
+    warp(", cubic", TURNED, method="cubic"),
+    warp(", cubic, gray", TURNED, gray, "cubic"),
     remap("remap", rgb),
     remap("remap, gray", gray),
     Row(

@@ -68,6 +68,17 @@ def median(size: int, image: str) -> Row:
     )
 
 
+def bilateral(size: int, image: str) -> Row:
+    return Row(
+        f"bilateral {size}, {image}",
+        f"bilateral(30, 3, size={size})",
+        IMAGES[image],
+        cv2=lambda src, out: cv2.bilateralFilter(src, size, 30, 3, out),
+        within=1,
+        halo=None,
+    )
+
+
 def morphology(operator: str, size: int, shape: str, image: str) -> Row:
     cv2_shape = {"rectangle": cv2.MORPH_RECT, "cross": cv2.MORPH_CROSS, "ellipse": cv2.MORPH_ELLIPSE}[shape]
     mask = cv2.getStructuringElement(cv2_shape, (size, size))
@@ -122,6 +133,9 @@ ROWS = [
     box(5, "gray f32", 0.01),
     box(31, "gray f32", 0.01),
     *(median(size, image) for size in (3, 5) for image in IMAGES),
+    *(median(size, "gray") for size in (7, 13, 15, 51)),
+    median(9, "rgb"),
+    *(bilateral(size, image) for size, image in ((5, "gray"), (9, "gray"), (9, "rgb"), (5, "gray f32"))),
     *(morphology("erode", 3, "rectangle", image) for image in IMAGES),
     *(morphology("erode", size, "rectangle", "gray") for size in (5, 9, 15, 63)),
     morphology("dilate", 15, "rectangle", "rgb"),

@@ -18,7 +18,9 @@ namespace pixlane {
 enum class Border : std::uint8_t { mirror, reflect, replicate, constant };
 enum class Axis : std::uint8_t { x, y };
 enum class Norm : std::uint8_t { l1, l2 };
-enum class Interpolation : std::uint8_t { linear, nearest, area };
+enum class Interpolation : std::uint8_t { linear, nearest, area, cubic, lanczos };
+/// What becomes of an image whose aspect ratio is not the result's. `pad` is a letterbox, and `cover` a centre crop.
+enum class Fit : std::uint8_t { stretch, inside, cover, pad, height };
 enum class BoxFormat : std::uint8_t { xywh, xyxy, rotated, quad, affine, perspective };
 enum class InvalidBox : std::uint8_t { error, zero };
 enum class Vote : std::uint8_t { magnitude, count };
@@ -79,13 +81,30 @@ PIXLANE_API Node canny(const Node& image, double low, double high, const CannyOp
 
 struct ResizeOptions {
   Interpolation method = Interpolation::linear;
+  Fit fit = Fit::stretch;
+  bool antialias = false;
+  bool alpha = false;
+  std::vector<double> value{0};  ///< The padding: one sample, or one for each channel.
 };
 PIXLANE_API Node resize(const Node& image, std::int64_t width, std::int64_t height, const ResizeOptions& options = {});
+
+/// One side alone keeps the aspect ratio, and so does `scale`.
+struct NewSize {
+  std::optional<std::int64_t> width{};
+  std::optional<std::int64_t> height{};
+  std::optional<double> scale{};
+};
+PIXLANE_API Node resize(const Node& image, const NewSize& size, const ResizeOptions& options = {});
 
 struct RegionsOptions {
   BoxFormat format = BoxFormat::xywh;
   InvalidBox invalid = InvalidBox::error;
   std::optional<Node> boxes{};  ///< A table of `components` or `keep`, in place of the call's boxes.
+  Interpolation method = Interpolation::linear;
+  Fit fit = Fit::stretch;
+  bool antialias = false;
+  bool alpha = false;
+  std::vector<double> value{0};  ///< The padding: one sample, or one for each channel.
 };
 PIXLANE_API Node regions(const Node& image, std::int64_t width, std::int64_t height,
                          const RegionsOptions& options = {});

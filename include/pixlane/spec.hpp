@@ -43,7 +43,8 @@ enum class Format : std::uint8_t {
   rgba,
   bgr,
   bgra,
-  // Three channels of `u8`, with even sizes where pixels share chroma. `rgb` and `gray` take them.
+  // Three channels of `u8`, which `rgb` and `gray` take. An odd last row or column of 4:2:0 has chroma of its own, and
+  // 4:2:2 has an even width.
   nv12,  ///< A plane of Y, and one of U and V side by side for each 2x2 pixels.
   i420,  ///< A plane of Y, and one each of U and V for each 2x2 pixels.
   yuyv,  ///< Y U Y V for each two pixels.
@@ -53,10 +54,17 @@ enum class Format : std::uint8_t {
   mono10packed,  ///< Two pixels in three bytes, with their low bits in the middle one.
   mono12packed,  ///< The same.
   yuv422_8,      ///< GenICam's YUV: the bytes of `yuyv`, always over the full range of 0 to 255.
+  uyvy,          ///< U Y V Y for each two pixels.
+  nv21,          ///< `nv12` with V before U.
+  p010,          ///< `nv12` in `u16`, with its 10 bits highest. P012 and P016 are read by it too.
 };
 
 constexpr bool is_yuv(Format format) {
-  return (format >= Format::nv12 && format <= Format::yuyv) || format == Format::yuv422_8;
+  return (format >= Format::nv12 && format <= Format::yuyv) || format >= Format::yuv422_8;
+}
+/// Whether it is YUV whose chroma is in planes of half the height and half the width.
+constexpr bool is_420(Format format) {
+  return format == Format::nv12 || format == Format::i420 || format == Format::nv21 || format == Format::p010;
 }
 /// Whether pixels share bytes: YUV, or a packed format. Only a pipeline's inputs can be so.
 constexpr bool is_encoded(Format format) { return format >= Format::nv12; }
@@ -119,11 +127,11 @@ class PIXLANE_API Spec {
   /// The first axis, the second, and the product of the rest.
   Shape shape() const { return {dims_[0], dims_.rank() > 1 ? dims_[1] : 1, channels_}; }
   int planes() const {
-    if (format_ == Format::nv12 || format_ == Format::i420) return format_ == Format::nv12 ? 2 : 3;
+    if (is_420(format_)) return format_ == Format::i420 ? 3 : 2;
     return layout_ == Layout::planar ? static_cast<int>(channels_) : 1;
   }
   /// The rows of one plane, and the bytes in each.
-  std::int64_t rows(int plane = 0) const { return plane > 0 && is_yuv(format_) ? dims_[0] / 2 : dims_[0]; }
+  std::int64_t rows(int plane = 0) const { return plane > 0 && is_yuv(format_) ? (dims_[0] + 1) / 2 : dims_[0]; }
   std::int64_t row_bytes(int plane = 0) const {
     if (is_encoded(format_)) return encoded_row_bytes(plane);
     return shape().width * (layout_ == Layout::planar ? 1 : channels_) * size_of(type_);

@@ -59,11 +59,11 @@ class BasicView {
   /// Any value. The planes of an image follow one another, and those of I420's chroma have half the stride.
   BasicView(Pointer data, const Spec& spec, std::int64_t stride = packed, Memory memory = Memory::unknown)
       : spec_(spec), memory_(memory) {
-    if (stride == packed) stride = spec.row_bytes();
+    const bool is_packed = stride == packed || stride == spec.row_bytes();
     auto* start = static_cast<Byte*>(data);
     for (int i = 0; i < spec.planes(); ++i) {
       if (i > 0 && start != nullptr) start += spec.rows(i - 1) * this->stride(i - 1);
-      set_plane(i, {start, i > 0 && spec.format() == Format::i420 ? stride / 2 : stride});
+      set_plane(i, {start, is_packed ? packed : (i > 0 && spec.format() == Format::i420 ? stride / 2 : stride)});
     }
   }
 
@@ -117,8 +117,8 @@ class BasicView {
   }
 
   /// The same image with its channels named otherwise, such as `Format::bgr`. With an encoded format, it is the image
-  /// that these rows of `u8` hold: those of NV12 and I420 are half as many again as its height, and those of I420
-  /// have no gaps.
+  /// that these rows of `u8` (or `u16`, for P010) hold: those of 4:2:0 are half as many again as its height, and those
+  /// of I420 have no gaps.
   BasicView with_format(Format format) const {
     const Spec spec = detail::relabelled(spec_, stride(), format);
     if (is_encoded(format) && format != spec_.format()) return {data(), spec, stride(), memory_};

@@ -40,6 +40,7 @@ from ._files import read_boxes as read_boxes
 from ._files import read_frames as read_frames
 from ._files import read_kernel as read_kernel
 from ._files import write as write
+from ._fits import boxes_in_frame as boxes_in_frame
 from ._formulas import feedback as feedback
 from ._memory import MemoryStats as MemoryStats
 from ._memory import empty as empty

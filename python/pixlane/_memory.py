@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from . import _arrays, _core, _errors
 
 Memory = Literal["pageable", "pinned", "device"]
+_CHROMA_PLANES = {"nv12": 1, "nv21": 1, "p010": 1, "i420": 2}
 
 
 def view(
@@ -16,11 +17,12 @@ def view(
     """Says what the channels and axes of an array, or of a list of them, mean. Nothing is copied.
 
     format: "gray", "gray_alpha", "rgb", "rgba", "bgr" or "bgra"; by default gray or RGB by the channel count. "array"
-        marks a value that is no image and may have any number of channels, such as histograms. With "nv12", "i420",
-        "yuyv" or a packed format of GenICam's, such as "Mono12p" or "BayerRG10p", the array is the rows of bytes. NV12
-        and I420 have H * 3 / 2 of them, as in OpenCV.
+        marks a value that is no image and may have any number of channels, such as histograms. With "nv12", "nv21",
+        "i420", "p010", "yuyv", "uyvy" or a packed format of GenICam's, such as "Mono12p" or "BayerRG10p", the array is
+        the rows of bytes, or of uint16 for P010. The first four have H * 3 / 2 of them, as in OpenCV.
     layout: "chw" if the channels come first. The results then have theirs first too.
-    chroma: NV12's plane of U and V, or a tuple of I420's two, if the array is one frame's Y alone.
+    chroma: NV12's plane of U and V, or a tuple of I420's two, if the array is one frame's Y alone. An image
+        of an odd size needs this, with (H + 1) // 2 rows of (W + 1) // 2 samples of each.
     """
     if layout not in ("hwc", "chw"):
         raise _errors.ArgumentError(f"layout must be 'hwc' or 'chw', not {layout!r}")
@@ -28,8 +30,10 @@ def view(
         raise _errors.ArgumentError("only an image can have its channels first")
     if chroma is not None:
         chroma = tuple(chroma) if isinstance(chroma, (tuple, list)) else (chroma,)
-        if len(chroma) != {"nv12": 1, "i420": 2}.get(str(format).lower()) or _arrays.rank_of(array) != 2:
-            raise _errors.ArgumentError("chroma is one array for nv12, or two for i420, beside one frame's H x W of Y")
+        if len(chroma) != _CHROMA_PLANES.get(str(format).lower()) or _arrays.rank_of(array) != 2:
+            raise _errors.ArgumentError(
+                "chroma is one array for nv12, nv21 or p010, or two for i420, beside one frame's H x W of Y"
+            )
     return _core.View(array.array if isinstance(array, _core.View) else array, format, layout == "chw", chroma)
 
 

@@ -9,6 +9,8 @@ def _default(parameter: _core.ParameterInfo) -> object:
     value = parameter.default
     if parameter.kind == "flag":
         return value == "true"
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -210,7 +210,7 @@ View Arrays::encoded_view(const View& bytes, const Labelled& label) {
   std::vector<View::Plane> planes;
   const auto add = [&](const std::optional<View>& plane) {
     const auto index = static_cast<int>(planes.size());
-    if (!plane || plane->type() != u8 || plane->spec().planes() != 1 || plane->height() != spec.rows(index) ||
+    if (!plane || plane->type() != spec.type() || plane->spec().planes() != 1 || plane->height() != spec.rows(index) ||
         plane->spec().row_bytes() != spec.row_bytes(index) ||
         (plane->memory() == Memory::device) != (bytes.memory() == Memory::device)) {
       fail("plane {} of {} must be {} rows of {} bytes side by side, in the same kind of memory as the first", index,

@@ -1,8 +1,10 @@
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <pixlane/error.hpp>
+#include <pixlane/operators/geometry.hpp>
 
 #include "arrays.hpp"
 #include "bindings.hpp"
@@ -80,6 +82,16 @@ void bind_system(nb::module_& module) {
   });
 }
 
+void bind_fits(nb::module_& module) {
+  module.def("boxes_in_frame", [](std::vector<Box> boxes, std::array<std::int64_t, 2> frame, std::int64_t width,
+                                  std::int64_t height, std::uint8_t fit, bool has_sizes) {
+    const Shape shape{frame[0], frame[1]};
+    const Rect fitted = fitted_rect(shape, width, height, static_cast<Fit>(fit));
+    for (Box& box : boxes) box = box_in_frame(box, shape, fitted, has_sizes ? BoxFormat::xywh : BoxFormat::xyxy);
+    return boxes;
+  });
+}
+
 }  // namespace
 }  // namespace pixlane::python
 
@@ -90,6 +102,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   await_calls_at_exit();
   bind_system(module);
+  bind_fits(module);
   bind_arrays(module);
   bind_memory(module);
   bind_descriptions(module);

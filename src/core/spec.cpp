@@ -9,10 +9,10 @@ namespace pixlane {
 namespace {
 
 constexpr std::array<std::string_view, 9> type_names{"u8", "u16", "i16", "u32", "f32", "f16", "f64", "i32", "bool"};
-constexpr std::array<std::string_view, 15> format_names{
-    "unspecified", "gray", "gray_alpha", "rgb",     "rgba",         "bgr",          "bgra",    "nv12",
-    "i420",        "yuyv", "mono10p",    "mono12p", "mono10packed", "mono12packed", "yuv422_8"};
-constexpr std::array<int, 15> format_channels{0, 1, 2, 3, 4, 3, 4, 3, 3, 3, 1, 1, 1, 1, 3};
+constexpr std::array<std::string_view, 18> format_names{
+    "unspecified", "gray",    "gray_alpha", "rgb",          "rgba",         "bgr",      "bgra", "nv12", "i420",
+    "yuyv",        "mono10p", "mono12p",    "mono10packed", "mono12packed", "yuv422_8", "uyvy", "nv21", "p010"};
+constexpr std::array<int, 18> format_channels{0, 1, 2, 3, 4, 3, 4, 3, 3, 3, 1, 1, 1, 1, 3, 3, 3, 3};
 constexpr std::array<Format, 4> format_by_channels{Format::gray, Format::gray_alpha, Format::rgb, Format::rgba};
 
 /// Leaves room to add and round sizes without overflow.
@@ -54,24 +54,25 @@ Spec::Spec(Kind kind, const Dims& dims, Type type, Format format, Layout layout)
     fail("the format {} has {} channel(s), but the shape is {}", to_string(format), expected, dims_text(dims));
   }
   if (!is_encoded(format)) return;
-  if (const Type own = is_yuv(format) ? u8 : u16; kind != Kind::image || type != own || layout != Layout::interleaved) {
+  if (const Type own = is_yuv(format) ? plane_type(format) : u16;
+      kind != Kind::image || type != own || layout != Layout::interleaved) {
     fail("the format {} is for an image of {}, and has a layout of its own", to_string(format), to_string(own));
   }
-  const PlaneGroup group = group_of(format, planes() - 1);
-  if (dims[1] % group.across != 0 || dims[0] % group.down != 0) {
-    fail("the width{} of a {} image must be a multiple of {}, but the size is {}x{}",
-         group.down > 1 ? " and height" : "", to_string(format), group.across, dims[1], dims[0]);
+  if (const int across = group_of(format, 0).across; dims[1] % across != 0) {
+    fail("the width of a {} image must be a multiple of {}, but the size is {}x{}", to_string(format), across, dims[1],
+         dims[0]);
   }
 }
 
 Spec Spec::encoded(std::int64_t height, std::int64_t width, Format format) {
   if (!is_encoded(format)) fail("{} is not a YUV or packed format", to_string(format));
-  return is_yuv(format) ? image({height, width, 3}, u8, format) : image({height, width, 1}, u16, format);
+  return is_yuv(format) ? image({height, width, 3}, plane_type(format), format)
+                        : image({height, width, 1}, u16, format);
 }
 
 std::int64_t Spec::encoded_row_bytes(int plane) const {
   const PlaneGroup group = group_of(format_, plane);
-  return dims_[1] / group.across * group.bytes;
+  return (dims_[1] + group.across - 1) / group.across * group.bytes;
 }
 
 Spec Spec::image(Shape shape, Type type, Format format, Layout layout) {
@@ -116,12 +117,15 @@ Format parse_format(std::string_view name) {
     if (lower.starts_with(bayer)) lower.replace(0, bayer.size(), "mono");
   }
   // Other names of GenICam's and ffmpeg's.
-  constexpr std::array<std::pair<std::string_view, Format>, 6> aliases{{{"mono8", Format::gray},
+  constexpr std::array<std::pair<std::string_view, Format>, 9> aliases{{{"mono8", Format::gray},
                                                                         {"rgb8", Format::rgb},
                                                                         {"bgr8", Format::bgr},
                                                                         {"rgba8", Format::rgba},
                                                                         {"bgra8", Format::bgra},
-                                                                        {"yuyv422", Format::yuyv}}};
+                                                                        {"yuyv422", Format::yuyv},
+                                                                        {"uyvy422", Format::uyvy},
+                                                                        {"p010le", Format::p010},
+                                                                        {"p016le", Format::p010}}};
   for (const auto& [alias, format] : aliases) {
     if (lower == alias) return format;
   }

@@ -14,7 +14,10 @@ Spec detail::cropped(const Spec& spec, const Rect& rect) {
   }
   if (is_encoded(spec.format())) {
     const PlaneGroup group = group_of(spec.format(), spec.planes() - 1);
-    if ((rect.x | rect.width) % group.across != 0 || (rect.y | rect.height) % group.down != 0) {
+    const auto parts = [](std::int64_t first, std::int64_t count, std::int64_t length, int step) {
+      return first % step != 0 || (count % step != 0 && first + count != length);
+    };
+    if (parts(rect.x, rect.width, shape.width, group.across) || parts(rect.y, rect.height, shape.height, group.down)) {
       fail("crop: {}x{} at x={}, y={} cuts through the groups of {}x{} pixels of {}", rect.width, rect.height, rect.x,
            rect.y, group.across, group.down, to_string(spec));
     }
@@ -36,16 +39,21 @@ Spec detail::relabelled(const Spec& spec, std::int64_t stride, Format format) {
   if (format == spec.format() && is_encoded(format)) return spec;
   if (is_encoded(spec.format())) fail("{} cannot be read as {}", to_string(spec), to_string(format));
   if (!is_encoded(format)) return Spec::image(spec.shape(), spec.type(), format, spec.layout());
-  if (spec.type() != u8 || spec.planes() != 1) {
-    fail<TypeError>("{} is held in rows of u8, not in {}", to_string(format), to_string(spec));
+  if ((spec.type() != u8 && spec.type() != plane_type(format)) || spec.planes() != 1) {
+    fail<TypeError>("{} is held in rows of {}, not in {}", to_string(format), to_string(plane_type(format)),
+                    to_string(spec));
   }
   const PlaneGroup group = group_of(format, 0);
   if (spec.row_bytes() % group.bytes != 0) {
     fail("a row of {} is a multiple of {} bytes, not {}", to_string(format), group.bytes, spec.row_bytes());
   }
-  const bool has_chroma_rows = format == Format::nv12 || format == Format::i420;
+  const bool has_chroma_rows = is_420(format);
   if (has_chroma_rows && spec.rows() % 3 != 0) {
     fail("{} takes three rows for each two of the image, so it cannot have {}", to_string(format), spec.rows());
+  }
+  if (has_chroma_rows && spec.row_bytes() / group.bytes % 2 != 0) {
+    fail("the width of {} in one block must be a multiple of 2, not {}; give each plane of an odd size",
+         to_string(format), spec.row_bytes() / group.bytes);
   }
   if (format == Format::i420 && stride != spec.row_bytes()) {
     fail("i420 in one block has no gaps between its rows, but these have {} bytes and a stride of {}; give each plane",

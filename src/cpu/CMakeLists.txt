@@ -1,6 +1,6 @@
 find_package(hwy REQUIRED)
 
-target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp pass.cpp
+target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp framed.cpp pass.cpp
                inlined.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp table_kernels.cpp targets.cpp
                temporaries.cpp)
 target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/lane_widths.cpp formula/operations.cpp

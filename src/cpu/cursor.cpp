@@ -318,6 +318,7 @@ void Cursor::run_gather(int index, Band& band) {
   const Rows all = band.rows;
   band.inputs = {inputs_, 1};
   // A gather's scratch holds only tables, which serve every strip of one size.
+  band.starts_strip = band.fresh;
   band.fresh = std::exchange(slots_[index].aimed_at, feeder.size_) != feeder.size_;
   for (std::int64_t y = all.begin; y < all.end; y = band.rows.end) {
     band.rows = {y, all.end};
@@ -329,7 +330,7 @@ void Cursor::run_gather(int index, Band& band) {
     band.out = out_rows_ + (y - all.begin);
     band.first = wanted.begin;
     own.kernel->run(band);
-    band.fresh = false;
+    band.fresh = band.starts_strip = false;
   }
 }
 

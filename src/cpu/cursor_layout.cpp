@@ -136,9 +136,12 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
     const std::int64_t blocks = std::clamp<std::int64_t>(band_rows_for(*node.feeder, fed) / block, 1, own_rows);
     fed.fed_rows = blocks * block + node.stage->halo.top + node.stage->halo.bottom;
   } else {
-    // How many rows one output row needs may depend on the sizes, and then differs by at most one between rows.
-    const std::int64_t middle = shape.size.height / 2;
-    const std::int64_t each = node.stage->input_rows({middle, middle + 1}, fed.size).count() + 1;
+    std::int64_t each = 0;
+    const Range frames = context_->call.instances_in(node.feeder->last_value(), context_->frames);
+    const bool varies = (*context_->call.program)[node.feeder->last_value()].scope == Scope::frame;
+    for (std::int64_t frame = frames.begin; varies && frame < frames.end; ++frame)
+      each = std::max(each, node.stage->rows_at_once(context_->call.size(node.feeder->last_value(), frame)));
+    if (!varies) each = node.stage->rows_at_once(fed.size);
     fed.fed_rows = band_rows_for(*node.feeder, fed) + std::max(block, each);
   }
   return fed;

@@ -18,7 +18,7 @@ RowList Cursor::span(std::span<const std::int64_t> rows, std::int64_t x, std::in
   // divides by it.
   const std::int64_t before = x & (pass_->pixels_sharing - 1);
   x -= before;
-  width = (before + width + pass_->pixels_sharing - 1) & -pass_->pixels_sharing;
+  width = std::min((before + width + pass_->pixels_sharing - 1) & -pass_->pixels_sharing, size_.width - x);
   for (int i = 0; i < count(); ++i) {
     if (!node(i).is_source()) continue;
     const graph::Element& element = node(i).element;
@@ -63,11 +63,16 @@ RowList Cursor::pick_from_groups(std::span<const std::int64_t> rows, std::span<c
     const Slot& slot = slots_[i];
     const graph::Element& element = node(i).element;
     const std::int64_t bytes = group / element.across * element.pixel_bytes();
+    const std::int64_t row_bytes = ceil_div(size_.width, element.across) * element.pixel_bytes();
     for (std::size_t r = 0; r < rows.size(); ++r) {
       const std::byte* from = slot.memory.row(rows[r] / element.down);
       std::byte* to = slot.ring + static_cast<std::int64_t>(r) * slot.pitch;
       slot.served[r] = to;
-      for (const std::int64_t x : columns) to = std::copy_n(from + (x >> group / 2) * bytes, bytes, to);
+      for (const std::int64_t x : columns) {
+        const std::int64_t first = (x >> group / 2) * bytes;
+        std::copy(from + first, from + std::min(first + bytes, row_bytes), to);
+        to += bytes;
+      }
     }
   }
   const RowList served = serve(std::ssize(rows), std::ssize(columns) * group);

@@ -59,13 +59,17 @@ struct Band {
   /// reach past the image, and must not be read.
   RowList upcoming = nullptr;
   Rows rows;
-  /// In output pixels. A pointwise kernel or a filter may get any part of a row; a filter's starts at `x`.
+  /// In output pixels. A pointwise kernel or a filter may get any part of a row; a filter's starts at `x`, and so does
+  /// that of a resize that is cut to its middle.
   std::int64_t width = 0;
   std::int64_t x = 0;
   Store store = Store::exact;
   /// This kernel's own, on this thread. It keeps its contents from the band before unless `fresh`.
   std::byte* scratch = nullptr;
   bool fresh = true;
+  /// For Footprint::rows, which is only `fresh` for an input of another size: the band before, if any, was not the one
+  /// above it in this image.
+  bool starts_strip = false;
 
   /// For a stage that uses its position.
   plan::Place place;

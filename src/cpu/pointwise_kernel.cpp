@@ -17,6 +17,7 @@ void PointwiseKernel::run(const Band& band) const {
     } else {
       run_row(in, band.inputs.size(), band.out[r], units, band.store);
     }
+    if (layout_.group_bits == 1 && band.width % 2 != 0) run_half_group(in, band.inputs.size(), band.out[r], units);
   }
 }
 
@@ -44,6 +45,16 @@ void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* 
   } else {
     run_steps(from(units - layout_.step), out + (units - layout_.step) * size, layout_.step, false);
   }
+}
+
+void PointwiseKernel::run_half_group(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t unit) const {
+  Sources moved{};
+  for (std::size_t i = 0; i < inputs; ++i) moved[i] = in[i] + unit * layout_.input_bytes[i];
+  std::array<std::byte, max_unit_bytes> own{};
+  std::memcpy(own.data(), moved[0], static_cast<std::size_t>(layout_.input_bytes[0] / 2));
+  moved[0] = own.data();
+  run_few(moved, inputs, own.data(), 1);
+  std::memcpy(out + unit * layout_.output_bytes, own.data(), static_cast<std::size_t>(layout_.output_bytes / 2));
 }
 
 void PointwiseKernel::run_few(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units) const {

@@ -37,6 +37,8 @@ class PointwiseKernel : public Kernel {
 
  private:
   void run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units, Store store) const;
+  /// For the last pixel of an odd row, which has half a unit of the first input and a whole one of the others.
+  void run_half_group(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t unit) const;
   /// For at most `line_bytes` units, through copies.
   void run_few(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units) const;
 

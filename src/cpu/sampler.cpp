@@ -127,4 +127,16 @@ void Sampler::pairs(const Positions& at, std::byte* above, std::byte* below) con
   if (pixel_ == 4) run(std::integral_constant<std::size_t, 4>{});
 }
 
+void Sampler::block(std::int64_t x, std::int64_t y, std::byte* to, std::int64_t pitch) const {
+  with_size(pixel_, [&](auto bytes) {
+    for (std::int64_t quarter = 0; quarter < 4; ++quarter) {
+      const Point corner{quarter % 2 * 2, quarter / 2 * 2};
+      for (std::int64_t k = 0; const std::byte* from : corners_of(x + corner.x, y + corner.y)) {
+        std::memcpy(to + (corner.y + k / 2) * pitch + (corner.x + k % 2) * pixel_, from, bytes);
+        ++k;
+      }
+    }
+  });
+}
+
 }  // namespace pixlane::simd

@@ -37,6 +37,13 @@ class Sampler {
   /// bytes for up to two channels, and else 8.
   void pairs(const Positions& at, std::byte* above, std::byte* below) const;
 
+  /// Whether the 4x4 pixels from this one on are all the border's constant.
+  bool is_blank(std::int64_t x, std::int64_t y) const {
+    return border_ == Border::constant && (x < -3 || x >= size_.width || y < -3 || y >= size_.height);
+  }
+  /// Copies those pixels, with `pitch` bytes from row to row.
+  void block(std::int64_t x, std::int64_t y, std::byte* to, std::int64_t pitch) const;
+
  private:
   /// Calls `inner(i, address)` where that is safe, and else `outer(i, corners)`.
   /// `bytes` are a pixel's, as a constant.

@@ -1,4 +1,4 @@
-# Writes OUTPUT, a source file that defines kernel_files() from the .cuh files in FOLDER, and from the header SHARED.
+# Writes OUTPUT, a source file that defines kernel_files() from the .cuh files in FOLDER, and from the headers SHARED.
 file(GLOB files ${FOLDER}/*.cuh ${SHARED})
 set(entries "")
 list(LENGTH files count)

@@ -8,8 +8,9 @@ const Family& FamilyTable::find(const plan::Value& value) {
   // Never destroyed, since other threads may still be planning when the process ends.
   static const auto* const all = [] {
     auto* const table = new FamilyTable;
-    for (const auto add : {add_canny, add_components, add_filter, add_formats, add_frames, add_geometry, add_histogram,
-                           add_neighborhood, add_pointwise, add_regions, add_resize, add_sensor, add_statistics})
+    for (const auto add :
+         {add_contrast, add_canny, add_components, add_filter, add_formats, add_frames, add_geometry, add_histogram,
+          add_neighborhood, add_pointwise, add_regions, add_resize, add_sensor, add_statistics})
       add(*table);
     return table;
   }();

@@ -52,7 +52,9 @@ std::vector<std::unique_ptr<const MergedFormula>> merge_formulas(const plan::Pro
   for (ValueId id = program.count() - 1; id >= 0; --id) {
     const plan::Value& value = program[id];
     ValueId last = shared;
-    if (plan::inlining_of(program, id) == graph::Inlining::always) {
+    // Generated code cannot read planes whose pixels share bytes.
+    if (plan::inlining_of(program, id) == graph::Inlining::always &&
+        !is_encoded(program[value.inputs[0]].element.format)) {
       last = seat(id).read_by;
       const std::size_t more = value.inputs.size() - 1;
       if (value.stored || last < 0 || (more > 0 && seat(last).inputs + more > most_merged_inputs)) last = id;

@@ -86,6 +86,16 @@ Recipe per_launch(Function value_for, std::string type = "") {
   return recipe;
 }
 
+/// The kernels::Place of a value whose stage uses its position.
+inline Recipe place_of(plan::ValueId id) {
+  return per_launch([=](const Unit& unit) {
+    const auto [origin, whole] = unit.call->place(id, unit.frame);
+    return kernels::Place{static_cast<int>(origin.x),
+                          static_cast<int>(origin.y),
+                          {static_cast<int>(whole.height), static_cast<int>(whole.width)}};
+  });
+}
+
 /// A struct of `type` with these members, in order.
 Recipe compose(std::string type, std::span<const Recipe> members);
 inline Recipe compose(std::string type, std::initializer_list<Recipe> members) {

@@ -47,6 +47,8 @@ class Expansion {
   virtual Value apply(const Node& call, std::vector<Value> images) = 0;
   /// What `make` gives, or gave for the same `name` and `inputs` to another operator, so that they share it.
   virtual Value shared(std::string_view name, std::vector<Value> inputs, const std::function<Value()>& make) = 0;
+  /// The stage of such a value, for the one that needs more of it than the others did.
+  virtual Stage& shared_stage(Value value) = 0;
 
  protected:
   ~Expansion() = default;

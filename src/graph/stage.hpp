@@ -139,6 +139,8 @@ struct Stage {
 
   /// The input rows that the non-empty `rows` of the output need. With `cut_at`, the caller adds that.
   virtual Rows input_rows(Rows rows, Size input) const;
+  /// For Footprint::rows: no output row needs more input rows than this, or than its CPU kernel's `block`.
+  virtual std::int64_t rows_at_once(Size /*input*/) const { return 2; }
   /// Whether it may be given a tile of its input as if that were the image. That is so unless its arithmetic depends
   /// on the size of what it is given, as that of a resize does.
   virtual bool runs_on_tiles() const { return !resamples() && !needs_whole_image() && !has_only_small_inputs(); }

@@ -2,8 +2,8 @@
 
 #include "core/encoding.hpp"
 #include "formula/builder.hpp"
-#include "ops/formats.hpp"
 #include "ops/registry.hpp"
+#include "ops/yuv.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -11,8 +11,8 @@ namespace {
 
 std::shared_ptr<graph::Stage> stage_for(Format format) {
   if (format == Format::gray_alpha) return std::make_shared<PickChannel>();
-  if (packing_of(format) == Format::yuyv) return std::make_shared<YuyvLuma>();
-  if (is_yuv(format)) return std::make_shared<Copy>();
+  if (is_420(format)) return std::make_shared<Copy>();
+  if (is_yuv(format)) return std::make_shared<YuyvLuma>(format == Format::uyvy);
   auto gray = std::make_shared<Gray>();
   gray->red = format == Format::bgr || format == Format::bgra ? 2 : 0;
   gray->work = 8;

@@ -6,9 +6,7 @@
 #include "core/encoding.hpp"
 #include "core/fail.hpp"
 #include "core/samples.hpp"
-#include "ops/channels.hpp"
 #include "ops/formula.hpp"
-#include "ops/mix.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
 #include "ops/varying.hpp"
@@ -17,57 +15,8 @@ namespace pixlane {
 namespace ops {
 namespace {
 
-using graph::Expansion;
 using graph::NodeData;
 using graph::Operands;
-
-YuvToRgb::Weights weights_for(YuvMatrix matrix, YuvRange range) {
-  // OpenCV's, which are the standard's to three decimals.
-  if (matrix == YuvMatrix::bt601 && range == YuvRange::limited)
-    return {16, 1220542, 1673527, -409993, -852492, 2116026};
-  const double red = matrix == YuvMatrix::bt601 ? 0.299 : 0.2126;
-  const double blue = matrix == YuvMatrix::bt601 ? 0.114 : 0.0722;
-  const double green = 1 - red - blue;
-  const bool limited = range == YuvRange::limited;
-  const double chroma = limited ? 2 * 255.0 / 224 : 2;
-  const auto fixed = [](double weight) {
-    return static_cast<std::int32_t>(round_even(std::ldexp(weight, YuvToRgb::bits)));
-  };
-  return {limited ? 16 : 0,
-          fixed(limited ? 255.0 / 219 : 1),
-          fixed(chroma * (1 - red)),
-          fixed(-chroma * (1 - blue) * blue / green),
-          fixed(-chroma * (1 - red) * red / green),
-          fixed(chroma * (1 - blue))};
-}
-
-Expansion::Value expand_rgb(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
-  const graph::Element input = steps.element(in[0]);
-  const auto matrix = node.choice<YuvMatrix>("matrix");
-  const auto range = node.choice<YuvRange>("range");
-  if (!is_yuv(input.format) && (matrix != YuvMatrix::bt601 || range != YuvRange::limited)) {
-    fail<TypeError>(
-        "rgb: matrix and range are for nv12, i420 or yuyv, not {}. Y4M and yuv420p become RGB as they are read: in the "
-        "command, put "
-        "rgb first, and in a program, give the matrix to read",
-        to_string(input.format));
-  }
-  if (input.format == Format::rgb) return in[0];
-  const graph::Element output{.type = input.type, .format = Format::rgb, .channels = 3};
-  if (!is_yuv(input.format)) {
-    const bool is_bgr = input.format == Format::bgr || input.format == Format::bgra;
-    auto selection = std::make_shared<SelectChannels>();
-    selection->output = output;
-    if (input.channels >= 3) selection->from = is_bgr ? std::array{2, 1, 0, 0} : std::array{0, 1, 2, 0};
-    return steps.add(selection, in);
-  }
-  auto stage = std::make_shared<YuvToRgb>();
-  stage->output = output;
-  stage->format = packing_of(input.format);
-  stage->weights = weights_for(matrix, input.format == Format::yuv422_8 ? YuvRange::full : range);
-  stage->work = 10;
-  return steps.add(stage, in);
-}
 
 std::shared_ptr<graph::Stage> resolve_unpack(const NodeData& node, const Operands& in) {
   require_one_channel(node, in[0]);
@@ -133,15 +82,6 @@ ParameterInfo channel_list(std::string_view name, std::string_view help) {
       .name = name, .kind = ParameterKind::list, .help = help, .required = true, .min = 1, .max = 4, .may_vary = true};
 }
 
-constexpr std::string_view rgb_details =
-    R"(Takes a view in the format `nv12`, `i420` or `yuyv`. Chroma is repeated, not blended. With `y = max(Y - 16, 0)`, or `Y` for
-the full range, `u = U - 128` and `v = V - 128`, each channel is `(weights . (y, u, v) + 2^19) >> 20`, saturated. The
-weights are the standard's times 2^20, rounded. The defaults have OpenCV's weights, and give the bytes of its `cvtColor`.
-HD video is usually `bt709`, and JPEG's YUV is `full`. GenICam's `YUV422_8` is `yuyv` that always has the full range.
-
-Other images come out as RGB too: gray is repeated, BGR is turned round, and alpha is dropped. For them `matrix` and
-`range` must keep their defaults.)";
-
 constexpr std::string_view unpack_details =
     R"(The formats are GenICam's, and the result is `u16` from 0 to 1023 or 4095. A Bayer format is packed as the `Mono` one of the
 same ending. Each row must be whole bytes.
@@ -161,23 +101,6 @@ numbers go with the channels in the image's own order, so put `rgb` first if it 
 
 }  // namespace
 
-formula::Value YuvToRgb::express(formula::Inputs& inputs) const {
-  using formula::Value;
-  const bool is_packed = packing_of(format) == Format::yuyv;
-  const auto chroma = [&](int index) {
-    if (is_packed) return inputs.read({.channel = 1 + 2 * index}) - 128;
-    return inputs.read(format == Format::nv12 ? formula::Tap{1, index} : formula::Tap{1 + index, 0}) - 128;
-  };
-  const Value y = maximum(inputs.read({.channel = 0, .step = is_packed ? 2 : 0}) - weights.black, 0);
-  const Value u = chroma(0);
-  const Value v = chroma(1);
-  const Value luma = y * weights.luma + (1 << (bits - 1));
-  const auto level = [&](Value colour) { return to_sample((luma + colour) >> bits, u8); };
-  return inputs.builder().apply(
-      formula::Op::by_channel,
-      {level(v * weights.red_v), level(u * weights.green_u + v * weights.green_v), level(u * weights.blue_u)});
-}
-
 Unpack::Unpack(Format packing, graph::Footprint reads) : Stage(reads), format(packing) {
   output = {.type = u16};
   work = 4;
@@ -196,16 +119,6 @@ std::string Unpack::refuse_size(Size input) const {
 
 Family formats_family() {
   return {
-      {.info = {.name = "rgb",
-                .summary = "YUV, or any other image, to RGB.",
-                .details = rgb_details,
-                .example = "rgb(matrix=bt709)",
-                .parameters = {choice_parameter("matrix", "The standard that the YUV follows.", {"bt601", "bt709"},
-                                                "bt601"),
-                               choice_parameter("range", "Whether Y is from 16 to 235, or from 0 to 255.",
-                                                {"limited", "full"}, "limited")}},
-       .expand = expand_rgb,
-       .takes_yuv = true},
       {.info = {.name = "unpack",
                 .summary = "Packed 10 or 12-bit samples to u16.",
                 .details = unpack_details,
@@ -241,12 +154,6 @@ Family formats_family() {
 }
 
 }  // namespace ops
-
-Node rgb(const Node& image, const RgbOptions& options) {
-  return apply(
-      "rgb", {image},
-      {ops::choice_argument("rgb", "matrix", options.matrix), ops::choice_argument("rgb", "range", options.range)});
-}
 
 Node unpack(const Node& image, std::optional<Format> format) {
   return apply("unpack", {image}, {{"format", format ? Argument(std::string(to_string(*format))) : Argument()}});

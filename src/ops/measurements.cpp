@@ -76,7 +76,7 @@ Expansion::Value expand_measurement(const NodeData& node, Expansion& steps, cons
   const Element output = measured_element(steps.element(image));
   const std::optional<Mask> mask = mask_argument(node, steps, in);
   if (!mask) {
-    return add_formula(steps, {totals_of(node, steps, image)}, output,
+    return add_formula(steps, {totals_of(node, steps, image, Which)}, output,
                        [&](auto tables) { return load_column(tables[0].builder(), 0, Which, output.channels); });
   }
   if (Which == Stats::deviation) return masked_deviation(node, steps, image, *mask);
@@ -123,12 +123,18 @@ Node apply_measurement(std::string_view name, const Node& image, const MeasureOp
 
 }  // namespace
 
-Expansion::Value totals_of(const NodeData& node, Expansion& steps, Expansion::Value image) {
+Expansion::Value totals_of(const NodeData& node, Expansion& steps, Expansion::Value image, Stats::Column column) {
   const NodeData& input = node.inputs[0].data();
   const std::string name =
       has_own_sizes(input) ? fmt::format("totals of {} {}", input.word("format"), input.word("invalid")) : "totals";
-  return steps.shared(name, {image},
-                      [&] { return steps.add(make_stats(node, steps.element(image), Stats::columns), {image}); });
+  bool is_first = false;
+  const Expansion::Value totals = steps.shared(name, {image}, [&] {
+    is_first = true;
+    return steps.add(make_stats(node, steps.element(image), Stats::columns), {image});
+  });
+  if (auto* const stats = dynamic_cast<Stats*>(&steps.shared_stage(totals)))
+    stats->needs_only_sums = (is_first || stats->needs_only_sums) && (column == Stats::mean || column == Stats::sum);
+  return totals;
 }
 
 Expansion::Value level_counts(Expansion& steps, Expansion::Value image) {

@@ -6,8 +6,9 @@
 
 namespace pixlane::ops {
 
-/// The Stats of `image`, with their sum, as `node` measures it.
-graph::Expansion::Value totals_of(const graph::NodeData& node, graph::Expansion& steps, graph::Expansion::Value image);
+/// The Stats of `image`, with their sum, as `node` measures it. `column` is the one that will be read, if only one is.
+graph::Expansion::Value totals_of(const graph::NodeData& node, graph::Expansion& steps, graph::Expansion::Value image,
+                                  Stats::Column column = Stats::columns);
 /// The histogram of a `u8` or `u16` image, with a bin for each level.
 graph::Expansion::Value level_counts(graph::Expansion& steps, graph::Expansion::Value image);
 

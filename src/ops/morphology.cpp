@@ -145,19 +145,6 @@ constexpr std::string_view both_details =
     "with an even side, or one that is not symmetric about its centre, moves shapes, as it does in OpenCV: `size=2` "
     "moves them a pixel down and to the right. Use an odd, symmetric mask to keep them in place.";
 
-void check_median(const NodeData& node) {
-  if (node.integer("size") % 2 == 0) fail("median: size must be 3 or 5, not {}", node.integer("size"));
-}
-
-std::shared_ptr<graph::Stage> resolve_median(const NodeData& node, const graph::Operands& in) {
-  const auto size = static_cast<std::size_t>(node.integer("size"));
-  auto stage = std::make_shared<Median>();
-  stage->output = in[0];
-  stage->halo = halo_of(node, size, size, in[0].type);
-  stage->work = size_of(in[0].type) * (size == 3 ? 6 : 24);
-  return stage;
-}
-
 Node apply_morphology(std::string_view name, const Node& image, const MorphologyOptions& options) {
   return apply(name, {image},
                {number_argument("size", options.size),
@@ -190,22 +177,7 @@ Family morphology_family() {
                       .summary = "dilate and then erode, which fills small dark gaps.",
                       .details = both_details,
                       .example = "close(shape=[[0,1,0],[1,1,1],[0,1,0]])"},
-                     expand<true, false>),
-          {.info = {.name = "median",
-                    .summary = "The middle sample of a square window, which removes speckles.",
-                    .details = "Each channel by itself, with the bytes of OpenCV's `medianBlur`. -0 is below +0, and "
-                               "NaN is above all numbers, so a lone NaN is removed.",
-                    .example = "median(5)",
-                    .parameters = {{.name = "size",
-                                    .kind = ParameterKind::integer,
-                                    .help = "The window's width and height: 3 or 5.",
-                                    .default_value = 3.0,
-                                    .min = 3,
-                                    .max = 5},
-                                   border_parameter("replicate"),
-                                   border_value_parameter()}},
-           .check = check_median,
-           .resolve = resolve_median}};
+                     expand<true, false>)};
 }
 
 }  // namespace ops
@@ -219,13 +191,6 @@ Node dilate(const Node& image, const MorphologyOptions& options) {
 Node open(const Node& image, const MorphologyOptions& options) { return ops::apply_morphology("open", image, options); }
 Node close(const Node& image, const MorphologyOptions& options) {
   return ops::apply_morphology("close", image, options);
-}
-
-Node median(const Node& image, int size, const MedianOptions& options) {
-  return apply("median", {image},
-               {ops::number_argument("size", size),
-                ops::choice_argument("median", "border", options.border),
-                {"value", options.value}});
 }
 
 }  // namespace pixlane

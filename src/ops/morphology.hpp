@@ -1,4 +1,4 @@
-// The stages that pick a sample of a window by its rank.
+// The stage behind erode and dilate.
 #pragma once
 
 #include <vector>
@@ -6,11 +6,6 @@
 #include "graph/stage.hpp"
 
 namespace pixlane::ops {
-
-/// The middle sample of a square halo. Floats are in the order of `minimum`, with NaN above all.
-struct Median : graph::Stage {
-  Median() : Stage(graph::Footprint::halo) {}
-};
 
 /// The least or greatest sample under a mask, as `minimum` and `maximum` choose.
 struct Morphology : graph::Stage {

@@ -106,6 +106,30 @@ Backward of_quad(const Numbers& number, double width, double height) {
   return of_square(square, width, height, g > -1 && h > -1 && g + h > -1);
 }
 
+/// A box's sides in whole pixels, at least 1.
+struct Sides {
+  double height;
+  double width;
+};
+
+/// For `rotated` and `quad`. Those of a quad are the longer of each two that face each other.
+template <class Numbers>
+Sides sides_of(Form form, const Numbers& number) {
+  const auto root = [](double square) {
+    double whole = 0;
+    for (int bit = 1 << 28; bit > 0; bit /= 2) whole += (whole + bit) * (whole + bit) <= square ? bit : 0;
+    return whole > 0 ? whole : 1;
+  };
+  if (form == Form::rotated) return {root(number(3) * number(3)), root(number(2) * number(2))};
+  const auto side = [&](int from, int to) {
+    const double dx = number(2 * to) - number(2 * from);
+    const double dy = number(2 * to + 1) - number(2 * from + 1);
+    return dx * dx + dy * dy;
+  };
+  const auto longer = [&](double a, double b) { return root(a > b ? a : b); };
+  return {longer(side(0, 3), side(1, 2)), longer(side(0, 1), side(3, 2))};
+}
+
 /// For a patch of `width` x `height`.
 template <class Numbers>
 Backward of_box(Form form, const Numbers& number, double width, double height) {

@@ -37,6 +37,17 @@ void check_regions(const NodeData& node) {
   if (form_of(node) && !node.has("width")) fail("regions: format={} needs a width and a height", node.word("format"));
   if (!node.takes_boxes() && node.choice<BoxFormat>("format") != BoxFormat::xywh)
     fail("regions: the boxes of a table are xywh, not {}", node.word("format"));
+  const Fit fit = fit_of(node);
+  const Interpolation method = method_of(node);
+  if (!node.has("width") &&
+      (fit != Fit::stretch || method != Interpolation::linear || node.flag("antialias") || node.flag("alpha")))
+    fail("regions: method, fit, antialias and alpha need a width and a height");
+  if (!form_of(node)) return;
+  if (method == Interpolation::area || method == Interpolation::lanczos || node.flag("antialias"))
+    fail("regions: format={} is sampled as by warp, with linear, nearest or cubic and no antialias",
+         node.word("format"));
+  if (form_of(node) >= projection::Form::affine && fit != Fit::stretch)
+    fail("regions: format={} takes no fit, since the matrix places the patch", node.word("format"));
 }
 
 /// The default room of `components` would be tens of thousands of patches, and that of `keep` is far less.
@@ -46,26 +57,39 @@ Node with_little_room(const Node& table) {
   return op->takes_tables || table.data().has("limit") ? table : keep(table, field(table, "area") > 0);
 }
 
-std::shared_ptr<graph::Stage> resolve_regions(const NodeData& node, const graph::Operands& in) {
-  if (has_own_sizes(node)) return nullptr;
+std::shared_ptr<graph::Stage> make_regions(const NodeData& node, const graph::Element& image, const Scaling& scaling) {
   const Size size{node.integer("height"), node.integer("width")};
   if (const std::optional<projection::Form> form = form_of(node)) {
     auto stage = std::make_shared<ProjectedRegions>();
-    stage->output = in[0];
+    stage->output = image;
     stage->size = size;
     stage->form = *form;
     stage->invalid = node.choice<InvalidBox>("invalid");
     stage->border = *form >= projection::Form::affine ? Border::constant : Border::replicate;
-    stage->work = 400.0 / in[0].channels;
+    stage->scaling = scaling;
+    stage->method = scaling.method;
+    stage->work = sampling_work(scaling.method) / image.channels;
     if (const std::string why = stage->refuse_size(size); !why.empty()) fail("regions: {}", why);
     return stage;
   }
-  auto stage = std::make_shared<Regions>();
-  stage->output = in[0];
+  const std::optional<resampling::Filter> filter = filter_for(scaling.method, node.flag("antialias"));
+  auto stage = filter ? std::make_shared<FilteredRegions>() : std::make_shared<Regions>();
+  stage->output = image;
   stage->size = size;
-  stage->work = bilinear_work;
+  stage->scaling = scaling;
+  stage->scaling.filter = filter;
+  if (filter) stage->longest_side = Regions::longest_filtered_side;
+  stage->work = stage->scaling.work();
   stage->read_like(node);
   return stage;
+}
+
+graph::Expansion::Value expand_regions(const NodeData& node, graph::Expansion& steps,
+                                       const std::vector<graph::Expansion::Value>& in) {
+  if (has_own_sizes(node)) return in[0];
+  return add_scaled(node, steps, in[0], [&](const graph::Element& image, const Scaling& scaling) {
+    return make_regions(node, image, scaling);
+  });
 }
 
 /// Rounds to nearest even in the default rounding mode, for values within 2^51.
@@ -93,6 +117,11 @@ memory need `invalid=zero`, since the host cannot check them without waiting for
 These four are sampled as by `warp`, and a matrix gives the bytes of `warp` with that matrix. The corners of the first two
 are not rounded, and become the patch's outer corners. Pixel `x` reaches from `x` to `x + 1` there, as it does for `xywh`.
 
+`method`, `fit`, `antialias`, `alpha` and `value` are those of `resize`, with the same bytes, except that `area` adds along
+the rows first and may round otherwise. With any method but plain `linear`, a box with a side of more than 16,384 pixels is
+invalid. A side that `fit` would round to 0 gets one pixel. Turned boxes take `linear`, `nearest` and `cubic`; for `fit`,
+their sides are rounded down to whole pixels, and a quad's are the longer of each two that face each other.
+
 Without a size, the next operator must be `stats`, `mean`, `std`, `sum`, `min` or `max`. It then measures the pixels of
 each upright box that are inside the frame, and gives zeros where there are none.)";
 
@@ -116,7 +145,7 @@ std::optional<Rect> RectReader::window_of(const BoxNumbers& box) const {
   if (!std::ranges::all_of(corners, [](double c) { return std::abs(c) <= max_corner; })) return std::nullopt;
   const auto corner = [&](std::size_t i) { return static_cast<std::int64_t>(nearest_whole(corners[i])); };
   const Rect rect{corner(0), corner(1), corner(2) - corner(0), corner(3) - corner(1)};
-  if (rect.width <= 0 || rect.height <= 0) return std::nullopt;
+  if (std::min(rect.width, rect.height) <= 0 || std::max(rect.width, rect.height) > longest_side) return std::nullopt;
   return rect;
 }
 
@@ -127,17 +156,31 @@ const char* RectReader::refuse_box(const BoxNumbers* box) const {
   const auto [x, y, third, fourth] = std::array{(*box)[0], (*box)[1], (*box)[2], (*box)[3]};
   const bool sized = format == BoxFormat::xywh;
   const bool is_near = std::abs(x) + std::abs(y) + std::abs(third) + std::abs(fourth) < max_corner / 2;
-  if (is_near && (sized ? third : third - x) >= 2 && (sized ? fourth : fourth - y) >= 2) return nullptr;
+  const auto [shorter, longer] = std::minmax({sized ? third : third - x, sized ? fourth : fourth - y});
+  if (is_near && shorter >= 2 && longer + 1 <= static_cast<double>(longest_side)) return nullptr;
   if (window_of(*box)) return nullptr;
   if (!are_finite(*box)) return not_finite;
   if (std::ranges::any_of(*box, [](double value) { return std::abs(value) > max_corner / 2; })) return "is too far out";
-  return "has no area";
+  return shorter >= 1 && longer > Regions::longest_filtered_side ? "has a side of more than 16384 pixels"
+                                                                 : "has no area";
+}
+
+framing::Framing Regions::framing_of(const Rect& window) const {
+  return framing::of_box(scaling.fit, static_cast<double>(window.height), static_cast<double>(window.width),
+                         static_cast<int>(size.height), static_cast<int>(size.width));
+}
+
+framing::Framing ProjectedRegions::framing_of(const BoxNumbers& box) const {
+  const auto number = [&](int i) { return box[static_cast<std::size_t>(i)]; };
+  const auto [height, width] =
+      scaling.fit == framing::Rule::stretch ? projection::Sides{1, 1} : projection::sides_of(form, number);
+  return framing::of_box(scaling.fit, height, width, static_cast<int>(size.height), static_cast<int>(size.width));
 }
 
 projection::Backward ProjectedRegions::matrix_of(const BoxNumbers& box) const {
+  const auto [down, across] = framing_of(box);
   return projection::of_box(
-      form, [&](int i) { return box[static_cast<std::size_t>(i)]; }, static_cast<double>(size.width),
-      static_cast<double>(size.height));
+      form, [&](int i) { return box[static_cast<std::size_t>(i)]; }, across.length, down.length);
 }
 
 const char* ProjectedRegions::refuse_box(const BoxNumbers* box) const {
@@ -153,12 +196,13 @@ std::optional<Rect> ProjectedRegions::window_of(const BoxNumbers& box) const {
   const projection::Backward matrix = matrix_of(box);
   if (!matrix.is_valid) return std::nullopt;
   if (!is_affine(matrix)) return Rect{0, 0, reach, reach};
+  const framing::Framing scaled = framing_of(box);
   // The positions of an affine map rise or fall along each axis, also when they are rounded, so the corners bound them.
   const auto span = [&](const float* row) {
     std::array<float, 4> at{};
     for (std::size_t k = 0; k < at.size(); ++k) {
-      const auto x = static_cast<float>(k % 2 == 0 ? 0 : size.width - 1);
-      const auto y = static_cast<float>(k < 2 ? 0 : size.height - 1);
+      const auto x = static_cast<float>(k % 2 == 0 ? 0 : scaled.across.length - 1);
+      const auto y = static_cast<float>(k < 2 ? 0 : scaled.down.length - 1);
       at[k] = std::clamp<float>(std::fma(row[0], x, std::fma(row[1], y, row[2])), -reach, reach);
     }
     // The pixels that are blended, and those that a kernel's wide loads reach.
@@ -173,32 +217,40 @@ Family regions_family() {
   const auto side = [](std::string_view name, std::string_view help) -> ParameterInfo {
     return {.name = name, .kind = ParameterKind::integer, .help = help, .min = 1, .max = max_side};
   };
-  return {
-      {.info = {.name = "regions",
-                .summary = "Cuts out each box as a patch of one size.",
-                .details = regions_details,
-                .example = "gray | regions(24, 24)",
-                .parameters = {side("width", "A patch's width. Without a size, each box is measured at its own."),
-                               side("height", "A patch's height."),
-                               choice_parameter("format", "What the numbers of a box are.",
-                                                {"xywh", "xyxy", "rotated", "quad", "affine", "perspective"}, "xywh"),
-                               choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.",
-                                                {"error", "zero"}, "error"),
-                               {.name = "boxes",
-                                .kind = ParameterKind::node,
-                                .help = "A table of components or keep. Default: the call's boxes.",
-                                .named_only = true}}},
-       .box_columns = box_columns,
-       .check = check_regions,
-       .resolve = resolve_regions,
-       .unnamed_parameters = 2,
-       .adapt_argument = with_little_room,
-       .defers_boxes = has_own_sizes}};
+  std::vector<ParameterInfo> parameters{
+      side("width", "A patch's width. Without a size, each box is measured at its own."),
+      side("height", "A patch's height."),
+      choice_parameter("format", "What the numbers of a box are.",
+                       {"xywh", "xyxy", "rotated", "quad", "affine", "perspective"}, "xywh"),
+      choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.", {"error", "zero"},
+                       "error")};
+  for (ParameterInfo& parameter : scaling_parameters()) {
+    std::erase(parameter.words, "inside");
+    parameters.push_back(std::move(parameter));
+  }
+  parameters.push_back({.name = "boxes",
+                        .kind = ParameterKind::node,
+                        .help = "A table of components or keep. Default: the call's boxes.",
+                        .named_only = true});
+  return {{.info = {.name = "regions",
+                    .summary = "Cuts out each box as a patch of one size.",
+                    .details = regions_details,
+                    .example = "gray | regions(24, 24)",
+                    .types = {u8, u16, i16, f32},
+                    .parameters = std::move(parameters)},
+           .box_columns = box_columns,
+           .check = check_regions,
+           .expand = expand_regions,
+           .unnamed_parameters = 2,
+           .adapt_argument = with_little_room,
+           .defers_boxes = has_own_sizes}};
 }
 
 namespace {
 
 Node apply_regions(const Node& image, std::vector<NamedArgument> arguments, const RegionsOptions& options) {
+  std::ranges::move(scaling_arguments({options.method, options.fit, options.antialias, options.alpha, options.value}),
+                    std::back_inserter(arguments));
   arguments.push_back(choice_argument("regions", "format", options.format));
   arguments.push_back(choice_argument("regions", "invalid", options.invalid));
   return apply("regions", {image}, std::move(arguments), node_argument("boxes", options.boxes));

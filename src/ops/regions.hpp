@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "graph/node.hpp"
+#include "ops/scaling.hpp"
 #include "ops/warp.hpp"
 
 namespace pixlane::ops {
@@ -17,6 +18,8 @@ struct RectReader : graph::Stage {
 
   BoxFormat format = BoxFormat::xywh;
   InvalidBox invalid = InvalidBox::error;
+  /// A box with a longer side is invalid too.
+  std::int64_t longest_side = std::int64_t{1} << 30;
 
   /// The box with its corners rounded to nearest even; `x + width` is taken in `f64` first. An invalid box gives zeros.
   std::optional<Rect> window_of(const graph::BoxNumbers& box) const final;
@@ -28,10 +31,18 @@ struct RectReader : graph::Stage {
 
 /// Resizes each box as an image of its own, whose pixels outside the frame are those of the frame's nearest edge.
 struct Regions : RectReader {
-  Size size;
+  /// The `longest_side` with a Scaling::filter, whose time and memory grow with the box and not with the frame.
+  static constexpr int longest_filtered_side = 1 << 14;
 
+  Size size;
+  Scaling scaling;
+
+  framing::Framing framing_of(const Rect& window) const;
   Size output_size(Size /*input*/) const override { return size; }
 };
+
+/// One with a Scaling::filter.
+struct FilteredRegions : Regions {};
 
 /// A Warp for each box, with the matrix of projection::of_box. An invalid box gives zeros.
 struct ProjectedRegions : Sampling {
@@ -43,7 +54,10 @@ struct ProjectedRegions : Sampling {
   Size size;
   projection::Form form = projection::Form::affine;
   InvalidBox invalid = InvalidBox::error;
+  Scaling scaling;
 
+  framing::Framing framing_of(const graph::BoxNumbers& box) const;
+  /// For the pixels of the scaled image.
   projection::Backward matrix_of(const graph::BoxNumbers& box) const;
   Size output_size(Size /*input*/) const override { return size; }
   Rows input_rows(Rows /*rows*/, Size input) const override { return {0, input.height}; }

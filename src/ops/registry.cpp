@@ -16,13 +16,36 @@ struct Registry {
   std::vector<std::string_view> names;
 
   Registry() {
-    for (const auto family :
-         {filter_family,    gaussian_family,  box_family,        morphology_family,   sensor_family,
-          tone_family,      channels_family,  gradient_family,   canny_family,        resize_family,
-          move_family,      warp_family,      mix_family,        blocks_family,       orientation_histogram_family,
-          frames_family,    pointwise_family, components_family, formats_family,      statistics_family,
-          functions_family, places_family,    regions_family,    measurements_family, changing_family,
-          keep_family}) {
+    for (const auto family : {color_spaces_family,
+                              contrast_family,
+                              denoising_family,
+                              yuv_family,
+                              filter_family,
+                              gaussian_family,
+                              box_family,
+                              morphology_family,
+                              sensor_family,
+                              tone_family,
+                              channels_family,
+                              gradient_family,
+                              canny_family,
+                              resize_family,
+                              move_family,
+                              warp_family,
+                              mix_family,
+                              blocks_family,
+                              orientation_histogram_family,
+                              frames_family,
+                              pointwise_family,
+                              components_family,
+                              formats_family,
+                              statistics_family,
+                              functions_family,
+                              places_family,
+                              regions_family,
+                              measurements_family,
+                              changing_family,
+                              keep_family}) {
       std::ranges::move(family(), std::back_inserter(operators));
     }
     std::ranges::sort(operators, {}, [](const graph::Operator& op) { return op.info.name; });

@@ -7,6 +7,7 @@
 
 #include "core/samples.hpp"
 #include "graph/stage.hpp"
+#include "ops/scaling.hpp"
 
 namespace pixlane::ops {
 
@@ -85,15 +86,34 @@ inline bool needs_f64_sums(Type type, std::int64_t down, std::int64_t across) {
 /// The Stage::work of a linear blend.
 inline constexpr double bilinear_work = 40;
 
+/// The part of the result that a scaled image covers along one axis, in the scaled image's own pixels.
+inline Range shown_part(const framing::Span& span, Range result) {
+  return {std::max<std::int64_t>(result.begin - span.offset, 0),
+          std::min<std::int64_t>(result.end - span.offset, span.length)};
+}
+
+/// What the stages with a Scaling::filter ask for beyond the rows that they need, since their CPU kernel resamples a
+/// vector of rows at once.
+inline constexpr std::int64_t resampled_rows_ahead = 15;
+
 struct Resize : graph::Stage {
   Resize() : Stage(graph::Footprint::rows) {}
 
+  /// A side of 0 follows from the other by the input's aspect ratio, and both from `scale`.
   Size size;
-  Interpolation method = Interpolation::linear;
+  double scale = 0;
+  Scaling scaling;
 
-  Size output_size(Size /*input*/) const override { return size; }
+  framing::Framing framing_of(Size input) const;
+  /// The size of the whole image that the method makes, before it is cut or padded.
+  Size scaled(Size input) const;
+  Size output_size(Size input) const override { return framing::has_offsets(scaling.fit) ? size : scaled(input); }
   std::string refuse_size(Size input) const override;
   Rows input_rows(Rows rows, Size input) const override;
+  std::int64_t rows_at_once(Size input) const override;
 };
+
+/// One with a Scaling::filter.
+struct FilteredResize : Resize {};
 
 }  // namespace pixlane::ops

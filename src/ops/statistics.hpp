@@ -44,6 +44,8 @@ struct Stats : Tally {
   static constexpr int partial_sums = 32;
 
   int channels = 1;
+  /// Nothing reads the extremes or the deviation, so a kernel may leave them wrong.
+  bool needs_only_sums = false;
   /// For pieces, on the CPU alone: its rows are `Totals`, each with one for every channel. An integer image has one row
   /// of them, and an `f32` image one for each of its own.
   bool gives_totals = false;

@@ -7,6 +7,7 @@
 #include "core/samples.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/scaling.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -44,10 +45,10 @@ template <class Sampler>
 std::shared_ptr<Sampler> make_sampler(const NodeData& node, const graph::Element& image) {
   auto stage = std::make_shared<Sampler>();
   stage->output = image;
-  stage->method = node.choice<Interpolation>("method");
+  stage->method = method_of(node);
   stage->border = node.choice<Border>("border");
   stage->value = saturate(node.number("value"), image.type);
-  stage->work = (stage->method == Interpolation::linear ? 400.0 : 200.0) / image.channels;
+  stage->work = sampling_work(stage->method) / image.channels;
   return stage;
 }
 
@@ -87,7 +88,8 @@ way, and NaN counts as -2^22. The image must be whole in memory, with sides of a
 
 `nearest` takes the pixel at the rounded position, ties to even: the bytes of OpenCV's `remap`. `linear` blends four pixels
 as `resize` does, on `u8` after rounding the position to 256ths, which comes within one level of exact interpolation.
-Pixels outside the image follow `border`.)";
+`cubic` blends 4x4 pixels in `f32` with the weights of OpenCV's `INTER_CUBIC` (Keys's, with a = -0.75), down the columns and
+then along the row. Pixels outside the image follow `border`.)";
 
 }  // namespace
 
@@ -102,7 +104,8 @@ projection::Backward Warp::matrix_for(const std::byte* numbers) const {
 }
 
 Family warp_family() {
-  const ParameterInfo method = choice_parameter("method", "How samples are blended.", {"linear", "nearest"}, "linear");
+  const ParameterInfo method =
+      choice_parameter("method", "How samples are blended.", {"linear", "nearest", "cubic"}, "linear");
   const auto side = [](std::string_view name, std::string_view help) -> ParameterInfo {
     return {.name = name, .kind = ParameterKind::integer, .help = help, .min = 1, .max = Sampling::reach};
   };
@@ -111,6 +114,7 @@ Family warp_family() {
                 .summary = "An affine or perspective transform.",
                 .details = warp_details,
                 .example = "warp([[0.98, 0.17, -12], [-0.17, 0.98, 30]])",
+                .types = {u8, u16, i16, f32},
                 .parameters = {{.name = "matrix",
                                 .kind = ParameterKind::matrix,
                                 .help = "Two or three rows of three numbers.",
@@ -133,6 +137,7 @@ Family warp_family() {
                 .details = remap_details,
                 .example = "remap(in0, in1)",
                 .inputs = {"image", "map"},
+                .types = {u8, u16, i16, f32},
                 .parameters = {method, blank_border_parameter(), border_value_parameter()}},
        .resolve = resolve_remap},
   };

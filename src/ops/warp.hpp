@@ -10,11 +10,18 @@
 
 namespace pixlane::ops {
 
+/// The Stage::work of a pixel.
+constexpr double sampling_work(Interpolation method) {
+  return method == Interpolation::cubic ? 1000 : (method == Interpolation::linear ? 400 : 200);
+}
+
 /// A position is `f32`, with pixel centres at whole numbers. Each coordinate is first clamped to `reach`, and NaN
-/// becomes
-/// `-reach`. `nearest` then takes the pixel at `round(position)`. For `u8`, `linear` splits `round(256 position)` into
-/// an index and a weight, and for other types `position` into its floor and the rest; both blend as ops::Tap describes.
-/// Pixels outside the image follow `border`.
+/// becomes `-reach`. `nearest` then takes the pixel at `round(position)`. For `u8`, `linear` splits `round(256
+/// position)` into an index and a weight, and for other types `position` into its floor and the rest; both blend as
+/// ops::Tap describes. `cubic` splits it so for every type. With `t` the rest and `u = 1 - t`, its four weights are
+/// `(-0.75 t) (u u)`, `fma(fma(1.25, t, -2.25), t t, 1)`, and the same two with `t` and `u` swapped, in reverse. A sum
+/// is the first product and three fused multiply-adds, down the columns and then along the row. Pixels outside the
+/// image follow `border`.
 struct Sampling : graph::Stage {
   Sampling() : Stage(graph::Footprint::pixel) { whole_input = 0; }
 

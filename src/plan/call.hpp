@@ -93,8 +93,10 @@ struct Call {
   Size size(ValueId id, std::int64_t frame = 0) const { return sizes[slot(id, frame)]; }
   /// The size of the image that it is a plane of, which may be larger.
   Size image_size(ValueId id, std::int64_t frame = 0) const {
-    const graph::Element& element = (*program)[id].element;
-    return {size(id, frame).height * element.down, size(id, frame).width * element.across};
+    const Value& value = (*program)[id];
+    // Chroma may be rounded up. The planes of an input have ids in a row, and Y is the first.
+    if (value.element.down > 1) return size(id - value.source.value_or(Port{}).plane, frame);
+    return {size(id, frame).height, size(id, frame).width * value.element.across};
   }
   /// In the pixels of that image.
   Place place(ValueId id, std::int64_t frame = 0) const {

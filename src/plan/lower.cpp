@@ -170,7 +170,9 @@ class Lowering final : private FormulaSite {
       const ValueId first = program_.count();
       for (int plane = 0; plane < planes_of(format); ++plane) {
         const auto [bytes, across, down] = group_of(format, plane);
-        add_plane({.format = format, .channels = bytes, .across = across, .down = down}, plane);
+        const Type type = plane_type(format);
+        add_plane({.type = type, .format = format, .channels = bytes / size_of(type), .across = across, .down = down},
+                  plane);
       }
       return first;
     }
@@ -315,6 +317,8 @@ class Lowering final : private FormulaSite {
     if (is_new) known->second = make();
     return known->second;
   }
+
+  graph::Stage& shared_stage(ValueId id) override { return const_cast<graph::Stage&>(*value(id).stage); }
 
   ValueId apply(const Node& call, std::vector<ValueId> images) override {
     return lower_node(call.data(), std::move(images));

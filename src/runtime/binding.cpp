@@ -102,8 +102,8 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
           source->role != Role::argument
               ? Shape{1, 1}
               : shape_of(inputs[static_cast<std::size_t>(source->index)][static_cast<std::size_t>(frame)].spec());
-      call_.sizes[call_.slot(id, frame)] = {shape.height / program[id].element.down,
-                                            shape.width / program[id].element.across};
+      call_.sizes[call_.slot(id, frame)] = {ceil_div(shape.height, program[id].element.down),
+                                            ceil_div(shape.width, program[id].element.across)};
     }
   }
   plan::measure_stages(call_);

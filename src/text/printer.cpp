@@ -21,7 +21,10 @@ std::string call_text(const graph::NodeData& node, const std::vector<std::string
   for (std::size_t i = 0; i < info.parameters.size(); ++i) {
     const ParameterInfo& parameter = info.parameters[i];
     const std::optional<std::size_t> given = node.node_argument(parameter.name);
-    if (!given && node.arguments[i] == parameter.default_value) continue;
+    if (!given && node.arguments[i] == parameter.default_value) {
+      has_named |= i < node.op->unnamed_parameters;
+      continue;
+    }
     std::string value = given ? nodes[*given] : to_string(node.arguments[i]);
     if (value.size() > longest) value = "[...]";
     has_named |= given || !(parameter.required || i < node.op->unnamed_parameters);

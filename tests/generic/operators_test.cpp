@@ -152,8 +152,8 @@ void check_case(const Case& each, Type type, Device device, Random& random) {
   for (const Variant& variant : variants_of(each, type, device, random)) {
     const std::int64_t channels = channels_of(variant.format);
     for (const Size size : sizes_to_try(each, channels, random)) {
-      const PlaneGroup group = is_encoded(variant.format) ? group_of(variant.format, 1) : PlaneGroup{};
-      const Shape shape{round_up(size.height + each.margin, group.down),
+      const PlaneGroup group = is_encoded(variant.format) ? group_of(variant.format, 0) : PlaneGroup{};
+      const Shape shape{round_up(size.height + each.margin, each.height_step),
                         round_up(size.width + each.margin, group.across * each.width_step), channels};
       const Spec spec = Spec::image(shape, type, variant.format);
       // Small images meet every border, and large ones take turns.

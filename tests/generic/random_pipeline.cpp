@@ -23,11 +23,11 @@ namespace {
 class Builder {
  public:
   Builder(Random& random, Mostly mostly, bool may_be_large) : random_(random), mostly_(mostly) {
-    const Format encoding =
-        random.one_in(8)
-            ? random.pick({Format::nv12, Format::i420, Format::yuyv, Format::mono10p, Format::mono12packed})
-            : Format::unspecified;
-    const std::int64_t step = is_encoded(encoding) ? 4 : 1;
+    const Format encoding = random.one_in(8)
+                                ? random.pick({Format::nv12, Format::i420, Format::yuyv, Format::uyvy, Format::nv21,
+                                               Format::p010, Format::mono10p, Format::mono12packed})
+                                : Format::unspecified;
+    const std::int64_t step = is_encoded(encoding) && !is_420(encoding) ? 4 : 1;
     const std::int64_t channels =
         is_encoded(encoding) ? Spec::encoded(0, 0, encoding).shape().channels : random.pick({1, 1, 2, 3, 3, 4});
     const auto any_shape = [&] {
@@ -91,8 +91,10 @@ class Builder {
       std::vector<NodeArgument> nodes;
       for (const ParameterInfo& parameter : info.parameters) {
         const std::string name(parameter.name);
-        const bool is_size = info.name == "regions" && parameter.kind == ParameterKind::integer;
-        if (!parameter.required && !is_size && random_.one_in(2)) continue;
+        const bool scales = info.name == "regions" || info.name == "resize";
+        const bool is_size = scales && parameter.kind == ParameterKind::integer;
+        if (!parameter.required && !is_size && (scales ? !random_.one_in(3) : random_.one_in(2))) continue;
+        if (scales && name == "scale") continue;
         if (parameter.kind == ParameterKind::node) {
           if (random_.one_in(2)) nodes.push_back({name, name == "boxes" ? kept_rows() : random_.pick(nodes_)});
           continue;
@@ -213,8 +215,8 @@ class Builder {
       for (double& channel : list) channel = static_cast<double>(random_.between(0, random_.between(0, 3)));
       return list;
     }
-    if (parameter.kind == ParameterKind::list && (parameter.name == "mean" || parameter.name == "std"))
-      return std::vector<double>(random_.pick({1U, 1U, 3U}), static_cast<double>(random_.between(1, 9)) * unit);
+    if (parameter.kind == ParameterKind::list && parameter.max <= 4)
+      return std::vector<double>(random_.pick({1U, 1U, 2U, 3U}), static_cast<double>(random_.between(1, 9)) * unit);
     if (parameter.name == "matrix") {
       const std::int64_t width = random_.pick({2, 3, 3, 4});
       Matrix rows(static_cast<std::size_t>(random_.between(1, 3)));
@@ -226,7 +228,7 @@ class Builder {
         return static_cast<double>(random_.between(1, random_.pick({7, 40})));
       case ParameterKind::number:
         if (!parameter.words.empty() && random_.one_in(2)) return std::string(random_.pick(parameter.words));
-        return parameter.name == "sigma" ? static_cast<double>(random_.between(1, 60)) / 10 : number();
+        return parameter.name.starts_with("sigma") ? static_cast<double>(random_.between(1, 60)) / 10 : number();
       case ParameterKind::flag:
         return random_.pick({"true", "false"});
       case ParameterKind::list:

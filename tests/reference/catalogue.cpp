@@ -40,8 +40,9 @@ std::string numbers(std::size_t rows, std::size_t columns, std::int64_t least, s
 const Catalogue& catalogue() {
   static const Catalogue all = [] {
     Catalogue made;
-    for (const auto add : {add_filters, add_gradients, add_resampling, add_formats, add_measurements, add_rearranging,
-                           add_pointwise, add_neighborhoods, add_sensors, add_formulas, add_changing})
+    for (const auto add :
+         {add_color_spaces, add_contrast, add_filters, add_gradients, add_resampling, add_formats, add_measurements,
+          add_rearranging, add_pointwise, add_neighborhoods, add_sensors, add_formulas, add_changing})
       add(made);
     return made;
   }();

@@ -26,9 +26,10 @@ struct Case {
   /// On a GPU a case runs with one channel count and one choice of kernels, since each costs a compile. A main case
   /// runs with all of them for `u8`.
   bool main = false;
-  /// The formats of `in0`, if not the usual ones, and what its width must be a multiple of.
+  /// The formats of `in0`, if not the usual ones, and what its sides must be a multiple of.
   std::vector<Format> formats{};
   std::int64_t width_step = 1;
+  std::int64_t height_step = 1;
   /// What is added to the sides of its images, for a call that would refuse the smallest.
   std::int64_t margin = 0;
 
@@ -57,6 +58,8 @@ struct Catalogue {
 const Catalogue& catalogue();
 
 void add_changing(Catalogue& all);
+void add_color_spaces(Catalogue& all);
+void add_contrast(Catalogue& all);
 void add_filters(Catalogue& all);
 void add_formats(Catalogue& all);
 void add_formulas(Catalogue& all);

@@ -12,17 +12,17 @@ struct Place {
 };
 
 int bits_of(Format format) {
-  if (is_yuv(format)) return 8;
+  if (is_yuv(format)) return format == Format::p010 ? 16 : 8;
   return format == Format::mono10p || format == Format::mono10packed ? 10 : 12;
 }
 
 Place place_of(Format format, Index y, Index x, int channel, int bit) {
   const int bits = bits_of(format);
   if (format == Format::yuyv) return {0, y, 8 * (channel == 0 ? 2 * x : x / 2 * 4 + 2 * channel - 1) + bit};
-  if (is_yuv(format) && channel > 0) {
-    return format == Format::nv12 ? Place{1, y / 2, 8 * (x / 2 * 2 + channel - 1) + bit}
-                                  : Place{channel, y / 2, 8 * (x / 2) + bit};
-  }
+  if (format == Format::uyvy) return {0, y, 8 * (channel == 0 ? 2 * x + 1 : x / 2 * 4 + 2 * channel - 2) + bit};
+  if (format == Format::i420 && channel > 0) return {channel, y / 2, 8 * (x / 2) + bit};
+  if (is_yuv(format) && channel > 0)
+    return {1, y / 2, bits * (x / 2 * 2 + (format == Format::nv21 ? 2 - channel : channel - 1)) + bit};
   if (format != Format::mono10packed && format != Format::mono12packed) return {0, y, x * bits + bit};
   // The high eight bits have a byte to themselves, and the rest have half of the one between.
   const int low_bits = bits - 8;

@@ -14,8 +14,26 @@ std::array<double, 5> yuv_weights(const Op& op) {
     if (full) return {1048576, 1470104, -360853, -748826, 1858077};
     return {1220542, 1673527, -409993, -852492, 2116026};
   }
+  if (op.word("matrix") == "bt2020") {
+    if (full) return {1048576, 1546230, -172546, -599107, 1972791};
+    return {1220945, 1760217, -196426, -682019, 2245811};
+  }
   if (full) return {1048576, 1651297, -196424, -490864, 1945738};
   return {1220945, 1879825, -223607, -558796, 2215014};
+}
+
+std::array<double, 3> rgb_of_p010(const Op& op, const double* yuv) {
+  const bool full = op.word("range") == "full";
+  const double r = op.word("matrix") == "bt601" ? 0.299 : (op.word("matrix") == "bt709" ? 0.2126 : 0.2627);
+  const double b = op.word("matrix") == "bt601" ? 0.114 : (op.word("matrix") == "bt709" ? 0.0722 : 0.0593);
+  const auto add = [&](double weight, double sample, float sum) {
+    return std::fma(static_cast<float>(weight * 2 * 65535 / (full ? 65472 : 224 * 256)),
+                    static_cast<float>(sample - 32768), sum);
+  };
+  const float y = static_cast<float>(std::max(yuv[0] - (full ? 0 : 4096), 0.0)) *
+                  static_cast<float>(65535.0 / (full ? 65472 : 219 * 256));
+  return {add(1 - r, yuv[2], y), add(r * (r - 1) / (1 - r - b), yuv[2], add(b * (b - 1) / (1 - r - b), yuv[1], y)),
+          add(1 - b, yuv[1], y)};
 }
 
 Image plain_copy(const ConstView& image) {
@@ -38,7 +56,9 @@ Image rgb(const Op& op, const Images& images) {
     const Row pixels = load(image, y);
     Row row;
     for (const double* p = pixels.data(); p != pixels.data() + pixels.length(); p += channels) {
-      if (is_yuv(image.format())) {
+      if (image.format() == Format::p010) {
+        for (const double level : rgb_of_p010(op, p)) row.push_back(level);
+      } else if (is_yuv(image.format())) {
         const double u = p[1] - 128;
         const double v = p[2] - 128;
         for (const double chroma : {w[1] * v, w[2] * u + w[3] * v, w[4] * u}) {
@@ -86,8 +106,10 @@ Image channels_first(const Op& /*op*/, const Images& images) {
 void add_formats(Catalogue& all) {
   all.definitions.insert(
       {{"channels_first", channels_first}, {"normalize", normalize}, {"rgb", rgb}, {"unpack", unpack}});
-  for (const Format yuv : {Format::nv12, Format::i420, Format::yuyv}) {
-    all.add({{.text = "rgb()", .types = {u8}, .formats = {yuv}}, {.text = "gray()", .types = {u8}, .formats = {yuv}}});
+  for (const Format yuv : {Format::nv12, Format::i420, Format::yuyv, Format::uyvy, Format::nv21, Format::p010}) {
+    const Type type = yuv == Format::p010 ? u16 : u8;
+    all.add(
+        {{.text = "rgb()", .types = {type}, .formats = {yuv}}, {.text = "gray()", .types = {type}, .formats = {yuv}}});
   }
   for (const Format packing : {Format::mono10p, Format::mono12p, Format::mono10packed, Format::mono12packed}) {
     all.add({{.text = "unpack()", .types = {u16}, .formats = {packing}},
@@ -101,6 +123,8 @@ void add_formats(Catalogue& all) {
       {.text = "rgb(range=full)", .types = {u8}, .formats = {Format::nv12}},
       {.text = "rgb(matrix=bt709)", .types = {u8}, .formats = {Format::nv12}},
       {.text = "rgb(matrix=bt709, range=full)", .types = {u8}, .formats = {Format::nv12}},
+      {.text = "rgb(matrix=bt2020)", .types = {u8}, .formats = {Format::nv21}},
+      {.text = "rgb(matrix=bt2020, range=full)", .types = {u16}, .formats = {Format::p010}},
       {"normalize(0.5, 0.25)"},
       {.text = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)", .formats = {Format::rgb}},
       {.text = "normalize([1, 20, 300, -4], 57.375, white=1)", .types = {u8}, .formats = {Format::bgra}},
@@ -111,6 +135,7 @@ void add_formats(Catalogue& all) {
   });
   all.add_variants({
       {.text = "rgb", .format = Format::nv12},
+      {.text = "rgb", .type = u16, .format = Format::p010},
       {.text = "rgb | regions(32, 20) | normalize(0.5, 0.2, type=f16) | channels_first", .format = Format::i420},
       {.text = "stats", .type = u16, .channels = 1, .format = Format::mono12p},
   });

@@ -116,7 +116,7 @@ Image close(const Op& op, const Images& images) { return extreme(op, dilate(op, 
 Image median(const Op& op, const Images& images) {
   const Padded padded{images[0], op.word("border"), to_sample(op.number("value"), images[0].type())};
   return over_windows(padded, ones(op.integer("size"), op.integer("size")), [](Row& samples) {
-    std::ranges::sort(samples, is_below);
+    std::ranges::nth_element(samples, samples.begin() + samples.length() / 2, is_below);
     return samples[samples.length() / 2];
   });
 }
@@ -186,6 +186,9 @@ void add_neighborhoods(Catalogue& all) {
       {"adaptive_threshold(5, 300)", {u8}},
       {.text = "median(3)", .main = true},
       {"median(5)"},
+      {"median(1)", {u8}},
+      {"median(7)"},
+      {.text = "median(17)", .types = {u8}, .formats = {Format::gray, Format::rgb}},
       {.text = "erode(3)", .main = true},
       {"erode(1)", {u8}},
       {"erode(5, ellipse)"},

@@ -164,6 +164,8 @@ void add_rearranging(Catalogue& all) {
       {"warp([[1, 0, 0], [0, 1, 0], [0.125, 0, -1]], inverse=true)", {u8}},
       {"remap(in0, in1)"},
       {"remap(in0, in1, nearest)", {u8, u16}},
+      {"remap(in0, in1, cubic)", {u8}},
+      {"warp([[0.9, 0.3, -2], [-0.3, 0.9, 4.5]], method=cubic)"},
   });
   const std::vector<Format> colour{Format::rgb, Format::bgr};
   const std::vector<Format> with_alpha{Format::rgba, Format::bgra};

@@ -5,7 +5,9 @@
 #include <pixlane/operators/geometry.hpp>
 
 #include "ops/projection.hpp"
+#include "ops/scaling.hpp"
 #include "reference/catalogue.hpp"
+#include "reference/scaling.hpp"
 
 namespace pixlane::reference {
 namespace {
@@ -35,14 +37,17 @@ double blend(double a, double b, double fraction, Type type) {
   return weight == 0 ? a : std::fma(weight, static_cast<float>(b), (1 - weight) * static_cast<float>(a));
 }
 
+Image allocate_scaled(const ConstView& image, Index height, Index width) {
+  return allocate(Spec::image({height, width, image.channels()}, image.type(), image.format()));
+}
+
 Image allocate_patch(const Op& op, const ConstView& image) {
-  const Shape shape{static_cast<Index>(op.number("height")), static_cast<Index>(op.number("width")), image.channels()};
-  return allocate(Spec::image(shape, image.type(), image.format()));
+  return allocate_scaled(image, op.integer("height"), op.integer("width"));
 }
 
 /// Resizes `crop`, whose pixels outside `image` are those of its nearest edge.
-Image resized(const Op& op, const ConstView& image, const Rect& crop) {
-  Image result = allocate_patch(op, image);
+Image resized(const ConstView& image, const Rect& crop, Index height, Index width) {
+  Image result = allocate_scaled(image, height, width);
   const Index channels = image.channels();
   const Type type = image.type();
   const auto inside = [](Index position, Index length) { return std::clamp<Index>(position, 0, length - 1); };
@@ -67,8 +72,8 @@ Image resized(const Op& op, const ConstView& image, const Rect& crop) {
   return result;
 }
 
-Image nearest_resized(const Op& op, const ConstView& image) {
-  Image result = allocate_patch(op, image);
+Image nearest_resized(const ConstView& image, Index height, Index width) {
+  Image result = allocate_scaled(image, height, width);
   const auto under = [](Index position, Index from, Index to) { return (2 * position + 1) * from / (2 * to); };
   fill(result, [&](Index y) {
     const Row source = load(image, under(y, image.height(), result.height()));
@@ -116,16 +121,28 @@ void fill_with_means(Image& result, const ConstView& image, Index down, Index ac
   });
 }
 
-Image area_resized(const Op& op, const ConstView& image) {
-  Image result = allocate_patch(op, image);
+Image area_resized(const ConstView& image, Index height, Index width) {
+  Image result = allocate_scaled(image, height, width);
   const Index down = (image.height() << 32) / result.height();
   const Index across = (image.width() << 32) / result.width();
   const double rows = std::ldexp(static_cast<double>(down), -32);
   const double columns = std::ldexp(static_cast<double>(across), -32);
-  const double largest_sum = std::max(rows, 1.0) * std::max(columns, 1.0) * (image.type() == u8 ? 255 : 65535);
+  const double largest_sum = std::max(rows, 1.0) * std::max(columns, 1.0) * greatest(image.type());
   const bool in_f64 = image.type() == f32 ? rows + columns > 64 : largest_sum >= 0x1p23;
   (in_f64 ? fill_with_means<double> : fill_with_means<float>)(result, image, down, across);
   return result;
+}
+
+/// Of four samples, `rest` of the way from the second to the third.
+template <class Sample>
+float cubic_blend(double rest, const Sample& sample) {
+  const auto t = static_cast<float>(rest);
+  const float u = 1 - t;
+  const auto inner = [](float x) { return std::fma(std::fma(1.25F, x, -2.25F), x * x, 1.0F); };
+  float sum = -0.0F;
+  for (Index k = 0; const float weight : {(-0.75F * t) * (u * u), inner(t), inner(u), (-0.75F * u) * (t * t)})
+    sum = std::fma(weight, static_cast<float>(sample(k++)), sum);
+  return sum;
 }
 
 /// Appends the samples at a position.
@@ -136,8 +153,18 @@ void sample(const Op& op, const ConstView& image, std::array<float, 2> position,
   for (std::size_t axis = 0; axis < 2; ++axis) {
     float own = std::isnan(position[axis]) ? -0x1p22F : std::clamp(position[axis], -0x1p22F, 0x1p22F);
     if (op.word("method") == "nearest") own = std::rint(own);
-    if (type == u8) own = std::rint(256 * own) / 256;
+    if (type == u8 && op.word("method") != "cubic") own = std::rint(256 * own) / 256;
     at[axis] = {static_cast<Index>(std::floor(own)), 0, own - std::floor(own)};
+  }
+  if (op.word("method") == "cubic") {
+    Line<Row> rows;
+    for (Index y = -1; y < 3; ++y) rows.push_back(padded.row(at[1].first + y, at[0].first - 1, 4));
+    for (Index c = 0; c < image.channels(); ++c) {
+      row.push_back(cubic_blend(at[0].fraction, [&](Index x) {
+        return cubic_blend(at[1].fraction, [&](Index y) { return rows[y][x * image.channels() + c]; });
+      }));
+    }
+    return;
   }
   const Row upper = padded.row(at[1].first, at[0].first, 2);
   const Row lower = padded.row(at[1].first + 1, at[0].first, 2);
@@ -195,9 +222,13 @@ Image remap(const Op& op, const Images& images) {
 }
 
 Image resize(const Op& op, const Images& images) {
-  if (op.word("method") == "nearest") return nearest_resized(op, images[0]);
-  if (op.word("method") == "area") return area_resized(op, images[0]);
-  return resized(op, images[0], {0, 0, images[0].width(), images[0].height()});
+  return fitted(op, images[0], images[0].shape(), [&](const ConstView& image, Index height, Index width) {
+    const Rect all{0, 0, image.width(), image.height()};
+    if (op.word("method") == "nearest") return nearest_resized(image, height, width);
+    if (op.flag("antialias") || ops::method_of(op) >= Interpolation::cubic)
+      return filtered(op, image, all, height, width);
+    return op.word("method") == "area" ? area_resized(image, height, width) : resized(image, all, height, width);
+  });
 }
 
 namespace {
@@ -206,18 +237,26 @@ namespace {
 /// the library. tests/python/test_changing.py compares their patches with OpenCV's.
 Image turned_region(const Op& op, const ConstView& frame, const Row& box) {
   const auto form = static_cast<projection::Form>(op.choice<int>("format") - static_cast<int>(BoxFormat::rotated));
-  const projection::Backward backward = projection::of_box(
-      form, [&](int i) { return box[i]; }, op.number("width"), op.number("height"));
-  if (!backward.is_valid) return allocate_patch(op, frame);
-  const bool is_matrix = form >= projection::Form::affine;
-  Matrix rows(is_matrix ? box.size() / 3 : 3);
-  for (int i = 0; i < 3 * std::ssize(rows); ++i)
-    rows[static_cast<std::size_t>(i / 3)].push_back(is_matrix ? box[i] : backward.m[i]);
-  const WarpOptions options{.width = op.integer("width"),
-                            .height = op.integer("height"),
-                            .inverse = !is_matrix,
-                            .border = is_matrix ? Border::constant : Border::replicate};
-  return warp(pixlane::warp(input(), rows, options).data(), {frame});
+  const auto number = [&](int i) { return box[i]; };
+  const projection::Sides sides =
+      op.word("fit") == "stretch" ? projection::Sides{1, 1} : projection::sides_of(form, number);
+  const Shape from{static_cast<Index>(sides.height), static_cast<Index>(sides.width)};
+  if (!projection::of_box(form, number, op.number("width"), op.number("height")).is_valid)
+    return allocate_patch(op, frame);
+  return fitted(op, frame, from, [&](const ConstView& image, Index height, Index width) {
+    const projection::Backward backward =
+        projection::of_box(form, number, static_cast<double>(width), static_cast<double>(height));
+    const bool is_matrix = form >= projection::Form::affine;
+    Matrix rows(is_matrix ? box.size() / 3 : 3);
+    for (int i = 0; i < 3 * std::ssize(rows); ++i)
+      rows[static_cast<std::size_t>(i / 3)].push_back(is_matrix ? box[i] : backward.m[i]);
+    const WarpOptions options{.width = width,
+                              .height = height,
+                              .method = ops::method_of(op),
+                              .inverse = !is_matrix,
+                              .border = is_matrix ? Border::constant : Border::replicate};
+    return warp(pixlane::warp(input(), rows, options).data(), {image});
+  });
 }
 
 Image part_of(const ConstView& frame, double left, double top, double right, double bottom) {
@@ -247,24 +286,63 @@ Image region(const Op& op, const ConstView& frame, const Row& box) {
     return op.has("width") ? allocate_patch(op, frame) : part_of(frame, 0, 0, 0, 0);
   }
   if (!op.has("width")) return part_of(frame, left, top, right, bottom);
-  return resized(op, frame,
-                 {static_cast<Index>(left), static_cast<Index>(top), static_cast<Index>(right - left),
-                  static_cast<Index>(bottom - top)});
+  const Rect crop{static_cast<Index>(left), static_cast<Index>(top), static_cast<Index>(right - left),
+                  static_cast<Index>(bottom - top)};
+  const bool is_plain = op.word("method") == "linear" && !op.flag("antialias");
+  if (!is_plain && std::max(crop.width, crop.height) > 16384) return allocate_patch(op, frame);
+  return fitted(op, frame, {crop.height, crop.width}, [&](const ConstView& image, Index height, Index width) {
+    return is_plain ? resized(image, crop, height, width) : filtered(op, image, crop, height, width);
+  });
 }
 
 void add_resampling(Catalogue& all) {
   all.definitions.insert({{"resize", resize}, {"remap", remap}, {"warp", warp}});
+  const std::vector blended{u8, u16, i16, f32};
+  const std::vector with_alpha{Format::rgba, Format::gray_alpha};
   all.add({
+      {"resize(37, 21, cubic)", blended},
+      {"resize(90, 131, lanczos)", {u8}},
+      {.text = "resize(37, 21, cubic, antialias=true)", .types = {u8, f32}},
+      {"resize(2, 1, lanczos, antialias=true)", {u8, u16}},
+      {"resize(150, 70, antialias=true)", {u8}},
+      {"resize(19, 8, area, antialias=true)", {u8}},
+      {"resize(scale=1.5)", {u8}},
+      {.text = "resize(width=150, method=area)", .types = {u8}, .margin = 20},
+      {.text = "resize(height=4, method=cubic)", .types = {u8}, .margin = 20},
+      {.text = "resize(160, 90, fit=inside)", .types = {u8}, .margin = 20},
+      {.text = "resize(160, 90, fit=pad, value=114)", .types = {u8, f32}, .margin = 20},
+      {.text = "resize(160, 90, cubic, fit=pad, value=[1, 20, 300])",
+       .types = {u8},
+       .formats = {Format::rgb},
+       .margin = 20},
+      {"resize(37, 21, fit=cover)", {u8, u16}},
+      {"resize(8, 4, area, fit=cover)", {u8, f32}},
+      {"resize(20, 33, nearest, fit=cover)", {u8}},
+      {"resize(20, 9, cubic, fit=cover, antialias=true)", {u8}},
+      {"resize(70, 9, area, fit=height, value=7)", {u8}},
+      {.text = "resize(37, 21, alpha=true)", .types = {u8, f32}, .formats = with_alpha},
+      {.text = "resize(37, 21, lanczos, fit=height, antialias=true, alpha=true, value=200)",
+       .types = {u8},
+       .formats = with_alpha},
+      {"regions(24, 24, method=cubic)", {u8, i16}},
+      {"regions(20, 33, invalid=zero, method=lanczos, fit=pad, antialias=true, value=114)", {u8, f32}},
+      {"regions(9, 7, format=xyxy, method=area, fit=cover)", {u8}},
+      {"regions(40, 9, method=nearest)", {u8}},
+      {"regions(33, 20, invalid=zero, fit=pad, value=114)", {u8, u16}},
+      {"regions(9, 20, fit=cover)", {u8}},
+      {.text = "regions(9, 20, alpha=true)", .types = {u8}, .formats = with_alpha},
+      {"regions(70, 9, format=quad, method=cubic, fit=height, value=9)", {u8, f32}},
+      {"regions(20, 9, format=rotated, method=nearest, fit=cover)", {u8}},
       {.text = "gray()", .main = true},
-      {"resize(37, 21)"},
+      {"resize(37, 21)", blended},
       {"resize(1, 1)", {u8, f32}},
       {"resize(300, 5)", {u8, u16}},
       {"resize(2, 131)", {u8, f32}},
       {"resize(64, 48, method=linear)", {u8}},
       {"resize(37, 21, nearest)"},
       {"resize(300, 150, nearest)", {u8}},
-      {"resize(37, 21, area)"},
-      {"resize(1, 1, area)"},
+      {"resize(37, 21, area)", blended},
+      {"resize(1, 1, area)", blended},
       {"resize(8, 2, area)", {u8, u16}},
       {"resize(300, 5, area)", {u8}},
       {.text = "regions(24, 24)", .main = true},
@@ -280,6 +358,9 @@ void add_resampling(Catalogue& all) {
   all.add_variants({
       {"resize(100, 50, area) | resize(250, 100) | resize(333, 97, nearest) | select_channels([2, 0])"},
       {"resize(800, 520) | resize(800, 510, area)"},
+      {"resize(300, 200, fit=pad, value=114) | resize(97, 61, cubic, fit=cover, antialias=true) | normalize(0.5, 0.2)"},
+      {"regions(40, 30, method=lanczos, fit=pad)", f32, 4},
+      {"warp([[0.9, 0.2, -5], [-0.2, 0.9, 30]], method=cubic)"},
       {"remap(in, convert(f32, scale=0.01) | select_channels([0, 1]), nearest) | crop(3, 5, 300, 100)", u16},
       {"warp([[0.9, 0.2, -5], [-0.2, 0.9, 30], [0.0001, 0, 1]]) | regions(40, 30)"},
   });

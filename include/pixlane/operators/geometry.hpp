@@ -1,6 +1,7 @@
 // Cutting, turning and warping. docs/operators.md defines the arguments and the results.
 #pragma once
 
+#include <pixlane/batch.hpp>
 #include <pixlane/operators.hpp>
 
 namespace pixlane {
@@ -17,6 +18,11 @@ PIXLANE_API Node pad(const Node& image, int top, int bottom, int left, int right
 PIXLANE_API Node flip(const Node& image, Axis axis);
 /// Quarter turns, clockwise.
 PIXLANE_API Node rotate90(const Node& image, int turns = 1);
+
+/// Where `resize(width, height, fit)` puts a frame in its result. With Fit::cover it reaches past the result's edges.
+PIXLANE_API Rect fitted_rect(Shape frame, std::int64_t width, std::int64_t height, Fit fit = Fit::pad);
+/// Takes a box that a detector found in such a result back to the frame, and cuts it to that.
+PIXLANE_API Box box_in_frame(const Box& box, Shape frame, const Rect& fitted, BoxFormat format = BoxFormat::xyxy);
 
 struct WarpOptions {
   std::optional<std::int64_t> width{};  ///< By default the input's.

@@ -19,6 +19,14 @@ struct MedianOptions {
 };
 PIXLANE_API Node median(const Node& image, int size = 3, const MedianOptions& options = {});
 
+struct BilateralOptions {
+  std::optional<int> size{};  ///< By default about three times `sigma_space`.
+  Border border = Border::mirror;
+  double value = 0;
+};
+PIXLANE_API Node bilateral(const Node& image, double sigma_color, double sigma_space,
+                           const BilateralOptions& options = {});
+
 struct MorphologyOptions {
   std::optional<int> size{};  ///< 3, unless `shape` is a mask.
   /// "rectangle", "cross", "ellipse", or rows of numbers in which those that are not 0 count.

@@ -176,7 +176,7 @@ class FormulaKernel final : public Kernel {
     if (steps > 0) run_steps(row, done, steps, head.has_value());
     done += steps * step;
     if (done == units) return;
-    if (head || steps == 0 || overwrites(row)) return run_on_copies(row, done, units);
+    if (head || steps == 0 || units % group_ != 0 || overwrites(row)) return run_on_copies(row, done, units);
     run_steps(row, units - step, 1, false);
   }
 

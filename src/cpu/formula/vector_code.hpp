@@ -104,7 +104,9 @@ struct RowStream {
   /// For an input: it comes from memory, and is worth prefetching. For an output: it may bypass the cache.
   bool is_far = false;
 
-  std::int64_t bytes_for(std::int64_t count) const { return units == 1 ? count * bytes : count / units * bytes; }
+  std::int64_t bytes_for(std::int64_t count) const {
+    return units == 1 ? count * bytes : (count + units - 1) / units * bytes;
+  }
 };
 
 /// What the code is made for.

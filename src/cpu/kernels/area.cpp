@@ -166,14 +166,14 @@ class Area final : public Kernel {
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
-    lay_out(counter, extent.input_width);
+    lay_out(counter, extent.input_width, extent.width);
     return counter.used();
   }
 
   void run(const Band& band) const override {
     Arena arena(band.scratch);
-    const Memory memory = lay_out(arena, band.input_size.width);
-    if (band.fresh) aim(memory, band.input_size);
+    const Memory memory = lay_out(arena, band.input_size.width, band.width);
+    if (band.fresh) aim(memory, band.input_size, {band.x, band.x + band.width});
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const ops::Cover<float> cover = ops::cover_of<float>(band.rows.begin + r, memory.aim->down);
       const RowList rows = band.inputs[0] + (cover.first - band.first);
@@ -198,6 +198,8 @@ class Area final : public Kernel {
     std::int64_t factor;
     float area;
     bool rounds_up;
+    /// Those of the scaled image that it makes.
+    Range columns;
     /// Only if the sums are words.
     std::optional<WordDivision> division;
   };
@@ -213,16 +215,15 @@ class Area final : public Kernel {
 
   static std::int64_t room_for(std::int64_t samples) { return samples + 4 * line_bytes; }
 
-  Memory lay_out(Arena& arena, std::int64_t input_width) const {
+  Memory lay_out(Arena& arena, std::int64_t input_width, std::int64_t width) const {
     const graph::Element& element = stage_.output;
-    const std::int64_t width = stage_.size.width;
     return {arena.take<Aim>(1), Picker(arena, width, element.pixel_bytes()), arena.take<ops::Cover<float>>(width),
             arena.take<float>(2 * room_for(input_width * element.channels)),
             arena.take<float>(room_for(width * element.channels))};
   }
 
-  void aim(const Memory& memory, Size input) const {
-    const Size size = stage_.size;
+  void aim(const Memory& memory, Size input, Range columns) const {
+    const Size size = stage_.scaled(input);
     const std::int64_t down = ops::area_step(input.height, size.height);
     const std::int64_t across = ops::area_step(input.width, size.width);
     const std::int64_t factor = input.width % size.width == 0 ? input.width / size.width : 0;
@@ -233,26 +234,28 @@ class Area final : public Kernel {
                                                   factor,
                                                   static_cast<float>(ops::area_of(down, across)),
                                                   is_integer(stage_.output.type) && factor == 2 && area == 4,
+                                                  columns,
                                                   {}});
     if (stage_.output.type == u8 && area > 0 && area <= max_word_area && factor <= max_word_factor) {
       aim.division = WordDivision::make(0, 255 * area + 2, aim.rounds_up ? 2 : 0, area, aim.rounds_up);
     }
     if (aim.division) {
-      memory.picker.aim(input.width, [=](std::int64_t x) { return x * factor; });
+      memory.picker.aim(input.width, [=](std::int64_t x) { return (columns.begin + x) * factor; });
     } else {
-      for (std::int64_t x = 0; x < size.width; ++x) memory.covers[x] = ops::cover_of<float>(x, across);
+      for (std::int64_t x = 0; x < columns.count(); ++x)
+        memory.covers[x] = ops::cover_of<float>(columns.begin + x, across);
     }
     // Lanes past the ends are computed too, and stray denormals there would be slow.
     const std::int64_t channels = stage_.output.channels;
     std::fill_n(memory.sums + input.width * channels, room_for(0), 0);
-    std::fill_n(memory.results + size.width * channels, room_for(0), 0);
+    std::fill_n(memory.results + columns.count() * channels, room_for(0), 0);
   }
 
   void run_words(const Memory& memory, RowList rows, std::int64_t height, std::int64_t count, Target target) const {
     const WordDivision division = *memory.aim->division;
     const std::int64_t channels = stage_.output.channels;
     const std::int64_t reach = memory.aim->factor * channels;
-    if (channels == 1 && reach == 2) {
+    if (channels == 1 && reach == 2 && count == 2 * target.count) {
       const bool is_direct = count >= 2 * line_bytes && target.store != Store::stream;
       add_byte_pairs(rows, height, count, division, is_direct ? target.data : raw(memory.results));
       if (is_direct) return;
@@ -286,20 +289,18 @@ class Area final : public Kernel {
 
   void run_floats(const Memory& memory, RowList rows, const ops::Cover<float>& cover, std::int64_t count,
                   Target target) const {
-    const Type type = stage_.output.type;
-    (type == u8 ? add_rows<std::uint8_t> : (type == u16 ? add_rows<std::uint16_t> : add_rows<float>))(
-        rows, cover, count, memory.sums);
+    with_blended_type(stage_.output.type, [&]<class T>(T) { add_rows<T>(rows, cover, count, memory.sums); });
     const Aim aim = *memory.aim;
-    const std::int64_t width = stage_.size.width;
+    const std::int64_t width = aim.columns.count();
     const std::int64_t channels = stage_.output.channels;
+    const float* const first = memory.sums + aim.columns.begin * aim.factor * channels;
     float* const results = memory.results;
     if (aim.factor < 2 || aim.factor > 4) {
       add_covers(memory.sums, {memory.covers, static_cast<std::size_t>(width)}, channels, results);
     } else if (channels == 1) {
-      std::array{add_runs<2>, add_runs<3>, add_runs<4>}.data()[aim.factor - 2](memory.sums, width, results);
+      std::array{add_runs<2>, add_runs<3>, add_runs<4>}.data()[aim.factor - 2](first, width, results);
     } else {
-      std::array{add_pixels<2>, add_pixels<3>, add_pixels<4>}.data()[aim.factor - 2](memory.sums, width, channels,
-                                                                                     results);
+      std::array{add_pixels<2>, add_pixels<3>, add_pixels<4>}.data()[aim.factor - 2](first, width, channels, results);
     }
     // Half a unit takes a tie up, and nothing else past the next whole number. Adding -0 changes nothing.
     const F32 bias = splat<float>(aim.rounds_up ? 0.5F : -0.0F);
@@ -313,12 +314,11 @@ class Area final : public Kernel {
                    Target target) const {
     const Type type = stage_.output.type;
     auto* const sums = reinterpret_cast<double*>(memory.sums);
-    (type == u8 ? add_rows_in_f64<std::uint8_t>
-                : (type == u16 ? add_rows_in_f64<std::uint16_t> : add_rows_in_f64<float>))(rows, cover, count, sums);
+    with_blended_type(type, [&]<class T>(T) { add_rows_in_f64<T>(rows, cover, count, sums); });
     const std::int64_t channels = stage_.output.channels;
     const double area = ops::area_of(memory.aim->down, memory.aim->across);
-    for (std::int64_t x = 0; x < stage_.size.width; ++x) {
-      const ops::Cover<double> across = ops::cover_of<double>(x, memory.aim->across);
+    for (std::int64_t x = 0; x < memory.aim->columns.count(); ++x) {
+      const ops::Cover<double> across = ops::cover_of<double>(memory.aim->columns.begin + x, memory.aim->across);
       for (std::int64_t c = 0; c < channels; ++c) {
         const double mean = add_cover_in_f64(sums + c, across, channels) / area;
         // Rounding to a float first could make a tie of what is none.

@@ -141,9 +141,9 @@ bool Bilinear::place_windows() const {
   return hn::AllTrue(tag<std::int32_t>, farthest < splat<std::int32_t>(window_bytes));
 }
 
-void Bilinear::aim(const Stretch& columns, Rows held) const {
+void Bilinear::aim(const Stretch& columns, std::int64_t scaled, std::int64_t first, Rows held) const {
   const int channels = element_.channels;
-  find_taps(columns, width_, {0, width_}, held.begin, element_.type == u8, axis_);
+  find_taps(columns, scaled, {first, first + width_}, held.begin, element_.type == u8, axis_);
   aim_->count = held.count() * channels;
   if (is_sparse(columns, width_)) {
     aim_->count = 2 * samples_;
@@ -167,7 +167,7 @@ void Bilinear::aim(const Stretch& columns, Rows held) const {
   if (element_.type != u8) return;
 #if HWY_TARGET == HWY_AVX3_DL
   for (const int bytes : {64, 128, 256}) {
-    const bool may_fit = std::min(samples_, 2 * n) * columns.from <= bytes * width_;
+    const bool may_fit = std::min(samples_, 2 * n) * columns.from <= bytes * scaled;
     if (may_fit && place_wide(bytes)) return;
   }
 #endif
@@ -319,8 +319,9 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
   for (std::int64_t begin = 0; begin < target.count; begin += piece) {
     const std::int64_t end = std::min(begin + piece, +target.count);
     if (const std::int64_t needed = std::min(round_up(axis.second[end - 1] + piece, n), count); ready < needed) {
-      (element_.type == f32 ? blend_rows<float> : blend_rows<std::uint16_t>)(above, below, weight, {ready, needed},
-                                                                             blended);
+      (element_.type == f32 ? blend_rows<float>
+                            : (element_.type == u16 ? blend_rows<std::uint16_t> : blend_rows<std::int16_t>))(
+          above, below, weight, {ready, needed}, blended);
       ready = needed;
     }
     const hn::Full128<float> d;

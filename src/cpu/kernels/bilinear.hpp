@@ -55,8 +55,9 @@ class Bilinear {
   /// Throws if such rows are too long for 32-bit indices.
   static std::int64_t widest(std::int64_t input_width, std::int64_t width, const graph::Element& element);
 
-  /// Unless the stretch is sparse, the input rows will hold the columns `held`.
-  void aim(const Stretch& columns, Rows held) const;
+  /// Its own columns are those from `first` on of the `scaled` that the stretch becomes. Unless the stretch is sparse,
+  /// the input rows will hold the columns `held`.
+  void aim(const Stretch& columns, std::int64_t scaled, std::int64_t first, Rows held) const;
   /// The columns that they must hold if it is.
   std::span<const std::int64_t> picks() const { return {picks_, static_cast<std::size_t>(2 * width_)}; }
 

@@ -32,6 +32,15 @@ auto with_type(Type type, const Body& body) {
   return body(float{});
 }
 
+/// The same for the types whose samples `f32` holds.
+template <class Body>
+auto with_blended_type(Type type, const Body& body) {
+  if (type == u8) return body(std::uint8_t{});
+  if (type == u16) return body(std::uint16_t{});
+  if (type == i16) return body(std::int16_t{});
+  return body(float{});
+}
+
 /// Divides 32-bit sums and writes them, rounded once.
 class Quotient {
  public:

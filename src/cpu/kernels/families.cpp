@@ -10,10 +10,11 @@ Kernels kernels() {
   // Never destroyed, since other threads may still be planning when the process ends.
   static const auto* const all = [] {
     auto* const table = new KernelTable;
-    for (const auto add : {add_blocks,   add_box,        add_canny,         add_channels, add_components,
-                           add_demosaic, add_filters,    add_formats,       add_frames,   add_histogram,
-                           add_median,   add_mix,        add_morphology,    add_move,     add_orientation_histogram,
-                           add_resize,   add_statistics, add_table_kernels, add_tables,   add_warp})
+    for (const auto add :
+         {add_bilateral, add_contrast,   add_to_yuv,        add_blocks,     add_box,     add_canny,
+          add_channels,  add_components, add_demosaic,      add_filters,    add_formats, add_frames,
+          add_histogram, add_median,     add_mix,           add_morphology, add_move,    add_orientation_histogram,
+          add_resize,    add_statistics, add_table_kernels, add_tables,     add_warp})
       add(*table);
     return table;
   }();

@@ -357,8 +357,47 @@ class RunningBox final : public FloatFilter<float> {
     }
   }
 
+  /// Window sums of one channel, with `Depth` whole vectors of taps and a rest. Loads that straddle two vectors are the
+  /// bound, so each serves all the sums whose windows reach it: in order, unless they are `Exact`. Three parts of the
+  /// row go side by side, to hide the latency of the additions.
+  template <std::size_t Depth, bool Exact>
+  HWY_NOINLINE void by_shared_loads(const float* columns, Target target) const {
+    constexpr std::int64_t n = lanes<float>;
+    const std::int64_t rest = stage_.halo.width() % n;
+    const std::int64_t length = round_up(ceil_div(target.count, 3), n);
+    const std::array starts{std::int64_t{0}, (target.count - length) / 2, target.count - length};
+    const F32 divisor = splat<float>(frame_.divisor);
+    // Sum `d` of a part has had `d` vectors of taps.
+    std::array<std::array<F32, Depth + 1>, 3> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<3 * (Depth + 1)>([&](auto i) PIXLANE_INLINE { sums[i % 3][i / 3] = splat<float>(0); });
+    for (std::int64_t x = -std::int64_t{Depth} * n; x < length; x += n, columns += n) {
+#pragma GCC unroll 2
+      for (std::int64_t tap = 0; tap < n; ++tap) {
+        unrolled<3>([&](auto part) PIXLANE_INLINE {
+          const F32 column = held(load<float>(columns + starts[part] + tap));
+          unrolled<Exact ? 1 : Depth>([&](auto d) PIXLANE_INLINE { sums[part][d] = held(sums[part][d] + column); });
+        });
+      }
+      for (std::int64_t tap = 0; tap < rest; ++tap)
+        unrolled<3>([&](auto part) PIXLANE_INLINE { sums[part][Depth] += load<float>(columns + starts[part] + tap); });
+      unrolled<3>([&](auto part) PIXLANE_INLINE {
+        unrolled<Exact ? Depth - 1 : 0>([&](auto d) PIXLANE_INLINE { sums[part][d + 1] += sums[part][0]; });
+        if (x >= 0) put(sums[part][Depth] / divisor, target.data + (starts[part] + x) * bytes_of<float>);
+        unrolled<Depth>([&](auto d) PIXLANE_INLINE { sums[part][Depth - d] = sums[part][Depth - d - 1]; });
+        sums[part][0] = splat<float>(0);
+      });
+    }
+  }
+
   void along_row(const Memory& memory, std::int64_t first, Target target) const {
     const float* const columns = memory.columns + first;
+    const std::int64_t depth = stage_.halo.width() / lanes<float>;
+    if (channels() == 1 && depth >= 1 && depth <= 3 && target.store != Store::stream && target.count >= step) {
+      return unrolled<3>([&](auto less) {
+        if (depth != less + 1) return;
+        run_ > 1 ? by_shared_loads<less + 1, true>(columns, target) : by_shared_loads<less + 1, false>(columns, target);
+      });
+    }
     const std::int64_t in_runs = run_ > 1 ? stage_.halo.width() / run_ * run_ : 0;
     if (run_ > 1) {
       for (std::int64_t i = 0; i < run_; ++i) memory.list[i] = raw(columns + i * channels());

@@ -5,7 +5,9 @@
 #include "core/encoding.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
 #include "cpu/pointwise_kernel.hpp"
+#include "ops/yuv.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -41,7 +43,7 @@ template <Format F>
 class YuvToRgb final : public PointwiseKernel {
  public:
   explicit YuvToRgb(const ops::YuvToRgb& stage)
-      : PointwiseKernel({lanes<std::int16_t>, 1, {F == Format::yuyv ? 4 : 2, F == Format::nv12 ? 2 : 1, 1}, 6, 1}),
+      : PointwiseKernel({lanes<std::int16_t>, 1, {is_420(F) ? 2 : 4, F == Format::i420 ? 1 : 2, 1}, 6, 1}),
         weights_(stage.weights) {}
 
  private:
@@ -58,15 +60,20 @@ class YuvToRgb final : public PointwiseKernel {
     for (std::int64_t x = 0; x < 2 * pairs; x += vector_bytes) {
       U8 y;
       U8 uv;
-      if constexpr (F == Format::yuyv) {
-        hn::LoadInterleaved2(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(in[0] + 2 * x), y, uv);
+      if constexpr (!is_420(F)) {
+        hn::LoadInterleaved2(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(in[0] + 2 * x),
+                             F == Format::yuyv ? y : uv, F == Format::yuyv ? uv : y);
       } else {
         y = load<std::uint8_t>(in[0] + x);
-        uv = F == Format::nv12 ? load<std::uint8_t>(in[1] + x) : y;
+        uv = F != Format::i420 ? load<std::uint8_t>(in[1] + x) : y;
       }
       const I16 middle = splat<std::int16_t>(128);
-      const I16 u = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[1] + x / 2) : even_bytes(uv)) - middle;
-      const I16 v = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[2] + x / 2) : odd_bytes(uv)) - middle;
+      const I16 u = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[1] + x / 2)
+                                       : (F == Format::nv21 ? odd_bytes(uv) : even_bytes(uv))) -
+                    middle;
+      const I16 v = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[2] + x / 2)
+                                       : (F == Format::nv21 ? even_bytes(uv) : odd_bytes(uv))) -
+                    middle;
       y = hn::SaturatedSub(y, black);
       const auto brightness = [&](I16 samples) PIXLANE_INLINE {
         const Wide product = luma.times(samples);
@@ -97,17 +104,21 @@ class YuvToRgb final : public PointwiseKernel {
 
 class YuyvLuma final : public PointwiseKernel {
  public:
-  YuyvLuma() : PointwiseKernel({vector_bytes, 1, {2}, 1}) {}
+  explicit YuyvLuma(bool is_second) : PointwiseKernel({vector_bytes, 1, {2}, 1}), is_second_(is_second) {}
 
  private:
   void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
     const std::byte* const from = in[0];
+    const U8 picks = block_pattern([&](int i) { return i % 2 == 0 ? i + (is_second_ ? 1 : 0) : 0x80; });
     for (std::int64_t x = 0; x < pixels; x += vector_bytes) {
-      const auto half = [&](std::int64_t at)
-                            PIXLANE_INLINE { return even_bytes(load<std::uint8_t>(from + 2 * x + at)); };
+      const auto half = [&](std::int64_t at) PIXLANE_INLINE {
+        return as<std::int16_t>(hn::TableLookupBytesOr0(load<std::uint8_t>(from + 2 * x + at), picks));
+      };
       put(narrow(Words{half(0), half(vector_bytes)}), out + x, stream);
     }
   }
+
+  bool is_second_;
 };
 
 /// A vector whose 16-byte block `k` is at `address(first + k)`.
@@ -177,10 +188,14 @@ class Unpack final : public PointwiseKernel {
 KernelPtr make_yuv_to_rgb(const ops::YuvToRgb& stage, Inputs /*inputs*/) {
   if (stage.format == Format::nv12) return std::make_unique<YuvToRgb<Format::nv12>>(stage);
   if (stage.format == Format::i420) return std::make_unique<YuvToRgb<Format::i420>>(stage);
+  if (stage.format == Format::nv21) return std::make_unique<YuvToRgb<Format::nv21>>(stage);
+  if (stage.format == Format::uyvy) return std::make_unique<YuvToRgb<Format::uyvy>>(stage);
   return std::make_unique<YuvToRgb<Format::yuyv>>(stage);
 }
 
-KernelPtr make_yuyv_luma(const ops::YuyvLuma& /*stage*/, Inputs /*inputs*/) { return std::make_unique<YuyvLuma>(); }
+KernelPtr make_yuyv_luma(const ops::YuyvLuma& stage, Inputs /*inputs*/) {
+  return std::make_unique<YuyvLuma>(stage.is_second);
+}
 
 KernelPtr make_unpack(const ops::Unpack& stage, Inputs /*inputs*/) {
   if (stage.is_split()) return std::make_unique<Unpack<12, true>>(stage);

@@ -3,7 +3,7 @@
 // Floats are compared as integers in the same order.
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/sweep.hpp"
-#include "ops/morphology.hpp"
+#include "ops/denoising.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -164,6 +164,7 @@ KernelPtr make_for(const graph::Stage& stage) {
 }
 
 KernelPtr make_median(const ops::Median& stage, Inputs /*inputs*/) {
+  if (stage.halo.width() > ops::Median::longest_sorted) return make_large_median(stage);
   if (stage.output.type == u8) return make_for<std::uint8_t>(stage);
   return stage.output.type == u16 ? make_for<std::uint16_t>(stage) : make_for<std::int32_t>(stage);
 }

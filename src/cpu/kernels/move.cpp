@@ -176,18 +176,20 @@ class Nearest final : public Kernel {
  public:
   explicit Nearest(const ops::Resize& stage) : stage_(stage) {}
 
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+  std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
-    lay_out(counter);
+    lay_out(counter, extent.width);
     return counter.used();
   }
 
   void run(const Band& band) const override {
     Arena arena(band.scratch);
-    const auto [picker, line] = lay_out(arena);
-    const double across = ops::nearest_step(band.input_size.width, band.width);
-    const double down = ops::nearest_step(band.input_size.height, stage_.size.height);
-    if (band.fresh) picker.aim(band.input_size.width, [=](std::int64_t x) { return ops::nearest_index(x, across); });
+    const auto [picker, line] = lay_out(arena, band.width);
+    const Size scaled = stage_.scaled(band.input_size);
+    const double across = ops::nearest_step(band.input_size.width, scaled.width);
+    const double down = ops::nearest_step(band.input_size.height, scaled.height);
+    if (band.fresh)
+      picker.aim(band.input_size.width, [&](std::int64_t x) { return ops::nearest_index(band.x + x, across); });
     const std::int64_t bytes = band.width * stage_.output.pixel_bytes();
     const std::byte* made = nullptr;
     for (std::int64_t r = 0, last = -1; r < band.rows.count(); ++r) {
@@ -202,9 +204,9 @@ class Nearest final : public Kernel {
   }
 
  private:
-  std::pair<Picker, std::byte*> lay_out(Arena& arena) const {
+  std::pair<Picker, std::byte*> lay_out(Arena& arena, std::int64_t width) const {
     const int pixel = stage_.output.pixel_bytes();
-    return {Picker(arena, stage_.size.width, pixel), arena.take(stage_.size.width * pixel)};
+    return {Picker(arena, width, pixel), arena.take(width * pixel)};
   }
 
   const ops::Resize& stage_;

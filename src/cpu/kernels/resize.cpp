@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/framed.hpp"
 #include "cpu/kernels/area.hpp"
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/families.hpp"
@@ -21,21 +22,24 @@ class Resize final : public Kernel {
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
-    lay_out(counter, extent.input_width);
-    return std::max(counter.used(), halver_->scratch_bytes({.input_width = 2 * stage_.size.width}));
+    lay_out(counter, extent.input_width, extent.width);
+    const Extent halved{.input_width = std::min(extent.input_width, 2 * extent.width), .width = extent.width};
+    return std::max(counter.used(), halver_->scratch_bytes(halved));
   }
 
   void run(const Band& band) const override {
     Arena arena(band.scratch);
     const Size input = band.input_size;
+    const Size scaled = stage_.scaled(input);
     // All four weights are then a quarter, and ties go up in both.
-    if (stage_.output.type == u8 && input == Size{2 * stage_.size.height, 2 * band.width}) return halver_->run(band);
-    const auto [down, picked, bilinear] = lay_out(arena, input.width);
+    if (stage_.output.type == u8 && band.width == scaled.width && input == Size{2 * scaled.height, 2 * scaled.width})
+      return halver_->run(band);
+    const auto [down, picked, bilinear] = lay_out(arena, input.width, band.width);
     const Stretch columns{0, input.width, input.width};
-    if (band.fresh) bilinear.aim(columns, {0, input.width});
+    if (band.fresh) bilinear.aim(columns, scaled.width, band.x, {0, input.width});
     down.first[0] = 0;
     down.second[0] = 1;
-    const double step = ops::linear_step(input.height, stage_.size.height);
+    const double step = ops::linear_step(input.height, scaled.height);
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       const ops::Tap tap = ops::linear_tap(y, step, input.height);
       const RowList from = band.inputs[0] + (tap.index - band.first);
@@ -56,8 +60,7 @@ class Resize final : public Kernel {
     Bilinear bilinear;
   };
 
-  Memory lay_out(Arena& arena, std::int64_t input_width) const {
-    const std::int64_t width = stage_.size.width;
+  Memory lay_out(Arena& arena, std::int64_t input_width, std::int64_t width) const {
     const std::int64_t picked = 2 * width * stage_.output.pixel_bytes();
     return {Axis(arena, 1),
             {arena.take(picked), arena.take(picked)},
@@ -95,28 +98,25 @@ class Regions final : public PatchKernel {
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
-    lay_out(counter, extent.input_width);
+    lay_out(counter, extent.input_width, extent.width);
     return counter.used();
   }
 
   void run(const Band& band) const override {
     const std::optional<Rect> rect = stage_.window_of(*band.box);
-    if (!rect) {
-      const auto bytes = static_cast<std::size_t>(band.width * stage_.output.pixel_bytes());
-      for (std::int64_t r = 0; r < band.rows.count(); ++r) std::memset(band.out[r], 0, bytes);
-      return;
-    }
+    if (!rect) return clear_band(band, stage_.output);
     Arena arena(band.scratch);
-    const auto [down, wanted, bilinear] = lay_out(arena, largest_request(band.input_size.width).width);
+    const auto [down, wanted, bilinear] = lay_out(arena, largest_request(band.input_size.width).width, band.width);
+    const framing::Framing scaled = stage_.framing_of(*rect);
     const Stretch columns{rect->x, rect->width, band.input_size.width};
     const Stretch rows{rect->y, rect->height, band.input_size.height};
     const bool is_sparse = Bilinear::is_sparse(columns, band.width);
     const Rows span = span_of(columns);
-    if (band.fresh) bilinear.aim(columns, span);
+    if (band.fresh) bilinear.aim(columns, scaled.across.length, band.x, span);
 
     for (std::int64_t y = band.rows.begin; y < band.rows.end; y += group_) {
       const std::int64_t count = std::min(group_, band.rows.end - y);
-      find_taps(rows, stage_.size.height, {y, y + count}, 0, stage_.output.type == u8, down);
+      find_taps(rows, scaled.down.length, {y, y + count}, 0, stage_.output.type == u8, down);
       const std::span<const std::int64_t> listed(wanted, list_once(down, count, wanted));
       const RowList pixels =
           is_sparse ? band.pixels->pick(listed, bilinear.picks()) : band.pixels->span(listed, span.begin, span.count());
@@ -131,9 +131,8 @@ class Regions final : public PatchKernel {
     Bilinear bilinear;
   };
 
-  Memory lay_out(Arena& arena, std::int64_t widest) const {
-    return {Axis(arena, group_), arena.take<std::int64_t>(2 * group_),
-            Bilinear(arena, stage_.output, stage_.size.width, widest)};
+  Memory lay_out(Arena& arena, std::int64_t widest, std::int64_t width) const {
+    return {Axis(arena, group_), arena.take<std::int64_t>(2 * group_), Bilinear(arena, stage_.output, width, widest)};
   }
 
   /// The columns to ask for: whole vectors of them where the frame has room, since the stages before are quickest so.
@@ -165,16 +164,33 @@ class Regions final : public PatchKernel {
   std::int64_t group_ = 0;
 };
 
-KernelPtr make_resize(const ops::Resize& stage, Inputs /*inputs*/) {
-  if (stage.method == Interpolation::nearest) return make_nearest(stage);
-  return stage.method == Interpolation::area ? make_area(stage) : std::make_unique<Resize>(stage);
+KernelPtr make_method(const ops::Resize& stage) {
+  if (stage.scaling.filter) return make_resampler(stage);
+  if (stage.scaling.method == Interpolation::nearest) return make_nearest(stage);
+  return stage.scaling.method == Interpolation::area ? make_area(stage) : std::make_unique<Resize>(stage);
 }
 
-KernelPtr make_regions(const ops::Regions& stage, Inputs /*inputs*/) { return std::make_unique<Regions>(stage); }
+template <class Stage>
+KernelPtr make_resize(const Stage& stage, Inputs /*inputs*/) {
+  return framed(make_method(stage), stage.output, stage.scaling,
+                [&](const Band& band) { return stage.framing_of(band.input_size); });
+}
+
+template <class Stage>
+KernelPtr make_regions(const Stage& stage, Inputs /*inputs*/) {
+  return framed(stage.scaling.filter ? make_resampler(stage) : std::make_unique<Regions>(stage), stage.output,
+                stage.scaling, [&](const Band& band) {
+                  const std::optional<Rect> rect = stage.window_of(*band.box);
+                  return rect ? std::optional(stage.framing_of(*rect)) : std::nullopt;
+                });
+}
 
 }  // namespace
 
-void add_resize(KernelTable& table) { table.add(make_resize, make_regions); }
+void add_resize(KernelTable& table) {
+  table.add(make_resize<ops::Resize>, make_resize<ops::FilteredResize>, make_regions<ops::Regions>,
+            make_regions<ops::FilteredRegions>);
+}
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

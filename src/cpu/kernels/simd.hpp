@@ -151,12 +151,13 @@ HWY_INLINE V fused(V a, V b, V c) {
   return hn::MulAdd(a, b, c);
 #else
   using T = hn::TFromV<V>;
-  std::array<std::array<T, lanes<T>>, 3> x{};
-  put(a, x[0].data());
-  put(b, x[1].data());
-  put(c, x[2].data());
+  const hn::DFromV<V> d;
+  std::array<std::array<T, hn::MaxLanes(hn::DFromV<V>())>, 3> x{};
+  hn::StoreU(a, d, x[0].data());
+  hn::StoreU(b, d, x[1].data());
+  hn::StoreU(c, d, x[2].data());
   for (std::size_t i = 0; i < x[0].size(); ++i) x[0][i] = std::fma(x[0][i], x[1][i], x[2][i]);
-  return load<T>(x[0].data());
+  return hn::LoadU(d, x[0].data());
 #endif
 }
 

@@ -23,7 +23,8 @@ class StatsKernel : public WholeImageKernel {
   explicit StatsKernel(const ops::Stats& stage)
       : channels_(stage.channels),
         columns_(static_cast<std::size_t>(stage.output.channels)),
-        gives_totals_(stage.gives_totals) {}
+        gives_totals_(stage.gives_totals),
+        needs_only_sums_(stage.needs_only_sums) {}
 
   void end_strip(const Strips& /*strips*/, std::int64_t /*index*/, std::byte* /*state*/,
                  std::byte* /*scratch*/) const override {}
@@ -41,6 +42,7 @@ class StatsKernel : public WholeImageKernel {
   std::int64_t channels_;
   std::size_t columns_;
   bool gives_totals_;
+  bool needs_only_sums_;
 };
 
 /// A lane keeps to one channel, so three channels take three passes, each over every third vector. Even and odd lanes
@@ -63,9 +65,12 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     for (std::int64_t r = 0; r < band.rows.count(); r += rows_at_once) {
       const std::span rows(band.inputs[0] + r, static_cast<std::size_t>(std::min(rows_at_once, band.rows.count() - r)));
       for (std::int64_t step = 0; step < steps; step += max_steps) {
-        for (std::int64_t first = 0; first < stride; first += lanes<T>) {
-          add_vectors(rows, step * stride + first, std::min(step + max_steps, steps) * stride, stride, totals);
-        }
+        const std::int64_t end = std::min(step + max_steps, steps) * stride;
+        if (needs_only_sums_)
+          (this->*(channels_ == 3 ? &IntegerStats::add_sums<3> : &IntegerStats::add_sums<1>))(rows, step * stride, end,
+                                                                                              totals);
+        for (std::int64_t first = 0; !needs_only_sums_ && first < stride; first += lanes<T>)
+          add_vectors(rows, step * stride + first, end, stride, totals);
       }
       for (const std::byte* row : rows) {
         for (std::int64_t c = 0; c < channels_; ++c) {
@@ -101,6 +106,33 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
   static HWY_INLINE std::array<Vec<To>, 2> even_and_odd(V v) {
     constexpr int bits = 4 * sizeof(To);
     return {as<To>(v) & splat<To>((To{1} << bits) - 1), hn::ShiftRight<bits>(as<To>(v))};
+  }
+
+  template <std::size_t Vectors>
+  void add_sums(std::span<const std::byte* const> rows, std::int64_t begin, std::int64_t end, Set& totals) const {
+    // The sums of whole lanes wrap around, and those of their upper halves put that right.
+    std::array<std::array<Vec<Wide>, 2>, Vectors> sums;  // NOLINT(*-member-init)
+    unrolled<Vectors>([&](auto v) PIXLANE_INLINE { sums[v] = {splat<Wide>(0), splat<Wide>(0)}; });
+    for (const std::byte* row : rows) {
+      for (std::int64_t i = begin; i < end; i += std::int64_t{Vectors} * lanes<T>) {
+        unrolled<Vectors>([&](auto v) PIXLANE_INLINE {
+          const std::byte* const from = row + i * bytes_of<T> + v * vector_bytes;
+          if constexpr (v * vector_bytes % line_bytes == 0) prefetch(from + prefetch_distance);
+          const Vec<Wide> both = held(load<Wide>(from));
+          sums[v][0] += both;
+          sums[v][1] += hn::ShiftRight<8 * sizeof(T)>(both);
+        });
+      }
+    }
+    std::array<std::array<Wide, Vectors * lanes<Wide>>, 2> lane_sums;  // NOLINT(*-member-init)
+    unrolled<Vectors>([&](auto v) PIXLANE_INLINE {
+      put(sums[v][0] - hn::ShiftLeft<8 * sizeof(T)>(sums[v][1]), lane_sums[0].data() + v * lanes<Wide>);
+      put(sums[v][1], lane_sums[1].data() + v * lanes<Wide>);
+    });
+    constexpr std::size_t period = Vectors == 3 ? 3 : 4;
+    std::array<std::uint64_t, period> each{};
+    unrolled<Vectors * lanes<T>>([&](auto i) PIXLANE_INLINE { each[i % period] += lane_sums[i % 2][i / 2]; });
+    for (std::int64_t k = 0; const std::uint64_t sum : each) totals.data()[k++ % channels_].sum += sum;
   }
 
   void add_vectors(std::span<const std::byte* const> rows, std::int64_t begin, std::int64_t end, std::int64_t stride,

@@ -5,8 +5,10 @@
 
 #include <numeric>
 
+#include "cpu/framed.hpp"
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/cubic.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/sampler.hpp"
@@ -19,6 +21,7 @@ namespace {
 constexpr std::int64_t n = lanes<float>;
 /// The pixels in a piece. More spread the cost of the calls; fewer keep a turned image's lines in the L1 cache.
 constexpr std::int64_t piece = 128;
+static_assert(piece <= most_cubic_pixels);
 
 template <class T, std::int64_t Count>
 using Buffer = std::array<T, Count + 2 * line_bytes>;
@@ -256,9 +259,11 @@ void blend_floats(const graph::Element& element, const Sampler& sampler, const P
 
 /// Turns the positions in `work` into indices in the `window`, and weights. True if all are inner.
 bool split_both(const ops::Sampling& stage, std::int64_t count, const Rect& window, Work& work) {
-  const auto split_axis = stage.method != Interpolation::linear
-                              ? split<Split::nearest>
-                              : (stage.output.type == u8 ? split<Split::in_256ths> : split<Split::in_floats>);
+  const auto split_axis =
+      stage.method == Interpolation::nearest
+          ? split<Split::nearest>
+          : (stage.output.type == u8 && stage.method == Interpolation::linear ? split<Split::in_256ths>
+                                                                              : split<Split::in_floats>);
   const bool inner_x =
       split_axis(work.position[0].data(), work.index[0].data(), count, window.x, window.width - 1 - Sampler::margin);
   const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, window.y, window.height - 2);
@@ -279,13 +284,15 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
                bool are_inner, Work& work) {
   const graph::Element& element = stage.output;
   const std::int64_t pixel = element.pixel_bytes();
-  const std::int64_t x = columns.begin;
+  const std::int64_t x = columns.begin - band.x;
   const std::int64_t count = columns.count();
   std::byte* const out = band.out[r] + x * pixel;
   prefetch_run(out + piece * pixel, piece * pixel);
 
   const bool blends = stage.method == Interpolation::linear;
   const Positions at{work.index[0].data(), work.index[1].data(), count, are_inner};
+  if (stage.method == Interpolation::cubic)
+    return blend_cubic(element, sampler, at, {work.position[0].data(), work.position[1].data()}, out);
   if (blends && element.type != u8) return blend_floats(element, sampler, at, work, out);
 
   // What spills past a piece is overwritten by the next, which comes later.
@@ -374,8 +381,9 @@ class ProjectedRegions final : public PatchKernel {
     const projection::Backward matrix = stage_.matrix_of(box);
     if (!matrix.is_valid) return 0;
     Bounds bounds;
-    for (const std::int64_t y : {std::int64_t{0}, stage_.size.height}) {
-      for (const std::int64_t x : {std::int64_t{0}, stage_.size.width}) {
+    const framing::Framing scaled = stage_.framing_of(box);
+    for (const int y : {0, scaled.down.length}) {
+      for (const int x : {0, scaled.across.length}) {
         const auto row = [&](const float* m) {
           return m[0] * static_cast<float>(x) + m[1] * static_cast<float>(y) + m[2];
         };
@@ -389,10 +397,9 @@ class ProjectedRegions final : public PatchKernel {
   void run(const Band& band) const override {
     const projection::Backward matrix = stage_.matrix_of(*band.box);
     Work& work = work_for(stage_, band);
-    for (std::int64_t r = 0; !matrix.is_valid && r < band.rows.count(); ++r)
-      std::memset(band.out[r], 0, static_cast<std::size_t>(band.width * stage_.output.pixel_bytes()));
-    for (std::int64_t x = 0; matrix.is_valid && x < band.width; x += piece)
-      run_tile(band, matrix, band.rows, {x, std::min(x + piece, band.width)}, work);
+    if (!matrix.is_valid) return clear_band(band, stage_.output);
+    for (std::int64_t x = band.x; x < band.x + band.width; x += piece)
+      run_tile(band, matrix, band.rows, {x, std::min(x + piece, band.x + band.width)}, work);
   }
 
  private:
@@ -414,13 +421,13 @@ class ProjectedRegions final : public PatchKernel {
       }
     }
 
-    /// With room for rounding up, for the next pixel, and for the sampler's wide loads.
+    /// With room for rounding up, for the pixels on either side, and for the sampler's wide loads.
     Rect window_in(Size frame) const {
       const auto span = [&](std::size_t axis, std::int64_t length, int beyond) {
         const auto inside = [&](float at) {
           return std::clamp<std::int64_t>(static_cast<std::int64_t>(at), 0, length - 1);
         };
-        return Range{inside(least[axis]), std::min(inside(most[axis]) + 3 + beyond, length)};
+        return Range{inside(least[axis] - 1), std::min(inside(most[axis]) + 3 + beyond, length)};
       };
       return rect_from(span(1, frame.height, 0), span(0, frame.width, Sampler::margin));
     }
@@ -465,7 +472,9 @@ class ProjectedRegions final : public PatchKernel {
 };
 
 KernelPtr make_projected_regions(const ops::ProjectedRegions& stage, Inputs /*inputs*/) {
-  return std::make_unique<ProjectedRegions>(stage);
+  return framed(std::make_unique<ProjectedRegions>(stage), stage.output, stage.scaling, [&](const Band& band) {
+    return stage.matrix_of(*band.box).is_valid ? std::optional(stage.framing_of(*band.box)) : std::nullopt;
+  });
 }
 
 template <class Stage>

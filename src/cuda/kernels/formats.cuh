@@ -1,19 +1,18 @@
-// The sources for YUV and packed samples, as src/ops/formats.hpp defines them. Their inputs are
-// planes of bytes.
+// The sources for YUV and packed samples, as src/ops/yuv.hpp and src/ops/formats.hpp define them.
 #pragma once
 
 #include "pixels.cuh"
 
 namespace pixlane::kernels {
 
-enum class Yuv { nv12, i420, yuyv };
+enum class Yuv { nv12, nv21, i420, yuyv, uyvy };
 
 /// No sum leaves 31 bits.
 template <Yuv Format, class Plane>
 struct YuvToRgb {
   using Sample = u8;
   static constexpr int lanes = 1;
-  static constexpr int count = Format == Yuv::yuyv ? 1 : (Format == Yuv::nv12 ? 2 : 3);
+  static constexpr int count = Format >= Yuv::yuyv ? 1 : (Format == Yuv::i420 ? 3 : 2);
   i32 black;
   i32 luma;
   i32 red_v;
@@ -36,15 +35,17 @@ struct YuvToRgb {
   __forceinline__ Pack<u8, 3 * P> pixels(const Context& context, int y, int x) const {
     constexpr int pairs = (P + 1) / 2;
     const int pair = x >> 1;
-    if constexpr (Format == Yuv::yuyv) {
+    if constexpr (count == 1) {
+      constexpr int own = Format == Yuv::uyvy ? 1 : 0;
       const auto all = planes[0].template load<4 * pairs, How>(context, y, 4 * pair);
-      return convert<P>([&](int k) { return P == 1 ? choose((x & 1) != 0, all[2], all[0]) : all[2 * k]; },
-                        [&](int k) { return all[4 * k + 1]; }, [&](int k) { return all[4 * k + 3]; });
-    } else if constexpr (Format == Yuv::nv12) {
+      return convert<P>([&](int k) { return P == 1 ? choose((x & 1) != 0, all[own + 2], all[own]) : all[2 * k + own]; },
+                        [&](int k) { return all[4 * k + 1 - own]; }, [&](int k) { return all[4 * k + 3 - own]; });
+    } else if constexpr (count == 2) {
+      constexpr int u = Format == Yuv::nv21 ? 1 : 0;
       const auto own = planes[0].template load<P, How>(context, y, x);
       const auto both = planes[1].template load<2 * pairs, How>(context, y >> 1, 2 * pair);
-      return convert<P>([&](int k) { return own[k]; }, [&](int k) { return both[2 * k]; },
-                        [&](int k) { return both[2 * k + 1]; });
+      return convert<P>([&](int k) { return own[k]; }, [&](int k) { return both[2 * k + u]; },
+                        [&](int k) { return both[2 * k + 1 - u]; });
     } else {
       const auto own = planes[0].template load<P, How>(context, y, x);
       const auto u = planes[1].template load<pairs, How>(context, y >> 1, pair);
@@ -66,6 +67,105 @@ struct YuvToRgb {
       if (k % 3 == 2) chroma = own_u * blue_u + (start - 128 * blue_u);
       return (max(i32{y(k / 3)}, black) * luma + chroma) >> 20;
     });
+  }
+};
+
+template <class Plane>
+struct P010ToRgb {
+  using Sample = u16;
+  static constexpr int lanes = 1;
+  f32 black;
+  f32 luma;
+  f32 red_v;
+  f32 green_u;
+  f32 green_v;
+  f32 blue_u;
+  Plane planes[2];
+
+  __forceinline__ void prepare(Context& context) const {
+    planes[0].prepare(context);
+    planes[1].prepare(context);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<u16, N> load(const Context& context, int y, int i) const {
+    return load_from_pixels<3, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<u16, 3 * P> pixels(const Context& context, int y, int x) const {
+    const auto own = planes[0].template load<P, How>(context, y, x);
+    const auto both = planes[1].template load<(P + 1) / 2 * 2, How>(context, y >> 1, x & ~1);
+    return saturated_pack<u16, 3 * P>([&](int k) {
+      const f32 above_black = static_cast<f32>(own[k / 3]) - black;
+      const f32 brightness = (above_black > 0 ? above_black : 0) * luma;
+      const auto u = static_cast<f32>(both[k / 6 * 2] - 32768);
+      const auto v = static_cast<f32>(both[k / 6 * 2 + 1] - 32768);
+      if (k % 3 == 1) return multiply_add(v, green_v, multiply_add(u, green_u, brightness));
+      return k % 3 == 0 ? multiply_add(v, red_v, brightness) : multiply_add(u, blue_u, brightness);
+    });
+  }
+};
+
+/// No sum leaves 31 bits.
+template <int Channels, bool Planar, bool Averages, class Source>
+struct RgbToYuv {
+  using Sample = u8;
+  static constexpr int lanes = 1;
+  i32 weights[3][4];
+  Extent size;
+  Source source;
+
+  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+
+  template <int N, Access How>
+  __forceinline__ Pack<u8, N> load(const Context& context, int y, int i) const {
+    return load_from_pixels<1, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<u8, P> pixels(const Context& context, int y, int x) const {
+    if (y < size.height) {
+      const auto own = load_pixels<Channels, P, How>(source, context, y, x);
+      return saturated_pack<u8, P>([&](int k) { return weighted<1>(0, [&](int c) { return own[k * Channels + c]; }); });
+    }
+    y -= size.height;
+    if constexpr (!Planar && P > 1) {
+      const auto above = load_pixels<Channels, P, How>(source, context, 2 * y, x);
+      const auto below = Averages ? load_pixels<Channels, P, How>(source, context, 2 * y + 1, x) : above;
+      return saturated_pack<u8, P>([&](int k) { return chroma(1 + k % 2, above, below, k & ~1); });
+    } else {
+      return saturated_pack<u8, P>([&](int k) {
+        // Each row of I420 holds two of U or of V.
+        const int side = 2 * (x + k) >= size.width ? 1 : 0;
+        const bool is_v = Planar ? 2 * y + side >= size.height / 2 : (x & 1) != 0;
+        const int row = Planar ? 2 * (2 * y + side) - (is_v ? size.height : 0) : 2 * y;
+        const int column = Planar ? 2 * (x + k) - side * size.width : x & ~1;
+        const auto above = load_pixels<Channels, 2, Access::scalar>(source, context, row, column);
+        const auto below =
+            Averages ? load_pixels<Channels, 2, Access::scalar>(source, context, row + 1, column) : above;
+        return is_v ? chroma(2, above, below, 0) : chroma(1, above, below, 0);
+      });
+    }
+  }
+
+ private:
+  /// `colour(c)` is the sum of `Count` pixels.
+  template <int Count, class Colour>
+  __forceinline__ i32 weighted(int plane, const Colour& colour) const {
+    i32 sum = weights[plane][3] * Count;
+#pragma unroll
+    for (int c = 0; c < 3; ++c) sum += weights[plane][c] * colour(c);
+    return sum >> (Count == 1 ? 20 : 22);
+  }
+
+  template <class Pixels>
+  __forceinline__ i32 chroma(int plane, const Pixels& above, const Pixels& below, int first) const {
+    return weighted < Averages ? 4 : 1 > (plane, [&](int c) {
+                                       const int i = first * Channels + c;
+                                       return Averages ? above[i] + above[i + Channels] + below[i] + below[i + Channels]
+                                                       : above[i];
+                                     });
   }
 };
 

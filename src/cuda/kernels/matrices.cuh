@@ -1,7 +1,7 @@
 // The positions for sampled.cuh whose matrix comes with the call. One thread of each block works it out.
 #pragma once
 
-#include "boxes.cuh"
+#include "fitted.cuh"
 #include "projection.hpp"
 #include "sampled.cuh"
 
@@ -31,8 +31,8 @@ struct ProjectedByGiven {
   }
 };
 
-/// That of the block's patch, whose box has this projection::Form.
-template <int Form>
+/// That of the block's patch, whose box has this projection::Form and framing::Rule.
+template <int Form, int Rule>
 struct ProjectedByBox {
   using Sample = f32;
   static constexpr int lanes = 1;
@@ -42,10 +42,16 @@ struct ProjectedByBox {
 
   __forceinline__ void prepare(Context& context) const {
     const OwnBox box(boxes);
-    const auto matrix = found_once<projection::Backward>([&] {
-      return projection::of_box(
-          form, [&](int i) { return box.number(i); }, size.width, size.height);
-    });
+    const auto number = [&](int i) { return box.number(i); };
+    context.placement = {size.height, 0, size.width, 0};
+    if constexpr (Rule != 0) {
+      context.placement = found_once<Placement>([&] {
+        const projection::Sides sides = projection::sides_of(form, number);
+        return placement_of<Rule>(sides.height, sides.width, size);
+      });
+    }
+    const auto matrix = found_once<projection::Backward>(
+        [&] { return projection::of_box(form, number, context.placement.width, context.placement.height); });
     set_matrix(context, matrix);
     context.part = box.part;
     context.crop.frame = boxes.part[box.part].frame;

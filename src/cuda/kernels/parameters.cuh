@@ -121,6 +121,19 @@ struct Steps {
   f64 across;
 };
 
+/// Where a scaled image lies in a result that pads it or cuts it.
+struct alignas(8) Placement {
+  int height;
+  int top;
+  int width;
+  int left;
+};
+
+/// The pixel of that padding.
+struct Fill {
+  f64 samples[4];
+};
+
 /// The boxes of a launch, in runs that each belong to one frame.
 struct BoxParts {
   struct {

@@ -1,8 +1,7 @@
 // The sources for the linear and nearest resize and for regions, as ops/resize.hpp and ops/regions.hpp define them.
 #pragma once
 
-#include "boxes.cuh"
-#include "gather.cuh"
+#include "fitted.cuh"
 
 namespace pixlane::kernels {
 
@@ -80,7 +79,7 @@ struct Resize {
 };
 
 /// A block works on one patch. A nest of sources holds at most one of these, since the context holds one crop.
-template <int Channels, bool Corners, class Source>
+template <int Channels, bool Corners, int Rule, class Source>
 struct Regions {
   using Sample = typename Source::Sample;
   static constexpr int lanes = 1;
@@ -92,10 +91,12 @@ struct Regions {
     source.prepare(context);
     context.crop = found_once<Crop>([&] {
       Crop crop = read_crop<Corners>(boxes);
-      crop.steps = {1 / (static_cast<f64>(size.height) / crop.size.height),
-                    1 / (static_cast<f64>(size.width) / crop.size.width)};
+      const Placement scaled = placement_in<Rule>(crop, size);
+      crop.steps = {1 / (static_cast<f64>(scaled.height) / crop.size.height),
+                    1 / (static_cast<f64>(scaled.width) / crop.size.width)};
       return crop;
     });
+    context.placement = placement_in<Rule>(context.crop, size);
     context.part = context.crop.part;
   }
 

@@ -34,6 +34,11 @@ struct Projected {
   }
 };
 
+__forceinline__ f32 clamped_position(f32 position) {
+  constexpr f32 reach = 1 << 22;
+  return position >= -reach ? (position < reach ? position : reach) : -reach;
+}
+
 /// With `OfPatches`, the positions also tell the context the frame of the block's patch, and whether its box is valid.
 template <int Channels, bool Nearest, bool OfPatches, class Positions, class Source>
 struct Sampled {
@@ -79,8 +84,8 @@ struct Sampled {
       });
     }
     return join_pixels<Sample, Channels, P, false>([&](int /*k*/) {
-      const Tap<Sample> across = tap_at(clamped(at[0]));
-      const Tap<Sample> down = tap_at(clamped(at[1]));
+      const Tap<Sample> across = tap_at(clamped_position(at[0]));
+      const Tap<Sample> down = tap_at(clamped_position(at[1]));
       at = make_pack<f32, 2 * P>([&](int i) { return at[(i + 2) % (2 * P)]; });
       const auto pixel = [&](int row, int column) {
         return padded_pixel<Channels, How>(source, context, padding, row, column);
@@ -94,11 +99,6 @@ struct Sampled {
   }
 
  private:
-  __forceinline__ static f32 clamped(f32 position) {
-    constexpr f32 reach = 1 << 22;
-    return position >= -reach ? (position < reach ? position : reach) : -reach;
-  }
-
   __forceinline__ static Tap<Sample> tap_at(f32 position) {
     if constexpr (Nearest) {
       return {__float2int_rn(position), 0, 0};
@@ -109,6 +109,86 @@ struct Sampled {
       const f32 floor = floorf(position);
       return {static_cast<int>(floor), static_cast<int>(floor) + 1, position - floor};
     }
+  }
+};
+
+/// The same for the cubic blend.
+template <int Channels, bool OfPatches, class Positions, class Source>
+struct CubicSampled {
+  using Sample = typename Source::Sample;
+  static constexpr int lanes = 1;
+  Padding border;
+  Positions positions;
+  Source source;
+
+  __forceinline__ void prepare(Context& context) const {
+    positions.prepare(context);
+    source.prepare(context);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
+    return load_from_pixels<Channels, N, How>(*this, context, y, i);
+  }
+
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+    if (OfPatches && context.crop.size.width == 0) return {};
+    const Padding padding{OfPatches ? context.crop.frame : border.size, border.value, border.border};
+    return join_pixels<Sample, Channels, P, false>([&](int k) {
+      const auto at = load_pixel<2>(positions, context, y, x + k);
+      const FourTaps across(clamped_position(at[0]));
+      const FourTaps down(clamped_position(at[1]));
+      const bool is_inner =
+          inside(across.first, max(padding.size.width - 3, 0)) && inside(down.first, max(padding.size.height - 3, 0));
+      if (is_inner)
+        return blend_block<true>(across, down, [&](int row, int column) {
+          return fetch_pixel<Channels, How>(source, context, row, column);
+        });
+      return blend_block<false>(across, down, [&](int row, int column) {
+        return padded_pixel<Channels, How>(source, context, padding, row, column);
+      });
+    });
+  }
+
+ private:
+  struct FourTaps {
+    int first;
+    f32 rest;
+
+    __forceinline__ explicit FourTaps(f32 position)
+        : first(static_cast<int>(floorf(position)) - 1), rest(position - floorf(position)) {}
+
+    __forceinline__ f32 weight(int k) const {
+      const f32 t = k < 2 ? rest : 1 - rest;
+      const f32 u = k < 2 ? 1 - rest : rest;
+      return k % 3 == 0 ? (-0.75F * t) * (u * u) : multiply_add(multiply_add(1.25F, t, -2.25F), t * t, 1.0F);
+    }
+  };
+
+  /// Sums start at -0, to which a fused multiply-add gives just the product.
+  template <bool Unrolled, class Pixel>
+  __forceinline__ static Pack<Sample, Channels> blend_block(const FourTaps& across, const FourTaps& down,
+                                                            const Pixel& pixel) {
+    f32 sums[Channels];
+#pragma unroll
+    for (f32& sum : sums) sum = -0.0F;
+#pragma unroll(Unrolled ? 4 : 1)
+    for (int i = 0; i < 4; ++i) {
+      f32 column[Channels];
+#pragma unroll
+      for (f32& sum : column) sum = -0.0F;
+#pragma unroll(Unrolled ? 4 : 1)
+      for (int j = 0; j < 4; ++j) {
+        const auto samples = pixel(down.first + j, across.first + i);
+#pragma unroll
+        for (int c = 0; c < Channels; ++c)
+          column[c] = multiply_add(down.weight(j), static_cast<f32>(samples[c]), column[c]);
+      }
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) sums[c] = multiply_add(across.weight(i), column[c], sums[c]);
+    }
+    return saturated_pack<Sample, Channels>([&](int c) { return sums[c]; });
   }
 };
 

@@ -42,6 +42,7 @@ struct Context {
   Crop crop;
   /// That of a warp, if it comes with the call.
   f32 matrix[9];
+  Placement placement;
   SharedRows shared;
 
   __forceinline__ bool aligned() const { return misalignment % 16 == 0; }

@@ -36,4 +36,13 @@ struct alignas(8) PassWeights {
   f32 of[max_unrolled_taps];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+/// As in ops::Bilateral.
+struct alignas(8) BilateralShape {
+  int radius;
+  f32 color;
+  f32 space;
+  f32 least_power;
+  f32 series[5];  // NOLINT(modernize-avoid-c-arrays)
+};
+
 }  // namespace pixlane::kernels

@@ -111,12 +111,7 @@ Recipe generated(TaskBuilder& build, ValueId id) {
   std::string declarations;
   if (merged.expression.uses_position()) {
     declarations += "Place place;\n";
-    members.push_back(per_launch([=](const Unit& unit) {
-      const auto [origin, whole] = unit.call->place(id, unit.frame);
-      return kernels::Place{static_cast<int>(origin.x),
-                            static_cast<int>(origin.y),
-                            {static_cast<int>(whole.height), static_cast<int>(whole.width)}};
-    }));
+    members.push_back(place_of(id));
   }
   if (!text.numbers.empty())
     declarations += fmt::format("alignas(8) u32 numbers[{}];\n", round_up(std::ssize(text.numbers), 2));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cuda/task_builder.hpp"
+#include "ops/scaling.hpp"
+#include "ops/warp.hpp"
 
 namespace pixlane::gpu {
 
@@ -13,5 +15,15 @@ inline int pixels_at_once(const graph::Element& element) {
 
 /// The kernels::BoxParts of a stage that takes boxes.
 Recipe box_parts(const TaskBuilder& build, plan::ValueId id);
+
+/// `scaled`, padded or cut if the fit asks for that. Patches have no `placement`, since their boxes give it.
+Recipe fitted(const TaskBuilder& build, plan::ValueId id, const ops::Scaling& scaling, const Recipe& scaled,
+              const std::optional<Recipe>& placement);
+
+/// The launch for a stage with a Scaling::filter. `frame` is a WholeFrame or a BoxOfFrame.
+void add_resampled(TaskBuilder& build, plan::ValueId id, const ops::Scaling& scaling, const Recipe& frame);
+
+/// The source that samples `source` at the positions `at`.
+Recipe sampled_at(const ops::Sampling& stage, const Recipe& padding, const Recipe& at, const Recipe& source);
 
 }  // namespace pixlane::gpu

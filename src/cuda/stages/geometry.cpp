@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "cuda/kernels/geometry_parameters.cuh"
-#include "cuda/task_builder.hpp"
+#include "cuda/stages/gathering.hpp"
 #include "ops/blocks.hpp"
 #include "ops/mix.hpp"
 #include "ops/move.hpp"
@@ -70,9 +70,7 @@ Recipe sampled(TaskBuilder& build, ValueId id) {
   build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
   const Recipe at = positions(build, id);
   const Recipe source = build.fed_source(id);
-  return compose(fmt::format("Sampled<{}, {}, false, {}, {}>", stage.output.channels,
-                             stage.method == Interpolation::nearest, at.type, source.type),
-                 {padding_of(build[id].inputs[0], stage.border, stage.value), at, source});
+  return sampled_at(stage, padding_of(build[id].inputs[0], stage.border, stage.value), at, source);
 }
 
 /// A thread's pixels are whole packs in the input and in the result.
@@ -117,6 +115,15 @@ void normalize_blocks(TaskBuilder& build, ValueId id) {
 }
 
 }  // namespace
+
+Recipe sampled_at(const ops::Sampling& stage, const Recipe& padding, const Recipe& at, const Recipe& source) {
+  const int channels = stage.output.channels;
+  const std::string head = stage.method == Interpolation::cubic
+                               ? fmt::format("CubicSampled<{}", channels)
+                               : fmt::format("Sampled<{}, {}", channels, stage.method == Interpolation::nearest);
+  return compose(fmt::format("{}, {}, {}, {}>", head, stage.footprint == graph::Footprint::box, at.type, source.type),
+                 {padding, at, source});
+}
 
 void add_geometry(FamilyTable& table) {
   table.add<ops::Crop, ops::Pad, ops::Flip>({.source = moved, .pixelwise = true});

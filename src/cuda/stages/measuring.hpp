@@ -50,6 +50,10 @@ inline Tiler blocks_over(std::function<Rows(const Unit&)> rows, int each,
   };
 }
 
+inline Tiler block_for_each_row(plan::ValueId id) {
+  return blocks_over([=](const Unit& unit) { return unit.rows_of(id); }, 1);
+}
+
 inline Launch clear_work(TaskBuilder& build, const std::function<kernels::WorkWords(const Unit&)>& words) {
   constexpr int threads = 256;
   return build.launch("clear", threads, compose("ClearWork<" + std::to_string(threads) + ">", {per_launch(words)}),

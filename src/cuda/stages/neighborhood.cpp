@@ -1,4 +1,4 @@
-// Chooses a kernel for each median, extreme and large box, and lists the steps of sliding windows.
+// Chooses a kernel for each median, bilateral filter, extreme and large box, and lists the steps of sliding windows.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "cuda/stages/tiling.hpp"
 #include "cuda/task_builder.hpp"
 #include "ops/box.hpp"
+#include "ops/denoising.hpp"
 #include "ops/morphology.hpp"
 
 namespace pixlane::gpu {
@@ -79,8 +80,33 @@ void add_sliding(TaskBuilder& build, ValueId id, std::string_view name, const st
   build.task().launches.push_back(build.launch(name, threads, kernel, tiler, threads == 256 ? 2 : 1));
 }
 
+/// A kernel of denoising.cuh, whose threads each have `samples` of a row.
+void add_denoising(TaskBuilder& build, ValueId id, std::string_view name, std::string_view kernel, int samples,
+                   std::vector<Recipe> members) {
+  // More rows for a thread share more loads, and spend more of them beyond a small window.
+  constexpr int rows = 4;
+  constexpr int threads = 128;
+  const ValueId input = build[id].inputs[0];
+  const Tiler tiler = build.tiles(threads * samples, rows);
+  const Recipe in = build.padded(build.source(input), input, build[id].stage->halo);
+  const Recipe out = build.output(build.shared_result(", 1"), tiler);
+  members.insert(members.end(), {in, out});
+  const std::string type = fmt::format("{}<{}, {}, {}, {}>", kernel, threads, rows, in.type, out.type);
+  build.task().launches.push_back(build.launch(name, threads, compose(type, members), tiler));
+}
+
+void bilateral(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Bilateral>();
+  kernels::BilateralShape shape{stage.halo.left, stage.color, stage.space, ops::Bilateral::least_power, {}};
+  std::ranges::copy(ops::Bilateral::power_series, shape.series);
+  add_denoising(build, id, "bilateral", "Bilateral", stage.output.channels,
+                {fixed(shape), stage.is_small(1) ? build.small(build[id].inputs[1]) : fixed(kernels::Address{})});
+}
+
 void median(TaskBuilder& build, ValueId id) {
   const int side = build[id].stage->halo.width();
+  if (side > ops::Median::longest_sorted)
+    return add_denoising(build, id, "large_median", "LargeMedian", 1, {fixed(std::int64_t{side / 2})});
   add_window(build, id, "median", fmt::format("Middle<{}>", side), side == 3 ? 6 : 4);
 }
 
@@ -168,6 +194,7 @@ bool try_large_box(TaskBuilder& build, ValueId id) {
 
 void add_neighborhood(FamilyTable& table) {
   table.add<ops::Median>({.task = median, .samplewise = true});
+  table.add<ops::Bilateral>({.task = bilateral, .samplewise = true});
   table.add<ops::Morphology>({.task = morphology, .samplewise = true});
   table.add<ops::Exceeds>({.source = exceeds, .samplewise = true});
 }

@@ -17,9 +17,18 @@ Recipe patch_size(ValueId id) {
 Recipe regions(TaskBuilder& build, ValueId id) {
   build.note_pixels(pixels_at_once(build[id].element));
   const Recipe source = build.fed_source(id);
-  const bool corners = build[id].stage->as<ops::Regions>()->format == BoxFormat::xyxy;
-  return compose(fmt::format("Regions<{}, {}, {}>", build[id].element.channels, corners, source.type),
-                 {patch_size(id), box_parts(build, id), source});
+  const auto& stage = *build[id].stage->as<ops::Regions>();
+  const std::string type =
+      fmt::format("Regions<{}, {}, {}, {}>", stage.output.channels, stage.format == BoxFormat::xyxy,
+                  static_cast<int>(stage.scaling.fit), source.type);
+  return fitted(build, id, stage.scaling, compose(type, {patch_size(id), box_parts(build, id), source}), {});
+}
+
+void filtered_regions(TaskBuilder& build, ValueId id) {
+  const auto& stage = *build[id].stage->as<ops::Regions>();
+  const std::string type = fmt::format("BoxOfFrame<{}, {}, {}>", stage.format == BoxFormat::xyxy,
+                                       static_cast<int>(stage.scaling.fit), stage.longest_side);
+  add_resampled(build, id, stage.scaling, compose(type, {patch_size(id), box_parts(build, id)}));
 }
 
 Recipe projected_regions(TaskBuilder& build, ValueId id) {
@@ -27,10 +36,11 @@ Recipe projected_regions(TaskBuilder& build, ValueId id) {
   // Under a narrow tile, a warp's pixels stay on few rows of a turned box.
   build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
   const Recipe at =
-      compose(fmt::format("ProjectedByBox<{}>", static_cast<int>(stage.form)), {patch_size(id), box_parts(build, id)});
+      compose(fmt::format("ProjectedByBox<{}, {}>", static_cast<int>(stage.form), static_cast<int>(stage.scaling.fit)),
+              {patch_size(id), box_parts(build, id)});
   const Recipe source = build.fed_source(id);
-  return compose(fmt::format("Sampled<{}, false, true, {}, {}>", stage.output.channels, at.type, source.type),
-                 {fixed(kernels::Padding{{}, stage.value, static_cast<kernels::Border>(stage.border)}), at, source});
+  const Recipe padding = fixed(kernels::Padding{{}, stage.value, static_cast<kernels::Border>(stage.border)});
+  return fitted(build, id, stage.scaling, sampled_at(stage, padding, at, source), {});
 }
 
 }  // namespace
@@ -49,6 +59,7 @@ Recipe box_parts(const TaskBuilder& build, ValueId id) {
 
 void add_regions(FamilyTable& table) {
   table.add<ops::Regions>({.source = regions, .pixelwise = true, .unless_gray = true});
+  table.add<ops::FilteredRegions>({.task = filtered_regions, .samplewise = true});
   table.add<ops::ProjectedRegions>({.source = projected_regions, .pixelwise = true});
 }
 

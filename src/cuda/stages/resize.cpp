@@ -1,4 +1,4 @@
-// The sources of kernels/resize.cuh and area.cuh.
+// The sources of kernels/resize.cuh, area.cuh and fitted.cuh, and the launch of resampled.cuh.
 #include "ops/resize.hpp"
 
 #include <fmt/format.h>
@@ -26,41 +26,90 @@ kernels::AreaSteps area_steps(Size from, Size to, Type type) {
   const bool in_f64 = ops::needs_f64_sums(type, steps.down, steps.across);
   steps.area = static_cast<float>(covered);
   steps.f64_area = in_f64 ? covered : 0;
-  const bool is_whole = is_integer(type) && from.height % to.height == 0 && from.width % to.width == 0;
+  const bool is_whole = (type == u8 || type == u16) && from.height % to.height == 0 && from.width % to.width == 0;
   if (is_whole && !in_f64) {
     steps.factors = {static_cast<int>(from.height / to.height), static_cast<int>(from.width / to.width)};
   }
   const auto area = static_cast<unsigned>(steps.factors.height * steps.factors.width);
   steps.shift = std::has_single_bit(area) ? std::countr_zero(area) : 0;
-  steps.bias = steps.factors.height == 2 && steps.factors.width == 2 ? 0.5F : -0.0F;
+  steps.bias = is_integer(type) && from == Size{2 * to.height, 2 * to.width} ? 0.5F : -0.0F;
   return steps;
 }
 
-Recipe resize(TaskBuilder& build, ValueId id) {
+Recipe placement_of(const ops::Resize& stage, ValueId input) {
+  return per_launch([=, &stage](const Unit& unit) {
+    const auto [down, across] = stage.framing_of(unit.size(input));
+    return kernels::Placement{down.length, down.offset, across.length, across.offset};
+  });
+}
+
+Recipe fill_of(const ops::Scaling& scaling) { return fixed(scaling.fill); }
+
+Recipe scaled_image(TaskBuilder& build, ValueId id) {
   const graph::Element element = build[id].element;
   const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
-  const bool is_small = stage.size.pixels() < few_pixels;
+  const bool is_small = stage.size.pixels() > 0 && stage.size.pixels() < few_pixels;
   build.note_pixels(is_small ? 2 : pixels_at_once(element));
-  const Interpolation method = stage.method;
+  const Interpolation method = stage.scaling.method;
   const ValueId input = build[id].inputs[0];
   const Recipe source = build.fed_source(id);
   if (method == Interpolation::area) {
-    const auto steps = [=](const Unit& unit) { return area_steps(unit.size(input), unit.size(id), element.type); };
+    const auto steps = [=, &stage](const Unit& unit) {
+      return area_steps(unit.size(input), stage.scaled(unit.size(input)), element.type);
+    };
     return compose(fmt::format("AreaResize<{}, {}, {}>", element.channels, is_small, source.type),
                    {per_launch(steps), source});
   }
   const auto from = [=](const Unit& unit) { return unit.extent(input); };
-  const auto steps = [=](const Unit& unit) {
+  const auto steps = [=, &stage](const Unit& unit) {
     const auto step = method == Interpolation::nearest ? ops::nearest_step : ops::linear_step;
-    return kernels::Steps{step(unit.size(input).height, unit.size(id).height),
-                          step(unit.size(input).width, unit.size(id).width)};
+    const Size scaled = stage.scaled(unit.size(input));
+    return kernels::Steps{step(unit.size(input).height, scaled.height), step(unit.size(input).width, scaled.width)};
   };
   return compose(fmt::format("Resize<{}, {}, {}>", element.channels, method == Interpolation::nearest, source.type),
                  {per_launch(from), per_launch(steps), source});
 }
 
+Recipe resize(TaskBuilder& build, ValueId id) {
+  const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
+  return fitted(build, id, stage.scaling, scaled_image(build, id), placement_of(stage, build[id].inputs[0]));
+}
+
+void filtered_resize(TaskBuilder& build, ValueId id) {
+  const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
+  const ValueId input = build[id].inputs[0];
+  const Recipe size = per_launch([=](const Unit& unit) { return unit.extent(input); });
+  add_resampled(build, id, stage.scaling, compose("WholeFrame", {size, placement_of(stage, input)}));
+}
+
 }  // namespace
 
-void add_resize(FamilyTable& table) { table.add<ops::Resize>({.source = resize, .pixelwise = true}); }
+Recipe fitted(const TaskBuilder& build, ValueId id, const ops::Scaling& scaling, const Recipe& scaled,
+              const std::optional<Recipe>& placement) {
+  if (!framing::has_offsets(scaling.fit)) return scaled;
+  return compose(fmt::format("Fitted<{}, {}, {}, {}>", build[id].element.channels, !placement,
+                             scaling.method == Interpolation::area, scaled.type),
+                 {placement.value_or(fixed(kernels::Placement{})), fill_of(scaling), scaled});
+}
+
+void add_resampled(TaskBuilder& build, ValueId id, const ops::Scaling& scaling, const Recipe& frame) {
+  // A higher tile resamples fewer rows twice, and leaves a small result too few blocks to fill the card.
+  constexpr int warps = 8;
+  constexpr int rows = 2;
+  const int channels = build[id].element.channels;
+  const Tiler tiler = build.tiles(32 * channels, warps * rows);
+  const Recipe source = build.fed_source(id);
+  const Recipe out = build.output(build.shared_result(", 1"), tiler);
+  const std::string type = fmt::format("Resampled<{}, {}, {}, {}, {}, {}, {}, {}>", warps, rows, channels,
+                                       static_cast<int>(scaling.filter.value_or(resampling::Filter::nearest)),
+                                       scaling.in_integers ? "i32" : "f32", frame.type, source.type, out.type);
+  build.task().launches.push_back(
+      build.launch("resample", 32 * warps, compose(type, {fill_of(scaling), frame, source, out}), tiler));
+}
+
+void add_resize(FamilyTable& table) {
+  table.add<ops::Resize>({.source = resize, .pixelwise = true});
+  table.add<ops::FilteredResize>({.task = filtered_resize, .samplewise = true});
+}
 
 }  // namespace pixlane::gpu

@@ -75,10 +75,6 @@ void stats(TaskBuilder& build, ValueId id) {
   build.finish_whole_image({id, 1, bytes, {}}, build.launch("write_stats", 32, write, each_channel));
 }
 
-Tiler block_for_each_row(ValueId id) {
-  return blocks_over([=](const Unit& unit) { return unit.rows_of(id); }, 1);
-}
-
 void box_stats(TaskBuilder& build, ValueId id) {
   constexpr int warps = 8;
   const auto& stage = *build[id].stage->as<ops::BoxStats>();

@@ -1,0 +1,147 @@
+// RGB to the rows of NV12 and I420. A lane is a pixel, whose bytes are shuffled out of a block of four pixels. The sums
+// are 32 bits, as ops::RgbToYuv bounds them.
+#include "cpu/kernels/families.hpp"
+#include "cpu/kernels/shuffle.hpp"
+#include "ops/yuv.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+template <std::int64_t Channels>
+class RgbToYuv final : public Kernel {
+ public:
+  explicit RgbToYuv(const ops::RgbToYuv& stage) : stage_(stage) {}
+
+  void run(const Band& band) const override {
+    const std::int64_t height = band.input_size.height;
+    const std::int64_t half = band.width / 2;
+    for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      std::byte* const out = band.out[y - band.rows.begin];
+      const auto pair = [&](std::int64_t row) { return Pair{band.whole.row(2 * row), band.whole.row(2 * row + 1)}; };
+      if (y < height) {
+        luma(band.whole.row(y), {out, band.width, band.store});
+      } else if (!stage_.is_planar) {
+        (this->*(stage_.averages ? &RgbToYuv::both<true> : &RgbToYuv::both<false>))(pair(y - height),
+                                                                                    {out, half, Store::exact});
+      } else {
+        for (const std::int64_t side : {0, 1}) {
+          const std::int64_t index = 2 * (y - height) + side;
+          (this->*(stage_.averages ? &RgbToYuv::one<true> : &RgbToYuv::one<false>))(
+              pair(index % (height / 2)), stage_.weights[index < height / 2 ? 1 : 2],
+              {out + side * half, half, Store::exact});
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t n = lanes<std::int32_t>;
+  using Colours = std::array<I32, 3>;
+  using Pair = std::array<const std::byte*, 2>;
+
+  /// The pixels of a step from a row that is the caller's memory: in place, or as a copy near its end.
+  template <std::int64_t Pixels>
+  class Run {  // NOLINT(cppcoreguidelines-pro-type-member-init)
+   public:
+    HWY_INLINE const std::byte* at(const std::byte* row, std::int64_t x, std::int64_t width) {
+      prefetch(row + x * Channels + prefetch_distance);
+      if (HWY_LIKELY(x + Pixels + 2 <= width)) return row + x * Channels;
+      copy_ = {};
+      std::memcpy(copy_.data(), row + x * Channels, static_cast<std::size_t>(std::min(width - x, Pixels) * Channels));
+      return copy_.data();
+    }
+
+   private:
+    std::array<std::byte, Pixels * Channels + block_bytes> copy_;
+  };
+
+  static HWY_INLINE Colours colours_at(const std::byte* from) {
+    const U8 bytes = load_blocks(from, 4 * Channels);
+    const auto channel = [&](int c) PIXLANE_INLINE {
+      return as<std::int32_t>(hn::TableLookupBytesOr0(
+          bytes, block_pattern([=](int i) { return i % 4 == 0 ? i / 4 * Channels + c : 0x80; })));
+    };
+    return {channel(0), channel(1), channel(2)};
+  }
+
+  /// Of `2 n` pixels in two rows.
+  template <bool Averages>
+  static HWY_INLINE Colours shared_colours(const Pair& from, std::int64_t x) {
+    Colours left = colours_at(from[0] + x * Channels);
+    Colours right = colours_at(from[0] + (x + n) * Channels);
+    if constexpr (Averages) {
+      const Colours below_left = colours_at(from[1] + x * Channels);
+      const Colours below_right = colours_at(from[1] + (x + n) * Channels);
+      unrolled<3>([&](auto c)
+                      PIXLANE_INLINE { left[c] = add_neighbours(left[c] + below_left[c], right[c] + below_right[c]); });
+    } else {
+      unrolled<3>([&](auto c) PIXLANE_INLINE { left[c] = hn::ConcatEven(tag<std::int32_t>, right[c], left[c]); });
+    }
+    return left;
+  }
+
+  template <bool Averages>
+  static HWY_INLINE I32 weighted(const Colours& colours, const ops::RgbToYuv::Weights& weights) {
+    I32 sum = splat<std::int32_t>(weights[3] * (Averages ? 4 : 1));
+    unrolled<3>([&](auto c) PIXLANE_INLINE { sum += colours[c] * splat<std::int32_t>(weights[c]); });
+    return hn::ShiftRight<ops::YuvToRgb::bits + (Averages ? 2 : 0)>(sum);
+  }
+
+  void luma(const std::byte* row, Target target) const {
+    const ops::RgbToYuv::Weights weights = stage_.weights[0];
+    Run<4 * n> run;
+    sweep<std::uint8_t, 4 * n>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      const std::byte* const from = run.at(row, x, target.count);
+      const auto part = [&](int i)
+                            PIXLANE_INLINE { return weighted<false>(colours_at(from + i * n * Channels), weights); };
+      put(narrow(part(0), part(1), part(2), part(3)), to, stream);
+    });
+  }
+
+  /// One row of U or of V.
+  template <bool Averages>
+  void one(const Pair& rows, ops::RgbToYuv::Weights weights, Target target) const {
+    std::array<Run<8 * n>, 2> runs;
+    sweep<std::uint8_t, 4 * n>(target, [&](std::int64_t x, std::byte* to, bool /*stream*/) PIXLANE_INLINE {
+      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count),
+                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count) : nullptr};
+      const auto part = [&](int i) PIXLANE_INLINE {
+        return weighted<Averages>(shared_colours<Averages>(from, 2 * n * i), weights);
+      };
+      put(narrow(part(0), part(1), part(2), part(3)), to);
+    });
+  }
+
+  /// One row of both, whose target counts pairs.
+  template <bool Averages>
+  void both(const Pair& rows, Target target) const {
+    const std::array weights = stage_.weights;
+    std::array<Run<4 * n>, 2> runs;
+    sweep<std::uint16_t, 2 * n>(target, [&](std::int64_t x, std::byte* to, bool /*stream*/) PIXLANE_INLINE {
+      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count),
+                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count) : nullptr};
+      const Colours left = shared_colours<Averages>(from, 0);
+      const Colours right = shared_colours<Averages>(from, 2 * n);
+      const auto plane = [&](std::size_t k) PIXLANE_INLINE {
+        return hn::Min(narrow(weighted<Averages>(left, weights[k]), weighted<Averages>(right, weights[k])),
+                       splat<std::int16_t>(255));
+      };
+      put(plane(1) | hn::ShiftLeft<8>(plane(2)), to);
+    });
+  }
+
+  const ops::RgbToYuv& stage_;
+};
+
+KernelPtr make_rgb_to_yuv(const ops::RgbToYuv& stage, Inputs inputs) {
+  if (inputs[0].channels == 3) return std::make_unique<RgbToYuv<3>>(stage);
+  return std::make_unique<RgbToYuv<4>>(stage);
+}
+
+}  // namespace
+
+void add_to_yuv(KernelTable& table) { table.add(make_rgb_to_yuv); }
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
