@@ -69,6 +69,13 @@ void Claims::check(const Job& job) {
   }
 }
 
+bool Claims::would_replace(const std::string& output, const std::vector<std::string>& read) {
+  const std::optional<os::FileId> id = os::regular_file_id(resolved(output));
+  return id && std::ranges::any_of(read, [&](const std::string& path) {
+           return os::regular_file_id(path == "-" ? "/dev/stdin" : path) == id;
+         });
+}
+
 const std::vector<Claims::Reading>& Claims::readings_of(const std::string& path) const {
   static const std::vector<Reading> none;
   // Where a folder is missing, "new/../a.png" is only found once it is resolved.

@@ -41,6 +41,9 @@ class Claims {
   void check(const Job& job);
   /// For what only shows as the frames come, as they do from a pipe. Any thread may call it.
   void claim(const PathPattern& pattern, const Origin& origin, std::int64_t box);
+  bool is_read(const std::string& path) const { return !readings_of(path).empty(); }
+  /// For a job whose one output may replace nothing that it reads.
+  static bool would_replace(const std::string& output, const std::vector<std::string>& read);
 
  private:
   /// A file of the job's: `feeds[input].files()[place]`, or a text.

@@ -22,7 +22,8 @@ constexpr const char* examples = R"(Examples:
   pixlane run mean_frames frames/*.tif -o mean.tif
   pixlane run 'gray | regions(24, 24) | orientation_histogram' cam*.png --boxes boxes.csv -o cells.npy
   pixlane run 'subtract(in0, in1)' frames/*.tif --in1 dark.tif -o 'clean/{stem}.tif'
-  ffmpeg -i in.mp4 -f yuv4mpegpipe - | pixlane run 'gray | canny(50, 150)' - -o - | ffplay -
+  pixlane run 'gray | canny(50, 150)' in.mp4 -o edges.mp4
+  pixlane trace 'gray | gaussian(size=5) | canny(50, 150)' photo.jpg -o sheet.png
 
 The exit status is 0, 1 for a failed job, or 2 for a wrong call.)";
 
@@ -43,6 +44,14 @@ class CommandLine {
     add_call("bench", "Time a pipeline on files on each device, without reading and writing")
         .footer("")
         ->callback([this] { bench(settled()); });
+
+    CLI::App& trace_command = add_call("trace", "Draw the result of each of a pipeline's stages on one sheet");
+    add(trace_command, "Output", "-o,--output", "PATH", settings_.outputs, "The sheet, such as sheet.png")
+        ->required()
+        ->expected(1);
+    add(trace_command, "Input", "--frame", "N", settings_.frame, "The frame to show, from 0 [0, or with previous, 1]")
+        ->check(between(0, std::int64_t{1} << 50));
+    trace_command.footer("")->callback([this] { trace(settled()); });
 
     CLI::App& ops = *app_.add_subcommand("ops", "List the operators, or describe one");
     ops.add_option("NAME", word_, "An operator")->type_name("");
@@ -99,7 +108,10 @@ class CommandLine {
     for (std::size_t i = 2; i < settings_.inputs.size(); ++i) {
       add(command, "", fmt::format("--in{}", i), "FILE", settings_.inputs[i], "");
     }
-    add(command, "Input", "--boxes", "FILE", settings_.boxes, "For regions: CSV with x, y, w, h, and perhaps frame");
+    add(command, "Input", "--boxes", "FILE", settings_.boxes,
+        "For regions: CSV with x, y, w, h, and perhaps frame; COCO, VOC, YOLO or MOT; or a folder of VOC or YOLO");
+    add(command, "Input", "--box-format", "NAME", box_format_,
+        "table, coco, voc, yolo or mot [by the contents, which do not tell the last two]");
     add(command, "Input", "--set", "NAME=VALUE", settings_.params,
         "A param: a number, a list, rows in brackets, or @file. For per=frame, a row for each frame");
     add(command, "Input", "--raw", "WxH:FORMAT", settings_.read.raw,
@@ -128,9 +140,10 @@ class CommandLine {
         "One for each output: a file, a folder/, - for standard output, or a pattern with {stem}, {name}, {dir}, "
         "{index}, {frame} or {box}. A table is printed without one");
     add(command, "Output", "--format", "NAME", format_,
-        "png, jpeg, tiff, bmp, pnm, npy, y4m, raw, csv, json or text [by the extension; for -, the input's, or text "
-        "for a table]");
-    add(command, "Output", "--quality", "N", write.quality, "JPEG: 1 to 100 [90]");
+        "Such as png, jpeg, tiff, webp, fits, npy, mp4, y4m, raw, csv, json or text [by the extension; for -, the "
+        "input's, or text for a table]");
+    add(command, "Output", "--quality", "N", write.quality,
+        "JPEG, WebP and video: 1 to 100, at which WebP is lossless [90]");
     add(command, "Output", "--compression", "NAME", write.compression,
         "TIFF: none, lzw, deflate, zstd, packbits or jpeg [none]");
     add(command, "Output", "--level", "N", write.level, "PNG, deflate and zstd: 1 is fastest and 9 smallest [6]");
@@ -139,7 +152,10 @@ class CommandLine {
                   "JPEG and Y4M: colour at half size [for JPEG below quality 90]")
         ->group("Output");
     command.add_flag("--big-tiff", write.big_tiff, "TIFF: allow a stack of over 4 GB")->group("Output");
-    add(command, "Output", "--frame-rate", "N:D", frame_rate_, "Y4M: such as 30000:1001 [the input's, or 25:1]");
+    add(command, "Output", "--tile", "N", write.tile, "TIFF: tiles of N x N pixels, such as 256 [strips]");
+    command.add_flag("--strip", settings_.strip, "Drop the input's metadata and colour profile")->group("Output");
+    add(command, "Output", "--frame-rate", "N:D", frame_rate_,
+        "Video and animations: such as 30000:1001 [the input's, or 25:1]");
     add(command, "Options", "--window", "N", settings_.window,
         "sum_frames and mean_frames take the last N frames, and give a result for each frame")
         ->check(between(1, 1 << 24));
@@ -150,6 +166,7 @@ class CommandLine {
   const Settings& settled() {
     as_usage([&] {
       settings_.options.device = parse_device(device_);
+      settings_.box_format = parse_box_file_format(box_format_);
       if (!format_.empty()) settings_.write.format = parse_file_format(format_);
       if (!settings_.read.raw.empty()) io::check_raw_format(settings_.read.raw);
     });
@@ -187,6 +204,7 @@ class CommandLine {
   Settings settings_;
   std::string device_ = "auto";
   std::string format_;
+  std::string box_format_ = "auto";
   std::string frame_rate_;
   std::string word_;
   int subsample_ = 0;

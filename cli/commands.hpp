@@ -12,6 +12,7 @@ namespace pixlane::cli {
 bool run(const Settings& settings);
 void explain(const Settings& settings);
 void bench(const Settings& settings);
+void trace(const Settings& settings);
 /// All operators if `name` is empty.
 void print_operators(const std::string& name, bool json, bool markdown);
 void print_info(bool json);

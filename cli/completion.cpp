@@ -14,7 +14,10 @@ using Choices = std::vector<std::pair<std::string, std::string>>;
 Choices option_values() {
   std::string formats;
   for (const io::Codec* codec : io::codecs()) formats += fmt::format("{} ", codec->name);
-  return {{"device", "auto cpu cuda"}, {"format", formats}, {"compression", "none lzw deflate zstd packbits jpeg"}};
+  return {{"device", "auto cpu cuda"},
+          {"format", formats},
+          {"box-format", "auto table coco yolo voc mot"},
+          {"compression", "none lzw deflate zstd packbits jpeg"}};
 }
 
 /// What each command's first argument may be.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "cli/set_params.hpp"
 #include "core/fail.hpp"
@@ -50,18 +51,18 @@ class FrameBoxes::Names {
     return {};
   }
 
- private:
-  // No file's name has a slash, so these keys are apart from the others.
   static std::string full(const std::filesystem::path& path) {
     return std::filesystem::absolute(path).lexically_normal();
   }
+
+ private:
+  // No file's name has a slash, so these keys and the full paths are apart from the others.
   static std::string numbered(std::int64_t number) { return number < 0 ? "" : std::to_string(number) + "/"; }
 
   std::map<std::string, std::vector<std::size_t>> names_;
 };
 
-FrameBoxes::FrameBoxes(const Settings& settings, const Pipeline& pipeline, const std::vector<std::string>& files)
-    : path_(settings.boxes) {
+FrameBoxes::FrameBoxes(const Settings& settings, const Pipeline& pipeline, const Feed& feed) : path_(settings.boxes) {
   if (path_.empty()) return;
   if (const int columns = pipeline.engine().graph().box_columns(); columns != 4) {
     const Matrix rows = read_kernel(path_);
@@ -70,22 +71,28 @@ FrameBoxes::FrameBoxes(const Settings& settings, const Pipeline& pipeline, const
     turned_ = array_of(rows, {std::ssize(rows), columns});
     return;
   }
-  files_ = files;
+  files_ = feed.files();
   const auto any_node = [&](auto is_so) {
     return std::ranges::any_of(pipeline.engine().graph().entries(),
                                [&](const auto& entry) { return is_so(*entry.node); });
   };
   const bool corners = any_node(ops::takes_corners);
   const bool must_be_valid = any_node(ops::refuses_invalid_boxes);
-  table_ = io::read_box_table(path_, corners ? BoxFormat::xyxy : BoxFormat::xywh);
+  table_ = io::read_box_table(path_, corners ? BoxFormat::xyxy : BoxFormat::xywh, settings.box_format);
   for (std::size_t i = 0; must_be_valid && i < table_.boxes.size(); ++i) {
     const Box& box = table_.boxes[i];
     if (box[2] > (corners ? box[0] : 0) && box[3] > (corners ? box[1] : 0)) continue;
     io::fail_at_line(path_, table_.lines[i], "the box has no area; invalid=zero gives a patch of zeros for it");
   }
   if (table_.boxes.empty()) return;
-  const Names names(files);
-  if (table_.frame) assign_frames(names, *table_.frame);
+  const Names names(files_);
+  if (!table_.images.empty()) {
+    assign_images(names);
+  } else if (table_.frame && table_.frame->meaning == Meaning::from_one) {
+    assign_from_one(names, feed.first_origin().last);
+  } else if (table_.frame) {
+    assign_frames(names, *table_.frame);
+  }
   for (const io::BoxColumn& column : table_.others) check_other_column(names, column);
 }
 
@@ -111,10 +118,54 @@ void FrameBoxes::assign_frames(const Names& names, const io::BoxColumn& column) 
       by_file_[file].push_back(i);
     }
   }
-  if (column.meaning != Meaning::index && !by_index_.empty()) check_numbers_are_indexes(names, column);
+  if (column.meaning != Meaning::index && !by_index_.empty()) check_numbers_are_indexes(names);
 }
 
-void FrameBoxes::check_numbers_are_indexes(const Names& names, const io::BoxColumn& column) const {
+/// A data set's images that are not inputs are passed over.
+void FrameBoxes::assign_images(const Names& names) {
+  std::map<std::size_t, std::set<std::string>> candidates;
+  for (const std::string& image : table_.images) {
+    for (const std::size_t file : names.find(image)) candidates[file].insert(image);
+  }
+  if (candidates.empty())
+    fail<IoError>("{}: none of its images, such as {}, is an input file", path_, table_.images[0]);
+  std::map<std::string, std::vector<std::size_t>> files_of;
+  for (auto& [file, images] : candidates) {
+    const std::string path = Names::full(files_[file]);
+    const std::set<std::string> all = images;
+    if (all.size() > 1) std::erase_if(images, [&](const std::string& image) { return !path.ends_with("/" + image); });
+    if (images.size() != 1)
+      fail<IoError>("{}: the input {} could be its {} or its {}", path_, files_[file], *all.begin(), *all.rbegin());
+    std::vector<std::size_t>& files = files_of[*images.begin()];
+    if (!files.empty() && files_[files[0]] != files_[file])
+      fail<IoError>("{}: the image '{}' could be {} or {}", path_, *images.begin(), files_[files[0]], files_[file]);
+    files.push_back(file);
+  }
+  for (std::size_t i = 0; i < table_.lines.size(); ++i) {
+    for (const std::size_t file : files_of[table_.frame->cell(table_.lines[i])]) by_file_[file].push_back(i);
+  }
+}
+
+/// MOT's sequences are videos, or folders of images that are numbered as the frames are.
+void FrameBoxes::assign_from_one(const Names& names, bool are_stills) {
+  const auto is_numbered = [](const std::filesystem::path& file) {
+    return io::parse_integer(file.stem().string()) > 0;
+  };
+  std::vector<std::string> numbers;
+  for (const io::TableLine& line : table_.lines) numbers.push_back(table_.frame->cell(line));
+  if (are_stills && std::ranges::all_of(files_, is_numbered) &&
+      std::ranges::any_of(numbers, [&](const std::string& number) { return !names.find(number).empty(); })) {
+    table_.images = std::move(numbers);
+    return assign_images(names);
+  }
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const std::optional<std::int64_t> number = index_in(numbers[i]);
+    if (!number) io::fail_at_line(path_, table_.lines[i], "the frame '{}' is not a whole number", numbers[i]);
+    by_index_[*number - 1].push_back(i);
+  }
+}
+
+void FrameBoxes::check_numbers_are_indexes(const Names& names) const {
   constexpr std::string_view advice = "name the column file for files' names, or frame_index for indexes from 0";
   const auto line_of = [&](const auto& entry) -> const io::TableLine& { return table_.lines[entry.second.front()]; };
   const auto file_of = [&](const auto& entry) { return names.find(std::to_string(entry.first)); };
@@ -125,10 +176,6 @@ void FrameBoxes::check_numbers_are_indexes(const Names& names, const io::BoxColu
       io::fail_at_line(path_, line_of(entry), "the frame {} could be {} or an index from 0; {}", entry.first,
                        files_[file], advice);
     }
-  }
-  if (column.meaning == Meaning::tracked && !by_index_.contains(0)) {
-    io::fail_at_line(path_, line_of(*by_index_.begin()), "these are MOT's columns, whose frames count from 1; {}",
-                     advice);
   }
 }
 
@@ -149,9 +196,10 @@ void FrameBoxes::check_other_column(const Names& names, const io::BoxColumn& col
   }
 }
 
-Image FrameBoxes::of(std::int64_t index, std::size_t file) const {
+Image FrameBoxes::of(const Origin& frame) const {
   if (turned_) return *turned_;
-  const auto boxes = std::make_shared<std::vector<Box>>(upright_boxes(index, file));
+  const auto boxes = std::make_shared<std::vector<Box>>(upright_boxes(frame.index, frame.file));
+  for (Box& box : *boxes) box = table_.is_relative ? io::in_pixels(box, frame.size) : box;
   return {View(boxes->data(), Spec::table(std::ssize(*boxes), 4, f32), packed, Memory::pageable), boxes};
 }
 
@@ -179,8 +227,9 @@ std::vector<Box> FrameBoxes::upright_boxes(std::int64_t index, std::size_t file)
 void FrameBoxes::check_frame_count(std::int64_t frames) const {
   const auto past = by_index_.lower_bound(frames);
   if (past == by_index_.end()) return;
-  io::fail_at_line(path_, table_.lines[past->second.front()], "the box is for frame {}, but the frames are 0 to {}",
-                   past->first, frames - 1);
+  const int first = table_.frame->meaning == Meaning::from_one ? 1 : 0;
+  io::fail_at_line(path_, table_.lines[past->second.front()], "the box is for frame {}, but the frames are {} to {}",
+                   past->first + first, first, frames - 1 + first);
 }
 
 }  // namespace pixlane::cli

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/frames.hpp"
 #include "cli/settings.hpp"
 #include "io/box_file.hpp"
 
@@ -14,11 +15,10 @@ namespace pixlane::cli {
 
 class FrameBoxes {
  public:
-  /// `files` are those of `in0`. Throws IoError where the box file could mean more than one frame.
-  FrameBoxes(const Settings& settings, const Pipeline& pipeline, const std::vector<std::string>& files);
+  /// `feed` is that of `in0`. Throws IoError where the box file could mean more than one frame.
+  FrameBoxes(const Settings& settings, const Pipeline& pipeline, const Feed& feed);
 
-  /// For frame `index` of the batch, which is in `files[file]`.
-  Image of(std::int64_t index, std::size_t file) const;
+  Image of(const Origin& frame) const;
   /// Throws if a box is for a frame past the last.
   void check_frame_count(std::int64_t frames) const;
 
@@ -27,7 +27,9 @@ class FrameBoxes {
 
   std::vector<Box> upright_boxes(std::int64_t index, std::size_t file) const;
   void assign_frames(const Names& names, const io::BoxColumn& column);
-  void check_numbers_are_indexes(const Names& names, const io::BoxColumn& column) const;
+  void assign_images(const Names& names);
+  void assign_from_one(const Names& names, bool are_stills);
+  void check_numbers_are_indexes(const Names& names) const;
   void check_other_column(const Names& names, const io::BoxColumn& column);
 
   std::string path_;

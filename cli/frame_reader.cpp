@@ -36,7 +36,9 @@ void FrameReader::begin_pass(const std::vector<Slot>& slots, int most_frames) {
   frames_at_once_ = one_at_a_time ? 1 : std::min(settings_.threads(), most_frames);
   taken_ = 0;
   lost_frames_ = false;
-  report_.begin(lead != nullptr ? lead->files().size() : 0);
+  const io::Clip* const clip =
+      lead != nullptr && lead->files().size() == 1 ? lead->first_origin().provenance.clip.get() : nullptr;
+  report_.begin(lead != nullptr ? lead->files().size() : 0, clip != nullptr ? clip->frames : 0);
 }
 
 bool FrameReader::take(Item& item) {

@@ -41,8 +41,8 @@ Image Operand::part(const Rect& rect) const {
   return part;
 }
 
-Feed::Feed(std::vector<std::string> files, ReadOptions options)
-    : files_(std::move(files)), options_(std::move(options)), waiting_(advance()) {
+Feed::Feed(std::size_t input, std::vector<std::string> files, ReadOptions options)
+    : input_(input), files_(std::move(files)), options_(std::move(options)), waiting_(advance()) {
   if (!waiting_) return;
   first_origin_ = waiting_->origin;
   first_spec_ = waiting_->operand.spec();
@@ -55,6 +55,31 @@ void Feed::set_yuv_standard(io::YuvStandard standard) {
   first_origin_.provenance = waiting_->origin.provenance = waiting_->operand.decoder->frame().provenance;
 }
 
+std::optional<io::YuvStandard> Feed::keep_yuv() {
+  if (!waiting_ || waiting_->error) return std::nullopt;
+  io::Decoder& first = *waiting_->operand.decoder;
+  const std::optional<io::YuvStandard> standard = first.standard_as_i420();
+  const auto differs = [&](const std::string& path) {
+    try {
+      return is_pipe(path) || open(path)->standard_as_i420() != standard;
+    } catch (const Error&) {
+      return false;  // It is reported in its turn.
+    }
+  };
+  if (!standard || std::any_of(files_.begin() + 1, files_.end(), differs)) return std::nullopt;
+  keeps_yuv_ = true;
+  first.keep_yuv();
+  first_spec_ = first.spec();
+  return standard;
+}
+
+std::shared_ptr<io::Decoder> Feed::open(const std::string& path) const {
+  std::shared_ptr<io::Decoder> decoder = io::open_decoder(path, options_);
+  if (standard_) decoder->set_yuv_standard(*standard_);
+  if (keeps_yuv_) decoder->keep_yuv();
+  return decoder;
+}
+
 std::optional<Feed::Entry> Feed::next() { return waiting_ ? std::exchange(waiting_, std::nullopt) : advance(); }
 
 std::optional<Feed::Entry> Feed::advance() {
@@ -64,13 +89,13 @@ std::optional<Feed::Entry> Feed::advance() {
     if (!decoder_ || !decoder_->next_frame()) {
       decoder_.reset();
       if (next_file_ == files_.size()) return std::nullopt;
-      origin_ = {.path = files_[next_file_], .file = next_file_};
+      origin_ = {.path = files_[next_file_], .file = next_file_, .input = input_, .is_only_file = files_.size() == 1};
       ++next_file_;
-      decoder_ = io::open_decoder(origin_.path, options_);
-      if (standard_) decoder_->set_yuv_standard(*standard_);
+      decoder_ = open(origin_.path);
     }
     const io::Frame& frame = decoder_->frame();
     origin_.last = frame.last;
+    origin_.size = {decoder_->spec().shape().height, decoder_->spec().shape().width};
     origin_.format = decoder_->format();
     origin_.icc_profile = frame.icc_profile;
     origin_.frame_rate = frame.frame_rate;

@@ -24,6 +24,9 @@ struct Origin {
   std::int64_t frame = 0;  ///< In the file.
   std::int64_t index = 0;  ///< In the batch.
   bool last = true;        ///< In its file; false where that is not yet known.
+  std::size_t input = 0;   ///< The pipeline's.
+  bool is_only_file = false;
+  Size size{};
   FileFormat format = FileFormat::png;
   std::string icc_profile{};
   std::string frame_rate{};
@@ -51,12 +54,15 @@ class Feed {
     std::exception_ptr error;
   };
 
-  Feed(std::vector<std::string> files, ReadOptions options);
+  Feed(std::size_t input, std::vector<std::string> files, ReadOptions options);
 
   const std::vector<std::string>& files() const { return files_; }
   const ReadOptions& options() const { return options_; }
   /// Call it before `next`. A file that is not Y4M or planar YUV then fails.
   void set_yuv_standard(io::YuvStandard standard);
+  /// If all files are videos of I420 with one standard, gives that, and from then on their frames as they are. Call it
+  /// before `next`.
+  std::optional<io::YuvStandard> keep_yuv();
   /// The header of the first frame, which is read at once.
   const Origin& first_origin() const { return first_origin_; }
   const Spec& first_spec() const { return first_spec_; }
@@ -70,11 +76,14 @@ class Feed {
   void rewind();
 
  private:
+  std::shared_ptr<io::Decoder> open(const std::string& path) const;
   std::optional<Entry> advance();
 
+  std::size_t input_;
   std::vector<std::string> files_;
   ReadOptions options_;
   std::optional<io::YuvStandard> standard_;
+  bool keeps_yuv_ = false;
   std::shared_ptr<io::Decoder> decoder_;
   Origin origin_;
   std::size_t next_file_ = 0;

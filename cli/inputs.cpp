@@ -114,7 +114,7 @@ std::vector<Feed> open_feeds(const Settings& settings, const Pipeline& pipeline)
   std::vector<Feed> feeds;
   for (std::size_t input = 0; input < static_cast<std::size_t>(pipeline.input_count()); ++input) {
     const ReadOptions options = read_options(settings, input);
-    feeds.emplace_back(list_files(settings.inputs[input], !options.raw.empty()), options);
+    feeds.emplace_back(input, list_files(settings.inputs[input], !options.raw.empty()), options);
   }
   return feeds;
 }

@@ -109,11 +109,19 @@ std::string to_json(const Summary& summary) {
   return text_of({{"frames", summary.frames},
                   {"outputs", summary.outputs},
                   {"errors", summary.errors},
+                  {"warnings", summary.warnings},
                   {"seconds",
                    {{"total", summary.total_seconds},
                     {"read", summary.seconds(Phase::read)},
                     {"compute", summary.seconds(Phase::compute)},
                     {"write", summary.seconds(Phase::write)}}}});
+}
+
+std::string to_json(const std::vector<TracedStage>& stages, const Sheet& sheet) {
+  Json all = Json::array();
+  for (const TracedStage& stage : stages)
+    all.push_back({{"label", stage.label}, {"summary", sheet.summaries[all.size()]}});
+  return text_of(all);
 }
 
 }  // namespace pixlane::cli

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cli/report.hpp"
+#include "cli/sheet.hpp"
 
 namespace pixlane::cli {
 
@@ -18,5 +19,6 @@ std::string to_json(std::span<const OperatorInfo* const> operators);
 std::string to_json(const std::vector<Measurement>& measurements);
 std::string to_json(const SystemInfo& info);
 std::string to_json(const Summary& summary);
+std::string to_json(const std::vector<TracedStage>& stages, const Sheet& sheet);
 
 }  // namespace pixlane::cli

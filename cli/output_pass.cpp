@@ -88,7 +88,7 @@ void OutputPass::slide(Item& item) {
 /// Computes the frame's outputs and writes those that have files of their own, or that come in bands. The others wait
 /// in the item's `results` for its turn.
 void OutputPass::produce(Item& item) {
-  const Image boxes = boxes_.of(item.origin.index, item.origin.file);
+  const Image boxes = boxes_.of(item.origin);
   std::vector<io::Writer*> writers;
   for (Destination* target : targets_) {
     io::Writer*& writer = writers.emplace_back();

@@ -1,5 +1,7 @@
 #include "cli/outputs.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <pixlane/table.hpp>
 
@@ -21,7 +23,12 @@ std::vector<std::string> output_patterns(const Settings& settings, const Pipelin
 
 Destination::Destination(std::string pattern, const Settings& settings, const Node& output, Claims& claims,
                          std::atomic<int>& wanted, Report& report)
-    : pattern_(std::move(pattern)), settings_(settings), claims_(claims), wanted_(wanted), report_(report) {
+    : pattern_(std::move(pattern)),
+      settings_(settings),
+      moves_(output),
+      claims_(claims),
+      wanted_(wanted),
+      report_(report) {
   if (const graph::Operator* op = output.data().op) {
     columns_.assign(op->info.columns.begin(), op->info.columns.end());
     channels_first_ = op->layout == Layout::planar;
@@ -55,19 +62,28 @@ bool Destination::is_shared(const Origin& origin) const {
 WriteOptions Destination::options_for(const Origin& origin) const {
   WriteOptions options = settings_.write;
   options.signed_bins = signed_bins_;
-  options.icc_profile = origin.icc_profile;
+  if (!settings_.strip) options.icc_profile = origin.icc_profile;
   if (!settings_.frame_rate_given && !origin.frame_rate.empty()) options.frame_rate = origin.frame_rate;
   const bool keeps_name = pattern_.text().ends_with("{name}") && io::codec_by_extension(origin.path) == nullptr;
   options.columns = columns_;
   if (!options.format && pattern_.text() == "-" && !columns_.empty())
     options.format = settings_.json ? FileFormat::json : FileFormat::text;
   if (!options.format && (pattern_.text() == "-" || keeps_name)) options.format = origin.format;
+  const bool is_animation = origin.format == FileFormat::png && !origin.frame_rate.empty() && !is_once_;
+  if (is_animation && !options.format && pattern_.text().ends_with("{name}")) options.format = FileFormat::apng;
   return options;
 }
 
 io::Provenance Destination::provenance_of(const Origin& origin) const {
   io::Provenance provenance = origin.provenance;
   provenance.per_box = per_box_;
+  const std::optional<io::Change> change = moves_.of(origin.input, origin.size);
+  if (!change || settings_.strip) provenance.metadata.reset();
+  provenance.change = change.value_or(io::Change{.in_place = false});
+  const PathPattern::Each each = pattern_.each();
+  const bool takes_all = each == PathPattern::Each::file || (each == PathPattern::Each::job && origin.is_only_file) ||
+                         (each == PathPattern::Each::frame && origin.frame == 0 && origin.last);
+  provenance.change.is_whole_file = takes_all && !is_once_ && !per_box_;
   return provenance;
 }
 
@@ -91,7 +107,11 @@ std::unique_ptr<io::Writer> Destination::open(const Origin& origin, std::int64_t
 }
 
 void Destination::commit(io::Writer& writer) const {
+  const bool loses = !writer.lost().empty() && claims_.is_read(writer.path());
   writer.commit();
+  if (loses)
+    report_.warn(
+        fmt::format("{} has been replaced, and has lost its {}", writer.path(), fmt::join(writer.lost(), ", ")));
   report_.written(writer.path());
 }
 

@@ -9,6 +9,7 @@
 
 #include "cli/claims.hpp"
 #include "cli/frames.hpp"
+#include "cli/moves.hpp"
 #include "cli/report.hpp"
 #include "io/writer.hpp"
 
@@ -27,6 +28,8 @@ class Destination {
   /// The inputs that its results are computed from.
   const std::vector<std::size_t>& sources() const { return sources_; }
   bool has_columns() const { return !columns_.empty(); }
+  /// Says that it is one result for the whole job, and not one for each frame.
+  void set_once() { is_once_ = true; }
   /// Whether other frames may go to the same file as this one.
   bool is_shared(const Origin& origin) const;
 
@@ -50,6 +53,8 @@ class Destination {
 
   PathPattern pattern_;
   const Settings& settings_;
+  Moves moves_;
+  bool is_once_ = false;
   bool signed_bins_ = false;
   std::vector<std::string> columns_;
   bool channels_first_ = false;

@@ -114,6 +114,8 @@ Pipeline load_pipeline(const Settings& settings, SetParams& params, std::vector<
       with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path(), paths);
   if (in_file) paths.push_back(file);
   if (!settings.boxes.empty()) paths.push_back(settings.boxes);
+  std::error_code no_folder;
+  for (const fs::path& labels : fs::directory_iterator(settings.boxes, no_folder)) paths.push_back(labels);
   check_nesting(text, settings.limits.nesting);
   Pipeline pipeline = [&] {
     try {

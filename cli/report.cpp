@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
 #include "runtime/explain.hpp"
 
 namespace pixlane::cli {
@@ -35,8 +36,9 @@ Report::Report(const Settings& settings)
       next_bar_(start_ + bar_interval),
       columns_(settings.quiet ? 0 : os::error_terminal_columns()) {}
 
-void Report::begin(std::size_t files) {
+void Report::begin(std::size_t files, std::int64_t frames) {
   files_ = files;
+  expected_frames_ = frames;
   files_done_ = 0;
   summary_.frames = files > 0 ? 0 : summary_.frames;
 }
@@ -50,10 +52,16 @@ void Report::frame_done(std::size_t file) {
   next_bar_ = Clock::now() + bar_interval;
   std::string line = fmt::format("{} frames, {:.1f} a second", summary_.frames,
                                  static_cast<double>(summary_.frames) / seconds_since(start_));
-  if (files_ > 1) {
+  const auto bar = [](double share) {
     constexpr std::size_t width = 30;
-    line = fmt::format("[{:<{}}] {}/{} files, {}", std::string(width * files_done_ / files_, '#'), width, files_done_,
-                       files_, line);
+    return fmt::format("[{:<{}}]", std::string(static_cast<std::size_t>(width * share), '#'), width);
+  };
+  if (files_ > 1) {
+    line = fmt::format("{} {}/{} files, {}", bar(static_cast<double>(files_done_) / static_cast<double>(files_)),
+                       files_done_, files_, line);
+  } else if (expected_frames_ > 0) {
+    const double share = std::min(static_cast<double>(summary_.frames) / static_cast<double>(expected_frames_), 1.0);
+    line = fmt::format("{} {:.0f}%, {}", bar(share), 100 * share, line);
   }
   print_error("\r" + line.substr(0, static_cast<std::size_t>(columns_ - 1)) + "\x1B[K");
   bar_shown_ = true;
@@ -75,6 +83,13 @@ void Report::error(const std::string& message) {
   summary_.errors.push_back(message);
   clear_bar();
   print_error("pixlane: " + message + "\n");
+}
+
+void Report::warn(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  if (settings_.json) summary_.warnings.push_back(message);
+  clear_bar();
+  if (!settings_.quiet) os::warn(message);
 }
 
 bool Report::finish() {

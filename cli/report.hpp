@@ -18,6 +18,7 @@ struct Summary {
   std::int64_t frames = 0;
   std::vector<std::string> outputs;
   std::vector<std::string> errors;
+  std::vector<std::string> warnings;
   double total_seconds = 0;
   /// Summed over the threads.
   std::array<double, 3> phase_seconds{};
@@ -49,12 +50,13 @@ class Report {
   Report& operator=(const Report&) = delete;
   ~Report() { clear_bar(); }
 
-  /// Begins a pass over this many files.
-  void begin(std::size_t files);
+  /// Begins a pass over this many files, with about so many frames; 0 if that is not known.
+  void begin(std::size_t files, std::int64_t frames);
   void frame_done(std::size_t file);
   void written(const std::string& path);
   /// Prints the message, unless it repeats the last.
   void error(const std::string& message);
+  void warn(const std::string& message);
   /// Prints what the options ask for. False if there were errors.
   bool finish();
 
@@ -69,6 +71,7 @@ class Report {
   int columns_;
   bool bar_shown_ = false;
   std::size_t files_ = 0;
+  std::int64_t expected_frames_ = 0;
   std::size_t files_done_ = 0;
 };
 

@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/fit_inputs.hpp"
 #include "cli/frame_call.hpp"
 #include "cli/inputs.hpp"
 #include "cli/output_pass.hpp"
 #include "cli/pipeline_text.hpp"
-#include "cli/yuv_inputs.hpp"
 #include "core/fail.hpp"
 #include "io/in_order.hpp"
 #include "runtime/engine.hpp"
@@ -28,9 +28,9 @@ class Job {
       destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i], claims_, wanted_outputs_, report);
     }
     feeds_ = open_feeds(settings, pipeline_);
-    pipeline_ = with_rgb_in_decoders(pipeline_, feeds_);
+    pipeline_ = fitted_to(pipeline_, feeds_);
     split_ = plan::Split(pipeline_.engine().graph());
-    boxes_.emplace(settings, pipeline_, feeds_[0].files());
+    boxes_.emplace(settings, pipeline_, feeds_[0]);
     reader_.emplace(feeds_, split_.slot_count(), pipeline_.takes_boxes() || params_.has_frames(), settings, report);
   }
 
@@ -42,6 +42,7 @@ class Job {
       const bool reads_frames = !reader_->streams_of(split_.rest(std::array{output}).inputs).empty();
       (reads_frames || settings_.window > 0 ? per_frame : once).push_back(output);
     }
+    for (const std::size_t output : once) destinations_[output].set_once();
     check_names(per_frame, once);
     if (settings_.window > 0) return write(per_frame, std::move(passes));
 
@@ -61,7 +62,7 @@ class Job {
     }
     if (settings_.window == 0 && !per_frame.empty()) streamed = split_.rest(per_frame).inputs;
     claims_.check({feeds_, reader_->streams_of(streamed), texts_, outputs,
-                   [&](const Origin& origin) { return boxes_->of(origin.index, origin.file).height(); }});
+                   [&](const Origin& origin) { return boxes_->of(origin).height(); }});
   }
 
   void reduce(ReductionPass& pass) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <pixlane/error.hpp>
 #include <pixlane/io.hpp>
 #include <pixlane/pipeline.hpp>
@@ -39,6 +40,7 @@ struct Settings {
   std::array<std::vector<std::string>, 10> inputs;
   std::vector<std::string> outputs;
   std::string boxes;
+  BoxFileFormat box_format = BoxFileFormat::automatic;
   /// Each is NAME=VALUE.
   std::vector<std::string> params;
   std::int64_t window = 0;
@@ -46,6 +48,9 @@ struct Settings {
   ReadOptions read;
   WriteOptions write;
   bool frame_rate_given = false;
+  bool strip = false;
+  /// The one that `trace` shows.
+  std::optional<std::int64_t> frame;
   Limits limits;
   bool time = false;
   bool json = false;

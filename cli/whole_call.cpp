@@ -5,26 +5,26 @@
 
 #include "cli/banded.hpp"
 #include "cli/commands.hpp"
+#include "cli/fit_inputs.hpp"
 #include "cli/frame_boxes.hpp"
 #include "cli/frames.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/pipeline_text.hpp"
-#include "cli/yuv_inputs.hpp"
 
 namespace pixlane::cli {
 namespace {
 
 class WholeCall {
  public:
-  /// Without samples only the headers are read, and only the first frame of standard input.
+  /// Without samples only the headers are read. Standard input and video files give only their first frame.
   WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings, params_)) {
     std::vector<Feed> feeds = open_feeds(settings, pipeline_);
-    pipeline_ = with_rgb_in_decoders(pipeline_, feeds);
+    pipeline_ = fitted_to(pipeline_, feeds);
     for (std::size_t input = 0; input < feeds.size(); ++input) {
       Feed& feed = feeds[input];
       const std::optional<FrameBoxes> boxes =
-          input == 0 ? std::optional(FrameBoxes(settings, pipeline_, feed.files())) : std::nullopt;
+          input == 0 ? std::optional(FrameBoxes(settings, pipeline_, feed)) : std::nullopt;
       std::vector<Image>& frames = frames_.emplace_back();
       while (std::optional<Feed::Entry> entry = feed.next()) {
         if (entry->error) std::rethrow_exception(entry->error);
@@ -32,8 +32,8 @@ class WholeCall {
           file_held_because_ = why;
         if (!entry->operand.reopen) read_once_.insert(input);
         frames.push_back(with_samples ? entry->operand.load() : Image(View(nullptr, entry->operand.spec()), nullptr));
-        if (boxes) boxes_.push_back(boxes->of(entry->origin.index, entry->origin.file));
-        if (entry->origin.path == "-") feed.drop_file();
+        if (boxes) boxes_.push_back(boxes->of(entry->origin));
+        if (entry->origin.path == "-" || entry->origin.provenance.clip) feed.drop_file();
       }
       // An input that the pipeline passes over.
       if (frames.empty()) frames.emplace_back(Shape{1, 1}, u8);

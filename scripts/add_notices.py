@@ -22,14 +22,18 @@ BUNDLED = {
     "libjpeg": "libjpeg-dev",
     "liblzma": "liblzma-dev",
     "libpng16": "libpng-dev",
+    "libpugixml": "libpugixml-dev",
     "libsharpyuv": "libwebp-dev",
     "libtiff": "libtiff-dev",
     "libwebp": "libwebp-dev",
+    "libwebpdemux": "libwebp-dev",
+    "libwebpmux": "libwebp-dev",
     "libzstd": "libzstd-dev",
 }
 # Our own, from libtiff_without_jbig.sh.
 OWN = {"libabsent_codec"}
 COMPILED_IN = {"CLI11": "libcli11-dev", "libfmt": "libfmt-dev", "libhwy": "libhwy-dev", "json": "nlohmann-json3-dev"}
+COMPILED_IN |= {"stb": "libstb-dev"}
 COMPILED_IN |= {"xbyak": "libxbyak-dev"} if platform.machine() == "x86_64" else {}
 # Debian's notices refer to these for the full text. They name the GPL too, for its own packaging and for tools.
 COMMON_LICENCES = ("Apache-2.0", "BSD", "CC0-1.0")

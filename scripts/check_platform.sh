@@ -42,14 +42,16 @@ check_conda() {
     # Python is one for which the tests' wheels exist.
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
       gxx_linux-64 cmake ninja pkg-config libhwy xbyak fmt cli11 nlohmann_json libpng libjpeg-turbo libtiff libdeflate zlib \
-      gtest gmock rapidcheck python=3.14 pip
+      libwebp-base cfitsio pugixml gtest gmock rapidcheck python=3.14 pip
     "$prefix/bin/pip" install --quiet -r scripts/requirements/test.txt
     touch "$prefix/complete"
   fi
-  scripts/setup.sh ffmpeg netpbm time universal-ctags
+  # conda-forge has no stb, and the folder of Debian's holds nothing else.
+  scripts/setup.sh ffmpeg netpbm time universal-ctags libstb-dev
   local inside=(micromamba run --prefix "$prefix" env PIXLANE_TESTDATA="$testdata")
   # shellcheck disable=SC2086
   "${inside[@]}" cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" \
+    -DPIXLANE_STB_INCLUDE_DIR=/usr/include/stb -DPIXLANE_WITH_GSTREAMER=OFF \
     -DCMAKE_IGNORE_PREFIX_PATH='/;/usr;/usr/local' -DPIXLANE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$prefix/bin/python" $flags
   "${inside[@]}" cmake --build "$build" --parallel "$jobs"
   "${inside[@]}" ctest --test-dir "$build" --parallel "$jobs" --output-on-failure

@@ -61,13 +61,13 @@ for purpose; do
   case $purpose in
     build)
       need_packages g++ cmake ninja-build pkg-config libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev \
-        libpng-dev libjpeg-dev libtiff-dev libdeflate-dev zlib1g-dev
+        libpng-dev libjpeg-dev libtiff-dev libdeflate-dev zlib1g-dev libwebp-dev libcfitsio-dev libpugixml-dev libstb-dev
       if [[ $(uname -m) == x86_64 ]]; then need_packages libxbyak-dev; fi
       if [[ -e /dev/nvidiactl || -e /dev/dxg || -e /etc/nv_tegra_release ]]; then need_cuda; fi
       ;;
     test)
       need_packages libgtest-dev libgmock-dev librapidcheck-dev libopencv-imgproc-dev libopencv-imgcodecs-dev \
-        ffmpeg netpbm time universal-ctags
+        ffmpeg netpbm time universal-ctags gstreamer1.0-plugins-good gstreamer1.0-plugins-ugly gstreamer1.0-libav
       need_requirements test
       # The kernels are compiled even where nothing can run them.
       need_cuda
@@ -75,6 +75,9 @@ for purpose; do
     lint)
       need_packages git clang-format-14 clang-22 clang-tidy-22
       need_requirements lint
+      ;;
+    gstreamer)
+      need_packages libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-tools gstreamer1.0-plugins-base
       ;;
     cuda) need_cuda ;;
     sanitize) need_packages clang-22 libclang-rt-22-dev llvm-22 ;;

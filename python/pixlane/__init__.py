@@ -34,8 +34,10 @@ from ._errors import TypeError as TypeError
 from ._files import BoxFile as BoxFile
 from ._files import FileInfo as FileInfo
 from ._files import FrameInfo as FrameInfo
+from ._files import decode as decode
 from ._files import inspect as inspect
 from ._files import read as read
+from ._files import read_batch as read_batch
 from ._files import read_boxes as read_boxes
 from ._files import read_frames as read_frames
 from ._files import read_kernel as read_kernel
@@ -51,6 +53,10 @@ from ._memory import view as view
 from ._operators import *  # noqa: F403
 from ._pipeline import Accumulator as Accumulator
 from ._pipeline import Pipeline as Pipeline
+from ._trace import Trace as Trace
+from ._trace import TracedStage as TracedStage
+from ._video import VideoReader as VideoReader
+from ._video import VideoWriter as VideoWriter
 
 __version__ = _core.version()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from . import _arrays, _core, _errors, _formulas
+from . import _arrays, _core, _errors, _formulas, _trace
 
 Prefer = Literal["latency", "low_cpu"]
 
@@ -67,6 +67,14 @@ class Pipeline(_core.Pipeline):
             self._submit, state=self.new_state() if state is None and self.has_state else state, borrow=borrow
         )
         return self._results(submit, iter(frames), tables, values, depth)
+
+    def trace(self, *inputs: Any, boxes: Any = None, params: Mapping[str, Any] | None = None) -> _trace.Trace:
+        """Runs on the inputs and keeps each stage's result, with a labelled picture of them all.
+
+        Of a batch it shows the last frame, so `previous` has seen the others.
+        """
+        sheet, stages = _core.trace(self, inputs, boxes, params)
+        return _trace.Trace(sheet, [_trace.TracedStage(*stage) for stage in stages])
 
     def _of_each_frame(self, params: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         listed = {

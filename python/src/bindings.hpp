@@ -13,5 +13,7 @@ void bind_pieces(nanobind::module_& module);
 void bind_eager(nanobind::module_& module);
 void bind_accumulator(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
+void bind_video(nanobind::module_& module);
+void bind_trace(nanobind::module_& module);
 
 }  // namespace pixlane::python

@@ -1,3 +1,5 @@
+#include "files.hpp"
+
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -10,12 +12,11 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "io/in_order.hpp"
 #include "io/writer.hpp"
+#include "runtime/engine.hpp"
 
 namespace pixlane::python {
-namespace {
-
-using Path = std::filesystem::path;
 
 nb::object array_of(const Image& image) {
   const Spec& spec = image.spec();
@@ -24,8 +25,41 @@ nb::object array_of(const Image& image) {
   return nb::cast(Labelled{array_of({View(image.data(), rows), image.owner()}), spec.format()});
 }
 
-nb::object read_one(const Path& path, const ReadOptions& options, nb::handle out) {
-  if (out.is_none()) return array_of(without_gil([&] { return read(path, options); }));
+namespace {
+
+/// A path, or the bytes of a file as a `memoryview` that outlives it.
+class Readable {
+ public:
+  Readable(nb::handle object, std::string name) : name_(std::move(name)) {
+    if (!PyMemoryView_Check(object.ptr())) {
+      name_ = nb::cast<Path>(object);
+      return;
+    }
+    const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(object.ptr());
+    bytes_.emplace(static_cast<const char*>(buffer.buf), static_cast<std::size_t>(buffer.len));
+  }
+
+  const std::string& name() const { return name_; }
+  std::unique_ptr<io::Decoder> open(const ReadOptions& options) const {
+    return io::open_frame(bytes_ ? io::Source(*bytes_, name_) : io::Source(name_), options);
+  }
+
+ private:
+  std::string name_;
+  std::optional<std::string_view> bytes_;
+};
+
+/// Whether a frame follows the one that has been read. It does not wait for a pipe's.
+bool has_more_frames(io::Decoder& decoder) {
+  try {
+    return decoder.file_bytes() > 0 && decoder.next_frame();
+  } catch (const IoError&) {
+    return true;
+  }
+}
+
+nb::object read_current(io::Decoder& decoder, nb::handle out) {
+  if (out.is_none()) return array_of(without_gil([&] { return decoder.read_frame(); }));
   // The output's own shape says what it is; `read` compares that with the file.
   Arrays arrays;
   const Value given = arrays.input(out);
@@ -34,8 +68,75 @@ nb::object read_one(const Path& path, const ReadOptions& options, nb::handle out
   const Spec spec = Spec::image(first.shape(), first.type(), first.format());
   const View view = arrays.output(out, {&spec, 1}, {}).views.front();
   arrays.wait_for_device();
-  arrays.run([&] { read(path, view, options); });
+  arrays.run([&] { io::read_into(decoder, view); });
   return nb::borrow(out);
+}
+
+nb::tuple read_one(nb::handle file, const ReadOptions& options, nb::handle out, bool looks_for_more) {
+  const Readable readable(file, "the bytes");
+  const std::unique_ptr<io::Decoder> decoder = without_gil([&] { return readable.open(options); });
+  const nb::object frame = read_current(*decoder, out);
+  return nb::make_tuple(
+      frame, looks_for_more && !decoder->frame().last && without_gil([&] { return has_more_frames(*decoder); }));
+}
+
+std::vector<Readable> readables(const nb::list& files) {
+  std::vector<Readable> all;
+  for (const nb::handle file : files) all.emplace_back(file, fmt::format("item {}", all.size()));
+  return all;
+}
+
+nb::list read_each(const nb::list& files, const ReadOptions& options) {
+  const std::vector<Readable> all = readables(files);
+  std::vector<Image> images(all.size());
+  without_gil([&] {
+    io::for_each_file(all.size(), threads(), [&](std::size_t i) { images[i] = all[i].open(options)->read_frame(); });
+  });
+  nb::list arrays;
+  for (const Image& image : images) arrays.append(array_of(image));
+  return arrays;
+}
+
+/// Does `action`, and puts the file's name before an error that does not have it.
+template <class Action>
+auto naming(const Readable& file, Action action) {
+  try {
+    return action();
+  } catch (const TypeError& error) {
+    fail<TypeError>("{}: {}", file.name(), error.what());
+  } catch (const ArgumentError& error) {
+    fail("{}: {}", file.name(), error.what());
+  }
+}
+
+/// Each file goes through the pipeline on the thread that has decoded it, while it is in that core's cache.
+nb::object read_through(const nb::list& files, const ReadOptions& options, const Pipeline& pipeline, nb::handle out) {
+  const graph::Operator* const last = pipeline.outputs()[0].data().op;
+  if (pipeline.input_count() != 1 || pipeline.output_count() != 1 || pipeline.has_state() ||
+      pipeline.reduces_frames() || pipeline.takes_boxes() || pipeline.engine().graph().box_table() ||
+      (last != nullptr && last->has_spare_rows)) {
+    fail("read_batch needs a pipeline from one image to one value of a fixed size; give this one the list of images");
+  }
+  const std::vector<Readable> all = readables(files);
+  if (all.empty()) fail("read_batch needs a file, to know the shape of the batch");
+  std::unique_ptr<io::Decoder> first = without_gil([&] { return all[0].open(options); });
+  const std::vector<Spec> specs(all.size(), naming(all[0], [&] {
+                                  return pipeline.output_specs({ConstView(nullptr, first->spec())})[0].specs[0];
+                                }));
+  const bool planar = last != nullptr && last->layout == Layout::planar;
+  const Form form{Form::Frames::stacked, planar, planar};
+  Arrays arrays;
+  Value results;
+  const nb::object returned = out.is_none() ? arrays.allocate(specs, form, {form, {}, {}}, results) : nb::borrow(out);
+  if (!out.is_none()) results = arrays.output(out, specs, form);
+  arrays.run([&] {
+    io::for_each_file(all.size(), pipeline.options().threads > 0 ? pipeline.options().threads : threads(),
+                      [&](std::size_t i) {
+                        const Image image = (i == 0 ? std::move(first) : all[i].open(options))->read_frame();
+                        naming(all[i], [&] { pipeline.run({image}, {results.views[i]}, {.stream = arrays.stream()}); });
+                      });
+  });
+  return returned;
 }
 
 Value tables_in(nb::handle object, Arrays& arrays) {
@@ -65,7 +166,9 @@ void write_all(const Path& path, nb::handle image, bool is_table, const WriteOpt
 
 void bind_files(nb::module_& module) {
   nb::class_<ReadOptions>(module, "ReadOptions").def(nb::init<std::int64_t, std::string, std::int64_t, std::string>());
-  module.def("read", read_one, nb::arg("path"), nb::arg("options"), nb::arg("out").none());
+  module.def("read", read_one, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("read_each", read_each);
+  module.def("read_through", read_through, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("read_frames", [](const Path& path, const ReadOptions& options) {
     nb::list frames;
     for (const Image& image : without_gil([&] { return read_frames(path, options); })) frames.append(array_of(image));
@@ -84,7 +187,7 @@ void bind_files(nb::module_& module) {
       "write",
       [](const Path& path, nb::handle image, std::string_view format, int quality, const std::string& compression,
          int level, std::optional<bool> subsample, const nb::bytes& profile, const std::string& frame_rate,
-         bool signed_bins, bool is_table, const std::vector<std::string>& columns) {
+         bool signed_bins, bool is_table, const std::vector<std::string>& columns, int tile) {
         write_all(path, image, is_table,
                   {.format = format.empty() ? std::nullopt : std::optional(parse_file_format(format)),
                    .quality = quality,
@@ -94,14 +197,17 @@ void bind_files(nb::module_& module) {
                    .icc_profile = {profile.c_str(), profile.size()},
                    .frame_rate = frame_rate,
                    .signed_bins = signed_bins,
-                   .columns = columns});
+                   .columns = columns,
+                   .tile = tile});
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-      nb::arg(), nb::arg(), nb::arg());
-  module.def("read_boxes", [](const Path& path, bool corners) {
-    const BoxFile file = read_boxes(path, corners ? BoxFormat::xyxy : BoxFormat::xywh);
-    return nb::make_tuple(file.boxes, file.frames, file.lines);
-  });
+      nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  module.def("read_boxes",
+             [](const Path& path, bool corners, std::string_view file_format, std::int64_t height, std::int64_t width) {
+               const BoxFile file = read_boxes(path, corners ? BoxFormat::xyxy : BoxFormat::xywh,
+                                               parse_box_file_format(file_format), {height, width});
+               return nb::make_tuple(file.boxes, file.frames, file.lines);
+             });
   module.def("read_kernel", read_kernel);
 }
 

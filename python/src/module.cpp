@@ -99,4 +99,6 @@ NB_MODULE(_core, module) {
   bind_eager(module);
   bind_accumulator(module);
   bind_files(module);
+  bind_video(module);
+  bind_trace(module);
 }

@@ -1,6 +1,7 @@
 // Reads and writes Windows and OS/2 bitmaps.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "core/geometry.hpp"
@@ -58,6 +59,7 @@ class BmpDecoder : public Decoder {
     Frame frame{.stored = image_spec(width, std::abs(height), channels, u8),
                 .held_because = has_runs() ? "the BMP is run-length encoded" : "",
                 .at_once = has_runs()};
+    if (!os2) frame.provenance.metadata = Metadata{.resolution = Resolution::in_a_metre(field(24), field(28))};
     if (header_bytes == full_header_bytes && header.substr(56, 4) == embedded_profile) {
       source().seek(file_header_bytes + field(112));
       frame.icc_profile = source().read_text(field(116));
@@ -178,6 +180,10 @@ class BmpEncoder : public Encoder {
  public:
   BmpEncoder(Sink& sink, const WriteOptions& /*options*/) : sink_(sink) {}
 
+  void set_provenance(const Provenance& provenance) override {
+    if (provenance.metadata && provenance.metadata->resolution) resolution_ = *provenance.metadata->resolution;
+  }
+
   void begin_frame(const Spec& spec, const std::string& icc_profile) override {
     const auto [height, width, channels] = spec.shape();
     // A palette is RGB, so a gray profile would not be valid for it.
@@ -196,9 +202,12 @@ class BmpEncoder : public Encoder {
     const auto add = [&](std::initializer_list<std::int64_t> values) {
       for (const std::int64_t value : values) append_little_endian(bytes, value, 4);
     };
-    constexpr std::int64_t dots_per_metre = 2835;
+    const auto in_a_metre = [&](double dots) {
+      return std::llround(std::min(dots * resolution_.units_in_a_metre(), 2e9));
+    };
     add({data_end_ + std::ssize(profile), 0, data_at, header_bytes, width, height, 1 | channels << 19,
-         channels == 4 ? bit_fields : none, stride_ * height, dots_per_metre, dots_per_metre, colours, 0});
+         channels == 4 ? bit_fields : none, stride_ * height, in_a_metre(resolution_.x), in_a_metre(resolution_.y),
+         colours, 0});
     if (full) {
       constexpr std::int64_t perceptual_intent = 4;
       add({0xFF0000, 0xFF00, 0xFF, channels == 4 ? 0xFF000000 : 0});
@@ -226,6 +235,7 @@ class BmpEncoder : public Encoder {
 
  private:
   Sink& sink_;
+  Resolution resolution_{72, 72, Resolution::inch};
   std::int64_t stride_ = 0;
   std::int64_t data_end_ = 0;
 };
@@ -241,6 +251,8 @@ Codec bmp_codec() {
           .channels = {1, 3, 4},
           .longest_side = std::numeric_limits<std::int32_t>::max(),
           .seeks = true,
+          .holds_profile = true,
+          .holds_resolution = true,
           .recognises = [](std::string_view head) { return head.starts_with("BM"); },
           .make_decoder = make_decoder<BmpDecoder>,
           .make_encoder = make_encoder<BmpEncoder>};

@@ -7,8 +7,10 @@
 #include <set>
 #include <span>
 
+#include "core/fail.hpp"
 #include "core/words.hpp"
 #include "io/codec.hpp"
+#include "io/samples.hpp"
 #include "io/source.hpp"
 
 namespace pixlane {
@@ -149,7 +151,9 @@ Columns guess_columns(const std::string& path, std::span<const TableLine> lines,
     if (first || last) columns.frame = BoxColumn{last ? 4U : 0U, "frame", Meaning::either};
     if (columns.frame) return columns;
   }
-  io::fail_at_line(path, lines[0], "it is not clear what these {} columns are; add a header such as frame,x,y,w,h",
+  io::fail_at_line(path, lines[0],
+                   "it is not clear what these {} columns are; add a header such as frame,x,y,w,h, or for MOT or YOLO "
+                   "give the box format",
                    cells.size());
 }
 
@@ -218,7 +222,8 @@ void check_not_normalized(const std::string& path, const io::BoxTable& table) {
   }
   if (!has_fraction) return;
   io::fail_at_line(path, table.lines[0],
-                   "the boxes look like fractions of the image's size, as in YOLO's labels; give them in pixels");
+                   "the boxes look like fractions of the image's size, as in YOLO's labels; give them in pixels, or "
+                   "give the box format yolo");
 }
 
 /// Refuses a column that may tell frames apart where the frame column, if there is one, does not.
@@ -240,33 +245,92 @@ void check_names_no_frame(const std::string& path, const io::BoxTable& table, co
   }
 }
 
-}  // namespace
-
-io::BoxTable io::read_box_table(const std::string& path, BoxFormat format) {
-  const std::string text = read_text_file(path);
-  const std::string_view start =
-      std::string_view(text).substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  if (start.starts_with('<') || start.starts_with('{') || start.starts_with("[{")) {
-    fail_at_line(path, {1, {}}, "pixlane does not read boxes from {}; give a table such as file,x,y,w,h",
-                 start[0] == '<' ? "XML, such as Pascal VOC's" : "JSON, such as COCO's");
-  }
-  BoxTable table;
-  table.lines = split_table(text);
+io::BoxTable read_plain_table(const std::string& path, const std::string& text, BoxFormat format) {
+  io::BoxTable table;
+  table.lines = io::split_table(text);
   const std::optional<Columns> header = take_header(path, table.lines);
   if (table.lines.empty()) return table;
   const Columns columns = header ? *header : guess_columns(path, table.lines, format);
   table.frame = columns.frame;
   table.others = columns.others;
-  const NumberReader numbers(path, table.lines);
+  const io::NumberReader numbers(path, table.lines);
   for (const TableLine& line : table.lines) table.boxes.push_back(read_box(path, line, columns, numbers, format));
   check_not_normalized(path, table);
   for (const BoxColumn& column : table.others) check_names_no_frame(path, table, column);
+  const auto counts_from_one = [&](const TableLine& line) { return io::parse_integer(table.frame->cell(line)) > 0; };
+  if (table.frame && table.frame->meaning == Meaning::tracked && std::ranges::all_of(table.lines, counts_from_one))
+    table.frame->meaning = Meaning::from_one;
   return table;
 }
 
+BoxFileFormat box_format_by_contents(std::string_view text) {
+  const auto without_space = [](std::string_view part) {
+    return part.substr(std::min(part.find_first_not_of(" \t\r\n"), part.size()));
+  };
+  text = without_space(text);
+  if (text.starts_with('<')) return BoxFileFormat::voc;
+  if (text.starts_with('[')) text = without_space(text.substr(1));
+  return text.starts_with('{') ? BoxFileFormat::coco : BoxFileFormat::table;
+}
+
+/// Each file has the boxes of the image with its stem.
+io::BoxTable read_box_folder(const std::string& folder, BoxFormat format, BoxFileFormat file_format) {
+  const bool is_yolo = file_format == BoxFileFormat::yolo;
+  std::set<std::filesystem::path> paths;
+  std::error_code error;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, error)) {
+    const std::string name = path.filename();
+    // Labelling tools keep the classes' names beside the labels.
+    if (io::extension_of(name) == (is_yolo ? "txt" : "xml") && !name.starts_with('.') && name != "classes.txt")
+      paths.insert(path);
+  }
+  if (error) fail<IoError>("{}: cannot open: {}", folder, error.message());
+  if (paths.empty() || !(is_yolo || file_format == BoxFileFormat::voc || file_format == BoxFileFormat::automatic))
+    fail<IoError>("{}: a folder of boxes must have VOC's .xml files, or with the box format yolo, .txt files", folder);
+  io::BoxTable table;
+  for (const std::filesystem::path& path : paths) {
+    const std::size_t first = table.lines.size();
+    (is_yolo ? io::read_yolo : io::read_voc)(path, io::read_text_file(path), format, table);
+    for (TableLine& line : std::span(table.lines).subspan(first)) line = {0, {path.stem()}};
+    table.images.push_back(path.stem());
+  }
+  table.frame = BoxColumn{0, "file", Meaning::name};
+  return table;
+}
+
+}  // namespace
+
+io::BoxTable io::read_box_table(const std::string& path, BoxFormat format, BoxFileFormat file_format) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return read_box_folder(path, format, file_format);
+  const std::string text = read_text_file(path);
+  if (file_format == BoxFileFormat::automatic) file_format = box_format_by_contents(text);
+  if (file_format == BoxFileFormat::table) return read_plain_table(path, text, format);
+  BoxTable table;
+  if (file_format == BoxFileFormat::coco) read_coco(path, text, format, table);
+  if (file_format == BoxFileFormat::yolo) read_yolo(path, text, format, table);
+  if (file_format == BoxFileFormat::voc) read_voc(path, text, format, table);
+  if (file_format == BoxFileFormat::mot) read_mot(path, text, format, table);
+  return table;
+}
+
+BoxFileFormat parse_box_file_format(std::string_view name) {
+  constexpr std::array<std::string_view, 6> names{"auto", "table", "coco", "yolo", "voc", "mot"};
+  const auto* const found = std::ranges::find(names, lower_case(name));
+  if (found == names.end()) fail("'{}' is not a format of box files: expected {}", name, one_of(names));
+  return static_cast<BoxFileFormat>(found - names.begin());
+}
+
 BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format) {
-  const io::BoxTable table = io::read_box_table(path, format);
+  return read_boxes(path, format, BoxFileFormat::automatic);
+}
+
+BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format, BoxFileFormat file_format, Shape image) {
+  if (file_format == BoxFileFormat::yolo && (image.width < 1 || image.height < 1))
+    fail("YOLO's boxes are fractions of the image, so they need its shape");
+  const io::BoxTable table = io::read_box_table(path, format, file_format);
   BoxFile file{table.boxes, {}, {}};
+  for (Box& box : file.boxes) box = table.is_relative ? io::in_pixels(box, {image.height, image.width}) : box;
   for (const TableLine& line : table.lines) {
     file.lines.push_back(line.number);
     if (table.frame) file.frames.push_back(table.frame->cell(line));

@@ -20,11 +20,15 @@ const Codec* codec_named(std::string_view name) {
 
 std::span<const Codec* const> codecs() {
   // In the order of FileFormat, and never destroyed, so that a thread may still read a file at exit.
-  static const std::array<const Codec*, 11> all{
-      new Codec(png_codec()), new Codec(jpeg_codec()), new Codec(tiff_codec()), new Codec(bmp_codec()),
-      new Codec(pnm_codec()), new Codec(npy_codec()),  new Codec(y4m_codec()),  new Codec(raw_codec()),
-      new Codec(csv_codec()), new Codec(json_codec()), new Codec(text_codec())};
-  return all;
+  static const auto* const all = [] {
+    auto* list = new std::vector<const Codec*>;
+    for (const auto make : {png_codec, jpeg_codec, tiff_codec, bmp_codec, pnm_codec, npy_codec, y4m_codec, raw_codec,
+                            csv_codec, json_codec, text_codec, webp_codec, pfm_codec, fits_codec, apng_codec})
+      list->push_back(new Codec(make()));
+    for (const Codec& codec : video_codecs()) list->push_back(new Codec(codec));
+    return list;
+  }();
+  return *all;
 }
 
 const Codec& codec_for(FileFormat format) { return *codecs()[static_cast<std::size_t>(format)]; }
@@ -45,20 +49,20 @@ const Codec* codec_by_contents(std::string_view head) {
 
 bool is_image_file(const std::string& path) {
   constexpr std::string_view others =
-      " apng arw avif cr2 cr3 czi dcm dds dib dng exr fit fits fts gif hdr heic heif hif ico j2k jp2 jxl jxr lif lsm "
-      "mpo "
-      "nd2 ndpi nef orf pcx pef pfm psd qoi raf raw rw2 sgi srw stk svs tf8 tga webp ";
+      " apng arw avif cr2 cr3 czi dcm dds dib dng exr gif hdr heic heif hif ico j2k jp2 jxl jxr lif lsm mpo nd2 ndpi "
+      "nef orf pcx pef psd qoi raf raw rw2 sgi srw stk svs tf8 tga ";
+  const auto reads_images = [](const Codec* codec) {
+    return codec != nullptr && codec->recognises != nullptr && !codec->is_video;
+  };
   const std::string extension = extension_of(path);
   if (extension.empty()) {
     try {
-      return codec_by_contents(Source(path).peek(12)) != nullptr;
+      return reads_images(codec_by_contents(Source(path).peek(12)));
     } catch (const IoError&) {
       return false;
     }
   }
-  const Codec* codec = codec_named(extension);
-  return (codec != nullptr && codec->recognises != nullptr) ||
-         others.find(" " + extension + " ") != std::string_view::npos;
+  return reads_images(codec_named(extension)) || others.find(" " + extension + " ") != std::string_view::npos;
 }
 
 }  // namespace io

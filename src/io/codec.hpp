@@ -28,7 +28,7 @@ struct Band {
 class Encoder {
  public:
   virtual ~Encoder() = default;
-  /// Comes before each `begin_frame`.
+  /// Comes before each `begin_frame`. Its metadata is true of that frame, and has only what the format holds.
   virtual void set_provenance(const Provenance& /*provenance*/) {}
   /// `icc_profile` is empty or suits the frame.
   virtual void begin_frame(const Spec& spec, const std::string& icc_profile) = 0;
@@ -53,11 +53,19 @@ struct Codec {
   bool holds_arrays = false;  ///< As numbers; the others are given a picture.
   bool seeks = false;         ///< Its encoder does.
   bool is_stream = false;     ///< The frames before a cut are a valid file.
+  bool is_video = false;      ///< ffmpeg reads and writes it.
+  bool holds_sound = false;
+  bool holds_profile = false;
+  bool holds_resolution = false;
+  std::int64_t most_exif_bytes = 0;
   /// By the first 12 bytes. Null for a format with no signature.
   bool (*recognises)(std::string_view head) = nullptr;
   std::unique_ptr<Decoder> (*make_decoder)(Source source, const ReadOptions& options) = nullptr;
   std::unique_ptr<Encoder> (*make_encoder)(Sink& sink, const WriteOptions& options) = nullptr;
 };
+
+/// For a format that sets no limit of its own.
+inline constexpr std::int64_t most_metadata_bytes = 1 << 20;
 
 inline std::vector<Type> all_types() { return {u8, u16, i16, u32, i32, f16, f64, Type::boolean, f32}; }
 
@@ -76,8 +84,8 @@ const Codec& codec_for(FileFormat format);
 const Codec* codec_by_extension(std::string_view path);
 /// By a file's first 12 bytes. Null if they are of no known format.
 const Codec* codec_by_contents(std::string_view head);
-/// Whether it is meant as an image, though perhaps of a format that pixlane does not read: by its extension, or with
-/// none, by its contents.
+/// Whether it is meant as an image and not as a video, though perhaps of a format that pixlane does not read: by its
+/// extension, or with none, by its contents.
 bool is_image_file(const std::string& path);
 /// In lower case and without the dot.
 std::string extension_of(std::string_view path);
@@ -94,7 +102,13 @@ Codec raw_codec();
 Codec csv_codec();
 Codec json_codec();
 Codec text_codec();
+Codec webp_codec();
+Codec pfm_codec();
+Codec fits_codec();
+Codec apng_codec();
+std::vector<Codec> video_codecs();
 std::unique_ptr<Encoder> make_png_encoder(Sink& sink, const WriteOptions& options);
+std::unique_ptr<Encoder> make_apng_encoder(Sink& sink, const WriteOptions& options);
 std::unique_ptr<Encoder> make_y4m_encoder(Sink& sink, const WriteOptions& options);
 std::unique_ptr<Encoder> make_tiff_encoder(Sink& sink, const WriteOptions& options);
 
@@ -105,5 +119,7 @@ inline constexpr std::int64_t most_classic_tiff_bytes = 3'000'000'000;
 void check_raw_format(const std::string& text);
 /// Whether `text` is like WriteOptions::frame_rate.
 bool is_frame_rate(std::string_view text);
+/// For such a text.
+double frames_a_second(std::string_view frame_rate);
 
 }  // namespace pixlane::io

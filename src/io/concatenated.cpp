@@ -131,11 +131,12 @@ class ConcatenatedDecoder : public Decoder {
       is_only = !file_ && !pass_trailer(spool);
       file_ = open_decoder(spool.finish(), options_);
     }
-    return Frame{.stored = file_->spec(),
-                 .last = is_only && file_->frame().last,
-                 .held_because = file_->frame().held_because,
-                 .icc_profile = file_->frame().icc_profile,
-                 .provenance = {.bands = file_->frame().provenance.bands}};
+    return Frame{
+        .stored = file_->spec(),
+        .last = is_only && file_->frame().last,
+        .held_because = file_->frame().held_because,
+        .icc_profile = file_->frame().icc_profile,
+        .provenance = {.bands = file_->frame().provenance.bands, .metadata = file_->frame().provenance.metadata}};
   }
 
   void decode(const View& rows, std::int64_t /*y*/) override { file_->read_rows(rows); }

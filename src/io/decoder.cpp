@@ -6,8 +6,9 @@
 #include "core/fail.hpp"
 #include "io/codec.hpp"
 #include "io/concatenated.hpp"
-#include "io/exif.hpp"
+#include "io/foreign.hpp"
 #include "io/samples.hpp"
+#include "io/upright.hpp"
 
 namespace pixlane::io {
 namespace {
@@ -15,26 +16,10 @@ namespace {
 /// Rows that are not all kept are decoded about this many bytes at a time, which stay in cache.
 constexpr std::int64_t spare_bytes = 256 << 10;
 
-/// Formats that people have and pixlane does not read, so that the message can name them.
-std::string_view foreign_format(std::string_view head) {
-  if (head.starts_with("GIF8")) return "GIF";
-  if (head.starts_with("RIFF")) return head.find("WEBP") == 8 ? "WebP" : "AVI";
-  if (head.find("ftyp") == 4) return "MP4, HEIF or AVIF";
-  if (head.starts_with("\x1A\x45\xDF\xA3")) return "Matroska or WebM";
-  if (head.starts_with("v/1\x01")) return "OpenEXR";
-  if (head.find("jP  ") == 4) return "JPEG 2000";
-  if (head.starts_with("\xFF\x0A") || head.find("JXL ") == 4) return "JPEG XL";
-  return "";
-}
-
 const Codec& recognise(Source& source) {
   if (source.at_end()) source.fail("the file is empty");
-  const std::string_view head = source.peek(12);
-  if (const Codec* codec = codec_by_contents(head)) return *codec;
-  if (const std::string_view name = foreign_format(head); !name.empty()) {
-    source.fail("pixlane does not read {}; convert it, or pipe it in from ffmpeg -f yuv4mpegpipe", name);
-  }
-  source.fail("this is not a PNG, JPEG, TIFF, BMP, PNM, .npy or Y4M file; frames with no header need raw WxH:FORMAT");
+  if (const Codec* codec = codec_by_contents(source.peek(12))) return *codec;
+  refuse_foreign_file(source);
 }
 
 }  // namespace
@@ -53,8 +38,20 @@ void Decoder::set_yuv_standard(YuvStandard standard) {
 void Decoder::apply_yuv_standard() {
   std::optional<VideoOrigin>& video = frame_.provenance.video;
   if (!video || !video->yuv) return;
-  video->yuv->bt709 = standard_.bt709;
+  video->yuv->bt709 = video->yuv->bt709 || standard_.bt709;
   video->yuv->full_range = video->yuv->full_range || standard_.full_range;
+}
+
+std::optional<YuvStandard> Decoder::standard_as_i420() const {
+  const std::optional<VideoOrigin>& video = frame_.provenance.video;
+  if (!frame_.provenance.clip || !video || !video->yuv || !video->yuv->is_i420()) return std::nullopt;
+  return YuvStandard{video->yuv->bt709, video->yuv->full_range};
+}
+
+void Decoder::keep_yuv() {
+  if (!standard_as_i420()) source_.fail("the file has changed while it was being read");
+  keeps_yuv_ = true;
+  spec_ = Spec::encoded(spec_.shape().height, spec_.shape().width, Format::i420);
 }
 
 bool Decoder::next_frame() {
@@ -70,6 +67,11 @@ bool Decoder::next_frame() {
     frame_.at_once = true;
   }
   spec_ = upright_spec(frame_.stored, frame_.orientation);
+  if (keeps_yuv_) keep_yuv();
+  if (std::optional<Metadata>& metadata = frame_.provenance.metadata; metadata && metadata->spec == Spec()) {
+    metadata->spec = spec_;
+    metadata->orientation = frame_.orientation;
+  }
   if (!frame_.held_because.empty()) check_pixels(spec_.shape().width, spec_.shape().height);
   next_row_ = 0;
   return true;
@@ -149,6 +151,15 @@ void Decoder::read_packed(const View& rows) {
     const std::int64_t at_once = rows.stride(plane) == bytes ? count : 1;
     for (std::int64_t y = 0; y < count; y += at_once) source_.read(rows.row(y, plane), at_once * bytes);
   }
+}
+
+std::unique_ptr<Decoder> open_frame(Source source, const ReadOptions& options) {
+  if (options.frame < 0) fail("a frame number must be 0 or more, not {}", options.frame);
+  std::unique_ptr<Decoder> decoder = open_decoder(std::move(source), options);
+  for (std::int64_t frame = 1; frame <= options.frame; ++frame) {
+    if (!decoder->next_frame()) fail("{} has {} frame(s), so no frame {}", decoder->name(), frame, options.frame);
+  }
+  return decoder;
 }
 
 std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options) {

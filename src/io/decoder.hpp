@@ -50,6 +50,10 @@ class Decoder {
 
   /// How Y4M or planar YUV becomes RGB, from this frame on. Throws TypeError for any other file.
   void set_yuv_standard(YuvStandard standard);
+  /// For a video file whose frames are I420, the standard that they follow.
+  std::optional<YuvStandard> standard_as_i420() const;
+  /// Gives such a file's frames as they are, from this one on. They are read whole.
+  void keep_yuv();
 
   /// Fills `rows`, which is on the host and interleaved, with the next rows of the frame.
   void read_rows(const View& rows);
@@ -74,6 +78,11 @@ class Decoder {
   virtual bool decode_part(const View& /*part*/, Point /*at*/) { return false; }
 
   Source& source() { return source_; }
+  /// For a decoder that needs to seek.
+  static Source seekable(Source source) {
+    source.make_seekable();
+    return source;
+  }
   /// Refuses sizes that no image has.
   Spec image_spec(std::int64_t width, std::int64_t height, std::int64_t channels, Type type) const;
   /// Reads rows that are stored just as they are wanted.
@@ -92,6 +101,7 @@ class Decoder {
   std::int64_t max_pixels_;
   FileFormat format_ = FileFormat::raw;
   YuvStandard standard_;
+  bool keeps_yuv_ = false;
   Frame frame_;
   Spec spec_;
   std::int64_t frame_number_ = -1;
@@ -105,5 +115,9 @@ std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options)
 inline std::unique_ptr<Decoder> open_decoder(const std::string& path, const ReadOptions& options) {
   return open_decoder(Source(path), options);
 }
+/// The same at `options.frame`.
+std::unique_ptr<Decoder> open_frame(Source source, const ReadOptions& options);
+/// Reads its frame into `out`, as the `read` of pixlane/io.hpp does.
+void read_into(Decoder& decoder, const View& out);
 
 }  // namespace pixlane::io

@@ -1,97 +1,115 @@
 #include "io/exif.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "io/samples.hpp"
 
 namespace pixlane::io {
 namespace {
 
-/// Copies in columns this many pixels wide, so that a quarter turn reads from cache.
-constexpr std::int64_t tile_width = 64;
+constexpr std::uint16_t orientation_tag = 274;
+constexpr std::uint16_t x_resolution_tag = 282;
+constexpr std::uint16_t y_resolution_tag = 283;
+constexpr std::uint16_t resolution_unit_tag = 296;
+constexpr std::uint16_t photo_pointer = 0x8769;
+constexpr std::uint16_t gps_pointer = 0x8825;
+constexpr std::uint16_t interoperability_pointer = 0xA005;
+constexpr std::int64_t exif_header_bytes = 8;
 
-template <std::size_t PixelBytes>
-void gather(const std::byte* first, std::int64_t x_step, std::int64_t y_step, const View& rows) {
-  const std::int64_t width = rows.width();
-  const std::int64_t height = rows.height();
-  for (std::int64_t left = 0; left < width; left += tile_width) {
-    const std::int64_t right = std::min(left + tile_width, width);
-    for (std::int64_t y = 0; y < height; ++y) {
-      std::byte* const to = rows.row(y);
-      for (std::int64_t x = left; x < right; ++x) {
-        std::memcpy(to + x * std::int64_t{PixelBytes}, first + y * y_step + x * x_step, PixelBytes);
-      }
-    }
-  }
+/// Of the main directory, the tags that say nothing of how samples are stored: the document's name, description, make,
+/// model, page name, software, date, artist, computer, ratings, copyright, and Windows' title, comment and so on.
+bool is_descriptive(std::uint16_t id) {
+  constexpr std::array<std::uint16_t, 12> ids{269, 270, 271, 272, 285, 305, 306, 315, 316, 18246, 18249, 33432};
+  return std::ranges::count(ids, id) > 0 || (id >= 40091 && id <= 40095);
 }
-
-template <std::size_t... PixelBytes>
-void gather_sized(std::int64_t pixel_bytes, const std::byte* first, std::int64_t x_step, std::int64_t y_step,
-                  const View& rows) {
-  ((pixel_bytes == PixelBytes ? gather<PixelBytes>(first, x_step, y_step, rows) : void()), ...);
-}
-
-/// A TIFF header and its first directory. What lies past the end reads as 0.
-struct Tags {
-  std::string_view tiff;
-
-  std::uint32_t number(std::size_t at, std::size_t bytes) const {
-    if (at + bytes > tiff.size()) return 0;
-    return tiff.starts_with("MM") ? big_endian(tiff.substr(at, bytes)) : little_endian(tiff.substr(at, bytes));
-  }
-
-  /// A tag's one number, or the offset of its longer value; 0 if it is missing.
-  std::uint32_t value(std::uint32_t tag) const {
-    constexpr std::uint32_t long_type = 4;
-    constexpr std::uint32_t block_type = 7;
-    constexpr std::size_t entry_bytes = 12;
-    const std::size_t directory = number(4, 4);
-    for (std::size_t i = 0, count = number(directory, 2); i < count; ++i) {
-      const std::size_t entry = directory + 2 + i * entry_bytes;
-      const std::uint32_t type = number(entry + 2, 2);
-      if (number(entry, 2) == tag) return number(entry + 8, type == long_type || type == block_type ? 4 : 2);
-    }
-    return 0;
-  }
-};
 
 }  // namespace
 
-int exif_orientation(std::string_view tiff) {
-  constexpr std::uint32_t orientation_tag = 0x112;
-  const std::uint32_t value = Tags{tiff}.value(orientation_tag);
-  return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
+int read_exif(TagReader& reader, std::uint64_t offset, Metadata& metadata) {
+  constexpr std::array interpreted{orientation_tag,     x_resolution_tag, y_resolution_tag,
+                                   resolution_unit_tag, photo_pointer,    gps_pointer};
+  Exif& exif = metadata.exif;
+  exif.big_endian = reader.is_big_endian();
+  const Tags main = reader.read(
+      offset, [&](std::uint16_t id) { return is_descriptive(id) || std::ranges::count(interpreted, id) > 0; });
+  const auto below = [&](const Tags& tags, std::uint16_t pointer) {
+    return reader.read(static_cast<std::uint64_t>(std::min(tag_number(tags, pointer), 0x1p62)));
+  };
+  exif.main = main;
+  std::erase_if(exif.main, [](const Tag& tag) { return !is_descriptive(tag.id); });
+  exif.photo = below(main, photo_pointer);
+  exif.gps = below(main, gps_pointer);
+  exif.interoperability = below(exif.photo, interoperability_pointer);
+  remove_tags(exif.photo, {interoperability_pointer});
+  if (!metadata.resolution) {
+    const double unit = tag_number(main, resolution_unit_tag);
+    metadata.resolution =
+        Resolution::of(tag_number(main, x_resolution_tag), tag_number(main, y_resolution_tag),
+                       unit == 1 ? Resolution::none : (unit == 3 ? Resolution::centimetre : Resolution::inch));
+  }
+  const double orientation = tag_number(main, orientation_tag);
+  return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
+}
+
+int read_exif(std::string_view block, Metadata& metadata) {
+  Source source(block.substr(block.starts_with("Exif") ? std::min(block.size(), exif_prefix.size()) : 0), "EXIF");
+  TagReader reader(source);
+  return read_exif(reader, reader.first_directory(), metadata);
+}
+
+void update_exif(Exif& exif, Size size, bool has_moved) {
+  constexpr std::uint16_t width_tag = 0xA002;
+  constexpr std::uint16_t height_tag = 0xA003;
+  for (Tag& tag : exif.photo) {
+    if (tag.id == width_tag || tag.id == height_tag)
+      tag = Tag::of(tag.id, Tag::long_integer, static_cast<double>(tag.id == width_tag ? size.width : size.height));
+  }
+  // The subject's area and location, and the pixels in a unit of the focal plane.
+  if (has_moved) remove_tags(exif.photo, {0x9214, 0xA214, 0xA20E, 0xA20F, 0xA210});
+}
+
+Tags add_exif_directories(const Exif& exif, TagWriter& writer) {
+  Tags photo = exif.photo;
+  if (!exif.interoperability.empty())
+    photo.push_back(writer.pointer(interoperability_pointer, writer.add(exif.interoperability)));
+  Tags pointers;
+  if (!photo.empty()) pointers.push_back(writer.pointer(photo_pointer, writer.add(photo)));
+  if (!exif.gps.empty()) pointers.push_back(writer.pointer(gps_pointer, writer.add(exif.gps)));
+  return pointers;
+}
+
+std::string exif_block(const Metadata& metadata) {
+  const Exif& exif = metadata.exif;
+  if (exif.empty()) return "";
+  TagWriter writer(exif_header_bytes, exif.big_endian, false);
+  constexpr std::uint64_t furthest_note = 1 << 16;
+  const Tag* const note = find_tag(exif.photo, maker_note_tag);
+  if (note != nullptr && note->offset >= exif_header_bytes && note->offset < furthest_note) writer.pin(*note);
+  Tags main = add_exif_directories(exif, writer);
+  main.insert(main.end(), exif.main.begin(), exif.main.end());
+  main.push_back(Tag::of(orientation_tag, Tag::short_integer, 1));
+  if (const std::optional<Resolution>& resolution = metadata.resolution) {
+    main.push_back(Tag::of(x_resolution_tag, Tag::fraction, resolution->x));
+    main.push_back(Tag::of(y_resolution_tag, Tag::fraction, resolution->y));
+    main.push_back(Tag::of(resolution_unit_tag, Tag::short_integer, resolution->unit));
+  }
+  std::string header(exif.big_endian ? "MM\0*" : "II*\0", 4);
+  (exif.big_endian ? append_big_endian : append_little_endian)(header, writer.add(main), 4);
+  return header + writer.bytes();
 }
 
 std::vector<std::int64_t> extra_picture_offsets(std::string_view index) {
-  constexpr std::uint32_t count_tag = 0xB001;
-  constexpr std::uint32_t entries_tag = 0xB002;
+  constexpr std::uint16_t entries_tag = 0xB002;
   constexpr std::size_t entry_bytes = 16;
-  const Tags tags{index};
-  const std::size_t count = std::min<std::size_t>(tags.value(count_tag), index.size() / entry_bytes);
-  const std::size_t entries = tags.value(entries_tag);
+  Source source(index, "MPF");
+  TagReader reader(source);
   std::vector<std::int64_t> offsets;
-  for (std::size_t i = 1; i < count; ++i) offsets.push_back(tags.number(entries + i * entry_bytes + 8, 4));
+  for (const Tag& entries : reader.read(reader.first_directory(), [](std::uint16_t id) { return id == entries_tag; })) {
+    for (std::size_t at = entry_bytes; at + entry_bytes <= entries.bytes.size(); at += entry_bytes)
+      offsets.push_back((reader.is_big_endian() ? big_endian : little_endian)(entries.bytes.substr(at + 8, 4)));
+  }
   return offsets;
-}
-
-Spec upright_spec(const Spec& stored, int orientation) {
-  if (orientation < 5) return stored;
-  const Shape shape = stored.shape();
-  return Spec::image({shape.width, shape.height, shape.channels}, stored.type(), stored.format());
-}
-
-void copy_upright(const ConstView& stored, int orientation, std::int64_t y, const View& rows) {
-  const std::int64_t pixel_bytes = stored.channels() * size_of(stored.type());
-  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const std::byte* const corner =
-      stored.row(from_bottom ? stored.height() - 1 : 0) + (from_right ? (stored.width() - 1) * pixel_bytes : 0);
-  std::int64_t x_step = from_right ? -pixel_bytes : pixel_bytes;
-  std::int64_t y_step = from_bottom ? -stored.stride() : stored.stride();
-  if (orientation >= 5) std::swap(x_step, y_step);
-  gather_sized<1, 2, 3, 4, 6, 8, 12, 16>(pixel_bytes, corner + y * y_step, x_step, y_step, rows);
 }
 
 }  // namespace pixlane::io

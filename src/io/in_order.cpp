@@ -1,5 +1,6 @@
 #include "io/in_order.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -88,6 +89,23 @@ void run_in_order(int threads, const Steps& steps) {
   Sequence sequence(steps);
   parallel_for(threads, threads, [&](std::int64_t /*task*/, int slot) { sequence.serve(slot); });
   sequence.rethrow();
+}
+
+void for_each_file(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<std::size_t> failed = count;
+  parallel_for(static_cast<std::int64_t>(count), threads, [&](std::int64_t task, int /*slot*/) {
+    const auto index = static_cast<std::size_t>(task);
+    try {
+      if (index < failed) work(index);
+    } catch (...) {
+      errors[index] = std::current_exception();
+      failed = index;
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
 }
 
 }  // namespace pixlane::io

@@ -28,4 +28,7 @@ void run_in_order(int threads, Take take, Work work, Deliver deliver) {
                 [&](int slot) { deliver(items.data()[slot]); }});
 }
 
+/// Calls `work` with 0 to `count - 1`, where no order matters. The error of the lowest that has one is rethrown.
+void for_each_file(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
+
 }  // namespace pixlane::io

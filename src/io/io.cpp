@@ -3,22 +3,11 @@
 
 #include "core/fail.hpp"
 #include "io/decoder.hpp"
+#include "io/in_order.hpp"
 #include "io/samples.hpp"
 #include "io/writer.hpp"
 
 namespace pixlane {
-namespace {
-
-std::unique_ptr<io::Decoder> open_frame(const std::filesystem::path& path, const ReadOptions& options) {
-  if (options.frame < 0) fail("a frame number must be 0 or more, not {}", options.frame);
-  std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
-  for (std::int64_t frame = 1; frame <= options.frame; ++frame) {
-    if (!decoder->next_frame()) fail("{} has {} frame(s), so no frame {}", decoder->name(), frame, options.frame);
-  }
-  return decoder;
-}
-
-}  // namespace
 
 FileInfo inspect(const std::filesystem::path& path, const ReadOptions& options) {
   const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
@@ -28,21 +17,35 @@ FileInfo inspect(const std::filesystem::path& path, const ReadOptions& options) 
 }
 
 Image read(const std::filesystem::path& path, const ReadOptions& options) {
-  return open_frame(path, options)->read_frame();
+  return io::open_frame(io::Source(path), options)->read_frame();
 }
 
 void read(const std::filesystem::path& path, const View& out, const ReadOptions& options) {
-  const std::unique_ptr<io::Decoder> decoder = open_frame(path, options);
-  const Spec& spec = decoder->spec();
+  io::read_into(*io::open_frame(io::Source(path), options), out);
+}
+
+Image decode(std::span<const std::byte> bytes, const ReadOptions& options) {
+  const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return io::open_frame(io::Source(contents, "the bytes"), options)->read_frame();
+}
+
+std::vector<Image> read_batch(const std::vector<std::filesystem::path>& paths, const ReadOptions& options) {
+  std::vector<Image> images(paths.size());
+  io::for_each_file(paths.size(), threads(), [&](std::size_t i) { images[i] = read(paths[i], options); });
+  return images;
+}
+
+void io::read_into(Decoder& decoder, const View& out) {
+  const Spec& spec = decoder.spec();
   const bool recodes = out.format() != spec.format() && (is_encoded(out.format()) || is_encoded(spec.format()));
   if (out.spec().dims() != spec.dims() || out.type() != spec.type() || out.spec().kind() != Kind::image || recodes) {
-    fail("{} is {}, but the output is {}", decoder->name(), to_string(spec), to_string(out.spec()));
+    fail("{} is {}, but the output is {}", decoder.name(), to_string(spec), to_string(out.spec()));
   }
   const Memory memory = out.memory() == Memory::unknown ? memory_of(out.data()) : out.memory();
   const bool direct = memory != Memory::device && out.spec().planes() == 1;
   const Image staged = direct ? Image() : Image(spec);
   const View rows = direct ? out : staged;
-  decoder->read_rows(rows);
+  decoder.read_rows(rows);
   if (io::is_bgr(out.format()) != io::is_bgr(spec.format())) io::swap_red_and_blue(rows);
   if (!direct) copy(staged, out);
 }

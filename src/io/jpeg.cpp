@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 
 #include "core/fail.hpp"
@@ -117,7 +118,8 @@ class JpegDecoder : public Decoder {
       jpeg_.src = &input_;
       progress_.progress_monitor = on_progress;
       jpeg_.progress = &progress_;
-      for (const int marker : {JPEG_APP0 + 1, JPEG_APP0 + 2}) jpeg_save_markers(&jpeg_, marker, 0xFFFF);
+      for (const int marker : {JPEG_APP0 + 1, JPEG_APP0 + 2, JPEG_APP0 + 13, JPEG_COM})
+        jpeg_save_markers(&jpeg_, marker, 0xFFFF);
       jpeg_read_header(&jpeg_, TRUE);
       single_scan_ = jpeg_has_multiple_scans(&jpeg_) == 0;
       jpeg_read_icc_profile(&jpeg_, &profile, &profile_bytes);
@@ -132,13 +134,26 @@ class JpegDecoder : public Decoder {
       // Every 8x8 block takes at least a bit.
       if (frame.stored.shape().width * frame.stored.rows() / 64 / 8 > *size) source().cut_off();
     }
+    read_metadata(frame);
+    return frame;
+  }
+
+  void read_metadata(Frame& frame) const {
+    Metadata& metadata = frame.provenance.metadata.emplace();
+    bool has_exif = false;
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      if (data.size() < 6 || !data.starts_with("Exif")) continue;
-      frame.orientation = exif_orientation(data.substr(6));
-      break;
+      if (data.starts_with("Exif") && !std::exchange(has_exif, true)) frame.orientation = read_exif(data, metadata);
+      if (data.starts_with("http://ns.adobe.com/")) metadata.others.insert("XMP");
+      if (data.starts_with("MPF")) metadata.others.insert("further pictures");
+      if (marker->marker == JPEG_APP0 + 13) metadata.others.insert("IPTC");
+      if (marker->marker == JPEG_COM) metadata.others.insert("comment");
     }
-    return frame;
+    // As other readers do, JFIF's resolution goes before EXIF's if it has a unit. Its units count from 0.
+    if (jpeg_.saw_JFIF_marker != 0 && jpeg_.density_unit <= 2 && (jpeg_.density_unit > 0 || !metadata.resolution)) {
+      metadata.resolution =
+          Resolution::of(jpeg_.X_density, jpeg_.Y_density, static_cast<Resolution::Unit>(jpeg_.density_unit + 1));
+    }
   }
 
   void read_scanlines(const View& rows) {
@@ -179,7 +194,10 @@ class JpegEncoder : public Encoder {
   JpegEncoder& operator=(const JpegEncoder&) = delete;
   ~JpegEncoder() override { jpeg_destroy_compress(&jpeg_); }
 
+  void set_provenance(const Provenance& provenance) override { metadata_ = provenance.metadata.value_or(Metadata()); }
+
   void begin_frame(const Spec& spec, const std::string& icc_profile) override {
+    const std::string exif = std::string(exif_prefix) + exif_block(metadata_);
     jpeg_.err = jpeg_std_error(&errors_);
     errors_.error_exit = on_error;
     jpeg_.client_data = this;
@@ -194,7 +212,12 @@ class JpegEncoder : public Encoder {
       jpeg_set_defaults(&jpeg_);
       jpeg_set_quality(&jpeg_, quality_, TRUE);
       if (!subsample_) jpeg_.comp_info[0].h_samp_factor = jpeg_.comp_info[0].v_samp_factor = 1;
+      if (metadata_.resolution) set_density(*metadata_.resolution);
       jpeg_start_compress(&jpeg_, TRUE);
+      if (exif != exif_prefix) {
+        jpeg_write_marker(&jpeg_, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif.data()),
+                          static_cast<unsigned int>(exif.size()));
+      }
       // The markers that hold a profile are counted in one byte, which libjpeg lets overflow.
       constexpr std::size_t largest_profile = std::size_t{255} * 65519;
       if (icc_profile.empty() || icc_profile.size() > largest_profile) return;
@@ -216,6 +239,14 @@ class JpegEncoder : public Encoder {
   }
 
  private:
+  /// JFIF has whole numbers of 16 bits.
+  void set_density(const Resolution& resolution) {
+    if (std::min(resolution.x, resolution.y) < 1 || std::max(resolution.x, resolution.y) > 0xFFFF) return;
+    jpeg_.density_unit = static_cast<UINT8>(resolution.unit - 1);
+    jpeg_.X_density = static_cast<UINT16>(std::lround(resolution.x));
+    jpeg_.Y_density = static_cast<UINT16>(std::lround(resolution.y));
+  }
+
   static void on_error(j_common_ptr jpeg) {
     auto& self = *static_cast<JpegEncoder*>(jpeg->client_data);
     self.guard_.callback([&] {
@@ -235,6 +266,7 @@ class JpegEncoder : public Encoder {
   Sink& sink_;
   int quality_;
   bool subsample_;
+  Metadata metadata_;
   Guard guard_;
   jpeg_compress_struct jpeg_{};
   jpeg_error_mgr errors_{};
@@ -252,6 +284,9 @@ Codec jpeg_codec() {
           .types = {u8},
           .channels = {1, 3},
           .longest_side = JPEG_MAX_DIMENSION,
+          .holds_profile = true,
+          .holds_resolution = true,
+          .most_exif_bytes = 0xFFFF - 2 - std::ssize(exif_prefix),
           .recognises = [](std::string_view head) { return head.starts_with("\xFF\xD8\xFF"); },
           .make_decoder = make_decoder<JpegDecoder>,
           .make_encoder = make_encoder<JpegEncoder>};

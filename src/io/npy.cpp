@@ -77,7 +77,8 @@ class NpyDecoder : public Decoder {
     if (!by_columns_) source().seek(data_at_ + frame_number() * frame_bytes_);
     return Frame{.stored = spec_,
                  .last = frame_number() + 1 == frames_,
-                 .held_because = by_columns_ ? "the array is in Fortran order" : ""};
+                 .held_because = by_columns_ ? "the array is in Fortran order" : "",
+                 .provenance = {.metadata = Metadata()}};
   }
 
   void read_samples(std::byte* to, std::int64_t count) {
@@ -89,7 +90,7 @@ class NpyDecoder : public Decoder {
     }
     if (big_endian_) swap_bytes(raw, count, stored_.bits / 8);
     if (raw == to || stored_.unpack(raw, count, to)) return;
-    source().fail("it has negative int32 values, and int32 files are read as u32; save it after .astype('float32')");
+    source().fail("{}", too_wide_integers);
   }
 
   bool skip(std::int64_t rows) override { return !by_columns_ && skip_bytes(rows * (frame_bytes_ / spec_.rows())); }

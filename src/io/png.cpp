@@ -13,8 +13,8 @@ constexpr std::int64_t best_compression = 1032;
 
 class PngDecoder : public Decoder {
  public:
-  PngDecoder(Source from, const ReadOptions& options, int orientation)
-      : Decoder(std::move(from), options), orientation_(orientation) {}
+  PngDecoder(Source from, const ReadOptions& options, PngSurvey survey)
+      : Decoder(std::move(from), options), survey_(std::move(survey)) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
  private:
@@ -60,9 +60,10 @@ class PngDecoder : public Decoder {
 
     Frame frame{.stored = image_spec(width, height, png_get_channels(png_, info_),
                                      png_get_bit_depth(png_, info_) == 16 ? u16 : u8),
-                .orientation = orientation_,
+                .orientation = survey_.orientation,
                 .held_because = passes_ > 1 ? "the PNG is interlaced" : "",
-                .at_once = passes_ > 1};
+                .at_once = passes_ > 1,
+                .provenance = {.metadata = survey_.metadata}};
     png_charp name = nullptr;
     int method = 0;
     png_bytep profile = nullptr;
@@ -85,14 +86,14 @@ class PngDecoder : public Decoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   int passes_ = 1;
-  int orientation_;
+  PngSurvey survey_;
 };
 
 std::unique_ptr<Decoder> make_png_decoder(Source source, const ReadOptions& options) {
   source.make_seekable();
   const PngSurvey survey = survey_png(source);
   if (survey.frames > 0) return make_animated_png_decoder(std::move(source), options, survey);
-  return std::make_unique<PngDecoder>(std::move(source), options, survey.orientation);
+  return std::make_unique<PngDecoder>(std::move(source), options, survey);
 }
 
 }  // namespace
@@ -104,9 +105,23 @@ Codec png_codec() {
           .extensions = {"png"},
           .types = {u8, u16},
           .longest_side = PNG_UINT_31_MAX,
+          .holds_profile = true,
+          .holds_resolution = true,
+          .most_exif_bytes = most_metadata_bytes,
           .recognises = [](std::string_view head) { return head.starts_with("\x89PNG"); },
           .make_decoder = make_png_decoder,
           .make_encoder = make_png_encoder};
+}
+
+Codec apng_codec() {
+  Codec codec = png_codec();
+  codec.format = FileFormat::apng;
+  codec.name = "apng";
+  codec.title = "animated PNG";
+  codec.extensions = {"apng"};
+  codec.many_frames = codec.frames_alike = codec.seeks = true;
+  codec.make_encoder = make_apng_encoder;
+  return codec;
 }
 
 }  // namespace pixlane::io

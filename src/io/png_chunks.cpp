@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <pixlane/memory.hpp>
 
+#include "io/codec.hpp"
 #include "io/exif.hpp"
 #include "io/samples.hpp"
 
@@ -32,6 +33,20 @@ void blend_over(const ConstView& top, const View& canvas) {
   }
 }
 
+/// Of a pHYs chunk, which counts the pixels in a metre.
+std::optional<Resolution> resolution_of(const std::string& chunk) {
+  const double x = big_endian(chunk.substr(0, 4));
+  const double y = big_endian(chunk.substr(4, 4));
+  return chunk[8] == 1 ? Resolution::in_a_metre(x, y) : Resolution::of(x, y, Resolution::none);
+}
+
+/// Of an fcTL chunk; empty for no delay.
+std::string rate_of(const std::string& chunk) {
+  const std::uint32_t ticks = big_endian(chunk.substr(20, 2));
+  const std::uint32_t in_a_second = big_endian(chunk.substr(22, 2));
+  return ticks == 0 ? "" : fmt::format("{}:{}", in_a_second == 0 ? 100 : in_a_second, ticks);
+}
+
 void clear_to_zero(const View& part) {
   for (std::int64_t y = 0; y < part.height(); ++y) std::fill_n(part.row(y), part.spec().row_bytes(), std::byte{0});
 }
@@ -54,7 +69,9 @@ class AnimatedPngDecoder : public Decoder {
               .orientation = survey.orientation,
               .held_because = "the PNG is animated",
               .at_once = true,
-              .icc_profile = still_->frame().icc_profile};
+              .icc_profile = still_->frame().icc_profile,
+              .frame_rate = survey.frame_rate,
+              .provenance = {.metadata = survey.metadata}};
     if (control_.empty()) still_.reset();
   }
 
@@ -143,7 +160,6 @@ std::string png_chunk(std::string_view type, std::string_view data) {
 }
 
 PngSurvey survey_png(Source& source) {
-  constexpr std::int64_t most_exif_bytes = 1 << 20;
   constexpr std::int64_t framing_bytes = 12;
   PngSurvey survey;
   bool in_image = false;
@@ -156,10 +172,12 @@ PngSurvey survey_png(Source& source) {
     if (head.ends_with("IEND") || at > source.size()) break;
     in_image = in_image || head.ends_with("IDAT");
     if (head.ends_with("acTL") && length == 8 && !in_image) survey.frames = big_endian(source.read_text(4));
-    if (!head.ends_with("eXIf")) continue;
-    const std::string exif = source.read_text(std::min(length, most_exif_bytes));
-    survey.orientation =
-        exif_orientation(std::string_view(exif).substr(exif.starts_with("Exif") && length >= 6 ? 6 : 0));
+    if (head.ends_with("fcTL") && length == 26 && survey.frame_rate.empty())
+      survey.frame_rate = rate_of(source.read_text(length));
+    if (head.ends_with("pHYs") && length == 9) survey.metadata.resolution = resolution_of(source.read_text(length));
+    if (head.ends_with("Xt")) survey.metadata.others.insert("text");
+    if (head.ends_with("eXIf"))
+      survey.orientation = read_exif(source.read_text(std::min(length, most_metadata_bytes)), survey.metadata);
   }
   // Each frame has two chunks.
   if (survey.frames * 2 * framing_bytes > source.size()) source.cut_off();

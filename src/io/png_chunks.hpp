@@ -1,4 +1,4 @@
-// The chunks of a PNG file that libpng passes over or reaches too late: its orientation, and its animation.
+// The chunks of a PNG file that libpng passes over or reaches too late: its metadata, and its animation.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,11 @@ std::string png_chunk(std::string_view type, std::string_view data);
 
 struct PngSurvey {
   int orientation = 1;
+  Metadata metadata{};
   /// Of an animated PNG; 0 for a still one.
   std::int64_t frames = 0;
+  /// By the first frame's delay.
+  std::string frame_rate{};
 };
 
 /// Leaves `source`, which is seekable, at its start. Damage is left for the decoder to find.

@@ -1,13 +1,16 @@
-// Writes PNG. Each band is filtered and deflated by itself, so all threads share the work; libpng would use one.
+// Writes PNG, still or animated. Each band is filtered and deflated by itself, so all threads share the work; libpng
+// would use one.
 #include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 
 #include "core/fail.hpp"
 #include "io/codec.hpp"
+#include "io/exif.hpp"
 #include "io/png_chunks.hpp"
 #include "io/samples.hpp"
 
@@ -112,47 +115,108 @@ void leave_open(std::string& stream, std::vector<Byte>& scratch) {
 
 class PngEncoder : public Encoder {
  public:
-  PngEncoder(Sink& sink, const WriteOptions& options) : sink_(sink), level_(options.level) {}
+  PngEncoder(Sink& sink, const WriteOptions& options, bool animated = false)
+      : sink_(sink), level_(options.level), animated_(animated), rate_(frames_a_second(options.frame_rate)) {}
+
+  void set_provenance(const Provenance& provenance) override { metadata_ = provenance.metadata.value_or(Metadata()); }
 
   void begin_frame(const Spec& spec, const std::string& icc_profile) override {
-    constexpr std::array<char, 4> colour_types{0, 4, 2, 6};
     height_ = spec.rows();
+    checksum_ = 1;
+    if (frames_ == 0) write_header(spec, icc_profile);
+    if (animated_) write_frame_control(spec);
+  }
+
+  void pack(Band& band) const override {
+    std::vector<Byte> rows = filtered(band.rows);
+    band.checksum = libdeflate_adler32(1, rows.data(), rows.size());
+    band.bytes = deflated(rows.data(), rows.size(), level_);
+    if (band.y + band.rows.height() < height_) leave_open(band.bytes, rows);
+    if (band.y == 0) band.bytes.insert(0, zlib_header);
+  }
+
+  void write(const Band& band) override {
+    checksum_ = adler32_combine(checksum_, band.checksum, band.rows.spec().bytes() + band.rows.height());
+    write_data(band.bytes);
+  }
+
+  void end_frame() override {
+    std::string trailer;
+    append_big_endian(trailer, static_cast<std::int64_t>(checksum_), 4);
+    write_data(trailer);
+    ++frames_;
+  }
+
+  void end_file() override {
+    sink_.write(png_chunk("IEND", ""));
+    if (!animated_) return;
+    sink_.seek(animation_at_);
+    write_animation_control();
+  }
+
+ private:
+  static constexpr const char* zlib_header = "\x78\x9C";
+
+  void write_header(const Spec& spec, const std::string& icc_profile) {
+    constexpr std::array<char, 4> colour_types{0, 4, 2, 6};
     std::string header;
     append_big_endian(header, spec.shape().width, 4);
     append_big_endian(header, height_, 4);
     header += {static_cast<char>(8 * size_of(spec.type())),
                colour_types[static_cast<std::size_t>(spec.shape().channels - 1)], 0, 0, 0};
     sink_.write("\x89PNG\r\n\x1A\n" + png_chunk("IHDR", header));
+    animation_at_ = sink_.position();
+    if (animated_) write_animation_control();
+    if (metadata_.resolution) write_resolution(*metadata_.resolution);
+    if (!metadata_.exif.empty()) sink_.write(png_chunk("eXIf", exif_block(metadata_)));
     if (icc_profile.empty()) return;
     std::string profile = std::string("icc\0\0", 5) + zlib_header + deflated(icc_profile.data(), icc_profile.size(), 6);
     append_big_endian(profile, libdeflate_adler32(1, icc_profile.data(), icc_profile.size()), 4);
     sink_.write(png_chunk("iCCP", profile));
   }
 
-  void pack(Band& band) const override {
-    std::vector<Byte> rows = filtered(band.rows);
-    band.checksum = libdeflate_adler32(1, rows.data(), rows.size());
-    std::string stream = deflated(rows.data(), rows.size(), level_);
-    if (band.y + band.rows.height() < height_) leave_open(stream, rows);
-    band.bytes = png_chunk("IDAT", band.y == 0 ? zlib_header + stream : stream);
+  void write_resolution(const Resolution& resolution) {
+    std::string chunk;
+    for (const double dots : {resolution.x, resolution.y}) {
+      const double in_a_metre = std::round(dots * resolution.units_in_a_metre());
+      if (in_a_metre < 1 || in_a_metre >= 0x1p31) return;
+      append_big_endian(chunk, std::llround(in_a_metre), 4);
+    }
+    sink_.write(png_chunk("pHYs", chunk + '\1'));
   }
 
-  void write(const Band& band) override {
-    checksum_ = adler32_combine(checksum_, band.checksum, band.rows.spec().bytes() + band.rows.height());
-    sink_.write(band.bytes);
+  /// The frames so far, played without end.
+  void write_animation_control() {
+    std::string chunk;
+    append_big_endian(chunk, frames_ << 32, 8);
+    sink_.write(png_chunk("acTL", chunk));
   }
 
-  void end_frame() override {
-    std::string trailer;
-    append_big_endian(trailer, static_cast<std::int64_t>(checksum_), 4);
-    sink_.write(png_chunk("IDAT", trailer) + png_chunk("IEND", ""));
+  /// A frame that replaces the whole picture. Its delay is a fraction of two 16-bit numbers.
+  void write_frame_control(const Spec& spec) {
+    const double ticks = std::clamp(std::floor(60000 / rate_), 1.0, 1000.0);
+    std::string chunk;
+    for (const std::int64_t number : {sequence_++, spec.shape().width, height_, std::int64_t{0}, std::int64_t{0}})
+      append_big_endian(chunk, number, 4);
+    for (const double number : {ticks, std::clamp(ticks * rate_, 1.0, 65535.0), 0.0})
+      append_big_endian(chunk, std::llround(number), 2);
+    sink_.write(png_chunk("fcTL", chunk));
   }
 
- private:
-  static constexpr const char* zlib_header = "\x78\x9C";
+  void write_data(const std::string& data) {
+    std::string number;
+    if (frames_ > 0) append_big_endian(number, sequence_++, 4);
+    sink_.write(frames_ > 0 ? png_chunk("fdAT", number + data) : png_chunk("IDAT", data));
+  }
 
   Sink& sink_;
   int level_;
+  bool animated_;
+  double rate_;
+  Metadata metadata_;
+  std::int64_t frames_ = 0;
+  std::int64_t sequence_ = 0;  // Of the animation's next chunk.
+  std::int64_t animation_at_ = 0;
   std::int64_t height_ = 0;
   uLong checksum_ = 1;
 };
@@ -161,6 +225,10 @@ class PngEncoder : public Encoder {
 
 std::unique_ptr<Encoder> make_png_encoder(Sink& sink, const WriteOptions& options) {
   return make_encoder<PngEncoder>(sink, options);
+}
+
+std::unique_ptr<Encoder> make_apng_encoder(Sink& sink, const WriteOptions& options) {
+  return std::make_unique<PngEncoder>(sink, options, true);
 }
 
 }  // namespace pixlane::io

@@ -2,17 +2,20 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <pixlane/view.hpp>
 #include <string>
 #include <vector>
 
+#include "io/metadata.hpp"
 #include "io/yuv.hpp"
+#include "os/files.hpp"
 
 namespace pixlane::io {
 
-/// For a frame of Y4M or of raw planar YUV.
+/// For a frame of Y4M, of raw planar YUV, or of a video file's YUV.
 struct VideoOrigin {
   std::optional<YuvLayout> yuv{};  ///< Absent for gray.
   int bits = 8;
@@ -22,6 +25,23 @@ struct VideoOrigin {
   std::string frame_tags{};
   /// The YUV samples, once the frame has been decoded.
   std::shared_ptr<Image> planes{};
+};
+
+/// A video file that ffmpeg reads. The words are ffmpeg's, and empty where the file does not say.
+struct Clip {
+  os::File file{};
+  std::string demuxer{};
+  std::string matrix{};
+  std::string primaries{};
+  std::string transfer{};
+  double pixel_aspect = 1;  ///< Once upright.
+  bool is_yuv = false;
+  /// The codec of each sound track, by the track's number.
+  std::map<int, std::string> sounds{};
+  /// How long after the sound the first frame comes.
+  double start_seconds = 0;
+  /// As its header claims, or as its length suggests; 0 if neither does.
+  std::int64_t frames = 0;
 };
 
 /// The channels of a TIFF page that are not colour: alpha, or bands such as near infrared.
@@ -36,7 +56,11 @@ struct ExtraBands {
 
 struct Provenance {
   std::optional<VideoOrigin> video{};
+  std::shared_ptr<const Clip> clip{};
   ExtraBands bands{};
+  /// Absent if the file has none, or it is to be dropped.
+  std::optional<Metadata> metadata{};
+  Change change{};
   /// The value's first axis counts the frame's boxes.
   bool per_box = false;
 };

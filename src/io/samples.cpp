@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace pixlane::io {
 namespace {
@@ -33,6 +34,16 @@ std::uint32_t bits_at(const std::byte* from, std::int64_t index, int bits) {
 template <class T>
 void spread(const std::byte* from, std::int64_t count, std::byte* to, std::int64_t step) {
   for (std::int64_t i = 0; i < count; ++i) store(to, i * step, load<T>(from, i));
+}
+
+template <class Wide, class Narrow>
+bool narrow(const std::byte* from, std::int64_t count, std::byte* to, std::int64_t step) {
+  bool fit = true;
+  for (std::int64_t i = 0; i < count; ++i) {
+    fit &= std::in_range<Narrow>(load<Wide>(from, i));
+    store(to, i * step, static_cast<Narrow>(load<Wide>(from, i)));
+  }
+  return fit;
 }
 
 template <class T>
@@ -93,6 +104,7 @@ void store_number(std::byte* row, std::int64_t index, Type type, double value) {
   if (type == i32) as(std::numeric_limits<std::int32_t>::max());
   if (type == u32) as(std::numeric_limits<std::uint32_t>::max());
   if (type == f32) store(row, index, static_cast<float>(value));
+  if (type == f64) store(row, index, value);
 }
 
 void divide_by_alpha(const View& rows) {
@@ -114,6 +126,9 @@ void swap_bytes(std::byte* samples, std::int64_t count, int size) {
   for (std::int64_t i = 0; size == 4 && i < count; ++i) {
     store(samples, i, __builtin_bswap32(load<std::uint32_t>(samples, i)));
   }
+  for (std::int64_t i = 0; size == 8 && i < count; ++i) {
+    store(samples, i, __builtin_bswap64(load<std::uint64_t>(samples, i)));
+  }
 }
 
 void swap_bytes(const View& rows) {
@@ -127,22 +142,24 @@ void swap_red_and_blue(const View& rows) {
   const int size = size_of(rows.type());
   auto* swap = size == 1 ? swap_first_and_third<std::uint8_t> : swap_first_and_third<std::uint16_t>;
   if (size == 4) swap = swap_first_and_third<std::uint32_t>;
+  if (size == 8) swap = swap_first_and_third<std::uint64_t>;
   for (std::int64_t y = 0; y < rows.height(); ++y) {
     swap(rows.row(y), rows.spec().row_bytes() / size, dims[dims.rank() - 1]);
   }
 }
 
 std::optional<Type> StoredType::type() const {
-  if (bits < 1 || bits > 32) return std::nullopt;
+  if (bits < 1 || (bits > 32 && bits != 64)) return std::nullopt;
+  if (kind == Kind::floating && bits == 64) return f64;
   if (kind == Kind::floating) return bits == 16 || bits == 32 ? std::optional(f32) : std::nullopt;
-  if (bits > 16) return u32;
+  if (bits > 16) return kind == Kind::signed_integer ? i32 : u32;
   if (kind == Kind::signed_integer) return i16;
   return bits > 8 ? u16 : u8;
 }
 
 bool StoredType::is_native() const {
   const std::optional<Type> to = type();
-  return to && bits == 8 * size_of(*to) && !(kind == Kind::signed_integer && to == u32);
+  return to && bits == 8 * size_of(*to);
 }
 
 bool StoredType::unpack(const std::byte* from, std::int64_t count, std::byte* to, std::int64_t step) const {
@@ -152,18 +169,22 @@ bool StoredType::unpack(const std::byte* from, std::int64_t count, std::byte* to
       std::memcpy(to, from, static_cast<std::size_t>(count * size));
     } else if (size == 1) {
       spread<std::uint8_t>(from, count, to, step);
+    } else if (size == 8) {
+      spread<std::uint64_t>(from, count, to, step);
     } else {
       (size == 2 ? spread<std::uint16_t> : spread<std::uint32_t>)(from, count, to, step);
     }
     return true;
   }
+  if (bits == 64) {
+    const auto fit =
+        kind == Kind::signed_integer ? narrow<std::int64_t, std::int32_t> : narrow<std::uint64_t, std::uint32_t>;
+    return fit(from, count, to, step);
+  }
   for (std::int64_t i = 0; i < count; ++i) {
     std::uint32_t value = bits_at(from, i, bits);
     if (kind == Kind::floating) value = std::bit_cast<std::uint32_t>(from_half(static_cast<std::uint16_t>(value)));
-    if (kind == Kind::signed_integer && value >> (bits - 1) != 0) {
-      if (size == 4) return false;
-      value |= ~0U << bits;
-    }
+    if (kind == Kind::signed_integer && value >> (bits - 1) != 0) value |= ~0U << bits;
     std::memcpy(to + i * step * size, &value, static_cast<std::size_t>(size));
   }
   return true;

@@ -33,7 +33,7 @@ void store(std::byte* row, std::int64_t index, T sample) {
   std::memcpy(row + index * std::int64_t{sizeof(T)}, &sample, sizeof(T));
 }
 double load_number(const std::byte* row, std::int64_t index, Type type);
-/// Rounds and saturates for an integer type. `type` is not `f16` or `f64`.
+/// Rounds and saturates for an integer type. `type` is not `f16`.
 void store_number(std::byte* row, std::int64_t index, Type type, double value);
 /// Turns colours that are premultiplied by alpha, the last channel, into straight ones. For `u8` and `u16`.
 void divide_by_alpha(const View& rows);
@@ -77,15 +77,19 @@ struct StoredType {
   Kind kind = Kind::unsigned_integer;
   int bits = 8;
 
-  /// The narrowest type that keeps every value, if there is one. For 32-bit signed samples it is `u32`.
+  /// The narrowest type that keeps every value, if there is one. 64-bit integers become 32-bit ones.
   std::optional<Type> type() const;
   /// Whether the stored bytes are those of `type()`.
   bool is_native() const;
   std::int64_t bytes(std::int64_t count) const { return (count * bits + 7) / 8; }
 
-  /// Converts `count` samples, and puts them `step` samples apart. False if one is negative and the type unsigned.
+  /// Converts `count` samples, and puts them `step` samples apart. False if one does not fit the type.
   bool unpack(const std::byte* from, std::int64_t count, std::byte* to, std::int64_t step = 1) const;
 };
+
+/// What to say of a file for which `unpack` fails.
+inline constexpr std::string_view too_wide_integers =
+    "its 64-bit integers do not all fit in 32 bits; save them as 64-bit float";
 
 /// `light` is what the inks leave of it, from 0 to `full`: each of C, M, Y and K is `full` where there is no ink.
 constexpr std::uint32_t under_black(std::uint32_t light, std::uint32_t black, std::uint32_t full) {

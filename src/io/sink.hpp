@@ -26,14 +26,14 @@ class Sink {
   void write(std::string_view bytes) { write(bytes.data(), std::ssize(bytes)); }
   /// The rows with no gaps between them.
   void write_rows(const ConstView& rows);
-  /// These two need `seeks`.
+  /// These two need `seeks`, and so does a library or a program that fills `file` by itself.
   void seek(std::int64_t position) { position_ = position; }
   std::int64_t read_back(void* data, std::int64_t bytes);
+  const os::File& file() const;
 
   void commit();
 
  private:
-  const os::File& file() const;
   void send(const std::function<void()>& transfer);
 
   std::function<bool()> goes_on_;

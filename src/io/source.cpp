@@ -38,8 +38,14 @@ Source::Source(const std::string& path)
 
 Source::Source(os::File file) : file_(std::move(file)), size_(file_.size()), buffer_(buffer_bytes) {}
 
+Source::Source(std::string_view bytes, std::string name)
+    : file_(-1, std::move(name)), memory_(bytes), size_(std::ssize(bytes)), buffer_(buffer_bytes) {}
+
 std::int64_t Source::read_file(void* data, std::int64_t bytes) {
-  const std::int64_t got = file_.read_some(data, bytes, size_ ? std::optional(end_position_) : std::nullopt);
+  const std::int64_t got =
+      memory_ ? static_cast<std::int64_t>(memory_->copy(static_cast<char*>(data), static_cast<std::size_t>(bytes),
+                                                        std::min<std::size_t>(end_position_, memory_->size())))
+              : file_.read_some(data, bytes, size_ ? std::optional(end_position_) : std::nullopt);
   end_position_ += got;
   return got;
 }
@@ -124,6 +130,14 @@ void Source::make_seekable() {
   file_.copy_to(copy);
   file_ = std::move(copy);
   size_ = file_.size();
+}
+
+os::File Source::as_file() {
+  make_seekable();
+  if (!memory_) return file_.duplicate();
+  os::File copy = os::File::scratch(name());
+  copy.write(memory_->data(), std::ssize(*memory_));
+  return copy;
 }
 
 void Source::require(std::int64_t bytes) const {

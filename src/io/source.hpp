@@ -1,4 +1,4 @@
-// The bytes of a file or a pipe, buffered.
+// The bytes of a file, a pipe or a block of memory, buffered.
 #pragma once
 
 #include <fmt/format.h>
@@ -26,6 +26,8 @@ class Source {
   /// "-" is standard input.
   explicit Source(const std::string& path);
   explicit Source(os::File file);
+  /// Borrows `bytes`. `name` is for messages.
+  Source(std::string_view bytes, std::string name);
 
   const std::string& name() const { return file_.name(); }
   std::int64_t position() const { return end_position_ - std::ssize(unread_); }
@@ -52,6 +54,8 @@ class Source {
   void seek(std::int64_t position);
   /// Moves a pipe's contents to a temporary file. Call it before any byte has been passed.
   void make_seekable();
+  /// All of the bytes as a regular file, for a library or a program that reads by itself. As for `make_seekable`.
+  os::File as_file();
   /// Throws CutOff at once if the file is known to have fewer than `bytes` left.
   void require(std::int64_t bytes) const;
 
@@ -65,6 +69,7 @@ class Source {
   std::int64_t read_file(void* data, std::int64_t bytes);
 
   os::File file_;
+  std::optional<std::string_view> memory_;  // In place of the file's contents.
   std::optional<std::int64_t> size_;
   std::vector<char> buffer_;
   std::string_view unread_;

@@ -14,7 +14,7 @@
 namespace pixlane::io {
 
 struct TableLine {
-  int number = 0;  ///< From 1.
+  int number = 0;  ///< From 1; 0 in a file that is not read by lines.
   /// Without quotes, surrounding spaces, or empty cells at the end. Never none.
   std::vector<std::string> cells;
   bool is_comment = false;  ///< It started with `#`, which the cells leave out, and is no row of data.
@@ -52,7 +52,8 @@ class NumberReader {
 template <class... Args>
 [[noreturn]] void fail_at_line(const std::string& path, const TableLine& line, fmt::format_string<Args...> message,
                                Args&&... args) {
-  throw IoError(fmt::format("{}: line {}: {}", path, line.number, fmt::format(message, std::forward<Args>(args)...)));
+  const std::string place = line.number > 0 ? fmt::format("line {}: ", line.number) : "";
+  throw IoError(fmt::format("{}: {}{}", path, place, fmt::format(message, std::forward<Args>(args)...)));
 }
 
 }  // namespace pixlane::io

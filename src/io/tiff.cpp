@@ -6,6 +6,7 @@
 #include "io/codec.hpp"
 #include "io/samples.hpp"
 #include "io/table.hpp"
+#include "io/tiff_metadata.hpp"
 #include "io/tiff_pages.hpp"
 
 namespace pixlane::io {
@@ -18,7 +19,10 @@ constexpr std::int64_t largest_whole_strip = 16 << 20;
 struct Page {
   std::int64_t width = 0;
   std::int64_t height = 0;
+  /// Of an unpacked pixel.
   std::int64_t samples = 1;
+  /// Over 1 if it has more samples than an image has channels. Each is then a gray frame.
+  std::int64_t bands = 1;
   StoredType stored;
   Type type = u8;  ///< Of the unpacked samples.
   int photometric = PHOTOMETRIC_MINISBLACK;
@@ -39,7 +43,7 @@ struct Page {
   std::int64_t block_row_bytes() const { return stored.bytes(block_width * (planar ? 1 : samples)); }
   /// Whether its levels become 0 to 255, as those of a PNG of the same depth do.
   bool is_stretched() const {
-    return stored.kind == StoredType::Kind::unsigned_integer &&
+    return bands == 1 && stored.kind == StoredType::Kind::unsigned_integer &&
            (stored.bits == 1 || stored.bits == 2 || stored.bits == 4);
   }
   bool needs_colours() const {
@@ -88,11 +92,6 @@ class TiffDecoder : public Decoder {
       : Decoder(seekable(std::move(from)), options), file_(source()), pages_(list_pages(file_, source())) {}
 
  private:
-  static Source seekable(Source source) {
-    source.make_seekable();
-    return source;
-  }
-
   TIFF* tiff() const { return file_.get(); }
   int short_field(std::uint32_t tag, int absent = 0) const {
     return file_.field<std::uint16_t>(tag, static_cast<std::uint16_t>(absent));
@@ -120,7 +119,11 @@ class TiffDecoder : public Decoder {
   void read_colour_tags(int compression) {
     int& photometric = page_.photometric;
     photometric = short_field(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-    const bool is_unsigned = page_.stored.kind == StoredType::Kind::unsigned_integer;
+    const bool is_unsigned = page_.stored.kind == StoredType::Kind::unsigned_integer && page_.stored.bits <= 32;
+    if (page_.samples > 4 && (photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB)) {
+      page_.bands = page_.samples;
+      if (page_.planar) page_.samples = 1;
+    }
     if (photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG && !page_.planar) {
       file_.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
       photometric = PHOTOMETRIC_RGB;
@@ -190,6 +193,7 @@ class TiffDecoder : public Decoder {
   }
 
   Spec page_spec() const {
+    if (page_.bands > 1) return image_spec(page_.width, page_.height, 1, page_.type);
     if (page_.through_rgba) return image_spec(page_.width, page_.height, page_.samples < 3 ? 1 : 3, u8);
     if (page_.photometric == PHOTOMETRIC_PALETTE) return image_spec(page_.width, page_.height, page_.samples + 2, u8);
     const std::int64_t channels = page_.samples - (page_.photometric == PHOTOMETRIC_SEPARATED ? 1 : 0);
@@ -199,12 +203,23 @@ class TiffDecoder : public Decoder {
   ExtraBands extra_bands(std::int64_t channels) const {
     std::uint16_t count = 0;
     const std::uint16_t* kinds = nullptr;
-    if (page_.through_rgba || TIFFGetField(tiff(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 1 || count == 0) return {};
+    if (page_.through_rgba || page_.bands > 1 || TIFFGetField(tiff(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 1 ||
+        count == 0)
+      return {};
     return {channels, {kinds, kinds + count}, count == 1 && kinds[0] == EXTRASAMPLE_ASSOCALPHA};
   }
 
   std::optional<Frame> start_frame() override {
-    file_.go_to(pages_.directories[static_cast<std::size_t>(frame_number() / pages_.stacked)]);
+    const bool starts_page = frame_number() == 0 || band_ + 1 == page_.bands;
+    band_ = starts_page ? 0 : band_ + 1;
+    Frame next = starts_page ? start_page() : frame();
+    next.last = page_number_ + 1 == pages_.count() && band_ + 1 == page_.bands;
+    held_rows_ = {};
+    return next;
+  }
+
+  Frame start_page() {
+    file_.go_to(pages_.directories[static_cast<std::size_t>(++page_number_ / pages_.stacked)]);
     file_.forget_errors();
     const int compression = short_field(TIFFTAG_COMPRESSION);
     if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(compression)) == 0) {
@@ -218,23 +233,34 @@ class TiffDecoder : public Decoder {
     if (is_logarithmic(compression)) file_.set(TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     read_sample_tags();
     read_colour_tags(compression);
-    Frame frame{.stored = page_spec(), .last = frame_number() + 1 == pages_.count()};
+    Frame frame{.stored = page_spec()};
     frame.provenance.bands = extra_bands(frame.stored.shape().channels);
     read_layout_tags();
-    if (pages_.stacked > 1 && page_.through_rgba)
+    if (pages_.stacked > 1 && (page_.through_rgba || page_.bands > 1))
       source().fail("pixlane reads a stack in one directory only as gray or RGB");
-    held_rows_ = {};
-    unpacked_ = {};
+    unpacked_ = all_bands_ = {};
+    frame.provenance.metadata = page_metadata();
 
     if (const int turn = short_field(TIFFTAG_ORIENTATION); turn >= 1 && turn <= 8) frame.orientation = turn;
     if (page_.through_rgba) frame.held_because = "its colour space is converted whole";
     frame.at_once = page_.through_rgba;
+    if (page_.bands > 1 && !page_.planar) frame.held_because = "its bands are interleaved";
     std::uint32_t profile_bytes = 0;
     const char* profile = nullptr;
     if (TIFFGetField(tiff(), TIFFTAG_ICCPROFILE, &profile_bytes, &profile) == 1) {
       frame.icc_profile.assign(profile, profile_bytes);
     }
     return frame;
+  }
+
+  Metadata page_metadata() {
+    Metadata metadata = read_tiff_metadata(file_, source());
+    metadata.frames = pages_.count() * page_.bands;
+    // The axes are the whole file's, and some programs give only the first page its resolution.
+    if (page_number_ > 0) metadata.axes.clear();
+    if (page_number_ == 0 && !metadata.axes.empty()) stack_resolution_ = metadata.resolution;
+    if (stack_resolution_) metadata.resolution = stack_resolution_;
+    return metadata;
   }
 
   /// The header has shown that all strips and tiles are in the file.
@@ -246,11 +272,29 @@ class TiffDecoder : public Decoder {
   }
 
   bool decode_part(const View& part, Point at) override {
+    if (page_.bands > 1 && !page_.planar) {
+      pick_band(part, at);
+      return true;
+    }
     const bool as_stored = page_.uncompressed && !page_.tiled && !page_.planar && !page_.sparse &&
                            page_.stored.is_native() && !page_.needs_colours() &&
                            short_field(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
     as_stored ? read_as_stored(part, at) : read_from_blocks(part, at);
     return true;
+  }
+
+  /// Interleaved bands are unpacked once and held, since each frame would otherwise cost as much as all of them.
+  void pick_band(const View& part, Point at) {
+    if (!all_bands_.owner()) {
+      check_pixels(page_.width * ceil_div(page_.bands, 4), page_.height);
+      all_bands_ = Image({page_.height, page_.width * page_.bands}, page_.type);
+      read_from_blocks(all_bands_, {});
+    }
+    const int size = size_of(page_.type);
+    for (std::int64_t y = 0; y < part.height(); ++y) {
+      for (std::int64_t x = 0; x < part.width(); ++x)
+        std::copy_n(all_bands_.row(at.y + y) + ((at.x + x) * page_.bands + band_) * size, size, part.row(y) + x * size);
+    }
   }
 
   void read_from_blocks(const View& part, Point at) {
@@ -276,7 +320,7 @@ class TiffDecoder : public Decoder {
   /// Where an uncompressed row of the frame starts.
   std::int64_t offset_of(std::int64_t y, std::uint16_t plane = 0) const {
     const std::int64_t row_bytes = page_.block_row_bytes();
-    const std::int64_t frames_before = frame_number() % pages_.stacked;
+    const std::int64_t frames_before = page_number_ % pages_.stacked;
     const std::uint32_t strip = TIFFComputeStrip(tiff(), static_cast<std::uint32_t>(y), plane);
     return static_cast<std::int64_t>(TIFFGetStrileOffset(tiff(), strip)) +
            (y % page_.block_height + frames_before * page_.height * (page_.planar ? page_.samples : 1)) * row_bytes;
@@ -303,7 +347,7 @@ class TiffDecoder : public Decoder {
     const bool by_rows = !page_.tiled && !page_.planar && row_bytes * page_.block_height > largest_whole_strip;
     const std::int64_t block_rows = by_rows ? 1 : page_.block_height;
     if (!unpacked_.owner()) {
-      check_pixels(std::max(columns.count(), page_.block_width), block_rows);
+      check_pixels(std::max(columns.count(), page_.block_width) * ceil_div(page_.samples, 4), block_rows);
       unpacked_ = Image({std::min(block_rows, page_.height), columns.count() * page_.samples}, page_.type);
       block_ = Image({block_rows, row_bytes}, u8);
     }
@@ -312,14 +356,14 @@ class TiffDecoder : public Decoder {
     for (std::int64_t plane = 0; plane < planes; ++plane) {
       for (std::int64_t x = columns.begin; x < columns.end; x += page_.block_width) {
         const bool is_stored = read_block(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
-                                          static_cast<std::uint16_t>(plane), by_rows);
+                                          static_cast<std::uint16_t>(page_.planar ? plane + band_ : 0), by_rows);
         const double fill = is_stored ? 0 : missing_value();
         const std::int64_t count = std::min(page_.block_width, page_.width - x) * page_.samples / planes;
         for (std::int64_t i = 0; i < held_rows_.count(); ++i) {
           std::byte* const to = unpacked_.row(i) + ((x - columns.begin) * page_.samples + plane) * size_of(page_.type);
           for (std::int64_t k = 0; !is_stored && k < count; ++k) store_number(to, k * planes, page_.type, fill);
           if (!is_stored || page_.stored.unpack(block_.row(i), count, to, planes)) continue;
-          source().fail("it has negative 32-bit integers, and those are read as u32; save them as 32-bit float");
+          source().fail("{}", too_wide_integers);
         }
       }
     }
@@ -328,7 +372,8 @@ class TiffDecoder : public Decoder {
   /// What a block with no bytes holds: GDAL's value for missing data, or 0.
   double missing_value() const {
     const double value = parse_number(file_.text(TIFFTAG_GDAL_NODATA)).value_or(0);
-    const bool is_level = value >= 0 && value <= static_cast<double>((std::uint64_t{1} << page_.stored.bits) - 1);
+    const bool is_level =
+        value >= 0 && value <= static_cast<double>((std::uint64_t{1} << std::min(page_.stored.bits, 32)) - 1);
     return is_level || page_.stored.kind != StoredType::Kind::unsigned_integer ? value : 0;
   }
 
@@ -369,7 +414,11 @@ class TiffDecoder : public Decoder {
 
   TiffFile file_;
   TiffPages pages_;
+  std::int64_t page_number_ = -1;
   Page page_;
+  std::int64_t band_ = 0;
+  std::optional<Resolution> stack_resolution_;
+  Image all_bands_;
   Image block_;
   Image unpacked_;
   Rows held_rows_;
@@ -388,9 +437,13 @@ Codec tiff_codec() {
           .name = "tiff",
           .title = "TIFF",
           .extensions = {"tif", "tiff", "btf"},
+          .types = {u8, u16, i16, u32, i32, f64, f32},
           .longest_side = std::numeric_limits<std::uint32_t>::max(),
           .many_frames = true,
           .seeks = true,
+          .holds_profile = true,
+          .holds_resolution = true,
+          .most_exif_bytes = most_metadata_bytes,
           .recognises = is_tiff,
           .make_decoder = make_decoder<TiffDecoder>,
           .make_encoder = make_tiff_encoder};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/axes.hpp"
 #include "io/samples.hpp"
 
 namespace pixlane::io {
@@ -29,7 +30,7 @@ double product_after(std::string_view text, std::string_view key, char end) {
 double claimed_frames(const TiffFile& file) {
   constexpr std::uint32_t metamorph_planes_tag = 33629;
   const std::string description = file.text(TIFFTAG_IMAGEDESCRIPTION);
-  if (description.starts_with("ImageJ=")) return product_after(description, "\nimages=", '\n');
+  if (is_imagej(description)) return product_after(description, "\nimages=", '\n');
   if (description.find("\"truncated\": true") == std::string::npos) return file.values(metamorph_planes_tag).count;
   return product_after(description, "\"shape\": [", ']') / file.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH) /
          file.field<std::uint32_t>(TIFFTAG_IMAGELENGTH) / file.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);

@@ -165,7 +165,7 @@ class VideoDecoder : public Decoder {
   bool skip(std::int64_t rows) override { return video_.yuv() == nullptr && skip_bytes(rows * spec().row_bytes()); }
 
   void decode(const View& rows, std::int64_t y) override try {
-    if (video_.yuv() == nullptr) {
+    if (video_.yuv() == nullptr || is_yuv(rows.format())) {
       read_packed(rows);
       if (video_.big_endian) swap_bytes(rows);
       return;
@@ -263,6 +263,12 @@ bool is_frame_rate(std::string_view text) {
   const std::size_t colon = text.find(':');
   return colon != std::string_view::npos && parse_integer(text.substr(0, colon)) > 0 &&
          parse_integer(text.substr(colon + 1)) > 0;
+}
+
+double frames_a_second(std::string_view frame_rate) {
+  const std::size_t colon = frame_rate.find(':');
+  return static_cast<double>(parse_integer(frame_rate.substr(0, colon)).value_or(1)) /
+         static_cast<double>(parse_integer(frame_rate.substr(colon + 1)).value_or(1));
 }
 
 Codec y4m_codec() {

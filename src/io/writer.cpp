@@ -21,7 +21,7 @@ template <class Predicate>
 std::string formats_that(Predicate holds) {
   std::vector<std::string> names;
   for (const Codec* codec : codecs()) {
-    const bool general = codec->recognises != nullptr && codec->format != FileFormat::y4m;
+    const bool general = codec->format <= FileFormat::npy;
     if (general && holds(*codec)) names.push_back(fmt::format(".{}", codec->extensions.front()));
   }
   return one_of(std::vector<std::string_view>(names.begin(), names.end()));
@@ -53,17 +53,24 @@ const Codec& codec_to_write(const std::string& path, const WriteOptions& options
   if (!is_frame_rate(options.frame_rate)) {
     fail("a frame rate is written like 25:1 or 30000:1001, not '{}'", options.frame_rate);
   }
+  constexpr int largest_tile = 8192;
+  if (options.tile < 0 || options.tile % 16 != 0 || options.tile > largest_tile)
+    fail("a tile's side must be a multiple of 16 up to {}, not {}", largest_tile, options.tile);
   if (options.format) return codec_for(*options.format);
   if (const Codec* codec = codec_by_extension(path)) return *codec;
-  fail("{}: the name gives no format; end it in .png, .jpg, .tif, .bmp, .pnm, .npy, .y4m, .raw, .csv, .json or .txt",
-       path);
+  fail(
+      "{}: the name gives no format; end it in .png, .jpg, .tif, .webp, .bmp, .pnm, .pfm, .fits, .npy, .mp4, .y4m, "
+      ".raw, .csv, .json or .txt",
+      path);
 }
 
 Writer::Writer(std::string path, WriteOptions options, std::function<bool()> goes_on)
     : path_(std::move(path)),
       options_(std::move(options)),
       codec_(codec_to_write(path_, options_)),
-      goes_on_(std::move(goes_on)) {}
+      goes_on_(std::move(goes_on)) {
+  options_.format = codec_.format;
+}
 
 void Writer::check(const Spec& spec) const {
   if (is_encoded(spec.format())) {
@@ -105,8 +112,14 @@ void Writer::begin_frame(const Spec& spec) {
     first_ = spec;
     encoder_ = codec_.make_encoder(sink_.emplace(path_, codec_.seeks, goes_on_), options_);
   }
-  encoder_->set_provenance(provenance_);
-  encoder_->begin_frame(spec, profile_suits(options_.icc_profile, spec) ? options_.icc_profile : "");
+  Provenance kept = provenance_;
+  if (kept.metadata) kept.metadata = carried(std::move(*kept.metadata), kept.change, spec, codec_, lost_);
+  const bool keeps_profile = codec_.holds_profile && profile_suits(options_.icc_profile, spec);
+  if (!keeps_profile && !options_.icc_profile.empty()) lost_.insert("colour profile");
+  if (kept.clip && !kept.clip->sounds.empty() && !(codec_.holds_sound && kept.change.is_whole_file))
+    lost_.insert("sound");
+  encoder_->set_provenance(kept);
+  encoder_->begin_frame(spec, keeps_profile ? options_.icc_profile : "");
 }
 
 void Writer::pack(const ConstView& rows, std::int64_t y, Band& band) const {

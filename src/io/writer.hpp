@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <pixlane/io.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ class Writer {
   const std::string& path() const { return path_; }
   /// For the frames from now on.
   void set_provenance(Provenance provenance) { provenance_ = std::move(provenance); }
+  /// The names of what its frames' inputs had, and the file does not.
+  const std::set<std::string>& lost() const { return lost_; }
 
   /// A whole image or array. The patches of an array are frames, or tiles of one picture where the format holds one.
   void write(const ConstView& value);
@@ -59,6 +62,7 @@ class Writer {
   const Codec& codec_;
   std::function<bool()> goes_on_;
   Provenance provenance_;
+  std::set<std::string> lost_;
   std::optional<Sink> sink_;
   std::unique_ptr<Encoder> encoder_;
   std::optional<Spec> first_;

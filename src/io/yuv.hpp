@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <pixlane/operators/formats.hpp>
 #include <pixlane/view.hpp>
 
 namespace pixlane::io {
@@ -14,6 +15,9 @@ struct YuvStandard {
   bool full_range = false;  ///< Otherwise as the file says.
 
   bool operator==(const YuvStandard&) const = default;
+  RgbOptions as_options() const {
+    return {bt709 ? YuvMatrix::bt709 : YuvMatrix::bt601, full_range ? YuvRange::full : YuvRange::limited};
+  }
 };
 
 /// The planes are Y, U, V and perhaps alpha, with no gaps. Samples of over 8 bits take two bytes, the low one first.
@@ -29,6 +33,7 @@ struct YuvLayout {
 
   bool operator==(const YuvLayout&) const = default;
   Type type() const { return bits > 8 ? u16 : u8; }
+  bool is_i420() const { return bits == 8 && x_shift == 1 && y_shift == 1 && width % 2 == 0 && height % 2 == 0; }
   std::int64_t chroma_width() const { return (width + (1 << x_shift) - 1) >> x_shift; }
   std::int64_t chroma_samples() const { return chroma_width() * ((height + (1 << y_shift) - 1) >> y_shift); }
   std::int64_t bytes() const { return (width * height * (has_alpha ? 2 : 1) + 2 * chroma_samples()) * size_of(type()); }

@@ -11,8 +11,26 @@ namespace pixlane::ops {
 /// For a node that turns YUV into RGB, the standard that it follows.
 std::optional<RgbOptions> yuv_conversion(const graph::NodeData& node);
 
+/// What a node does to the places of its first input's pixels.
+enum class Movement : std::uint8_t {
+  none,
+  shifts,      ///< Or mirrors. Lengths along each axis stay.
+  swaps_axes,  ///< A quarter turn.
+  stretches,   ///< Each axis to the output's length.
+  fits,        ///< Both axes by the smaller of those two factors.
+  covers,      ///< Both by the larger.
+  other,
+};
+Movement movement_of(const graph::NodeData& node);
+
+/// For a node that turns a Bayer mosaic into RGB, the colours of its first 2x2 pixels, such as "rggb".
+std::optional<std::string_view> bayer_order(const graph::NodeData& node);
+
 /// Whether it makes histograms of directions over 360 degrees, which a picture shows as half strokes.
 bool makes_signed_bins(const graph::NodeData& node);
+
+/// Whether its samples name things, so that a picture gives each a colour of its own.
+bool makes_labels(const graph::NodeData& node);
 
 /// Whether its boxes are two corners, and not a corner and a size.
 bool takes_corners(const graph::NodeData& node);

@@ -61,8 +61,6 @@ fs::path without_links(fs::path path) {
   return path;
 }
 
-std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
-
 /// Gives `file` the owner, group and permissions of the one at `path`. Only root may give a file away, and others
 /// only to a group of their own.
 void copy_access(const std::string& path, const struct stat& earlier, const File& file) {
@@ -105,6 +103,10 @@ File File::scratch(std::string name) {
   unlink(path.c_str());
   return {descriptor, std::move(name)};
 }
+
+File File::duplicate(int lowest) const { return checked(fcntl(descriptor_, F_DUPFD_CLOEXEC, lowest), name_, "open"); }
+
+std::string File::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 std::optional<std::int64_t> File::size() const {
   struct stat status {};
@@ -154,7 +156,7 @@ Replacement::Replacement(const std::string& path) : target_(without_links(path))
   // A file with no name vanishes even if the process is killed, but not every file system has them.
   constexpr mode_t anyone = 0666;
   file_ = File(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, anyone), path);
-  if (file_.descriptor() < 0 || access(link_to(file_.descriptor()).c_str(), F_OK) != 0) {
+  if (file_.descriptor() < 0 || access(file_.path().c_str(), F_OK) != 0) {
     choose_temporary_name();
     file_ = File(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, anyone), path);
     if (const int code = errno; file_.descriptor() < 0) {
@@ -185,7 +187,7 @@ void Replacement::forget_temporary_name() {
 void Replacement::commit() {
   if (temporary_.empty()) {
     choose_temporary_name();
-    if (linkat(AT_FDCWD, link_to(file_.descriptor()).c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    if (linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_with(errno, file_.name(), "write");
     }
   }

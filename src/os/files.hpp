@@ -35,6 +35,10 @@ class File {
 
   const std::string& name() const { return name_; }
   int descriptor() const { return descriptor_; }
+  /// Another descriptor, of at least `lowest`, for the same open file.
+  File duplicate(int lowest = 0) const;
+  /// A path by which this process can open the file anew, even if it has no name.
+  std::string path() const;
   /// Absent for a pipe or a device.
   std::optional<std::int64_t> size() const;
 

@@ -229,7 +229,7 @@ def test_the_output_may_be_the_input():
         ("gray a.png -o old.png --quality 0", 2, "quality must be"),
         ("gray a.png -o old.png --raw 640x480", 2, "WxH:FORMAT"),
         ("gray a.png -o old.png --window 3", 2, "--window is for"),
-        ("gray a.png -o new.webp", 2, "gives no format"),
+        ("gray a.png -o new.avif", 2, "gives no format"),
         ("gray a.png -o {step}.png", 2, "not a placeholder"),
         ("gray a.png -o {box}.png", 2, "patches of regions"),
         ("gray,in a.png -o old.png", 2, "2 output(s)"),

@@ -36,8 +36,8 @@ def bitmap(bits, compression, extra, data, header_bytes=40):
 
 
 def exif(order):
-    header = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(f"{order}IH", 8, 3)
-    tags = [(0x112, 4, 1, 6), (0xB001, 4, 1, 2), (0xB002, 7, 32, 46)]
+    header = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(f"{order}IH", 8, 5)
+    tags = [(0x112, 4, 1, 6), (0x8769, 4, 1, 8), (0x11A, 5, 1, 70), (0x927C, 7, 9, 72), (0xB002, 7, 32, 70)]
     return header + b"".join(struct.pack(f"{order}HHII", *tag) for tag in tags) + bytes(range(32))
 
 
@@ -65,6 +65,11 @@ def seeds():
             '# title\n"x1";"y1";"x2";"y2"\r\n1,5;2;3;4\r\n',
             "0 1 2 3 4\n1 1 2 3 4\n",
             "cx\tcy\tw (px)\th\n1\t2\t3\t4\n".encode("utf-16"),
+            '{"images": [{"id": 1, "file_name": "a"}], "annotations": [{"image_id": 1, "bbox": [1, 2, 3, 4.5]}]}',
+            "<annotation><object><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox></object>"
+            "</annotation>",
+            "0 0.5 0.5 0.25 0.25\n",
+            "1,1,10,20,8,4,1,-1,-1,-1\n",
         ],
         "kernel": ["1/16 2 \u22121\n3 4e-1 5\n", "[[1, 2], [3, 4]]", "[1 2; 3 4]", ",0,1\n0,1.5,2\n1,3,4\n"],
         "pnm": [
@@ -80,11 +85,21 @@ def seeds():
             bitmap(32, 3, b"", bytes(range(32)), 124),
         ],
         "npy": [
-            *(array(PIXELS.astype(dtype)) for dtype in ("bool", "int8", ">u2", "float16", "int32", "float32")),
+            *(array(PIXELS.astype(dtype)) for dtype in ("bool", "int8", ">u2", "float16", "int32", ">i8", "float64")),
             array(np.asfortranarray([PIXELS, PIXELS])),
             array(PIXELS.reshape(2, 5, 6)),
         ],
         "y4m": [video.format(name) + 2 * ("FRAME\n" + "x" * size) for name, size in colours.items()],
+        "pfm": ["Pf\n2 1\n-1.0\nabcdefgh", "PF\r\n# note\n1 1\n2\r\nabcdefghijkl"],
+        "webp": [
+            picture("WEBP", "RGBA", exif=exif("<")),
+            picture("WEBP", "RGBA", lossless=True, save_all=True, append_images=second),
+        ],
+        "axes": [
+            "ImageJ=1.54\nimages=2\nslices=2\nunit=um\nxorigin=3\n",
+            '<OME UUID="u"><ROI/><Pixels SizeX="3" SizeY="2" SizeZ="2" SizeC="1" SizeT="1" Type="uint8" '
+            'PhysicalSizeX="2" PhysicalSizeY="3" PhysicalSizeYUnit="nm"><TiffData><UUID/></TiffData></Pixels></OME>',
+        ],
         "exif": [exif("<"), exif(">")],
         "pipe": [
             2 * picture("PNG") + picture("BMP") + picture("PPM"),

@@ -11,9 +11,12 @@
 #include <stdexcept>
 
 #include "graph/graph.hpp"
+#include "io/axes.hpp"
+#include "io/codec.hpp"
 #include "io/decoder.hpp"
 #include "io/exif.hpp"
 #include "io/samples.hpp"
+#include "io/upright.hpp"
 #include "runtime/testing.hpp"
 #include "text/text.hpp"
 
@@ -47,6 +50,8 @@ class Given {
 
 /// Reads every other frame whole and the rest row by row.
 void read_frames(std::string_view bytes, bool as_pipe) {
+  // A video is for ffmpeg to parse.
+  if (const io::Codec* codec = io::codec_by_contents(bytes.substr(0, 12)); codec != nullptr && codec->is_video) return;
   const auto decoder = io::open_decoder(Given(bytes, as_pipe).source(), {.max_pixels = max_pixels});
   do {
     const Shape shape = decoder->spec().shape();
@@ -103,11 +108,37 @@ void pipeline_text(std::string_view source) {
   run_formula(graph);
 }
 
+/// What is written of a block must read again as the same.
 void exif(std::string_view bytes) {
   const Image stored({2, 3}, u8);
-  const int orientation = io::exif_orientation(bytes);
+  io::Metadata metadata;
+  const int orientation = io::read_exif(bytes, metadata);
   io::copy_upright(stored, orientation, 0, Image(io::upright_spec(stored.spec(), orientation)));
   io::extra_picture_offsets(bytes);
+  io::Metadata again;
+  if (io::read_exif(io::exif_block(metadata), again) != 1 || again.exif.photo.size() != metadata.exif.photo.size() ||
+      again.exif.gps.size() != metadata.exif.gps.size() || again.exif.main.size() != metadata.exif.main.size()) {
+    throw std::logic_error("the EXIF that was written has other tags");
+  }
+}
+
+/// A TIFF's description, on its way to a result that is turned and resized.
+void axes(std::string_view bytes) {
+  const io::Metadata metadata{.spec = Spec::image({2, 3}, u8), .axes = std::string(bytes), .frames = 2};
+  io::resolution_in_axes(metadata.axes);
+  const io::Change change{.in_place = false, .size = Size{6, 2}, .swaps_axes = true, .scale_y = 2};
+  io::changed_axes(metadata, change, Spec::image({6, 2}, f32), bytes.size() % 4 != 0);
+}
+
+void boxes(std::string_view bytes) {
+  constexpr std::array formats{BoxFileFormat::automatic, BoxFileFormat::yolo, BoxFileFormat::mot};
+  const Given file(bytes, false);
+  for (const BoxFileFormat format : formats) {
+    try {
+      read_boxes(file.path(), bytes.size() % 2 == 0 ? BoxFormat::xywh : BoxFormat::xyxy, format, {48, 64});
+    } catch (const IoError&) {
+    }
+  }
 }
 
 struct Target {
@@ -117,15 +148,15 @@ struct Target {
 
 constexpr std::array targets{
     Target{"text", pipeline_text},
-    Target{"boxes",
-           [](std::string_view bytes) {
-             read_boxes(Given(bytes, false).path(), bytes.size() % 2 == 0 ? BoxFormat::xywh : BoxFormat::xyxy);
-           }},
+    Target{"boxes", boxes},
     Target{"kernel", [](std::string_view bytes) { read_kernel(Given(bytes, false).path()); }},
     Target{"pnm", [](std::string_view bytes) { read_format(bytes, "P"); }},
     Target{"bmp", [](std::string_view bytes) { read_format(bytes, "BM"); }},
     Target{"npy", [](std::string_view bytes) { read_format(bytes, "\x93NUMPY"); }},
     Target{"y4m", [](std::string_view bytes) { read_format(bytes, "YUV4MPEG2"); }},
+    Target{"pfm", [](std::string_view bytes) { read_format(bytes, bytes.starts_with("PF") ? "PF" : "Pf"); }},
+    Target{"webp", [](std::string_view bytes) { read_format(bytes, "RIFF"); }},
+    Target{"axes", axes},
     Target{"exif", exif},
     Target{"pipe", [](std::string_view bytes) { read_frames(bytes, true); }},
 };

@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 import pixlane as pl
-from helpers import assert_same, ffmpeg, files_here, noise, python, scene
+from helpers import assert_same, command, ffmpeg, files_here, noise, python, scene
 
 ALL_TYPES = ["uint8", "uint16", "int16", "uint32", "float32"]
 SHAPES = [(1, 1), (37, 51), (37, 51, 2), (37, 51, 3), (37, 51, 4)]
@@ -127,9 +127,9 @@ def test_packed_tiff_keeps_its_values(bits):
     assert_same(pl.read("a.tif"), image)
 
 
-@pytest.mark.parametrize(("stored", "read"), [("int8", "int16"), ("float16", "float32"), ("int32", "uint32")])
+@pytest.mark.parametrize(("stored", "read"), [("int8", "int16"), ("float16", "float32")])
 def test_other_types_are_widened(stored, read):
-    values = {"int8": [-128, 5, 127], "float16": [-6e-8, 1.5, np.inf], "int32": [0, 7, 2**31 - 1]}[stored]
+    values = {"int8": [-128, 5, 127], "float16": [-6e-8, 1.5, np.inf]}[stored]
     image = np.array([values], stored)
     tifffile.imwrite("a.tif", image)
     np.save("a.npy", image)
@@ -137,9 +137,42 @@ def test_other_types_are_widened(stored, read):
     assert_same(pl.read("a.npy"), image.astype(read))
 
 
-@pytest.mark.parametrize(("dtype", "message"), [("float64", "float"), ("int32", "negative"), ("complex64", "float")])
-def test_types_that_do_not_fit_are_refused_with_the_fix(dtype, message):
-    image = np.full((2, 2), -1, dtype)
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(
+    ("stored", "read", "values"),
+    [
+        ("f8", "f8", [-1e300, 0.1, np.inf]),
+        ("i4", "i4", [-(2**31), -1, 2**31 - 1]),
+        ("i8", "i4", [-(2**31), -1, 2**31 - 1]),
+        ("u8", "u4", [0, 1, 2**32 - 1]),
+    ],
+)
+def test_wide_types_keep_their_values(stored, read, values, order):
+    image = np.array([[np.roll(values, x + y) for x in range(5)] for y in range(2)], order + stored)
+    np.save("a.npy", image)
+    np.save("f.npy", np.asfortranarray(image))
+    tifffile.imwrite("a.tif", image, byteorder=order, photometric="rgb")
+    planes = image.transpose(2, 0, 1)
+    tifffile.imwrite("p.tif", planes, byteorder=order, photometric="rgb", planarconfig="separate", compression="zlib")
+    for path in ("a.npy", "f.npy", "a.tif", "p.tif"):
+        assert_same(pl.read(path), image.astype(read))
+    tifffile.imwrite("t.tif", image, byteorder=order, photometric="rgb", extratags=[(274, "H", 1, 6)])
+    assert_same(pl.read("t.tif"), np.rot90(image, -1).astype(read))
+
+
+def test_float64_is_written_whole_and_the_command_rounds_it():
+    image = noise((9, 11), "float32") / np.float64(7)
+    pl.write("a.tif", image, compression="deflate")
+    assert_same(tifffile.imread("a.tif"), image)
+    assert "lost its 64-bit precision" in command("run", "gaussian(size=3)", "a.tif", "-o", "a.tif").stderr
+    assert_same(tifffile.imread("a.tif"), pl.gaussian(image.astype("float32"), size=3))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("int64", 2**31), ("int64", -(2**31) - 1), ("uint64", 2**32), ("complex64", 1)]
+)
+def test_types_that_do_not_fit_are_refused_with_the_fix(dtype, value):
+    image, message = np.array([[0, 0], [0, value]], dtype), "save .*float"
     tifffile.imwrite("a.tif", image)
     np.save("a.npy", image)
     for path in ("a.tif", "a.npy"):
@@ -261,7 +294,7 @@ def test_an_icc_profile_is_kept_where_it_suits(extension):
         ("a.jpg", noise((1, 70000)), "at most 65500"),
         ("a.png", [noise((4, 4))] * 2, "holds one image"),
         ("a.npy", [noise((4, 4)), noise((4, 5))], "must be alike"),
-        ("a.webp", noise((4, 4)), "gives no format"),
+        ("a.avif", noise((4, 4)), "gives no format"),
     ],
 )
 def test_what_a_format_cannot_hold_is_refused_and_the_earlier_file_kept(path, image, message):
@@ -354,10 +387,21 @@ def test_a_header_that_claims_too_much_is_refused_before_memory_is_taken(kind):
     assert pl.memory_stats().allocations == before
 
 
-def test_a_known_foreign_format_is_named():
-    Image.fromarray(noise((4, 4))).save("a.gif")
-    with pytest.raises(OSError, match="does not read GIF"):
-        pl.read("a.gif")
+@pytest.mark.parametrize(
+    ("name", "head", "message"),
+    [
+        ("a", b"\0\0\0\x1cftypavif", "AVIF; convert it, as with: avifdec"),
+        ("a", b"\0\0\0\x18ftypheic", "HEIF"),
+        ("a", b"v/1\1", "OpenEXR"),
+        ("a", bytes(128) + b"DICM", "DICOM"),
+        ("a", b"FLV\1", "FLV; convert it, as with: ffmpeg"),
+        ("a.tga", b"\0\0\2", "Targa"),
+    ],
+)
+def test_a_known_foreign_format_is_named(name, head, message):
+    Path(name).write_bytes(head + bytes(20))
+    with pytest.raises(OSError, match=f"does not read {message}"):
+        pl.read(name)
 
 
 def test_a_jpeg_with_endless_scans_is_refused():

@@ -1,5 +1,6 @@
 """What the Python tests share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -73,6 +74,12 @@ def python(code, **options):
 def ffmpeg(*arguments, **options):
     line = ["ffmpeg", "-v", "error", "-xerror", *map(str, arguments)]
     return subprocess.run(line, stdout=subprocess.PIPE, check=True, **options).stdout
+
+
+def probe(path):
+    """What ffprobe says of each of a file's tracks."""
+    line = ["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-count_packets", f"file:{path}"]
+    return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)["streams"]
 
 
 def files_here():

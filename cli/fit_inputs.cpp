@@ -1,4 +1,4 @@
-#include "cli/yuv_inputs.hpp"
+#include "cli/fit_inputs.hpp"
 
 #include <map>
 #include <pixlane/operators/formats.hpp>
@@ -6,9 +6,11 @@
 #include "cli/settings.hpp"
 #include "core/fail.hpp"
 #include "ops/conventions.hpp"
+#include "runtime/adapters.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::cli {
+namespace {
 
 Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds) {
   const graph::Graph& graph = pipeline.engine().graph();
@@ -40,6 +42,19 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
   std::vector<Node> outputs;
   for (const int output : graph.outputs()) outputs.push_back(nodes[static_cast<std::size_t>(output)]);
   return Pipeline(outputs, pipeline.options());
+}
+
+}  // namespace
+
+Pipeline fitted_to(const Pipeline& pipeline, std::vector<Feed>& feeds) {
+  Pipeline fitted = with_rgb_in_decoders(pipeline, feeds);
+  for (int index = 0; Feed & feed : feeds) {
+    if (const std::optional<io::YuvStandard> standard = feed.keep_yuv())
+      fitted = runtime::for_yuv_input(fitted, index, standard->as_options());
+    if (feed.first_spec().type() == f64) fitted = runtime::for_f64_input(fitted, index);
+    ++index;
+  }
+  return fitted;
 }
 
 }  // namespace pixlane::cli
