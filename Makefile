@@ -16,7 +16,7 @@ export CCACHE_DEPEND ?= 1
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
 
-.PHONY: program demo test everything lint format docs record-api wheel deb check-install help clean
+.PHONY: program gstreamer demo test everything lint format docs record-api wheel deb check-install help clean
 .NOTPARALLEL:
 
 program: ## Build build/release/bin/pixlane
@@ -24,12 +24,17 @@ program: ## Build build/release/bin/pixlane
 	@$(CONFIGURE) $(WITHOUT_TESTS)
 	$(COMPILE) --target pixlane_program
 
+gstreamer: ## Build the GStreamer element into build/release/gstreamer
+	@$(SETUP) build gstreamer
+	@$(CONFIGURE) $(WITHOUT_TESTS)
+	$(COMPILE) --target pixlane_gstreamer
+
 demo: program ## Run the five jobs on a drawn scene, or on IMAGE=photo.jpg
 	$(COMPILE) --target pixlane_example_demo
 	@$(BUILD)/bin/examples/demo build/demo $(if $(IMAGE),"$(IMAGE)")
 
 everything:
-	@$(SETUP) build test
+	@$(SETUP) build gstreamer test
 	@$(CONFIGURE) $(WITH_TESTS)
 	$(COMPILE)
 

@@ -73,7 +73,7 @@ endif()
 # Files, the command, the examples and the docs are tested from Python, which has independent decoders to compare with.
 if(PIXLANE_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
-  foreach(folder api cli dask examples io packaging python)
+  foreach(folder api cli dask examples gstreamer io packaging python)
     add_test(NAME ${folder} COMMAND ${Python_EXECUTABLE} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
     set_tests_properties(${folder} PROPERTIES
                          ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PIXLANE_BUILD=${PROJECT_BINARY_DIR}")
