@@ -1,4 +1,4 @@
-.PHONY: bench bench-jobs bench-formulas bench-latency bench-python bench-operators bench-files bench-docs
+.PHONY: bench bench-jobs bench-formulas bench-latency bench-python bench-operators bench-files bench-loader bench-docs
 
 bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas
 	$(if $(BENCH),,$(MAKE) bench-formulas)
@@ -31,6 +31,10 @@ bench-files: everything ## Time the command from file to file, beside libvips
 	@$(SETUP) libvips-tools time
 	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/files.py $(BUILD)/bin/pixlane
 
+bench-loader: everything ## Time a folder of JPEGs to a tensor, beside Pillow with torchvision and cv2
+	@$(SETUP) loader.txt
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/loader.py
+
 bench-docs: demo ## Renew the tables and charts in the README and docs from docs/results
 	@$(SETUP) charts.txt
 	$(PYTHON) bench/cpu_report.py docs
@@ -39,3 +43,6 @@ bench-docs: demo ## Renew the tables and charts in the README and docs from docs
 	$(PYTHON) bench/workflows_report.py docs
 	$(PYTHON) bench/operators_report.py docs
 	$(PYTHON) bench/readme_report.py docs build/demo
+	$(BUILD)/bin/pixlane run 'crop(200, 600, 720, 405)' build/demo/scene.png -o build/demo/houses.png
+	$(BUILD)/bin/pixlane trace 'gray | gaussian(sigma=2) | sobel(x) | abs(it) > 40 | label' build/demo/houses.png \
+	  -o docs/charts/trace.png
