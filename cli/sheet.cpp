@@ -59,7 +59,7 @@ void print_at(const View& canvas, Point at, std::string text, const Colour& colo
 
 std::string number_text(double number) {
   return number == std::floor(number) && std::abs(number) < 1e10 ? fmt::format("{:.0f}", number + 0.0)
-                                                                 : fmt::format("{:.4g}", number);
+                                                                 : fmt::format("{:.5g}", number);
 }
 
 /// Each of the panel's pixels is the mean of those that it covers, or the nearest.

@@ -117,9 +117,8 @@ inline constexpr std::int64_t most_classic_tiff_bytes = 3'000'000'000;
 
 /// Throws ArgumentError unless `text` is like ReadOptions::raw.
 void check_raw_format(const std::string& text);
-/// Whether `text` is like WriteOptions::frame_rate.
-bool is_frame_rate(std::string_view text);
-/// For such a text.
-double frames_a_second(std::string_view frame_rate);
+/// Whether `text` is like 30000:1001, as a frame rate or a pixel's aspect is.
+bool is_ratio(std::string_view text);
+double ratio_of(std::string_view text);
 
 }  // namespace pixlane::io

@@ -28,10 +28,9 @@ std::string frame_rate_of(const nlohmann::json& stream) {
   std::string mean = probed(stream, "avg_frame_rate");
   std::ranges::replace(usual, '/', ':');
   std::ranges::replace(mean, '/', ':');
-  if (!is_frame_rate(mean) || !is_frame_rate(usual))
-    return is_frame_rate(mean) ? mean : (is_frame_rate(usual) ? usual : "");
+  if (!is_ratio(mean) || !is_ratio(usual)) return is_ratio(mean) ? mean : (is_ratio(usual) ? usual : "");
   const double seconds = parse_number(probed(stream, "duration")).value_or(0);
-  const double frames_apart = std::abs(frames_a_second(usual) - frames_a_second(mean)) * seconds;
+  const double frames_apart = std::abs(ratio_of(usual) - ratio_of(mean)) * seconds;
   return seconds > 0 && frames_apart < 1 ? usual : mean;
 }
 
@@ -60,20 +59,27 @@ class FfmpegDecoder : public Decoder {
   }
 
  private:
-  nlohmann::json probe() {
+  std::string answer_of(std::string_view program, std::string_view options) {
     Words command;
-    command << "-of json -show_streams -show_entries format=start_time,duration" << input_options(*clip_, 0);
-    const std::unique_ptr<os::Child> child = start_ffmpeg("ffprobe", command, {&clip_->file}, name());
+    command << input_options(*clip_, 0) << options;
+    const std::unique_ptr<os::Child> child = start_ffmpeg(program, command, {&clip_->file}, name());
     Source answer(child->take_output());
     std::string text;
     while (!answer.at_end()) text += answer.next_bytes();
     finish_ffmpeg(*child, name(), unreadable_video);
-    return nlohmann::json::parse(text);
+    return text;
+  }
+
+  /// ffmpeg gives every GIF alpha, and most have no use for it.
+  bool starts_opaque() {
+    return answer_of("ffmpeg", "-nostdin -frames:v 1 -vf alphaextract -f rawvideo pipe:1").find('\0') ==
+           std::string::npos;
   }
 
   /// Fills in the clip, and gives the options for ffmpeg's output.
   std::string describe() {
-    const nlohmann::json answer = probe();
+    const nlohmann::json answer =
+        nlohmann::json::parse(answer_of("ffprobe", "-of json -show_streams -show_entries format=start_time,duration"));
     const nlohmann::json* video = nullptr;
     for (const nlohmann::json& stream : answer.at("streams")) {
       const std::string kind = probed(stream, "codec_type");
@@ -99,7 +105,7 @@ class FfmpegDecoder : public Decoder {
     frame_rate_ = frame_rate_of(*video);
     const std::optional<std::int64_t> frames = parse_integer(probed(*video, "nb_frames"));
     const double seconds = parse_number(probed(answer.at("format"), "duration")).value_or(0);
-    clip_->frames = frames.value_or(std::llround(std::min(seconds * frames_a_second(frame_rate_), 1e15)));
+    clip_->frames = frames.value_or(std::llround(std::min(seconds * ratio_of(frame_rate_), 1e15)));
     is_still_ = clip_->demuxer == "gif" && frames == 1;
     // Frames are numbered anew, so that each comes once whatever its time.
     return fmt::format("-map 0:{} -vf settb=1,setpts=N -fps_mode passthrough -enc_time_base 1 {} {} pipe:1",
@@ -107,7 +113,7 @@ class FfmpegDecoder : public Decoder {
                        suits_y4m(pixels, clip_->matrix)
                            ? "-strict -1 -f yuv4mpegpipe"
                            : "-sws_flags accurate_rnd+full_chroma_int -c:v pam -f image2pipe",
-                       clip_->demuxer == "gif" ? "-pix_fmt rgb24" : "");
+                       clip_->demuxer == "gif" && starts_opaque() ? "-pix_fmt rgb24" : "");
   }
 
   /// If the pipe ends too soon, ffmpeg knows why.
@@ -127,10 +133,6 @@ class FfmpegDecoder : public Decoder {
     ReadOptions options = options_;
     if (!clip_->matrix.empty()) options.matrix = clip_->matrix == "bt709" ? "bt709" : "bt601";
     frames_ = open_decoder(std::move(pipe), options);
-    const VideoOrigin origin = frames_->frame().provenance.video.value_or(VideoOrigin());
-    for (const std::string& tag : origin.tags) {
-      if (tag.starts_with('A') && is_frame_rate(tag.substr(1))) clip_->pixel_aspect = frames_a_second(tag.substr(1));
-    }
   }
 
   std::optional<Frame> start_frame() override {

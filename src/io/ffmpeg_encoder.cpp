@@ -101,8 +101,12 @@ class FfmpegEncoder : public Encoder {
     const Change& change = input_.change;
     const bool keeps_shape = change.size == Size{spec.shape().height, spec.shape().width} &&
                              std::abs(change.scale_x / change.scale_y - 1) < 0.01;
-    if (!input_.clip || !keeps_shape) return 1;
-    return change.swaps_axes ? 1 / input_.clip->pixel_aspect : input_.clip->pixel_aspect;
+    if (!input_.video || !keeps_shape) return 1;
+    for (const std::string& tag : input_.video->tags) {
+      if (tag.starts_with('A') && is_ratio(tag.substr(1)))
+        return std::pow(ratio_of(tag.substr(1)), change.swaps_axes ? -1 : 1);
+    }
+    return 1;
   }
 
   /// The default quality is a rate factor of 18, at which H.264 looks like its input.

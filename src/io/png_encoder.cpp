@@ -116,7 +116,7 @@ void leave_open(std::string& stream, std::vector<Byte>& scratch) {
 class PngEncoder : public Encoder {
  public:
   PngEncoder(Sink& sink, const WriteOptions& options, bool animated = false)
-      : sink_(sink), level_(options.level), animated_(animated), rate_(frames_a_second(options.frame_rate)) {}
+      : sink_(sink), level_(options.level), animated_(animated), rate_(ratio_of(options.frame_rate)) {}
 
   void set_provenance(const Provenance& provenance) override { metadata_ = provenance.metadata.value_or(Metadata()); }
 

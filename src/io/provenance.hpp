@@ -34,7 +34,6 @@ struct Clip {
   std::string matrix{};
   std::string primaries{};
   std::string transfer{};
-  double pixel_aspect = 1;  ///< Once upright.
   bool is_yuv = false;
   /// The codec of each sound track, by the track's number.
   std::map<int, std::string> sounds{};

@@ -212,7 +212,7 @@ class Y4mDecoder : public VideoDecoder {
       if (key == 'W') given_.width = parse_integer(value).value_or(0);
       if (key == 'H') given_.height = parse_integer(value).value_or(0);
       if (key == 'C') colours = value;
-      if (key == 'F' && is_frame_rate(value)) frame_rate_ = value;
+      if (key == 'F' && is_ratio(value)) frame_rate_ = value;
       if (key != 'W' && key != 'H' && key != 'F' && key != ' ') tags.push_back(key + value);
       at = end;
     }
@@ -259,16 +259,16 @@ class RawEncoder : public Encoder {
 
 void check_raw_format(const std::string& text) { parse_raw(text); }
 
-bool is_frame_rate(std::string_view text) {
+bool is_ratio(std::string_view text) {
   const std::size_t colon = text.find(':');
   return colon != std::string_view::npos && parse_integer(text.substr(0, colon)) > 0 &&
          parse_integer(text.substr(colon + 1)) > 0;
 }
 
-double frames_a_second(std::string_view frame_rate) {
-  const std::size_t colon = frame_rate.find(':');
-  return static_cast<double>(parse_integer(frame_rate.substr(0, colon)).value_or(1)) /
-         static_cast<double>(parse_integer(frame_rate.substr(colon + 1)).value_or(1));
+double ratio_of(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  return static_cast<double>(parse_integer(text.substr(0, colon)).value_or(1)) /
+         static_cast<double>(parse_integer(text.substr(colon + 1)).value_or(1));
 }
 
 Codec y4m_codec() {

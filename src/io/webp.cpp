@@ -101,7 +101,7 @@ class WebpDecoder : public Decoder {
 class WebpEncoder : public Encoder {
  public:
   WebpEncoder(Sink& sink, const WriteOptions& options)
-      : sink_(sink), quality_(options.quality), rate_(frames_a_second(options.frame_rate)) {}
+      : sink_(sink), quality_(options.quality), rate_(ratio_of(options.frame_rate)) {}
 
   void set_provenance(const Provenance& provenance) override {
     if (frames_.empty() && provenance.metadata) exif_ = exif_block(*provenance.metadata);

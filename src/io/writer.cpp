@@ -50,7 +50,7 @@ const Codec& codec_to_write(const std::string& path, const WriteOptions& options
   }
   if (options.quality < 1 || options.quality > 100) fail("quality must be from 1 to 100, not {}", options.quality);
   if (options.level < 0 || options.level > 9) fail("level must be from 0 to 9, not {}", options.level);
-  if (!is_frame_rate(options.frame_rate)) {
+  if (!is_ratio(options.frame_rate)) {
     fail("a frame rate is written like 25:1 or 30000:1001, not '{}'", options.frame_rate);
   }
   constexpr int largest_tile = 8192;

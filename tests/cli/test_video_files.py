@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pixlane as pl
 from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, probe
@@ -177,6 +178,22 @@ def test_a_video_that_is_cut_off_is_an_error(name, options):
     os.truncate(name, os.path.getsize(name) * 3 // 4)
     assert "damaged or cut off" in command("run", "in", name, "-o", "out.mp4", status=1).stderr
     assert files_here() == [name]
+
+
+def test_a_bad_video_among_several_is_reported_and_the_rest_go_on():
+    for name in ("a.mkv", "b.mkv", "c.mkv"):
+        make(name, frames=60)
+    os.truncate("b.mkv", os.path.getsize("b.mkv") * 3 // 4)
+    assert "b.mkv: the video is damaged" in command("run", "gray", "*.mkv", "-o", "out/", status=1).stderr
+    assert sorted(os.listdir("out")) == ["a.mkv", "c.mkv"]
+
+
+def test_a_gif_has_alpha_only_if_it_is_transparent():
+    image = Image.fromarray(np.uint8([[0, 9]])).convert("P")
+    image.save("opaque.gif")
+    image.save("clear.gif", transparency=0)
+    assert pl.read("opaque.gif").tolist() == [[[0] * 3, [9] * 3]]
+    assert pl.read("clear.gif")[0, :, 3].tolist() == [0, 255]
 
 
 def test_the_limits_hold():
