@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import pixlane as pl
+from gstreamer import PLUGIN, VARIABLES
 from helpers import BUILD, PROGRAM, ROOT, assert_same, ffmpeg, scene
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,9 +57,44 @@ def test_commands_run(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("python", "camera", "formulas", "changing-values"))]
+    ("page", "result"),
+    [("video", "lapse.mp4"), ("trace", "sheet.png"), ("files", "public.jpg"), ("gstreamer", "edges.mp4")],
+)
+def test_the_commands_for_files_and_videos_run(page, result):
+    if page == "gstreamer" and not PLUGIN.exists():
+        pytest.skip("the build found no GStreamer")
+    ffmpeg(
+        "-loop",
+        1,
+        "-i",
+        "photo.jpg",
+        "-frames:v",
+        3,
+        "-pix_fmt",
+        "yuv420p",
+        "in.mp4",
+        "-frames:v",
+        1,
+        "-pix_fmt",
+        "yuv420p",
+        "hd.y4m",
+    )
+    script = "".join(code for code in blocks(f"docs/{page}.md", "sh") if not code.startswith("make"))
+    variables = VARIABLES | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    subprocess.run([shutil.which("bash"), "-e", "-c", script], env=variables, check=True)
+    assert pl.read(result, frame=0).any()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("python", "camera", "formulas", "changing-values", "files", "video", "trace")),
+    ],
 )
 def test_python_runs(page):
+    if "video" in page:
+        pl.write("in.mp4", [pl.read("photo.jpg")] * 2)
     names = {}
     exec("".join(blocks(page, "python")), names)
     assert names["result"].any()
