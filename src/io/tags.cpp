@@ -130,7 +130,7 @@ std::int64_t TagWriter::add(Tags tags) {
     bytes_ += bytes;
     return offset;
   };
-  std::ranges::stable_sort(tags, {}, &Tag::id);
+  std::ranges::sort(tags, {}, &Tag::id);
   std::string directory;
   append(directory, std::ssize(tags), offset_bytes_ == 8 ? 8 : 2);
   for (const Tag& tag : tags) {
