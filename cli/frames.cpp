@@ -19,6 +19,7 @@ bool is_pipe(const std::string& path) {
 std::shared_ptr<io::Decoder> open_again(const std::string& path, const ReadOptions& options, std::int64_t frame,
                                         const Spec& spec) {
   std::shared_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  decoder->round_f64();
   bool found = true;
   while (found && decoder->frame_number() < frame) found = decoder->next_frame();
   if (!found || decoder->spec() != spec) fail<IoError>("{}: the file has changed while it was being read", path);
@@ -75,6 +76,7 @@ std::optional<io::YuvStandard> Feed::keep_yuv() {
 
 std::shared_ptr<io::Decoder> Feed::open(const std::string& path) const {
   std::shared_ptr<io::Decoder> decoder = io::open_decoder(path, options_);
+  decoder->round_f64();
   if (standard_) decoder->set_yuv_standard(*standard_);
   if (keeps_yuv_) decoder->keep_yuv();
   return decoder;

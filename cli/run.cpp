@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/fit_inputs.hpp"
 #include "cli/frame_call.hpp"
 #include "cli/inputs.hpp"
 #include "cli/output_pass.hpp"
 #include "cli/pipeline_text.hpp"
+#include "cli/yuv_inputs.hpp"
 #include "core/fail.hpp"
 #include "io/in_order.hpp"
 #include "runtime/engine.hpp"
@@ -28,7 +28,7 @@ class Job {
       destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i], claims_, wanted_outputs_, report);
     }
     feeds_ = open_feeds(settings, pipeline_);
-    pipeline_ = fitted_to(pipeline_, feeds_);
+    pipeline_ = with_yuv_decoded(pipeline_, feeds_);
     split_ = plan::Split(pipeline_.engine().graph());
     boxes_.emplace(settings, pipeline_, feeds_[0]);
     reader_.emplace(feeds_, split_.slot_count(), pipeline_.takes_boxes() || params_.has_frames(), settings, report);

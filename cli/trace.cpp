@@ -3,13 +3,13 @@
 
 #include "cli/claims.hpp"
 #include "cli/commands.hpp"
-#include "cli/fit_inputs.hpp"
 #include "cli/frame_boxes.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/limits.hpp"
 #include "cli/pipeline_text.hpp"
 #include "cli/sheet.hpp"
+#include "cli/yuv_inputs.hpp"
 #include "core/fail.hpp"
 #include "io/writer.hpp"
 
@@ -20,7 +20,7 @@ class Tracer {
  public:
   Tracer(const Settings& settings, const Pipeline& pipeline, std::vector<Feed>& feeds, const SetParams& params)
       : settings_(settings),
-        pipeline_(fitted_to(pipeline, feeds)),
+        pipeline_(with_yuv_decoded(pipeline, feeds)),
         feeds_(feeds),
         params_(params),
         boxes_(settings, pipeline_, feeds[0]),

@@ -5,12 +5,12 @@
 
 #include "cli/banded.hpp"
 #include "cli/commands.hpp"
-#include "cli/fit_inputs.hpp"
 #include "cli/frame_boxes.hpp"
 #include "cli/frames.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/pipeline_text.hpp"
+#include "cli/yuv_inputs.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -20,7 +20,7 @@ class WholeCall {
   /// Without samples only the headers are read. Standard input and video files give only their first frame.
   WholeCall(const Settings& settings, bool with_samples) : pipeline_(load_pipeline(settings, params_)) {
     std::vector<Feed> feeds = open_feeds(settings, pipeline_);
-    pipeline_ = fitted_to(pipeline_, feeds);
+    pipeline_ = with_yuv_decoded(pipeline_, feeds);
     for (std::size_t input = 0; input < feeds.size(); ++input) {
       Feed& feed = feeds[input];
       const std::optional<FrameBoxes> boxes =

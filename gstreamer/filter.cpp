@@ -6,8 +6,8 @@
 
 #include "core/fail.hpp"
 #include "ops/conventions.hpp"
-#include "runtime/adapters.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/yuv_input.hpp"
 
 namespace pixlane::gstreamer {
 namespace {

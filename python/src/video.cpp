@@ -10,7 +10,7 @@
 #include "core/fail.hpp"
 #include "files.hpp"
 #include "io/writer.hpp"
-#include "runtime/adapters.hpp"
+#include "runtime/yuv_input.hpp"
 
 namespace pixlane::python {
 namespace {

@@ -54,6 +54,11 @@ void Decoder::keep_yuv() {
   spec_ = Spec::encoded(spec_.shape().height, spec_.shape().width, Format::i420);
 }
 
+void Decoder::round_f64() {
+  rounds_f64_ = true;
+  if (spec_.type() == f64) spec_ = Spec::image(spec_.shape(), f32, spec_.format());
+}
+
 bool Decoder::next_frame() {
   held_ = spare_ = {};
   if (frame_number_ >= 0 && frame_.last) return false;
@@ -72,12 +77,23 @@ bool Decoder::next_frame() {
     metadata->spec = spec_;
     metadata->orientation = frame_.orientation;
   }
+  if (rounds_f64_) round_f64();
   if (!frame_.held_because.empty()) check_pixels(spec_.shape().width, spec_.shape().height);
   next_row_ = 0;
   return true;
 }
 
 void Decoder::read_rows(const View& rows) {
+  if (!is_rounded()) return read_as_typed(rows);
+  const Image row({1, rows.width(), rows.channels()}, f64, rows.format());
+  for (std::int64_t y = 0; y < rows.height(); ++y) {
+    read_as_typed(row);
+    for (std::int64_t i = 0, count = rows.width() * rows.channels(); i < count; ++i)
+      store(rows.row(y), i, static_cast<float>(load<double>(row.data(), i)));
+  }
+}
+
+void Decoder::read_as_typed(const View& rows) {
   const std::int64_t y = std::exchange(next_row_, next_row_ + rows.height());
   const bool all_as_stored = rows.height() == spec_.rows() && frame_.orientation == 1;
   if (!frame_.at_once || all_as_stored) return decode(rows, y);
@@ -108,7 +124,7 @@ bool Decoder::skip_bytes(std::int64_t bytes) {
 void Decoder::read_part(const View& part, Point at) {
   skip_to(at.y);
   if (part.spec().row_bytes() == spec_.row_bytes()) return read_rows(part);
-  if (!frame_.at_once && decode_part(part, at)) {
+  if (!frame_.at_once && !is_rounded() && decode_part(part, at)) {
     next_row_ += part.height();
     return;
   }

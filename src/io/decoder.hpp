@@ -54,6 +54,8 @@ class Decoder {
   std::optional<YuvStandard> standard_as_i420() const;
   /// Gives such a file's frames as they are, from this one on. They are read whole.
   void keep_yuv();
+  /// Gives `f64` samples as `f32`, which is what operators compute in, from this frame on.
+  void round_f64();
 
   /// Fills `rows`, which is on the host and interleaved, with the next rows of the frame.
   void read_rows(const View& rows);
@@ -93,6 +95,8 @@ class Decoder {
  private:
   friend std::unique_ptr<Decoder> open_decoder(Source source, const ReadOptions& options);
   void apply_yuv_standard();
+  void read_as_typed(const View& rows);
+  bool is_rounded() const { return spec_.type() != frame_.stored.type(); }
   void skip_to(std::int64_t y);
   /// A few rows of the frame's width, for those that are decoded and not all kept.
   View spare_rows(std::int64_t at_most);
@@ -102,6 +106,7 @@ class Decoder {
   FileFormat format_ = FileFormat::raw;
   YuvStandard standard_;
   bool keeps_yuv_ = false;
+  bool rounds_f64_ = false;
   Frame frame_;
   Spec spec_;
   std::int64_t frame_number_ = -1;

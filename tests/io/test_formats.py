@@ -164,6 +164,10 @@ def test_float64_is_written_whole_and_the_command_rounds_it():
     image = noise((9, 11), "float32") / np.float64(7)
     pl.write("a.tif", image, compression="deflate")
     assert_same(tifffile.imread("a.tif"), image)
+    pl.write("b.tif", noise((9, 11)))
+    command("run", "crop(2, 3, 4, 5)", "b.tif", "a.tif", "b.tif", "-o", "all.tif")
+    assert [frame.dtype for frame in pl.read_frames("all.tif")] == ["uint8", "float32", "uint8"]
+    assert_same(pl.read("all.tif", frame=1), image[3:8, 2:6].astype("float32"))
     assert "lost its 64-bit precision" in command("run", "gaussian(size=3)", "a.tif", "-o", "a.tif").stderr
     assert_same(tifffile.imread("a.tif"), pl.gaussian(image.astype("float32"), size=3))
 

@@ -1,4 +1,4 @@
-#include "cli/fit_inputs.hpp"
+#include "cli/yuv_inputs.hpp"
 
 #include <map>
 #include <pixlane/operators/formats.hpp>
@@ -6,8 +6,8 @@
 #include "cli/settings.hpp"
 #include "core/fail.hpp"
 #include "ops/conventions.hpp"
-#include "runtime/adapters.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/yuv_input.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -46,12 +46,11 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
 
 }  // namespace
 
-Pipeline fitted_to(const Pipeline& pipeline, std::vector<Feed>& feeds) {
+Pipeline with_yuv_decoded(const Pipeline& pipeline, std::vector<Feed>& feeds) {
   Pipeline fitted = with_rgb_in_decoders(pipeline, feeds);
   for (int index = 0; Feed & feed : feeds) {
     if (const std::optional<io::YuvStandard> standard = feed.keep_yuv())
       fitted = runtime::for_yuv_input(fitted, index, standard->as_options());
-    if (feed.first_spec().type() == f64) fitted = runtime::for_f64_input(fitted, index);
     ++index;
   }
   return fitted;
