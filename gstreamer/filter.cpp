@@ -99,7 +99,7 @@ Filter::Route Filter::find_route(const PixelFormat& format) {
       if (result.kind() != Kind::image) continue;
       if (image_output_.value_or(i) != i) fail("the element gives one image, and the pipeline has more");
       image_output_ = i;
-      route = {&format_for(result, format),
+      route = {format_for(result, &format),
                result.shape().width == trial_width && result.shape().height == trial_height};
     }
     return route;

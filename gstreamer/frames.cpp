@@ -65,14 +65,14 @@ Caps all_caps() {
   return Caps(gst_caps_simplify(caps));
 }
 
-const PixelFormat& format_for(const Spec& result, const PixelFormat& input) {
+const PixelFormat* format_for(const Spec& result, const PixelFormat* input) {
   const auto holds = [&](const PixelFormat& format) {
     return !format.is_bayer && format.format == result.format() && format.type == result.type() &&
            result.layout() == Layout::interleaved;
   };
-  if (holds(input)) return input;
+  if (holds(*input)) return input;
   const auto* const found = std::ranges::find_if(known_formats, holds);
-  if (found != known_formats.end()) return *found;
+  if (found != known_formats.end()) return found;
   fail<TypeError>("GStreamer has no format for {}{} {}; end the pipeline with convert(u8, scale=...) or u8(...)",
                   result.layout() == Layout::planar ? "planar " : "", to_string(result.format()),
                   to_string(result.type()));

@@ -36,7 +36,7 @@ struct PixelFormat {
 std::span<const PixelFormat> pixel_formats();
 Caps all_caps();
 /// For a result made from frames of `input`. Throws TypeError if GStreamer has none.
-const PixelFormat& format_for(const Spec& result, const PixelFormat& input);
+const PixelFormat* format_for(const Spec& result, const PixelFormat* input);
 
 /// What fixed caps say.
 struct FrameLayout {

@@ -103,7 +103,7 @@ def test_python_runs(page):
 @pytest.mark.skipif(not (BUILD / "bin/pixlane_opencv_tests").exists(), reason="the build found no OpenCV")
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")
-    pages = ("cpp", "opencv", "camera", "formulas", "changing-values")
+    pages = ("cpp", "opencv", "camera", "formulas", "changing-values", "files")
     snippets = "".join(code for page in pages for code in blocks(f"docs/{page}.md", "cpp"))
     headers = "#include <opencv2/imgcodecs.hpp>\n#include <pixlane/opencv.hpp>\n"
     Path("docs.cpp").write_text(headers + program.replace("main() {", f"main() {{ {{\n{snippets}}}"))
