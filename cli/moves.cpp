@@ -59,7 +59,9 @@ std::optional<io::Change> Moves::of(std::size_t input, Size size) const {
       std::swap(change.scale_x, change.scale_y);
     }
     if (movement == Movement::shifts || movement == Movement::swaps_axes) continue;
-    if (movement != Movement::stretches) x = y = movement == Movement::fits ? std::min(x, y) : std::max(x, y);
+    if (movement == Movement::fits) x = y = std::min(x, y);
+    if (movement == Movement::covers) x = y = std::max(x, y);
+    if (movement == Movement::to_height) x = std::min(x, y);
     change.scale_x *= x;
     change.scale_y *= y;
   }

@@ -29,6 +29,9 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
       nodes.push_back(graph::with_inputs(node, std::move(operands)));
       continue;
     }
+    if (conversion->matrix > YuvMatrix::bt709)
+      fail<UsageError>("in{} is decoded as BT.601 or BT.709; a video file that names another matrix needs no rgb",
+                       input);
     const io::YuvStandard standard{conversion->matrix == YuvMatrix::bt709, conversion->range == YuvRange::full};
     if (standards.emplace(input, standard).first->second != standard) {
       fail<UsageError>("in{} becomes RGB as it is read, so each rgb of it needs the same matrix and range", input);

@@ -21,6 +21,7 @@ Movement movement_of(const graph::NodeData& node) {
   const auto has_word = [&](std::string_view word) {
     return std::ranges::count(node.arguments, Argument(std::string(word))) > 0;
   };
+  if (has_word("height")) return Movement::to_height;
   return has_word("pad") ? Movement::fits : (has_word("cover") ? Movement::covers : Movement::stretches);
 }
 

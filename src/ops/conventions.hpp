@@ -19,6 +19,7 @@ enum class Movement : std::uint8_t {
   stretches,   ///< Each axis to the output's length.
   fits,        ///< Both axes by the smaller of those two factors.
   covers,      ///< Both by the larger.
+  to_height,   ///< Both by the factor of the height, unless that leaves it too wide.
   other,
 };
 Movement movement_of(const graph::NodeData& node);
