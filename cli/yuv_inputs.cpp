@@ -7,8 +7,10 @@
 #include "core/fail.hpp"
 #include "ops/conventions.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/yuv_input.hpp"
 
 namespace pixlane::cli {
+namespace {
 
 Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds) {
   const graph::Graph& graph = pipeline.engine().graph();
@@ -27,6 +29,9 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
       nodes.push_back(graph::with_inputs(node, std::move(operands)));
       continue;
     }
+    if (conversion->matrix > YuvMatrix::bt709)
+      fail<UsageError>("in{} is decoded as BT.601 or BT.709; a video file that names another matrix needs no rgb",
+                       input);
     const io::YuvStandard standard{conversion->matrix == YuvMatrix::bt709, conversion->range == YuvRange::full};
     if (standards.emplace(input, standard).first->second != standard) {
       fail<UsageError>("in{} becomes RGB as it is read, so each rgb of it needs the same matrix and range", input);
@@ -40,6 +45,18 @@ Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds
   std::vector<Node> outputs;
   for (const int output : graph.outputs()) outputs.push_back(nodes[static_cast<std::size_t>(output)]);
   return Pipeline(outputs, pipeline.options());
+}
+
+}  // namespace
+
+Pipeline with_yuv_decoded(const Pipeline& pipeline, std::vector<Feed>& feeds) {
+  Pipeline fitted = with_rgb_in_decoders(pipeline, feeds);
+  for (int index = 0; Feed & feed : feeds) {
+    if (const std::optional<io::YuvStandard> standard = feed.keep_yuv())
+      fitted = runtime::for_yuv_input(fitted, index, standard->as_options());
+    ++index;
+  }
+  return fitted;
 }
 
 }  // namespace pixlane::cli

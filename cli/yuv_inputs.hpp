@@ -1,4 +1,4 @@
-// Lets rgb's matrix and range apply to Y4M and planar YUV, which become RGB in their decoder.
+// Settles where a pipeline's YUV inputs become RGB, and by which matrix and range.
 #pragma once
 
 #include <pixlane/pipeline.hpp>
@@ -8,7 +8,8 @@
 
 namespace pixlane::cli {
 
-/// Where `rgb` reads such an input, hands its arguments to the feed. Gives the pipeline without them.
-Pipeline with_rgb_in_decoders(const Pipeline& pipeline, std::vector<Feed>& feeds);
+/// Y4M and planar YUV become RGB in their decoder, which is given the arguments of the pipeline's `rgb`. A video file's
+/// I420 is left for the pipeline to decode.
+Pipeline with_yuv_decoded(const Pipeline& pipeline, std::vector<Feed>& feeds);
 
 }  // namespace pixlane::cli
