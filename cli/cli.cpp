@@ -157,7 +157,7 @@ class CommandLine {
     add(command, "Output", "--frame-rate", "N:D", frame_rate_,
         "Video and animations: such as 30000:1001 [the input's, or 25:1]");
     add(command, "Options", "--window", "N", settings_.window,
-        "sum_frames and mean_frames take the last N frames, and give a result for each frame")
+        "mean_frames and the other *_frames take the last N frames, and give a result for each frame")
         ->check(between(1, 1 << 24));
     command.add_flag("--time", settings_.time, "Report the time taken");
     command.add_flag("-q,--quiet", settings_.quiet, "Print errors only");

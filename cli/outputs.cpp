@@ -6,6 +6,7 @@
 #include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
+#include "ops/components.hpp"
 #include "ops/conventions.hpp"
 #include "runtime/engine.hpp"
 
@@ -30,7 +31,8 @@ Destination::Destination(std::string pattern, const Settings& settings, const No
       wanted_(wanted),
       report_(report) {
   if (const graph::Operator* op = output.data().op) {
-    columns_.assign(op->info.columns.begin(), op->info.columns.end());
+    const std::vector<std::string_view>& names = ops::columns_of(output.data());
+    columns_.assign(names.begin(), names.end());
     channels_first_ = op->layout == Layout::planar;
     has_spare_rows_ = op->has_spare_rows;
   }

@@ -10,7 +10,7 @@
 namespace pixlane::cli {
 namespace {
 
-/// An accumulator takes three axes, and a histogram has two.
+/// A reduction takes three axes, and a histogram has two.
 ConstView with_three_axes(const ConstView& frame) {
   const Dims& dims = frame.spec().dims();
   if (dims.rank() != 2) return frame;
@@ -20,21 +20,37 @@ ConstView with_three_axes(const ConstView& frame) {
 }  // namespace
 
 Reduction::Reduction(Slot slot, const graph::NodeData& node)
-    : slot_(slot), op_(node.op), type_(ops::type_argument(node)) {}
+    : slot_(slot), node_(graph::with_inputs(node, {input()})) {}
+
+void Reduction::start(const Spec& frame) {
+  const graph::OverFrames kind = node_.data().op->over_frames;
+  if (kind == graph::OverFrames::sum || kind == graph::OverFrames::mean) {
+    accumulator_.emplace(frame,
+                         AccumulatorOptions{.window = window_, .device = options_.device, .threads = options_.threads});
+  } else if (kind == graph::OverFrames::running && window_ == 0) {
+    running_.emplace(node_.data(), frame, options_.threads);
+    running_totals_ = Image(Spec::array({running_->total_bytes()}, u8));
+  } else {
+    held_.emplace(Pipeline(node_, options_), frame, window_);
+  }
+}
 
 void Reduction::add(const ConstView& frame, const Options& options, std::int64_t window) {
-  if (!accumulator_) {
+  const ConstView image = with_three_axes(frame);
+  if (frames_ == 0) {
     frame_ = frame.spec();
     options_ = options;
     window_ = window;
-    accumulator_.emplace(with_three_axes(frame).spec(),
-                         AccumulatorOptions{.window = window, .device = options.device, .threads = options.threads});
+    start(image.spec());
   }
   if (frame.spec() != frame_) {
-    fail("{} needs frames that are alike, but the first is {} and this one {}", op_->info.name, to_string(frame_),
-         to_string(frame.spec()));
+    fail("{} needs frames that are alike, but the first is {} and this one {}", node_.data().op->info.name,
+         to_string(frame_), to_string(frame.spec()));
   }
-  accumulator_->add(with_three_axes(frame));
+  if (accumulator_) accumulator_->add(image);
+  if (held_) held_->add(image);
+  if (running_) running_->add(image, running_totals_.data(), frames_ == 0);
+  ++frames_;
 }
 
 Image Reduction::result() const {
@@ -44,10 +60,13 @@ Image Reduction::result() const {
 }
 
 Image Reduction::reduced() const {
-  if (!accumulator_) fail("there are no frames to add up");
-  if (op_->over_frames == graph::OverFrames::mean) return accumulator_->mean(type_);
+  if (frames_ > 0 && held_) return held_->result();
+  if (frames_ > 0 && running_) return running_->result(running_totals_.data(), frames_);
+  if (!accumulator_) fail("{}: there are no frames to add up", node_.data().op->info.name);
+  const std::optional<Type> wanted = ops::type_argument(node_.data());
+  if (node_.data().op->over_frames == graph::OverFrames::mean) return accumulator_->mean(wanted);
   // The total had to be wide enough for any number of frames.
-  const Type type = ops::sum_type(frame_.type(), std::max(window_, accumulator_->count()), type_);
+  const Type type = ops::sum_type(frame_.type(), std::max(window_, accumulator_->count()), wanted);
   const Image sum = accumulator_->sum();
   return sum.type() == type ? sum : Pipeline(convert(input(), type), options_)(sum);
 }

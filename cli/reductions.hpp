@@ -1,4 +1,4 @@
-// Adds up frames that come from files one at a time, for the phases that plan::Split cuts at the frame reductions.
+// Reduces frames that come from files one at a time, for the phases that plan::Split cuts at the frame reductions.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,10 @@
 #include <pixlane/pipeline.hpp>
 #include <vector>
 
+#include "cli/held_frames.hpp"
 #include "cli/set_params.hpp"
 #include "plan/split.hpp"
+#include "runtime/running_reduction.hpp"
 
 namespace pixlane::cli {
 
@@ -30,7 +32,7 @@ struct Part {
   State state;
 };
 
-/// Adds up the frames of one sum_frames or mean_frames.
+/// Takes the frames of one reduction.
 class Reduction {
  public:
   Reduction(Slot slot, const graph::NodeData& node);
@@ -40,15 +42,21 @@ class Reduction {
   Image result() const;
 
  private:
+  void start(const Spec& frame);
   Image reduced() const;
 
   Slot slot_;
-  const graph::Operator* op_;
-  std::optional<Type> type_;
+  /// Applied to `in0`.
+  Node node_;
   Spec frame_;
   Options options_;
   std::int64_t window_ = 0;
+  std::int64_t frames_ = 0;
+  /// The first frame sets one of these three.
   std::optional<Accumulator> accumulator_;
+  std::optional<HeldFrames> held_;
+  std::optional<runtime::RunningReduction> running_;
+  Image running_totals_;
 };
 
 /// The outputs of `part` are the frames for `reductions`.

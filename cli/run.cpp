@@ -23,7 +23,7 @@ class Job {
         split_(pipeline_.engine().graph()) {
     const std::vector<std::string> patterns = output_patterns(settings, pipeline_);
     if (settings.window > 0 && !pipeline_.reduces_frames())
-      fail<UsageError>("--window is for sum_frames and mean_frames");
+      fail<UsageError>("--window is for sum_frames, mean_frames and the other reductions over frames");
     for (std::size_t i = 0; i < patterns.size(); ++i) {
       destinations_.emplace_back(patterns[i], settings, pipeline_.outputs()[i], claims_, wanted_outputs_, report);
     }

@@ -14,6 +14,7 @@ struct AccumulatorOptions {
   /// Only the last this many frames count; 0 counts all.
   std::int64_t window = 0;
   /// The sum's type. Default: `f32` for `f32` frames, else the narrowest that holds a window, or `u32` without one.
+  /// For `i16` frames it is `i32`.
   std::optional<Type> type{};
   /// Where the total is kept. `auto` keeps it where the first frame is.
   Device device{};

@@ -18,9 +18,11 @@
 #include <pixlane/operators/color.hpp>
 #include <pixlane/operators/formats.hpp>
 #include <pixlane/operators/geometry.hpp>
+#include <pixlane/operators/inspection.hpp>
 #include <pixlane/operators/measure.hpp>
 #include <pixlane/operators/neighborhood.hpp>
 #include <pixlane/operators/sensor.hpp>
+#include <pixlane/operators/stacks.hpp>
 #include <pixlane/param.hpp>
 #include <pixlane/pipeline.hpp>
 #include <pixlane/spec.hpp>

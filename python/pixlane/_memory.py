@@ -12,7 +12,7 @@ _CHROMA_PLANES = {"nv12": 1, "nv21": 1, "p010": 1, "i420": 2}
 
 
 def view(
-    array: Any, *, format: str | None = None, layout: Literal["hwc", "chw"] = "hwc", chroma: Any = None
+    array: Any, *, format: str | None = None, layout: Literal["hwc", "chw", "frames"] = "hwc", chroma: Any = None
 ) -> _core.View:
     """Says what the channels and axes of an array, or of a list of them, mean. Nothing is copied.
 
@@ -20,12 +20,13 @@ def view(
         marks a value that is no image and may have any number of channels, such as histograms. With "nv12", "nv21",
         "i420", "p010", "yuyv", "uyvy" or a packed format of GenICam's, such as "Mono12p" or "BayerRG10p", the array is
         the rows of bytes, or of uint16 for P010. The first four have H * 3 / 2 of them, as in OpenCV.
-    layout: "chw" if the channels come first. The results then have theirs first too.
+    layout: "chw" if the channels come first. The results then have theirs first too. "frames" for an N x H x W batch of
+        gray frames, whose results then have no axis for one channel either.
     chroma: NV12's plane of U and V, or a tuple of I420's two, if the array is one frame's Y alone. An image
         of an odd size needs this, with (H + 1) // 2 rows of (W + 1) // 2 samples of each.
     """
-    if layout not in ("hwc", "chw"):
-        raise _errors.ArgumentError(f"layout must be 'hwc' or 'chw', not {layout!r}")
+    if layout not in ("hwc", "chw", "frames"):
+        raise _errors.ArgumentError(f"layout must be 'hwc' or 'chw', or 'frames' for N x H x W, not {layout!r}")
     if format == "array" and layout == "chw":
         raise _errors.ArgumentError("only an image can have its channels first")
     if chroma is not None:
@@ -34,7 +35,8 @@ def view(
             raise _errors.ArgumentError(
                 "chroma is one array for nv12, nv21 or p010, or two for i420, beside one frame's H x W of Y"
             )
-    return _core.View(array.array if isinstance(array, _core.View) else array, format, layout == "chw", chroma)
+    plain = array.array if isinstance(array, _core.View) else array
+    return _core.View(plain, format, layout == "chw", chroma, layout == "frames")
 
 
 def empty(

@@ -4,7 +4,7 @@ The library says where a pipeline can be cut. What lies between the cuts runs fu
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import dask.array as da
 import numpy as np
@@ -26,6 +26,7 @@ def apply(
     format: str | None = None,
     boxes: Any = None,
     params: Mapping[str, Any] | None = None,
+    layout: Literal["hwc", "frames"] = "hwc",
 ) -> Any:
     """Runs `pipeline` lazily on Dask arrays, or on NumPy arrays beside them. Several outputs come back as a tuple.
 
@@ -33,6 +34,8 @@ def apply(
     format: the channels of the colour inputs, such as "bgr".
     boxes: for `regions`, which needs whole frames in each chunk: one table, or one for each frame.
     params: the values of params that are `per=call`.
+    layout: "frames" if the 3-D inputs are N x H x W batches of gray frames. Results of one channel then have no axis
+        for it either.
 
     The table of `components` has an unknown number of rows until it is computed. A batch gives a list of them.
     """
@@ -48,7 +51,9 @@ def apply(
             f"format must name an order of channels, such as 'bgr', not {format!r}. For packed rows, start the "
             "pipeline with unpack; run YUV frames one by one with dask.delayed"
         )
-    values = [_value_of(array, format) for array in inputs]
+    if layout not in ("hwc", "frames"):
+        raise _errors.ArgumentError(f"layout must be 'hwc' or 'frames', not {layout!r}")
+    values = [_value_of(array, format, layout) for array in inputs]
     # One machine refuses to reduce patches, which here are frames like any others.
     if not (pipeline.takes_boxes and pipeline.reduces_frames):
         measure(pipeline, values)
@@ -59,12 +64,12 @@ def apply(
 
     slots = dict(enumerate(values))
     reductions, outputs = _core.split_frames(pipeline)
-    for slot, reduction, is_mean, frames, reads in reductions:
-        slots[slot] = reduce(reduction, is_mean, evaluate(frames, reads))
+    for slot, reduction, kind, frames, reads in reductions:
+        slots[slot] = reduce(reduction, kind, evaluate(frames, reads))
     results = []
     for node, reads, has_spare_rows in outputs:
         value = evaluate(node, reads)
-        results.append(_tables_of(value) if has_spare_rows else _array_of(value, values[0].batched))
+        results.append(_tables_of(value) if has_spare_rows else _array_of(value, values[0].batched, layout))
     return tuple(results) if len(results) > 1 else results[0]
 
 
@@ -81,16 +86,20 @@ def _evaluate(pipeline: Pipeline, values: Sequence[Value], boxes: Any) -> Value:
     return Value(nothing, spec, any(value.batched for value in values))
 
 
-def _value_of(given: Any, format: str | None) -> Value:
+def _value_of(given: Any, format: str | None, layout: str) -> Value:
     _arrays.refuse_masked(getattr(given, "_meta", given))
     array = da.asarray(given)
     if not 2 <= array.ndim <= 4 or not all(length > 0 for length in array.shape):
         raise _errors.ArgumentError(f"an image has 2 or 3 axes and a batch 4, of known lengths, not {array.shape}")
+    if layout == "frames" and array.ndim == 3:
+        array = array[..., None]
     batched = array.ndim == 4
     array = array if batched else array.reshape(array.shape + (1,) * (3 - array.ndim))[None]
     channels = array.shape[3]
     if channels > 4:
-        raise _errors.ArgumentError(f"{given.shape} has {channels} channels; for gray frames pass array[..., None]")
+        raise _errors.ArgumentError(
+            f"{given.shape} has {channels} channels; for gray frames pass layout='frames' or array[..., None]"
+        )
     _arrays.describe(np.empty(0, array.dtype))
     chunks = [tuple(length for length in axis if length > 0) for axis in array.chunks[:3]]
     format = format.lower() if format and channels > 2 else _FORMATS[channels - 1]
@@ -98,8 +107,10 @@ def _value_of(given: Any, format: str | None) -> Value:
     return Value(array.rechunk((*chunks, -1)), spec, batched)
 
 
-def _array_of(value: Value, keeps_channels: bool) -> Any:
+def _array_of(value: Value, keeps_channels: bool, layout: str = "hwc") -> Any:
     array = value.array if len(value.spec.dims) == 3 else value.array[:, :, 0]
+    if layout == "frames" and value.spec.format == "gray":
+        return array[..., 0] if value.batched else array[0, ..., 0]
     if value.batched:
         return array
     return array[0, ..., 0] if value.spec.format == "gray" and not keeps_channels else array[0]

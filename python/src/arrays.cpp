@@ -55,7 +55,7 @@ bool is_list(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_C
 /// A View's label, or else `outer` on the object.
 Labelled label_of(nb::handle object, const Labelled& outer = {}) {
   if (!is_numpy_array(object) && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
-  return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma};
+  return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma, outer.is_gray_stack};
 }
 
 std::optional<std::string_view> format_name(const Labelled& label) {
@@ -75,7 +75,8 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
          label.channels_first
              ? "Are its channels last? Then leave out layout='chw'."
              : "For channels first, pass pixlane.view(array, layout='chw'); for a stack of gray frames, "
-               "array[..., None]; for histograms, pixlane.view(array, format='array').");
+               "pixlane.view(array, layout='frames') or array[..., None]; for histograms, pixlane.view(array, "
+               "format='array').");
   }
   const Format format = label.format.value_or(Format::unspecified);
   return Spec::image(shape, frame.type, is_encoded(format) ? Format::unspecified : format);
@@ -143,7 +144,8 @@ std::optional<View> Array::view(const Spec& spec, bool channels_first) const {
 Axes Form::axes_of(const Spec& spec) const {
   Axes axes;
   const bool is_image = spec.kind() == Kind::image;
-  const bool shows_channels = !is_image || spec.shape().channels > 1 || frames == Frames::stacked || shows_one_channel;
+  const bool shows_channels =
+      !is_image || spec.shape().channels > 1 || (frames == Frames::stacked && !is_gray_stack) || shows_one_channel;
   if (is_image && channels_first && shows_channels) axes.add(spec.shape().channels);
   for (int axis = 0; axis < spec.dims().rank() - 1; ++axis) axes.add(spec.dims()[axis]);
   if (shows_channels && !(is_image && channels_first)) axes.add(spec.dims()[spec.dims().rank() - 1]);
@@ -238,16 +240,20 @@ void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, b
     fail("{} has 2 or 3 axes{}, but this array's shape is {}", listed ? "a frame in a list" : "an image",
          listed ? "" : " and a batch 4", text_of(array.shape));
   }
-  if (rank == 4 && array.shape[0] == 0) fail("the batch is empty: its shape is {}", text_of(array.shape));
+  if (label.is_gray_stack && (rank != 3 || listed))
+    fail("layout='frames' is for one array of N x H x W, but this {}'s shape is {}", listed ? "list's frame" : "array",
+         text_of(array.shape));
+  const bool stacked = rank == 4 || label.is_gray_stack;
+  if (stacked && array.shape[0] == 0) fail("the batch is empty: its shape is {}", text_of(array.shape));
   if (value.views.empty()) {
-    value.form = {rank == 4 ? Frames::stacked : value.form.frames, label.channels_first};
+    value.form = {stacked ? Frames::stacked : value.form.frames, label.channels_first, false, label.is_gray_stack};
     value.library = array.library;
     value.on_device = array.on_device;
   }
-  const Spec spec = spec_of_frame(rank == 4 ? array[0] : array, label, any_channels);
+  const Spec spec = spec_of_frame(stacked ? array[0] : array, label, any_channels);
   const std::size_t before = value.views.size();
-  for (std::int64_t i = 0; i < (rank == 4 ? array.shape[0] : 1); ++i) {
-    const std::optional<View> view = (rank == 4 ? array[i] : array).view(spec, label.channels_first);
+  for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
+    const std::optional<View> view = (stacked ? array[i] : array).view(spec, label.channels_first);
     // Each row of the array holds two of I420's chroma, which no one stride reaches if there are gaps.
     const bool splits_rows = label.format == Format::i420 && !label.chroma.is_valid();
     const bool reaches = view && (!splits_rows || view->stride() == view->spec().row_bytes());
@@ -326,7 +332,7 @@ Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) 
   const auto add = [&](const Array& array, const Labelled& its) {
     Spec spec = specs[value.views.size()];
     if (spec.kind() == Kind::image) spec = Spec::image(spec.shape(), spec.type(), its.format.value_or(spec.format()));
-    const Axes wanted = Form{form.frames, its.channels_first, form.shows_one_channel}.axes_of(spec);
+    const Axes wanted = Form{form.frames, its.channels_first, form.shows_one_channel, form.is_gray_stack}.axes_of(spec);
     const bool same_shape = array.shape == wanted ||
                             array.shape == Form{Frames::stacked, its.channels_first}.axes_of(spec) ||
                             (array.shape == Form{}.axes_of(spec) && spec.shape().channels == 1);
@@ -367,7 +373,7 @@ Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) 
 nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value) {
   // A single result keeps its channel axis if the frames that it is made from had theirs.
   const Form each{like.form.frames == Frames::stacked ? Frames::stacked : form.frames, form.channels_first,
-                  form.shows_one_channel};
+                  form.shows_one_channel, form.is_gray_stack};
   value.form.frames = form.frames == Frames::single ? Frames::single : Frames::list;
   const auto allocate_frames = [&](const Spec& spec, std::int64_t count) {
     Axes axes;
@@ -427,23 +433,26 @@ void bind_arrays(nb::module_& module) {
       .def(
           "__init__",
           [](Labelled* self, nb::object array, std::optional<std::string_view> format, bool channels_first,
-             nb::object chroma) {
+             nb::object chroma, bool is_gray_stack) {
             std::optional<Format> parsed;
             if (format) parsed = *format == "array" ? Format::unspecified : parse_format(*format);
-            new (self) Labelled{std::move(array), parsed, channels_first, chroma.is_none() ? nb::object() : chroma};
+            new (self) Labelled{std::move(array), parsed, channels_first, chroma.is_none() ? nb::object() : chroma,
+                                is_gray_stack};
           },
-          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"), nb::arg("chroma") = nb::none())
+          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"), nb::arg("chroma") = nb::none(),
+          nb::arg("is_gray_stack") = false)
       .def_ro("array", &Labelled::array)
       .def_prop_ro("format", format_name)
       .def("__repr__",
            [](const Labelled& self) {
              return nb::str("<pixlane.View {} format={} layout={}>")
                  .format(nb::getattr(self.array, "shape", nb::str("of a list")), format_name(self),
-                         self.channels_first ? "chw" : "hwc");
+                         self.is_gray_stack ? "frames" : (self.channels_first ? "chw" : "hwc"));
            })
       .def("__reduce__", [](const Labelled& self) {
-        return nb::make_tuple(nb::type<Labelled>(), nb::make_tuple(self.array, format_name(self), self.channels_first,
-                                                                   self.chroma.is_valid() ? self.chroma : nb::none()));
+        return nb::make_tuple(nb::type<Labelled>(),
+                              nb::make_tuple(self.array, format_name(self), self.channels_first,
+                                             self.chroma.is_valid() ? self.chroma : nb::none(), self.is_gray_stack));
       });
 
   module.def("rows_in_use", [](nb::handle table) {

@@ -26,7 +26,8 @@ struct Labelled {
   nb::object array;
   std::optional<Format> format;  ///< `unspecified` marks an array that is no image, such as histograms.
   bool channels_first = false;
-  nb::object chroma{};  ///< A tuple of YUV's other planes, if the array does not hold them.
+  nb::object chroma{};         ///< A tuple of YUV's other planes, if the array does not hold them.
+  bool is_gray_stack = false;  ///< The array is N x H x W.
 };
 
 /// The lengths of a Python array's axes.
@@ -67,6 +68,8 @@ struct Form {
   bool channels_first = false;
   /// One channel has an axis too, as a network expects.
   bool shows_one_channel = false;
+  /// A stack of one channel has no axis for it, like the input.
+  bool is_gray_stack = false;
 
   /// The axes of one frame.
   Axes axes_of(const Spec& spec) const;

@@ -71,7 +71,7 @@ void Call::set_outputs(nb::handle out) {
     const graph::Operator* op = pipeline.outputs()[i].data().op;
     const bool planar = op != nullptr && op->layout == Layout::planar;
     Form form{specs[i].scope == Scope::frame ? frames : Frames::single, planar || values_.front().form.channels_first,
-              planar};
+              planar, first_batch != values_.end() && first_batch->form.is_gray_stack};
     Returned& returned = returned_.emplace_back(
         Returned{i >= count ? nb::none() : (several && !out.is_none() ? nb::object(out[i]) : nb::borrow(out))});
     returned.scope = specs[i].scope;

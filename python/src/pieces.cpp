@@ -18,6 +18,7 @@
 #include "ops/frames.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/params.hpp"
+#include "runtime/running_reduction.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -90,16 +91,17 @@ RunOptions no_boxes_yet(const Pipeline& pipeline) {
   return {.boxes = pipeline.takes_boxes() ? Boxes(std::span<const Box>()) : Boxes()};
 }
 
-/// The reductions as (slot, its node on in0, whether it is a mean, its frames' node, their slots), each after those
-/// that it needs, and the outputs as (node, slots, whether it is a table with rows to spare).
+/// The reductions as (slot, its node on in0, the name of its OverFrames, its frames' node, their slots), each after
+/// those that it needs, and the outputs as (node, slots, whether it is a table with rows to spare).
 nb::tuple split_frames(const Pipeline& pipeline) {
   const plan::Split split(pipeline.engine().graph());
+  constexpr std::array kinds{"each", "sum", "mean", "running", "held"};
   nb::list reductions;
   for (const plan::Phase& phase : split.phases()) {
     for (std::size_t i = 0; i < phase.results.size(); ++i) {
       const graph::NodeData& merge = phase.results[i].merge.value().data();
       reductions.append(nb::make_tuple(phase.results[i].slot, graph::with_inputs(merge, {input()}),
-                                       merge.op->over_frames == graph::OverFrames::mean, phase.outputs[i],
+                                       kinds.at(static_cast<std::size_t>(merge.op->over_frames)), phase.outputs[i],
                                        phase.inputs));
     }
   }
@@ -114,6 +116,32 @@ nb::tuple split_frames(const Pipeline& pipeline) {
     outputs.append(nb::make_tuple(rest.outputs.front(), rest.inputs, op != nullptr && op->has_spare_rows));
   }
   return nb::make_tuple(reductions, outputs);
+}
+
+/// Takes a block of frames into the totals of a running reduction, which are a block of bytes.
+void add_to_running(const runtime::RunningReduction& running, const Spec& frame, const Block& frames,
+                    const Block& totals, bool starts) {
+  std::byte* const bytes = totals.as(Spec::array({running.total_bytes()}, u8), 0).data();
+  std::vector<View> views;
+  while (std::ssize(views) < frames.frames()) views.push_back(frames.as(frame, std::ssize(views)));
+  const WithoutGil released;
+  for (const View& view : views) running.add(view, bytes, std::exchange(starts, false));
+}
+
+void bind_running(nb::module_& module) {
+  using runtime::RunningReduction;
+  nb::class_<RunningReduction>(module, "RunningReduction")
+      .def("__init__",
+           [](RunningReduction* self, const Pipeline& reduction, const PlainSpec& frame) {
+             new (self) RunningReduction(reduction.outputs().front().data(), from_plain(frame), 0);
+           })
+      .def_prop_ro("total_bytes", &RunningReduction::total_bytes)
+      .def("add", [](const RunningReduction& self, const PlainSpec& frame, nb::handle frames, nb::handle totals,
+                     bool starts) { add_to_running(self, from_plain(frame), Block(frames), Block(totals), starts); })
+      .def("finish", [](const RunningReduction& self, nb::handle totals, std::int64_t frames, nb::handle out) {
+        const Image result = self.result(Block(totals).as(Spec::array({self.total_bytes()}, u8), 0).data(), frames);
+        std::copy_n(result.data(), result.spec().bytes(), Block(out).as(result.spec(), 0).data());
+      });
 }
 
 /// The outputs with the params' values in their text, which is what goes to the workers.
@@ -306,6 +334,7 @@ void bind_tile_split(nb::module_& module) {
 void bind_pieces(nb::module_& module) {
   bind_merging(module);
   bind_tile_split(module);
+  bind_running(module);
   module.def("for_dask", for_dask);
   module.def("split_frames", split_frames);
   module.def("is_input", [](const Node& node) { return node.data().input_index >= 0; });

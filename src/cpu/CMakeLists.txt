@@ -5,6 +5,7 @@ target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_p
                temporaries.cpp)
 target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/lane_widths.cpp formula/operations.cpp
                formula/vector_code.cpp formula/vectorize.cpp)
+target_sources(pixlane PRIVATE drawing.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
 
 # Formulas become machine code on x86-64 with the System V calling convention, and are interpreted elsewhere.

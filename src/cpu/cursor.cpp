@@ -235,8 +235,8 @@ void Cursor::run_in_step(int index, Band& band) {
 
   list_inputs(index, band.rows, 0, false);
   if (own.looks_up()) {
-    band.whole = surface_of(whole_input(own));
-    band.input_size = context_->call.size(whole_input(own), instance_.frame);
+    band.whole = surface_of(context_->whole_input(own));
+    band.input_size = context_->call.size(context_->whole_input(own), instance_.frame);
   } else if (!own.is_pointwise() && !own.inlined) {
     list_upcoming(own.inputs.front(), band.rows, halo.bottom, 0);
   }

@@ -26,6 +26,7 @@ struct Context {
   Range frames_into(const Node& reduction) const { return call.instances_in(reduction.feeder->last_value(), frames); }
   /// The feeder that `node` uses in this call.
   const Pass& feeder_of(const Node& node) const;
+  plan::ValueId whole_input(const Node& lookup) const;
 };
 
 /// Which frame or patch of a value.
@@ -99,7 +100,6 @@ class Cursor final : private PixelSource {
   void lay_out(Slot& slot, Arena& arena, const Node& node, const CursorShape& shape, bool is_fed) const;
   CursorShape feeder_shape(const Node& node, const CursorShape& shape) const;
 
-  plan::ValueId whole_input(const Node& lookup) const;
   /// A stored value in the bound instance.
   plan::Surface surface_of(plan::ValueId id) const;
 

@@ -115,7 +115,11 @@ void Cursor::lay_out(Slot& slot, Arena& arena, const Node& node, const CursorSha
     extent.input_width = fed.size.width;
     if (node.reads(Footprint::box)) extent.frame_height = context_->largest(node.feeder->last_value()).height;
   }
-  if (node.looks_up()) extent.input_width = context_->largest(whole_input(node)).width;
+  if (node.looks_up()) {
+    extent.height = shape.size.height;
+    extent.whole = context_->largest(context_->whole_input(node));
+    extent.input_width = extent.whole.width;
+  }
   if (!node.small_inputs.empty()) slot.small = arena.take<plan::Surface>(std::ssize(node.small_inputs));
   if (node.kernel) slot.scratch = arena.take(node.kernel->scratch_bytes(extent));
 }
@@ -147,8 +151,8 @@ CursorShape Cursor::feeder_shape(const Node& node, const CursorShape& shape) con
   return fed;
 }
 
-plan::ValueId Cursor::whole_input(const Node& lookup) const {
-  return (*context_->call.program)[lookup.value].inputs[lookup.stage->whole_input.value_or(0)];
+plan::ValueId Context::whole_input(const Node& lookup) const {
+  return (*call.program)[lookup.value].inputs[lookup.stage->whole_input.value_or(0)];
 }
 
 plan::Surface Cursor::surface_of(plan::ValueId id) const {

@@ -96,6 +96,9 @@ struct Extent {
   std::int64_t strip_rows = 0;
   /// For Footprint::box.
   std::int64_t frame_height = 0;
+  /// For a stage that reads an input anywhere: the height of the pass, and that input's size.
+  std::int64_t height = 0;
+  Size whole{};
 };
 
 class Kernel {
@@ -125,6 +128,8 @@ class PatchKernel : public Kernel {
 struct Strips {
   Size size;
   std::int64_t rows = 0;
+  /// Of the stage's input that is read anywhere, if it has one.
+  Size whole{};
 
   std::int64_t count() const { return ceil_div(size.height, rows); }
   Rows operator[](std::int64_t index) const { return {index * rows, std::min((index + 1) * rows, size.height)}; }

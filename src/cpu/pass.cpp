@@ -175,7 +175,10 @@ class Builder {
     }
 
     Node& node = at(index);
-    node.ring = pads || !node.is_source();
+    // A measurement that reads nothing beside its rows has the source's rows listed where they are.
+    const bool is_in_place =
+        pads && reader.waits() && reader.kernel->overread == 0 && halo.width() == 1 && halo.border != Border::constant;
+    node.ring |= (pads && !is_in_place) || !node.is_source();
     if (!pads) return index;
     node.padded = true;
     node.pad = {.left = std::max(node.pad.left, reader.stage->halo.left),

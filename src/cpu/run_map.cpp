@@ -2,15 +2,11 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "cpu/arena.hpp"
 
 namespace pixlane::simd {
-namespace {
-
-constexpr RunMap::Index none = ~RunMap::Index{0};
-
-}  // namespace
 
 /// The sums are below 2^63, since the area is below 2^32 and a side below 2^30.
 struct RunMap::Blob {
@@ -42,14 +38,7 @@ struct RunMap::Rim {
   Blob blob;
   Index own_number = 0;
   Index number = 0;
-};
-
-struct RunMap::Strip {
-  Index components;
-  Index rims;
-  /// The numbers of the components that start in it.
-  Index first;
-  Index end;
+  Index next = none;
 };
 
 RunMap::RunMap(const ops::Components& stage, const Strips& strips, std::byte* state)
@@ -65,23 +54,10 @@ RunMap::RunMap(const ops::Components& stage, const Strips& strips, std::byte* st
   parents_ = arena.take<Index>(runs);
   numbers_ = arena.take<Index>(runs);
   each_strip_ = arena.take<Strip>(strips.count());
-  const std::int64_t rims = strips.count() > 1 ? strips.count() * most_rims_ : 0;
-  rims_ = arena.take<Rim>(rims);
-  rim_parents_ = arena.take<Index>(rims);
+  rims_ = arena.take<Rim>(rim_count());
+  rim_parents_ = arena.take<Index>(rim_count());
   blobs_ = arena.take<Blob>(table_rows_);
   bytes_ = arena.used();
-}
-
-/// Calls `function(entry of numbers_, blob)`.
-template <class Function>
-void RunMap::for_each_run(std::int64_t index, const Function& function) const {
-  const Rows rows = strips_[index];
-  const Index* const numbers = numbers_ + first_run(rows.begin);
-  for (std::int64_t y = rows.begin; y < rows.end; ++y) {
-    for (std::size_t run = rows_[y].first, end = rows_[y].end; run < end; ++run) {
-      function(numbers[parents_[run]], Blob::of_run(static_cast<Index>(y), ends_[2 * run], ends_[2 * run + 1]));
-    }
-  }
 }
 
 void RunMap::end_strip(std::int64_t index) const {
@@ -112,8 +88,8 @@ void RunMap::end_strip(std::int64_t index) const {
   }
   each_strip_[index].rims = rim - first_rim(index);
   if (table_rows_ == 0) return;
-  for_each_run(index, [&](Index own_rim, const Blob& run) {
-    if (own_rim != none) rims_[own_rim].blob.add(run);
+  for_each_run(index, [&](Index own_rim, Index y, Index begin, Index end) {
+    if (own_rim != none) rims_[own_rim].blob.add(Blob::of_run(y, begin, end));
   });
 }
 
@@ -140,6 +116,7 @@ void RunMap::join() const {
       rims_[rim].number = earliest == rim ? next + rims_[rim].own_number - absorbed : rims_[earliest].number;
       if (earliest == rim) continue;
       rims_[earliest].blob.add(rims_[rim].blob);
+      rims_[rim].next = std::exchange(rims_[earliest].next, rim);
       ++absorbed;
     }
     strip.first = next;
@@ -159,33 +136,31 @@ void RunMap::number_strip(std::int64_t index) const {
   }
 }
 
+RunMap::Index RunMap::next_rim(Index rim) const { return rims_[rim].next; }
+
+bool RunMap::clear_spare_rows(std::int64_t index, const plan::Surface& out, std::int64_t rows, int columns) const {
+  const std::int64_t total = each_strip_[strips_.count() - 1].end;
+  const bool fits = total <= rows;
+  const std::int64_t used = fits ? total : 0;
+  const auto spare_from = [&](std::int64_t strip) { return used + ceil_div((rows - used) * strip, strips_.count()); };
+  for (std::int64_t y = spare_from(index), end = spare_from(index + 1); y < end; ++y)
+    std::memset(out.row(y), 0, static_cast<std::size_t>(columns) * sizeof(double));
+  if (const auto needed = -static_cast<double>(total); !fits && index == 0)
+    std::memcpy(out.row(0), &needed, sizeof needed);
+  return fits;
+}
+
 void RunMap::write_table(std::int64_t index, const plan::Surface& out) const {
   using Cells = std::array<double, ops::Components::columns>;
-  const std::int64_t total = each_strip_[strips_.count() - 1].end;
-  const bool fits = total <= table_rows_;
-  const std::int64_t used = fits ? total : 1;
-  const auto spare_from = [&](std::int64_t strip) { return used + (table_rows_ - used) * strip / strips_.count(); };
-  for (std::int64_t y = spare_from(index), end = spare_from(index + 1); y < end; ++y)
-    std::memset(out.row(y), 0, sizeof(Cells));
-  if (!fits) {
-    if (index == 0) std::memcpy(out.row(0), Cells{-static_cast<double>(total)}.data(), sizeof(Cells));
-    return;
-  }
-
+  if (!clear_spare_rows(index, out, table_rows_, ops::Components::columns)) return;
+  const Range numbers = start_components(
+      index, [&](Index number, Index rim) { blobs_[number] = rim == none ? Blob{} : rims_[rim].blob; });
   // The runs of a rim go to a spare blob, since the rims are measured already.
-  const Strip strip = each_strip_[index];
-  Index next = strip.first;
-  for (Index& number : std::span(numbers_ + first_run(strips_[index].begin), strip.components)) {
-    if (number == none) {
-      blobs_[number = next++] = {};
-      continue;
-    }
-    if (rim_parents_[number] == number) blobs_[next++] = rims_[number].blob;
-    number = none;
-  }
   Blob spare;
-  for_each_run(index, [&](Index number, const Blob& run) { (number == none ? &spare : blobs_ + number)->add(run); });
-  for (Index number = strip.first; number < strip.end; ++number) {
+  for_each_run(index, [&](Index number, Index y, Index begin, Index end) {
+    (number == none ? &spare : blobs_ + number)->add(Blob::of_run(y, begin, end));
+  });
+  for (std::int64_t number = numbers.begin; number < numbers.end; ++number) {
     const Blob& blob = blobs_[number];
     const auto cell = [](auto value) { return static_cast<double>(value); };
     const Cells cells{cell(blob.area),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "cpu/kernel.hpp"
 #include "ops/components.hpp"
@@ -13,6 +14,7 @@ namespace pixlane::simd {
 class RunMap {
  public:
   using Index = std::uint32_t;
+  static constexpr Index none = ~Index{0};
 
   /// A null `state` only counts the bytes.
   RunMap(const ops::Components& stage, const Strips& strips, std::byte* state);
@@ -44,18 +46,60 @@ class RunMap {
   void number_strip(std::int64_t index) const;
   Index number_of(Index first_of_strip, Index run) const { return numbers_[first_of_strip + parents_[run]]; }
 
+  // These are the parts of `write_table`, for a table of other measures.
+
+  /// The rims of all strips are numbered below `rim_count`, and `rims_of` are a strip's own after `end_strip`.
+  std::int64_t rim_count() const { return strips_.count() > 1 ? strips_.count() * most_rims_ : 0; }
+  Range rims_of(std::int64_t index) const { return {first_rim(index), first_rim(index) + each_strip_[index].rims}; }
+  /// After `join`, the next rim of the same component, from its first on, or `none`.
+  Index next_rim(Index rim) const;
+  /// Clears the strip's share of the spare rows. False if the table is too short, which it then says.
+  bool clear_spare_rows(std::int64_t index, const plan::Surface& out, std::int64_t rows, int columns) const;
+
+  /// Calls `start(number, first rim or none)` for the components that start in the strip, and gives their numbers.
+  template <class Start>
+  Range start_components(std::int64_t index, const Start& start) const {
+    const Strip strip = each_strip_[index];
+    Index next = strip.first;
+    for (Index& number : std::span(numbers_ + first_run(strips_[index].begin), strip.components)) {
+      if (number == none) {
+        start(number = next++, none);
+        continue;
+      }
+      if (rim_parents_[number] == number) start(next++, number);
+      number = none;
+    }
+    return {strip.first, strip.end};
+  }
+
+  /// Calls `function(key, y, begin, end)`. After `end_strip` the key is the run's rim or `none`. After
+  /// `start_components` it is the number of a component that has no rim, or `none`.
+  template <class Function>
+  void for_each_run(std::int64_t index, const Function& function) const {
+    const Rows rows = strips_[index];
+    const Index* const numbers = numbers_ + first_run(rows.begin);
+    for (std::int64_t y = rows.begin; y < rows.end; ++y) {
+      for (std::size_t run = rows_[y].first, end = rows_[y].end; run < end; ++run)
+        function(numbers[parents_[run]], static_cast<Index>(y), ends_[2 * run], ends_[2 * run + 1]);
+    }
+  }
+
  private:
   struct Blob;
   struct Rim;
-  struct Strip;
+  struct Strip {
+    Index components;
+    Index rims;
+    /// The numbers of the components that start in it.
+    Index first;
+    Index end;
+  };
 
   static Index root(Index* parents, Index node) {
     while (parents[node] != node) node = parents[node] = parents[parents[node]];
     return node;
   }
 
-  template <class Function>
-  void for_each_run(std::int64_t index, const Function& function) const;
   Index first_rim(std::int64_t index) const { return static_cast<Index>(index * most_rims_); }
   void join_below(std::int64_t index) const;
 

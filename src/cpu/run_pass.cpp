@@ -141,7 +141,8 @@ class PassRun {
   }
 
   std::int64_t state_bytes(const Node& node) const {
-    return round_up(node.whole_image().state_bytes({shape_.size, shape_.strip_rows}), line_bytes);
+    const Size whole = node.looks_up() ? context_.largest(context_.whole_input(node)) : Size{};
+    return round_up(node.whole_image().state_bytes({shape_.size, shape_.strip_rows, whole}), line_bytes);
   }
 
   /// The first thread's cursor is made now, which tells the size of each other's.
@@ -233,7 +234,7 @@ class PassRun {
     return *cursor;
   }
 
-  /// Calls `body(index, kernel, state)` for each of those nodes.
+  /// Calls `body(index, kernel, strips, state)` for each of those nodes.
   template <class Body>
   void for_each_state(const Unit& unit, const Body& body) const {
     if (state_bytes_ == 0) return;
@@ -241,7 +242,9 @@ class PassRun {
     for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
       const Node& node = pass_.nodes[i];
       if (!node.waits()) continue;
-      body(static_cast<int>(i), node.whole_image(), state);
+      Strips strips = unit.strips;
+      if (node.looks_up()) strips.whole = call_.size(context_.whole_input(node), unit.instance.frame);
+      body(static_cast<int>(i), node.whole_image(), strips, state);
       state += state_bytes(node);
     }
   }
@@ -249,10 +252,11 @@ class PassRun {
   void run_strip(Cursor& cursor, const Unit& unit) const {
     Rows rows = unit.strips[unit.strip];
     if (call_.band) rows = {call_.band->begin + rows.begin, std::min(call_.band->begin + rows.end, call_.band->end)};
-    for_each_state(unit, [&](int i, const WholeImageKernel&, std::byte* state) { cursor.set_state(i, state); });
+    for_each_state(
+        unit, [&](int i, const WholeImageKernel&, const Strips&, std::byte* state) { cursor.set_state(i, state); });
     cursor.run(unit.instance, rows);
-    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.end_strip(unit.strips, unit.strip, state, cursor.scratch(i));
+    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, const Strips& strips, std::byte* state) {
+      kernel.end_strip(strips, unit.strip, state, cursor.scratch(i));
     });
     if (joins_) return;
     join(unit);
@@ -260,15 +264,15 @@ class PassRun {
   }
 
   void join(const Unit& unit) const {
-    for_each_state(unit, [&](int, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.link(unit.strips, unit.strip, state);
-      if (unit.strip == 0) kernel.join(unit.strips, state);
+    for_each_state(unit, [&](int, const WholeImageKernel& kernel, const Strips& strips, std::byte* state) {
+      kernel.link(strips, unit.strip, state);
+      if (unit.strip == 0) kernel.join(strips, state);
     });
   }
 
   void emit(const Cursor& cursor, const Unit& unit) const {
-    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, std::byte* state) {
-      kernel.emit(unit.strips, unit.strip, state, cursor.scratch(i), cursor.memory(i), cursor.store(i));
+    for_each_state(unit, [&](int i, const WholeImageKernel& kernel, const Strips& strips, std::byte* state) {
+      kernel.emit(strips, unit.strip, state, cursor.scratch(i), cursor.memory(i), cursor.store(i));
     });
   }
 

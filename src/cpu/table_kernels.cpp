@@ -24,7 +24,7 @@ class Keep final : public Kernel {
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return sizeof(Progress); }
 
   void run(const Band& band) const override {
-    using Row = std::array<double, ops::Components::columns>;
+    const auto row_bytes = static_cast<std::size_t>(stage_.output.pixel_bytes());
     const plan::Surface& table = band.whole;
     const auto is_kept = [&](std::int64_t row) { return cell_of<std::uint8_t>(*band.small, row, 0) != 0; };
     auto& progress = *reinterpret_cast<Progress*>(band.scratch);
@@ -36,16 +36,20 @@ class Keep final : public Kernel {
     }
     const bool overflows = progress.kept > stage_.output_size(band.input_size).height;
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      Row row{};
+      std::byte* const out = band.out[y - band.rows.begin];
       if (y < progress.kept && !overflows) {
         while (!is_kept(progress.next)) ++progress.next;
-        row = cell_of<Row>(table, progress.next++, 0);
-      } else if (y == 0 && overflows) {
-        row[0] = -static_cast<double>(progress.kept);
-      } else if (y == 0 && cell_of<double>(table, 0, 0) < 0) {
-        row = {cell_of<double>(table, 0, 0), cell_of<double>(table, 0, 1) + 1};
+        std::memcpy(out, table.row(progress.next++), row_bytes);
+        continue;
       }
-      std::memcpy(band.out[y - band.rows.begin], row.data(), sizeof row);
+      std::array<double, 2> fault{};
+      if (y == 0 && overflows) {
+        fault[0] = -static_cast<double>(progress.kept);
+      } else if (y == 0 && cell_of<double>(table, 0, 0) < 0) {
+        fault = {cell_of<double>(table, 0, 0), cell_of<double>(table, 0, 1) + 1};
+      }
+      std::memset(out, 0, row_bytes);
+      std::memcpy(out, fault.data(), sizeof fault);
     }
   }
 

@@ -13,7 +13,7 @@ endif()
 set(PIXLANE_HAS_CUDA ON PARENT_SCOPE)
 
 file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cuh)
-set(shared framing.hpp projection.hpp resampling_weights.hpp)
+set(shared framing.hpp projection.hpp resampling_weights.hpp shape.hpp)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/ops/)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)
 add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${kernel_files} ${shared} COMMENT "Embedding the CUDA kernels"
@@ -22,11 +22,13 @@ add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${kernel_files} ${shar
 add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
-target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp gpu.cpp
-               expression_text.cpp families.cpp kernel_text.cpp outline.cpp grouping.cpp workspace.cpp merged_formula.cpp modules.cpp nvrtc.cpp schedule.cpp stages/canny.cpp stages/components.cpp
-               stages/contrast.cpp stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp stages/geometry.cpp
-               stages/histogram.cpp stages/neighborhood.cpp stages/pointwise.cpp stages/regions.cpp stages/resize.cpp stages/sensor.cpp
-               stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp)
+target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp
+               expression_text.cpp families.cpp gpu.cpp grouping.cpp kernel_text.cpp merged_formula.cpp modules.cpp
+               nvrtc.cpp outline.cpp schedule.cpp stages/canny.cpp stages/components.cpp stages/contrast.cpp
+               stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp
+               stages/geometry.cpp stages/histogram.cpp stages/inspection.cpp stages/neighborhood.cpp
+               stages/pointwise.cpp stages/regions.cpp stages/resize.cpp stages/sensor.cpp stages/stacks.cpp
+               stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp workspace.cpp)
 set(headers ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
 if(PIXLANE_NVTX_INCLUDE_DIR)
   list(APPEND headers ${PIXLANE_NVTX_INCLUDE_DIR})

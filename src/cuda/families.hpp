@@ -45,11 +45,13 @@ void add_formats(FamilyTable& table);
 void add_frames(FamilyTable& table);
 void add_geometry(FamilyTable& table);
 void add_histogram(FamilyTable& table);
+void add_inspection(FamilyTable& table);
 void add_neighborhood(FamilyTable& table);
 void add_pointwise(FamilyTable& table);
 void add_regions(FamilyTable& table);
 void add_resize(FamilyTable& table);
 void add_sensor(FamilyTable& table);
+void add_stacks(FamilyTable& table);
 void add_statistics(FamilyTable& table);
 
 Family formula_family(const MergedFormula& merged);

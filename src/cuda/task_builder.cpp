@@ -325,6 +325,12 @@ Tiler TaskBuilder::tiles(int width, int height) const {
   };
 }
 
+Tiler TaskBuilder::tiles_of(ValueId id, int width, int height) const {
+  return [=, channels = (*this)[id].element.channels](const Unit& unit) {
+    return tiling_of(unit, id, channels, width, height, width);
+  };
+}
+
 Tiler TaskBuilder::result_tiles(int width, int height) const {
   const graph::Element& element = (*this)[task_.stage].element;
   // Whole packs of the narrowest samples keep the input tile aligned too.

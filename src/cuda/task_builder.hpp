@@ -89,6 +89,8 @@ class TaskBuilder {
 
   /// Covers the stage's rows with tiles of `width` samples; its input's, for a summary.
   Tiler tiles(int width, int height) const;
+  /// The same over the rows that a launch has of any value.
+  Tiler tiles_of(plan::ValueId id, int width, int height) const;
   /// The same for a kernel that stores packs of its `shared_result`; see kernels/output.cuh.
   Tiler result_tiles(int width, int height) const;
   /// Keeps `bytes` on the device, and gives their offset from Unit::tables.

@@ -55,7 +55,13 @@ class Expansion {
 };
 
 /// What an operator makes of the frames of a batch.
-enum class OverFrames : std::uint8_t { each, sum, mean };
+enum class OverFrames : std::uint8_t {
+  each,
+  sum,
+  mean,
+  running,  ///< Another reduction that can take them one at a time.
+  held,     ///< A reduction that needs all frames of a pixel at once.
+};
 
 /// The operators whose value comes from the call or from an earlier frame. The planner lowers these itself.
 enum class Origin : std::uint8_t {
@@ -117,6 +123,8 @@ struct Operator {
   int precedence = 0;
   /// Whether it takes YUV. It is then given the image's planes as its inputs, each with the image's format.
   bool takes_yuv = false;
+  /// Whether it takes `i16` as the `u16` that is 32768 more, and its `value` likewise. A `u16` result is moved back.
+  bool offsets_signed = false;
   /// Whether its table has rows to spare, which `trimmed` finds.
   bool has_spare_rows = false;
   /// How the result is allocated. Only an output may be planar.

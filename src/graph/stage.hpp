@@ -100,6 +100,8 @@ struct Stage {
   /// image, also on a tile.
   bool uses_position = false;
   Merge merge;
+  /// For Merge::frames: whether its running total is the frames themselves, as for their median.
+  bool holds_frames = false;
   /// For an integer output that is known to be narrower than its type.
   std::optional<formula::Bounds> bounds;
   /// For an `f32` output whose samples are known to be integers.
@@ -132,6 +134,9 @@ struct Stage {
   virtual Size output_size(Size input) const { return input; }
   /// Empty if the stage takes a first input of this size, else why not.
   virtual std::string refuse_size(Size /*input*/) const { return {}; }
+  /// These two are for a stage to which the size of its `whole_input` matters as well.
+  virtual Size output_size_beside(Size input, Size /*whole*/) const { return output_size(input); }
+  virtual std::string refuse_size_beside(Size input, Size /*whole*/) const { return refuse_size(input); }
   /// Null if the stage accepts `box`, else why not. A null `box` stands for boxes that the host cannot read.
   virtual const char* refuse_box(const BoxNumbers* /*box*/) const { return nullptr; }
   /// The part of a frame that it reads for `box`, which may reach past the frame. Absent for an invalid box.

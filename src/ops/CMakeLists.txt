@@ -5,3 +5,4 @@ target_sources(pixlane PRIVATE color_spaces.cpp contrast.cpp denoising.cpp yuv.c
                resize.cpp scaling.cpp sensor.cpp small_filters.cpp statistics.cpp stats_totals.cpp terms.cpp tone.cpp warp.cpp
                weights.cpp window.cpp conventions.cpp changing.cpp keep.cpp measurements.cpp percentile.cpp regions.cpp
                varying.cpp varying_filter.cpp)
+target_sources(pixlane PRIVATE drawing.cpp masks.cpp matching.cpp project.cpp signed.cpp stacks.cpp)

@@ -111,7 +111,7 @@ channel has its own mean, which is rounded to the image's type. On integers `off
 
 `mean` is `box(size)`, and gives the bytes of OpenCV's `adaptiveThreshold` wherever `box` gives those of `blur`.
 `gaussian` is `gaussian(size=size)` with `f32` weights at every size, as in OpenCV. That adds in another order, so about
-one mean in a million is rounded the other way.
+one mean in a million is rounded the other way. `i16` samples have 32768 added first.
 
 Where a window is flat, `sample - mean` is exactly 0, on `f32` too. For that, `gaussian` adds `f32` samples in the order
 that it uses for integers, and `mean` takes the difference as 0 wherever `box` gives just what it would for a window
@@ -139,12 +139,15 @@ Family box_family() {
                     .summary = "The mean of a rectangular window.",
                     .details = box_details,
                     .example = "box(15)",
+                    .types = {u8, u16, i16, f32},
                     .parameters = std::move(box_parameters)},
-           .resolve = resolve_box},
+           .resolve = resolve_box,
+           .offsets_signed = true},
           {.info = {.name = "adaptive_threshold",
                     .summary = "u8 255 where a sample is greater than the mean around it less an offset, else 0.",
                     .details = threshold_details,
                     .example = "gray | adaptive_threshold(31, 10, invert=true)",
+                    .types = {u8, u16, i16, f32},
                     .parameters =
                         {{.name = "size",
                           .kind = ParameterKind::integer,
@@ -161,7 +164,8 @@ Family box_family() {
                          border_parameter("replicate"),
                          border_value_parameter()}},
            .check = check_threshold,
-           .expand = expand_adaptive_threshold}};
+           .expand = expand_adaptive_threshold,
+           .offsets_signed = true}};
 }
 
 }  // namespace ops

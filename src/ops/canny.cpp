@@ -103,6 +103,7 @@ Family canny_family() {
                     .summary = "Thin, linked edges.",
                     .details = canny_details,
                     .example = "gray | gaussian(size=5) | canny(50, 150)",
+                    .types = {u8, u16, i16, f32},
                     .parameters = {{.name = "low",
                                     .help = "An edge goes on above this gradient.",
                                     .required = true,
@@ -114,7 +115,8 @@ Family canny_family() {
                                     .min = 0,
                                     .may_vary = true},
                                    norm_parameter("l1")}},
-           .expand = expand_canny}};
+           .expand = expand_canny,
+           .offsets_signed = true}};
 }
 
 }  // namespace ops

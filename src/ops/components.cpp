@@ -26,14 +26,9 @@ void check_components(const NodeData& node) {
 
 template <graph::Merge Merges>
 std::shared_ptr<graph::Stage> resolve_components(const NodeData& node, const graph::Operands& in) {
-  require_one_channel(node, in[0]);
   auto stage = std::make_shared<Components>(Merges);
-  stage->joins_diagonals = node.integer("connectivity") == 8;
-  stage->work = 40;
-  stage->output = {.type = u32};
-  if (!stage->makes_table()) return stage;
-  stage->output = {Kind::table, f64, Format::unspecified, Components::columns, graph::Axes::rows};
-  if (node.has("limit")) stage->limit = node.integer("limit");
+  stage->read_arguments(node, in[0]);
+  if (!stage->makes_table()) stage->output.type = u32;
   return stage;
 }
 
@@ -89,6 +84,15 @@ rows, and those not in use are zero.)";
 
 }  // namespace
 
+void Components::read_arguments(const NodeData& node, const graph::Element& mask) {
+  require_one_channel(node, mask);
+  joins_diagonals = node.integer("connectivity") == 8;
+  work = 40;
+  if (!makes_table()) return;
+  output = {Kind::table, f64, Format::unspecified, static_cast<int>(node.op->info.columns.size()), graph::Axes::rows};
+  limit = limit_of(node);
+}
+
 std::int64_t Components::table_rows(Size input) const {
   if (!makes_table()) return 0;
   const std::int64_t possible =
@@ -104,6 +108,10 @@ std::string Components::refuse_size(Size input) const {
 }
 
 std::unique_ptr<graph::Merger> Components::merger() const { return std::make_unique<ComponentsMerger>(*this); }
+
+const std::vector<std::string_view>& columns_of(const NodeData& table) {
+  return table.op->column_reader.empty() ? table.op->info.columns : columns_of(table.inputs[0].data());
+}
 
 std::optional<std::int64_t> limit_of(const NodeData& table) {
   return table.has("limit") ? std::optional<std::int64_t>(table.integer("limit")) : std::nullopt;

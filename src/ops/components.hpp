@@ -22,6 +22,8 @@ struct Components : graph::Stage {
   bool joins_diagonals = true;
   std::optional<std::int64_t> limit;
 
+  /// Sets all of this from an operator with a `connectivity`, and for a table a `limit` and columns.
+  void read_arguments(const graph::NodeData& node, const graph::Element& mask);
   bool makes_table() const { return merge == graph::Merge::summary; }
   /// 0 if it makes no table.
   std::int64_t table_rows(Size input) const;
@@ -45,6 +47,9 @@ struct Keep : graph::Stage {
   Size output_size(Size input) const override { return {std::min(input.height, limit), 1}; }
   bool runs_on_tiles() const override { return false; }
 };
+
+/// The names of the columns of a node's result. Those of `keep` are its input's.
+const std::vector<std::string_view>& columns_of(const graph::NodeData& table);
 
 /// For a node whose table has spare rows: the room that the user has set, and a way to set it.
 std::optional<std::int64_t> limit_of(const graph::NodeData& table);

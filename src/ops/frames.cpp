@@ -38,24 +38,29 @@ std::shared_ptr<graph::Stage> resolve_divide_total(const NodeData& node, const O
 
 }  // namespace
 
+std::int64_t most_frames(Type input, Type type) {
+  return lowest(input) < 0 ? lowest(type) / lowest(input) : highest(type) / highest(input);
+}
+
 Type sum_type(Type input, std::int64_t frames, std::optional<Type> wanted) {
   if (input == f32) {
     if (wanted && *wanted != f32)
       fail<TypeError>("sum_frames: f32 frames give f32, not {}; add convert", to_string(*wanted));
     return f32;
   }
-  const auto holds = [&](Type type) { return type == f32 || frames <= highest(type) / highest(input); };
-  const Type type = wanted.value_or(holds(u16) ? u16 : u32);
+  const auto holds = [&](Type type) { return type == f32 || frames <= most_frames(input, type); };
+  const Type wide = wide_sum_type(input);
+  const Type type = wanted.value_or(holds(u16) ? u16 : wide);
   if (!holds(type)) {
-    fail<TypeError>("sum_frames: the sum of {} {} frames could overflow {}; use type={}", frames, to_string(input),
-                    to_string(type), holds(u32) ? "u32" : "f32");
+    fail<TypeError>("sum_frames: the sum of {} {} frames could overflow {}; {}", frames, to_string(input),
+                    to_string(type), !holds(wide) ? "use type=f32" : (wide == u32 ? "use type=u32" : "leave out type"));
   }
   return type;
 }
 
-Type mean_type(Type input, std::optional<Type> wanted) {
+Type mean_type(Type input, std::optional<Type> wanted, std::string_view name) {
   if (wanted && *wanted != input && *wanted != f32) {
-    fail<TypeError>("mean_frames: the mean of {} frames has their type or f32, not {}; add convert", to_string(input),
+    fail<TypeError>("{}: the result for {} frames has their type or f32, not {}; add convert", name, to_string(input),
                     to_string(*wanted));
   }
   return wanted.value_or(input);
@@ -87,11 +92,13 @@ Family frames_family() {
                 .summary = "The sum of the frames of a batch.",
                 .details =
                     "The frames must agree in size and type. Integer frames add exactly, into the narrower of `u16` "
-                    "and `u32` that cannot overflow (five `u8` frames: `u16`; 258: `u32`); a `type` that could "
+                    "and `u32` that cannot overflow (five `u8` frames: `u16`; 258: `u32`), or `i32` for `i16`; a "
+                    "`type` that could "
                     "overflow is refused. `f32` frames add in `f64`, in order, and give `f32`. Stages before it run "
                     "on each frame, and stages after it run once.",
                 .example = "sum_frames",
                 .inputs = {"frames"},
+                .types = {u8, u16, i16, f32},
                 .parameters = {type_parameter("The result's type. Default: the narrowest that holds any sum.")}},
        .over_frames = graph::OverFrames::sum,
        .takes_arrays = true,
@@ -102,6 +109,7 @@ Family frames_family() {
                            "result is the quotient taken in `f64` and then rounded.",
                 .example = "mean_frames",
                 .inputs = {"frames"},
+                .types = {u8, u16, i16, f32},
                 .parameters = {type_parameter("The result's type: the input's, which is the default, or f32.")}},
        .over_frames = graph::OverFrames::mean,
        .takes_arrays = true,

@@ -20,8 +20,13 @@ struct SumFrames : graph::Stage {
 
 /// The type of the sum of `frames` frames, which is `wanted` if given. Throws TypeError if it could overflow.
 Type sum_type(Type input, std::int64_t frames, std::optional<Type> wanted);
-/// The type of their mean. Throws TypeError unless `wanted` is absent, the input's or `f32`.
-Type mean_type(Type input, std::optional<Type> wanted);
+/// The widest type of the sums of integer frames.
+inline Type wide_sum_type(Type input) { return input == i16 ? i32 : u32; }
+/// How many such frames a sum of `type` holds.
+std::int64_t most_frames(Type input, Type type);
+/// The type of their mean, or of what the operator `name` gives in its place. Throws TypeError unless `wanted` is
+/// absent, the input's or `f32`.
+Type mean_type(Type input, std::optional<Type> wanted, std::string_view name = "mean_frames");
 
 /// `total + frame` for a total of `f64`, and `float(total / divisor)`. Pipeline text cannot name them.
 Node add_to_total(const Node& total, const Node& frame);

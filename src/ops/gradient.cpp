@@ -83,6 +83,7 @@ Family gradient_family() {
                     "for `u8` at sizes 3 and 5, and otherwise `f32`, rounded once from the exact sum for integer "
                     "images. `f32` images are summed as by `separable`.",
                 .example = "gray | sobel(x)",
+                .types = {u8, u16, i16, f32},
                 .parameters = {choice_parameter("axis", "The direction of the derivative.", {"x", "y"}, ""),
                                {.name = "size",
                                 .kind = ParameterKind::integer,

@@ -21,6 +21,12 @@ void check_is_table(const NodeData& node) {
   if (op == nullptr || !op->has_spare_rows) fail("{} takes a table of components or of keep", node.op->info.name);
 }
 
+void check_field(const NodeData& node) {
+  check_is_table(node);
+  if (std::ranges::count(columns_of(node.inputs[0].data()), node.word("name")) == 0)
+    fail("field: this table has no {}; that is a column of component_properties", node.word("name"));
+}
+
 graph::Term field_term(const NodeData& node, std::span<const graph::Term> in, formula::Builder& builder) {
   return {builder.of_channel(in[0].value, node.choice<int>("name")), 1,
           graph::Element{Kind::array, f32, Format::unspecified, 1, graph::Axes::rows}};
@@ -57,7 +63,8 @@ Expansion::Value expand_keep(const NodeData& node, Expansion& steps, const std::
 
 constexpr std::string_view keep_details =
     R"(In the condition the table's columns are names, and `f32`. It may also have params and measurements. The rows keep their
-order. The result has room for `limit` rows, and follows the rules of `components` if that is too few.)";
+order. The result has room for `limit` rows, and follows the rules of `components` if that is too few.
+It has the columns of its input, so more than those below after `component_properties`.)";
 
 }  // namespace
 
@@ -71,10 +78,10 @@ Family keep_family() {
                .example = "parts = gray | threshold(otsu) | components; keep(parts, field(parts, area) > 9)",
                .inputs = {"table"},
                .types = {f64},
-               .parameters = {choice_parameter("name", "The column.", columns, "")}},
+               .parameters = {choice_parameter("name", "The column.", masks_family().front().info.columns, "")}},
       .takes_arrays = true,
       .takes_tables = true,
-      .check = check_is_table,
+      .check = check_field,
       .term = field_term};
   return {field,
           {.info = {.name = "keep",

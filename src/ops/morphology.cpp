@@ -118,6 +118,7 @@ void check_mask(const NodeData& node) {
 }
 
 graph::Operator morphology(OperatorInfo info, decltype(graph::Operator::expand) stages) {
+  info.types = {u8, u16, i16, f32};
   info.parameters = window_parameters(max_element_side);
   info.parameters.insert(info.parameters.begin() + 1,
                          {.name = "shape",

@@ -65,13 +65,15 @@ Family orientation_histogram_family() {
                     .summary = "A histogram of gradient directions for each cell.",
                     .details = orientations_details,
                     .example = "gray | orientation_histogram(cell=8, bins=9)",
+                    .types = {u8, u16, i16, f32},
                     .parameters = {whole_parameter("cell", "A cell's width and height in pixels.", 1, 4096, 8),
                                    whole_parameter("bins", "The bins of each cell.", 1, 360, 9),
                                    flag_parameter("signed", "Whether the bins cover 360 degrees, not 180."),
                                    choice_parameter("weight", "What a pixel's vote is.", {"magnitude", "count"},
                                                     "magnitude"),
                                    flag_parameter("interpolate", "Whether a vote is shared between two bins.")}},
-           .resolve = resolve_orientations}};
+           .resolve = resolve_orientations,
+           .offsets_signed = true}};
 }
 
 }  // namespace ops

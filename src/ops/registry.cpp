@@ -48,6 +48,8 @@ struct Registry {
                               keep_family}) {
       std::ranges::move(family(), std::back_inserter(operators));
     }
+    for (const auto family : {stacks_family, matching_family, project_family, masks_family, drawing_family})
+      std::ranges::move(family(), std::back_inserter(operators));
     std::ranges::sort(operators, {}, [](const graph::Operator& op) { return op.info.name; });
     for (const graph::Operator& op : operators) {
       infos.push_back(&op.info);

@@ -9,6 +9,7 @@
 #include "ops/measurements.hpp"
 #include "ops/parameters.hpp"
 #include "ops/registry.hpp"
+#include "ops/signed.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -21,23 +22,27 @@ using graph::Operands;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-std::shared_ptr<graph::Stage> resolve_histogram(const NodeData& node, const Operands& in) {
+Expansion::Value expand_histogram(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
+  const graph::Element image = steps.element(in[0]);
   auto stage = std::make_shared<Histogram>();
-  stage->output = {Kind::array, u32, Format::unspecified, in[0].channels, Axes::rows};
+  stage->output = {Kind::array, u32, Format::unspecified, image.channels, Axes::rows};
   stage->bins = node.integer("bins");
-  stage->low = node.number("low");
-  const bool integers = is_integer(in[0].type);
+  const bool integers = is_integer(image.type);
+  const double low =
+      image.type == i16 && !node.has("high") && node.number("low") == 0 ? -signed_offset : node.number("low");
   const double high =
-      node.has("high") ? node.number("high") : static_cast<double>(integers ? highest(in[0].type) + 1 : 1);
-  const double range = high - stage->low;
+      node.has("high") ? node.number("high") : static_cast<double>(integers ? highest(image.type) + 1 : 1);
+  const double range = high - low;
   if (!(range >= std::numeric_limits<float>::min()))
-    fail("histogram: high must be above low, but they are {} and {}", high, stage->low);
-  stage->end = integers ? high : std::nextafter(high, infinity);
+    fail("histogram: high must be above low, but they are {} and {}", high, low);
+  const double offset = image.type == i16 ? signed_offset : 0;
+  stage->low = low + offset;
+  stage->end = integers ? high + offset : std::nextafter(high, infinity);
   // Rounded up, so that a sample on a boundary never falls short of its bin.
   stage->scale = stage->bins / range;
   if (std::fma(stage->scale, range, -stage->bins) < 0) stage->scale = std::nextafter(stage->scale, infinity);
-  stage->work = in[0].type == u8 ? 60 : 120;
-  return stage;
+  stage->work = image.type == u8 ? 60 : 120;
+  return steps.add(stage, {as_unsigned(steps, in[0])});
 }
 
 std::shared_ptr<graph::Stage> resolve_stats(const NodeData& node, const Operands& in) {
@@ -75,7 +80,10 @@ Expansion::Value expand_otsu(const NodeData& node, Expansion& steps, const std::
 constexpr std::string_view histogram_details =
     R"(Gives `u32` counts of bins x channels. The bins are equally wide, and each holds its lower boundary. Samples below `low`,
 from `high` on, and NaN are not counted, except that the last bin of an `f32` image holds `high` too, as NumPy's does. The
-bin is `(sample - low) * scale` in `f64`, rounded down, where `scale` is `bins / (high - low)` rounded up.)";
+bin is `(sample - low) * scale` in `f64`, rounded down, where `scale` is `bins / (high - low)` rounded up.
+
+With `low` and `high` left as they are, an `i16` image is counted over its whole range, from -32768. Its samples and both
+limits have 32768 added before they are compared.)";
 
 constexpr std::string_view stats_details =
     R"(Gives `f64` with a row for each channel. The rows go by the channels' order in memory, so row 0 of a BGR image is blue.
@@ -90,7 +98,7 @@ constexpr std::string_view otsu_details =
     R"(Gives one row with a sample for each channel, of the image's type. That is the level that best parts the samples up to it from those
 above: the first with the greatest `n0 * n1 * (mean0 - mean1)^2` in `f64`, or 0 for a flat image. That is OpenCV's level,
 unless two are equally good but for rounding. In an operator of two inputs it stands for an image of that level, so
-`threshold(otsu)` is `greater(in, otsu(in))`.
+`threshold(otsu)` is `greater(in, otsu(in))`. On `i16` it is the level of the samples plus 32768, less that.
 
 An `f32` image is counted in 256 bins from its minimum to its maximum, and the level is the centre of a bin, as in
 scikit-image's `threshold_otsu`. A flat image gives its value, and a sample that is not finite gives NaN or infinity.)";
@@ -127,6 +135,7 @@ Family statistics_family() {
                 .summary = "Counts each channel's samples in bins.",
                 .details = histogram_details,
                 .example = "histogram(bins=64)",
+                .types = {u8, u16, i16, f32},
                 .parameters = {{.name = "bins",
                                 .kind = ParameterKind::integer,
                                 .help = "How many bins.",
@@ -135,13 +144,14 @@ Family statistics_family() {
                                 .max = 65536},
                                {.name = "low", .help = "Where the first bin starts.", .default_value = 0.0},
                                {.name = "high",
-                                .help = "Where the last bin ends. Default: 256, 65536 or 1, by the type."}},
+                                .help = "Where the last bin ends. Default: 256, 65536, 32768 or 1, by the type."}},
                 .columns = each_channel},
-       .resolve = resolve_histogram},
+       .expand = expand_histogram},
       {.info = {.name = "stats",
                 .summary = "Each channel's minimum, maximum, mean and standard deviation.",
                 .details = stats_details,
                 .example = "stats",
+                .types = {u8, u16, i16, f32},
                 .columns = {"count", "minimum", "maximum", "mean", "deviation"}},
        .resolve = resolve_stats,
        .takes_own_sizes = true},
@@ -149,9 +159,11 @@ Family statistics_family() {
                 .summary = "The level that parts dark from bright, by Otsu's method.",
                 .details = otsu_details,
                 .example = "gray | otsu",
+                .types = {u8, u16, i16, f32},
                 .columns = each_channel},
        .expand = expand_otsu,
-       .measures = true},
+       .measures = true,
+       .offsets_signed = true},
   };
 }
 

@@ -49,7 +49,8 @@ struct Stats : Tally {
   /// For pieces, on the CPU alone: its rows are `Totals`, each with one for every channel. An integer image has one row
   /// of them, and an `f32` image one for each of its own.
   bool gives_totals = false;
-  /// The input's: `u8`, `u16`, `f32`, `i32` or `u32`. The last two add up as floats do.
+  /// The input's: `u8`, `u16`, `i16`, `f32`, `i32` or `u32`. The last two add up as floats do, and the Totals of `i16`
+  /// are of its samples plus 32768.
   Type type = u8;
 
   bool is_float() const { return size_of(type) == 4; }
@@ -99,7 +100,7 @@ inline std::int32_t ordered_bits(std::int32_t bits) { return bits ^ (bits >> 31 
 
 using StatsRow = std::array<double, Stats::columns>;
 
-StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image);
+StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image, Type type);
 /// From one channel's Totals of each row, which are `step` apart.
 StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image, Type type);
 

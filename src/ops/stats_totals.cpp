@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/samples.hpp"
 #include "graph/node.hpp"
 #include "ops/statistics.hpp"
 
@@ -84,7 +85,7 @@ class StatsMerger final : public graph::Merger {
     Image table(graph::spec_of(output_, {channels, 1}));
     for (std::int64_t c = 0; c < channels; ++c) {
       if constexpr (std::is_integral_v<Sum>) {
-        std::copy_n(integer_stats(all.data()[c], image).data(), output_.channels, table.row<double>(c));
+        std::copy_n(integer_stats(all.data()[c], image, totals_->type).data(), output_.channels, table.row<double>(c));
       } else {
         std::copy_n(float_stats(all.data() + c, channels, image, totals_->type).data(), output_.channels,
                     table.row<double>(c));
@@ -100,7 +101,7 @@ class StatsMerger final : public graph::Merger {
 
 }  // namespace
 
-StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image) {
+StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image, Type type) {
   // The squares about the level nearest the mean are exact, though a term may wrap, and what is left to take from them
   // is at most half of them.
   const auto n = static_cast<std::uint64_t>(image.pixels());
@@ -108,12 +109,14 @@ StatsRow integer_stats(const Totals<std::uint64_t>& all, Size image) {
   const auto squares = static_cast<double>(all.squares - 2 * level * all.sum + n * level * level);
   const auto rest = static_cast<double>(static_cast<std::int64_t>(all.sum - n * level));
   const auto pixels = static_cast<double>(n);
+  const auto offset = static_cast<double>(lowest(type));
+  const double sum = static_cast<double>(all.sum) + offset * pixels;
   return {pixels,
-          static_cast<double>(all.least),
-          static_cast<double>(all.greatest),
-          static_cast<double>(all.sum) / pixels,
+          all.least + offset,
+          all.greatest + offset,
+          sum / pixels,
           std::sqrt((squares - rest * rest / pixels) / pixels),
-          static_cast<double>(all.sum)};
+          sum};
 }
 
 StatsRow float_stats(const Totals<double>* rows, std::int64_t step, Size image, Type type) {

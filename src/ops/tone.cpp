@@ -74,6 +74,16 @@ void check_lut(const NodeData& node) {
 
 Expansion::Value expand_lut(const NodeData& node, Expansion& steps, const std::vector<Expansion::Value>& in) {
   const graph::Element image = steps.element(in[0]);
+  if (image.type != u8 && image.type != u16) {
+    // No table is longer than a `u16` counts.
+    const auto saturated = [](std::span<const Value> samples) { return samples[0]; };
+    std::vector<Expansion::Value> narrowed = in;
+    narrowed[0] = add_formula(steps, {in[0]}, image.with_type(u16), saturated);
+    NodeData typed = node;
+    typed.arguments[graph::parameter_index(node.op->info, "type")] =
+        std::string(to_string(type_argument(node).value_or(image.type)));
+    return expand_lut(typed, steps, narrowed);
+  }
   const auto* rows = std::get_if<Matrix>(&node.argument("table"));
   const graph::Element given = steps.element(in.back());
   const int height = rows != nullptr ? static_cast<int>(rows->size()) : given.rows;
@@ -195,7 +205,8 @@ Expansion::Value expand_gamma(const NodeData& node, Expansion& steps, const std:
 constexpr std::string_view lut_details =
     R"(A list serves all channels. A table for each channel is a row for each entry with a column for each channel, or a row
 for each channel if it has more than four entries. Samples beyond the table get its last entry, so 12-bit data needs only
-4096. The numbers are rounded and saturated to the result's type. On `u8` this gives the bytes of OpenCV's `LUT`.)";
+4096. The numbers are rounded and saturated to the result's type. On `u8` this gives the bytes of OpenCV's `LUT`. Negative
+samples get the first entry. It takes the `u32` of `label`, to number components anew or give each a value.)";
 
 constexpr std::string_view gamma_details =
     R"(`top * (sample / white) ^ (1 / gamma)`, with samples clipped to the range from 0 to `white`. So `gamma(2.2)` brightens
@@ -215,7 +226,7 @@ Family tone_family() {
                 .summary = "Replaces each sample with that entry of a table.",
                 .details = lut_details,
                 .example = "divide(64) | lut([0, 40, 120, 200, 255])",
-                .types = {u8, u16},
+                .types = {u8, i16, u32, u16},
                 .parameters = {{.name = "table",
                                 .kind = ParameterKind::matrix,
                                 .help = "The results for the samples 0, 1, 2 and so on.",

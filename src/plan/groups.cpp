@@ -54,7 +54,12 @@ bool needs_groups(const Call& call) {
     if (program[id].is_temporary() && program[id].scope != Scope::call) bytes += call.bytes(id);
   }
   if (program.tuning.group_bytes > 0) return bytes > program.tuning.group_bytes;
-  return bytes > least_bytes_for_groups && call.longest_batch() > 2 * least_frames_to_reduce;
+  // A stage that holds its frames must hold all of their rows from one group to the next.
+  std::int64_t held = 0;
+  for (const Value& value : program.values) {
+    if (value.stage && value.stage->holds_frames) held = std::max(held, call.bytes(value.inputs[0]));
+  }
+  return bytes - held > least_bytes_for_groups && call.longest_batch() > 2 * least_frames_to_reduce;
 }
 
 }  // namespace pixlane::plan

@@ -12,6 +12,7 @@
 #include "ops/channels.hpp"
 #include "ops/formats.hpp"
 #include "ops/formula.hpp"
+#include "ops/signed.hpp"
 #include "plan/checks.hpp"
 #include "plan/formulas.hpp"
 #include "plan/passes.hpp"
@@ -335,6 +336,7 @@ class Lowering final : private FormulaSite {
       if (are_small && element(id).is_number)
         id = ops::add_formula(*this, {id}, element(id).with_type(f32), [](auto samples) { return samples[0]; });
     }
+    if (op.offsets_signed && element(inputs[0]).type == i16) return lower_signed(node, std::move(inputs));
     graph::Operands types{.elements = {}, .frames = length_of(value(inputs[0]).batch)};
     for (const ValueId id : std::span(inputs).subspan(operands.size()))
       types.arguments.push_back(checked_argument(node, types.arguments.size(), id, element(inputs[0])));
@@ -353,6 +355,14 @@ class Lowering final : private FormulaSite {
     const ValueId id = add(stage, std::move(inputs));
     if (op.reduces_frames()) value(id).scope = Scope::call;
     return id;
+  }
+
+  /// A copy of the node is lowered, which the checks of its params must not point to.
+  ValueId lower_signed(const graph::NodeData& node, std::vector<ValueId> inputs) {
+    const std::size_t earlier = program_.param_uses.size();
+    const ValueId result = ops::apply_to_signed(node, *this, std::move(inputs));
+    for (ParamUse& use : std::span(program_.param_uses).subspan(earlier)) use.node = &node;
+    return result;
   }
 
   /// `id` is the node's argument that is number `index` of those that are nodes.

@@ -19,7 +19,8 @@ void measure_stage(Call& call, ValueId id) {
   if (value.scope == Scope::call && call.frames == 0)
     fail("{}: the batch is empty, so nothing can be computed once for all its frames", value.label);
   const ValueId first = value.inputs[value.sizing_input()];
-  call.sizes[call.slot(id, 0)] = stage.output_size(call.image_size(first));
+  const ValueId whole = value.inputs[stage.whole_input.value_or(0)];
+  call.sizes[call.slot(id, 0)] = stage.output_size_beside(call.image_size(first), call.image_size(whole));
   for (std::int64_t frame = 0; frame < frames; ++frame) {
     const auto in_frame = [&] { return frames > 1 ? fmt::format(" in frame {}", frame) : ""; };
     const Size size = call.image_size(first, frame);
@@ -35,10 +36,12 @@ void measure_stage(Call& call, ValueId id) {
            to_string(call.image_size(other, frame)), in_frame(),
            is_level ? "; give a level as a number or a param, or compute it in the same pipeline" : "");
     }
-    if (const std::string why = stage.refuse_size(call.image_size(value.inputs[0], frame)); !why.empty()) {
+    const Size whole_size = call.image_size(whole, frame);
+    if (const std::string why = stage.refuse_size_beside(call.image_size(value.inputs[0], frame), whole_size);
+        !why.empty()) {
       fail("{}: {}{}", value.label, why, in_frame());
     }
-    call.sizes[call.slot(id, frame)] = stage.output_size(size);
+    call.sizes[call.slot(id, frame)] = stage.output_size_beside(size, whole_size);
   }
 }
 

@@ -17,17 +17,19 @@ struct Accumulator::State {
   State(const Spec& frame_spec, const AccumulatorOptions& given) : frame(frame_spec), options(given) {
     const Type type = frame.type();
     if (frame.bytes() == 0 || frame.dims().rank() != 3) fail("an accumulator takes images, not {}", to_string(frame));
-    if (type != u8 && type != u16 && type != f32)
-      fail<TypeError>("an accumulator takes u8, u16 or f32, not {}", to_string(type));
+    if (type != u8 && type != u16 && type != i16 && type != f32)
+      fail<TypeError>("an accumulator takes u8, u16, i16 or f32, not {}", to_string(type));
     if (is_yuv(frame.format())) {
       fail<TypeError>("an accumulator does not take {}: put the frames through rgb or gray", to_string(frame.format()));
     }
     if (options.window < 0) fail("an accumulator's window must be 0 or more, not {}", options.window);
+    const Type wide = ops::wide_sum_type(type);
     const bool open_ended = options.window == 0 && is_integer(type);
     sum_type = ops::sum_type(type, std::max<std::int64_t>(options.window, 1),
-                             open_ended ? options.type.value_or(u32) : options.type);
-    if (is_integer(type) && sum_type == f32) ops::sum_type(type, options.window, u32);
-    total_type = sum_type == f32 ? u32 : sum_type;
+                             open_ended ? options.type.value_or(wide) : options.type);
+    if (is_integer(type) && sum_type == f32)
+      ops::sum_type(type, options.window, type == i16 ? std::nullopt : std::optional(wide));
+    total_type = sum_type == f32 ? wide : sum_type;
   }
 
   Spec spec_as(Type type) const {
@@ -127,7 +129,7 @@ void Accumulator::add(const ConstView& frame, Stream stream) {
   }
   if (frame.data() == nullptr) fail("the frame has a null pointer");
   if (is_integer(frame.type()) && state.options.window == 0 &&
-      state.added >= highest(state.total_type) / highest(frame.type())) {
+      state.added >= ops::most_frames(frame.type(), state.total_type)) {
     fail<TypeError>("the accumulator is full: the sum of {} {} frames could overflow {}", state.added + 1,
                     to_string(frame.type()), to_string(state.total_type));
   }

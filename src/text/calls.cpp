@@ -8,6 +8,7 @@
 #include "core/words.hpp"
 #include "graph/arguments.hpp"
 #include "ops/changing.hpp"
+#include "ops/components.hpp"
 #include "ops/infix.hpp"
 #include "ops/registry.hpp"
 
@@ -33,6 +34,12 @@ bool names_measurement(std::string_view word) {
 }
 
 }  // namespace
+
+bool Columns::has(std::string_view word) const {
+  // What is no table is refused by the reader, which says so.
+  const bool is_table = table.data().op != nullptr && table.data().op->has_spare_rows;
+  return std::ranges::count(is_table ? ops::columns_of(table.data()) : reader->info.parameters[0].words, word) > 0;
+}
 
 void Written::set(const Node& node) {
   const graph::NodeData& data = node.data();

@@ -37,7 +37,7 @@ struct Columns {
   Node table;
   const graph::Operator* reader = nullptr;
 
-  bool has(std::string_view word) const { return std::ranges::count(reader->info.parameters[0].words, word) > 0; }
+  bool has(std::string_view word) const;
 };
 
 class Calls {

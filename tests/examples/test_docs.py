@@ -100,6 +100,14 @@ def test_python_runs(page):
     assert names["result"].any()
 
 
+def test_inspection_and_stacks_run():
+    exec("".join(blocks("docs/inspection.md", "python")), {})
+    (script,) = blocks("docs/inspection.md", "sh")
+    subprocess.run([shutil.which("bash"), "-e", "-c", script], env={"PATH": str(PROGRAM.parent)}, check=True)
+    assert_same(pl.read("background.tif"), pl.read("frames/1.tif"))
+    assert len(pl.read_frames("moving.tif")) == 2
+
+
 @pytest.mark.skipif(not (BUILD / "bin/pixlane_opencv_tests").exists(), reason="the build found no OpenCV")
 def test_cpp_runs():
     (program,) = blocks("README.md", "cpp")

@@ -8,6 +8,7 @@
 #include <pixlane/operators/changing.hpp>
 #include <pixlane/operators/color.hpp>
 #include <pixlane/operators/formats.hpp>
+#include <pixlane/operators/geometry.hpp>
 #include <pixlane/operators/measure.hpp>
 
 #include "ops/infix.hpp"
@@ -84,6 +85,9 @@ class Builder {
     // These take what chance would seldom give them.
     if (info.name == "alpha") inputs[0] = merge({channel(inputs[0], 0), number()});
     if (info.name == "remap") inputs[1] = convert(select_channels(inputs[1], {0, 0}), f32, {.scale = 0.13});
+    if (info.name == "draw_boxes") inputs[1] = kept_rows();
+    if (info.name == "match_template" && !random_.one_in(4))
+      inputs[1] = crop(inputs[0], 0, 0, random_.between(1, 9), random_.between(1, 9));
     if (info.name == "normalize_blocks") inputs[0] = orientation_histogram(gray(inputs[0]), {.cell = 3});
     return try_to_add([&] {
       if (ops::find(info.name)->takes_own_sizes && random_.one_in(6)) inputs[0] = regions(inputs[0]);

@@ -44,6 +44,7 @@ const Catalogue& catalogue() {
          {add_color_spaces, add_contrast, add_filters, add_gradients, add_resampling, add_formats, add_measurements,
           add_rearranging, add_pointwise, add_neighborhoods, add_sensors, add_formulas, add_changing})
       add(made);
+    for (const auto add : {add_inspection, add_stacks}) add(made);
     return made;
   }();
   return all;

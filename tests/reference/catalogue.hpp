@@ -64,12 +64,14 @@ void add_filters(Catalogue& all);
 void add_formats(Catalogue& all);
 void add_formulas(Catalogue& all);
 void add_gradients(Catalogue& all);
+void add_inspection(Catalogue& all);
 void add_measurements(Catalogue& all);
 void add_neighborhoods(Catalogue& all);
 void add_pointwise(Catalogue& all);
 void add_rearranging(Catalogue& all);
 void add_resampling(Catalogue& all);
 void add_sensors(Catalogue& all);
+void add_stacks(Catalogue& all);
 
 // Seeded arguments as text. The weights are from -`most` to `most`, times `unit`.
 std::string list(int count, int most, double unit = 1);

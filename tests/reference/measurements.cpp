@@ -202,7 +202,7 @@ Image histogram(const Op& op, const Images& images) {
   const ConstView& image = images[0];
   const bool floats = image.type() == f32;
   const double bins = op.number("bins");
-  const double low = op.number("low");
+  const double low = !op.has("high") && op.number("low") == 0 && !floats ? least(image.type()) : op.number("low");
   const double high = op.has("high") ? op.number("high") : (floats ? 1 : greatest(image.type()) + 1);
   double scale = bins / (high - low);
   if (std::fma(scale, high - low, -bins) < 0) scale = std::nextafter(scale, infinity);
@@ -222,7 +222,12 @@ Image stats(const Op& /*op*/, const Images& images) {
   const ConstView& image = images[0];
   Image result = allocate(Spec::array({image.channels(), 5}, f64));
   fill(result, [&](Index channel) {
-    const Summary all = summary_of(channel_of(image, channel), image.type());
+    Line<Row> rows = channel_of(image, channel);
+    Summary all = summary_of(rows, image.type());
+    if (image.type() == i16) {
+      for (Row& row : rows) std::ranges::for_each(row, [](double& sample) { sample += 32768; });
+      all.deviation = summary_of(rows, u16).deviation;
+    }
     return Row{all.count, all.least, all.most, all.mean, all.deviation};
   });
   return result;
@@ -251,10 +256,10 @@ Image otsu(const Op& /*op*/, const Images& images) {
     for (const Row& row : rows) {
       for (const double sample : row)
         samples.push_back(image.type() == f32 ? to_sample(std::floor((sample - all.least) * (256 / range)), u8)
-                                              : sample);
+                                              : sample - least(image.type()));
     }
     const double level = otsu_level(samples);
-    levels.push_back(image.type() == f32 ? all.least + (level + 0.5) * (range / 256) : level);
+    levels.push_back(image.type() == f32 ? all.least + (level + 0.5) * (range / 256) : level + least(image.type()));
   }
   Image result = allocate(Spec::array({1, image.channels()}, image.type()));
   store(result, 0, levels);
@@ -264,15 +269,18 @@ Image otsu(const Op& /*op*/, const Images& images) {
 Image keep(const Op& op, const Images& images) {
   const ConstView& table = images[0];
   const ConstView& condition = images[1];
-  Image result =
-      allocate(Spec::table(std::min<Index>(table.height(), op.has("limit") ? op.integer("limit") : 256), 7, f64));
+  Image result = allocate(Spec::table(std::min<Index>(table.height(), op.has("limit") ? op.integer("limit") : 256),
+                                      load(table, 0).length(), f64));
   Line<Row> kept;
   for (Index y = 0; y < table.height() && load(table, y)[0] > 0; ++y) {
     if (load(condition, y)[0] != 0) kept.push_back(load(table, y));
   }
   if (kept.length() > result.height()) kept = {Row{-static_cast<double>(kept.size()), 0, 0, 0, 0, 0, 0}};
   if (const Row first = load(table, 0); first[0] < 0) kept = {Row{first[0], first[1] + 1, 0, 0, 0, 0, 0}};
-  for (Index y = 0; y < kept.length(); ++y) store(result, y, kept[y]);
+  for (Index y = 0; y < kept.length(); ++y) {
+    kept[y].resize(load(table, 0).size());
+    store(result, y, kept[y]);
+  }
   return result;
 }
 
@@ -361,7 +369,7 @@ void add_measurements(Catalogue& all) {
        }) {
     all.cases.push_back({.text = call, .types = {u8}, .formats = {Format::gray}});
   }
-  for (const std::string_view column : describe("field").parameters[0].words)
+  for (const std::string_view column : describe("components").columns)
     all.cases.push_back(
         {.text = fmt::format("field(components, {})", column), .types = {u8}, .formats = {Format::gray}});
   all.add_variants({

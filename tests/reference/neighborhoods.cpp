@@ -127,6 +127,17 @@ Image box(const Op& op, const Images& images) {
 
 Image adaptive_threshold(const Op& op, const Images& images) {
   const ConstView& image = images[0];
+  if (image.type() == i16) {
+    Op moved = op;
+    moved.arguments.back() = to_sample(op.number("value"), i16) + 32768;
+    const Image raised = allocate_like(image, u16);
+    fill(raised, [&](Index y) {
+      Row row = load(image, y);
+      for (double& sample : row) sample += 32768;
+      return row;
+    });
+    return adaptive_threshold(moved, {raised});
+  }
   const Image means = [&] {
     if (op.word("method") == "mean") return mean_of(op, image, op.integer("size"), op.integer("size"));
     return float_gaussian(apply("gaussian", {input()}, with_border(op, {{"size", op.argument("size")}})).data(),

@@ -20,6 +20,8 @@ inline Type result_type(const Op& op, Type otherwise) {
   return op.has("type") ? parse_type(op.word("type")) : otherwise;
 }
 
+Image components(const Op& op, const Images& images);
+Image label(const Op& op, const Images& images);
 Image otsu(const Op& op, const Images& images);
 
 /// `gaussian` with `f32` weights, whatever the type and size. `centred` adds the differences from the centre.

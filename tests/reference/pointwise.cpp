@@ -163,7 +163,7 @@ Image convert(const Op& op, const Images& images) {
 Image sum_frames(const Op& op, const Images& frames) {
   const Type input = frames[0].type();
   const Type narrowest = greatest(input) * static_cast<double>(frames.size()) <= greatest(u16) ? u16 : u32;
-  return total_over(frames, 1, result_type(op, input == f32 ? f32 : narrowest));
+  return total_over(frames, 1, result_type(op, input == f32 ? f32 : (input == i16 ? i32 : narrowest)));
 }
 
 Image mean_frames(const Op& op, const Images& frames) {
@@ -192,7 +192,7 @@ void add_pointwise(Catalogue& all) {
       {.text = "sum_frames()", .types = {u8}, .frames = 258},
       {.text = "sum_frames(type=u32)", .types = {u8}, .frames = 2},
       {.text = "sum_frames(type=i16)", .types = {u8}, .frames = 3},
-      {.text = "sum_frames(type=f32)", .types = {u8, u16}, .frames = 19},
+      {.text = "sum_frames(type=f32)", .types = {u8, u16, i16}, .frames = 19},
       {.text = "mean_frames()", .frames = 5, .main = true},
       {.text = "mean_frames()", .frames = 2},
       {.text = "mean_frames()", .types = {u8, u16}, .frames = 6},

@@ -83,7 +83,7 @@ class Evaluator {
     if (name == "regions") return patches(op, values_of(op.inputs[0]));
     if (name == "param") return param(op);
     if (name == "previous") return op.is(graph::Origin::feedback) ? feedback(op) : previous(op);
-    if (name == "sum_frames" || name == "mean_frames") {
+    if (op.op->reduces_frames()) {
       Values frames;
       for (const ConstView& frame : values_of(op.inputs[0]).views) {
         const bool is_number = frame.type() == f64 && frame.spec().kind() == Kind::array;

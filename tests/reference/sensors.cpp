@@ -129,7 +129,7 @@ Image lut(const Op& op, const Images& images) {
   }
   return each_sample(images[0], result_type(op, images[0].type()), [&](double sample, Index i) {
     const std::vector<double>& table = tables[static_cast<std::size_t>(i) % tables.size()];
-    return table[std::min(static_cast<std::size_t>(sample), table.size() - 1)];
+    return table[std::min(static_cast<std::size_t>(std::max(sample, 0.0)), table.size() - 1)];
   });
 }
 
@@ -164,12 +164,13 @@ void add_sensors(Catalogue& all) {
       {"flat_field(16.5, in1, 100)"},
       {"flat_field(16, in1, 1e30)", {u8, u16}},
       {"flat_field(0, in1, 1, type=f32)", {u8}},
-      {fmt::format("lut({})", numbers(1, 256, 0, 255))},
+      {fmt::format("lut({})", numbers(1, 256, 0, 255)), {u8, u16}},
+      {"lut([7, 300, 2, 70000, 5])", {i16, u32}},
       {fmt::format("lut({})", numbers(100, 1, -100, 600, 0.5)), {u8}},
       {fmt::format("lut({}, u8)", numbers(1, 4096, 0, 255)), {u16}},
       {fmt::format("lut({})", numbers(1, 65536, 0, 65535)), {u16}},
-      {fmt::format("lut({}, f32)", numbers(1, 256, -999, 999, 0.1))},
-      {.text = fmt::format("lut({})", numbers(256, 3, 0, 255)), .formats = {Format::rgb}},
+      {fmt::format("lut({}, f32)", numbers(1, 256, -999, 999, 0.1)), {u8, u16, u32}},
+      {.text = fmt::format("lut({})", numbers(256, 3, 0, 255)), .types = {u8, u16}, .formats = {Format::rgb}},
       {.text = fmt::format("lut({}, i16)", numbers(2, 300, -40000, 40000)),
        .types = {u8},
        .formats = {Format::gray_alpha}},

@@ -130,11 +130,13 @@ class Components final : public WholeImageKernel {
   const ops::Components& stage_;
 };
 
-KernelPtr make_components(const ops::Components& stage, Inputs /*inputs*/) {
-  return std::make_unique<Components>(stage);
-}
+KernelPtr make_components(const ops::Components& stage, Inputs /*inputs*/) { return make_runs(stage); }
 
 }  // namespace
+
+std::unique_ptr<const WholeImageKernel> make_runs(const ops::Components& stage) {
+  return std::make_unique<Components>(stage);
+}
 
 void add_components(KernelTable& table) { table.add(make_components); }
 

@@ -104,6 +104,10 @@ Reader reader_for(Type type) {
 
 template <class Lane>
 Writer writer_for(Type type) {
+  // Only sums are `i32`, and those are never in `f32` lanes.
+  if constexpr (!std::is_same_v<Lane, float>) {
+    if (type == i32) return write<Lane, std::int32_t>;
+  }
   return with_type(type, []<class T>(T) -> Writer { return write<Lane, T>; });
 }
 

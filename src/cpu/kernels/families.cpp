@@ -1,5 +1,6 @@
 #include "cpu/kernels/families.hpp"
 
+#include "cpu/drawing.hpp"
 #include "cpu/kernels/interpreter.hpp"
 #include "cpu/table_kernels.hpp"
 #include "cpu/targets.hpp"
@@ -15,6 +16,9 @@ Kernels kernels() {
           add_channels,  add_components, add_demosaic,      add_filters,    add_formats, add_frames,
           add_histogram, add_median,     add_mix,           add_morphology, add_move,    add_orientation_histogram,
           add_resize,    add_statistics, add_table_kernels, add_tables,     add_warp})
+      add(*table);
+    for (const auto add :
+         {add_distance, add_drawing, add_match_template, add_peak, add_project, add_shapes, add_stacks})
       add(*table);
     return table;
   }();

@@ -14,6 +14,8 @@ namespace {
 /// Less than for one stream, since the requests of all frames share the queues.
 constexpr std::int64_t frame_prefetch_distance = 512;
 
+std::int64_t largest_sample(Type type) { return std::max(highest(type), -lowest(type)); }
+
 template <class Total>
 class FrameSum : public Kernel {
  public:
@@ -146,7 +148,7 @@ class WideSum final : public FrameSum<Total> {
         input_bytes_(size_of(input)),
         reader_(reader_for<Total>(input)),
         writer_(writer_for<Total>(stage.output.type)),
-        quotient_(stage.output.type, stage.divisor, stage.frames * highest(input)) {}
+        quotient_(stage.output.type, stage.divisor, stage.frames * largest_sample(input)) {}
 
   void run(const Band& band) const override {
     alignas(line_bytes) std::array<Total, chunk_samples + 2 * line_bytes> frame;  // NOLINT(*-member-init)
@@ -185,7 +187,7 @@ class WideSum final : public FrameSum<Total> {
 KernelPtr make_frames(const ops::SumFrames& stage, Inputs inputs) {
   const Type input = inputs.front().type;
   const Type output = stage.output.type;
-  if (input == f32 || stage.frames >= 0x7FFFFFFF / highest(input))
+  if (input == f32 || stage.frames >= 0x7FFFFFFF / largest_sample(input))
     return std::make_unique<WideSum<double>>(stage, input);
   const std::int64_t greatest = stage.frames * highest(input);
   if (input == u8 && output == u16) return std::make_unique<WordSum<std::uint16_t>>(stage, WordDivision{});

@@ -1,6 +1,7 @@
 // erode and dilate. A row is flat bytes, with taps a pixel apart, and samples stay in lanes of their own type.
 #include "ops/morphology.hpp"
 
+#include "cpu/kernels/extreme.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/fold.hpp"
 
@@ -10,26 +11,6 @@ namespace {
 
 using Stage = ops::Morphology;
 using Fold = void (*)(std::span<const std::byte* const>, const std::byte*, Target);
-
-template <class T, bool Greatest>
-struct Extreme {
-  using Lane = T;
-
-  static HWY_INLINE Vec<T> of(Vec<T> a, Vec<T> b) {
-    if constexpr (std::is_integral_v<T>) {
-      return Greatest ? hn::Max(a, b) : hn::Min(a, b);
-    } else if constexpr (PIXLANE_X86) {
-      // x86 gives the second operand if they are equal or one is NaN. The bits of a NaN or-ed with any are a NaN.
-      const F32 one = Greatest ? hn::Max(a, b) : hn::Min(a, b);
-      const F32 other = Greatest ? hn::Max(b, a) : hn::Min(b, a);
-      return Greatest ? (one | other) ^ ((one ^ other) & splat<float>(-0.0F)) : one | other;
-    } else {
-      const F32 ordered =
-          hn::IfThenElse(a == b, Greatest ? a & b : a | b, hn::IfThenElse(Greatest ? b < a : a < b, a, b));
-      return hn::IfThenElse(hn::IsNaN(a), a, ordered);
-    }
-  }
-};
 
 class Morphology : public Kernel {
  protected:
@@ -186,8 +167,8 @@ Fold fold_for(bool dilates) {
 
 KernelPtr make_morphology(const Stage& stage, Inputs /*inputs*/) {
   const Type type = stage.output.type;
-  const Fold loop =
-      (type == u8 ? fold_for<std::uint8_t> : (type == u16 ? fold_for<std::uint16_t> : fold_for<float>))(stage.dilates);
+  const auto of_words = type == u16 ? fold_for<std::uint16_t> : fold_for<std::int16_t>;
+  const Fold loop = (type == u8 ? fold_for<std::uint8_t> : (type == f32 ? fold_for<float> : of_words))(stage.dilates);
   if (stage.is_rectangle()) return std::make_unique<Rectangle>(stage, loop);
   return std::make_unique<Layered>(stage, loop);
 }

@@ -46,8 +46,8 @@ class StatsKernel : public WholeImageKernel {
 };
 
 /// A lane keeps to one channel, so three channels take three passes, each over every third vector. Even and odd lanes
-/// add up apart, in lanes twice as wide.
-template <class T>
+/// add up apart, in lanes twice as wide. Samples of `i16` are read as `u16` with their sign flipped.
+template <class T, Type Input>
 class IntegerStats final : public StatsKernel<std::uint64_t> {
  public:
   using StatsKernel::StatsKernel;
@@ -76,7 +76,7 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
         for (std::int64_t c = 0; c < channels_; ++c) {
           Totals<std::uint64_t>& own = totals.data()[c];
           for (std::int64_t i = steps * stride + c; i < samples; i += channels_) {
-            const T sample = sample_at<T>(row, i);
+            const auto sample = static_cast<T>(sample_at<T>(row, i) ^ sign);
             own.sum += sample;
             own.squares += std::uint64_t{sample} * sample;
             own.include(sample, sample);
@@ -92,7 +92,7 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     Set& all = set_at(state, 0);
     for (std::int64_t c = 0; c < channels_; ++c) {
       for (std::int64_t strip = 1; strip < strips.count(); ++strip) all.data()[c].add(set_at(state, strip).data()[c]);
-      if (!gives_totals_) write(out.row(c), ops::integer_stats(all.data()[c], strips.size));
+      if (!gives_totals_) write(out.row(c), ops::integer_stats(all.data()[c], strips.size, Input));
     }
     if (gives_totals_) write(out.row(0), all);
   }
@@ -100,6 +100,7 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
  private:
   using Wide = hwy::MakeWide<T>;
   using Wider = hwy::MakeWide<Wide>;
+  static constexpr int sign = Input == i16 ? 0x8000 : 0;
   static constexpr std::int64_t max_steps = std::int64_t{1} << 8 * sizeof(T);
 
   template <class To, class V>
@@ -144,7 +145,7 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     for (const std::byte* row : rows) {
       for (std::int64_t i = begin; i < end; i += stride) {
         prefetch(row + i * bytes_of<T> + prefetch_distance);
-        const Vec<T> v = load<T>(row + i * bytes_of<T>);
+        const Vec<T> v = load<T>(row + i * bytes_of<T>) ^ splat<T>(sign);
         least = hn::Min(least, v);
         greatest = hn::Max(greatest, v);
         const auto halves = even_and_odd<Wide>(v);
@@ -277,8 +278,9 @@ class FloatStats final : public StatsKernel<double> {
 };
 
 std::unique_ptr<const WholeImageKernel> kernel_for(const ops::Stats& stage) {
-  if (stage.type == u8) return std::make_unique<IntegerStats<std::uint8_t>>(stage);
-  if (stage.type == u16) return std::make_unique<IntegerStats<std::uint16_t>>(stage);
+  if (stage.type == u8) return std::make_unique<IntegerStats<std::uint8_t, u8>>(stage);
+  if (stage.type == u16) return std::make_unique<IntegerStats<std::uint16_t, u16>>(stage);
+  if (stage.type == i16) return std::make_unique<IntegerStats<std::uint16_t, i16>>(stage);
   if (stage.type == i32) return std::make_unique<FloatStats<std::int32_t>>(stage);
   if (stage.type == u32) return std::make_unique<FloatStats<std::uint32_t>>(stage);
   return std::make_unique<FloatStats<float>>(stage);

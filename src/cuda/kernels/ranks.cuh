@@ -22,6 +22,8 @@ template <class T, bool Greater>
 __forceinline__ u32 extreme_lanes(u32 a, u32 b) {
   if constexpr (is_float<T>) {
     return Greater ? max(static_cast<i32>(a), static_cast<i32>(b)) : min(static_cast<i32>(a), static_cast<i32>(b));
+  } else if constexpr (same<T, i16>) {
+    return Greater ? __vmaxs2(a, b) : __vmins2(a, b);
   } else {
     return Greater ? __vmaxu2(a, b) : __vminu2(a, b);
   }

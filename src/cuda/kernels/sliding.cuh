@@ -19,15 +19,15 @@ struct ExtremeFold {
   u64 unused;
 
   __forceinline__ static Four empty() {
-    return make_pack<Held, 4>(
-        [](int) { return is_float<T> ? (Greatest ? 0x80000000U : 0x7FFFFFFFU) : (Greatest ? 0 : 0xFFFF); });
+    constexpr u32 sign = is_float<T> ? 0x80000000U : (same<T, i16> ? 0x8000 : 0);
+    return make_pack<Held, 4>([](int) { return Greatest ? +sign : ~sign; });
   }
 
   __forceinline__ static Four held(const Pack<T, 4>& samples) {
     if constexpr (same<T, u8>) {
       return {{__byte_perm(samples.word[0], 0, 0x4140), __byte_perm(samples.word[0], 0, 0x4342)}};
-    } else if constexpr (same<T, u16>) {
-      return samples;
+    } else if constexpr (size_of<T> == 2) {
+      return {{samples.word[0], samples.word[1]}};
     } else {
       return make_pack<Held, 4>(
           [&](int k) { return key_of < Greatest ? NotANumber::highest : NotANumber::lowest > (samples.word[k]); });
@@ -42,8 +42,8 @@ struct ExtremeFold {
   __forceinline__ Pack<T, 4> finished(const Four& result) const {
     if constexpr (same<T, u8>) {
       return {{__byte_perm(result.word[0], result.word[1], 0x6420)}};
-    } else if constexpr (same<T, u16>) {
-      return result;
+    } else if constexpr (size_of<T> == 2) {
+      return {{result.word[0], result.word[1]}};
     } else {
       return make_pack<T, 4>([&](int k) { return __uint_as_float(flipped(result.word[k])); });
     }

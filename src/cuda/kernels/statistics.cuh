@@ -131,7 +131,7 @@ __forceinline__ void add_channel(const Pack<Sample, N>& samples, int channel, To
     u64 squares = 0;
 #pragma unroll
     for (int k = channel; k < N; k += Channels) {
-      const u32 sample = samples[k];
+      const u32 sample = samples[k] + (same<Sample, i16> ? 32768 : 0);
       sum += sample;
       if constexpr (same<Sample, u8>) {
         narrow_squares += sample * sample;
@@ -241,7 +241,13 @@ __forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int
   f64 least = all.least;
   f64 greatest = all.greatest;
   const f64 count = static_cast<f64>(size.height) * size.width;
-  const f64 mean = static_cast<f64>(all.sum) / count;
+  f64 sum = static_cast<f64>(all.sum);
+  if constexpr (same<Sample, i16>) {
+    sum -= 32768 * count;
+    least -= 32768;
+    greatest -= 32768;
+  }
+  const f64 mean = sum / count;
   f64 squares = 0;
   if constexpr (is_float<Sum>) {
     const auto sample_of = [](i32 key) -> f64 {
@@ -265,7 +271,7 @@ __forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int
     const auto rest = static_cast<f64>(static_cast<i64>(all.sum - n * level));
     squares = static_cast<f64>(all.squares - 2 * level * all.sum + n * level * level) - rest * rest / count;
   }
-  const f64 cells[6]{count, least, greatest, mean, __dsqrt_rn(squares / count), static_cast<f64>(all.sum)};
+  const f64 cells[6]{count, least, greatest, mean, __dsqrt_rn(squares / count), sum};
 #pragma unroll
   for (int k = 0; k < 6; ++k) {
     if (threadIdx.x == k && k < columns) store_cell(to, k, cells[k]);

@@ -64,8 +64,15 @@ inline u32 __byte_perm(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
+inline i32 __dp4a(i32 a, i32 b, i32 sum) {
+  for (int k = 0; k < 32; k += 8) sum += static_cast<signed char>(a >> k) * static_cast<signed char>(b >> k);
+  return sum;
+}
+
 inline u32 __vminu2(u32 a, u32 b) { return min(a >> 16, b >> 16) << 16 | min(a & 0xFFFF, b & 0xFFFF); }
 inline u32 __vmaxu2(u32 a, u32 b) { return ~__vminu2(~a, ~b); }
+inline u32 __vmins2(u32 a, u32 b) { return __vminu2(a ^ 0x80008000U, b ^ 0x80008000U) ^ 0x80008000U; }
+inline u32 __vmaxs2(u32 a, u32 b) { return ~__vmins2(~a, ~b); }
 
 template <class T>
 T __ldg(const T* from) {
