@@ -15,7 +15,7 @@ target_link_options(pixlane_shared PRIVATE
                     "LINKER:--whole-archive,$<TARGET_FILE:pixlane>,$<TARGET_FILE:pixlane_io>,--no-whole-archive"
                     "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,--no-undefined,-z,nodelete")
 # Raise it whenever the layout of a public struct changes. tests/api checks that against layout.txt.
-set(soversion 2)
+set(soversion 1)
 set_target_properties(pixlane_shared PROPERTIES
                       OUTPUT_NAME pixlane EXPORT_NAME pixlane EXPORT_COMPILE_COMMANDS OFF
                       SOVERSION ${soversion}

@@ -1,11 +1,10 @@
 find_package(hwy REQUIRED)
 
-target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp edge_map.cpp framed.cpp pass.cpp
-               inlined.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp table_kernels.cpp targets.cpp
-               temporaries.cpp)
+target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp drawing.cpp edge_map.cpp
+               framed.cpp inlined.cpp pass.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp
+               table_kernels.cpp targets.cpp temporaries.cpp)
 target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/lane_widths.cpp formula/operations.cpp
                formula/vector_code.cpp formula/vectorize.cpp)
-target_sources(pixlane PRIVATE drawing.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
 
 # Formulas become machine code on x86-64 with the System V calling convention, and are interpreted elsewhere.

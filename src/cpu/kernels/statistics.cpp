@@ -119,7 +119,7 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
         unrolled<Vectors>([&](auto v) PIXLANE_INLINE {
           const std::byte* const from = row + i * bytes_of<T> + v * vector_bytes;
           if constexpr (v * vector_bytes % line_bytes == 0) prefetch(from + prefetch_distance);
-          const Vec<Wide> both = held(load<Wide>(from));
+          const Vec<Wide> both = held(as<Wide>(load<T>(from) ^ splat<T>(sign)));
           sums[v][0] += both;
           sums[v][1] += hn::ShiftRight<8 * sizeof(T)>(both);
         });
