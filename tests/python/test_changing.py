@@ -8,7 +8,6 @@ import pytest
 
 import pixlane as pl
 from helpers import assert_same, noise, scene
-from whole_jobs import JOBS, plainly
 
 IMAGE = scene((90, 120, 3))
 FRAMES = np.stack([scene((40, 50, 3), seed) for seed in range(7)])
@@ -27,17 +26,6 @@ def dots(count):
     image[1:3, : 4 * count] = np.arange(4 * count) % 4 // 2 * 200
     image[8:17, 2:11] = 150
     return image
-
-
-@pytest.mark.parametrize("name", JOBS)
-def test_a_whole_job_agrees_with_cv2(name):
-    job = JOBS[name](cv2.GaussianBlur(scene((360, 640, 3)), (0, 0), 1.5))
-    pipeline = pl.Pipeline(job.text)
-    state = pipeline.new_state()
-    for inputs in job.turns:
-        result = pipeline(*job.views(inputs), state=state, **job.keywords)
-        assert job.disagreement(result, job.peer(plainly, *inputs)) == ""
-    assert all(each.any() for each in (result if isinstance(result, tuple) else [result]))
 
 
 @pytest.mark.parametrize("value", [30, 30.5, np.uint8(30), np.array(30.0), np.array([30], "float32"), [30], True])

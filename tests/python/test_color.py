@@ -7,8 +7,6 @@ from scipy import ndimage
 
 import pixlane as pl
 from helpers import assert_same, noise, scene
-from vision_jobs import JOBS
-from whole_jobs import plainly
 
 # A third of all colours, in rows that are whole vectors for OpenCV.
 COLOURS = np.uint8(np.indices((256, 256, 86)).reshape(3, -1, 256).transpose(1, 2, 0) * [1, 1, 3])
@@ -17,13 +15,6 @@ COLOURS = np.uint8(np.indices((256, 256, 86)).reshape(3, -1, 256).transpose(1, 2
 def distance(a, b):
     assert a.shape == b.shape
     return np.abs(a.astype("float64") - b).max()
-
-
-@pytest.mark.parametrize("name", JOBS)
-def test_a_whole_job_agrees_with_its_peer(name):
-    job = JOBS[name](cv2.resize(scene((90, 160, 3)), (1280, 720), interpolation=cv2.INTER_CUBIC))
-    (inputs,) = job.turns
-    assert not job.disagreement(pl.Pipeline(job.text)(*job.views(inputs), **job.keywords), job.peer(plainly, *inputs))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 import pixlane as pl
 from helpers import assert_same, lacking, need_gpu, noise, python, scene
-from whole_jobs import JOBS
+from whole_jobs.changing import JOBS
 
 TEXT = "gray | gaussian(size=5) | canny(20, 60)"
 IMAGE = scene((480, 640, 3))

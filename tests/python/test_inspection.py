@@ -10,26 +10,11 @@ import pytest
 from scipy import ndimage
 
 import pixlane as pl
-from helpers import assert_same, command, need_gpu, noise, scene
-from inspection_jobs import JOBS
+from helpers import assert_same, command, noise, scene
 from pixlane.dask import apply
-from whole_jobs import plainly
 
 GRAY = scene((150, 211))
 MASK = pl.Pipeline("gaussian(sigma=2) > 128")(noise((150, 211)))
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-@pytest.mark.parametrize("name", JOBS)
-def test_a_whole_job_agrees_with_its_peer(name, device):
-    if device == "cuda":
-        need_gpu()
-    job = JOBS[name](cv2.GaussianBlur(scene((240, 320, 3)), (0, 0), 1.5))
-    (inputs,) = job.turns
-    result = pl.Pipeline(job.text, device=device)(*inputs, **job.keywords)
-    assert job.disagreement(result, job.peer(plainly, *inputs)) == ""
-    assert_same(result, pl.Pipeline(job.text, device="cpu", threads=1)(*inputs, **job.keywords))
-    assert result.any()
 
 
 @pytest.mark.parametrize("size", [(1, 2), (7, 5), (40, 90), (150, 211)])

@@ -1,69 +1,12 @@
-"""Whole jobs that take one call: each as a pipeline, and as people write it with cv2 and NumPy.
-
-A peer is given `in_strips(function, length)`, which calls `function(rows)` on parts of `range(length)`. With one part
-the peer is the plain code, and with several its single-threaded calls run on all threads.
-"""
+"""Whole jobs that need parameters, measurements, boxes or state."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
 import numpy as np
 
-import pixlane as pl
-
-InStrips = Callable[[Callable[[slice], Any], int], list[Any]]
-
-
-@dataclass
-class Job:
-    text: str
-    turns: list[tuple[Any, ...]]
-    """The inputs of consecutive calls, which repeat."""
-    peer: Callable[..., Any]
-    """Takes `in_strips` and a call's inputs."""
-    within: float = 0
-    """How far a sample may be from the peer's."""
-    but_for: float = 0
-    """The share of samples that may be farther, as those of a mask are that lie at its threshold."""
-    format: str | None = None
-    keywords: dict[str, Any] = field(default_factory=dict)
-
-    def views(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (pl.view(inputs[0], format=self.format), *inputs[1:]) if self.format else inputs
-
-    def new_outputs(self, place: Callable[[Any], Any]) -> Any:
-        """What `place` makes of zeros for each output. A table has the default room of `keep`."""
-        like = pl.Pipeline(self.text, device="cpu")(*self.views(self.turns[0]), **self.keywords)
-        if isinstance(like, tuple):
-            return place(np.zeros_like(like[0])), place(np.zeros((256, like[1].shape[1])))
-        return place(np.zeros_like(like))
-
-    def disagreement(self, ours: Any, theirs: Any) -> str:
-        """Empty if two results agree. Tables of boxes are compared in any order, to within 2 pixels."""
-        if isinstance(ours, tuple):
-            boxes, expected = pl.trimmed(ours[1])[:, 1:5], theirs[1]
-            distances = np.abs(boxes[:, None] - expected[None]).max(2, initial=0)
-            if len(boxes) != len(expected) or (distances.min(1, initial=99) > 2).any():
-                return f"the boxes are {boxes.tolist()}, and the peer's {expected.tolist()}"
-            ours, theirs = ours[0], theirs[0]
-        share = (np.abs(ours.astype("float32") - theirs.reshape(ours.shape)) > self.within).mean()
-        return f"{share:.3%} of the samples differ by more than {self.within}" if share > self.but_for else ""
-
-
-def plainly(function: Callable[[slice], Any], length: int) -> list[Any]:
-    return [function(slice(0, length))]
-
-
-def widened(rows: slice, halo: int, length: int) -> tuple[slice, slice]:
-    """The rows with their halo, and where they are in those."""
-    top = max(rows.start - halo, 0)
-    return slice(top, min(rows.stop + halo, length)), slice(rows.start - top, rows.stop - top)
-
-
-def _gray(photo: Any) -> Any:
-    return cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+from whole_jobs.job import InStrips, Job, to_gray, widened
 
 
 def gray_world(photo: Any) -> Job:
@@ -79,7 +22,7 @@ def gray_world(photo: Any) -> Job:
 
 
 def stretch(photo: Any, dtype: str) -> Job:
-    gray = _gray(photo)
+    gray = to_gray(photo)
     if dtype == "uint16":
         gray = gray * np.uint16(40) + np.random.default_rng(0).integers(3000, 3040, gray.shape, "uint16")
     out = np.empty(gray.shape, "uint8")
@@ -132,13 +75,13 @@ def motion_step(photo: Any) -> Job:
         for k in range(6):
             centre = (width * (2 * k + 1) // 14 + step * width // 200, height * (k % 3 + 1) // 4)
             cv2.circle(frame, centre, height // 16, (255, 255, 0) if k % 2 else (0, 0, 90), cv2.FILLED)
-    background = np.float32(cv2.GaussianBlur(_gray(frames[0]), (21, 21), 0))
+    background = np.float32(cv2.GaussianBlur(to_gray(frames[0]), (21, 21), 0))
     moved, mask = np.empty((2, height, width), "uint8")
 
     def peer(in_strips: InStrips, rgb: Any) -> Any:
         def compare(rows: slice) -> None:
             wide, own = widened(rows, 10, height)
-            gray = cv2.GaussianBlur(_gray(rgb[wide]), (21, 21), 0)[own]
+            gray = cv2.GaussianBlur(to_gray(rgb[wide]), (21, 21), 0)[own]
             cv2.accumulateWeighted(gray, background[rows], 0.05)
             delta = cv2.absdiff(gray, cv2.convertScaleAbs(background[rows]))
             cv2.threshold(delta, 25, 255, cv2.THRESH_BINARY, moved[rows])
@@ -158,7 +101,7 @@ def motion_step(photo: Any) -> Job:
 
 
 def golden_compare(photo: Any) -> Job:
-    gray = _gray(photo)
+    gray = to_gray(photo)
     height, width = gray.shape
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 0.4, 1)
     matrix[:, 2] += 1.3, -0.6
@@ -200,12 +143,12 @@ def sauvola(photo: Any, size: int = 25) -> Job:
 
     text = f"""m = box(f32(in), {size}); s = sqrt(max(box(in * in, {size}) - m * m, 0))
                in > m * (1 + param(k, 0.2) * (s / 128 - 1))"""
-    return Job(text, [(_gray(photo),)], peer, but_for=1e-4)
+    return Job(text, [(to_gray(photo),)], peer, but_for=1e-4)
 
 
 def changing_table(photo: Any) -> Job:
     """The table is a param, so it may change with every call."""
-    gray = _gray(photo) * np.uint16(16) + np.random.default_rng(0).integers(0, 16, photo.shape[:2], "uint16")
+    gray = to_gray(photo) * np.uint16(16) + np.random.default_rng(0).integers(0, 16, photo.shape[:2], "uint16")
     table = np.rint(255 * np.linspace(0, 16, 65536).clip(0, 1) ** 0.45).astype("uint8")
     out = np.empty(gray.shape, "uint8")
 
@@ -227,4 +170,3 @@ JOBS: dict[str, Callable[[Any], Job]] = {
     "Sauvola": sauvola,
     "a table of 65,536 entries": changing_table,
 }
-"""Each makes its inputs from an RGB photo with even sides."""

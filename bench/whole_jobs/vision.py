@@ -1,4 +1,4 @@
-"""Whole jobs around a network, a camera or an encoder, in the form of whole_jobs.py."""
+"""Whole jobs around a network, a camera or an encoder."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from whole_jobs import InStrips, Job, widened
+from whole_jobs.job import InStrips, Job, widened
 
 CLIP_MEAN, CLIP_STD = [0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711]
 
@@ -42,6 +42,31 @@ def letterbox(photo: Any, side: int = 640) -> Job:
 
     text = f"resize({side}, {side}, fit=pad, value=114) | rgb | normalize(0, 1) | channels_first"
     return Job(text, [(photo,)], peer, within=1.01 / 255, format="bgr")
+
+
+def segmentation_overlay(photo: Any, classes: int = 21) -> Job:
+    height, width = photo.shape[:2]
+    random = np.random.default_rng(0)
+    coarse = random.normal(size=(classes, 4, 6)).astype("float32")
+    logits = np.stack([cv2.resize(each, (width // 8, height // 8), interpolation=cv2.INTER_CUBIC) for each in coarse])
+    palette = random.integers(0, 256, (classes, 3), "uint8")
+    planes, out = np.empty((classes, height, width), "float32"), np.empty_like(photo)
+
+    def peer(in_strips: InStrips, rgb: Any, logits: Any) -> Any:
+        def enlarge(some: slice) -> None:
+            for plane, small in zip(planes[some], logits[some], strict=True):
+                cv2.resize(small, (width, height), plane)
+
+        def blend(rows: slice) -> None:
+            cv2.addWeighted(rgb[rows], 0.6, palette[np.argmax(planes[:, rows], axis=0)], 0.4, 0, out[rows])
+
+        in_strips(enlarge, classes)
+        in_strips(blend, height)
+        return out
+
+    text = f"""c = resize(in1, {width}, {height}) | argmax_frames
+               u8(0.6 * in0 + 0.4 * lut(merge(c, c, c), param(palette), type=u8))"""
+    return Job(text, [(photo, logits[..., None])], peer, 1, 1e-4, keywords={"params": {"palette": palette}})
 
 
 def clip_preprocess(photo: Any, side: int = 224) -> Job:
@@ -179,6 +204,7 @@ def thumbnail(photo: Any, side: int = 512) -> Job:
 
 JOBS: dict[str, Callable[[Any], Job]] = {
     "letterbox": letterbox,
+    "segmentation overlay": segmentation_overlay,
     "CLIP's input": clip_preprocess,
     "24 lines of text": ocr_crops,
     "background blur": background_blur,

@@ -1,4 +1,4 @@
-"""More whole jobs, as in whole_jobs.py: those of inspection, and of stacks of frames."""
+"""Whole jobs of inspection, and on stacks of frames."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 import pixlane as pl
-from whole_jobs import InStrips, Job, _gray, widened
+from whole_jobs.job import InStrips, Job, to_gray, widened
 
 TABLE_ROWS = 4096
 
@@ -41,7 +41,7 @@ def _columns(table: Any, *names: str) -> Any:
 
 def locate(photo: Any, side: int = 64) -> Job:
     random = np.random.default_rng(0)
-    gray = cv2.add(_gray(photo), random.integers(0, 8, photo.shape[:2], "uint8"))
+    gray = cv2.add(to_gray(photo), random.integers(0, 8, photo.shape[:2], "uint8"))
     y, x = gray.shape[0] // 3, gray.shape[1] // 3
     template = cv2.add(gray[y : y + side, x : x + side], random.integers(0, 4, (side, side), "uint8"))
 
@@ -60,7 +60,7 @@ def locate(photo: Any, side: int = 64) -> Job:
 
 def _parts(photo: Any) -> Any:
     """A tray of bright parts with holes, and specks, on the dimmed photo."""
-    gray = _gray(photo) // 4
+    gray = to_gray(photo) // 4
     random = np.random.default_rng(0)
     for y in range(20, gray.shape[0], 90):
         for x in range(20, gray.shape[1], 90):
@@ -128,11 +128,11 @@ def watershed_seeds(photo: Any) -> Job:
         return theirs.ravel()[firsts][ours] if len(numbers) == theirs.max() + 1 else ours
 
     text = "d = threshold(otsu) | open(5) | distance; d > 0.7 * max(d) | label"
-    return MeasuringJob(text, [(_gray(photo),)], peer, like_peers=like_peers)
+    return MeasuringJob(text, [(to_gray(photo),)], peer, like_peers=like_peers)
 
 
 def caliper(photo: Any, length: int = 64, width: int = 16, radians: float = 0.4) -> Job:
-    gray = _gray(photo) // 4
+    gray = to_gray(photo) // 4
     x, y = gray.shape[1] / 2, gray.shape[0] / 2
     cv2.circle(gray, (int(x) - 50, int(y) - 20), 60, 220, cv2.FILLED, cv2.LINE_AA)
     c, s, u, v = np.cos(radians), np.sin(radians), (length - 1) / 2, (width - 1) / 2
@@ -165,7 +165,7 @@ def _exposures(scene: Any, count: int, seed: int) -> Any:
 
 
 def deep_stack(photo: Any, count: int = 16) -> Job:
-    sky = _gray(photo) * np.uint16(4)
+    sky = to_gray(photo) * np.uint16(4)
     height, width = sky.shape
     lights, darks = _exposures(sky, count, 0), _exposures(np.zeros_like(sky), count // 2, 1)
     flat = np.uint16(np.outer(np.linspace(150, 170, height), np.linspace(160, 170, width)))
@@ -201,7 +201,7 @@ def deep_stack(photo: Any, count: int = 16) -> Job:
 
 def spots(photo: Any, depth: int = 16) -> Job:
     random = np.random.default_rng(0)
-    stack = random.integers(200, 232, (depth, *photo.shape[:2]), "uint16") + _gray(photo) // 8
+    stack = random.integers(200, 232, (depth, *photo.shape[:2]), "uint16") + to_gray(photo) // 8
     for z, y, x in random.integers(0, stack.shape, (stack[0].size // 4000, 3)):
         cv2.circle(stack[z], (x, y), 2, random.uniform(800, 3000), cv2.FILLED)
     top = np.empty(stack.shape[1:], "float32")
