@@ -58,6 +58,8 @@ struct Cover {
   std::int64_t count = 0;
   Real first_weight = 0;
   Real last_weight = 0;
+
+  Real weight(std::int64_t i) const { return i == 0 ? first_weight : (i + 1 == count ? last_weight : 1); }
 };
 
 template <class Real>

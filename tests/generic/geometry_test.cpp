@@ -23,6 +23,27 @@ void check_whole_factors(Type type, std::int64_t channels, Device device, Random
   }
 }
 
+/// Factors in halves, quarters and eighths have sums in words, and others up to 3 a table of weights.
+void check_fractional_areas(Type type, std::int64_t channels, Device device, Random& random) {
+  for (const auto& [down, across] : {std::pair{36, 36},
+                                     {30, 54},
+                                     {90, 60},
+                                     {12, 48},
+                                     {48, 36},
+                                     {27, 27},
+                                     {32, 32},
+                                     {40, 64},
+                                     {25, 71},
+                                     {36, 90},
+                                     {7, 25}}) {
+    for (const std::int64_t times : {std::int64_t{1}, random.between(2, 30)}) {
+      const std::string text = fmt::format("resize({}, 24, area)", 24 * times);
+      const CallData data = one_image({down, across * times, channels}, type, random);
+      EXPECT_TRUE(matches_reference(Pipeline::parse(text, {.device = device}), data, random));
+    }
+  }
+}
+
 /// On a GPU, a thread takes more pixels of a large result than of a small one.
 void check_large_results(Device device, Random& random) {
   // Enough is covered across for `f64` sums, whatever the height.
@@ -65,9 +86,10 @@ void check_patches(Device device, Random& random) {
 const bool geometry_registered = [] {
   for (const auto& [type, channels] :
        {std::pair{u8, 1}, {u8, 2}, {u8, 3}, {u8, 4}, {u16, 1}, {u16, 3}, {f32, 1}, {f32, 3}}) {
-    register_on_each_device("Geometry", fmt::format("WholeFactors_{}_{}", to_string(type), channels),
+    register_on_each_device("Geometry", fmt::format("Factors_{}_{}", to_string(type), channels),
                             [type = type, channels = channels](Device device, Random& random) {
                               check_whole_factors(type, channels, device, random);
+                              check_fractional_areas(type, channels, device, random);
                             });
   }
   register_on_each_device("Geometry", "LargeResults", check_large_results);

@@ -1,12 +1,13 @@
 // The area resize. Input rows first add up as flat samples. For `u8` and small whole factors, the sums are words of at
 // most 255 x 128: each takes in its right-hand neighbours and is divided, and those that start a block are picked out.
 // Otherwise they are floats, and each output pixel is the four lanes of a short vector. Sums that floats
-// would not hold are doubles.
+// would not hold are doubles. tabled_area.hpp takes integers at small factors that are not whole.
 #include "cpu/kernels/area.hpp"
 
 #include "core/samples.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/shuffle.hpp"
+#include "cpu/kernels/tabled_area.hpp"
 #include "cpu/kernels/word_division.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -90,7 +91,7 @@ void add_rows(RowList rows, const ops::Cover<float> cover, std::int64_t count, f
     };
     take(0, [&](F32& total, F32 v) PIXLANE_INLINE { total = splat<float>(cover.first_weight) * v; });
     for (std::int64_t r = 1; r < cover.count; ++r) {
-      const F32 weight = splat<float>(r + 1 == cover.count ? cover.last_weight : 1);
+      const F32 weight = splat<float>(cover.weight(r));
       take(r, [&](F32& total, F32 v) PIXLANE_INLINE { total = fused(weight, v, total); });
     }
     unrolled<parts>([&](auto i) PIXLANE_INLINE { put(sum[i], sums + x + i * n); });
@@ -143,7 +144,7 @@ void add_rows_in_f64(RowList rows, const ops::Cover<double> cover, std::int64_t 
     std::array<F64, parts> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<parts>([&](auto i) PIXLANE_INLINE { sum[i] = splat<double>(-0.0); });
     for (std::int64_t r = 0; r < cover.count; ++r) {
-      const F64 weight = splat<double>(r == 0 ? cover.first_weight : (r + 1 == cover.count ? cover.last_weight : 1));
+      const F64 weight = splat<double>(cover.weight(r));
       const std::byte* const from = row(r);
       unrolled<parts>([&](auto i) PIXLANE_INLINE { sum[i] += weight * load_as<double, T>(from + i * n * sizeof(T)); });
     }
@@ -179,7 +180,9 @@ class Area final : public Kernel {
       const RowList rows = band.inputs[0] + (cover.first - band.first);
       const Target target{band.out[r], band.width * stage_.output.channels, band.store};
       const std::int64_t count = band.input_size.width * stage_.output.channels;
-      if (memory.aim->division) {
+      if (memory.aim->tabled) {
+        run_tabled(memory, rows, cover, target);
+      } else if (memory.aim->division) {
         run_words(memory, rows, cover.count, count, target);
       } else if (memory.aim->in_f64) {
         run_doubles(memory, rows, ops::cover_of<double>(band.rows.begin + r, memory.aim->down), count, target);
@@ -202,6 +205,7 @@ class Area final : public Kernel {
     Range columns;
     /// Only if the sums are words.
     std::optional<WordDivision> division;
+    std::optional<TabledArea> tabled{};
   };
 
   struct Memory {
@@ -211,15 +215,20 @@ class Area final : public Kernel {
     /// With room for as many doubles.
     float* sums;
     float* results;
+    std::byte* table;
   };
 
   static std::int64_t room_for(std::int64_t samples) { return samples + 4 * line_bytes; }
 
   Memory lay_out(Arena& arena, std::int64_t input_width, std::int64_t width) const {
     const graph::Element& element = stage_.output;
-    return {arena.take<Aim>(1), Picker(arena, width, element.pixel_bytes()), arena.take<ops::Cover<float>>(width),
-            arena.take<float>(2 * room_for(input_width * element.channels)),
-            arena.take<float>(room_for(width * element.channels))};
+    return {
+        arena.take<Aim>(1),
+        Picker(arena, width, element.pixel_bytes()),
+        arena.take<ops::Cover<float>>(width),
+        arena.take<float>(2 * room_for(input_width * element.channels)),
+        arena.take<float>(room_for(width * element.channels)),
+        arena.take(TabledArea::table_bytes(std::min(input_width, TabledArea::max_factor * width) * element.channels))};
   }
 
   void aim(const Memory& memory, Size input, Range columns) const {
@@ -245,10 +254,23 @@ class Area final : public Kernel {
       for (std::int64_t x = 0; x < columns.count(); ++x)
         memory.covers[x] = ops::cover_of<float>(columns.begin + x, across);
     }
-    // Lanes past the ends are computed too, and stray denormals there would be slow.
     const std::int64_t channels = stage_.output.channels;
+    if (is_integer(stage_.output.type) && !aim.in_f64 && area == 0 && input.width > size.width &&
+        input.width <= TabledArea::max_factor * columns.count()) {
+      const std::span covers(memory.covers, static_cast<std::size_t>(columns.count()));
+      aim.tabled.emplace(stage_.output, input.width * channels, down, across, covers, memory.table);
+      memory.picker.aim(input.width, [&](std::int64_t x) { return memory.covers[x].first; });
+    }
+    // Lanes past the ends are computed too, and stray denormals there would be slow.
     std::fill_n(memory.sums + input.width * channels, room_for(0), 0);
     std::fill_n(memory.results + columns.count() * channels, room_for(0), 0);
+  }
+
+  void run_tabled(const Memory& memory, RowList rows, const ops::Cover<float>& cover, Target target) const {
+    const std::int64_t bytes = target.count * size_of(stage_.output.type);
+    memory.aim->tabled->run(rows, cover, raw(memory.sums), target.data, target.store == Store::stream ? 0 : bytes);
+    write_row(target.data, bytes, target.store, raw(memory.results),
+              [&](std::byte* to) { memory.picker.run(raw(memory.sums), to); });
   }
 
   void run_words(const Memory& memory, RowList rows, std::int64_t height, std::int64_t count, Target target) const {

@@ -1,5 +1,6 @@
 // Exact filters on `u8`. A row is flat samples, with taps `channels` apart. Sums wrap around in 16-bit lanes wherever
 // their range is below 2^16, and are otherwise taken in 32-bit lanes from parts whose range is.
+#include <bit>
 #include <numeric>
 
 #include "cpu/kernels/byte_columns.hpp"
@@ -287,6 +288,10 @@ class WideSeparable final : public SeparableFilter {
       return x < std::ssize(filter.row) ? filter.row[static_cast<std::size_t>(x)] : 0;
     };
     const std::int64_t pairs = ceil_div(std::ssize(filter.row), 2);
+    if (pairs <= max_few_pairs && filter.output.type == u8 && rounds_down(filter)) {
+      for (std::int64_t pair = 0; pair < pairs; ++pair)
+        few_pairs_.push_back(word_pair(weight(2 * pair), weight(2 * pair + 1)));
+    }
     for (std::int64_t residue = 0; residue < std::min(period, pairs); ++residue) {
       for (std::int64_t pair = residue; pair < pairs; pair += period) {
         if (pair == residue || combs_.back().count == max_teeth) combs_.push_back({2 * pair * channels()});
@@ -307,6 +312,7 @@ class WideSeparable final : public SeparableFilter {
     constexpr std::array along_rows{&WideSeparable::along_row<1>, &WideSeparable::along_row<2>,
                                     &WideSeparable::along_row<3>, &WideSeparable::along_row<4>};
     const auto along = [&](const std::int16_t* columns, Target target) {
+      if (!few_pairs_.empty()) return along_row_at_once(columns, target);
       pair_up(columns, target.count + margin(), pairs);
       (this->*along_rows[static_cast<std::size_t>(channels() - 1)])(pairs, target.count, sums);
       quotient_.write(sums, target);
@@ -331,13 +337,7 @@ class WideSeparable final : public SeparableFilter {
                 {band.out[r] + part.begin * size, part.count(), band.store});
       }
     }
-    const RowList rest_in = band.inputs[0] + grouped;
-    Band rest = band;
-    rest.inputs = {&rest_in, 1};
-    rest.out += grouped;
-    rest.upcoming += grouped;
-    rest.rows.begin += grouped;
-    for_each_row(rest, along);
+    with_rows_from(band, grouped, [&](const Band& rest) { for_each_row(rest, along); });
   }
 
  private:
@@ -347,6 +347,8 @@ class WideSeparable final : public SeparableFilter {
   /// Pairs of taps this far apart read what the next of those sums reads, so one load serves them all.
   static constexpr std::int64_t period = n / 2;
   static constexpr std::size_t max_teeth = 4;
+  /// Up to this many pairs of taps, interleaving the words for each costs less than three sweeps along the row.
+  static constexpr std::int64_t max_few_pairs = 5;
 
   /// Pairs of taps, `period` apart.
   struct Comb {
@@ -361,6 +363,35 @@ class WideSeparable final : public SeparableFilter {
     return high_ ? 2 * ByteColumns::rows_at_once * group_pitch() : column_bytes();
   }
   std::int64_t room() const { return piece_room() + sums_at_once * n * channels(); }
+
+  void along_row_at_once(const std::int16_t* columns, Target target) const {
+    const std::span<const std::int32_t> pairs = few_pairs_;
+    const std::int64_t next = channels();
+    const I32 start = splat<std::int32_t>(start_);
+    const I32 bits = splat<std::int32_t>(std::min(std::countr_zero(static_cast<std::uint64_t>(filter().divisor)), 31));
+    sweep<std::uint8_t, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      std::array<I32, 4 * line_vectors> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      const auto add = [&](const std::int16_t* from, std::int32_t pair, auto is_first) PIXLANE_INLINE {
+        const I32 weights = splat<std::int32_t>(pair);
+        unrolled<2 * line_vectors>([&](auto v) PIXLANE_INLINE {
+          const I16 a = held(load<std::int16_t>(from + v * lanes<std::int16_t>));
+          const I16 b = held(load<std::int16_t>(from + next + v * lanes<std::int16_t>));
+          sums[2 * v] = dot_words(hn::InterleaveLower(a, b), weights, is_first ? start : sums[2 * v]);
+          sums[2 * v + 1] =
+              dot_words(hn::InterleaveUpper(tag<std::int16_t>, a, b), weights, is_first ? start : sums[2 * v + 1]);
+        });
+      };
+      const std::int16_t* from = columns + x;
+      add(from, pairs.front(), std::true_type{});
+      for (const std::int32_t pair : pairs.subspan(1)) add(from += 2 * next, pair, std::false_type{});
+      const auto words = [&](std::size_t v) PIXLANE_INLINE {
+        return hn::ReorderDemote2To(tag<std::int16_t>, sums[2 * v] >> bits, sums[2 * v + 1] >> bits);
+      };
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        put(narrow(Words{words(2 * v), words(2 * v + 1)}), to + v * vector_bytes, stream);
+      });
+    });
+  }
 
   void pair_up(const std::int16_t* columns, std::int64_t count, std::int32_t* pairs) const {
     const std::int16_t* const next = columns + channels();
@@ -412,6 +443,8 @@ class WideSeparable final : public SeparableFilter {
 
   /// The longest first, and an empty one last.
   std::vector<Comb> combs_;
+  /// The row's weights, if `along_row_at_once` takes them.
+  std::vector<std::int32_t> few_pairs_;
   std::int64_t start_;
   Quotient quotient_;
   std::optional<ByteColumns> high_;

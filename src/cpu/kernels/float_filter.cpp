@@ -1,73 +1,31 @@
-// Filters in floating-point lanes. A row is flat samples, with taps `channels` apart. They serve the `f32` stages, in
-// the order that ops/filter.hpp fixes, and exact filters whose sums stay below 2^23 in floats or 2^52 in doubles.
-#include <vector>
+// Separable filters in floating-point lanes, and the choice of a kernel for each filter.
+#include "cpu/kernels/float_filter.hpp"
+
+#include <optional>
 
 #include "core/samples.hpp"
-#include "cpu/arena.hpp"
-#include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
-#include "ops/filter.hpp"
+#include "cpu/kernels/transposing_filter.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-using Order = ops::FloatSeparable::Order;
-
 /// Converted input rows are kept in tiles of about this size, for the L1 cache.
 constexpr std::int64_t tile_bytes = 20 << 10;
-
-/// What surrounds the products of a sum.
-template <class Lane>
-struct Frame {
-  Lane start = 0;
-  Lane divisor = 1;
-  Lane offset = 0;
-  bool rounds_down = false;
-
-  template <std::size_t Count>
-  HWY_INLINE void begin(std::array<Vec<Lane>, Count>& sums) const {
-    PIXLANE_UNROLL
-    for (Vec<Lane>& sum : sums) sum = splat<Lane>(start);
-  }
-
-  template <std::size_t Count>
-  HWY_INLINE void finish(std::array<Vec<Lane>, Count>& sums, std::byte* to, bool stream) const {
-    const auto each = [&](const auto& function) PIXLANE_INLINE {
-      PIXLANE_UNROLL
-      for (Vec<Lane>& sum : sums) sum = function(sum);
-    };
-    if (divisor != 1) each([&](Vec<Lane> v) PIXLANE_INLINE { return v / splat<Lane>(divisor); });
-    if (offset != 0) each([&](Vec<Lane> v) PIXLANE_INLINE { return v + splat<Lane>(offset); });
-    if (rounds_down) each([](Vec<Lane> v) PIXLANE_INLINE { return hn::Floor(v); });
-    PIXLANE_UNROLL
-    for (std::size_t v = 0; v < Count; ++v) put(sums[v], to + v * vector_bytes, stream);
-  }
-};
-
-/// Doubles only ever hold exact sums, which need no fusing.
-template <class V>
-HWY_INLINE V add_product(V weight, V sample, V sum) {
-  return sizeof(hn::TFromV<V>) == 4 ? fused(weight, sample, sum) : hn::MulAdd(weight, sample, sum);
-}
-
-/// Sums in flight, which together hide the latency of a multiply-add.
-constexpr std::size_t sums_at_once = 8;
 
 /// One pass of a separable filter.
 template <class Lane>
 class Pass {
  public:
-  /// Sums of pairs have an addition or two beside each multiply-add, so half as many hide its latency.
-  static constexpr std::size_t vectors_for(Order order) {
-    return order == Order::in_order ? sums_at_once : sums_at_once / 2;
-  }
   static constexpr std::int64_t longest_step = sums_at_once * lanes<Lane>;
 
   template <class Weight>
   Pass(const std::vector<Weight>& weights, Order order) : weights_(weights.begin(), weights.end()), order_(order) {}
 
   std::int64_t size() const { return std::ssize(weights_); }
+  const std::vector<Lane>& weights() const { return weights_; }
+  Order order() const { return order_; }
   std::int64_t step() const { return static_cast<std::int64_t>(vectors_for(order_)) * lanes<Lane>; }
 
   /// Tap `i` of the first sum is at `taps[i]`.
@@ -123,85 +81,17 @@ class Pass {
  private:
   template <Order How>
   void run_as(RowList taps, const Frame<Lane> frame, Target target) const {
-    const Lane* const weights = weights_.data();
-    const std::int64_t count = size();
-    constexpr std::size_t vectors = vectors_for(How);
-    sweep<Lane, vectors * lanes<Lane>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-      std::array<Vec<Lane>, vectors> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      frame.begin(sums);
-      const auto at = [&](std::int64_t tap, std::size_t v)
-                          PIXLANE_INLINE { return load<Lane>(taps[tap] + x * bytes_of<Lane> + v * vector_bytes); };
-      const auto add = [&](std::int64_t tap, const auto& sample) PIXLANE_INLINE {
-        const Vec<Lane> weight = splat<Lane>(weights[tap]);
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) sums[v] = add_product(weight, sample(v), sums[v]);
-      };
-      const std::int64_t centre = count / 2;
-      if constexpr (How == Order::in_order) {
-        for (std::int64_t i = 0; i < count; ++i) {
-          if (weights[i] != 0) add(i, [&](std::size_t v) PIXLANE_INLINE { return at(i, v); });
-        }
-      } else if constexpr (How == Order::paired) {
-        for (std::int64_t i = 0; i < centre; ++i) {
-          add(i, [&](std::size_t v) PIXLANE_INLINE { return at(i, v) + at(count - 1 - i, v); });
-        }
-        add(centre, [&](std::size_t v) PIXLANE_INLINE { return at(centre, v); });
-      } else {
-        std::array<Vec<Lane>, vectors> twice;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) twice[v] = at(centre, v) + at(centre, v);
-        for (std::int64_t i = 0; i < centre; ++i) {
-          add(i, [&](std::size_t v) PIXLANE_INLINE { return (at(i, v) + at(count - 1 - i, v)) - twice[v]; });
-        }
-        PIXLANE_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) sums[v] = at(centre, v) + sums[v];
-      }
+    const std::span<const Lane> weights = weights_;
+    sweep<Lane, vectors_for(How) * lanes<Lane>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      std::array sums = weighted_sums<How>(weights, frame, [&](std::int64_t tap, std::size_t v) PIXLANE_INLINE {
+        return load<Lane>(taps[tap] + x * bytes_of<Lane> + v * vector_bytes);
+      });
       frame.finish(sums, to, stream);
     });
   }
 
   std::vector<Lane> weights_;
   Order order_;
-};
-
-template <class Lane>
-class FloatFilter : public Kernel {
- protected:
-  FloatFilter(const graph::Stage& stage, Type input, const Frame<Lane>& frame)
-      : stage_(stage),
-        frame_(frame),
-        input_bytes_(size_of(input)),
-        reader_(is_lanes(input) ? nullptr : reader_for<Lane>(input)),
-        writer_(writer_for<Lane>(stage.output.type)) {
-    overread = sums_at_once / 2 * vector_bytes;
-  }
-
-  static bool is_lanes(Type type) { return std::is_same_v<Lane, float> && type == f32; }
-  std::int64_t channels() const { return stage_.output.channels; }
-  std::int64_t margin() const { return (stage_.halo.width() - 1) * channels(); }
-  std::int64_t input_rows(std::int64_t rows) const { return rows + stage_.halo.height() - 1; }
-
-  /// Room for `count` lanes and a step more. An odd count of lines keeps rows from sharing cache sets.
-  static std::int64_t pitch_for(std::int64_t count) {
-    return (round_up(count * bytes_of<Lane> + max_overread + line_bytes, line_bytes) | line_bytes) / bytes_of<Lane>;
-  }
-
-  /// Lists the band's input rows from sample `x` on, as `count` lanes each: in `tile` if they need converting.
-  void list_lanes(const Band& band, std::int64_t x, std::int64_t count, Lane* tile, std::int64_t pitch,
-                  const std::byte** list) const {
-    for (std::int64_t r = 0; r < input_rows(band.rows.count()); ++r) {
-      list[r] = band.inputs[0][r] + x * input_bytes_;
-      if (reader_ == nullptr) continue;
-      reader_(list[r], count, tile + r * pitch);
-      list[r] = raw(tile + r * pitch);
-    }
-  }
-
-  const graph::Stage& stage_;  // NOLINT(*-non-private-member-variables-in-classes)
-  Frame<Lane> frame_;          // NOLINT(*-non-private-member-variables-in-classes)
-  std::int64_t input_bytes_;   // NOLINT(*-non-private-member-variables-in-classes)
-  Reader reader_;              // NOLINT(*-non-private-member-variables-in-classes)
-  Writer writer_;              // NOLINT(*-non-private-member-variables-in-classes)
 };
 
 /// Takes a band down the columns a tile at a time, into pieces of rows of lanes, and then each of those along the row.
@@ -215,15 +105,27 @@ class Separable final : public FloatFilter<Lane> {
     this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() / 2, 4, 32)) & ~1;
     // Rows far apart in memory may all fall into one cache set, so many of them are copied to a tile even as floats.
     if (column_.size() > 9) this->reader_ = reader_for<Lane>(input);
+    if constexpr (std::is_same_v<Lane, float>) {
+      if (!TransposingFilter::suits(stage, input)) return;
+      transposing_.emplace(stage, input, frame, column_.weights(), row_.weights(), row_.order());
+      this->band_rows = TransposingFilter::band_rows;
+      this->overread = std::max<int>(this->overread, line_bytes);
+    }
   }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
     lay_out(counter, extent.width, extent.band_rows);
-    return counter.used();
+    return std::max(counter.used(), transposing_ ? transposing_->scratch_bytes(extent) : 0);
   }
 
   void run(const Band& band) const override {
+    const std::int64_t done = transposing_ ? transposing_->run(band) : 0;
+    if (done < band.rows.count()) with_rows_from(band, done, [&](const Band& rest) { run_row_by_row(rest); });
+  }
+
+ private:
+  void run_row_by_row(const Band& band) const {
     const std::int64_t step = column_.step();
     const std::int64_t rows = band.rows.count();
     Arena arena(band.scratch);
@@ -264,7 +166,6 @@ class Separable final : public FloatFilter<Lane> {
     }
   }
 
- private:
   struct Memory {
     const std::byte** list;
     Lane* tile;
@@ -284,6 +185,7 @@ class Separable final : public FloatFilter<Lane> {
 
   Pass<Lane> column_;
   Pass<Lane> row_;
+  std::optional<TransposingFilter> transposing_;
   /// The samples of a row that go through both passes at once. More redo less of the halo; fewer keep a band's columns
   /// in cache.
   std::int64_t piece_ = round_up(std::max<std::int64_t>(2048, 16 * this->margin()), line_bytes);
@@ -417,145 +319,19 @@ class RunningBox final : public FloatFilter<float> {
   std::int64_t piece_ = round_up(std::max<std::int64_t>(2048, 8 * margin()), line_bytes);
 };
 
-/// Makes two rows at once, which share most of their loads.
-template <class Lane>
-class Dense final : public FloatFilter<Lane> {
- public:
-  template <class Weight>
-  Dense(const graph::Stage& stage, Type input, const Frame<Lane>& frame, const std::vector<Weight>& weights)
-      : FloatFilter<Lane>(stage, input, frame) {
-    this->band_rows = 8;
-    const int width = stage.halo.width();
-    const int height = stage.halo.height();
-    const auto weight = [&](int y, int x) {
-      return y < 0 || y >= height ? 0 : static_cast<Lane>(weights[static_cast<std::size_t>(y * width + x)]);
-    };
-    for (int y = 0; y <= height; ++y) {
-      for (int x = 0; x < width; ++x) {
-        const Tap tap{x * this->channels() * bytes_of<Lane>, {weight(y, x), weight(y - 1, x)}};
-        const int users = (tap.weights[0] != 0 ? 1 : 0) | (tap.weights[1] != 0 ? 2 : 0);
-        if (users == 0) continue;
-        if (runs_.empty() || runs_.back().row != y || runs_.back().users != users) runs_.push_back({y, users, 0});
-        ++runs_.back().count;
-        taps_.push_back(tap);
-      }
-    }
-  }
-
-  std::int64_t scratch_bytes(const Extent& extent) const override {
-    Arena counter;
-    lay_out(counter, extent.width, extent.band_rows);
-    return counter.used();
-  }
-
-  void run(const Band& band) const override {
-    const std::int64_t rows = band.rows.count();
-    const std::int64_t samples = band.width * this->channels();
-    Arena arena(band.scratch);
-    const Memory memory = lay_out(arena, band.width, rows);
-    const bool is_direct = this->is_lanes(this->stage_.output.type) && band.store != Store::stream && samples >= step;
-    const auto sums_of = [&](std::int64_t r) {
-      return is_direct && r < rows ? band.out[r] : raw(memory.sums + r * memory.pitch);
-    };
-    for (std::int64_t x = 0, count = 0; x < samples; x += count) {
-      count = this->reader_ == nullptr || samples - x < tile_width + step ? samples - x : tile_width;
-      this->list_lanes(band, x, count + this->margin(), memory.tile, tile_pitch(), memory.list);
-      // An odd band's last sum has no use.
-      memory.list[this->input_rows(rows)] = memory.list[0];
-      for (std::int64_t r = 0; r < rows; r += 2) {
-        const std::int64_t skipped = x * this->input_bytes_;
-        sum_two(memory.list + r, count, {sums_of(r) + x * bytes_of<Lane>, sums_of(r + 1) + x * bytes_of<Lane>},
-                {band.upcoming[r] + skipped, band.upcoming[std::min(r + 1, rows - 1)] + skipped});
-      }
-    }
-    for (std::int64_t r = 0; r < rows && !is_direct; ++r) this->writer_(sums_of(r), {band.out[r], samples, band.store});
-  }
-
- private:
-  static constexpr std::size_t vectors = sums_at_once / 2;
-  static constexpr std::int64_t step = vectors * lanes<Lane>;
-  static constexpr std::int64_t tile_width = chunk_samples;
-
-  /// A sample, with its weight for each of the two rows.
-  struct Tap {
-    std::int64_t offset;
-    std::array<Lane, 2> weights;
-  };
-  /// Taps in one input row that the same rows use: the first (1), the second (2) or both.
-  struct Run {
-    int row;
-    int users;
-    std::int64_t count;
-  };
-  struct Memory {
-    const std::byte** list;
-    Lane* tile;
-    std::int64_t pitch;
-    Lane* sums;
-  };
-
-  std::int64_t tile_pitch() const { return this->pitch_for(tile_width + step + this->margin()); }
-
-  Memory lay_out(Arena& arena, std::int64_t width, std::int64_t rows) const {
-    const std::int64_t pitch = this->pitch_for(width * this->channels());
-    const std::int64_t tile = this->reader_ == nullptr ? 0 : this->input_rows(rows) * tile_pitch();
-    return {arena.take<const std::byte*>(this->input_rows(rows) + 1), arena.take<Lane>(tile), pitch,
-            arena.take<Lane>((rows + 1) * pitch)};
-  }
-
-  /// Writes `count` sums, or a whole step if that is more.
-  void sum_two(RowList rows, std::int64_t count, std::array<std::byte*, 2> out,
-               std::array<const std::byte*, 2> upcoming) const {
-    const Frame<Lane> frame = this->frame_;
-    const std::span<const Run> runs = runs_;
-    const std::int64_t input_bytes = this->input_bytes_;
-    for (std::int64_t done = 0; done < count; done += step) {
-      const std::int64_t x = std::min(done, std::max<std::int64_t>(count - step, 0));
-      for (std::int64_t i = x * input_bytes; i < (x + step) * input_bytes; i += line_bytes) {
-        prefetch(upcoming[0] + i);
-        prefetch(upcoming[1] + i);
-      }
-      std::array<Vec<Lane>, vectors> first;   // NOLINT(cppcoreguidelines-pro-type-member-init)
-      std::array<Vec<Lane>, vectors> second;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      frame.begin(first);
-      frame.begin(second);
-      const Tap* tap = taps_.data();
-      for (const Run& run : runs) {
-        const std::byte* const row = rows[run.row] + x * bytes_of<Lane>;
-        const Tap* const end = tap + run.count;
-        const auto add = [&](int users) PIXLANE_INLINE {
-          do {
-            PIXLANE_UNROLL
-            for (std::size_t v = 0; v < vectors; ++v) {
-              const Vec<Lane> sample = held(load<Lane>(row + tap->offset + v * vector_bytes));
-              if ((users & 1) != 0) first[v] = add_product(splat<Lane>(tap->weights[0]), sample, first[v]);
-              if ((users & 2) != 0) second[v] = add_product(splat<Lane>(tap->weights[1]), sample, second[v]);
-            }
-          } while (++tap != end);
-        };
-        run.users == 3 ? add(3) : (run.users == 1 ? add(1) : add(2));
-      }
-      frame.finish(first, out[0] + x * bytes_of<Lane>, false);
-      frame.finish(second, out[1] + x * bytes_of<Lane>, false);
-    }
-  }
-
-  std::vector<Tap> taps_;
-  std::vector<Run> runs_;
-};
-
 template <class Lane>
 KernelPtr make_exact(const ops::IntegerFilter& filter, Type input) {
   const Frame<Lane> frame{static_cast<Lane>(filter.bias), static_cast<Lane>(filter.divisor), 0,
                           filter.rounding == ops::IntegerFilter::Rounding::down};
-  if (!filter.separable()) return std::make_unique<Dense<Lane>>(filter, input, frame, filter.weights);
+  if (!filter.separable())
+    return make_dense<Lane>(filter, input, frame, {filter.weights.begin(), filter.weights.end()});
   return std::make_unique<Separable<Lane>>(filter, input, frame, Pass<Lane>(filter.column, Order::in_order),
                                            Pass<Lane>(filter.row, Order::in_order));
 }
 
 KernelPtr make_float_filter(const ops::FloatFilter& filter, Inputs inputs) {
   const Frame<float> frame{0, filter.finish.divisor, filter.finish.offset};
-  return std::make_unique<Dense<float>>(filter, inputs[0].type, frame, filter.weights);
+  return make_dense(filter, inputs[0].type, frame, filter.weights);
 }
 
 KernelPtr make_float_separable(const ops::FloatSeparable& filter, Inputs inputs) {

@@ -97,7 +97,6 @@ class RowResampler {
 
  private:
   using V = Vec<Sum>;
-  using Four = std::array<I32, 4>;
   /// The transposed samples at hand. More are transposed twice less often; fewer stay in the L1 cache.
   static constexpr std::int64_t held_samples = 512;
 
@@ -114,20 +113,6 @@ class RowResampler {
     bool is_sparse;
     bool has_four_taps;
   };
-
-  /// Within each block of 16 bytes.
-  static HWY_INLINE Four transposed(I32 a, I32 b, I32 c, I32 d) {
-    const auto zip = [](auto x, auto y) PIXLANE_INLINE {
-      return std::array{as<std::uint64_t>(hn::InterleaveLower(x, y)),
-                        as<std::uint64_t>(hn::InterleaveUpper(hn::DFromV<decltype(x)>(), x, y))};
-    };
-    const std::array upper = zip(a, b);
-    const std::array lower = zip(c, d);
-    const std::array left = zip(upper[0], lower[0]);
-    const std::array right = zip(upper[1], lower[1]);
-    return {as<std::int32_t>(left[0]), as<std::int32_t>(left[1]), as<std::int32_t>(right[0]),
-            as<std::int32_t>(right[1])};
-  }
 
   /// Block `b` is from `rows[4 b]`.
   template <class D = hn::ScalableTag<std::uint8_t>>
@@ -186,7 +171,7 @@ class RowResampler {
       unrolled<rows_at_once / 4>([&](auto r) PIXLANE_INLINE {
         __builtin_prefetch(from[(next / block_bytes & 3) * (rows_at_once / 4) + r] + first + at + 4 * line_bytes);
       });
-      const Four words = transposed(row(0), row(1), row(2), row(3));
+      const std::array words = transposed(row(0), row(1), row(2), row(3));
       Sum* const to = held + at / bytes_of<T> * rows_at_once;
       constexpr std::size_t each = 4 / sizeof(T);
       unrolled<4 * each>([&](auto i)
@@ -276,7 +261,7 @@ class RowResampler {
       }
       for (std::int64_t i = 0; i < run_pixels * std::int64_t{Channels}; i += 4) {
         const auto sum = [&](int k) PIXLANE_INLINE { return load<std::int32_t>(sums.data() + (i + k) * rows_at_once); };
-        const Four rows = transposed(sum(0), sum(1), sum(2), sum(3));
+        const std::array rows = transposed(sum(0), sum(1), sum(2), sum(3));
         unrolled<4>([&](auto r) PIXLANE_INLINE {
           put_rows(as<std::uint8_t>(rows[r]), out.data() + r, left * std::int64_t{Channels} + i);
         });

@@ -62,6 +62,19 @@ HWY_INLINE void put_blocks(V v, std::byte* to, std::int64_t step) {
   }
 }
 
+/// Transposes 4x4 lanes within each block of 16 bytes.
+HWY_INLINE std::array<I32, 4> transposed(I32 a, I32 b, I32 c, I32 d) {
+  const auto zip = [](auto x, auto y) PIXLANE_INLINE {
+    return std::array{as<std::uint64_t>(hn::InterleaveLower(x, y)),
+                      as<std::uint64_t>(hn::InterleaveUpper(hn::DFromV<decltype(x)>(), x, y))};
+  };
+  const std::array upper = zip(a, b);
+  const std::array lower = zip(c, d);
+  const std::array left = zip(upper[0], lower[0]);
+  const std::array right = zip(upper[1], lower[1]);
+  return {as<std::int32_t>(left[0]), as<std::int32_t>(left[1]), as<std::int32_t>(right[0]), as<std::int32_t>(right[1])};
+}
+
 /// A vector with `place(i)` in byte `i` of each block.
 template <class Place>
 HWY_INLINE U8 block_pattern(const Place& place) {

@@ -64,6 +64,18 @@ HWY_INLINE void sweep(const Target target, const Body& body) {
   sweep<T, Step>(target, body, [](bool /*stream*/) {});
 }
 
+/// Calls `body` with the band of a filter less its `first` rows.
+template <class Body>
+HWY_INLINE void with_rows_from(const Band& band, std::int64_t first, const Body& body) {
+  const RowList input = band.inputs[0] + first;
+  Band rest = band;
+  rest.inputs = {&input, 1};
+  rest.out += first;
+  rest.upcoming += first;
+  rest.rows.begin += first;
+  body(rest);
+}
+
 /// The samples of row `r` that make the piece at `x`, for samples of `size` bytes.
 HWY_INLINE Rows piece_of(const Band& band, std::int64_t r, std::int64_t x, std::int64_t chunk, std::int64_t samples,
                          std::int64_t size) {
