@@ -29,6 +29,8 @@ class LazyAccumulator {
     if (value.form.frames != Form::Frames::single) fail("an accumulator takes one frame at a time, not a batch");
     const View view = value.views.front();
     arrays.run([&] {
+      // Half a frame would spoil the total.
+      const Interruption::Scope uninterrupted(nullptr);
       const std::lock_guard lock(mutex_);
       if (!accumulator_) accumulator_.emplace(view.spec(), options_);
       accumulator_->add(view, arrays.stream());

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cuda/backend.hpp"
+#include "os/threads.hpp"
 
 namespace pixlane::python {
 namespace {
@@ -14,6 +15,11 @@ constexpr std::chrono::seconds longest_wait_at_exit{5};
 
 constinit std::atomic<int> calls_without_gil = 0;
 
+void run_signal_handlers() {
+  const nanobind::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
 }  // namespace
 
 void park_thread() {
@@ -21,6 +27,7 @@ void park_thread() {
 }
 
 WithoutGil::WithoutGil() {
+  if (os::is_first_thread()) interruption_.emplace(run_signal_handlers);
   ++calls_without_gil;
   state_ = PyEval_SaveThread();  // NOLINT(cppcoreguidelines-prefer-member-initializer): counted before exit can begin
 }

@@ -7,7 +7,10 @@
 #include <nanobind/nanobind.h>
 
 #include <exception>
+#include <optional>
 #include <utility>
+
+#include "core/interruption.hpp"
 
 namespace pixlane::python {
 
@@ -36,7 +39,8 @@ struct PythonFunction {
   }
 };
 
-/// Releases the GIL for its lifetime, in place of nanobind's `gil_scoped_release`.
+/// Releases the GIL for its lifetime, in place of nanobind's `gil_scoped_release`. Meanwhile, long work on the main
+/// thread runs Python's signal handlers, and ends with what they raise.
 class WithoutGil {
  public:
   WithoutGil();
@@ -45,6 +49,7 @@ class WithoutGil {
   ~WithoutGil();
 
  private:
+  std::optional<Interruption> interruption_;
   PyThreadState* state_;
 };
 

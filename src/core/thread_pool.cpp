@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "core/fail.hpp"
+#include "core/interruption.hpp"
 #include "os/float_mode.hpp"
 #include "os/threads.hpp"
 
@@ -21,14 +22,19 @@ namespace {
 
 constexpr int max_threads = 1024;
 
-/// How long a thread spins before it sleeps. Longer keeps workers ready across wider gaps between calls, and burns
-/// more CPU time after the last one.
-constexpr std::chrono::microseconds spin_time{200};
+using SpinClock = std::chrono::steady_clock;
+
+/// The longest that a thread spins before it sleeps. Longer keeps workers ready across wider gaps between calls, and
+/// burns more CPU time after the last one.
+constexpr SpinClock::duration longest_spin = std::chrono::microseconds(200);
+/// A worker spins only this long after a gap that no spin would have bridged, as between a camera's frames.
+constexpr SpinClock::duration shortest_spin = std::chrono::microseconds(15);
+/// From then on a spinning thread lets others have its core, in this process or another. Sooner adds a system call to
+/// more of the short waits between passes.
+constexpr SpinClock::duration selfish_spin = std::chrono::microseconds(10);
 
 /// Two cache lines, since x86 fetches them in pairs.
 constexpr std::size_t apart = 128;
-
-int cores();
 
 class Loop;
 
@@ -64,7 +70,6 @@ class Workers {
   int grow_to(int wanted) {
     if (count_.load(std::memory_order_acquire) < wanted && !refused_.load(std::memory_order_relaxed)) {
       const std::lock_guard lock(mutex_);
-      cores_ = cores();
       for (int i = count_.load(); i < wanted && !refused_; ++i) {
         if (os::start_worker_thread(worker_body, &(*this)[i])) {
           count_.store(i + 1);
@@ -77,8 +82,6 @@ class Workers {
   }
 
   Worker& operator[](int index) { return workers_[static_cast<std::size_t>(index)]; }
-  /// Whether spinning would keep a thread with work off a core.
-  bool crowded() const { return count_.load(std::memory_order_relaxed) >= cores_.load(std::memory_order_relaxed); }
 
   /// A forked child has none of the threads, and `mutex_` may have been held by one.
   void forget() {
@@ -92,8 +95,6 @@ class Workers {
   std::array<Worker, max_threads - 1> workers_;
   std::mutex mutex_;
   std::atomic<int> count_{0};
-  /// A copy, since finding them reads files and allocates, which a worker must not.
-  std::atomic<int> cores_{0};
   std::atomic<bool> refused_{false};
 };
 
@@ -115,19 +116,19 @@ int cores() {
   return count;
 }
 
-/// Whether `done` came to hold within `spin_time`.
+/// Whether `done` came to hold within `patience`.
 template <class Done>
-bool spin_until(const Done& done) {
+bool spin_until(const Done& done, SpinClock::duration patience) {
   constexpr int turns_per_look_at_clock = 64;
   if (done()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + spin_time;
-  do {
+  const auto start = SpinClock::now();
+  for (SpinClock::duration spent{0}; spent < patience; spent = SpinClock::now() - start) {
+    if (spent >= selfish_spin) std::this_thread::yield();
     for (int turn = 0; turn < turns_per_look_at_clock; ++turn) {
       if (done()) return true;
       os::relax();
     }
-    if (workers.crowded()) std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
+  }
   return false;
 }
 
@@ -155,6 +156,7 @@ class Loop {
   void run_as_worker(const Seat* own) {
     const auto slot = static_cast<int>(own - seats_.data());
     wake_below(slot, false);
+    const Interruption::Scope scope(interruption_);
     for (std::int64_t task = 0; (task = next_.fetch_add(1, std::memory_order_relaxed)) < count_;) run(task, slot);
   }
 
@@ -162,8 +164,13 @@ class Loop {
   Seat& seat(int slot) { return seats_[static_cast<std::size_t>(slot)]; }
 
   void run(std::int64_t task, int slot) noexcept {
+    catching([&] { task_(task, slot); });
+  }
+
+  template <class Work>
+  void catching(const Work& work) noexcept {
     try {
-      task_(task, slot);
+      work();
     } catch (...) {
       next_.store(count_, std::memory_order_relaxed);
       if (!failed_.exchange(true)) error_ = std::current_exception();
@@ -204,12 +211,13 @@ class Loop {
     }
   }
 
-  static void wait_for_departure(Worker& worker, std::uintptr_t busy) {
+  void wait_for_departure(Worker& worker, std::uintptr_t busy) {
     const auto left = [&] { return worker.mail.load() != busy; };
-    if (spin_until(left)) return;
+    if (spin_until(left, longest_spin)) return;
     ++worker.waiters;
     for (std::uint32_t seen = worker.departures; !left(); seen = worker.departures) {
-      os::sleep_while(worker.departures, seen);
+      os::sleep_while(worker.departures, seen, Interruption::period);
+      if (interruption_ != nullptr) catching([&] { interruption_->check(); });
     }
     --worker.waiters;
   }
@@ -217,6 +225,7 @@ class Loop {
   TaskRef task_;
   std::int64_t count_;
   int threads_;
+  Interruption* interruption_ = Interruption::current();
   std::atomic<int> seated_{1};
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
@@ -228,13 +237,17 @@ class Loop {
 void* worker_body(void* argument) {
   Worker& worker = *static_cast<Worker*>(argument);
   const os::DefaultFloatMode mode;
+  SpinClock::duration patience = longest_spin;
   while (true) {
     std::uintptr_t offer = 0;
     const auto offered = [&] { return (offer = worker.mail.load()) != 0; };
-    while (!spin_until(offered)) {
+    while (!spin_until(offered, patience)) {
+      const auto start = SpinClock::now() - patience;
       worker.asleep.store(1);
       if (!offered()) os::sleep_while(worker.asleep, 1);
       worker.asleep.store(0);
+      const SpinClock::duration gap = SpinClock::now() - start;
+      patience = gap < 2 * longest_spin ? std::min(2 * gap, longest_spin) : shortest_spin;
     }
     if (!worker.mail.compare_exchange_strong(offer, offer + Worker::accepted)) continue;
     const auto* seat = reinterpret_cast<const Seat*>(offer);  // NOLINT(performance-no-int-to-ptr)

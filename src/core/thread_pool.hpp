@@ -22,9 +22,9 @@ class TaskRef {
 
 /// Runs the tasks 0 to `count - 1` on the calling thread and up to `threads - 1` idle workers, and returns when all
 /// are done. A task's `slot` is below `threads`, and no two tasks of this call run at once with the same one. Tasks
-/// start in order, task 0 on the calling thread, and run in the default floating-point mode. The first exception is
-/// rethrown. Any thread may call this, also from a task or after `fork`, and once the workers exist it allocates
-/// nothing.
+/// start in order, task 0 on the calling thread, and run in the default floating-point mode and under the caller's
+/// Interruption. The first exception is rethrown. Any thread may call this, also from a task or after `fork`, and once
+/// the workers exist it allocates nothing.
 void parallel_for(std::int64_t count, int threads, TaskRef task);
 
 }  // namespace pixlane

@@ -69,6 +69,8 @@ class HostExecutable final : public Executable {
 
   void run(const plan::Call& call) const override {
     const os::DefaultFloatMode mode;
+    // Half a call would leave neither the input nor the result.
+    const Interruption::Scope scope(call.overwrites_input ? nullptr : Interruption::current());
     if (temporaries_.empty() && !has_box_readers_ && call.program->states == 0) {
       const Context context{call, call.surfaces.data(), {0, call.longest_batch()}};
       for (const Pass& pass : passes_) run_pass(context, pass, rings_);

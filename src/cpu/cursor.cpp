@@ -58,10 +58,13 @@ void Cursor::start(Rows rows) {
       slots_[input].needed = hull(slots_[input].needed, wanted);
     }
   }
+  // The bands start with the strip, since kernels that make groups of rows waste work on a short one.
+  if (band_rows_ < rows.count()) position_ = rows.begin - round_up(rows.begin - position_, band_rows_);
 }
 
 void Cursor::advance(std::int64_t end) {
   while (position_ < end) {
+    if (context_->interruption != nullptr) context_->interruption->check();
     position_ = std::min(position_ + band_rows_, end);
     for (int i = 0; i < count(); ++i) {
       Slot& slot = slots_[i];

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/interruption.hpp"
 #include "cpu/arena.hpp"
 #include "cpu/pass.hpp"
 #include "plan/call.hpp"
@@ -18,6 +19,7 @@ struct Context {
   Range frames;
   /// Where the stage that reduces frames keeps its running total for the whole image, if the group is not all of them.
   std::byte* total = nullptr;
+  Interruption* interruption = Interruption::current();
 
   const plan::Surface& surface(plan::ValueId id, std::int64_t frame) const { return surfaces[call.slot(id, frame)]; }
   /// The greatest height and width over the group's frames.

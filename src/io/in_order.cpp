@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/interruption.hpp"
 #include "core/thread_pool.hpp"
 
 namespace pixlane::io {
@@ -97,6 +98,7 @@ void for_each_file(std::size_t count, int threads, const std::function<void(std:
   parallel_for(static_cast<std::int64_t>(count), threads, [&](std::int64_t task, int /*slot*/) {
     const auto index = static_cast<std::size_t>(task);
     try {
+      if (Interruption* const interruption = Interruption::current()) interruption->check();
       if (index < failed) work(index);
     } catch (...) {
       errors[index] = std::current_exception();

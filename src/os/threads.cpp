@@ -10,6 +10,7 @@
 #include <array>
 #include <climits>
 #include <csignal>
+#include <ctime>
 #include <fstream>
 #include <sstream>
 
@@ -78,14 +79,26 @@ bool start_worker_thread(void* (*body)(void*), void* argument) {
   return true;
 }
 
+bool is_first_thread() {
+  thread_local const bool is_first = gettid() == getpid();
+  return is_first;
+}
+
 void run_in_forked_children(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
-void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value, std::chrono::milliseconds longest) {
+  const timespec limit{longest.count() / 1000, longest.count() % 1000 * 1'000'000};
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, longest.count() > 0 ? &limit : nullptr, nullptr, 0);
 }
 
 void wake_all(const std::atomic<std::uint32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+}
+
+std::chrono::nanoseconds coarse_time() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
 }  // namespace pixlane::os

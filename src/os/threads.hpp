@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -17,12 +18,18 @@ int cgroup_cores(const std::string& membership, const std::string& root);
 /// Starts a detached thread that takes no signals meant for the process. False if the system refuses.
 bool start_worker_thread(void* (*body)(void*), void* argument);
 
+/// Whether this is the thread with which the process began.
+bool is_first_thread();
+
 /// Has `handler` run in the child of every later `fork`.
 void run_in_forked_children(void (*handler)());
 
-/// Sleeps if `word` holds `value`, until `wake_all`. It may return early.
-void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value);
+/// Sleeps if `word` holds `value`, until `wake_all`, and for at most `longest` unless that is 0. It may return early.
+void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value, std::chrono::milliseconds longest = {});
 void wake_all(const std::atomic<std::uint32_t>& word);
+
+/// A steady time that is right to some milliseconds, and takes only nanoseconds to read.
+std::chrono::nanoseconds coarse_time();
 
 /// One turn of a spin loop.
 inline void relax() {

@@ -75,6 +75,12 @@ class Cutter {
     return takes_feeder(*program_[reader].stage) ? reader : draft(seat(reader).draft).feeds;
   }
 
+  /// How many feeders are around the input of `fed`, its own included.
+  int nesting(ValueId fed) {
+    const ValueId outer = draft(seat(fed).draft).feeds;
+    return outer < 0 ? 1 : 1 + nesting(outer);
+  }
+
   /// Why `reader_id` cannot read `id` fused, or "".
   std::string why_apart(ValueId id, ValueId reader_id) {
     const Value& value = program_[id];
@@ -92,6 +98,7 @@ class Cutter {
     }
     const ValueId fed = fed_by(reader_id);
     if (fed < 0) return "";
+    if (nesting(fed) > max_nested_feeders) return fmt::format("{} stages that change size follow", max_nested_feeders);
     if (program_[fed].stage->footprint == graph::Footprint::box && !value.stage->is_pointwise())
       return obstacle(program_[fed], 0, Pieces::bands);
     const bool only_feeds =

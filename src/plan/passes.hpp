@@ -12,6 +12,9 @@ namespace pixlane::plan {
 /// A stage whose halo is taller than this reads a stored input: fusing it would need rings that fall out of cache,
 /// and every strip would recompute that many rows of the stages before it.
 inline constexpr int max_fused_halo = 64;
+/// The most feeders within one another, as in a chain of resizes. Each makes a strip recompute a few more rows of all
+/// those before it.
+inline constexpr int max_nested_feeders = 6;
 
 /// For each number that Value::phase has.
 struct PhaseRule {

@@ -40,6 +40,39 @@ print(set(statuses))
     assert python(START + code, timeout=120) == "{0}\n"
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_ends_a_long_call_and_leaves_the_state(threads):
+    code = f"""
+import signal
+slow = pl.Pipeline("previous(in) | " + " | ".join(["gaussian(size=1001)"] * 3), threads={threads})
+frames, out, state = np.stack([frame] * 40), np.zeros((40, 1200, 1600), "uint8"), slow.new_state()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+try:
+    slow(list(frames), out=list(out), state=state)
+except KeyboardInterrupt:
+    print(out[-1].any(), state.frames, (slow(frame[:9, :9], state=state) == 7).all())
+"""
+    assert python(START + code) == "False 0 True\n"
+
+
+def test_a_signal_lets_a_call_in_place_finish():
+    code = """
+import signal
+frames = np.stack([frame] * 3)[..., None]
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    slow = pl.Pipeline("gaussian(size=2001) | add(1)", threads=1)
+    slow(frame[:9, :9])
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    slow(frames, out=frames)
+    signal.pause()
+except KeyboardInterrupt:
+    print((frames == 8).all())
+"""
+    assert python(START + code) == "True\n"
+
+
 def test_dropping_a_pipeline_and_its_arrays_under_frames_in_flight():
     code = """
 for _ in range(20):

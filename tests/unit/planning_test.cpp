@@ -43,6 +43,13 @@ TEST(Planning, ACutSaysWhy) {
   EXPECT_THAT(to_string(explain("filter(blur) | gaussian(size=255)")), HasSubstr("reads 255 rows at once"));
 }
 
+TEST(Planning, ALongChainOfResizesIsCut) {
+  std::string text = "gray";
+  for (int i = 0; i < 6; ++i) text += " | resize(" + std::to_string(100 + i) + ", 90)";
+  EXPECT_EQ(explain(text).passes.size(), 1);
+  EXPECT_EQ(explain(text + " | resize(50, 50)").passes.size(), 2);
+}
+
 TEST(Planning, HintsNameWhatWouldHelp) {
   const Pipeline pipeline = Pipeline::parse("filter(sharpen)", {.device = cuda(), .threads = 1});
   const Explanation pageable = pipeline.explain({colour});
