@@ -1,7 +1,8 @@
-.PHONY: bench bench-jobs bench-formulas bench-latency bench-python bench-operators bench-files bench-loader bench-docs
+.PHONY: bench bench-jobs bench-formulas bench-workflows bench-latency bench-python bench-operators bench-files
+.PHONY: bench-loader bench-sweep bench-docs
 
-bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas
-	$(if $(BENCH),,$(MAKE) bench-formulas)
+bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas, bench-workflows and bench-operators
+	$(if $(BENCH),,$(MAKE) bench-formulas bench-workflows bench-operators)
 
 bench-jobs: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="--quick cpu" picks options and rows
 	@$(SETUP) libopencv-imgproc-dev
@@ -35,7 +36,7 @@ bench-loader: everything ## Time a folder of JPEGs to a tensor, beside Pillow wi
 	@$(SETUP) loader.txt
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/loader.py
 
-bench-docs: demo ## Renew the tables and charts in the README and docs from docs/results
+bench-docs: demo everything ## Renew the tables and charts in the README and docs from docs/results
 	@$(SETUP) charts.txt
 	$(PYTHON) bench/cpu_report.py docs
 	$(PYTHON) bench/gpu_report.py docs
@@ -43,6 +44,7 @@ bench-docs: demo ## Renew the tables and charts in the README and docs from docs
 	$(PYTHON) bench/workflows_report.py docs
 	$(PYTHON) bench/operators_report.py docs
 	$(PYTHON) bench/readme_report.py docs build/demo
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/cookbook_pictures.py docs build/demo
 	$(BUILD)/bin/pixlane run 'crop(200, 600, 720, 405)' build/demo/scene.png -o build/demo/houses.png
 	$(BUILD)/bin/pixlane trace 'gray | gaussian(sigma=2) | sobel(x) | abs(it) > 40 | label' build/demo/houses.png \
 	  -o docs/charts/trace.png

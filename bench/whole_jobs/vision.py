@@ -106,7 +106,7 @@ def ocr_crops(photo: Any, count: int = 24, height: int = 48, width: int = 320) -
         in_strips(rectify, count)
         return batch
 
-    text = f"regions({width}, {height}, quad, zero, cubic, fit=height, value=128) | normalize(0.5, 0.5)"
+    text = f"regions({width}, {height}, quad, zero, method=cubic, fit=height, value=128) | normalize(0.5, 0.5)"
     smooth = cv2.GaussianBlur(photo, (0, 0), 1.5)
     return Job(f"{text} | channels_first", [(smooth,)], peer, 3 / 127.5, 0.03, keywords={"boxes": quads.reshape(-1, 8)})
 

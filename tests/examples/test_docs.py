@@ -9,10 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import pixlane as pl
 from gstreamer import PLUGIN, VARIABLES
-from helpers import BUILD, PROGRAM, ROOT, assert_same, ffmpeg, scene
+from helpers import BUILD, PROGRAM, ROOT, assert_same, ffmpeg, noise, scene
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -90,6 +91,7 @@ def test_the_commands_for_files_and_videos_run(page, result):
     [
         "README.md",
         *(f"docs/{name}.md" for name in ("python", "camera", "formulas", "changing-values", "files", "video", "trace")),
+        *(f"docs/{name}.md" for name in ("cookbook", "scipy")),
     ],
 )
 def test_python_runs(page):
@@ -134,7 +136,29 @@ def test_opencvs_equivalents_give_its_bytes(theirs, ours):
     assert_same(eval(ours, names), eval(theirs, names))
 
 
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    re.findall(r"^\| `(n(?:di|p)\..*)` \| `(.*pl\..*)` \|$", (ROOT / "docs/scipy.md").read_text(), re.M),
+)
+def test_scipys_equivalents_give_its_values(theirs, ours):
+    stack = np.float32([scene((70, 90), seed) for seed in range(5)])
+    mask = pl.greater(pl.gaussian(noise((70, 90)), sigma=1.5), 125)
+    names = {"ndi": ndimage, "np": np, "pl": pl, "f": stack[0], "stack": stack, "mask": mask}
+    names["kernel"] = np.array([[1.0, -2, 0], [3, 1, -1], [0.5, 0, 2]])
+    np.testing.assert_allclose(np.squeeze(eval(ours, names)), eval(theirs, names), rtol=1e-6, atol=1e-4)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (target, anchor)
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text(), re.M)) == {
+        page.name for page in PAGES[1:]
+    }

@@ -1,11 +1,16 @@
 """The benchmark's whole jobs, beside the code that people write for them."""
 
+import re
+
 import cv2
 import pytest
 
 import pixlane as pl
-from helpers import assert_same, need_gpu, scene
+from helpers import ROOT, assert_same, need_gpu, scene
 from whole_jobs import JOBS, plainly, vision
+
+BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs/cookbook.md").read_text(), re.M | re.S)
+COOKBOOK = [pl.Pipeline(text) for language, text in BLOCKS if not language]
 
 
 def job_named(name):
@@ -27,8 +32,9 @@ def outputs(result):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_a_job_agrees_with_its_peer(name):
+def test_a_job_is_in_the_cookbook_and_agrees_with_its_peer(name):
     job = job_named(name)
+    assert pl.Pipeline(job.text) in COOKBOOK
     for inputs, result in zip(job.turns, results(job), strict=True):
         assert job.disagreement(result, job.peer(plainly, *inputs)) == ""
     assert all(each.any() for each in outputs(result))
@@ -43,3 +49,8 @@ def test_a_job_gives_the_bytes_of_one_thread(name, device):
     for ours, expected in zip(results(job, device=device), results(job, device="cpu", threads=1), strict=True):
         for a, b in zip(outputs(ours), outputs(expected), strict=True):
             assert_same(a, b)
+
+
+def test_the_cookbook_has_no_other_pipelines():
+    # One serves the stretch of both types.
+    assert len(COOKBOOK) == len(JOBS) - 1
