@@ -51,11 +51,14 @@ PIXLANE_API Node convolve(const Node& image, const Kernel& kernel, const FilterO
 PIXLANE_API Node separable(const Node& image, const std::vector<double>& row, const std::vector<double>& column,
                            const FilterOptions& options = {});
 
+enum class GaussianMethod : std::uint8_t { exact, boxes };
+
 struct GaussianOptions {
   std::optional<double> sigma{};
   std::optional<int> size{};
   Border border = Border::mirror;
   double value = 0;
+  GaussianMethod method = GaussianMethod::exact;
 };
 PIXLANE_API Node gaussian(const Node& image, const GaussianOptions& options);
 

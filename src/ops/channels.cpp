@@ -48,9 +48,11 @@ Family channels_family() {
                 "Integers: `(9798 R + 19235 G + 3735 B + 16384) >> 15`, on `u8` the bytes of OpenCV's "
                 "`cvtColor`. `f32`: `fma(0.114, B, fma(0.587, G, 0.299 * R))`. The image's format says "
                 "which channel is red. Alpha is dropped, and a gray image passes through. Of YUV it takes Y as it is.",
-            .example = "gray"},
+            .example = "gray",
+            .types = {u8, u16, i16, f32}},
        .expand = expand_gray,
-       .takes_yuv = true}};
+       .takes_yuv = true,
+       .offsets_signed = true}};
 }
 
 }  // namespace ops

@@ -93,13 +93,14 @@ Family contrast_family() {
                     .details = "Each channel by itself, with the bytes of OpenCV's `equalizeHist`. `u16` is spread "
                                "from 0 to 65535 in the same way. A flat image stays as it is.",
                     .example = "gray | equalize",
-                    .types = {u8, u16}},
-           .expand = expand_equalize},
+                    .types = {u8, u16, i16}},
+           .expand = expand_equalize,
+           .offsets_signed = true},
           {.info = {.name = "clahe",
                     .summary = "Equalizes the histogram tile by tile, with a limit on the contrast.",
                     .details = clahe_details,
                     .example = "gray | clahe(2, [8, 8])",
-                    .types = {u8, u16},
+                    .types = {u8, u16, i16},
                     .parameters = {{.name = "clip",
                                     .help = "The limit on a histogram's bins, as a multiple of their mean; 0 for none.",
                                     .default_value = 40.0,
@@ -113,7 +114,8 @@ Family contrast_family() {
                                     .min = 1,
                                     .max = 2}}},
            .check = check_clahe,
-           .expand = expand_clahe}};
+           .expand = expand_clahe,
+           .offsets_signed = true}};
 }
 
 }  // namespace ops

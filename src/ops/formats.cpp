@@ -133,10 +133,11 @@ Family formats_family() {
                 .summary = "Floats for a network: less a mean, over a deviation.",
                 .details = normalize_details,
                 .example = "normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225], type=f16)",
+                .types = {u8, u16, i16, f32},
                 .parameters = {channel_list("mean", "One number, or one for each channel, as a fraction of white."),
                                channel_list("std", "The same for the standard deviation."),
                                {.name = "white",
-                                .help = "The sample that counts as 1. Default: 255, 65535 or 1, by the type.",
+                                .help = "The sample that counts as 1. Default: an integer type's greatest, else 1.",
                                 .may_vary = true},
                                choice_parameter("type", "The result's type.", {"f32", "f16"}, "f32")}},
        .check = check_normalize,
@@ -147,7 +148,7 @@ Family formats_family() {
                 .details = "It must come last. An image is allocated with a plane for each channel, and patches as one "
                            "array of N x C x H x W. The planes are written in the same pass.",
                 .example = "resize(224, 224) | channels_first",
-                .types = {u8, u16, i16, u32, f32, f16}},
+                .types = {u8, u16, i16, i32, u32, f32, f16}},
        .resolve = [](const NodeData&, const Operands&) { return std::shared_ptr<graph::Stage>(); },
        .layout = Layout::planar},
   };

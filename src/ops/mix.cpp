@@ -121,7 +121,7 @@ Family mix_family() {
                     "So `[2, 1, 0]` swaps red and blue, and `[0, 0, 0]` makes colour from gray. "
                     "To turn BGR into RGB for the stages after it, use `rgb`, which also renames the channels.",
                 .example = "select_channels([2, 1, 0])",
-                .types = {u8, u16, i16, u32, f32},
+                .types = {u8, u16, i16, i32, u32, f32},
                 .parameters = {{.name = "channels",
                                 .kind = ParameterKind::list,
                                 .help = "The input's channel for each of the result's.",
@@ -134,6 +134,7 @@ Family mix_family() {
                 .summary = "Mixes the channels, as for white balance or colour correction.",
                 .details = matrix_details,
                 .example = "color_matrix([[1.6, -0.4, -0.2], [-0.3, 1.5, -0.2], [0, -0.6, 1.6]])",
+                .types = {u8, u16, i16, f32},
                 .parameters = {{.name = "matrix",
                                 .kind = ParameterKind::matrix,
                                 .help = "One to four rows of weights.",

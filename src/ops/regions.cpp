@@ -223,15 +223,16 @@ Family regions_family() {
       choice_parameter("format", "What the numbers of a box are.",
                        {"xywh", "xyxy", "rotated", "quad", "affine", "perspective"}, "xywh"),
       choice_parameter("invalid", "Whether an invalid box is an error or a patch of zeros.", {"error", "zero"},
-                       "error")};
+                       "error"),
+      {.name = "boxes",
+       .kind = ParameterKind::node,
+       .help = "A table of components or keep. Default: the call's boxes.",
+       .named_only = true}};
   for (ParameterInfo& parameter : scaling_parameters()) {
     std::erase(parameter.words, "inside");
+    parameter.named_only = true;
     parameters.push_back(std::move(parameter));
   }
-  parameters.push_back({.name = "boxes",
-                        .kind = ParameterKind::node,
-                        .help = "A table of components or keep. Default: the call's boxes.",
-                        .named_only = true});
   return {{.info = {.name = "regions",
                     .summary = "Cuts out each box as a patch of one size.",
                     .details = regions_details,

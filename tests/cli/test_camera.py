@@ -68,7 +68,7 @@ def test_raw_yuv_to_a_tensor():
     command("run", text, "-", "--raw", "16x20:nv12", "-o", "t.npy", input=frames.tobytes())
     assert_same(np.load("t.npy"), pl.Pipeline(text)(pl.view(frames[..., None], format="nv12")))
     assert (
-        "multiple of 2" in command("run", "rgb", "-", "--raw", "15x20:nv12", "-o", "t.png", input=b"", status=2).stderr
+        "multiple of 2" in command("run", "rgb", "-", "--raw", "15x20:yuyv", "-o", "t.png", input=b"", status=2).stderr
     )
 
 

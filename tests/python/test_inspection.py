@@ -155,8 +155,9 @@ def test_the_command_names_the_columns():
     pl.write("gray.png", GRAY)
     pl.write("part.png", GRAY[40:60, 70:99])
     text = "component_properties(in > 128, in) | keep(perimeter > 40)"
-    rows = json.loads(command("run", text, "gray.png", "--json").stdout.splitlines()[0])
-    assert "intensity_sum" in str(rows)
+    rows = json.loads(command("run", text, "gray.png", "--json").stdout)
+    assert rows
+    assert all(row["perimeter"] > 40 and row["intensity_sum"] > 128 * row["area"] for row in rows)
     command("run", "match_template(in0, in1) | peak", "gray.png", "--in1", "part.png", "-o", "peak.csv")
     assert np.genfromtxt("peak.csv", delimiter=",", names=True)[["value", "column", "row"]].tolist() == (1, 70, 40)
     command("run", "project(y)", "gray.png", "-o", "rows.npy", "--max-pixels", 10_000)

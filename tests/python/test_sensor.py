@@ -81,10 +81,13 @@ def test_gamma_is_the_power(gamma):
         ("gray | lut([[1, 2], [3, 4], [5, 6]])", "for 2 channels, but the image is gray"),
         (f"lut({[[0] * 5] * 5})", "not 5 rows of 5 numbers"),
         ("gamma(2, white=0)", "white must be positive"),
-        ("median(4)", "3 or 5"),
+        ("median(4)", "must be odd"),
         ("erode(3, [[1, 1]])", "leave out size"),
         ("erode(shape=[[0, 0]])", "all zeros"),
         ("adaptive_threshold(10)", "must be odd"),
+        ("gaussian(sigma=9, size=31, method=boxes)", "not both"),
+        ("gaussian(sigma=1024, method=boxes)", "at most 1023"),
+        ("f32 | gaussian(sigma=9, method=boxes)", "for integer images"),
     ],
 )
 def test_a_wrong_call_names_its_cause(text, message):
@@ -105,3 +108,22 @@ def test_every_entry_of_a_12_bit_curve(jump_at):
     table = (np.cumsum(rises) + 9 * (np.arange(4096) >= jump_at)).astype("uint8")
     image = np.arange(4200, dtype="uint16").reshape(6, 700)
     assert_same(pl.lut(image, table, "u8"), table[np.minimum(image, 4095)])
+
+
+@pytest.mark.parametrize("sigma", [5, 5.15, 7.3, 20, 90])
+def test_boxes_are_within_their_stated_error_of_the_gaussian(sigma):
+    def error(image):
+        true = pl.gaussian(image.astype("float32"), sigma=sigma)
+        return np.abs(pl.gaussian(image, sigma=sigma, method="boxes") - true).max()
+
+    side = 2 * int(4 * sigma) + 1
+    edge, spot = np.zeros((2, side, side), "uint16")
+    edge[:, side // 2 :] = spot[side // 2, side // 2] = 65535
+    assert 30 < error(edge) <= 0.018 * 65535 + 3
+    # The worst image is white just where the boxes weigh more than the Gaussian.
+    line = spot[side // 2, None]
+    ours, true = (
+        pl.gaussian(line, sigma=sigma, method="boxes") / 65535,
+        pl.gaussian(line / np.float32(65535), sigma=sigma),
+    )
+    assert error(np.uint16(ours.T * ours > true.T * true) * 65535) <= 0.06 * 65535 + 3

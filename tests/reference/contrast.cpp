@@ -90,6 +90,12 @@ float two_to_the(float power) {
   return std::ldexp(sum, static_cast<int>(std::rint(t)));
 }
 
+template <Image (*Definition)(const Op&, const Images&)>
+Image as_unsigned(const Op& op, const Images& images) {
+  if (images[0].type() != i16) return Definition(op, images);
+  return plus(Definition(op, {plus(images[0], 32768, u16)}), -32768, i16);
+}
+
 Image bilateral_of(const Op& op, const Images& images) {
   const ConstView& image = images[0];
   const Index channels = image.channels();
@@ -135,7 +141,8 @@ Image bilateral_of(const Op& op, const Images& images) {
 }  // namespace
 
 void add_contrast(Catalogue& all) {
-  all.definitions.insert({{"equalize", equalized}, {"clahe", clahe_of}, {"bilateral", bilateral_of}});
+  all.definitions.insert(
+      {{"equalize", as_unsigned<equalized>}, {"clahe", as_unsigned<clahe_of>}, {"bilateral", bilateral_of}});
   all.add({
       {"equalize()"},
       {.text = "clahe()", .types = {u8}, .formats = {Format::gray}},

@@ -192,6 +192,36 @@ Image two_passes(const Op& op, const ConstView& image, const Weights& row, const
       [&](float sum) { return finish.of_float(sum); });
 }
 
+double gaussian_sigma(const Op& op) {
+  return op.has("sigma") ? op.number("sigma") : 0.3 * ((op.number("size") - 1) / 2 - 1) + 0.8;
+}
+
+Image repeated_boxes(const Op& op, const ConstView& image) {
+  const auto miss = [&](const std::array<int, 3>& widths) {
+    double variance = 0;
+    for (const int width : widths) variance += (width * width - 1) / 12.0;
+    return std::abs(variance - gaussian_sigma(op) * gaussian_sigma(op));
+  };
+  std::array widths{1, 1, 1};
+  for (std::array wider{1, 1, 3}; miss(wider) < miss(widths); std::ranges::sort(wider)) {
+    widths = wider;
+    wider[0] += 2;
+  }
+  Image result;
+  for (const std::string along : {"column", "row"}) {
+    for (const int width : widths) {
+      const Node mean = apply("separable", {input()},
+                              {{along, Weights(static_cast<std::size_t>(width), 1)},
+                               {along == "row" ? "column" : "row", Weights{1}},
+                               {"divisor", static_cast<double>(width)},
+                               {"border", op.argument("border")},
+                               {"value", op.argument("value")}});
+      result = separable(mean.data(), {result.data() == nullptr ? image : ConstView(result)});
+    }
+  }
+  return result;
+}
+
 Weights gaussian_weights(const Op& op, Type type) {
   static const std::map<int, Weights> tabled{{3, {64, 128, 64}},
                                              {5, {16, 64, 96, 64, 16}},
@@ -203,7 +233,7 @@ Weights gaussian_weights(const Op& op, Type type) {
   if (!op.has("sigma") && tabled.contains(size)) {
     weights = tabled.at(size);
   } else {
-    const double sigma = op.has("sigma") ? op.number("sigma") : 0.3 * ((size - 1) / 2.0 - 1) + 0.8;
+    const double sigma = gaussian_sigma(op);
     for (int x = -(size / 2); x <= size / 2; ++x) weights.push_back(std::exp(-x * x / (2 * sigma * sigma)));
   }
   const double total = absolute_sum(weights);
@@ -277,6 +307,7 @@ Image float_gaussian(const Op& op, const Images& images, bool centred) {
 
 Image gaussian(const Op& op, const Images& images) {
   const ConstView& image = images[0];
+  if (op.word("method") == "boxes" && gaussian_sigma(op) >= 5) return repeated_boxes(op, image);
   const Weights weights = gaussian_weights(op, image.type());
   if (image.type() != u8 || weights.size() > 31) return float_gaussian(op, images, image.type() != f32);
   const Integers taps = in_256ths(weights);
@@ -362,6 +393,11 @@ void add_filters(Catalogue& all) {
       {"gaussian(sigma=0.5, size=41)", {u8, f32}},
       {"gaussian(sigma=100, size=15)", {u8}},
       {"gaussian(sigma=12)", {u8, u16, f32}},
+      {"gaussian(sigma=6.3, method=boxes)", {u8, u16, i16}},
+      {"gaussian(size=235, method=boxes)", {u8}},
+      {"gaussian(sigma=1.2, method=boxes)", {u8}},
+      {fmt::format("separable({}, {}, divisor=7, offset=3)", list(19, 9, 0.13), list(22, 9, 0.13)), {u8, f32}},
+      {fmt::format("separable({}, {}, divisor=64)", list(17, 2), list(17, 2)), {i16}},
       {"sobel(x)"},
       {"sobel(y)", {u8, f32}},
       {"sobel(y, size=5)"},

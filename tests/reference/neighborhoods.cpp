@@ -130,13 +130,7 @@ Image adaptive_threshold(const Op& op, const Images& images) {
   if (image.type() == i16) {
     Op moved = op;
     moved.arguments.back() = to_sample(op.number("value"), i16) + 32768;
-    const Image raised = allocate_like(image, u16);
-    fill(raised, [&](Index y) {
-      Row row = load(image, y);
-      for (double& sample : row) sample += 32768;
-      return row;
-    });
-    return adaptive_threshold(moved, {raised});
+    return adaptive_threshold(moved, {plus(image, 32768, u16)});
   }
   const Image means = [&] {
     if (op.word("method") == "mean") return mean_of(op, image, op.integer("size"), op.integer("size"));

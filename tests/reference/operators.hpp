@@ -20,6 +20,17 @@ inline Type result_type(const Op& op, Type otherwise) {
   return op.has("type") ? parse_type(op.word("type")) : otherwise;
 }
 
+/// `image + number` as `type`.
+inline Image plus(const ConstView& image, double number, Type type) {
+  Image result = allocate_like(image, type);
+  fill(result, [&](Index y) {
+    Row row = load(image, y);
+    for (double& sample : row) sample += number;
+    return row;
+  });
+  return result;
+}
+
 Image components(const Op& op, const Images& images);
 Image label(const Op& op, const Images& images);
 Image otsu(const Op& op, const Images& images);

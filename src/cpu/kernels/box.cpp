@@ -58,9 +58,11 @@ class Box final : public Kernel {
         const Target target{band.out[r] + part.begin * bytes_of<T>, part.count(), band.store};
         if (filter_.greatest > 0x7FFFFFFF) {
           along_wide_row(columns + (part.begin - x), reinterpret_cast<double*>(prefixes), target);
+        } else if (margin_ == 0) {
+          divide<false>(columns + (part.begin - x), target);
         } else {
           scan(columns, count, prefixes);
-          divide(prefixes + (part.begin - x), target);
+          divide<true>(prefixes + (part.begin - x), target);
         }
       }
     }
@@ -122,9 +124,13 @@ class Box final : public Kernel {
     return sum;
   }
 
-  void divide(const Lane* prefixes, Target target) const {
-    const Lane* const after = prefixes + margin_ + channels_;
-    const auto sum = [&](std::int64_t x) PIXLANE_INLINE { return load<Lane>(after + x) - load<Lane>(prefixes + x); };
+  /// `given` holds the windows' sums, or with `ArePrefixes` what `scan` makes.
+  template <bool ArePrefixes>
+  void divide(const Lane* given, Target target) const {
+    const Lane* const after = given + margin_ + channels_;
+    const auto sum = [&](std::int64_t x) PIXLANE_INLINE {
+      return ArePrefixes ? load<Lane>(after + x) - load<Lane>(given + x) : load<Lane>(given + x);
+    };
     if constexpr (sizeof(Lane) == 2) {
       const WordDivider divider(division_);
       const I16 start = splat<std::int16_t>(division_.start);
