@@ -56,7 +56,7 @@ foreach(site IN LISTS CMAKE_PREFIX_PATH PROJECT_BINARY_DIR)
   list(APPEND PIXLANE_CUDA_INCLUDE_HINTS ${wheel_headers})
 endforeach()
 
-foreach(folder os core formula graph ops text plan cpu cuda runtime)
+foreach(folder os core formula graph ops text plan cpu cuda runtime c)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -14,7 +14,7 @@ COMPILE := cmake --build --preset release --parallel $(JOBS)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros
 export CCACHE_DEPEND ?= 1
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
-CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cuh')
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
 
 .PHONY: program gstreamer demo test everything lint format docs record-api wheel deb check-install help clean
 .NOTPARALLEL:

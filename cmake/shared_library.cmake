@@ -7,8 +7,10 @@ file(CONFIGURE OUTPUT no_code.cpp CONTENT "")
 add_library(pixlane_shared SHARED ${PROJECT_BINARY_DIR}/no_code.cpp)
 add_library(pixlane::pixlane ALIAS pixlane_shared)
 target_compile_features(pixlane_shared PUBLIC cxx_std_20)
-target_include_directories(pixlane_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# That feature does not reach .cu files, and CMake before 3.25.2 refuses cuda_std_20 for nvcc.
+target_compile_options(pixlane_shared INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(pixlane_shared PUBLIC ${headers})
 target_link_libraries(pixlane_shared PRIVATE pixlane_io)
 # It is never unloaded, since its worker threads run its code until the process ends.
 target_link_options(pixlane_shared PRIVATE
@@ -21,12 +23,19 @@ set_target_properties(pixlane_shared PROPERTIES
                       SOVERSION ${soversion}
                       LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
+# pixlane::c is the same library for users of pixlane.h or cxx17.hpp, and leaves their language standards alone.
+add_library(pixlane_c INTERFACE)
+add_library(pixlane::c ALIAS pixlane_c)
+target_include_directories(pixlane_c INTERFACE ${headers})
+target_link_libraries(pixlane_c INTERFACE $<LINK_ONLY:pixlane_shared>)
+set_target_properties(pixlane_c PROPERTIES EXPORT_NAME c)
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pixlane)
-install(TARGETS pixlane_shared EXPORT pixlane)
+install(TARGETS pixlane_shared pixlane_c EXPORT pixlane)
 install(DIRECTORY include/pixlane TYPE INCLUDE)
 install(EXPORT pixlane NAMESPACE pixlane:: FILE pixlane-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(pixlane-config-version.cmake COMPATIBILITY SameMajorVersion)

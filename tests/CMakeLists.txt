@@ -48,6 +48,7 @@ function(pixlane_add_test_program name)
 endfunction()
 
 add_subdirectory(unit)
+add_subdirectory(c)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 

@@ -1,6 +1,9 @@
 // All of the public API but files (io.hpp) and OpenCV (opencv.hpp).
 #pragma once
 
+#if __cplusplus <= 201703L
+#error "pixlane.hpp needs C++20: compile with -std=c++20, or include <pixlane/cxx17.hpp> instead"
+#else
 #include <pixlane/accumulator.hpp>
 #include <pixlane/batch.hpp>
 #include <pixlane/describe.hpp>
@@ -29,3 +32,4 @@
 #include <pixlane/state.hpp>
 #include <pixlane/table.hpp>
 #include <pixlane/view.hpp>
+#endif

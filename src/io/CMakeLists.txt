@@ -10,12 +10,12 @@ find_path(PIXLANE_CFITSIO_INCLUDE_DIR fitsio.h PATH_SUFFIXES cfitsio REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
 # Apart from the rest, so that the library's tests need no image library.
-add_library(pixlane_io STATIC ../os/child.cpp ../os/files.cpp annotations.cpp axes.cpp bmp.cpp box_file.cpp codec.cpp
-            concatenated.cpp decoder.cpp exif.cpp ffmpeg.cpp ffmpeg_decoder.cpp ffmpeg_encoder.cpp fits.cpp foreign.cpp
-            in_order.cpp io.cpp jpeg.cpp kernel_file.cpp listing.cpp metadata.cpp npy.cpp pfm.cpp pictures.cpp png.cpp
-            png_chunks.cpp png_encoder.cpp pnm.cpp samples.cpp sink.cpp source.cpp table.cpp tags.cpp tiff.cpp
-            tiff_encoder.cpp tiff_file.cpp tiff_metadata.cpp tiff_pages.cpp upright.cpp video.cpp webp.cpp writer.cpp
-            y4m_encoder.cpp yuv.cpp)
+add_library(pixlane_io STATIC ../c/files.cpp ../os/child.cpp ../os/files.cpp annotations.cpp axes.cpp bmp.cpp
+            box_file.cpp codec.cpp concatenated.cpp decoder.cpp exif.cpp ffmpeg.cpp ffmpeg_decoder.cpp
+            ffmpeg_encoder.cpp fits.cpp foreign.cpp in_order.cpp io.cpp jpeg.cpp kernel_file.cpp listing.cpp
+            metadata.cpp npy.cpp pfm.cpp pictures.cpp png.cpp png_chunks.cpp png_encoder.cpp pnm.cpp samples.cpp
+            sink.cpp source.cpp table.cpp tags.cpp tiff.cpp tiff_encoder.cpp tiff_file.cpp tiff_metadata.cpp
+            tiff_pages.cpp upright.cpp video.cpp webp.cpp writer.cpp y4m_encoder.cpp yuv.cpp)
 target_link_libraries(pixlane_io PUBLIC pixlane_internal
                       PRIVATE PNG::PNG JPEG::JPEG TIFF::TIFF PkgConfig::libdeflate PkgConfig::libwebp PkgConfig::pugixml
                               nlohmann_json::nlohmann_json)

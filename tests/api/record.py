@@ -28,6 +28,11 @@ def _parameter_names(signature: str) -> list[str]:
     return [re.sub(r"const |[ &*]|\w+$", "", declared.strip()) + equals for declared, equals, _ in pieces]
 
 
+def _ctags(*arguments: str | Path) -> Iterator[dict[str, str]]:
+    line = ["ctags", "--output-format=json", "--sort=no", "--fields=+Sa", *arguments]
+    return map(json.loads, subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines())
+
+
 def _tags() -> Iterator[tuple[str, dict[str, str]]]:
     """Each declaration in the public headers, with its scope."""
     with tempfile.TemporaryDirectory() as folder:
@@ -35,9 +40,8 @@ def _tags() -> Iterator[tuple[str, dict[str, str]]]:
             # ctags loses a member whose initial value has braces after an equals sign.
             text = re.sub(r"(= [\w:]+)\{\w*\}(?= <<)", r"\1", header.read_text())
             (Path(folder) / f"{index:03}.hpp").write_text(text)
-        line = ["ctags", "--output-format=json", "--sort=no", "--kinds-c++=+p-dn", "--fields=+Sa", "-D", "PIXLANE_API="]
-        listed = subprocess.run([*line, *sorted(Path(folder).iterdir())], capture_output=True, text=True, check=True)
-    for tag in map(json.loads, listed.stdout.splitlines()):
+        tags = _ctags("--kinds-c++=+p-dn", "-D", "PIXLANE_API=", *sorted(Path(folder).iterdir()))
+    for tag in tags:
         yield tag.get("scope", "").removeprefix("pixlane").removeprefix("::"), tag
 
 
@@ -61,12 +65,42 @@ def _cpp() -> Iterator[Entry]:
     yield from ((f"c++ {scope} holds", names) for scope, names in members.items())
 
 
+def _c_numbers(expressions: list[str]) -> list[str]:
+    """What the C compiler makes of each, with pixlane.h."""
+    prints = "".join(f'printf("%d ", (int)({each}));' for each in expressions)
+    source = f"#include <pixlane/pixlane.h>\n#include <stdio.h>\nint main(void) {{ {prints} }}"
+    with tempfile.TemporaryDirectory() as folder:
+        program = f"{folder}/numbers"
+        subprocess.run(["gcc", f"-I{ROOT}/include", "-xc", "-", "-o", program], input=source, text=True, check=True)
+        return subprocess.run([program], capture_output=True, text=True, check=True).stdout.split()
+
+
+def _c() -> Iterator[Entry]:
+    """The C ABI: each function's and typedef's exact types, each constant's value, and each member's offset."""
+    tags = list(
+        _ctags("--language-force=c", "--kinds-c=+p-d", "-D", "PIXLANE_C_API=", ROOT / "include/pixlane/pixlane.h")
+    )
+    for tag in tags:
+        if tag["kind"] in ("prototype", "function", "typedef"):
+            parameters = re.sub(r"(?<=[ *])\w+(?=[,)])", "", tag.get("signature", ""))
+            yield f"c {tag['name']}", [_type(tag) + parameters.replace(" ", "")]
+    constants = [tag["name"] for tag in tags if tag["kind"] == "enumerator"]
+    yield from ((f"c {name}", [value]) for name, value in zip(constants, _c_numbers(constants), strict=True))
+    members = [tag for tag in tags if tag["kind"] == "member"]
+    offsets = _c_numbers([f"offsetof({tag['scope']}, {tag['name']})" for tag in members])
+    structs: dict[str, list[str]] = {}
+    for tag, offset in zip(members, offsets, strict=True):
+        structs.setdefault(tag["scope"], []).append(f"{tag['name']}:{_type(tag)}@{offset}")
+    yield from ((f"c {name} holds", held) for name, held in structs.items())
+
+
 def layout() -> list[str]:
     """The soname, and then the data members of each public class, the private ones too."""
     soversion = re.findall(r"set\(soversion (\d+)\)", (ROOT / "cmake/shared_library.cmake").read_text())[0]
     members: dict[str, list[str]] = {}
     for scope, tag in _tags():
-        if tag["kind"] == "member" and "static" not in tag["pattern"]:
+        # The library never sees the classes of cxx17.hpp.
+        if tag["kind"] == "member" and "static" not in tag["pattern"] and not scope.startswith("cxx17"):
             members.setdefault(scope, []).append(_type(tag))
     return [f"libpixlane.so.{soversion}", *sorted(f"{scope} | {' '.join(types)}" for scope, types in members.items())]
 
@@ -121,7 +155,7 @@ def _command() -> Iterator[Entry]:
 
 
 def entries() -> list[str]:
-    found = [*_cpp(), *_python(), *_text(), *_command()]
+    found = [*_c(), *_cpp(), *_python(), *_text(), *_command()]
     return sorted({f"{name} | {' '.join(parts)}".rstrip() for name, parts in found})
 
 

@@ -59,6 +59,13 @@ def test_the_record_has_types_and_every_member(present):
     assert not is_kept("c++ A holds | size:int", ["c++ A holds | size:long"])
 
 
+def test_the_record_has_the_c_abi(present):
+    assert "c PIXLANE_ERROR_IO | 4" in present
+    assert "c pixlane_call_run_on | pixlane_status(pixlane_call*,pixlane_stream)" in present
+    assert any(entry.startswith("c pixlane_view holds") and "dims:int64_t[6]@32" in entry for entry in present)
+    assert not is_kept("c A holds | size:int@0", ["c A holds | size:int@4"])
+
+
 def test_the_soname_changes_with_the_layout(record):
     recorded = (HERE / "layout.txt").read_text().splitlines()
     assert record.changed_layouts(recorded, record.layout()) == [], "raise soversion in cmake/shared_library.cmake"

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <new>
+#include <pixlane/cxx17.hpp>
 #include <pixlane/memory.hpp>
 
 #include "support/check.hpp"
@@ -63,6 +64,18 @@ TEST(CpuMemory, AWarmCallIntoAGivenOutputAllocatesNothing) {
       EXPECT_EQ(allocations() - warm, 0) << text << " on " << threads << " threads";
     }
   }
+}
+
+TEST(CpuMemory, NorDoesOneThroughTheCInterface) {
+  std::array<std::uint8_t, 64> pixels{};
+  const std::vector<cxx17::View> frames(2, cxx17::View(pixels.data(), {8, 8}, cxx17::u8));
+  const cxx17::Pipeline pipeline("threshold(param(level))", "cpu");
+  const auto options = cxx17::RunOptions().param("level", 30);
+  const cxx17::Image out = pipeline(cxx17::batch(frames), options);
+  pipeline.run({cxx17::batch(frames)}, {out}, options);
+  const std::int64_t warm = allocations();
+  pipeline.run({cxx17::batch(frames)}, {out}, options);
+  EXPECT_EQ(allocations() - warm, 0);
 }
 
 // Both are too short for starting a GPU to pay, which does allocate. Only the larger is timed to find that out.

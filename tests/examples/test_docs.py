@@ -13,16 +13,9 @@ from scipy import ndimage
 
 import pixlane as pl
 from gstreamer import PLUGIN, VARIABLES
-from helpers import BUILD, PROGRAM, ROOT, assert_same, ffmpeg, noise, scene
+from helpers import BUILD, PROGRAM, ROOT, assert_same, blocks, ffmpeg, noise, scene
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    fenced = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    found = [code for its_language, code in fenced if its_language == language]
-    assert found
-    return found
 
 
 @pytest.fixture(autouse=True)

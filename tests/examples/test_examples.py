@@ -71,7 +71,9 @@ def test_the_shared_library_exports_only_what_the_public_headers_declare():
     symbols = subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines()
     declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "include/pixlane").rglob("*.hpp"))))
     assert any(symbol.startswith("pixlane::read(") for symbol in symbols)
-    for symbol in symbols:
+    in_c = {symbol for symbol in symbols if symbol.startswith("pixlane_")}
+    assert in_c == set(re.findall(r"^PIXLANE_C_API .*?(\w+)\(", (ROOT / "include/pixlane/pixlane.h").read_text(), re.M))
+    for symbol in set(symbols) - in_c:
         name = re.split(r"[(\[]", symbol.split(" for ")[-1])[0]
         assert name.startswith("pixlane::")
         assert set(re.findall(r"\w+", name)) <= declared, symbol

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +81,14 @@ def probe(path):
     """What ffprobe says of each of a file's tracks."""
     line = ["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-count_packets", f"file:{path}"]
     return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)["streams"]
+
+
+def blocks(page, language):
+    """The fenced code of one language on a page of the docs."""
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    found = [code for its_language, code in fenced if its_language == language]
+    assert found
+    return found
 
 
 def files_here():

@@ -1,0 +1,1 @@
+target_sources(pixlane_tests PRIVATE interface_test.cpp)
