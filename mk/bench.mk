@@ -1,5 +1,5 @@
 .PHONY: bench bench-jobs bench-formulas bench-workflows bench-latency bench-python bench-operators bench-files
-.PHONY: bench-loader bench-sweep bench-docs
+.PHONY: bench-own-kernel bench-loader bench-sweep bench-docs
 
 bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas, bench-workflows and bench-operators
 	$(if $(BENCH),,$(MAKE) bench-formulas bench-workflows bench-operators)
@@ -19,6 +19,12 @@ bench-workflows: everything ## Time whole jobs beside cv2 and NumPy; BENCH="--si
 
 bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py
+
+bench-own-kernel: program ## Time a hand-written CUDA kernel by hand and as a stage; needs nvcc and a GPU
+	$(COMPILE) --target pixlane_shared
+	nvcc -O2 -arch=native bench/own_kernel.cu -Iinclude -L$(BUILD)/lib -lpixlane -Xlinker=-rpath,$(CURDIR)/$(BUILD)/lib \
+	  -o $(BUILD)/bin/pixlane-bench-own-kernel
+	$(BUILD)/bin/pixlane-bench-own-kernel
 
 bench-python: everything ## Time the five jobs and small calls through Python, beside C++, cv2 and kornia-rs
 	@$(SETUP) bench.txt

@@ -13,7 +13,7 @@ set_property(SOURCE support/files.cpp
 # the suites whose names start with "Slow" need seconds and gigabytes.
 add_executable(pixlane_tests generic/batches_test.cpp generic/calls_test.cpp
                generic/camera_test.cpp generic/changing_test.cpp generic/crops_test.cpp generic/formulas_test.cpp generic/geometry_test.cpp generic/known_answers_test.cpp generic/operators_test.cpp
-               generic/random_pipeline.cpp generic/repeats_test.cpp generic/threads_test.cpp)
+               generic/define_test.cpp generic/random_pipeline.cpp generic/repeats_test.cpp generic/threads_test.cpp)
 target_link_libraries(pixlane_tests PRIVATE pixlane_test_support GTest::gtest_main)
 # Debian has RapidCheck only as a library for the host.
 if(NOT CMAKE_CROSSCOMPILING)

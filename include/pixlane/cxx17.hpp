@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <stdexcept>
@@ -324,6 +325,60 @@ class Pipeline {
 
   std::shared_ptr<pixlane_pipeline> handle_;
 };
+
+/// A pixlane_band, whose members say the rest.
+struct Band : pixlane_band {
+  View input(std::size_t index = 0) const { return *inputs[index]; }
+  View output() const { return *out; }
+};
+
+/// What it throws ends the pipeline's call with an Error that has its message.
+using BandFunction = std::function<void(const Band&)>;
+
+/// As pixlane_definition.
+struct Definition {
+  BandFunction cpu{};
+  BandFunction cuda{};
+  int halo = 0;
+  pixlane_type type = PIXLANE_TYPE_UNSPECIFIED;
+  int channels = 0;
+  int inputs = 1;
+  pixlane_type input_type = PIXLANE_TYPE_UNSPECIFIED;
+  int input_channels = 0;
+};
+
+namespace detail {
+
+template <auto Function>
+pixlane_status call_defined(const pixlane_band* band, void* definition) noexcept {
+  try {
+    (static_cast<const Definition*>(definition)->*Function)(Band{*band});
+    return PIXLANE_OK;
+  } catch (const std::exception& error) {
+    return pixlane_fail(error.what());
+  } catch (...) {
+    return pixlane_fail("its function threw what is no std::exception");
+  }
+}
+
+}  // namespace detail
+
+/// As pixlane_define. The functions are never destroyed.
+inline void define(const std::string& name, Definition definition) {
+  auto kept = std::make_unique<Definition>(std::move(definition));
+  auto own = detail::defaults<pixlane_definition>();
+  if (kept->cpu) own.cpu = detail::call_defined<&Definition::cpu>;
+  if (kept->cuda) own.cuda = detail::call_defined<&Definition::cuda>;
+  own.user_data = kept.get();
+  own.halo = kept->halo;
+  own.type = kept->type;
+  own.channels = kept->channels;
+  own.inputs = kept->inputs;
+  own.input_type = kept->input_type;
+  own.input_channels = kept->input_channels;
+  check(pixlane_define(name.c_str(), &own));
+  kept.release();  // NOLINT(bugprone-unused-return-value): the library has the pointer
+}
 
 /// The GPUs that pixlane can use.
 inline int gpu_count() {

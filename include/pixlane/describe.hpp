@@ -57,7 +57,7 @@ struct OperatorInfo {
   std::vector<std::string_view> columns{};  ///< Of the result, if that is a table.
 };
 
-/// All operators, by name.
+/// All of pixlane's own operators, by name.
 PIXLANE_API std::span<const OperatorInfo* const> operators();
 
 /// Throws ArgumentError, with the nearest name, if there is no such operator.

@@ -50,7 +50,8 @@ enum {
   PIXLANE_ERROR_IO = 4,       /**< A file that cannot be read or written. */
   PIXLANE_ERROR_DEVICE = 5,   /**< A GPU that is missing, unusable or has failed. */
   PIXLANE_ERROR_MEMORY = 6,   /**< Host, pinned or device memory has run out or reached its cap. */
-  PIXLANE_ERROR_INTERNAL = 7  /**< A fault in pixlane itself. */
+  PIXLANE_ERROR_INTERNAL = 7, /**< A fault in pixlane itself. */
+  PIXLANE_ERROR_FUNCTION = 8  /**< A function that was given to pixlane_define has failed. */
 };
 
 /** The message of the latest failure on this thread, or "". It lasts until the next one. */
@@ -313,6 +314,54 @@ PIXLANE_C_API pixlane_status pixlane_call_run_on(pixlane_call* call, pixlane_str
 /** An output, whether given or allocated. The view lasts as long as the call, and each run overwrites its samples. */
 PIXLANE_C_API pixlane_status pixlane_call_output(const pixlane_call* call, size_t index, pixlane_view* view);
 PIXLANE_C_API void pixlane_call_destroy(pixlane_call* call);
+
+/* ---- A kernel of one's own: docs/cuda-programmers.md introduces it. ---- */
+
+/** One rectangle of an image for a function to compute. The views are interleaved, and last until it returns. One that
+ * lies in the caller's own image has that image's stride and alignment. */
+typedef struct pixlane_band {
+  size_t struct_size;
+  /** Each is larger than `out` by the halo on all four sides, with the border filled in. So pixel (y, x) of `out` is at
+   * the place of pixel (y + halo, x + halo) of an input. */
+  const pixlane_view* const* inputs;
+  size_t input_count;
+  const pixlane_view* out;
+  /** The column and the row of the first pixel of `out` in the whole image (or patch), and that image's size. */
+  int64_t x;
+  int64_t y;
+  int64_t image_width;
+  int64_t image_height;
+  pixlane_stream stream; /**< For CUDA: the stream to launch on. */
+} pixlane_band;
+
+/** It must write every sample of `out`, and give a pixel the same value in whatever band it comes: bands come in any
+ * order and size, and may overlap. Several threads may call it at once. Any status but PIXLANE_OK ends the pipeline's
+ * call with PIXLANE_ERROR_FUNCTION. */
+typedef pixlane_status (*pixlane_band_function)(const pixlane_band* band, void* user_data);
+
+/** For such a function to say why it fails: `return pixlane_fail("no table is loaded");`. */
+PIXLANE_C_API pixlane_status pixlane_fail(const char* message);
+
+typedef struct pixlane_definition {
+  size_t struct_size;
+  pixlane_band_function cpu;  /**< Computes a band in host memory. */
+  pixlane_band_function cuda; /**< Queues the work for a band in device memory on its stream, and need not wait. */
+  void* user_data;            /**< Goes to both. It must last as long as pipelines run the stage. */
+  /** How many pixels it reads on each side of its own, up to 512. With any, the stage takes `border` and `value`. */
+  int32_t halo;
+  /** Of the output. By default, those of the first input. */
+  pixlane_type type;
+  int32_t channels;
+  /** How many images it takes, up to 8. They have one size. Default: 1. */
+  int32_t inputs;
+  /** If set, other images are refused before a function sees them. */
+  pixlane_type input_type;
+  int32_t input_channels;
+} pixlane_definition;
+
+/** Makes `name` an operator for this process's pipeline text. It runs only where it has a function, and with both,
+ * `auto` may choose either. To define a name again changes only the pipelines that are made afterwards. */
+PIXLANE_C_API pixlane_status pixlane_define(const char* name, const pixlane_definition* definition);
 
 /* ---- Files: docs/files.md has the formats. The path "-" is standard input or output. ---- */
 

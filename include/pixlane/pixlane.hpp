@@ -6,6 +6,7 @@
 #else
 #include <pixlane/accumulator.hpp>
 #include <pixlane/batch.hpp>
+#include <pixlane/define.hpp>
 #include <pixlane/describe.hpp>
 #include <pixlane/device.hpp>
 #include <pixlane/error.hpp>

@@ -23,6 +23,7 @@ from ._core import release_memory as release_memory
 from ._core import set_threads as set_threads
 from ._core import system_info as system_info
 from ._core import threads as threads
+from ._define import define as define
 from ._errors import ArgumentError as ArgumentError
 from ._errors import DeviceError as DeviceError
 from ._errors import Error as Error

@@ -22,7 +22,7 @@ _TYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
 _DLPACK_PINNED = 3
 _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
-_LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
+LEGACY_STREAM = 1  # As both protocols name it; the driver also takes 0.
 _NO_MASKS = "pixlane takes no masked arrays, since it would ignore the mask; pass array.filled(value)"
 
 
@@ -158,7 +158,7 @@ def _torch_types() -> dict[Any, str]:
 
 
 def _stream_number(stream: int | None) -> int:
-    return 0 if stream is None or stream == _LEGACY_STREAM else stream
+    return 0 if stream is None or stream == LEGACY_STREAM else stream
 
 
 def _is(array: Any, module: str, class_name: str) -> bool:
@@ -230,9 +230,9 @@ def _describe_interface(array: Any) -> Described:
 def _describe_dlpack(array: Any) -> Described:
     # Only version 1 can carry a read-only array, and older producers take no version.
     try:
-        capsule = array.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
+        capsule = array.__dlpack__(stream=LEGACY_STREAM, max_version=(1, 0))
     except TypeError:
-        capsule = array.__dlpack__(stream=_LEGACY_STREAM)
+        capsule = array.__dlpack__(stream=LEGACY_STREAM)
     pointer, shape, steps, code, bits, read_only, owner = _core.open_dlpack(capsule)
     dtype = f"{_DLPACK_KINDS.get(code, 'other')}{bits}".replace("bool8", "bool")
     if dtype not in DTYPES.values():

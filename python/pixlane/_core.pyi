@@ -125,6 +125,18 @@ class Node:
 _Operand = Node | float | Sequence[float]
 
 def operators() -> list[OperatorInfo]: ...
+def define(
+    name: str,
+    on_host: Callable[..., None] | None,
+    on_device: Callable[..., None] | None,
+    halo: int,
+    type: str | None,
+    channels: int,
+    inputs: int,
+    input_type: str | None,
+    input_channels: int,
+    /,
+) -> None: ...
 def input(index: int = 0) -> Node: ...
 def constant(value: float, /) -> Node: ...
 def per_channel(numbers: Sequence[float], /) -> Node: ...

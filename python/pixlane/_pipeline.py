@@ -141,6 +141,11 @@ def _unpickle(text: str, device: str, threads: int, prefer: Prefer) -> Pipeline:
     return Pipeline(text, device=device, threads=threads, prefer=prefer)
 
 
+def forget_unpickled() -> None:
+    """For when a name in their text has a new meaning."""
+    _unpickle.cache_clear()
+
+
 class Accumulator(_core.Accumulator):
     """The `sum_frames` and `mean_frames` of frames that arrive one at a time.
 

@@ -11,10 +11,6 @@
 namespace pixlane::python {
 namespace {
 
-std::optional<Type> type_named(std::optional<std::string_view> name) {
-  return name ? std::optional(parse_type(*name)) : std::nullopt;
-}
-
 /// Takes its spec from the first frame, and gives results like the last.
 class LazyAccumulator {
  public:

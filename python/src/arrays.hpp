@@ -10,6 +10,7 @@
 #include <pixlane/device.hpp>
 #include <pixlane/param.hpp>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "gil.hpp"
@@ -148,6 +149,10 @@ class Arrays {
   std::vector<Stream> other_streams_;
   bool waits_ = false;
 };
+
+inline std::optional<Type> type_named(std::optional<std::string_view> name) {
+  return name ? std::optional(parse_type(*name)) : std::nullopt;
+}
 
 /// Whether a host array is in managed memory, which a view takes for device memory unless it says otherwise.
 bool is_managed(const void* data);

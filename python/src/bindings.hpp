@@ -7,6 +7,7 @@ namespace pixlane::python {
 
 void bind_memory(nanobind::module_& module);
 void bind_descriptions(nanobind::module_& module);
+void bind_define(nanobind::module_& module);
 void bind_nodes(nanobind::module_& module);
 void bind_pipeline(nanobind::module_& module);
 void bind_pieces(nanobind::module_& module);

@@ -53,13 +53,27 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+/// Holds the GIL for its lifetime, on any thread. Once the interpreter's exit has begun it throws Error instead, unless
+/// this is the thread that exits: another would be parked, and the call that waits for it would never end.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil();
+
+ private:
+  PyGILState_STATE state_;
+};
+
 template <class Work>
 auto without_gil(const Work& work) {
   const WithoutGil released;
   return work();
 }
 
-/// Makes the interpreter's exit wait for calls that may be inside CUDA, whose libraries are torn down next.
+/// Makes the interpreter's exit wait for each WithGil, and for calls that may be inside CUDA, whose libraries are torn
+/// down next.
 void await_calls_at_exit();
 
 }  // namespace pixlane::python

@@ -106,6 +106,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_memory(module);
   bind_descriptions(module);
+  bind_define(module);
   bind_nodes(module);
   bind_pipeline(module);
   bind_pieces(module);

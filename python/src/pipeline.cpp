@@ -45,6 +45,13 @@ class Pending {
     job_ = call_.submit();
   }
 
+  Pending(const Pending&) = delete;
+  Pending& operator=(const Pending&) = delete;
+  /// The job may need the GIL, for a function from `define`.
+  ~Pending() {
+    if (!done()) without_gil([&] { job_.reset(); });
+  }
+
   bool done() const { return !job_ || job_->done(); }
   nb::object result() {
     if (job_) {

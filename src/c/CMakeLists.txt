@@ -1,2 +1,2 @@
 # files.cpp is part of pixlane_io.
-target_sources(pixlane PRIVATE boundary.cpp memory.cpp pipeline.cpp process.cpp views.cpp)
+target_sources(pixlane PRIVATE boundary.cpp define.cpp memory.cpp pipeline.cpp process.cpp views.cpp)

@@ -10,8 +10,10 @@ namespace {
 constexpr std::size_t max_struct_size = 1024;
 
 thread_local std::string last_message;
+thread_local std::int64_t failure_count = 0;
 
 pixlane_status failed(pixlane_status status, const char* message) noexcept {
+  ++failure_count;
   try {
     last_message = message;
   } catch (const std::bad_alloc&) {
@@ -21,6 +23,8 @@ pixlane_status failed(pixlane_status status, const char* message) noexcept {
 }
 
 }  // namespace
+
+std::int64_t failures_of_this_thread() { return failure_count; }
 
 pixlane_status status_of_exception() noexcept {
   try {
@@ -37,6 +41,8 @@ pixlane_status status_of_exception() noexcept {
     return failed(PIXLANE_ERROR_DEVICE, error.what());
   } catch (const MemoryError& error) {
     return failed(PIXLANE_ERROR_MEMORY, error.what());
+  } catch (const FunctionFailure& error) {
+    return failed(PIXLANE_ERROR_FUNCTION, error.what());
   } catch (const std::bad_alloc&) {
     return failed(PIXLANE_ERROR_MEMORY, "out of memory");
   } catch (const std::exception& error) {
@@ -59,3 +65,7 @@ void check_unknown_members(const std::byte* given, std::size_t size, std::size_t
 }  // namespace pixlane::c
 
 const char* pixlane_last_error() { return pixlane::c::last_message.c_str(); }
+
+pixlane_status pixlane_fail(const char* message) {
+  return pixlane::c::failed(PIXLANE_ERROR_FUNCTION, message != nullptr ? message : "its function failed");
+}

@@ -14,6 +14,14 @@
 
 namespace pixlane::c {
 
+/// A C function that was given to pixlane_define has failed. It is no Error, which `auto` would take for the GPU's.
+struct FunctionFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// How often pixlane_last_error has changed.
+std::int64_t failures_of_this_thread();
+
 /// Keeps the message of the exception that is being handled, and gives its status.
 pixlane_status status_of_exception() noexcept;
 

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/words.hpp"
 #include "cpu/backend.hpp"
+#include "cpu/defined_kernel.hpp"
 #include "cpu/formula/machine_code.hpp"
 #include "os/process.hpp"
 
@@ -94,6 +95,8 @@ const auto& built() {
 void KernelTable::add(std::type_index type, Entry entry) { entries_.emplace(type, entry); }
 
 KernelPtr KernelTable::make(const graph::Stage& stage, Inputs inputs) const {
+  // A user's function is the same for every instruction set.
+  if (const auto* defined = stage.as<ops::Defined>()) return make_defined_kernel(*defined, inputs);
   const auto found = entries_.find(typeid(stage));
   if (found == entries_.end()) fail<InternalError>("there is no CPU kernel for {}", typeid(stage).name());
   return found->second.call(found->second.factory, stage, inputs);

@@ -28,7 +28,7 @@ target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.c
                stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp
                stages/geometry.cpp stages/histogram.cpp stages/inspection.cpp stages/neighborhood.cpp
                stages/pointwise.cpp stages/regions.cpp stages/resize.cpp stages/sensor.cpp stages/stacks.cpp
-               stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp workspace.cpp)
+               stages/defined.cpp stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp workspace.cpp)
 set(headers ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
 if(PIXLANE_NVTX_INCLUDE_DIR)
   list(APPEND headers ${PIXLANE_NVTX_INCLUDE_DIR})

@@ -135,10 +135,14 @@ class Executor::Run {
       const std::int64_t samples = unit.size(id).width * run_.storage_.value(id).element.channels;
       const std::int64_t stride = round_up(samples * sample_bytes, scratch_alignment);
       const std::int64_t each = unit.rows_of(id).count() * stride;
+      return {bytes(each * unit.instances) - unit.rows_of(id).begin * stride, stride, each};
+    }
+
+    kernels::u8* bytes(std::int64_t count) {
       Shelf& shelf = run_.workspace_.shelf;
-      std::byte* data = shelf.lend(each * unit.instances, this);
-      if (data == nullptr) data = shelf.add(run_.conveyor_.take(Memory::device, each * unit.instances), this);
-      return {reinterpret_cast<kernels::u8*>(data - unit.rows_of(id).begin * stride), stride, each};
+      std::byte* data = shelf.lend(count, this);
+      if (data == nullptr) data = shelf.add(run_.conveyor_.take(Memory::device, count), this);
+      return reinterpret_cast<kernels::u8*>(data);
     }
 
    private:
@@ -443,6 +447,8 @@ class Executor::Run {
       const Range frames = task.feeder ? grouping.frames_into(task) : Range{0, 1};
       if (task.feeder && total_) {
         at(unit.work, task.stage) = *total_;
+      } else if (task.work_bytes) {
+        at(unit.work, task.stage).data = loan.bytes(task.work_bytes(unit));
       } else if (task.work_sample_bytes > 0 && at_once < frames.count()) {
         at(unit.work, task.stage) = loan.rows(unit, task.stage, task.work_sample_bytes);
       }
@@ -476,6 +482,11 @@ class Executor::Run {
   }
 
   void launch(const Launch& launch, const Unit& unit) {
+    if (launch.foreign) {
+      if (dry_) return;
+      const Trace trace(launch.label.c_str());
+      return launch.foreign(unit, conveyor_.kernel_stream());
+    }
     const kernels::Tiling tiling = launch.tiler(unit);
     const std::int64_t blocks = tiling.tiles_across * ceil_div(tiling.end_row - tiling.first_row, tiling.tile_height);
     CUfunction function = executor_.function(launch.kernel);

@@ -40,6 +40,7 @@ class FamilyTable {
 void add_canny(FamilyTable& table);
 void add_components(FamilyTable& table);
 void add_contrast(FamilyTable& table);
+void add_defined(FamilyTable& table);
 void add_filter(FamilyTable& table);
 void add_formats(FamilyTable& table);
 void add_frames(FamilyTable& table);

@@ -18,6 +18,7 @@ class Outliner {
 
  private:
   OutlinedLaunch& add(const Launch& launch) {
+    if (launch.foreign) return launches_.emplace_back(OutlinedLaunch{"defined"});
     const std::string& name = schedule_.kernels[launch.kernel].name;
     return launches_.emplace_back(OutlinedLaunch{name.substr(name.find('_') + 1)});
   }

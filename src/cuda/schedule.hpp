@@ -29,6 +29,8 @@ struct Launch {
   Tiler tiler;
   /// The stages that it computes, for profilers.
   std::string label;
+  /// If set, there is no kernel of pixlane's, and this queues the work on the stream instead.
+  std::function<void(const Unit&, Stream)> foreign{};
 };
 
 struct Pass;
@@ -44,6 +46,8 @@ struct Task {
   std::vector<plan::ValueId> writes;
   /// If not 0, the stage's work memory has its rows with this many bytes to a sample.
   int work_sample_bytes = 0;
+  /// If set, that is only an estimate, and the work memory is this many bytes in a layout of the stage's own.
+  std::function<std::int64_t(const Unit&)> work_bytes;
 
   /// For a frame reduction: what runs on each frame, and the launch that adds all but the last frames to the work.
   std::unique_ptr<Pass> feeder;

@@ -21,23 +21,8 @@ bool is_gather(const plan::Value& value) {
   return stage.footprint == Footprint::rows || stage.footprint == Footprint::box || stage.whole_input;
 }
 
-kernels::Tiling tiling_of(Rows rows, std::int64_t samples, int width, int height, int step) {
-  const auto across = static_cast<std::uint32_t>(ceil_div(samples, step));
-  // Exact for indices below 2^31.
-  const int shift = 31 + static_cast<int>(std::bit_width(across - 1));
-  return {static_cast<int>(rows.begin),
-          static_cast<int>(rows.end),
-          static_cast<int>(samples),
-          static_cast<int>(across),
-          width,
-          height,
-          step,
-          static_cast<std::uint32_t>((std::uint64_t{1} << shift) / across + 1),
-          shift};
-}
-
 kernels::Tiling tiling_of(const Unit& unit, ValueId id, int channels, int width, int height, int step) {
-  return tiling_of(unit.rows_of(id), unit.size(id).width * channels, width, height, step);
+  return tiling_over(unit.rows_of(id), unit.size(id).width * channels, width, height, step);
 }
 
 Recipe output_to(const Recipe& source, const Tiler& tiler, ValueId id, bool to_work) {
@@ -56,6 +41,21 @@ kernels::PartAddresses part_addresses(const Unit& unit, ValueId id) {
 }
 
 }  // namespace
+
+kernels::Tiling tiling_over(Rows rows, std::int64_t samples, int width, int height, int step) {
+  const auto across = static_cast<std::uint32_t>(ceil_div(samples, step));
+  // Exact for indices below 2^31.
+  const int shift = 31 + static_cast<int>(std::bit_width(across - 1));
+  return {static_cast<int>(rows.begin),
+          static_cast<int>(rows.end),
+          static_cast<int>(samples),
+          static_cast<int>(across),
+          width,
+          height,
+          step,
+          static_cast<std::uint32_t>((std::uint64_t{1} << shift) / across + 1),
+          shift};
+}
 
 Recipe compose(std::string type, std::span<const Recipe> members) {
   Recipe whole{std::move(type), {}, {}};
@@ -86,7 +86,8 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
   if (!draft.stored[index]) {
     pass.temporaries.push_back(id);
   } else if (!builder[id].stage->needs_whole_image()) {
-    pass.writes.push_back({id, true});
+    // Nothing is known of the order in which another's kernel writes.
+    pass.writes.push_back({id, !builder.task_.launches.back().foreign});
   }
   pass.tasks.push_back(std::move(builder.task_));
 }
@@ -309,19 +310,27 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
   const std::string full_name = fmt::format("pixlane_{}", name);
   kernels.push_back({full_name, kernel_text({full_name, kernel.type, definitions_, kernel.bytes.size(), level(),
                                              threads, level() >= first_level_with_caps ? blocks_at_once : 0})});
+  return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), note_stages()};
+}
+
+Launch TaskBuilder::foreign_launch(std::function<void(const Unit&, Stream)> queue) {
+  return {0, 0, {}, {}, note_stages(), std::move(queue)};
+}
+
+std::string TaskBuilder::note_stages() {
   task_.stages.clear();
   for (const ValueId id : fused_) std::ranges::copy(stages_in(id), std::back_inserter(task_.stages));
   std::ranges::sort(task_.stages);
   std::string label;
   for (const ValueId id : plan::last_of_each_operator(draft_.program, task_.stages))
     label += (label.empty() ? "" : " | ") + (*this)[id].label;
-  return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), std::move(label)};
+  return label;
 }
 
 Tiler TaskBuilder::tiles(int width, int height) const {
   const ValueId domain = draft_.program.domain(task_.stage);
   return [=, id = task_.stage, channels = (*this)[domain].element.channels](const Unit& unit) {
-    return tiling_of(unit.rows_of(id), unit.size(domain).width * channels, width, height, width);
+    return tiling_over(unit.rows_of(id), unit.size(domain).width * channels, width, height, width);
   };
 }
 

@@ -28,6 +28,9 @@ struct ScheduleDraft {
   std::vector<const Pass*> computed_in{};
 };
 
+/// Tiles of `width` samples and `height` rows, `step` samples apart, over `rows` that each have `samples`.
+kernels::Tiling tiling_over(Rows rows, std::int64_t samples, int width, int height, int step);
+
 class TaskBuilder {
  public:
   /// Bounds on a nest of sources. Larger nests save passes over memory, and cost registers and compile time.
@@ -85,6 +88,8 @@ class TaskBuilder {
   Launch store_work(std::string_view name, const Recipe& computed);
   /// `blocks_at_once`, if not 0, keeps its registers few enough for a multiprocessor to hold that many blocks.
   Launch launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once = 0);
+  /// The launch of a kernel that is not pixlane's, which `queue` puts on the stream.
+  Launch foreign_launch(std::function<void(const Unit&, Stream)> queue);
   void mark_rare(const Launch& launch) { draft_.schedule.kernels[launch.kernel].rare = true; }
 
   /// Covers the stage's rows with tiles of `width` samples; its input's, for a summary.
@@ -109,6 +114,8 @@ class TaskBuilder {
   }
   /// `id`, or all the members of its merged formula.
   std::vector<plan::ValueId> stages_in(plan::ValueId id) const;
+  /// Lists in the task all that has been fused so far, and gives their names.
+  std::string note_stages();
   bool private_to_one(plan::ValueId id) const;
   bool find_stage(plan::ValueId id);
   bool fuses(plan::ValueId id) const;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <pixlane/batch.hpp>
+#include <pixlane/device.hpp>
 #include <pixlane/operators.hpp>
 #include <pixlane/spec.hpp>
 #include <string>
@@ -108,6 +109,8 @@ struct Stage {
   std::optional<formula::Bounds> whole_numbers;
   /// The cost of one output sample (one input sample, for a reduction) in 8-bit multiply-adds, for estimates.
   double work = 1;
+  /// The only kind of device that has a kernel for it, or `automatic` if both have one.
+  DeviceKind only_on = DeviceKind::automatic;
 
   Footprint footprint_of(std::size_t input) const { return reads_whole(input) ? Footprint::anywhere : footprint; }
   bool is_small(std::size_t input) const { return input < small_inputs.size() && small_inputs[input]; }

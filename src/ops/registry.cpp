@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/words.hpp"
+#include "ops/defined.hpp"
 
 namespace pixlane {
 namespace ops {
@@ -76,7 +77,7 @@ const graph::Operator& require(std::string_view name) {
 const graph::Operator* find(std::string_view name) {
   const auto all = names();
   const auto found = std::ranges::lower_bound(all, name);
-  if (found == all.end() || *found != name) return nullptr;
+  if (found == all.end() || *found != name) return find_defined(name);
   return &registry().operators[static_cast<std::size_t>(found - all.begin())];
 }
 

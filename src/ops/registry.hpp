@@ -9,8 +9,9 @@
 
 namespace pixlane::ops {
 
-/// Null if there is no such operator.
+/// One of pixlane's own, or one from `define`. Null if there is no such operator.
 const graph::Operator* find(std::string_view name);
+/// Of pixlane's own, in order.
 std::span<const std::string_view> names();
 
 /// Each family's file defines its descriptions and its public functions.

@@ -11,6 +11,16 @@ namespace {
 /// Plans don't depend on image sizes, so a pipeline seldom has more than one or two.
 constexpr std::size_t max_plans = 16;
 
+struct ThreadBindings {
+  std::vector<std::unique_ptr<Binding>> stack;
+  std::size_t in_use = 0;
+};
+
+ThreadBindings& thread_bindings() {
+  thread_local ThreadBindings bindings;
+  return bindings;
+}
+
 }  // namespace
 
 Engine::Engine(std::vector<Node> outputs, const Options& options, const Tuning& tuning)
@@ -38,9 +48,15 @@ std::shared_ptr<const Engine> Engine::variant(std::vector<Node> outputs) const {
   return engine;
 }
 
-Binding& BorrowedBinding::of_this_thread() {
-  thread_local Binding binding;
-  return binding;
+Binding& BorrowedBinding::take_from_thread() {
+  ThreadBindings& own = thread_bindings();
+  if (own.in_use == own.stack.size()) own.stack.push_back(std::make_unique<Binding>());
+  return *own.stack[own.in_use++];
+}
+
+void BorrowedBinding::give_back_to_thread(Binding& binding) {
+  binding.forget();
+  --thread_bindings().in_use;
 }
 
 }  // namespace pixlane::runtime

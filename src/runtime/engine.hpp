@@ -52,7 +52,8 @@ class Engine {
 };
 
 /// A measured Binding for one call. It is the engine's last, so that arguments with the same specs are not measured
-/// again. While another call has that one it is this thread's, and must then be the only one on its thread.
+/// again. While another call has that one it is one of this thread's, which has several since a user's function may
+/// make a call within a call.
 class BorrowedBinding {
  public:
   BorrowedBinding(const Engine& engine, std::span<const Input> inputs, std::span<const Output> outputs,
@@ -68,15 +69,17 @@ class BorrowedBinding {
   struct GiveBack {
     const Engine* engine;
     void operator()(Binding* binding) const {
-      if (binding != &engine->last_call_) return binding->forget();
+      if (binding != &engine->last_call_) return give_back_to_thread(*binding);
       engine->last_call_is_lent_.store(false, std::memory_order_release);
     }
   };
 
   static Binding* borrow(const Engine& engine) {
-    return engine.last_call_is_lent_.exchange(true, std::memory_order_acquire) ? &of_this_thread() : &engine.last_call_;
+    return engine.last_call_is_lent_.exchange(true, std::memory_order_acquire) ? &take_from_thread()
+                                                                               : &engine.last_call_;
   }
-  static Binding& of_this_thread();
+  static Binding& take_from_thread();
+  static void give_back_to_thread(Binding& binding);
 
   std::unique_ptr<Binding, GiveBack> binding_;
 };

@@ -16,6 +16,23 @@ Device device_for_host_memory(Device asked) {
   }
 }
 
+std::string tie_text(const plan::Value& value) {
+  return fmt::format("{} has a function only for {}", value.label,
+                     value.stage->only_on == DeviceKind::cpu ? "the CPU" : "CUDA");
+}
+
+/// A value whose stage runs on only one kind of device, or null. Throws ArgumentError if two such stages disagree.
+const plan::Value* find_tied_value(const plan::Program& program) {
+  const plan::Value* tied = nullptr;
+  for (const plan::Value& value : program.values) {
+    if (!value.stage || value.stage->only_on == DeviceKind::automatic) continue;
+    if (tied != nullptr && tied->stage->only_on != value.stage->only_on)
+      fail("{}, and {}; a pipeline runs on one device", tie_text(*tied), tie_text(value));
+    tied = &value;
+  }
+  return tied;
+}
+
 }  // namespace
 
 Plan::Plan(plan::Signature signature, plan::Program program, const Options& options)
@@ -23,11 +40,19 @@ Plan::Plan(plan::Signature signature, plan::Program program, const Options& opti
       program_(std::move(program)),
       options_(options),
       device_(device_for_host_memory(options.device)),
+      tied_(find_tied_value(program_)),
       on_cpu_(simd::compile(program_)),
-      automatic_(*this, options.prefer) {}
+      automatic_(*this, options.prefer) {
+  if (tied_ == nullptr || device_.kind == tied_->stage->only_on) return;
+  if (options.device.kind != DeviceKind::automatic)
+    fail("{}, but the pipeline's device is {}", tie_text(*tied_), to_string(options.device));
+  device_ = {tied_->stage->only_on};
+}
 
 Device Plan::required_device(std::optional<int> resident_on) const {
   if (!resident_on) return device_;
+  if (tied_ != nullptr && device_.kind == DeviceKind::cpu)
+    fail("{}, but the call has memory on {}", tie_text(*tied_), to_string(cuda(*resident_on)));
   if (options_.device.kind != DeviceKind::automatic && options_.device != cuda(*resident_on)) {
     fail("the pipeline's device is {}, but the call has memory on {}", to_string(options_.device),
          to_string(cuda(*resident_on)));
@@ -38,7 +63,12 @@ Device Plan::required_device(std::optional<int> resident_on) const {
 const gpu::Executable& Plan::on_gpu(int device) {
   const std::lock_guard lock(mutex_);
   auto& executable = on_gpu_[device];
-  if (!executable) executable = gpu::compile(program_, device);
+  try {
+    if (!executable) executable = gpu::compile(program_, device);
+  } catch (const DeviceError& error) {
+    if (tied_ == nullptr) throw;
+    fail<DeviceError>("{}. {}", tie_text(*tied_), error.what());
+  }
   return *executable;
 }
 
@@ -83,6 +113,9 @@ void Plan::explain(const plan::Call& call, std::optional<int> resident_on, Expla
     automatic_.explain(call, explanation);
   } else if (resident_on) {
     explanation.reason = "the data is there";
+  } else if (tied_ != nullptr) {
+    explanation.reason = tie_text(*tied_);
+    (explanation.device == cpu() ? explanation.cuda_seconds : explanation.cpu_seconds).reset();
   } else {
     explanation.reason = options_.device == automatic() ? "PIXLANE_DEVICE asks for it" : "the options ask for it";
     if (explanation.device == cpu()) explanation.cuda_seconds.reset();

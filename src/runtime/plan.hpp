@@ -29,8 +29,8 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// Fills in the estimates, the device, the reason and the hints.
   void explain(const plan::Call& call, std::optional<int> resident_on, Explanation& explanation);
 
-  /// The device that the options, the environment or the memory require, or `automatic()`. Throws ArgumentError if they
-  /// disagree.
+  /// The device that the options, the stages, the environment or the memory require, or `automatic()`. Throws
+  /// ArgumentError if they disagree.
   Device required_device(std::optional<int> resident_on) const;
   /// Whether the call, on host memory, is sure to take only microseconds on the CPU.
   bool stays_on_cpu(const plan::Call& call) const { return call.is_brief && device_.kind != DeviceKind::cuda; }
@@ -52,6 +52,8 @@ class Plan : public std::enable_shared_from_this<Plan> {
   Options options_;
   /// For host memory.
   Device device_;
+  /// A value of the program that only one kind of device can compute, if there is one.
+  const plan::Value* tied_;
   std::unique_ptr<simd::Executable> on_cpu_;
   std::mutex mutex_;
   std::map<int, std::unique_ptr<gpu::Executable>> on_gpu_;

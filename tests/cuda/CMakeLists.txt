@@ -33,7 +33,7 @@ gtest_add_tests(TARGET pixlane_fault_tests TEST_LIST fault_tests)
 
 # A few tests from each family. `cmake --build . --target test-emulated` runs them all, in about ten minutes.
 add_test(NAME emulated COMMAND pixlane_tests --gtest_brief=1
-         --gtest_filter=Chain.edges_u8/cuda:Chain.cells/cuda:Calls.Fuse*/cuda:GpuStreams.*:GpuMemory.*-*Warm*:*WithoutAWait*)
+         --gtest_filter=Chain.edges_u8/cuda:Chain.cells/cuda:Define.Pads*/cuda:Define.AnError*/cuda:Define.Changes*/cuda:Calls.Fuse*/cuda:GpuStreams.*:GpuMemory.*-*Warm*:*WithoutAWait*)
 set_tests_properties(emulated ${fault_tests} PROPERTIES ENVIRONMENT "${emulated}")
 add_custom_target(test-emulated COMMAND ${CMAKE_COMMAND} -E env ${emulated} $<TARGET_FILE:pixlane_tests> --gtest_brief=1
                                         "--gtest_filter=*cuda*-Slow*"

@@ -1,4 +1,6 @@
 // Pipelines and batches that make the back end cut its nests of sources, or put several frames in one launch.
+#include <pixlane/define.hpp>
+
 #include "cuda/outline.hpp"
 #include "gpu_test.hpp"
 
@@ -43,6 +45,9 @@ TEST(Launches, AreCountedWithNoGpu) {
 
 TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
   EXPECT_EQ(launches_of("add(1) | add(1) | gray"), std::vector<std::string>{"pointwise; add(1); add(1); gray"});
+  define("scheduled_own", {.cuda = [](const Band& /*band*/) {}, .halo = 1});
+  EXPECT_EQ(launches_of("gray | scheduled_own"),
+            (std::vector<std::string>{"padded_copy; gray; scheduled_own", "defined"}));
   EXPECT_EQ(launches_of("open(3)"),
             (std::vector<std::string>{"small_morphology; open(size=3)", "small_morphology; open(size=3), continued"}));
   const Image image({100, 200, 3}, u8);

@@ -102,3 +102,58 @@ def test_the_cmake_targets_give_each_file_its_standard():
     subprocess.run(["cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={Path.cwd()}/installed", "."], check=True)
     subprocess.run(["ninja", "-j1"], check=True)
     assert [subprocess.run([program], check=False).returncode for program in ("./new", "./old")] == [0, 0]
+
+
+def test_a_c_function_as_a_stage():
+    Path("main.c").write_text(r"""
+        #include <pixlane/pixlane.h>
+        #include <stdio.h>
+        static pixlane_status left(const pixlane_band* band, void* refuses) {
+          const pixlane_view *in = band->inputs[0], *out = band->out;
+          if (*(int*)refuses) return pixlane_fail("not now");
+          for (int64_t y = 0; y < out->dims[0]; ++y)
+            memcpy((char*)out->data[0] + y * out->stride[0], (char*)in->data[0] + (y + 1) * in->stride[0],
+                   (size_t)out->dims[1]);
+          return PIXLANE_OK;
+        }
+        int main(void) {
+          int refuses = 1;
+          char text[] = "abcdef";
+          const pixlane_view view = pixlane_view_of(text, 2, 3, 1, PIXLANE_U8);
+          const pixlane_definition own = {.struct_size = sizeof own, .cpu = left, .user_data = &refuses, .halo = 1};
+          pixlane_pipeline* pipeline;
+          if (pixlane_define("left", &own) || pixlane_pipeline_create("left(constant, 46)", NULL, &pipeline)) return 1;
+          if (pixlane_run(pipeline, &view, 1, &view, 1, NULL) == PIXLANE_ERROR_FUNCTION) puts(pixlane_last_error());
+          refuses = 0;
+          return pixlane_run(pipeline, &view, 1, &view, 1, NULL) || puts(text) < 0;
+        }
+    """)
+    build_c("main.c")
+    assert subprocess.run(["./a.out"], capture_output=True, text=True, check=True).stdout == "left: not now\n.ab.de\n"
+
+
+@needs_nvcc
+def test_the_cuda_example_docs_and_benchmark_with_nvccs_default_standard():
+    # One program for all three, since nvcc takes seconds for each.
+    snippets = "".join(f"{{\n{code}}}\n" for code in blocks("docs/cuda-programmers.md", "cuda"))
+    Path("main.cu").write_text(f"""
+        #define main benchmark
+        #include "{ROOT}/bench/own_kernel.cu"
+        #undef main
+        #define main example
+        #include "{ROOT}/examples/cuda/own_kernel.cu"
+        #undef main
+        int main(int argc, char** argv) {{
+          if (example(argc, argv) != 0) return 1;
+          {snippets}
+          check(cudaDeviceSynchronize());
+        }}
+    """)
+    subprocess.run(["nvcc", "main.cu", "-Werror", "all-warnings", f"-Xlinker=-rpath,{BUILD}/lib", *LIBRARY], check=True)
+    pl.write("photo.jpg", PHOTO)
+    result = subprocess.run(["./a.out", "photo.jpg", "sharp.png"], capture_output=True, text=True, check=False)
+    if reason := pl.system_info().no_gpu_reason:
+        assert (result.returncode, reason in result.stderr) == (1, True), result.stderr
+    else:
+        assert result.returncode == 0, result.stderr
+        assert_same(pl.read("sharp.png"), pl.filter(pl.gray(pl.read("photo.jpg")), "sharpen", border="replicate"))

@@ -444,3 +444,16 @@ time.sleep(0.1)
 print("done")
 """
     assert python(code, timeout=120, env=os.environ | {"PIXLANE_CACHE_DIR": "none"}) == "done\n"
+
+
+def test_a_cupy_function_as_a_stage():
+    cupy = library("cupy")
+
+    def widest(band, out, origin):
+        cupy.maximum(cupy.maximum(band[1:-1, :-2], band[1:-1, 2:]), band[1:-1, 1:-1], out=out)
+
+    pl.define("widest", cuda=widest, halo=1)
+    image = noise((2160, 3840))
+    expected = on_cpu("add(1) | dilate(width=3, height=1) | median", image)
+    assert_same(pl.Pipeline("add(1) | widest | median")(image), expected)
+    assert_same(pl.Pipeline("add(1) | widest | median")(cupy.asarray(image)).get(), expected)
