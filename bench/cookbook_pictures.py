@@ -64,11 +64,12 @@ def picture_of(name: str, job: Job, result: Any, source: Any) -> Any:
 
 def main(docs: Path, demo: Path) -> None:
     photo = pl.resize(pl.read(demo / "scene.png"), 960, 540, "area", fit="cover")
+    others = {"letterbox": photo[..., ::-1].copy(), "watershed seeds": pl.rgb(JOBS["blob features"](photo).turns[0][0])}
     for name, make in JOBS.items():
         path = f"cookbook/{re.sub(r'[^a-z0-9]+', '-', name.lower())}.jpg"
         if f"({path})" not in (docs / "cookbook.md").read_text():
             continue
-        job = make(photo[..., ::-1].copy() if name == "letterbox" else photo)
+        job = make(others.get(name, photo))
         pipeline = pl.Pipeline(job.text)
         state = pipeline.new_state()
         result = [pipeline(*job.views(inputs), state=state, **job.keywords) for inputs in job.turns][-1]

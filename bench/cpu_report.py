@@ -1,4 +1,4 @@
-"""Renews the CPU's tables and charts in DOCS/performance.md from the JSON of pixlane-bench in DOCS/results."""
+"""Renews the CPU's tables and charts in DOCS/five-jobs.md from the JSON of pixlane-bench in DOCS/results."""
 
 import sys
 from pathlib import Path
@@ -96,7 +96,7 @@ def main(docs: Path) -> None:
         "cpu-other": ratios_table(results, "small/", "linking/"),
         "cpu-scaling": ratios_table(every_host, "scaling/", "fusion"),
     }
-    fill_in(docs / "performance.md", tables)
+    fill_in(docs / "five-jobs.md", tables)
     draw_jobs(results, docs / "charts" / "cpu-jobs.svg")
     draw_sizes(results, docs / "charts" / "cpu-sizes.svg")
 

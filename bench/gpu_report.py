@@ -1,4 +1,4 @@
-"""Renews the tables and charts on the GPU and on auto in DOCS/performance.md from the JSON in DOCS/results."""
+"""Renews the tables and charts on the GPU and on auto in DOCS/five-jobs.md from the JSON in DOCS/results."""
 
 import sys
 from pathlib import Path
@@ -164,7 +164,7 @@ def main(docs: Path) -> None:
         "auto": auto_table(auto),
         "auto-first": first_call_table(rows_under(auto, "first/")),
     }
-    fill_in(docs / "performance.md", tables)
+    fill_in(docs / "five-jobs.md", tables)
     draw_jobs(resident, link, docs / "charts" / "gpu-jobs.svg")
     draw_auto(auto, docs / "charts" / "auto.svg")
 

@@ -29,11 +29,11 @@ def main(docs: Path) -> None:
         times = [microseconds(row, contender) for contender in ("cuda", "copy", "npp")]
         return [*times, speed_up(row, "npp", "cuda")]
 
-    cpu, gpu = [], []
-    for name, row in large.items():
-        label = name.partition("/")[2]
-        cpu.append([label, row["input"], *cpu_cells(row), *cpu_cells(small.get(name, {"times": {}}))])
-        gpu.append([label, *gpu_cells(row)])
+    cpu = [
+        [name.partition("/")[2], row["input"], *cpu_cells(large.get(name, {"times": {}})), *cpu_cells(row)]
+        for name, row in small.items()
+    ]
+    gpu = [[name.partition("/")[2], *gpu_cells(row)] for name, row in large.items()]
     against_cv2 = ["cv2 ms", "cv2 / pixlane"]
     tables = {
         "cpu": table(["row", "input", "16 cores, ms", *against_cv2, "2 cores, ms", *against_cv2], cpu),

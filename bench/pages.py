@@ -1,4 +1,4 @@
-"""What the scripts that renew docs/performance.md share.
+"""What the scripts that renew the tables in docs share.
 
 Each table stands between `<!-- NAME -->` and `<!-- end -->`.
 """

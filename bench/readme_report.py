@@ -47,6 +47,20 @@ def draw_chart(rows: dict[str, Row], path: Path) -> None:
     save(figure, path)
 
 
+def draw_whole_jobs(rows: dict[str, Row], path: Path) -> None:
+    ratios = {name: row["times"]["cv2"]["median_ms"] / row["times"]["cpu"]["median_ms"] for name, row in rows.items()}
+    names = sorted(ratios, key=ratios.__getitem__)
+    figure, axes = plt.subplots(figsize=(9, 5), layout="constrained")
+    axes.bar_label(axes.barh(names, [ratios[name] for name in names], color="#1f6fb2"), fmt=" %.1f")
+    axes.set_xscale("log")
+    axes.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
+    axes.minorticks_off()
+    axes.set_xlim(left=1)
+    axes.margins(y=0.01)
+    axes.set_xlabel("times as fast as the usual code, on 1920x1080 frames")
+    save(figure, path)
+
+
 def draw_picture(demo: Path, path: Path) -> None:
     figure, panels = plt.subplots(1, len(PICTURES), figsize=(10, 2.35), layout="constrained")
     for axes, (name, title) in zip(panels, PICTURES.items(), strict=True):
@@ -65,6 +79,7 @@ def main(docs: Path, demo: Path) -> None:
     )
     fill_in(docs.parent / "README.md", {"headline": table(["job", *COLUMNS], lines)})
     draw_chart(rows, docs / "charts" / "headline.svg")
+    draw_whole_jobs(read_rows(docs, "workflows-2"), docs / "charts" / "whole-jobs.svg")
     draw_picture(demo, docs / "charts" / "demo.jpg")
 
 

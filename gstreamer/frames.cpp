@@ -13,6 +13,8 @@ constexpr std::array known_formats{
     PixelFormat{"NV12", Format::nv12},
     PixelFormat{"I420", Format::i420},
     PixelFormat{"YUY2", Format::yuyv},
+    PixelFormat{"NV21", Format::nv21},
+    PixelFormat{"UYVY", Format::uyvy},
     PixelFormat{"RGB", Format::rgb},
     PixelFormat{"BGR", Format::bgr},
     PixelFormat{"RGBA", Format::rgba},

@@ -34,6 +34,10 @@ bench-python: everything ## Time the five jobs and small calls through Python, b
 bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--quick resize" picks options and rows
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/operators.py --json build/operators.json $(BENCH)
 
+bench-sweep: everything ## List slow corners, and draw build/sweep.png; BENCH="--device cuda box" picks options and rows
+	@$(SETUP) charts.txt
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/sweep.py --picture build/sweep.png $(BENCH)
+
 bench-files: everything ## Time the command from file to file, beside libvips
 	@$(SETUP) libvips-tools time
 	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/files.py $(BUILD)/bin/pixlane

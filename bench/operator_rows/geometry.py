@@ -186,6 +186,7 @@ ROWS = [
     resize("to 540p", "area", (960, 540), within=0),
     resize("to 540p, u16", "area", (960, 540), partial(rgb, dtype="uint16"), 0),
     resize("to 1440p", "area", (2560, 1440)),
+    resize("to 1620p", "area", (2880, 1620)),
     resize("to 500x281", "area", (500, 281)),
     resize("to 1440p", "cubic", (2560, 1440)),
     resize("to 1440p, gray", "cubic", (2560, 1440), gray),

@@ -42,11 +42,12 @@ def box(size: int, image: str, within: float = 0) -> Row:
     )
 
 
-def gaussian(arguments: str, size: int, sigma: float) -> Row:
+def gaussian(arguments: str, size: int, sigma: float, within: float | None = 0) -> Row:
     return Row(
         f"gaussian({arguments})",
         f"gaussian({arguments})",
         cv2=lambda src, out: cv2.GaussianBlur(src, (size, size), sigma, out),
+        within=within,
         halo=size // 2,
     )
 
@@ -125,6 +126,9 @@ ROWS = [
     gaussian("size=5", 5, 0),
     gaussian("size=5, sigma=1.2", 5, 1.2),
     *(gaussian(f"sigma={sigma}", size, sigma) for sigma, size in ((0.4, 3), (1, 7), (1.5, 11), (2.4, 15))),
+    # Beyond size 31, cv2's weights of 8 bits are some levels off.
+    *(gaussian(f"size={size}", size, 0, 8) for size in (33, 55, 121)),
+    *(gaussian(f"sigma={sigma}, method=boxes", 6 * sigma + 1, sigma, 20) for sigma in (5, 20)),
     *(box(size, "gray") for size in (3, 7, 15, 31, 63)),
     box(255, "gray", 1),
     box(5, "rgb"),

@@ -42,7 +42,7 @@ in unfused `f64`. The template may have up to 2^20 pixels. On the CPU the time g
 proportion to its pixels.)";
 
 constexpr std::string_view peak_details =
-    R"(Takes one channel and gives one row of `f64`. `value`, `column` and `row` are those of the greatest sample, the first of
+    R"(Takes one channel and gives one row of `f64`. `value`, `pixel_x` and `pixel_y` are those of the greatest sample, the first of
 equal ones along the rows; NaN counts as minus infinity. `x` and `y` are the top of the parabola through that sample `b`
 and its neighbours `a` and `c` along each axis: the index plus `(a - c) / (2 * ((a - b) + (c - b)))` in `f64`. They are
 the index itself at the image's edge, and where that is not finite. For the least sample, take `peak(-in)`.)";
@@ -72,7 +72,7 @@ Family matching_family() {
                     .details = peak_details,
                     .example = "gray | gaussian(sigma=2) | peak",
                     .types = {u8, u16, i16, f32},
-                    .columns = {"x", "y", "value", "column", "row"}},
+                    .columns = {"x", "y", "value", "pixel_x", "pixel_y"}},
            .resolve = resolve_peak}};
 }
 

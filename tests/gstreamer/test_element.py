@@ -19,14 +19,18 @@ def gray(width, height):
     return f"video/x-raw,format=GRAY8,width={width},height={height}"
 
 
-def through(caps, text, ending="filesink location=out.raw"):
+# Under load, `gst-launch -v` leaves out some of its lines. The debug log is written as things happen.
+SINK_LOG = {"GST_DEBUG": "basesink:5,GST_SCHEDULING:5", "GST_DEBUG_NO_COLOR": "1"}
+
+
+def through(caps, text):
     """The bytes of one test frame before and after the element, and the caps that it gives."""
     source = f"videotestsrc num-buffers=1 ! {caps} ! tee name=t t. ! queue ! filesink location=in.raw t. ! queue"
-    log = launch(f'{source} ! pixlane pipeline="{text}" ! {ending}', options=["-v"])
+    log = launch(f'{source} ! pixlane pipeline="{text}" ! filesink name=out location=out.raw', variables=SINK_LOG)
     return (
         np.fromfile("in.raw", "uint8"),
         np.fromfile("out.raw", "uint8"),
-        re.findall(r"pixlane0.GstPad:src: (.*)", log)[-1],
+        re.findall(r"<out> received event .*GstEventCaps, (.*)", log)[-1].replace("\\", ""),
     )
 
 
@@ -59,13 +63,15 @@ def test_the_output_caps_come_from_the_pipeline():
     assert all(field in caps for field in ("GRAY8", "width=(int)10", "height=(int)6", "framerate=(fraction)7/1"))
 
 
-@pytest.mark.parametrize("name", ["NV12", "I420", "YUY2"])
+@pytest.mark.parametrize("name", ["NV12", "NV21", "I420", "YUY2", "UYVY"])
 @pytest.mark.parametrize(
     ("colorimetry", "options"), [("bt601", {}), ("bt709", {"matrix": "bt709"}), ("1:4:0:0", {"range": "full"})]
 )
 def test_yuv_follows_its_colorimetry(name, colorimetry, options):
     before, after, _ = through(f"video/x-raw,format={name},width=64,height=32,colorimetry={colorimetry}", "flip(x)")
-    frame = pl.view(before.reshape(-1, 128 if name == "YUY2" else 64), format=name.lower().replace("yuy2", "yuyv"))
+    frame = pl.view(
+        before.reshape(-1, 128 if name in ("YUY2", "UYVY") else 64), format=name.lower().replace("yuy2", "yuyv")
+    )
     assert_same(rows(after, 32, 64, 3), pl.rgb(frame, **options)[:, ::-1])
     # The test source paints its red bar in the limited range, whatever the caps say.
     assert "range" in options or np.abs(rows(after, 32, 64, 3)[0, 14].astype(int) - [255, 0, 0]).max() <= 3
@@ -90,8 +96,8 @@ def test_strides_and_offsets_come_from_the_buffer():
 
 def test_timestamps_are_kept():
     source = "videotestsrc num-buffers=3 timestamp-offset=7000000000 ! video/x-raw,framerate=10/1"
-    log = launch(f'{source} ! pixlane pipeline="gray | resize(8, 8)" ! fakesink silent=false', options=["-v"])
-    assert re.findall(r"pts: 0:00:(\S+), duration: 0:00:(\S+),", log) == [
+    log = launch(f'{source} ! pixlane pipeline="gray | resize(8, 8)" ! fakesink', variables=SINK_LOG)
+    assert re.findall(r"<fakesink0:sink> calling .* pts 0:00:(\S+), .* dur 0:00:(\S+),", log) == [
         (f"07.{i}00000000", "00.100000000") for i in range(3)
     ]
 

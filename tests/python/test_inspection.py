@@ -159,7 +159,7 @@ def test_the_command_names_the_columns():
     assert rows
     assert all(row["perimeter"] > 40 and row["intensity_sum"] > 128 * row["area"] for row in rows)
     command("run", "match_template(in0, in1) | peak", "gray.png", "--in1", "part.png", "-o", "peak.csv")
-    assert np.genfromtxt("peak.csv", delimiter=",", names=True)[["value", "column", "row"]].tolist() == (1, 70, 40)
+    assert np.genfromtxt("peak.csv", delimiter=",", names=True)[["value", "pixel_x", "pixel_y"]].tolist() == (1, 70, 40)
     command("run", "project(y)", "gray.png", "-o", "rows.npy", "--max-pixels", 10_000)
     assert_same(np.load("rows.npy"), pl.project(GRAY, "y"))
 
