@@ -18,6 +18,8 @@ constexpr std::array stream_registers{rcx, r8, r9, r10, r11, rbx, r12, r13, r14,
 constexpr std::array saved_registers{rbp, rbx, r12, r13, r14, r15};
 /// As in the other kernels: the hardware's prefetcher stops at every page.
 constexpr std::int64_t prefetch_bytes = 2048;
+/// As in `prefetch_output`.
+constexpr std::int64_t output_prefetch_bytes = 512;
 /// An instruction of vector code takes no more, with all its loads and spills.
 constexpr std::size_t most_instruction_bytes = 160;
 
@@ -288,10 +290,12 @@ class LoopWriter {
 
   void prefetch() {
     for (int index = 0; const RowStream& stream : code_.streams) {
-      if (stream.role == RowStream::Role::input && stream.is_far) {
+      const bool is_input = stream.role == RowStream::Role::input;
+      if (stream.is_far && (is_input || !streams_)) {
         const Xbyak::Reg64 address = address_of(index);
         for (std::int64_t byte = 0; byte < stream.bytes_for(code_.step_units); byte += 64)
-          out_.prefetcht0(ptr[address + static_cast<std::size_t>(prefetch_bytes + byte)]);
+          out_.prefetcht0(
+              ptr[address + static_cast<std::size_t>((is_input ? prefetch_bytes : output_prefetch_bytes) + byte)]);
       }
       ++index;
     }

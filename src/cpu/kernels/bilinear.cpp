@@ -248,7 +248,8 @@ void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* con
                                   blended(hn::InterleaveUpper(tag<std::int16_t>, a, b)));
     };
     std::byte* const to = out[r];
-    for (std::int64_t x = 0; x < last; x += vector_bytes) put(narrow(Words{part(x), part(x + 2 * n)}), to + x);
+    for (std::int64_t x = 0; x < last; x += vector_bytes)
+      put_output(narrow(Words{part(x), part(x + 2 * n)}), to + x, false);
     const I16 low = part(last);
     _mm512_mask_storeu_epi8(to + last, ragged,
                             narrow(Words{low, last + 2 * n < samples ? part(last + 2 * n) : low}).raw);
@@ -286,7 +287,7 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
     for (std::int64_t x = 0; x < samples; x += vector_bytes) {
       const U8 result = narrow(part(x), part(x + n), part(x + 2 * n), part(x + 3 * n));
       if (store == Store::loose || x + vector_bytes <= samples) {
-        put(result, to + x);
+        put_output(result, to + x, false);
       } else {
         std::array<std::byte, vector_bytes> end{};
         put(result, end.data());

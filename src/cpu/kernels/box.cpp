@@ -251,10 +251,10 @@ class Exceeds final : public PointwiseKernel {
                                     splat<std::int32_t>(255));
         }
       };
-      if constexpr (sizeof(T) == 1) put(test(0) ^ flip, out + x, stream);
+      if constexpr (sizeof(T) == 1) put_output(test(0) ^ flip, out + x, stream);
       if constexpr (sizeof(T) == 2)
-        put(narrow({as<std::int16_t>(test(0)), as<std::int16_t>(test(1))}) ^ flip, out + x, stream);
-      if constexpr (sizeof(T) == 4) put(narrow(test(0), test(1), test(2), test(3)) ^ flip, out + x, stream);
+        put_output(narrow({as<std::int16_t>(test(0)), as<std::int16_t>(test(1))}) ^ flip, out + x, stream);
+      if constexpr (sizeof(T) == 4) put_output(narrow(test(0), test(1), test(2), test(3)) ^ flip, out + x, stream);
     }
   }
 

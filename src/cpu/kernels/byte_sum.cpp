@@ -325,6 +325,7 @@ void ByteSum::run_mirrored(RowList rows, RowList upcoming, std::int64_t first, s
         add_to(sum[0], {start, start});
         if constexpr (sizeof(Out) == 1) divider.divide(sum);
         if (done % line_bytes == 0) prefetch(upcoming[y - 4] + first + x);
+        if (done % line_bytes == 0) prefetch_output(out[y - 4] + x * bytes_of<Out>);
         put_sum<Out>(sum[0], out[y - 4] + x * bytes_of<Out>, false);
       }
       if (depth > 1) add_to(open[2], inner);

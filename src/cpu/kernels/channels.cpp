@@ -36,7 +36,7 @@ class Gray final : public PointwiseKernel {
     for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
       auto v = load_pixels<T, Channels>(from + x * Channels);
       if (swaps) std::swap(v[0], v[2]);
-      put(mix(v[0], v[1], v[2]), out + x, stream);
+      put_output(mix(v[0], v[1], v[2]), out + x, stream);
     }
   }
 
@@ -119,7 +119,7 @@ class ByteGray final : public PointwiseKernel {
       for (std::int64_t i = 0; i < 4 * quarter; i += line_bytes) prefetch(from + i + prefetch_distance);
       const auto part = [&](int i) PIXLANE_INLINE { return sum(spread<false>(from + i * quarter, table)); };
       const I32 last = sum(spread<true>(from + 3 * quarter, last_table));
-      put(narrow<true>(part(0), part(1), part(2), last), out + x, stream);
+      put_output(narrow<true>(part(0), part(1), part(2), last), out + x, stream);
     }
   }
 
@@ -147,9 +147,9 @@ class Pick final : public PointwiseKernel {
                             PIXLANE_INLINE { return load<std::uint8_t>(from + x * Channels + i * vector_bytes).raw; };
       const __m512i low = _mm512_permutex2var_epi8(part(0), places.raw, part(1));
       const __m512i high = Channels == 2 ? low : _mm512_permutex2var_epi8(part(2), places.raw, part(Channels - 1));
-      put(U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(places.raw), low, high)}, out + x, stream);
+      put_output(U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(places.raw), low, high)}, out + x, stream);
 #else
-      put(load_pixels<T, Channels>(from + x * Channels)[channel], out + x, stream);
+      put_output(load_pixels<T, Channels>(from + x * Channels)[channel], out + x, stream);
 #endif
     }
   }

@@ -183,11 +183,11 @@ class Interleaver {
       });
 #if HWY_TARGET == HWY_AVX2
       constexpr auto d = tag<std::uint8_t>;
-      put(hn::ConcatLowerLower(d, v[1], v[0]), to, stream);
-      put(hn::ConcatUpperLower(d, v[0], v[2]), to + vector_bytes, stream);
-      put(hn::ConcatUpperUpper(d, v[2], v[1]), to + 2 * vector_bytes, stream);
+      put_output(hn::ConcatLowerLower(d, v[1], v[0]), to, stream);
+      put_output(hn::ConcatUpperLower(d, v[0], v[2]), to + vector_bytes, stream);
+      put_output(hn::ConcatUpperUpper(d, v[2], v[1]), to + 2 * vector_bytes, stream);
 #else
-      unrolled<3>([&](auto k) PIXLANE_INLINE { put(v[k], to + k * vector_bytes, stream); });
+      unrolled<3>([&](auto k) PIXLANE_INLINE { put_output(v[k], to + k * vector_bytes, stream); });
 #endif
     };
   }

@@ -122,6 +122,9 @@ class Dense final : public FloatFilter<Lane> {
         };
         run.users == 3 ? add(3) : (run.users == 1 ? add(1) : add(2));
       }
+      unrolled<vectors * vector_bytes / line_bytes>([&](auto line) PIXLANE_INLINE {
+        for (const std::byte* row : out) prefetch_output(row + x * bytes_of<Lane> + line * line_bytes);
+      });
       frame.finish(first, out[0] + x * bytes_of<Lane>, false);
       frame.finish(second, out[1] + x * bytes_of<Lane>, false);
     }

@@ -114,7 +114,7 @@ class YuyvLuma final : public PointwiseKernel {
       const auto half = [&](std::int64_t at) PIXLANE_INLINE {
         return as<std::int16_t>(hn::TableLookupBytesOr0(load<std::uint8_t>(from + 2 * x + at), picks));
       };
-      put(narrow(Words{half(0), half(vector_bytes)}), out + x, stream);
+      put_output(narrow(Words{half(0), half(vector_bytes)}), out + x, stream);
     }
   }
 
@@ -175,7 +175,7 @@ class Unpack final : public PointwiseKernel {
         const U16 v = as<std::uint16_t>(hn::TableLookupBytes(bytes, shuffles[half]));
         U16 samples = hn::ShiftRightSame(v * lifts, Split ? 24 - bits : 16 - bits);
         if constexpr (Split) samples |= hn::ShiftLeftSame(hn::ShiftRight<8>(v), bits - 8);
-        put(samples, out + half * vector_bytes, stream);
+        put_output(samples, out + half * vector_bytes, stream);
       });
     }
   }

@@ -152,6 +152,7 @@ class RunShuffle {
 #pragma GCC unroll 2
     for (; x + window.reach <= width; x += window.group, from += in_step, at += out_step) {
       prefetch(from + prefetch_distance);
+      __builtin_prefetch(to + at + 8 * out_step);
       shuffle_window<Bytes>(from, window.pattern.data(), to + at);
     }
     return x;

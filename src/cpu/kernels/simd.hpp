@@ -120,6 +120,17 @@ inline constexpr std::int64_t prefetch_distance = 2048;
 /// Asks for a line that is needed a while from now. The address need not be valid.
 HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
 
+/// Asks for output lines a little before the stores reach them. Recent Xeons otherwise fetch the lines that are
+/// overwritten whole one at a time, which makes a light kernel up to ten times slower.
+HWY_INLINE void prefetch_output(const std::byte* next) { __builtin_prefetch(next + 512); }
+
+/// `put` for the next vector of an output row.
+template <class V>
+HWY_INLINE void put_output(V v, std::byte* to, bool stream) {
+  if (!stream) prefetch_output(to);
+  put(v, to, stream);
+}
+
 /// One vector's worth of `From` samples, converted as by `static_cast`.
 template <class To, class From>
 HWY_INLINE Vec<To> load_as(const void* from) {

@@ -11,7 +11,14 @@ namespace pixlane::simd::HWY_NAMESPACE {
 
 /// Part of an output row, in samples. It fits two registers, since passing it through memory stalls short rows.
 struct Target {
-  std::byte* data = nullptr;
+  /// GCC would store the last byte by itself. Loading the word then waits for all earlier stores to reach the cache.
+  HWY_INLINE Target(std::byte* first, std::int64_t samples, Store how = Store::loose) : data(first) {
+    const std::int64_t word = (samples & ((std::int64_t{1} << 56) - 1)) | std::int64_t{static_cast<std::uint8_t>(how)}
+                                                                              << 56;
+    std::memcpy(reinterpret_cast<std::byte*>(this) + sizeof data, &word, sizeof word);
+  }
+
+  std::byte* data;
   std::int64_t count : 56 = 0;
   Store store : 8 = Store::loose;
 };
@@ -52,6 +59,10 @@ HWY_INLINE void sweep(const Target target, const Body& body, const Flush& flush)
     const bool stream = streams && direct;
     done += count;
     for (std::byte* to = direct ? target.data + x * size : spare.data(); x < done; x += Step, to += Step * size) {
+      if (target.store == Store::exact) {
+        unrolled<(Step * size + line_bytes - 1) / line_bytes>(
+            [&](auto line) PIXLANE_INLINE { prefetch_output(to + line * line_bytes); });
+      }
       body(x, to, stream);
     }
     flush(stream);

@@ -77,7 +77,7 @@ class GentleCurve final : public PointwiseKernel {
                        count(look_up(rises_[0].data(), run) & hn::TableLookupBytes(low_rises, low)) +
                        count(look_up(rises_[1].data(), run) & hn::TableLookupBytes(high_rises, low));
       const auto is_first = run < splat<std::uint8_t>(first_.size() / 16);
-      put(join_halves(hn::IfThenElse(is_first, U8{look_up_half(first_.data(), low)}, later)), out + x, stream);
+      put_output(join_halves(hn::IfThenElse(is_first, U8{look_up_half(first_.data(), low)}, later)), out + x, stream);
     }
   }
 
@@ -108,7 +108,7 @@ class ByteTable final : public PointwiseKernel {
       prefetch(from + x + prefetch_distance);
       const U8 v = load<std::uint8_t>(from + x);
 #if HWY_TARGET == HWY_AVX3_DL
-      put(look_up(table, v), out + x, stream);
+      put_output(look_up(table, v), out + x, stream);
 #else
       U8 index = v & splat<std::uint8_t>(127);
       U8 low = splat<std::uint8_t>(0);
@@ -119,7 +119,8 @@ class ByteTable final : public PointwiseKernel {
         high = held(high ^ hn::TableLookupBytesOr0(hn::LoadDup128(tag<std::uint8_t>, table + 128 + 16 * k), lookup));
         index = held(index - splat<std::uint8_t>(16));
       });
-      put(hn::IfThenElse(hn::RebindMask(tag<std::uint8_t>, as<std::int8_t>(v) < splat<std::int8_t>(0)), high, low),
+      put_output(
+          hn::IfThenElse(hn::RebindMask(tag<std::uint8_t>, as<std::int8_t>(v) < splat<std::int8_t>(0)), high, low),
           out + x, stream);
 #endif
     }
