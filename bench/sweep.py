@@ -72,6 +72,7 @@ def _weights(size: int) -> Any:
 
 
 def _turn(degrees: float) -> Any:
+    """It turns narrow and low images out of view, so their cells show what the border costs."""
     return cv2.getRotationMatrix2D((32, 32), degrees, 1)
 
 

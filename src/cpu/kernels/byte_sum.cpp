@@ -283,6 +283,7 @@ void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std
     if constexpr (sizeof(Out) == 1) divider.divide(sums);
     unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
       if (done % line_bytes == 0) prefetch(upcoming[r] + first + x);
+      if (sizeof(Out) == 1 && done % line_bytes == 0) prefetch_output(out[r] + x);
       put_sum<Out>(sums[r], out[r] + x * bytes_of<Out>, false);
     });
   }

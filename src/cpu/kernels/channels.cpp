@@ -34,6 +34,8 @@ class Gray final : public PointwiseKernel {
     const std::byte* const from = in[0];
     const bool swaps = red_ != 0;
     for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
+      for (std::int64_t i = 0; i < Channels * vector_bytes; i += line_bytes)
+        prefetch(from + x * Channels + i + prefetch_distance);
       auto v = load_pixels<T, Channels>(from + x * Channels);
       if (swaps) std::swap(v[0], v[2]);
       put_output(mix(v[0], v[1], v[2]), out + x, stream);

@@ -20,7 +20,7 @@ constexpr std::int64_t row_step = std::max<std::int64_t>(n, sums_at_once);
 template <std::size_t First, std::size_t Count>
 HWY_INLINE void put_transposed(const std::array<F32, Count>& vectors, float* to, std::int64_t pitch) {
   const auto bits = [&](std::size_t v) PIXLANE_INLINE { return as<std::int32_t>(vectors[First + v]); };
-  const std::array blocks = transposed(bits(0), bits(1), bits(2), bits(3));
+  std::array blocks = transposed(bits(0), bits(1), bits(2), bits(3));
   unrolled<4>([&](auto j) PIXLANE_INLINE {
     put_blocks(as<std::uint8_t>(blocks[j]), raw(to + std::int64_t{j} * pitch), 4 * pitch * bytes_of<float>);
   });
@@ -85,9 +85,10 @@ void TransposingFilter::down_columns(const Memory& memory, std::int64_t rows, st
     // Spare lanes get sums too, since stray denormals there would be slow.
     for (std::int64_t y = 0; y < round_up(rows, n); y += std::int64_t{count}) {
       const float* const top = memory.tile + x * memory.tile_rows + y * n;
-      const std::array sums = weighted_sums<How>(y < rows ? weights : weights.first(1), Frame<float>{},
-                                                 [&](std::int64_t tap, std::size_t v)
-                                                     PIXLANE_INLINE { return load<float>(top + tap * n + v * n); });
+      // GCC would keep a const array in memory.
+      std::array sums = weighted_sums<How>(y < rows ? weights : weights.first(1), Frame<float>{},
+                                           [&](std::int64_t tap, std::size_t v)
+                                               PIXLANE_INLINE { return load<float>(top + tap * n + v * n); });
       unrolled<count / 4>([&](auto quad) PIXLANE_INLINE {
         const std::int64_t row = y + 4 * std::int64_t{quad};
         put_transposed<4 * quad>(sums, memory.queue_of(row) + (first + x) * n + row % n, n);
