@@ -32,8 +32,6 @@ constexpr std::int64_t max_reductions_per_thread = 3;
 
 /// Outputs from this size on bypass the cache, which spares reading each line before writing it.
 constexpr std::int64_t streaming_bytes = 12 << 20;
-/// They do not if all that the pass reads and writes is less than this, and so fits in a last-level cache of 32 MiB.
-constexpr std::int64_t cached_bytes = 30 << 20;
 
 /// The states of stages that need the whole image take at most about this much at once, unless one image needs more.
 constexpr std::int64_t max_state_bytes = 64 << 20;
@@ -41,9 +39,11 @@ constexpr std::int64_t max_state_bytes = 64 << 20;
 /// Scratch up to this size is on the stack, which is quicker than the pool's lock.
 constexpr std::size_t stack_bytes = 32 << 10;
 
-std::int64_t last_cache_bytes() {
-  static const std::int64_t bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-  return bytes;
+/// A pass that reads and writes less than this leaves its outputs in the last-level cache whatever their size. That
+/// holds for a cache of a few cores. One of over 96 MiB spans a server's chip, and streaming beats it.
+std::int64_t cached_bytes() {
+  static const std::int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  return cache > 96 << 20 ? 0 : std::min<std::int64_t>(cache, 30 << 20);
 }
 
 double cost_of(const Context& context, const Pass& pass, Size size) {
@@ -133,9 +133,12 @@ class PassRun {
       if (node.waits()) state_bytes_ += state_bytes(node);
     }
     const std::int64_t pixels = instances_ * height * shape_.size.width;
-    shape_.streams =
-        tuning.always_stream || (stored_bytes * pixels >= streaming_bytes &&
-                                 pass_.traffic_bytes * pixels >= std::min(cached_bytes, last_cache_bytes()));
+    // The traffic leaves out what a feeder or a look-up reads.
+    const auto reads_more = [](const Node& node) { return node.feeder || node.looks_up(); };
+    const auto stays_cached = [&] {
+      return pass_.traffic_bytes * pixels < cached_bytes() && std::ranges::none_of(pass_.nodes, reads_more);
+    };
+    shape_.streams = tuning.always_stream || (stored_bytes * pixels >= streaming_bytes && !stays_cached());
     joins_ = state_bytes_ > 0 && strips_ > 1;
     at_once_ = joins_ ? std::clamp<std::int64_t>(max_state_bytes / state_bytes_, 1, instances_) : instances_;
   }

@@ -302,8 +302,12 @@ class Area final : public Kernel {
       }
     };
     // This work goes on while the rows come from memory, far enough behind for the sums' stores to have ended.
-    add_byte_rows(rows, height, count, sums,
-                  [&](std::int64_t x) PIXLANE_INLINE { add_across_until(x - 8 * line_bytes); });
+    const std::int64_t out_step = target.store == Store::stream ? 0 : line_bytes * target.count / count;
+    const std::byte* out = target.data;
+    add_byte_rows(rows, height, count, sums, [&](std::int64_t x) PIXLANE_INLINE {
+      prefetch(out += out_step);
+      add_across_until(x - 8 * line_bytes);
+    });
     add_across_until(count);
     write_row(target.data, target.count, target.store, raw(memory.results),
               [&](std::byte* to) { memory.picker.run(raw(sums), to); });
