@@ -68,6 +68,7 @@ class Weights {
     if (filter_ == Filter::nearest) return {static_cast<int>((position + 0.5) * (step_ * (1 + 0x1p-50))), 1, centre};
     if (filter_ == Filter::sharp_cubic || filter_ == Filter::lanczos4) {
       const int reach = filter_ == Filter::lanczos4 ? 4 : 2;
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and a GPU runs this too
       return {static_cast<int>(centre + 0.5) - reach, 2 * reach, centre};
     }
     const double support = filter_ == Filter::area ? 0.5 * step_ : radius() * widening_;

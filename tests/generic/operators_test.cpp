@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <map>
 #include <set>
@@ -136,6 +137,7 @@ std::vector<Variant> variants_of(const Case& each, Type type, Device device, Ran
   if (device != cpu() && !(each.main && type == u8)) {
     return {{random.pick(formats), random.one_in(5), random.one_in(5)}};
   }
+  if (device == cpu() && std::getenv("PIXLANE_ONE_FORMAT_EACH") != nullptr) return {{random.pick(formats)}};
   std::vector<Variant> variants;
   variants.reserve(formats.size());
   for (const Format format : formats) variants.push_back({format});
