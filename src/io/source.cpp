@@ -113,7 +113,8 @@ std::string Source::read_text(std::int64_t bytes) {
 
 void Source::seek(std::int64_t position) {
   while (!size_ && position > end_position_) {
-    if (next_bytes().empty()) cut_off();
+    unread_ = {};
+    if (at_end()) cut_off();
   }
   if (position >= this->position() && position <= end_position_) {
     unread_.remove_prefix(static_cast<std::size_t>(position - this->position()));

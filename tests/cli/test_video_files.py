@@ -69,6 +69,16 @@ def test_colours_come_in_and_go_out_right(options):
     assert probe("out.mp4")[0].get("color_space") == probe("in.mp4")[0].get("color_space")
 
 
+def test_a_later_frame_is_reached_in_a_pipe_as_ffmpegs_is():
+    # They fit the pipe, and the last starts inside the second buffer that is read from it.
+    frames = noise((3, 100, 200))
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "wb") as pipe:
+        pipe.write(frames.tobytes())
+    with os.fdopen(reader):
+        assert_same(pl.read(f"/dev/fd/{reader}", raw="200x100:gray", frame=2), frames[2])
+
+
 def test_frames_stay_yuv_and_gray_spans_the_whole_range():
     make("in.mp4", *BT709)
     assert "i420" in command("explain", "gray", "in.mp4").stdout.decode()
