@@ -1,7 +1,7 @@
 # Compiles the sources that a target has in each folder as one file, so that they instantiate their templates only once.
 # The CPU kernels are left out: they share few, and are tuned as they compile alone.
-foreach(target pixlane pixlane_io pixlane_cli pixlane_python pixlane_gstreamer pixlane_reference pixlane_tests
-               pixlane-bench)
+foreach(target pixlane pixlane_os pixlane_io pixlane_cli pixlane_python pixlane_gstreamer pixlane_reference
+               pixlane_tests pixlane-bench)
   if(NOT TARGET ${target})
     continue()
   endif()

@@ -5,7 +5,7 @@ test-tsan: ## Run them under ThreadSanitizer
 test-asan test-tsan: test-%:
 	@$(SETUP) build test sanitize
 	@cmake --preset $* --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
-	cmake --build build/$* --parallel $(JOBS) --target pixlane_tests pixlane_cpu_tests pixlane_fault_tests
+	cmake --build build/$* --parallel $(JOBS) --target pixlane_tests pixlane_cpu_tests pixlane_fault_tests pixlane_os_tests
 	ctest --preset $* --parallel $(JOBS)
 
 fuzz: ## Fuzz each parser for ten minutes; FUZZ="--seconds 60 bmp" picks the time and the parsers

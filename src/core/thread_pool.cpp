@@ -15,6 +15,7 @@
 #include "core/fail.hpp"
 #include "core/interruption.hpp"
 #include "os/float_mode.hpp"
+#include "os/process.hpp"
 #include "os/threads.hpp"
 
 namespace pixlane {
@@ -98,12 +99,13 @@ class Workers {
   std::atomic<bool> refused_{false};
 };
 
-constinit Workers workers;
+/// Not `constinit`, which a mutex cannot be on Windows.
+Workers workers;
 constinit std::atomic<int> known_cores{0};
 constinit std::atomic<int> chosen_threads{0};
 
 [[maybe_unused]] const bool watches_forks = [] {
-  os::run_in_forked_children([] {
+  os::at_fork(nullptr, nullptr, [] {
     workers.forget();
     known_cores = 0;
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,15 +19,16 @@ class MissingProgram : public IoError {
 
 class Child {
  public:
-  /// The first of `arguments` is the program. It inherits `files` as `inherited_path(0)`, `inherited_path(1)` and so
-  /// on. `name` is for messages about its output.
+  /// The first of `arguments` is the program. It can open each of `files` by `path_to`. `name` is for messages about
+  /// its output.
   Child(const std::vector<std::string>& arguments, const std::vector<const File*>& files, const std::string& name);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   /// Kills a child that has not been waited for.
   ~Child();
 
-  static std::string inherited_path(int index);
+  /// The path by which a child can open `file`, which is `files[index]`.
+  static std::string path_to(const File& file, int index);
 
   /// The pipe from its standard output.
   File take_output() { return std::move(output_); }
@@ -37,12 +39,13 @@ class Child {
   std::optional<std::string> wait();
 
  private:
+  class Process;
+  static constexpr std::size_t most_error_bytes = 2000;
+
   File input_;
   File output_;
   File errors_;
-  int id_ = 0;
-  int parent_id_;
-  int status_ = 0;
+  std::unique_ptr<Process> process_;
 };
 
 }  // namespace pixlane::os

@@ -32,8 +32,8 @@ class Library {
 /// A number that changes whenever the process loads a library. Reading it takes nanoseconds.
 unsigned long long library_loads();
 
-/// Whether the process has loaded a library whose file name starts with `prefix`.
-bool library_is_loaded(std::string_view prefix);
+/// Whether the process has loaded a library of that file name, whatever version follows its ".so".
+bool library_is_loaded(std::string_view name);
 
 /// The folder of the program or shared library that holds pixlane; empty if that is not known.
 std::filesystem::path own_folder();

@@ -10,4 +10,7 @@ namespace pixlane::os {
 std::byte* allocate(std::int64_t bytes);
 void deallocate(std::byte* data, std::int64_t bytes) noexcept;
 
+/// Of one such cache, where the machine has several. 0 if it is not known.
+std::int64_t level_3_cache_bytes();
+
 }  // namespace pixlane::os

@@ -4,25 +4,17 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <string>
 
 namespace pixlane::os {
 
-/// The cores in the process's affinity mask, capped by its cgroup's CPU quota. At least 1.
+/// The cores in the process's affinity mask, capped by the CPU quota of its cgroup or job. At least 1.
 int usable_cores();
-
-/// The least CPU quota, in cores rounded up, of the cgroups that `membership` lists (the text of /proc/self/cgroup)
-/// and of their ancestors under the mount point `root`. 0 if there is none.
-int cgroup_cores(const std::string& membership, const std::string& root);
 
 /// Starts a detached thread that takes no signals meant for the process. False if the system refuses.
 bool start_worker_thread(void* (*body)(void*), void* argument);
 
 /// Whether this is the thread with which the process began.
 bool is_first_thread();
-
-/// Has `handler` run in the child of every later `fork`.
-void run_in_forked_children(void (*handler)());
 
 /// Sleeps if `word` holds `value`, until `wake_all`, and for at most `longest` unless that is 0. It may return early.
 void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value, std::chrono::milliseconds longest = {});

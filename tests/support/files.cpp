@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <random>
 #include <stdexcept>
 
 namespace pixlane::test {
@@ -15,8 +16,11 @@ fs::path test_data() {
   return fs::absolute(folder != nullptr ? folder : PIXLANE_DEFAULT_TESTDATA);
 }
 
-ScratchFolder::ScratchFolder() : path_(fs::temp_directory_path() / "pixlane-test-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
+ScratchFolder::ScratchFolder() {
+  do {
+    path_ = (fs::temp_directory_path() / ("pixlane-test-" + std::to_string(std::random_device()()))).string();
+  } while (!fs::create_directory(path_));
+  fs::permissions(path_, fs::perms::owner_all);
 }
 
 ScratchFolder::~ScratchFolder() {
@@ -27,21 +31,21 @@ ScratchFolder::~ScratchFolder() {
 std::string ScratchFolder::write(std::string_view name, std::string_view bytes) const {
   std::string path = *this / name;
   fs::create_directories(fs::path(path).parent_path());
-  std::ofstream(path, std::ios::binary) << bytes;
+  std::ofstream(fs::path(path), std::ios::binary) << bytes;
   return path;
 }
 
 std::vector<std::string> ScratchFolder::files() const {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path_)) {
-    if (!entry.is_directory()) names.push_back(entry.path().lexically_relative(path_));
+    if (!entry.is_directory()) names.push_back(entry.path().lexically_relative(path_).generic_string());
   }
   std::ranges::sort(names);
   return names;
 }
 
 std::string contents_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(fs::path(path), std::ios::binary);
   if (!file) throw std::runtime_error("cannot read " + path);
   return {std::istreambuf_iterator<char>(file), {}};
 }

@@ -1,7 +1,9 @@
 #include "os/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace pixlane::os {
@@ -39,5 +41,7 @@ void deallocate(std::byte* data, std::int64_t bytes) noexcept {
     munmap(data, round_up(size, huge_page));
   }
 }
+
+std::int64_t level_3_cache_bytes() { return std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L); }
 
 }  // namespace pixlane::os

@@ -28,8 +28,33 @@ constexpr int pipe_bytes = 1 << 20;
 
 }  // namespace
 
+class Child::Process {
+ public:
+  explicit Process(pid_t id) : id_(id) {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() {
+    // After a fork, the child is still another process's.
+    if (id_ == 0 || getpid() != parent_id_) return;
+    kill(id_, SIGKILL);
+    wait();
+  }
+
+  int wait() {
+    while (id_ != 0 && waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
+    }
+    id_ = 0;
+    return status_;
+  }
+
+ private:
+  pid_t id_;
+  pid_t parent_id_ = getpid();
+  int status_ = 0;
+};
+
 Child::Child(const std::vector<std::string>& arguments, const std::vector<const File*>& files, const std::string& name)
-    : errors_(File::scratch(name)), parent_id_(getpid()) {
+    : errors_(File::scratch(name)) {
   std::array<int, 2> ends{};
   // Unlike a pipe, a socket can be written with no SIGPIPE, which would end a program that has not ignored it.
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_start(arguments[0], errno);
@@ -50,25 +75,24 @@ Child::Child(const std::vector<std::string>& arguments, const std::vector<const 
   // Each is first moved above all their places, so that putting one in its place closes no other.
   std::vector<File> moved;
   for (int place = 0; const File* file : inherited) {
-    moved.push_back(file->duplicate(static_cast<int>(inherited.size())));
+    moved.emplace_back(fcntl(file->descriptor(), F_DUPFD_CLOEXEC, static_cast<int>(inherited.size())), name);
+    if (moved.back().descriptor() < 0) cannot_start(arguments[0], errno);
     posix_spawn_file_actions_adddup2(&actions, moved.back().descriptor(), place++);
   }
   std::vector<char*> words;
   for (const std::string& argument : arguments) words.push_back(const_cast<char*>(argument.c_str()));
   words.push_back(nullptr);
-  if (const int code = posix_spawnp(&id_, words[0], &actions, nullptr, words.data(), environ); code != 0)
+  pid_t id = 0;
+  if (const int code = posix_spawnp(&id, words[0], &actions, nullptr, words.data(), environ); code != 0)
     cannot_start(arguments[0], code);
+  process_ = std::make_unique<Process>(id);
 }
 
-Child::~Child() {
-  // After a fork, the child is still another process's.
-  if (id_ == 0 || getpid() != parent_id_) return;
-  kill(id_, SIGKILL);
-  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
+Child::~Child() = default;
 
-std::string Child::inherited_path(int index) { return fmt::format("/proc/self/fd/{}", first_inherited + index); }
+std::string Child::path_to(const File& /*file*/, int index) {
+  return fmt::format("/proc/self/fd/{}", first_inherited + index);
+}
 
 bool Child::write(const void* data, std::int64_t bytes) const {
   for (std::int64_t done = 0; done < bytes;) {
@@ -83,15 +107,12 @@ bool Child::write(const void* data, std::int64_t bytes) const {
 std::optional<std::string> Child::wait() {
   // Closing would not do, since a forked process may hold the socket too.
   shutdown(input_.descriptor(), SHUT_WR);
-  while (id_ != 0 && waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
-  }
-  id_ = 0;
-  constexpr std::size_t most_bytes = 2000;
-  std::string said(most_bytes, '\0');
+  const int status = process_->wait();
+  std::string said(most_error_bytes, '\0');
   said.resize(static_cast<std::size_t>(errors_.read_some(said.data(), std::ssize(said), 0)));
   if (!said.empty()) return said;
-  if (WIFSIGNALED(status_)) return fmt::format("it was ended by signal {}", WTERMSIG(status_));
-  if (WEXITSTATUS(status_) != 0) return fmt::format("its exit status is {}", WEXITSTATUS(status_));
+  if (WIFSIGNALED(status)) return fmt::format("it was ended by signal {}", WTERMSIG(status));
+  if (WEXITSTATUS(status) != 0) return fmt::format("its exit status is {}", WEXITSTATUS(status));
   return std::nullopt;
 }
 

@@ -14,6 +14,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "os/linux/cgroup.hpp"
+
 namespace pixlane::os {
 namespace {
 
@@ -80,11 +82,9 @@ bool start_worker_thread(void* (*body)(void*), void* argument) {
 }
 
 bool is_first_thread() {
-  thread_local const bool is_first = gettid() == getpid();
+  thread_local const bool is_first = syscall(SYS_gettid) == getpid();
   return is_first;
 }
-
-void run_in_forked_children(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
 void sleep_while(const std::atomic<std::uint32_t>& word, std::uint32_t value, std::chrono::milliseconds longest) {
   const timespec limit{longest.count() / 1000, longest.count() % 1000 * 1'000'000};

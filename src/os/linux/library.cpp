@@ -21,7 +21,8 @@ unsigned long long library_loads() {
   return loads;
 }
 
-bool library_is_loaded(std::string_view prefix) {
+bool library_is_loaded(std::string_view name) {
+  std::string_view prefix = name.substr(0, name.rfind(".so") + 3);
   const auto matches = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
     const std::string_view path = library->dlpi_name;
     return path.substr(path.rfind('/') + 1).starts_with(*static_cast<std::string_view*>(wanted)) ? 1 : 0;
