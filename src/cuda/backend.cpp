@@ -75,7 +75,7 @@ void describe(SystemInfo& info) {
       info.nvrtc = Nvrtc(version, found.compute_capability).version();
       info.gpus.push_back(found);
     }
-    info.kernel_cache = DiskCache(DiskCache::default_folder()).folder();
+    info.kernel_cache = DiskCache(DiskCache::default_folder()).folder().string();
   } catch (const Error& error) {
     if (info.gpus.empty()) info.no_gpu_reason = error.what();
   }

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "os/library.hpp"
+#include "os/library_names.hpp"
 #include "os/process.hpp"
 
 namespace pixlane::gpu {
@@ -28,7 +29,7 @@ constinit std::atomic<bool> seen_driver = false;
 
 Driver open_driver() {
   Driver loaded;
-  const os::Library library("libcuda.so.1");
+  const os::Library library(os::cuda_driver_name);
   if (!library.error().empty()) {
     loaded.obstacle = fmt::format("no NVIDIA driver was found ({})", library.error());
     return loaded;
@@ -74,7 +75,7 @@ bool driver_present() {
   if (seen_driver.load(std::memory_order_relaxed)) return true;
   const unsigned long long loads = os::library_loads();
   if (loads == loads_when_absent.load(std::memory_order_relaxed)) return false;
-  if (os::library_is_loaded("libcuda.so")) return seen_driver = true;
+  if (os::library_is_loaded(os::cuda_driver_name)) return seen_driver = true;
   loads_when_absent = loads;
   return false;
 }

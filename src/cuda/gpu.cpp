@@ -10,7 +10,7 @@ namespace pixlane::gpu {
 namespace {
 
 constinit std::array<std::atomic<Gpu*>, Gpu::max_count> started_gpus{};
-constinit std::mutex starting;
+std::mutex starting;
 
 /// A child cannot use its parent's GPUs, and a thread that it lacks may have held the lock.
 [[maybe_unused]] const bool forgets_gpus_in_a_child = [] {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <cstdlib>
 #include <deque>
 #include <mutex>
 
@@ -65,23 +64,11 @@ class Background {
 Background*& background() {
   static Background* instance = [] {
     os::at_fork(nullptr, nullptr, [] { background() = new Background; });
-    std::atexit([] { background()->drain(); });
+    os::wait_at_exit([] { background()->drain(); });
     return new Background;
   }();
   return instance;
 }
-
-/// CUDA's libraries register exit handlers as they go, which then run before ours and would tear them down under a
-/// task. The exiting thread's thread-local objects are destroyed before any handler, so the thread that loads this
-/// library keeps one that waits.
-struct ExitGuard {
-  ~ExitGuard() { background()->drain(); }
-};
-
-[[maybe_unused]] const bool exit_guarded = [] {
-  thread_local const ExitGuard guard;
-  return true;
-}();
 
 }  // namespace
 

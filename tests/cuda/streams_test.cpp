@@ -6,6 +6,7 @@
 #include "cuda/gpu.hpp"
 #include "gpu_test.hpp"
 #include "os/library.hpp"
+#include "os/library_names.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 class Gate {
  public:
   explicit Gate(CUstream stream) : stream_(stream) {
-    const auto launch = os::Library("libcuda.so.1").find<decltype(&cuLaunchHostFunc)>("cuLaunchHostFunc");
+    const auto launch = os::Library(os::cuda_driver_name).find<decltype(&cuLaunchHostFunc)>("cuLaunchHostFunc");
     gpu::check(launch(stream, hold, this), "cuLaunchHostFunc");
   }
   Gate(const Gate&) = delete;
