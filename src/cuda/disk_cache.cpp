@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <fstream>
 #include <random>
-#include <sstream>
 #include <vector>
 
+#include "os/files.hpp"
 #include "os/private_folder.hpp"
 #include "os/process.hpp"
 
@@ -20,6 +20,16 @@ namespace fs = std::filesystem;
 constexpr std::string_view extension = ".pixlane-kernel";
 
 std::string checksum_text(std::string_view bytes) { return fmt::format("{:016x}", checksum(bytes)); }
+
+/// On Windows, a stream could not open an entry that another process is just renaming.
+std::string contents_or_nothing(const fs::path& path) try {
+  const os::File file = os::File::open_to_read(path.string());
+  std::string bytes(static_cast<std::size_t>(file.size().value_or(0)), '\0');
+  bytes.resize(static_cast<std::size_t>(file.read_some(bytes.data(), std::ssize(bytes))));
+  return bytes;
+} catch (const IoError&) {
+  return "";
+}
 
 }  // namespace
 
@@ -44,9 +54,8 @@ fs::path DiskCache::path_of(const std::string& key) const { return folder_ / che
 std::optional<std::string> DiskCache::find(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
   const fs::path path = path_of(key);
-  std::ostringstream read;
-  read << std::ifstream(path, std::ios::binary).rdbuf();
-  const std::string_view file = read.view();
+  const std::string contents = contents_or_nothing(path);
+  const std::string_view file = contents;
   const std::string_view body = file.substr(std::min(file.size(), checksum_text("").size()));
   if (!file.starts_with(checksum_text(body)) || !body.starts_with(key + '\0')) return std::nullopt;
   std::error_code ignored;

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "cuda/disk_cache.hpp"
 #include "os/library.hpp"
+#include "os/library_names.hpp"
 #include "os/process.hpp"
 
 #define PIXLANE_NVRTC_FUNCTIONS(X) \
@@ -46,19 +47,19 @@ namespace {
 std::vector<std::string> candidates(int driver_version) {
   if (std::string chosen = os::environment("PIXLANE_NVRTC"); !chosen.empty()) return {chosen};
   std::vector<std::string> paths;
-  for (const int major : {13, 12}) {
+  for (const int major : {13, 12, 11}) {
     if (major > driver_version / 1000) continue;
-    const std::string name = fmt::format("libnvrtc.so.{}", major);
-    const auto add = [&](const fs::path& root, const char* folder) {
-      std::error_code ignored;
-      if (!root.empty() && fs::exists(root / folder / name, ignored)) paths.push_back(root / folder / name);
+    const std::string name = os::nvrtc_name(major);
+    const auto add = [&](const fs::path& root, const char* below = "") {
+      for (const char* folder : os::library_folders) {
+        const fs::path path = root / below / folder / name;
+        if (std::error_code ignored; !root.empty() && fs::exists(path, ignored)) paths.push_back(path.string());
+      }
     };
-    add(os::own_folder(), major == 13 ? "../nvidia/cu13/lib" : "../nvidia/cuda_nvrtc/lib");
+    add(os::own_folder(), major == 13 ? "../nvidia/cu13" : "../nvidia/cuda_nvrtc");
     paths.push_back(name);
-    add(os::environment("CUDA_HOME"), "lib64");
-    add(os::environment("CUDA_PATH"), "lib64");
-    add(os::environment("CONDA_PREFIX"), "lib");
-    add("/usr/local/cuda", "lib64");
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) add(os::environment(variable));
+    add(os::usual_toolkit_folder);
   }
   return paths;
 }
@@ -85,7 +86,7 @@ Nvrtc::Nvrtc(int driver_version, int capability) {
   fail<DeviceError>(
       "CUDA is not available: no NVRTC suits the driver and sm_{}. Install the CUDA toolkit or pixlane[cuda{}], or set "
       "PIXLANE_NVRTC to the library's path ({})",
-      capability, driver_version >= 13000 && capability >= 75 ? 13 : 12, unsuited);
+      capability, std::min(driver_version / 1000, capability >= 75 ? 13 : 12), unsuited);
 }
 
 std::string Nvrtc::open(const std::string& path, int driver_version, int capability) {
@@ -102,7 +103,7 @@ std::string Nvrtc::open(const std::string& path, int driver_version, int capabil
   int minor = 0;
   functions->check(functions->nvrtcVersion(&major, &minor));
   version_ = fmt::format("{}.{}", major, minor);
-  if (major < 12) return fmt::format("NVRTC {} is older than 12.0", version_);
+  if (std::pair(major, minor) < std::pair(11, 8)) return fmt::format("NVRTC {} is older than 11.8", version_);
   if (major > driver_version / 1000) return fmt::format("NVRTC {} is newer than the driver", version_);
 
   int count = 0;
@@ -115,7 +116,7 @@ std::string Nvrtc::open(const std::string& path, int driver_version, int capabil
 
   // NVRTC opens this by name alone, which finds it outside the search path only if it is loaded already.
   if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) {
-    const os::Library builtins(folder / ("libnvrtc-builtins.so." + version_));
+    const os::Library builtins((folder / os::nvrtc_builtins_name(major, minor)).string());
   }
 
   options_ = {"--gpu-architecture=" + target,
