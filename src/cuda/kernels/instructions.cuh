@@ -25,6 +25,14 @@ __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #endif
 }
 
+#if PIXLANE_LEVEL >= 61
+/// `__dp4a`, which NVRTC 11.8 declares but does not define.
+__forceinline__ i32 dot_signed_bytes(i32 a, i32 b, i32 sum) {
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+#endif
+
 /// NaN is passed on, and -0 is below +0.
 template <bool Greater>
 __forceinline__ f32 float_extreme(f32 a, f32 b) {

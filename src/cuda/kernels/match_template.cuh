@@ -106,7 +106,7 @@ struct MatchTemplate {
       return sum + i64{static_cast<i32>(a)} * static_cast<i32>(b);
     } else {
 #if PIXLANE_LEVEL >= 61
-      return __dp4a(static_cast<i32>(a), static_cast<i32>(b), sum);
+      return dot_signed_bytes(static_cast<i32>(a), static_cast<i32>(b), sum);
 #else
 #pragma unroll
       for (int k = 0; k < 32; k += 8) sum += static_cast<signed char>(a >> k) * static_cast<signed char>(b >> k);

@@ -64,7 +64,7 @@ inline u32 __byte_perm(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
-inline i32 __dp4a(i32 a, i32 b, i32 sum) {
+inline i32 dot_signed_bytes(i32 a, i32 b, i32 sum) {
   for (int k = 0; k < 32; k += 8) sum += static_cast<signed char>(a >> k) * static_cast<signed char>(b >> k);
   return sum;
 }
