@@ -1,7 +1,5 @@
 #include "cpu/run_pass.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,6 +7,7 @@
 
 #include "core/stream_copy.hpp"
 #include "core/thread_pool.hpp"
+#include "os/memory.hpp"
 
 namespace pixlane::simd {
 namespace {
@@ -42,7 +41,7 @@ constexpr std::size_t stack_bytes = 32 << 10;
 /// A pass that reads and writes less than this leaves its outputs in the last-level cache whatever their size. That
 /// holds for a cache of a few cores. One of over 96 MiB spans a server's chip, and streaming beats it.
 std::int64_t cached_bytes() {
-  static const std::int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  static const std::int64_t cache = os::level_3_cache_bytes();
   return cache > 96 << 20 ? 0 : std::min<std::int64_t>(cache, 30 << 20);
 }
 

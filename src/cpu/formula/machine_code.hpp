@@ -10,7 +10,12 @@
 namespace pixlane::simd {
 
 /// Runs the steps, and gives how many are left because a guard has stopped it.
+#if defined(__x86_64__)
+/// It has the System V calling convention on Windows too, where the caller then saves the registers that it must keep.
+using StepFunction = std::int64_t(__attribute__((sysv_abi)) *)(StepArguments* arguments);
+#else
 using StepFunction = std::int64_t (*)(StepArguments* arguments);
+#endif
 
 /// Owns executable memory.
 class MachineCode {

@@ -22,6 +22,7 @@ constexpr std::int64_t prefetch_bytes = 2048;
 constexpr std::int64_t output_prefetch_bytes = 512;
 /// An instruction of vector code takes no more, with all its loads and spills.
 constexpr std::size_t most_instruction_bytes = 160;
+constexpr std::int64_t page_bytes = 4096;
 
 bool may_swap(const Instruction& instruction) {
   constexpr std::array any_type{Code::add,           Code::multiply, Code::multiply_high, Code::multiply_words,
@@ -333,7 +334,8 @@ std::size_t most_bytes_for(std::span<const VectorCode> codes) {
     bytes += code.constants.size() +
              2 * (512 + most_instruction_bytes * code.instructions.size() + 300 * code.streams.size());
   }
-  return bytes;
+  // On Windows, Xbyak takes it from the heap, whose next block must not share a page that becomes read-only.
+  return static_cast<std::size_t>(round_up(static_cast<std::int64_t>(bytes), page_bytes));
 }
 
 class X86Code final : public MachineCode {

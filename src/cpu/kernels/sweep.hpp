@@ -9,8 +9,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 
+// Windows would start a new word for a bit-field of another type.
+#ifdef _WIN32
+#define PIXLANE_SHARED_BIT_FIELDS [[gnu::gcc_struct]]
+#else
+#define PIXLANE_SHARED_BIT_FIELDS
+#endif
+
 /// Part of an output row, in samples. It fits two registers, since passing it through memory stalls short rows.
-struct Target {
+struct PIXLANE_SHARED_BIT_FIELDS Target {
   /// GCC would store the last byte by itself. Loading the word then waits for all earlier stores to reach the cache.
   HWY_INLINE Target(std::byte* first, std::int64_t samples, Store how = Store::loose) : data(first) {
     const std::int64_t word = (samples & ((std::int64_t{1} << 56) - 1)) | std::int64_t{static_cast<std::uint8_t>(how)}
@@ -22,6 +29,7 @@ struct Target {
   std::int64_t count : 56 = 0;
   Store store : 8 = Store::loose;
 };
+static_assert(sizeof(Target) == 16);
 
 /// The bytes before the first whole cache line.
 HWY_INLINE std::int64_t bytes_to_line(const std::byte* address) {
