@@ -16,5 +16,8 @@ target_precompile_headers(pixlane_cli PRIVATE ${PIXLANE_COMMON_HEADERS} <filesys
 target_compile_options(pixlane_cli PRIVATE -O1)
 
 add_executable(pixlane_program main.cpp)
+if(WIN32)
+  target_sources(pixlane_program PRIVATE pixlane.rc)
+endif()
 target_link_libraries(pixlane_program PRIVATE pixlane_cli)
 set_target_properties(pixlane_program PROPERTIES OUTPUT_NAME pixlane)

@@ -13,12 +13,10 @@ namespace {
 
 using Each = PathPattern::Each;
 
-/// The name that a write to `path` would replace, whether or not there is such a file yet.
-std::string resolved(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path full = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-  return path == "-" || error ? path : full.string();
-}
+std::string resolved(const std::string& path) { return path == "-" ? path : os::resolved_path(path); }
+
+/// The same for all paths whose writes would replace one another.
+std::string key_of(const std::string& path) { return os::comparable_name(resolved(path)); }
 
 bool includes(const std::vector<std::size_t>& inputs, std::size_t input) {
   return std::ranges::count(inputs, input) > 0;
@@ -86,7 +84,7 @@ const std::vector<Claims::Reading>& Claims::readings_of(const std::string& path)
 
 void Claims::plan(const PathPattern& pattern, const Origin& origin) {
   const std::string path = pattern.path(origin);
-  const std::string key = resolved(path == "-" ? "/dev/stdout" : path);
+  const std::string key = key_of(path == "-" ? "/dev/stdout" : path);
   const auto [earlier, is_new] = planned_.emplace(key, Planned{&pattern, origin.path});
   if (is_new) return;
   if (earlier->second.input == origin.path) fail<UsageError>("two results would both be written to {}", path);
@@ -115,13 +113,14 @@ void Claims::check_each_frame(const Job& job, const Output& output) const {
     std::set<std::string> forms;
     for (const auto& [id, readings] : readings_) {
       for (const Reading& reading : readings) {
-        const std::filesystem::path path = std::filesystem::absolute(reading.path);
-        forms.insert(skeleton(resolved(path)));
-        forms.insert(skeleton(resolved(path.parent_path()) / path.filename()));
+        const std::filesystem::path path = reading.path;
+        const std::string folder = resolved((path.parent_path() / ".").string());
+        forms.insert(skeleton(key_of(reading.path)));
+        forms.insert(skeleton(os::comparable_name(os::path_in(folder, path.filename().string()))));
       }
     }
     const auto is_near = [&](const std::string& file) {
-      return forms.contains(skeleton(resolved(pattern.path({.path = file}))));
+      return forms.contains(skeleton(key_of(pattern.path({.path = file}))));
     };
     if (std::ranges::none_of(feed.files(), is_near)) return;
   }
@@ -153,7 +152,7 @@ void Claims::check_replaces_only_its_own(const PathPattern& pattern, const Origi
   for (const Reading& reading : readings) {
     // An input of one file is read before any result is complete. A hard link keeps the old contents.
     const bool is_read_for_another =
-        file_counts_[reading.input] > 1 && reading.place != origin.file && resolved(reading.path) == resolved(path);
+        file_counts_[reading.input] > 1 && reading.place != origin.file && key_of(reading.path) == key_of(path);
     if (is_own && !reading.is_text && !is_read_for_another) continue;
     fail<UsageError>("{} result for {} would replace the input {}", is_whole_file ? "the" : "a", origin.path,
                      reading.path);
@@ -164,7 +163,7 @@ void Claims::claim(const PathPattern& pattern, const Origin& origin, std::int64_
   if (pattern.each() <= Each::file) return;
   check_replaces_only_its_own(pattern, origin, box);
   const std::string path = pattern.path(origin, box);
-  const std::string key = resolved(path);
+  const std::string key = key_of(path);
   if (const auto other = planned_.find(key); other != planned_.end() && other->second.pattern != &pattern) {
     fail<UsageError>("two results would both be written to {}", path);
   }

@@ -30,6 +30,8 @@ The exit status is 0, 1 for a failed job, or 2 for a wrong call.)";
 class CommandLine {
  public:
   CommandLine() {
+    // On Windows too, a word that starts with a slash is a path.
+    app_.allow_windows_style_options(false);
     app_.set_version_flag("--version", fmt::format("pixlane {}", version()));
     app_.footer(examples);
     app_.require_subcommand(0, 1);
@@ -222,7 +224,7 @@ int report(const char* message, int status) {
 void print(const std::string& text) { os::File::standard_output().write(text.data(), std::ssize(text)); }
 
 int main(std::vector<std::string> arguments) {
-  os::handle_signals();
+  os::act_as_program();
   try {
     return CommandLine().execute(std::move(arguments));
   } catch (const os::ClosedPipe&) {

@@ -34,8 +34,8 @@ class FrameBoxes::Names {
     for (std::size_t i = 0; i < files.size(); ++i) {
       const std::filesystem::path path = files[i];
       names_[full(path)].push_back(i);
-      names_[path.filename()].push_back(i);
-      if (path.has_extension()) names_[path.stem()].push_back(i);
+      names_[path.filename().string()].push_back(i);
+      if (path.has_extension()) names_[path.stem().string()].push_back(i);
       if (const auto number = io::parse_integer(path.stem().string())) names_[numbered(*number)].push_back(i);
     }
   }
@@ -52,7 +52,7 @@ class FrameBoxes::Names {
   }
 
   static std::string full(const std::filesystem::path& path) {
-    return std::filesystem::absolute(path).lexically_normal();
+    return std::filesystem::absolute(path).lexically_normal().generic_string();
   }
 
  private:

@@ -33,7 +33,7 @@ void HeldFrames::add(const ConstView& frame) {
   if (!file_ && std::ssize(in_memory_) * frame_.bytes() <= budget_bytes) return;
   if (!file_) file_ = os::File::scratch("the temporary file of the frames");
   for (; !in_memory_.empty(); in_memory_.pop_front(), ++in_file_)
-    file_->write(in_memory_.front().data(), frame_.bytes());
+    file_->write(in_memory_.front().data(), frame_.bytes(), in_file_ * frame_.bytes());
 }
 
 Image HeldFrames::result() const {

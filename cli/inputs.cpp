@@ -46,10 +46,11 @@ std::vector<std::string> images_in(const std::string& folder, bool raw) {
     std::error_code ignored;
     // A link that leads nowhere is a file that cannot be read.
     const bool is_file = entry.is_regular_file(ignored) || !entry.exists(ignored);
-    if (entry.path().filename().string().starts_with('.') || !is_file) continue;
-    const io::Codec* codec = io::codec_by_extension(entry.path().string());
-    const bool wanted = raw ? codec == nullptr || codec->format == FileFormat::raw : io::is_image_file(entry.path());
-    if (wanted) paths.push_back(entry.path());
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with('.') || !is_file) continue;
+    const std::string path = os::path_in(folder, name);
+    const io::Codec* codec = io::codec_by_extension(path);
+    if (raw ? codec == nullptr || codec->format == FileFormat::raw : io::is_image_file(path)) paths.push_back(path);
   }
   if (error) fail<IoError>("{}: cannot open: {}", folder, error.message());
   if (paths.empty()) fail<IoError>("{}: the folder has no image files", folder);

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/words.hpp"
 #include "io/samples.hpp"
+#include "os/files.hpp"
 
 namespace pixlane::cli {
 namespace {
@@ -46,7 +47,8 @@ std::string expand(const std::string& pattern, ValueOf value_of) {
 PathPattern::PathPattern(std::string text) : text_(std::move(text)) {
   std::error_code ignored;
   if (text_.empty()) fail<UsageError>("an output's name is empty");
-  if (text_ != "-" && (text_.ends_with('/') || fs::is_directory(text_, ignored))) text_ = fs::path(text_) / "{name}";
+  if (text_ != "-" && (!fs::path(text_).has_filename() || fs::is_directory(text_, ignored)))
+    text_ = os::path_in(text_, "{name}");
   expand(text_, [&](const std::string& field) {
     constexpr std::array<std::string_view, 6> names{"stem", "name", "dir", "index", "frame", "box"};
     constexpr std::array<Each, 6> each{Each::file, Each::file, Each::file, Each::frame, Each::frame, Each::box};
@@ -62,9 +64,9 @@ PathPattern::PathPattern(std::string text) : text_(std::move(text)) {
 std::string PathPattern::path(const Origin& origin, std::int64_t box) const {
   const fs::path input = origin.path == "-" ? "stdin" : origin.path;
   return expand(text_, [&](const std::string& field) -> std::string {
-    if (field == "stem") return input.stem();
-    if (field == "name") return input.filename();
-    if (field == "dir") return input.has_parent_path() ? input.parent_path() : ".";
+    if (field == "stem") return input.stem().string();
+    if (field == "name") return input.filename().string();
+    if (field == "dir") return input.has_parent_path() ? input.parent_path().string() : ".";
     if (field == "box") return std::to_string(box);
     return std::to_string(field == "index" ? origin.index : origin.frame);
   });

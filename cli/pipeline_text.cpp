@@ -64,7 +64,8 @@ std::string with_kernels(std::string_view text, const fs::path& folder, std::vec
     const fs::path path = piece.substr(1, piece.find_last_not_of(" \t"));
     if (path.empty()) fail<UsageError>("the name of a kernel's file belongs after '@'");
     std::error_code ignored;
-    const Matrix weights = read_kernel(paths.emplace_back(fs::exists(folder / path, ignored) ? folder / path : path));
+    const Matrix weights =
+        read_kernel(paths.emplace_back((fs::exists(folder / path, ignored) ? folder / path : path).string()));
     // Where a list is wanted, the file may have it as one row or as one column.
     std::vector<double> list;
     for (const std::vector<double>& row : weights) list.insert(list.end(), row.begin(), row.end());
@@ -111,11 +112,11 @@ Pipeline load_pipeline(const Settings& settings, SetParams& params, std::vector<
   const fs::path file = in_file ? settings.pipeline.substr(1) : "";
   std::vector<std::string> paths;
   const std::string text =
-      with_kernels(in_file ? io::read_text_file(file) : settings.pipeline, file.parent_path(), paths);
-  if (in_file) paths.push_back(file);
+      with_kernels(in_file ? io::read_text_file(file.string()) : settings.pipeline, file.parent_path(), paths);
+  if (in_file) paths.push_back(file.string());
   if (!settings.boxes.empty()) paths.push_back(settings.boxes);
   std::error_code no_folder;
-  for (const fs::path& labels : fs::directory_iterator(settings.boxes, no_folder)) paths.push_back(labels);
+  for (const fs::path& labels : fs::directory_iterator(settings.boxes, no_folder)) paths.push_back(labels.string());
   check_nesting(text, settings.limits.nesting);
   Pipeline pipeline = [&] {
     try {

@@ -279,7 +279,7 @@ io::BoxTable read_box_folder(const std::string& folder, BoxFormat format, BoxFil
   std::set<std::filesystem::path> paths;
   std::error_code error;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, error)) {
-    const std::string name = path.filename();
+    const std::string name = path.filename().string();
     // Labelling tools keep the classes' names beside the labels.
     if (io::extension_of(name) == (is_yolo ? "txt" : "xml") && !name.starts_with('.') && name != "classes.txt")
       paths.insert(path);
@@ -290,9 +290,9 @@ io::BoxTable read_box_folder(const std::string& folder, BoxFormat format, BoxFil
   io::BoxTable table;
   for (const std::filesystem::path& path : paths) {
     const std::size_t first = table.lines.size();
-    (is_yolo ? io::read_yolo : io::read_voc)(path, io::read_text_file(path), format, table);
-    for (TableLine& line : std::span(table.lines).subspan(first)) line = {0, {path.stem()}};
-    table.images.push_back(path.stem());
+    (is_yolo ? io::read_yolo : io::read_voc)(path.string(), io::read_text_file(path.string()), format, table);
+    for (TableLine& line : std::span(table.lines).subspan(first)) line = {0, {path.stem().string()}};
+    table.images.push_back(path.stem().string());
   }
   table.frame = BoxColumn{0, "file", Meaning::name};
   return table;
@@ -328,7 +328,7 @@ BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format) {
 BoxFile read_boxes(const std::filesystem::path& path, BoxFormat format, BoxFileFormat file_format, Shape image) {
   if (file_format == BoxFileFormat::yolo && (image.width < 1 || image.height < 1))
     fail("YOLO's boxes are fractions of the image, so they need its shape");
-  const io::BoxTable table = io::read_box_table(path, format, file_format);
+  const io::BoxTable table = io::read_box_table(path.string(), format, file_format);
   BoxFile file{table.boxes, {}, {}};
   for (Box& box : file.boxes) box = table.is_relative ? io::in_pixels(box, {image.height, image.width}) : box;
   for (const TableLine& line : table.lines) {

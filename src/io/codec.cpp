@@ -34,8 +34,9 @@ std::span<const Codec* const> codecs() {
 const Codec& codec_for(FileFormat format) { return *codecs()[static_cast<std::size_t>(format)]; }
 
 std::string extension_of(std::string_view path) {
-  const std::size_t dot = path.find_last_of("./");
-  return dot == std::string_view::npos || path[dot] == '/' ? "" : lower_case(path.substr(dot + 1));
+  const std::string_view name = path.substr(path.find_last_of(os::path_separators) + 1);
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string_view::npos ? "" : lower_case(name.substr(dot + 1));
 }
 
 const Codec* codec_by_extension(std::string_view path) { return codec_named(extension_of(path)); }

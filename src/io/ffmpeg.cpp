@@ -107,8 +107,13 @@ Words& Words::operator<<(std::string_view phrase) {
   return *this;
 }
 
-std::string input_options(const Clip& clip, int index) {
-  return fmt::format("-protocol_whitelist file -f {} -i file:{}", clip.demuxer, os::Child::inherited_path(index));
+Words& Words::add_file(const os::File& file, int index) {
+  push_back("file:" + os::Child::path_to(file, index));
+  return *this;
+}
+
+Words& Words::add_input(const Clip& clip, int index) {
+  return (*this << fmt::format("-protocol_whitelist file -f {} -i", clip.demuxer)).add_file(clip.file, index);
 }
 
 std::unique_ptr<os::Child> start_ffmpeg(std::string_view program, const Words& options,

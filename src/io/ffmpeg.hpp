@@ -30,10 +30,11 @@ const Container& container_for(FileFormat format);
 class Words : public std::vector<std::string> {
  public:
   Words& operator<<(std::string_view phrase);
+  /// `index` is its place among the child's files.
+  Words& add_file(const os::File& file, int index);
+  /// The same for a file that is an input, with its options.
+  Words& add_input(const Clip& clip, int index);
 };
-
-/// The options that make inherited file `index` an input.
-std::string input_options(const Clip& clip, int index);
 
 /// `program` is ffmpeg or ffprobe, which then prints only errors. `name` is that of the video, for messages.
 std::unique_ptr<os::Child> start_ffmpeg(std::string_view program, const Words& options,

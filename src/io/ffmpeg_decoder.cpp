@@ -49,7 +49,8 @@ class FfmpegDecoder : public Decoder {
     clip_->demuxer = container_for(codec_by_contents(source().peek(12))->format).demuxer;
     clip_->file = source().as_file();
     Words command;
-    command << "-nostdin -xerror" << input_options(*clip_, 0);
+    command << "-nostdin -xerror";
+    command.add_input(*clip_, 0);
     try {
       command << describe();
     } catch (const nlohmann::json::exception& error) {
@@ -61,7 +62,7 @@ class FfmpegDecoder : public Decoder {
  private:
   std::string answer_of(std::string_view program, std::string_view options) {
     Words command;
-    command << input_options(*clip_, 0) << options;
+    command.add_input(*clip_, 0) << options;
     const std::unique_ptr<os::Child> child = start_ffmpeg(program, command, {&clip_->file}, name());
     Source answer(child->take_output());
     std::string text;

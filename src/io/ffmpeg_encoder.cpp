@@ -31,7 +31,7 @@ class FfmpegEncoder : public Encoder {
     command << "-i pipe:0";
     if (clip != nullptr) {
       files.push_back(&clip->file);
-      command << input_options(*clip, 1) << track_options(*clip);
+      command.add_input(*clip, 1) << track_options(*clip);
     }
     command << "-fps_mode passthrough";
     command << (is_gif
@@ -40,7 +40,8 @@ class FfmpegEncoder : public Encoder {
     if (options_.threads > 0) command << fmt::format("-threads {}", options_.threads);
     // The index goes first, so that a player can start before it has the whole file.
     if (container_.demuxer == "mov") command << "-movflags +faststart";
-    command << fmt::format("-f {} file:{}", container_.muxer, os::Child::inherited_path(0));
+    command << "-f" << container_.muxer;
+    command.add_file(sink_.file(), 0);
     child_ = start_ffmpeg("ffmpeg", command, files, sink_.name());
   }
 

@@ -11,6 +11,7 @@
 #include "io/codec.hpp"
 #include "io/samples.hpp"
 #include "os/library.hpp"
+#include "os/library_names.hpp"
 
 namespace pixlane::io {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::size_t fits_card_bytes = 80;
 constexpr std::size_t fits_block_bytes = 2880;
 
 const os::Library& cfitsio() {
-  static const auto* const library = new os::Library(fmt::format("libcfitsio.so.{}", CFITSIO_SONAME));
+  static const auto* const library = new os::Library(os::cfitsio_name(CFITSIO_SONAME));
   return *library;
 }
 

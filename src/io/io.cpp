@@ -10,18 +10,18 @@
 namespace pixlane {
 
 FileInfo inspect(const std::filesystem::path& path, const ReadOptions& options) {
-  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path.string(), options);
   FileInfo info{decoder->format(), {decoder->spec()}, decoder->frame().icc_profile};
   while (decoder->next_frame()) info.frames.push_back(decoder->spec());
   return info;
 }
 
 Image read(const std::filesystem::path& path, const ReadOptions& options) {
-  return io::open_frame(io::Source(path), options)->read_frame();
+  return io::open_frame(io::Source(path.string()), options)->read_frame();
 }
 
 void read(const std::filesystem::path& path, const View& out, const ReadOptions& options) {
-  io::read_into(*io::open_frame(io::Source(path), options), out);
+  io::read_into(*io::open_frame(io::Source(path.string()), options), out);
 }
 
 Image decode(std::span<const std::byte> bytes, const ReadOptions& options) {
@@ -51,7 +51,7 @@ void io::read_into(Decoder& decoder, const View& out) {
 }
 
 std::vector<Image> read_frames(const std::filesystem::path& path, const ReadOptions& options) {
-  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path, options);
+  const std::unique_ptr<io::Decoder> decoder = io::open_decoder(path.string(), options);
   std::vector<Image> frames{decoder->read_frame()};
   while (decoder->next_frame()) frames.push_back(decoder->read_frame());
   return frames;
@@ -62,7 +62,7 @@ void write(const std::filesystem::path& path, const Input& frames, const WriteOp
   for (std::size_t i = 0; i < frames.size(); ++i) bytes += frames[i].spec().bytes();
   WriteOptions sized = options;
   sized.big_tiff = options.big_tiff || bytes > io::most_classic_tiff_bytes;
-  io::Writer writer(path, sized);
+  io::Writer writer(path.string(), sized);
   for (std::size_t i = 0; i < frames.size(); ++i) writer.write(frames[i]);
   writer.finish();
   writer.commit();

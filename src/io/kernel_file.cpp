@@ -44,31 +44,32 @@ bool has_labels(std::span<const io::TableLine> lines) {
 }  // namespace
 
 Matrix read_kernel(const std::filesystem::path& path) {
-  std::vector<io::TableLine> all = io::split_table(without_brackets(io::read_text_file(path)));
+  const std::string name = path.string();
+  std::vector<io::TableLine> all = io::split_table(without_brackets(io::read_text_file(name)));
   std::erase_if(all, [](const io::TableLine& line) { return line.is_comment; });
   std::span<const io::TableLine> lines = all;
   while (!lines.empty() && io::is_caption(lines[0], all.back().cells.size())) lines = lines.subspan(1);
-  if (lines.empty()) fail<IoError>("{}: the file has no rows of numbers", path.string());
+  if (lines.empty()) fail<IoError>("{}: the file has no rows of numbers", name);
   const bool labelled = has_labels(lines);
   if (labelled) lines = lines.subspan(1);
   if (const std::size_t width = lines[0].cells.size();
       width >= 3 && lines.size() == width + 1 && counts_from(lines[0].cells, 0)) {
     io::fail_at_line(
-        path, lines[0],
+        name, lines[0],
         "this could be weights, or the columns' numbers that pandas writes; remove it, or write 0.0 for 0");
   }
 
-  const io::NumberReader numbers(path, lines);
+  const io::NumberReader numbers(name, lines);
   Matrix rows;
   for (const io::TableLine& line : lines) {
     std::vector<double>& row = rows.emplace_back();
     for (std::size_t i = labelled ? 1 : 0; i < line.cells.size(); ++i) {
       row.push_back(numbers.at(line, i));
       if (!std::isfinite(row.back()))
-        io::fail_at_line(path, line, "'{}' in column {} is not a number", line.cells[i], i + 1);
+        io::fail_at_line(name, line, "'{}' in column {} is not a number", line.cells[i], i + 1);
     }
     if (row.size() != rows[0].size()) {
-      io::fail_at_line(path, line, "this row has {} weights, and the first has {}", row.size(), rows[0].size());
+      io::fail_at_line(name, line, "this row has {} weights, and the first has {}", row.size(), rows[0].size());
     }
   }
   return rows;

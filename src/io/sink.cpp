@@ -50,7 +50,7 @@ std::int64_t Sink::read_back(void* data, std::int64_t bytes) {
 
 void Sink::commit() {
   if (replacement_) replacement_->commit();
-  if (waiting_) send([&] { waiting_->copy_to(*pipe_); });
+  if (waiting_) send([&] { waiting_->copy_to(*pipe_, 0); });
 }
 
 }  // namespace pixlane::io

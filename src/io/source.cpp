@@ -1,9 +1,8 @@
 #include "io/source.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cstring>
+#include <locale>
 
 namespace pixlane::io {
 namespace {
@@ -13,20 +12,21 @@ constexpr std::int64_t buffer_bytes = 32 << 10;
 constexpr std::size_t longest_line = 4096;
 
 /// `bytes` starts with its byte order mark.
-std::string from_utf16(std::string bytes, const Source& source) {
-  // Two bytes give at most three.
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t left = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) source.fail("this system cannot read UTF-16; save it as UTF-8");
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
-  if (left > 0) source.fail("its UTF-16 is damaged at byte {}", bytes.size() - left);
-  text.resize(text.size() - room);
-  return text;
+std::string from_utf16(std::string_view bytes, const Source& source) {
+  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2)
+    units += static_cast<char16_t>(std::uint8_t(bytes[at + high]) << 8 | std::uint8_t(bytes[at + 1 - high]));
+  // One unit gives at most three bytes.
+  std::u8string text(3 * units.size(), u8'\0');
+  std::mbstate_t state{};
+  const char16_t* read = nullptr;
+  char8_t* written = nullptr;
+  std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic())
+      .out(state, units.data(), units.data() + units.size(), read, text.data(), text.data() + text.size(), written);
+  if (const std::int64_t good = 2 + 2 * (read - units.data()); good < std::ssize(bytes))
+    source.fail("its UTF-16 is damaged at byte {}", good);
+  return {text.data(), written};
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Source::Source(const std::string& path)
 Source::Source(os::File file) : file_(std::move(file)), size_(file_.size()), buffer_(buffer_bytes) {}
 
 Source::Source(std::string_view bytes, std::string name)
-    : file_(-1, std::move(name)), memory_(bytes), size_(std::ssize(bytes)), buffer_(buffer_bytes) {}
+    : file_(os::no_descriptor, std::move(name)), memory_(bytes), size_(std::ssize(bytes)), buffer_(buffer_bytes) {}
 
 std::int64_t Source::read_file(void* data, std::int64_t bytes) {
   const std::int64_t got =
@@ -158,7 +158,7 @@ std::string read_text_file(const std::string& path) {
     text += bytes;
     if (text.size() > most_bytes) source.fail("a text file may have at most {} bytes", most_bytes);
   }
-  if (utf16) return from_utf16(std::move(text), source);
+  if (utf16) return from_utf16(text, source);
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
