@@ -171,8 +171,7 @@ nb::object Call::result() const {
 
 nb::object call_pipeline(const Pipeline& pipeline, const nb::args& inputs, nb::handle out, const Extras& extras) {
   if (extras.are_absent()) {
-    if (nb::object result = try_plain_call(pipeline, {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()}, out))
-      return result;
+    if (nb::object result = try_plain_call(pipeline, inputs, out)) return result;
   }
   if (nb::object nodes = call_on_nodes(pipeline, inputs, !out.is_none() || !extras.are_absent())) return nodes;
   Call call(pipeline, inputs, extras);

@@ -14,7 +14,7 @@ bool gives_one_image(const plan::Program& program) {
 }
 
 template <std::size_t... I>
-nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arrays, nb::handle out,
+nb::object run_plainly(const Pipeline& pipeline, const nb::tuple& arrays, nb::handle out,
                        std::index_sequence<I...> /*inputs*/) {
   const std::array images{numpy_image(arrays[I])...};
   if ((!images[I] || ...)) return {};
@@ -51,7 +51,7 @@ nb::object run_plainly(const Pipeline& pipeline, std::span<PyObject* const> arra
 
 }  // namespace
 
-nb::object try_plain_call(const Pipeline& pipeline, std::span<PyObject* const> inputs, nb::handle out) {
+nb::object try_plain_call(const Pipeline& pipeline, const nb::tuple& inputs, nb::handle out) {
   if (inputs.size() == 1) return run_plainly(pipeline, inputs, out, std::make_index_sequence<1>());
   if (inputs.size() == 2) return run_plainly(pipeline, inputs, out, std::make_index_sequence<2>());
   return {};

@@ -4,7 +4,6 @@
 #include <nanobind/nanobind.h>
 
 #include <pixlane/pipeline.hpp>
-#include <span>
 
 namespace pixlane::python {
 
@@ -12,6 +11,6 @@ namespace nb = nanobind;
 
 /// What `call_pipeline` gives without boxes. Null, with nothing done, if the call is of another form or `out` does not
 /// fit.
-nb::object try_plain_call(const Pipeline& pipeline, std::span<PyObject* const> inputs, nb::handle out);
+nb::object try_plain_call(const Pipeline& pipeline, const nb::tuple& inputs, nb::handle out);
 
 }  // namespace pixlane::python
