@@ -8,7 +8,7 @@ def main(package: Path) -> None:
     sys.path.insert(0, str(package.parent))
     from pixlane import _signatures
 
-    (package / "_operators.pyi").write_text(_signatures.stubs())
+    (package / "_operators.pyi").write_text(_signatures.stubs(), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

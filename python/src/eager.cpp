@@ -29,6 +29,13 @@ void append_bytes(KeyBytes& key, char kind, T value) {
   std::memcpy(&key[end + 1], &value, sizeof value);
 }
 
+/// Whether `holds` is true for each item of a tuple or a list.
+template <class Predicate>
+bool all_items(nb::handle sequence, const Predicate& holds) {
+  const auto all = [&](const auto& items) { return std::all_of(items.begin(), items.end(), holds); };
+  return PyTuple_Check(sequence.ptr()) ? all(nb::borrow<nb::tuple>(sequence)) : all(nb::borrow<nb::list>(sequence));
+}
+
 /// Appends bytes that differ for any two values that may mean different things. False if it knows of none.
 bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
   PyObject* const object = value.ptr();
@@ -39,11 +46,8 @@ bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
     append_bytes(key, 's', text.size());
     key.append(text);
   } else if (PyTuple_Check(object) || PyList_Check(object)) {
-    const Py_ssize_t size = PySequence_Fast_GET_SIZE(object);
-    append_bytes(key, '[', size);
-    for (Py_ssize_t i = 0; i < size; ++i) {
-      if (depth == deepest_list || !append_key(key, PySequence_Fast_GET_ITEM(object, i), depth + 1)) return false;
-    }
+    append_bytes(key, '[', nb::len(value));
+    return all_items(value, [&](nb::handle item) { return depth < deepest_list && append_key(key, item, depth + 1); });
   } else if (is_number(value)) {
     // PyFloat_AsDouble would make a float of an int first.
     const double number = PyLong_CheckExact(object) ? PyLong_AsDouble(object) : PyFloat_AsDouble(object);
@@ -66,8 +70,7 @@ bool append_key(KeyBytes& key, nb::handle value, int depth = 0) {
 bool is_constant(nb::handle operand) {
   PyObject* const object = operand.ptr();
   if (!PyTuple_Check(object) && !PyList_Check(object)) return is_number(operand);
-  const std::span items(PySequence_Fast_ITEMS(object), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(object)));
-  return !items.empty() && std::ranges::all_of(items, is_number);
+  return nb::len(operand) > 0 && all_items(operand, is_number);
 }
 
 /// The operands that are not constants.

@@ -32,11 +32,13 @@ class Readable {
  public:
   Readable(nb::handle object, std::string name) : name_(std::move(name)) {
     if (!PyMemoryView_Check(object.ptr())) {
-      name_ = nb::cast<Path>(object);
+      name_ = nb::cast<Path>(object).string();
       return;
     }
-    const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(object.ptr());
+    Py_buffer buffer{};
+    if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
     bytes_.emplace(static_cast<const char*>(buffer.buf), static_cast<std::size_t>(buffer.len));
+    PyBuffer_Release(&buffer);
   }
 
   const std::string& name() const { return name_; }
@@ -149,7 +151,7 @@ Value tables_in(nb::handle object, Arrays& arrays) {
 void write_all(const Path& path, nb::handle image, bool is_table, const WriteOptions& options) {
   Arrays arrays;
   // Where arrays are drawn, one with many channels is more likely a mistake than histograms.
-  const bool holds_arrays = io::codec_to_write(path, options).holds_arrays;
+  const bool holds_arrays = io::codec_to_write(path.string(), options).holds_arrays;
   Value value = is_table && holds_arrays ? tables_in(image, arrays) : arrays.input(image, holds_arrays);
   // Stacked histograms are the patches of one array.
   if (value.form.frames == Form::Frames::stacked && value.views[0].spec().kind() == Kind::array) {

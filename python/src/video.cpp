@@ -19,7 +19,7 @@ namespace {
 class FrameSource {
  public:
   FrameSource(const Path& path, const ReadOptions& options)
-      : decoder_(without_gil([&] { return io::open_decoder(path, options); })),
+      : decoder_(without_gil([&] { return io::open_decoder(path.string(), options); })),
         first_(decoder_->frame()),
         spec_(decoder_->spec()) {}
 
@@ -62,8 +62,9 @@ class FrameSource {
 class FrameSink {
  public:
   FrameSink(const Path& path, const std::string& frame_rate, int quality, const FrameSource* like)
-      : writer_(std::make_unique<io::Writer>(path, WriteOptions{.quality = quality, .frame_rate = frame_rate})),
-        name_(path) {
+      : writer_(
+            std::make_unique<io::Writer>(path.string(), WriteOptions{.quality = quality, .frame_rate = frame_rate})),
+        name_(path.string()) {
     if (like == nullptr || !like->first().provenance.clip) return;
     io::Provenance provenance = like->first().provenance;
     if (provenance.video) provenance.video->planes = std::make_shared<Image>();
