@@ -11,7 +11,8 @@ endforeach()
 add_test(NAME compile_ptx COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=KernelsCompileToPtx.*)
 
 # A stand-in for both the driver and NVRTC; see emulator/driver.cpp.
-add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp)
+add_library(pixlane_emulator SHARED emulator/driver.cpp emulator/nvrtc.cpp emulator/threads.cpp
+            emulator/host_$<IF:$<BOOL:${WIN32}>,wine,linux>.cpp)
 set_target_properties(pixlane_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 target_include_directories(pixlane_emulator SYSTEM PRIVATE ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
@@ -21,8 +22,14 @@ target_compile_options(pixlane_emulator PRIVATE -O1 -fno-sanitize=all)
 target_compile_definitions(pixlane_emulator PRIVATE PIXLANE_COMPILER="${CMAKE_CXX_COMPILER}"
                                                     PIXLANE_EMULATOR_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/emulator")
 
-set(emulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator PIXLANE_NVRTC=${PROJECT_BINARY_DIR}/emulator/libcuda.so.1
-             PIXLANE_CACHE_DIR=${PROJECT_BINARY_DIR}/emulator/kernels PIXLANE_REQUIRE_CUDA=1)
+set(folder ${PROJECT_BINARY_DIR}/emulator)
+if(WIN32)
+  set_target_properties(pixlane_emulator PROPERTIES PREFIX nv RUNTIME_OUTPUT_DIRECTORY ${folder})
+  set(emulated WINEPATH=${folder} PIXLANE_NVRTC=${folder}/nvcuda.dll)
+else()
+  set(emulated LD_LIBRARY_PATH=${folder} PIXLANE_NVRTC=${folder}/libcuda.so.1)
+endif()
+list(APPEND emulated PIXLANE_CACHE_DIR=${folder}/kernels PIXLANE_REQUIRE_CUDA=1)
 
 # A process meets a missing driver or compiler only once, so each of these tests has its own.
 add_executable(pixlane_fault_tests faults_test.cpp)

@@ -4,8 +4,6 @@
 // PIXLANE_EMULATOR_FAULT="cuMemAlloc 2" makes that function return that error for as long as the variable says so, and
 // PIXLANE_EMULATOR_VERSION sets the driver's version.
 #include <cuda.h>
-#include <dlfcn.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -19,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include "host.hpp"
 #include "threads.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr):
@@ -111,7 +110,7 @@ bool holds(const void* data, std::size_t bytes, CUmemorytype type) {
 }
 
 void* allocate(std::size_t bytes, CUmemorytype type) {
-  void* data = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+  void* data = operator new (bytes, std::align_val_t{256});
   std::memset(data, 0xCD, bytes);
   state.ranges[reinterpret_cast<CUdeviceptr>(data)] = {bytes, type};
   return data;
@@ -185,7 +184,7 @@ CUresult cuMemHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
   return IN_CONTEXT(*data = allocate(bytes, CU_MEMORYTYPE_HOST));
 }
 CUresult cuMemFree(CUdeviceptr data) { return cuMemFreeHost(reinterpret_cast<void*>(data)); }
-CUresult cuMemFreeHost(void* data) { return IN_CONTEXT(forget(data); std::free(data)); }
+CUresult cuMemFreeHost(void* data) { return IN_CONTEXT(forget(data); operator delete (data, std::align_val_t{256})); }
 CUresult cuMemHostUnregister(void* data) { return IN_CONTEXT(forget(data)); }
 
 CUresult cuMemHostRegister(void* data, std::size_t bytes, unsigned /*flags*/) {
@@ -271,21 +270,16 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return call(__func__, Needs::context, [&] {
     const auto* bytes = static_cast<const char*>(image);
-    std::string path = "/tmp/pixlane-module-XXXXXX";
-    const int file = mkstemp(path.data());
-    const bool written = write(file, bytes + 16, std::stoul(bytes)) > 0;
-    close(file);
-    *module = static_cast<CUmodule>(written ? dlopen(path.c_str(), RTLD_NOW) : nullptr);
-    unlink(path.c_str());
+    *module = static_cast<CUmodule>(pixlane::emulator::load_module({bytes + 16, std::stoul(bytes)}));
     return *module != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
   });
 }
 
 /// Work that is still queued then has no code to run.
-CUresult cuModuleUnload(CUmodule module) { return IN_CONTEXT(dlclose(module)); }
+CUresult cuModuleUnload(CUmodule module) { return IN_CONTEXT(pixlane::emulator::unload_module(module)); }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* /*name*/) {
-  return IN_CONTEXT(*function = static_cast<CUfunction>(dlsym(module, "emulated_kernel")));
+  return IN_CONTEXT(*function = static_cast<CUfunction>(pixlane::emulator::find_in_module(module, "emulated_kernel")));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* grid, CUfunction function, void** arguments, void** /*extra*/) {

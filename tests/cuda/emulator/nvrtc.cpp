@@ -10,6 +10,8 @@
 #include <sstream>
 #include <string>
 
+#include "host.hpp"
+
 namespace fs = std::filesystem;
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name): NVRTC's names
@@ -59,21 +61,19 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/, const char* const* /*options*/) {
-  std::string folder = fs::temp_directory_path() / "pixlane-emulator-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
-  for (const auto& [name, text] : program->files) std::ofstream(fs::path(folder) / name) << text;
+  const fs::path folder = pixlane::emulator::make_folder();
+  for (const auto& [name, text] : program->files) std::ofstream(folder / name) << text;
   // The trap stands for the card's fault on a misaligned access.
-  const int status = std::system(  // NOLINT(bugprone-command-processor): the command is the build's own
-      fmt::format("cd '{}' && '{}' -std=c++17 -Og -w -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
-                  "-ffp-contract=off -fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -I . -I '{}' "
-                  "kernel.cpp -o kernel.so 2> log",
-                  folder, PIXLANE_COMPILER, PIXLANE_EMULATOR_FOLDER)
-          .c_str());
-  program->log = read(fs::path(folder) / "log");
-  const std::string library = read(fs::path(folder) / "kernel.so");
+  const bool compiled = pixlane::emulator::run_in(
+      folder, fmt::format("'{}' -std=c++17 -Og -w -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
+                          "-ffp-contract=off -fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -I . "
+                          "-I '{}' -static-libgcc kernel.cpp -o kernel.so 2> log",
+                          PIXLANE_COMPILER, PIXLANE_EMULATOR_FOLDER));
+  program->log = read(folder / "log");
+  const std::string library = read(folder / "kernel.so");
   program->cubin = fmt::format("{:<16}{}", library.size(), library);
   fs::remove_all(folder);
-  return status == 0 ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+  return compiled ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, std::size_t* size) { return give(size, program->log.size()); }

@@ -1,10 +1,10 @@
 #include "threads.hpp"
 
-#include <ucontext.h>
-
 #include <array>
 #include <cstddef>
 #include <deque>
+
+#include "host.hpp"
 
 namespace pixlane::emulator {
 namespace {
@@ -80,11 +80,7 @@ const Offer* exchange(const Offer& offer) {
 void add_fibre() {
   state.block.thread.x = static_cast<unsigned>(state.fibres.size());
   Fibre& fibre = state.fibres.emplace_back();
-  ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = {fibre.stack.data(), 0, fibre.stack.size()};
-  makecontext(&context, serve, 0);
-  if (__builtin_setjmp(state.scheduler.data()) == 0) setcontext(&context);
+  if (__builtin_setjmp(state.scheduler.data()) == 0) call_on_stack(fibre.stack, serve);
 }
 
 void resume(unsigned thread) {
