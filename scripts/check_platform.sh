@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly flags="-DPIXLANE_UNITY_BUILD=ON ${CMAKE_FLAGS:-}" jobs=${JOBS:-$(nproc)}
+readonly flags=${CMAKE_FLAGS:-} jobs=${JOBS:-$(nproc)}
 testdata=$(realpath -m "${PIXLANE_TESTDATA:-../shared/testdata}")
 
 check_debian13() {

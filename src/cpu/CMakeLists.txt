@@ -7,8 +7,8 @@ target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/lane_widths.cp
                formula/vector_code.cpp formula/vectorize.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
 
-# Formulas become machine code on x86-64 with the System V calling convention, and are interpreted elsewhere.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+# Formulas become machine code on x86-64, and are interpreted elsewhere.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
   if(NOT XBYAK_INCLUDE_DIR)
     message(WARNING "Xbyak was not found, so formulas will be interpreted, which is several times slower")
@@ -32,14 +32,24 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 else()
   set(simd_targets EMU128)
 endif()
-set(PIXLANE_SIMD_TARGETS "${simd_targets}" CACHE STRING "The Highway targets to compile the CPU kernels for")
+set(PIXLANE_SIMD_TARGETS all CACHE STRING "The Highway targets to compile the CPU kernels for: all, native, or a list")
+if(PIXLANE_SIMD_TARGETS STREQUAL native AND "SSSE3" IN_LIST simd_targets AND NOT CMAKE_CROSSCOMPILING)
+  # The one that the library would choose here. Asked at each configuration, since a build folder can change hosts.
+  try_run(failed compiled ${CMAKE_CURRENT_BINARY_DIR}/native ${CMAKE_CURRENT_SOURCE_DIR}/print_native_target.cpp
+          RUN_OUTPUT_VARIABLE simd_targets)
+  if(NOT compiled OR failed)
+    message(FATAL_ERROR "cannot find this CPU's instruction set; set PIXLANE_SIMD_TARGETS to all")
+  endif()
+elseif(NOT PIXLANE_SIMD_TARGETS MATCHES "^(all|native)$")
+  set(simd_targets ${PIXLANE_SIMD_TARGETS})
+endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 
 # The kernels are compiled once for each target, into that target's namespace. Highway enables the instructions for
 # those functions alone, so the inline functions that they share with the rest of the library run on any CPU.
-list(GET PIXLANE_SIMD_TARGETS 0 first_target)
-foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
+list(GET simd_targets 0 first_target)
+foreach(target IN LISTS simd_targets)
   set(objects pixlane_kernels_${target})
   add_library(${objects} OBJECT ${kernel_sources})
   target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -54,6 +64,8 @@ foreach(target IN LISTS PIXLANE_SIMD_TARGETS)
   if(target STREQUAL NEON)
     # Highway marks its vectors' constructors so, and GCC must inline them into those of arrays. No kernel encrypts.
     target_compile_options(${objects} PRIVATE -march=armv8-a+crypto)
+    # GCC 14 cannot see that a vector whose store is put off has been set by then.
+    target_compile_options(${objects} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   elseif(target STREQUAL AVX3_DL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # GCC's own intrinsics set these off, and it forgets Highway's pragmas against them in a precompiled header.
     target_compile_options(${objects} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)

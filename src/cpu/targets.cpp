@@ -10,6 +10,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/defined_kernel.hpp"
 #include "cpu/formula/machine_code.hpp"
+#include "cpu/x86_features.hpp"
 #include "os/process.hpp"
 
 namespace pixlane::simd {
@@ -40,20 +41,6 @@ struct Built {
   Kernels (*kernels)();
   bool supported;
 };
-
-#if defined(__x86_64__)
-bool has_avx2() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-}
-
-[[maybe_unused]] bool has_avx3_dl() {
-  return has_avx2() && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni") &&
-         __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
-         __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq") &&
-         __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("gfni");
-}
-#endif
 
 /// Leaves out those before the one that PIXLANE_SIMD names.
 template <std::size_t Count>
@@ -119,7 +106,10 @@ Kernels kernels_for(const Tuning& tuning) {
     return kernels;
   }
   if (target != 0) fail<DeviceError>("the instruction set {:#x} is not in this build, or this CPU lacks it", target);
-  fail<DeviceError>("this CPU lacks {}, which pixlane needs", built().back().name);
+  fail<DeviceError>(
+      "this CPU lacks {}, the least that this build of pixlane has kernels for; a build with PIXLANE_SIMD_TARGETS=all "
+      "runs on more CPUs",
+      built().back().name);
 }
 
 }  // namespace pixlane::simd
