@@ -26,6 +26,14 @@ add_library(pixlane_options INTERFACE)
 target_compile_features(pixlane_options INTERFACE cxx_std_20)
 target_compile_options(pixlane_options INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno
                                                  $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
+if(WIN32)
+  if(NOT MINGW)
+    message(FATAL_ERROR "On Windows pixlane is built with MinGW's GCC. MSVC can use the DLL: see docs/windows.md")
+  endif()
+  # GCC spills AVX vectors with aligned moves, to a stack that it cannot align beyond 16 bytes on Windows.
+  target_compile_options(pixlane_options INTERFACE -Wa,-muse-unaligned-vector-move,-mbig-obj -fno-keep-inline-dllexport)
+  target_compile_definitions(pixlane_options INTERFACE WIN32_LEAN_AND_MEAN NOGDI _WIN32_WINNT=0x0A00)
+endif()
 
 # Parsing these takes longer than compiling most files, so the larger targets precompile them.
 set(PIXLANE_COMMON_HEADERS <algorithm> <cmath> <fmt/format.h> <functional> <memory> <mutex> <optional> <ranges> <span>
@@ -37,6 +45,7 @@ target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(pixlane PRIVATE pixlane_options fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_definitions(pixlane PRIVATE $<$<BOOL:${WIN32}>:PIXLANE_BUILDING_DLL>)
 target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS} src/plan/call.hpp)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND NOT CMAKE_CXX_FLAGS MATCHES "fuzzer")
@@ -47,6 +56,7 @@ endif()
 # The library with its private headers, for the tests and the benchmark.
 add_library(pixlane_internal INTERFACE)
 target_include_directories(pixlane_internal INTERFACE src)
+target_compile_definitions(pixlane_internal INTERFACE $<$<BOOL:${WIN32}>:PIXLANE_BUILDING_DLL>)
 target_link_libraries(pixlane_internal INTERFACE pixlane pixlane_options fmt::fmt)
 
 # With no toolkit the CUDA headers come from NVIDIA's wheels: pip's own build requirements, or those that
@@ -87,6 +97,9 @@ if(PIXLANE_BUILD_BENCH)
 endif()
 if(PIXLANE_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+if(PIXLANE_PLATFORM STREQUAL win-64)
+  include(cmake/cross/dlls.cmake)
 endif()
 if(PIXLANE_UNITY_BUILD)
   include(cmake/unity_build.cmake)

@@ -16,7 +16,7 @@ export CCACHE_DEPEND ?= 1
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
 
-.PHONY: program gstreamer demo test everything lint format docs record-api wheel deb check-install help clean
+.PHONY: program gstreamer demo test everything lint format docs record-api help clean
 .NOTPARALLEL:
 
 program: ## Build build/release/bin/pixlane
@@ -29,8 +29,11 @@ gstreamer: ## Build the GStreamer element into build/release/gstreamer
 	@$(CONFIGURE) $(WITHOUT_TESTS)
 	$(COMPILE) --target pixlane_gstreamer
 
-demo: program ## Run the five jobs on a drawn scene, or on IMAGE=photo.jpg
-	$(COMPILE) --target pixlane_example_demo
+# It compiles the CPU kernels for this host's instruction set alone. The other targets add the rest.
+demo: ## Build the program, and run the five jobs on a drawn scene or on IMAGE=photo.jpg
+	@$(SETUP) build
+	@$(CONFIGURE) $(WITHOUT_TESTS) -DPIXLANE_SIMD_TARGETS=native
+	$(COMPILE) --target pixlane_program pixlane_example_demo
 	@$(BUILD)/bin/examples/demo build/demo $(if $(IMAGE),"$(IMAGE)")
 
 everything:
@@ -59,22 +62,6 @@ docs: program ## Renew docs/operators.md
 
 record-api: everything ## Add what is new to the record of the public API
 	PYTHONPATH=$(BUILD)/python:tests/support $(PYTHON) -B tests/api/record.py
-
-wheel: ## Build a self-contained wheel into build/dist
-	@$(SETUP) build package
-	rm -rf build/wheel build/dist
-	$(PYTHON) -m build --wheel --outdir build/wheel
-	$(WITH_VENV) scripts/libtiff_without_jbig.sh build/wheel/lib
-	$(WITH_VENV) LD_LIBRARY_PATH=$(CURDIR)/build/wheel/lib \
-	  $(PYTHON) -m auditwheel repair --wheel-dir build/dist build/wheel/*.whl
-	$(PYTHON) scripts/add_notices.py build/dist/*.whl
-
-deb: program ## Build a Debian package into build/release
-	@$(SETUP) package
-	$(COMPILE) --target package
-
-check-install: wheel deb ## Try the wheel, a source install and the C++ package outside the checkout
-	scripts/check_install.sh
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16

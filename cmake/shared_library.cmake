@@ -12,10 +12,16 @@ target_compile_options(pixlane_shared INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(pixlane_shared PUBLIC ${headers})
 target_link_libraries(pixlane_shared PRIVATE pixlane_io)
-# It is never unloaded, since its worker threads run its code until the process ends.
 target_link_options(pixlane_shared PRIVATE
-                    "LINKER:--whole-archive,$<TARGET_FILE:pixlane>,$<TARGET_FILE:pixlane_io>,--no-whole-archive"
-                    "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,--no-undefined,-z,nodelete")
+                    "LINKER:--whole-archive,$<TARGET_FILE:pixlane>,$<TARGET_FILE:pixlane_io>,--no-whole-archive")
+if(WIN32)
+  # The names that MSVC expects; MinGW finds them too.
+  set_target_properties(pixlane_shared PROPERTIES PREFIX "" IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
+else()
+  # It is never unloaded, since its worker threads run its code until the process ends.
+  target_link_options(pixlane_shared PRIVATE
+                      "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,--no-undefined,-z,nodelete")
+endif()
 # Raise it whenever the layout of a public struct changes. tests/api checks that against layout.txt.
 set(soversion 1)
 set_target_properties(pixlane_shared PROPERTIES
@@ -56,5 +62,17 @@ set(CPACK_PACKAGE_CONTACT "The pixlane project")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(PIXLANE_PLATFORM)
+  # A build by cmake/cross brings its image libraries with it, where any other depends on the system's.
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PIXLANE_HOST_PYTHON}\" -B
+                \"${PROJECT_SOURCE_DIR}/scripts/bundle.py\" ${PIXLANE_PLATFORM} \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28), libgcc-s1 | libgcc1")
+  string(REPLACE x86_64 amd64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
+  string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CPACK_DEBIAN_PACKAGE_ARCHITECTURE})
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+endif()
 include(CPack)

@@ -1,21 +1,24 @@
 #!/usr/bin/env bash
-# Installs pixlane in every supported way, outside the checkout and with a clean environment, and checks that each
-# finds the same edges in a photo as the program in the build folder. `make check-install` builds what this needs.
+# Installs pixlane in the ways that are named, outside the checkout and with a clean environment, and checks that each
+# finds the same edges in a picture as the program REFERENCE. `make dist` and `make check-install` build what this needs.
 #
-#   scripts/check_install.sh [wheel] [source] [cmake] [subdirectory]
+#   scripts/check_install.sh [linux-64] [linux-aarch64] [win-64] [archive] [source] [cmake] [subdirectory]
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
-readonly root build=$root/build/release edges='gray | filter(gauss159) | canny(50, 150)'
-photo=$(realpath -m "${IMAGE:-${PIXLANE_TESTDATA:-$root/../shared/testdata}/photos/astronaut.png}")
-[[ -f $photo ]] || { echo "no photo at $photo: give one as IMAGE=photo.jpg" >&2; exit 2; }
+readonly root build=$root/build/release dist=$root/build/dist edges='gray | filter(gauss159) | canny(50, 150)'
+photo=$(realpath -e "${IMAGE:-$root/docs/charts/demo.jpg}")
+reference=$(realpath -e "${REFERENCE:-$build/bin/pixlane}")
+version=$("$reference" --version)
+readonly version=${version##* }
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(nproc)}
 unset PYTHONPATH LD_LIBRARY_PATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH
-cp "$root/examples/edges.cpp" "$root/examples/python/edges.py" .
-"$build/bin/pixlane" run "$edges" "$photo" -o expected.npy
+cp "$root"/examples/{edges.c,edges.cpp,python/edges.py} .
+"$reference" run "$edges" "$photo" -o expected.npy
 
 # Runs a command that writes result.npy.
 check() {
@@ -35,30 +38,61 @@ check_python() {
   if "$1/bin/pixlane" info | grep 'CPU only'; then exit 1; fi
 }
 
-# A project that gets pixlane by the CMake command $2.
-check_project() {
+# Builds in the folder $1 a project that gets pixlane by the CMake command $2. The rest are options for CMake.
+build_project() {
   mkdir "$1"
   cat >"$1/CMakeLists.txt" <<END
 cmake_minimum_required(VERSION 3.22)
-project(user CXX)
+project(user C CXX)
 $2
 add_executable(edges ../edges.cpp)
 target_link_libraries(edges PRIVATE pixlane::pixlane)
+add_executable(edges_c ../edges.c)
+target_link_libraries(edges_c PRIVATE pixlane::c)
 END
-  cmake -S "$1" -B "$1/build" -G Ninja -DCMAKE_PREFIX_PATH="${3:-}" >/dev/null
-  cmake --build "$1/build" --parallel "$(nproc)" >/dev/null
+  cmake -S "$1" -B "$1/build" -G Ninja "${@:3}" >/dev/null
+  cmake --build "$1/build" >/dev/null
+}
+
+check_project() {
+  build_project "$@"
   check "$1" "$1/build/edges" "$photo" result.npy
 }
 
-check_wheel() {
-  check_python wheel "$root"/build/dist/*.whl
-  if compgen -G 'wheel/lib/*/site-packages/pixlane.libs/libjbig*'; then exit 1; fi
-  test -s wheel/lib/*/site-packages/pixlane-*.dist-info/licenses/third-party/libtiff.txt
-  # All but the C and C++ runtimes and zlib, which every manylinux host has, must come from the wheel.
-  if ldd wheel/lib/*/site-packages/pixlane/_core*.so | grep '=>' | grep -vE "$scratch|lib(c|m|z|gcc_s|stdc\+\+)\.so"; then
-    exit 1
+# The wheel, and the .deb or .zip, that `make dist` has built for the platform $1. $2 ends the wheel's name, and $3 the
+# other's.
+check_packages() {
+  local on=("$root/scripts/run_on.sh" "$1") site=$scratch/$1/site prefix=$scratch/$1/usr suffix='' program
+  "$root/scripts/pip_for.sh" "$1" "$site" "$dist/pixlane-$version"-*"$2".whl
+  test -s "$site"/pixlane-*.dist-info/licenses/third-party/libtiff.txt
+  PYTHONPATH=$site check "$1, the wheel: the module" "${on[@]}" python edges.py "$photo" result.npy
+  PYTHONPATH=$site check "$1, the wheel: the command" "${on[@]}" python -m pixlane run "$edges" "$photo" -o result.npy
+  PYTHONPATH=$site "${on[@]}" python "$root/tests/packaging/print_digests.py" | tr -d '\r' >digests
+  [[ -f first-digests ]] || cp digests first-digests
+  diff first-digests digests
+  echo "ok: $1, the wheel: $(wc -l <digests) pipelines give the first wheel's bytes"
+
+  if [[ $1 == win-64 ]]; then
+    cmake -E tar xf "$dist/pixlane-$version-$3"
+    mv "pixlane-$version-${3%.zip}" "$prefix"
+    suffix=.exe
+  else
+    dpkg-deb --extract "$dist/pixlane_${version}_$3" "$1"
   fi
+  test -s "$prefix/share/doc/pixlane/third-party/libtiff.txt"
+  check "$1, $3: the command" "${on[@]}" "$prefix/bin/pixlane$suffix" run "$edges" "$photo" -o result.npy
+  if "${on[@]}" "$prefix/bin/pixlane$suffix" info | grep 'CPU only'; then exit 1; fi
+  build_project "$1-user" 'find_package(pixlane 0.1 REQUIRED)' -Dpixlane_DIR="$prefix/lib/cmake/pixlane" \
+    --toolchain "$root/cmake/cross/toolchain.cmake" -DPIXLANE_PLATFORM="$1"
+  for program in edges edges_c; do
+    WINEPATH=$prefix/bin check "$1, $3: $program" "${on[@]}" "$1-user/build/$program$suffix" "$photo" result.npy
+  done
 }
+
+check_linux-64() { check_packages linux-64 x86_64 amd64.deb; }
+check_linux-aarch64() { check_packages linux-aarch64 aarch64 arm64.deb; }
+check_win-64() { check_packages win-64 win_amd64 win64.zip; }
+check_archive() { check_python archive "$dist/pixlane-$version.tar.gz"; }
 
 # It installs the last commit, not the working tree.
 check_source() { check_python source "git+file://$root"; }
@@ -66,7 +100,7 @@ check_source() { check_python source "git+file://$root"; }
 check_cmake() {
   cmake --install "$build" --prefix installed >/dev/null
   mv installed moved
-  check_project find_package 'find_package(pixlane 0.1 REQUIRED)' "$scratch/moved"
+  check_project find_package 'find_package(pixlane 0.1 REQUIRED)' -DCMAKE_PREFIX_PATH="$scratch/moved"
 
   dpkg-deb --extract "$build"/pixlane_*.deb deb
   local library flags
@@ -79,5 +113,4 @@ check_cmake() {
 
 check_subdirectory() { check_project add_subdirectory "add_subdirectory(\"$root\" pixlane)"; }
 
-(($#)) || set -- wheel source cmake subdirectory
 for way; do "check_$way"; done

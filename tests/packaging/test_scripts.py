@@ -1,9 +1,9 @@
-"""How a build chooses its CUDA headers, and what the wheel may bundle."""
+"""How a build chooses its CUDA headers, and what a package may bundle."""
 
+import importlib
+import json
 import os
 import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -40,30 +40,44 @@ def test_the_wheels_replace_an_old_toolkit_that_an_earlier_build_chose():
     assert chosen_headers(old, *options) == wheels / "include"
 
 
-def with_notices(*libraries):
-    """Runs the script on a wheel that bundles these."""
-    from wheel.wheelfile import WheelFile
-
-    wheel = Path("pixlane-1-py3-none-any.whl")
-    with WheelFile(wheel, "w") as archive:
-        archive.writestr("pixlane-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
-        for name in libraries:
-            archive.writestr(f"pixlane.libs/{name}-0a1b2c3d.so.6", "")
-    line = [sys.executable, ROOT / "scripts/add_notices.py", wheel]
-    return wheel, subprocess.run(line, capture_output=True, text=True)
+@pytest.fixture
+def notices(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    return importlib.import_module("notices")
 
 
-def test_a_wheel_that_bundles_libjbig_is_refused():
-    wheel, result = with_notices("libtiff", "libjbig")
-    assert "bundles libjbig" in result.stderr
-    assert (result.returncode, wheel.exists()) == (1, False)
+def toolchains_with(**licences):
+    """A stand-in for what scripts/toolchain.sh fetches, with conda packages of these names and licence texts."""
+    files = {f"sources/{name}/debian/copyright": f"Copyright {name}" for name in ("fmtlib", "lerc", "pugixml")}
+    for name, text in licences.items():
+        record = {"name": name, "extracted_package_dir": f"packages/{name}"}
+        files[f"linux-64/libraries/conda-meta/{name}.json"] = json.dumps(record)
+        files[f"packages/{name}/info/licenses/LICENSE"] = text
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    return Path()
 
 
-@pytest.mark.skipif(not Path("/usr/share/doc/libtiff-dev/copyright").exists(), reason="needs Debian's notices")
-def test_the_wheel_gets_a_notice_for_each_library():
-    wheel, result = with_notices("libtiff", "libpng16")
-    assert result.returncode == 0, result.stderr
-    notices = zipfile.Path(wheel, "pixlane-1.dist-info/licenses/third-party/")
-    assert "Sam Leffler" in (notices / "libtiff.txt").read_text()
-    for name in ("libpng16", "libfmt", "libhwy", "CLI11", "json", "nanobind", "robin-map"):
-        assert "Copyright" in (notices / f"{name}.txt").read_text()
+needs_debian = pytest.mark.skipif(not Path("/usr/share/doc/libxbyak-dev").exists(), reason="needs Debian's notices")
+
+
+def test_a_package_that_bundles_libjbig_is_refused(notices):
+    with pytest.raises(SystemExit, match="bundles libjbig"):
+        notices.notices_for("linux-64", ["libtiff-0a1b2c3d.so.6", "libjbig-0a1b2c3d.so.0"])
+
+
+@needs_debian
+def test_a_library_with_no_licence_text_is_refused(notices):
+    with pytest.raises(SystemExit, match="no licence for libtiff"):
+        notices.notices_for("linux-64", ["libtiff.so.6"], toolchains_with(libtiff=""))
+
+
+@needs_debian
+def test_a_package_gets_a_notice_for_each_library(notices):
+    toolchains = toolchains_with(libtiff="Sam Leffler", libpng="Copyright PNG", zstd="not bundled")
+    found = notices.notices_for("linux-64", ["libtiff-0a1b2c3d.so.6", "libpng16.dll"], toolchains)
+    found |= notices.nanobind_notices()
+    assert (found["libtiff"], "zstd" in found) == ("Sam Leffler", False)
+    for name in ("libpng", "fmtlib", "pugixml", "highway", "CLI11", "json", "nanobind", "robin-map"):
+        assert "Copyright" in found[name]

@@ -1,0 +1,5 @@
+add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+foreach(target gtest gtest_main gmock)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+set(GTest_FOUND ON)

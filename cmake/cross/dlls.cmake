@@ -1,0 +1,10 @@
+# Windows has no run path, so the programs and the module in the build folder get links to the image libraries.
+file(GLOB dlls ${PIXLANE_TOOLCHAIN}/libraries/Library/bin/*.dll)
+list(FILTER dlls EXCLUDE REGEX "/(api-ms-|ucrtbase)[^/]*$")
+foreach(folder bin python/pixlane)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  foreach(dll IN LISTS dlls)
+    cmake_path(GET dll FILENAME name)
+    file(CREATE_LINK ${dll} ${PROJECT_BINARY_DIR}/${folder}/${name} SYMBOLIC)
+  endforeach()
+endforeach()

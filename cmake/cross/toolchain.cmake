@@ -1,0 +1,37 @@
+# Builds for PIXLANE_PLATFORM with what scripts/toolchain.sh has fetched for it, and with no library of the host's. The
+# modules beside this file stand in for the dependencies' own CMake packages.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES PIXLANE_PLATFORM)
+get_filename_component(root ${CMAKE_CURRENT_LIST_DIR}/../.. ABSOLUTE)
+set(PIXLANE_TOOLCHAINS ${root}/build/toolchains)
+set(PIXLANE_TOOLCHAIN ${PIXLANE_TOOLCHAINS}/${PIXLANE_PLATFORM})
+set(PIXLANE_HOST_PYTHON ${root}/build/venv/bin/python)
+
+if(PIXLANE_PLATFORM STREQUAL win-64)
+  set(CMAKE_SYSTEM_NAME Windows)
+  set(CMAKE_SYSTEM_PROCESSOR AMD64)
+  set(triplet x86_64-w64-mingw32)
+  set(libraries ${PIXLANE_TOOLCHAIN}/libraries/Library)
+  set(link_flags -static)
+  set(CMAKE_RC_COMPILER ${PIXLANE_TOOLCHAIN}/compiler/bin/${triplet}-windres)
+else()
+  set(CMAKE_SYSTEM_NAME Linux)
+  string(REGEX REPLACE "^linux-" "" CMAKE_SYSTEM_PROCESSOR ${PIXLANE_PLATFORM})
+  string(REGEX REPLACE "^64$" x86_64 CMAKE_SYSTEM_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+  set(triplet ${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu)
+  set(libraries ${PIXLANE_TOOLCHAIN}/libraries)
+  # Systems as old as glibc 2.28 have too old a libstdc++.
+  set(link_flags -static-libstdc++)
+endif()
+
+set(CMAKE_C_COMPILER ${PIXLANE_TOOLCHAIN}/compiler/bin/${triplet}-gcc)
+set(CMAKE_CXX_COMPILER ${PIXLANE_TOOLCHAIN}/compiler/bin/${triplet}-g++)
+foreach(kind EXE SHARED MODULE)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT ${link_flags})
+endforeach()
+set(CMAKE_CROSSCOMPILING_EMULATOR ${root}/scripts/run_on.sh ${PIXLANE_PLATFORM})
+
+set(CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+set(CMAKE_PREFIX_PATH ${libraries} ${PIXLANE_TOOLCHAIN}/site)
+set(CMAKE_INCLUDE_PATH ${PIXLANE_TOOLCHAINS}/headers)
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${PIXLANE_TOOLCHAINS}/headers)
+set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)

@@ -1,2 +1,0 @@
-add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
-set(GTest_FOUND ON)
