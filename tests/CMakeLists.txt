@@ -1,12 +1,13 @@
 find_package(GTest REQUIRED)
 
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 add_library(pixlane_test_support STATIC support/buffer.cpp support/check.cpp support/devices.cpp support/files.cpp
-                                        support/random.cpp)
+                                        support/random.cpp support/system_${system}.cpp)
 target_link_libraries(pixlane_test_support PUBLIC pixlane_reference GTest::gtest)
 # Tests take longer to compile than to run.
 target_compile_options(pixlane_test_support PRIVATE -O1 INTERFACE -O0)
-set_property(SOURCE support/files.cpp
-             PROPERTY COMPILE_DEFINITIONS PIXLANE_DEFAULT_TESTDATA="${PROJECT_SOURCE_DIR}/../shared/testdata")
+set(default_testdata PIXLANE_DEFAULT_TESTDATA="${PROJECT_SOURCE_DIR}/../shared/testdata")
+set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS ${default_testdata})
 
 # The library's suite. It needs no OpenCV and no image library, so it can be copied to a host with a GPU. A folder
 # joins it with target_sources(pixlane_tests PRIVATE ...). Only tests that need a GPU have "cuda" in their names, and
@@ -47,12 +48,16 @@ function(pixlane_add_test_program name)
   add_test(NAME ${name} COMMAND pixlane_${name}_tests --gtest_brief=1)
 endfunction()
 
+add_subdirectory(os)
 add_subdirectory(unit)
 add_subdirectory(c)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 
-if(PIXLANE_CORE_ONLY)
+if(WIN32)
+  add_subdirectory(windows)
+endif()
+if(PIXLANE_CORE_ONLY OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 

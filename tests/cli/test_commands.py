@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import pixlane as pl
-from helpers import PROGRAM, ROOT, command, scene
+from helpers import ROOT, SHELL_PROGRAM, command, scene
 
 
 def text_of(*arguments):
@@ -79,6 +79,6 @@ def test_time():
     [("ex", "explain"), ("ops gau", "gaussian"), ("run gray --qual", "--quality"), ("run gray --device c", "cpu cuda")],
 )
 def test_bash_completion(words, expected):
-    script = f"""source <({PROGRAM} completion bash)
+    script = f"""source <({SHELL_PROGRAM} completion bash)
 COMP_WORDS=(pixlane {words}) COMP_CWORD={len(words.split())}; _pixlane; echo "${{COMPREPLY[*]}}" """
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.strip() == expected

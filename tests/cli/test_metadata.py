@@ -12,7 +12,7 @@ from astropy.io import fits
 from PIL import Image, ImageCms
 
 import pixlane as pl
-from helpers import TEST_DATA, assert_same, command, needs_samples, noise, scene
+from helpers import TEST_DATA, assert_same, command, needs_cfitsio, needs_samples, noise, scene
 
 PHOTO, GPS, MAKER_NOTE = 0x8769, 0x8825, 0x927C
 GEO = [
@@ -198,6 +198,7 @@ def test_the_samples_keep_theirs():
         assert (stack.series[0].axes, stack.pages[0].resolution, scene.pages[0].nodata) == ("TZCYX", (4, 4), -9999)
 
 
+@needs_cfitsio
 @pytest.mark.parametrize(("text", "has_coordinates"), [("f32(in)", True), ("flip(x)", False)])
 def test_a_fits_header_stays(text, has_coordinates):
     cards = {"OBJECT": "M31", "EXPTIME": 30.0, "CRVAL1": 10.5, "CTYPE1": "RA---TAN", "DATAMAX": 7}

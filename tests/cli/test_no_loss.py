@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pixlane as pl
-from helpers import PROGRAM, assert_same, command, files_here, noise
+from helpers import SHELL_PROGRAM, assert_same, command, files_here, link, linux_only, noise
 
 
 def flat(level):
@@ -30,9 +30,9 @@ def files():
     Path("b.csv").write_text("0,0,4,4\n1,1,4,4\n")
     Path("k.csv").write_text("1,2,1\n")
     Path("p.txt").write_text("stats\n")
-    Path("link").symlink_to("darks")
+    link("link", "darks")
     Path("linked").mkdir()
-    Path("linked/1.tif").symlink_to("../darks/0.tif")
+    link("linked/1.tif", "../darks/0.tif")
 
 
 @pytest.mark.usefixtures("files")
@@ -116,19 +116,21 @@ def shell(line):
 def test_the_files_are_finished_when_a_pipe_closes(text, options):
     frames = noise((3000, 8, 9))
     np.save("s.npy", frames)
-    result = shell(f"{PROGRAM} run '{text}' s.npy {options} | head -c 100")
+    result = shell(f"{SHELL_PROGRAM} run '{text}' s.npy {options} | head -c 100")
     assert (result.returncode, result.stderr) == (0, b"")
     assert_same(np.load("mean.npy"), pl.mean_frames(list(frames)))
 
 
+@linux_only("descriptors")
 @pytest.mark.parametrize(("name", "redirect"), [("/dev/stdout", ">>"), ("/dev/fd/3", "3>>"), ("/dev/stderr", "2>>")])
 def test_an_open_descriptor_is_appended_to(name, redirect):
     pl.write("a.png", flat(7))
     Path("log.csv").write_text("earlier\n")
-    assert shell(f"{PROGRAM} run stats a.png --format csv -o {name} {redirect} log.csv").returncode == 0
+    assert shell(f"{SHELL_PROGRAM} run stats a.png --format csv -o {name} {redirect} log.csv").returncode == 0
     assert Path("log.csv").read_bytes() == b"earlier\n" + command("run", "stats", "a.png", "--format", "csv").stdout
 
 
+@linux_only("owners and groups")
 def test_a_replaced_file_keeps_its_owner_and_group():
     groups = [4321] if os.getuid() == 0 else [group for group in os.getgroups() if group != os.getgid()]
     if not groups:
@@ -142,13 +144,15 @@ def test_a_replaced_file_keeps_its_owner_and_group():
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (owner, groups[0], 0o664)
 
 
-@pytest.mark.parametrize("name", ["b.webp", "b.GIF", "b.heic", "gone.png"])
+@pytest.mark.parametrize(
+    "name", ["b.webp", "b.GIF", "b.heic", pytest.param("gone.png", marks=linux_only("links to nowhere"))]
+)
 def test_a_folders_image_files_that_cannot_be_read_are_reported(name):
     pl.write("in/a.png", flat(1))
     pl.write("in/IM0001", flat(2), format="tiff")
     for other in ("README", "notes.txt", "a.png.bak"):
         Path("in", other).write_text("not an image")
-    Path("in", name).symlink_to("nowhere") if name == "gone.png" else Path("in", name).write_text("GIF89a")
+    link(f"in/{name}", "nowhere") if name == "gone.png" else Path("in", name).write_text("GIF89a")
     result = command("run", "in", "in", "-o", "out/{stem}.png", status=1)
     assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [f"in/{name}"]
     assert sorted(os.listdir("out")) == ["IM0001.png", "a.png"]

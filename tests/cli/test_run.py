@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageCms
 
 import pixlane as pl
-from helpers import TEST_DATA, assert_same, command, files_here, needs_samples, noise, scene
+from helpers import TEST_DATA, assert_same, command, files_here, linux_only, needs_samples, noise, scene
 
 CELLS = "gray | regions(24, 24) | orientation_histogram"
 
@@ -205,6 +205,7 @@ def test_no_frame_meets_the_wrong_partner_after_a_bad_one(threads):
     assert sorted(os.listdir("out")) == ["0.png", "2.png", "3.png"]
 
 
+@linux_only("names, which are bytes")
 def test_a_name_need_not_be_utf8():
     name = os.fsdecode(b"caf\xe9")
     (image,) = save([f"{name}.png"])

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import pty
-import resource
 import signal
 import subprocess
 import time
@@ -15,7 +13,18 @@ import tifffile
 from PIL import Image
 
 import pixlane as pl
-from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, peak_megabytes, scene
+from helpers import (
+    PROGRAM,
+    SHELL_PROGRAM,
+    assert_same,
+    command,
+    ffmpeg,
+    files_here,
+    linux_only,
+    noise,
+    peak_megabytes,
+    scene,
+)
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 FRAMES = np.stack([scene((48, 64), seed) for seed in range(9)])
@@ -31,7 +40,7 @@ def test_y4m_between_two_ffmpegs():
     edges = "gray | canny(50, 150)"
     source = f"{VIDEO} -frames:v 20 -pix_fmt yuv420p -f yuv4mpegpipe -"
     sink = "ffmpeg -i - -c:v ffv1 out.mkv"
-    line = f"{source} | tee in.y4m | {PROGRAM} run '{edges}' - -o - --threads 4 | tee out.y4m | {sink}"
+    line = f"{source} | tee in.y4m | {SHELL_PROGRAM} run '{edges}' - -o - --threads 4 | tee out.y4m | {sink}"
     assert shell(line).returncode == 0
     result = np.frombuffer(ffmpeg("-i", "out.mkv", "-f", "rawvideo", "-"), "uint8").reshape(20, 120, 160)
     assert_same(result, np.stack(pl.Pipeline(edges)(pl.read_frames("in.y4m"))))
@@ -43,7 +52,7 @@ def test_raw_frames_between_two_ffmpegs(pixels):
     result_pixels = pixels.replace("be", "le")
     source = f"{VIDEO} -frames:v 3 -f rawvideo -pix_fmt"
     sink = f"ffmpeg -f rawvideo -s 160x120 -pix_fmt {result_pixels} -i - -f rawvideo -"
-    result = shell(f"{source} {pixels} - | {PROGRAM} run in - --raw 160x120:{pixels} -o - | {sink}")
+    result = shell(f"{source} {pixels} - | {SHELL_PROGRAM} run in - --raw 160x120:{pixels} -o - | {sink}")
     assert result.returncode == 0
     assert result.stdout == shell(f"{source} {result_pixels} -").stdout
 
@@ -121,7 +130,7 @@ def test_two_passes_over_a_pipe_are_refused():
 
 def test_a_closed_pipe_is_a_clean_end():
     result = shell(
-        f"({VIDEO} -f yuv4mpegpipe - 2>/dev/null; true) | {PROGRAM} run gray - -o - | head -c 100000 | wc -c"
+        f"({VIDEO} -f yuv4mpegpipe - 2>/dev/null; true) | {SHELL_PROGRAM} run gray - -o - | head -c 100000 | wc -c"
     )
     assert (result.returncode, result.stdout, result.stderr) == (0, b"100000\n", b"")
 
@@ -138,9 +147,10 @@ def test_a_cut_off_last_frame_is_an_error_after_the_whole_ones(source, threads):
         assert (result.stdout or Path(output).read_bytes()) == cut[: cut.rindex(b"FRAME")]
 
 
+@linux_only("pseudo-terminals")
 def test_a_progress_bar_is_for_terminals_only():
     def errors(*options):
-        reader, terminal = pty.openpty()
+        reader, terminal = os.openpty()
         line = [PROGRAM, "run", "in", *RAW, "-o", "-", *options]
         with subprocess.Popen(line, bufsize=0, **PIPES | {"stderr": terminal}) as process:
             os.close(terminal)
@@ -213,8 +223,10 @@ def test_the_mean_of_1000_frames_needs_no_more_memory_than_that_of_10():
     assert many < few + 10
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupt_leaves_the_earlier_file_and_no_other(number):
+@linux_only("signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_interrupt_leaves_the_earlier_file_and_no_other(name):
+    number = signal.Signals[name]
     Path("out.y4m").write_text("earlier")
     line = [PROGRAM, "run", "in, in", *RAW, "-o", "out.y4m", "-o", "-"]
     with subprocess.Popen(
@@ -229,8 +241,11 @@ def test_an_interrupt_leaves_the_earlier_file_and_no_other(number):
     assert [name for name in files_here() if number != signal.SIGKILL or name[0] != "."] == ["out.y4m"]
 
 
+@linux_only("limits on a process")
 @pytest.mark.parametrize("extension", ["png", "jpg", "tif", "bmp", "npy"])
 def test_a_full_disk_leaves_the_input_that_was_to_be_replaced(extension):
+    import resource
+
     name = f"a.{extension}"
     pl.write(name, noise((1200, 900, 3)))
     before = Path(name).read_bytes()

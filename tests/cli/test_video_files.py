@@ -1,7 +1,6 @@
 """Video files through ffmpeg, in the command and in Python."""
 
 import os
-import pty
 import shutil
 import subprocess
 from fractions import Fraction
@@ -12,7 +11,7 @@ import pytest
 from PIL import Image
 
 import pixlane as pl
-from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, noise, probe
+from helpers import PROGRAM, assert_same, command, ffmpeg, files_here, linux_only, noise, probe
 
 MOTION = "g = f32(gray); back = 0.9 * previous(back, first=g) + 0.1 * g; abs(g - back) > 25"
 BT709 = ["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709", "-color_primaries", "bt709"]
@@ -69,6 +68,7 @@ def test_colours_come_in_and_go_out_right(options):
     assert probe("out.mp4")[0].get("color_space") == probe("in.mp4")[0].get("color_space")
 
 
+@linux_only("descriptors")
 def test_a_later_frame_is_reached_in_a_pipe_as_ffmpegs_is():
     # They fit the pipe, and the last starts inside the second buffer that is read from it.
     frames = noise((3, 100, 200))
@@ -146,7 +146,10 @@ def test_pipes_and_replacing_the_input():
     assert Path("in.mp4").read_bytes() == Path("piped.mp4").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["-i.mp4", "concat:a|b.mp4", "pipe:1.mp4", "$(touch x); 'y' %03d.mp4"])
+WITH_COLONS = [pytest.param(name, marks=linux_only("colons in names")) for name in ("concat:a|b.mp4", "pipe:1.mp4")]
+
+
+@pytest.mark.parametrize("name", ["-i.mp4", *WITH_COLONS, "$(touch x); 'y' %03d.mp4"])
 def test_a_name_is_only_a_name(name):
     make(name)
     command("run", "gray", f"--output={name}.mp4", "--", name)
@@ -169,6 +172,7 @@ def test_with_no_ffmpeg_the_error_says_so():
     assert files_here() == ["a.png", "in.mp4"]
 
 
+@linux_only("scripts and signals")
 @pytest.mark.parametrize("ending", ["echo 'the disk is full' >&2; exit 1", "cat >/dev/null; kill -9 $$"])
 def test_a_failing_ffmpeg_leaves_no_file(ending):
     Path("ffmpeg").write_text(f'#!/bin/sh\nfor last; do :; done; echo half >"${{last#file:}}"; {ending}\n')
@@ -221,12 +225,13 @@ def test_a_folder_of_photos_leaves_out_its_videos():
     assert os.listdir("out") == ["a.png"]
 
 
+@linux_only("pseudo-terminals")
 def test_a_terminal_sees_the_share_that_is_done():
     make("in.mp4")
     # The bar waits a moment before it first shows.
     Path("ffmpeg").write_text(f'#!/bin/sh\nsleep 0.2; exec {shutil.which("ffmpeg")} "$@"\n')
     Path("ffmpeg").chmod(0o755)
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     path = f"{Path.cwd()}:{os.environ['PATH']}"
     subprocess.run([PROGRAM, "run", "in", "in.mp4", "-o", "a.npy"], stderr=terminal, env={"PATH": path}, check=True)
     assert "] 33%, 2 frames" in os.read(reader, 4096).decode()

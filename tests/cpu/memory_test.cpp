@@ -13,10 +13,21 @@ std::atomic<std::int64_t> heap_allocations{0};
 
 void* counted(std::size_t bytes, std::size_t alignment) {
   ++heap_allocations;
+#ifdef _WIN32
+  void* const memory = _aligned_malloc(bytes, std::max(alignment, alignof(std::max_align_t)));
+  if (memory == nullptr) throw std::bad_alloc();
+#else
   void* memory = nullptr;
   if (posix_memalign(&memory, std::max(alignment, alignof(std::max_align_t)), bytes) != 0) throw std::bad_alloc();
+#endif
   return memory;
 }
+
+#ifdef _WIN32
+constexpr auto release = [](void* memory) { _aligned_free(memory); };
+#else
+constexpr auto release = [](void* memory) { std::free(memory); };
+#endif
 
 }  // namespace
 
@@ -26,12 +37,10 @@ void* operator new(std::size_t bytes) { return counted(bytes, 1); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return counted(bytes, static_cast<std::size_t>(alignment));
 }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept { release(memory); }
 
 namespace pixlane::test {
 namespace {

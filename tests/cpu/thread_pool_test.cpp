@@ -1,7 +1,9 @@
 #include "core/thread_pool.hpp"
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -10,7 +12,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "os/threads.hpp"
+#include "os/linux/cgroup.hpp"
 #include "support/check.hpp"
 #include "support/files.hpp"
 
@@ -87,6 +89,7 @@ TEST(ThreadPool, TasksRoundToNearestAndTheCallerKeepsItsMode) {
   EXPECT_EQ(mode, FE_UPWARD);
 }
 
+#ifndef _WIN32
 TEST(ThreadPool, AForkedChildHasAllItsThreadsAndTheSameResults) {
   Random random(2);
   const Image image = random_image(Spec::image({600, 800, 1}, u8), random);
@@ -120,6 +123,7 @@ TEST(ThreadPool, TakesTheLeastQuotaOfACgroupAndItsAncestors) {
   root.write("outer/inner/cpu.max", "50000 100000\n");
   EXPECT_EQ(os::cgroup_cores("0::/outer/inner\n", root.path()), 1);
 }
+#endif
 
 }  // namespace
 }  // namespace pixlane::test

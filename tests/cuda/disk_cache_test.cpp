@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "support/files.hpp"
+#include "support/system.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -59,7 +60,7 @@ TEST(DiskCache, DropsItsOwnLeastRecentlyUsedEntries) {
 TEST(DiskCache, DoesNotTrustAFolderThatOthersCanWrite) {
   const ScratchFolder scratch;
   DiskCache(scratch.path()).store("key", binary);
-  fs::permissions(scratch.path(), fs::perms::others_write, fs::perm_options::add);
+  let_anyone_write(scratch.path());
   EXPECT_EQ(DiskCache(scratch.path()).find("key"), std::nullopt);
 }
 

@@ -1,21 +1,22 @@
 // What a process does when CUDA fails it. It runs on the emulator, and each test in a fresh process.
 #include <gmock/gmock.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <chrono>
-#include <cstdlib>
 
 #include "cuda/backend.hpp"
 #include "gpu_test.hpp"
+#include "support/system.hpp"
 
 namespace pixlane::test {
 namespace {
 
 using testing::HasSubstr;
 
-void set(const char* name, const char* value) { setenv(name, value, 1); }
-void inject(const char* fault) { set("PIXLANE_EMULATOR_FAULT", fault); }
+void inject(const char* fault) { set_environment("PIXLANE_EMULATOR_FAULT", fault); }
 
 /// A call that one thread takes longer over than a GPU should, and that the emulator still runs quickly.
 class Faults : public testing::Test {
@@ -49,7 +50,7 @@ class Faults : public testing::Test {
   }
 
   void expect_to_recover() const {
-    unsetenv("PIXLANE_EMULATOR_FAULT");
+    inject(nullptr);
     expect_right(on(cuda()));
   }
 
@@ -61,13 +62,13 @@ class Faults : public testing::Test {
 };
 
 TEST_F(Faults, OldDriver) {
-  set("PIXLANE_EMULATOR_VERSION", "11080");
+  set_environment("PIXLANE_EMULATOR_VERSION", "11080");
   expect_to_cope_with("the NVIDIA driver is for CUDA 11.8");
   EXPECT_THAT(system_info().no_gpu_reason, HasSubstr("11.8"));
 }
 
 TEST_F(Faults, NoNvrtc) {
-  set("PIXLANE_NVRTC", "/no/such/libnvrtc.so");
+  set_environment("PIXLANE_NVRTC", "/no/such/libnvrtc.so");
   expect_to_cope_with("no NVRTC suits");
 }
 
@@ -122,14 +123,17 @@ TEST_F(Faults, ASlowGpuIsStartedTriedAndDropped) {
 }
 
 TEST_F(Faults, TheEnvironmentKeepsAutoOffTheGpu) {
-  set("PIXLANE_DEVICE", "cpu");
+  set_environment("PIXLANE_DEVICE", "cpu");
   on(automatic()).prepare({photo()});
   EXPECT_FALSE(gpu::driver_present());
-  set("PIXLANE_DEVICE", "gpu0");
+  set_environment("PIXLANE_DEVICE", "gpu0");
   EXPECT_THAT([&] { on(automatic())(photo()); }, testing::ThrowsMessage<ArgumentError>(HasSubstr("PIXLANE_DEVICE")));
 }
 
 TEST_F(Faults, AForkedChildStaysOnTheCpu) {
+#ifdef _WIN32
+  GTEST_SKIP() << "Windows has no fork";
+#else
   std::optional<Pipeline> used = on(cuda());
   expect_right(*used);
   Image resident = clone(photo(), Memory::device);
@@ -148,6 +152,7 @@ TEST_F(Faults, AForkedChildStaysOnTheCpu) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   expect_right(*used);
+#endif
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 import pixlane as pl
-from helpers import assert_same, command, ffmpeg, files_here, noise, python, scene
+from helpers import assert_same, command, ffmpeg, files_here, linux_only, noise, python, scene
 
 ALL_TYPES = ["uint8", "uint16", "int16", "uint32", "float32"]
 SHAPES = [(1, 1), (37, 51), (37, 51, 2), (37, 51, 3), (37, 51, 4)]
@@ -309,6 +309,7 @@ def test_what_a_format_cannot_hold_is_refused_and_the_earlier_file_kept(path, im
     assert files_here() == [path]
 
 
+@linux_only("symbolic links and permissions")
 def test_writing_keeps_links_and_permissions():
     Path("real.png").touch(0o640)
     Path("link.png").symlink_to("real.png")
@@ -420,6 +421,7 @@ def test_a_jpeg_with_endless_scans_is_refused():
         pl.read("a.jpg")
 
 
+@linux_only("/proc")
 def test_the_text_in_a_png_is_never_unpacked():
     data, text = encoded("png"), b"zTXtnote\0\0" + zlib.compress(7_000_000 * b"a")
     chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", zlib.crc32(text))

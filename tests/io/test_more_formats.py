@@ -12,7 +12,7 @@ from astropy.io import fits
 from PIL import Image, ImageSequence
 
 import pixlane as pl
-from helpers import TEST_DATA, assert_same, command, needs_samples, noise, scene
+from helpers import TEST_DATA, assert_same, command, needs_cfitsio, needs_samples, noise, scene
 
 RAMP = np.arange(48).reshape(6, 8)
 
@@ -22,7 +22,8 @@ RAMP = np.arange(48).reshape(6, 8)
     ("name", "frames"),
     [
         *((name, [RAMP / 4]) for name in ("float64.npy", "float64.tif", "ramp.pfm")),
-        *((name, [RAMP]) for name in ("int64.npy", "int64.tif", "ramp.fits")),
+        *((name, [RAMP]) for name in ("int64.npy", "int64.tif")),
+        pytest.param("ramp.fits", [RAMP], marks=needs_cfitsio),
         *((name, [RAMP - 2]) for name in ("negative_int32.npy", "negative_int32.tif")),
         *((name, [RAMP[..., None] * [1, 2, 5]]) for name in ("ramp.webp", "ramp.gif")),
         ("five_bands.tif", [RAMP + 100 * band for band in range(5)]),
@@ -99,6 +100,7 @@ def test_a_big_endian_pfm(header):
     assert pl.decode(header + np.array([1.5, -2], ">f4").tobytes()).tolist() == [[1.5, -2]]
 
 
+@needs_cfitsio
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"])
 @pytest.mark.parametrize("shape", [(9, 13), (3, 700, 800)])
 def test_fits_both_ways(dtype, shape):
@@ -115,6 +117,7 @@ def test_fits_both_ways(dtype, shape):
     assert_same(pl.read("b [1].fits", frame=0), data.reshape(-1, *shape[-2:])[0])
 
 
+@needs_cfitsio
 def test_all_images_of_a_fits_file_are_frames():
     first, second = noise((20, 30), "int16"), np.array([[np.nan, 1], [2, 3]], "float32")
     scaled = fits.ImageHDU(np.array([[1.0, 2.5]]))
@@ -131,7 +134,10 @@ def test_all_images_of_a_fits_file_are_frames():
         pl.read("wide.fits")
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("a.webp", "uint8"), ("a.pfm", "float32"), ("a.fits", "uint16")])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("a.webp", "uint8"), ("a.pfm", "float32"), pytest.param("a.fits", "uint16", marks=needs_cfitsio)],
+)
 def test_the_limits_and_errors_hold(name, dtype):
     pl.write(name, noise((100, 120), dtype))
     with pytest.raises(OSError, match="the limit is 5000"):
@@ -180,7 +186,9 @@ def test_read_says_when_there_are_more_frames(recwarn):
         assert_same(pl.read("two.tif"), noise((2, 4, 5))[0])
 
 
-@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "webp", "bmp", "pgm", "npy", "fits", "gif"])
+@pytest.mark.parametrize(
+    "extension", ["png", "jpg", "tif", "webp", "bmp", "pgm", "npy", pytest.param("fits", marks=needs_cfitsio), "gif"]
+)
 def test_decode_gives_what_read_does(extension):
     pl.write(path := Path(f"a.{extension}"), scene((300, 400)))
     data = path.read_bytes()

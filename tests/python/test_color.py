@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 import pixlane as pl
-from helpers import assert_same, noise, scene
+from helpers import assert_same, linux_only, noise, scene
 
 # A third of all colours, in rows that are whole vectors for OpenCV.
 COLOURS = np.uint8(np.indices((256, 256, 86)).reshape(3, -1, 256).transpose(1, 2, 0) * [1, 1, 3])
@@ -19,7 +19,12 @@ def distance(a, b):
 
 @pytest.mark.parametrize(
     ("name", "code"),
-    [("hsv", "RGB2HSV"), ("from_hsv", "HSV2RGB"), ("lab", "RGB2Lab"), ("from_lab", "Lab2RGB")],
+    [
+        ("hsv", "RGB2HSV"),
+        pytest.param("from_hsv", "HSV2RGB", marks=linux_only("OpenCV, which fuses multiplies and adds")),
+        ("lab", "RGB2Lab"),
+        ("from_lab", "Lab2RGB"),
+    ],
 )
 def test_colour_spaces_have_opencvs_bytes(name, code):
     assert_same(getattr(pl, name)(COLOURS), cv2.cvtColor(COLOURS, getattr(cv2, f"COLOR_{code}")))

@@ -9,9 +9,8 @@ import pytest
 
 import pixlane as pl
 import pixlane.dask
-from helpers import BUILD, assert_same, blocks, noise, python
+from helpers import EMULATED, EMULATOR, assert_same, blocks, noise, python
 
-EMULATOR = BUILD / "emulator/libcuda.so.1"
 IMAGE = noise((300, 700, 3))
 
 
@@ -121,15 +120,14 @@ def test_the_docs_run():
 def test_a_cuda_function_gets_device_bands_and_their_stream():
     # The emulator's device memory is the host's, and a stream's work runs only when something waits for it.
     code = """
-import ctypes, types, numpy as np, pixlane as pl
+import ctypes, os, types, numpy as np, pixlane as pl
 def on_host(band):
     interface = band.__cuda_array_interface__
-    assert ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(ctypes.c_void_p(interface["stream"])) == 0
+    assert ctypes.CDLL(os.environ["PIXLANE_NVRTC"]).cuStreamSynchronize(ctypes.c_void_p(interface["stream"])) == 0
     return np.asarray(types.SimpleNamespace(__array_interface__=interface))
 def shift(band, out, origin):
     on_host(out)[...] = on_host(band)[2:, :-2]
 image = np.random.default_rng(0).integers(0, 255, (30, 41, 3), "uint8")
 print(np.array_equal(pl.define("shift", cuda=shift, halo=1)(image)[:-1, 1:], image[1:, :-1]))
 """
-    emulated = {"LD_LIBRARY_PATH": EMULATOR.parent, "PIXLANE_NVRTC": EMULATOR}
-    assert python(code, env=os.environ | emulated | {"PIXLANE_CACHE_DIR": EMULATOR.parent / "kernels"}) == "True\n"
+    assert python(code, env=os.environ | EMULATED | {"PIXLANE_CACHE_DIR": str(EMULATOR.parent / "kernels")}) == "True\n"

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import pixlane as pl
-from helpers import assert_same, noise, python, scene
+from helpers import WINDOWS, assert_same, noise, python, scene
 
 EDGES = pl.Pipeline("gray | gaussian(size=5) | canny(50, 150)")
 
@@ -207,7 +207,7 @@ def test_threads_and_forked_children_share_a_pipeline():
     expected = np.stack(EDGES(frames))
     with ThreadPoolExecutor(4) as threads:
         assert_same(np.stack(list(threads.map(EDGES, frames))), expected)
-    with multiprocessing.get_context("fork").Pool(2) as children:
+    with multiprocessing.get_context("spawn" if WINDOWS else "fork").Pool(2) as children:
         assert_same(np.stack(children.map_async(EDGES, frames).get(60)), expected)
 
 

@@ -5,17 +5,18 @@ import time
 
 import pytest
 
-from helpers import BUILD, python
+import pixlane as pl
+from helpers import EMULATED, EMULATOR, linux_only, python
 
 START = """
 import os, sys, numpy as np, pixlane as pl
 frame = np.full((1200, 1600), 7, "uint8")
 heavy = pl.Pipeline("convert(f32) | gaussian(size=41)", threads=1)
 """
-EMULATOR = BUILD / "emulator/libcuda.so.1"
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core")
+@linux_only("fork")
+@pytest.mark.skipif(pl.threads() < 2, reason="one core")
 def test_a_child_forked_under_other_threads_calls_has_all_its_threads():
     code = """
 import threading
@@ -40,6 +41,7 @@ print(set(statuses))
     assert python(START + code, timeout=120) == "{0}\n"
 
 
+@linux_only("timer signals")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_signal_ends_a_long_call_and_leaves_the_state(threads):
     code = f"""
@@ -56,6 +58,7 @@ except KeyboardInterrupt:
     assert python(START + code) == "False 0 True\n"
 
 
+@linux_only("timer signals")
 def test_a_signal_lets_a_call_in_place_finish():
     code = """
 import signal
@@ -95,8 +98,7 @@ while "starting" not in (reason := heavy.explain(frame).reason) or "pays" in rea
 {ending}
 print(__import__("time").time())
 """
-    emulated = {"LD_LIBRARY_PATH": EMULATOR.parent, "PIXLANE_NVRTC": EMULATOR, "PIXLANE_CACHE_DIR": "none"}
-    last_line = float(python(START + code, timeout=120, env=os.environ | emulated))
+    last_line = float(python(START + code, timeout=120, env=os.environ | EMULATED | {"PIXLANE_CACHE_DIR": "none"}))
     assert time.time() - last_line < 30
 
 
@@ -140,6 +142,7 @@ print("done")
     assert python(START + code, timeout=60) == "done\n"
 
 
+@linux_only("limits on a process")
 @pytest.mark.parametrize(
     "call",
     [

@@ -1,8 +1,6 @@
 #include "support/buffer.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <pixlane/memory.hpp>
@@ -11,6 +9,7 @@
 #include "core/geometry.hpp"
 #include "reference/reference.hpp"
 #include "reference/samples.hpp"
+#include "support/system.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -29,16 +28,9 @@ std::int64_t rows_in_all_planes(const Spec& spec) { return spec.rows() + (spec.p
 
 /// Pageable memory between two inaccessible pages, which starts at the first or ends at the second.
 Image fenced(const Spec& spec, Fence fence) {
-  const std::int64_t page = sysconf(_SC_PAGESIZE);
-  const std::int64_t usable = round_up(spec.bytes(), page);
-  const auto total = static_cast<std::size_t>(usable + 2 * page);
-  void* const pages = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  std::byte* const first = static_cast<std::byte*>(pages) + page;
-  if (pages == MAP_FAILED || mprotect(first, static_cast<std::size_t>(usable), PROT_READ | PROT_WRITE) != 0) {
-    throw std::runtime_error("cannot map a fenced buffer");
-  }
-  return {View(fence == Fence::after ? first + usable - spec.bytes() : first, spec, packed, Memory::pageable),
-          std::shared_ptr<void>(pages, [total](void* mapped) { munmap(mapped, total); })};
+  const FencedPages pages = fenced_pages(static_cast<std::size_t>(spec.bytes()));
+  return {View(fence == Fence::after ? pages.end - spec.bytes() : pages.begin, spec, packed, Memory::pageable),
+          pages.owner};
 }
 
 }  // namespace

@@ -14,10 +14,21 @@ import pixlane as pl
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PIXLANE_BUILD", ROOT / "build/release"))
-PROGRAM = BUILD / "bin/pixlane"
+WINDOWS = sys.platform == "win32"
+PROGRAM = BUILD / ("bin/pixlane.exe" if WINDOWS else "bin/pixlane")
+# Under Wine, bash and ffmpeg are the host's: see tests/windows.
+SHELL_PROGRAM = f"wine {PROGRAM.as_posix()}" if WINDOWS else str(PROGRAM)
+EMULATOR = BUILD / "emulator" / ("nvcuda.dll" if WINDOWS else "libcuda.so.1")
+# The environment in which pixlane takes that for the driver and for NVRTC.
+EMULATED = {"PATH" if WINDOWS else "LD_LIBRARY_PATH": str(EMULATOR.parent), "PIXLANE_NVRTC": str(EMULATOR)}
 TEST_DATA = Path(os.environ.get("PIXLANE_TESTDATA", ROOT.parent / "shared/testdata"))
 
 needs_samples = pytest.mark.skipif(not TEST_DATA.exists(), reason=f"no sample files at {TEST_DATA}")
+needs_cfitsio = pytest.mark.skipif(WINDOWS, reason="the toolchain has no CFITSIO for Windows")
+
+
+def linux_only(needs):
+    return pytest.mark.skipif(WINDOWS, reason=f"needs Linux's {needs}")
 
 
 def lacking(reason):
@@ -62,9 +73,14 @@ def command(*arguments, status=0, **options):
 
 def peak_megabytes(*arguments, threads=16):
     """Of `pixlane run`."""
+    wines_own = peak_of("wine cmd /c exit") if WINDOWS else 0
+    return peak_of(f"{SHELL_PROGRAM} run", *arguments, "--threads", threads) - wines_own
+
+
+def peak_of(program, *arguments):
     # A child's own peak would count the pages that it shared with this process before it became pixlane.
-    line = ["/usr/bin/time", "-f", "%M", PROGRAM, "run", *map(str, arguments), "--threads", str(threads)]
-    return int(subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr) / 1000
+    line = ["bash", "-c", f'/usr/bin/time -f %M {program} "$@" >/dev/null', "-", *map(str, arguments)]
+    return int(subprocess.run(line, stderr=subprocess.PIPE, check=True).stderr) / 1000
 
 
 def python(code, **options):
@@ -91,5 +107,10 @@ def blocks(page, language):
     return found
 
 
+def link(path, target):
+    """Wine cannot make a symbolic link, but follows the host's."""
+    subprocess.run(["bash", "-c", 'ln -s "$0" "$1"', target, path], check=True)
+
+
 def files_here():
-    return sorted(str(path) for path in Path().rglob("*") if not path.is_dir())
+    return sorted(path.as_posix() for path in Path().rglob("*") if not path.is_dir())
