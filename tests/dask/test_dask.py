@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pixlane as pl
-from helpers import assert_same, noise, scene
+from helpers import assert_same, linux_only, noise, scene
 from pixlane.dask import apply
 
 PIPELINES = [
@@ -199,6 +199,7 @@ def test_refusals_come_before_any_work(text, shape, options, error, message):
         apply(text, da.zeros(shape, dtype="uint8", chunks=20), **options)
 
 
+@linux_only("signals")
 def test_a_cluster_of_processes_survives_the_death_of_a_worker(tmp_path):
     frames = np.stack([scene((200, 260, 3), seed) for seed in range(6)])
     pipeline = pl.Pipeline("m = mean_frames; m, absdiff(in, m) | gray | canny(30, 150)", threads=1)
