@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <pixlane/view.hpp>
 #include <ranges>
 #include <span>
@@ -24,6 +25,21 @@ Batch<std::ranges::range_value_t<Range>> batch(const Range& frames) {
   return {frames};
 }
 
+/// Frames of one size at equal distances, as in an N x H x W x C array.
+template <class Byte>
+struct SpacedBatch {
+  BasicView<Byte> first;
+  std::size_t count = 0;
+  std::int64_t step = 0;
+};
+
+/// `count` frames like `first`, each `step` bytes after the one before. On a GPU, the host's time for such a batch does
+/// not grow with its frames.
+template <class Byte>
+SpacedBatch<Byte> batch(const BasicView<Byte>& first, std::size_t count, std::int64_t step) {
+  return {first, count, step};
+}
+
 /// One input or output of a call: a single view, or a batch.
 template <class ViewType>
 class BasicArgument {
@@ -37,15 +53,25 @@ class BasicArgument {
         size_(batch.frames.size()),
         frame_at_([](const void* frames, std::size_t i) -> ViewType { return static_cast<const T*>(frames)[i]; }) {}
 
-  bool is_batch() const { return frame_at_ != nullptr; }
+  template <class Byte>
+  BasicArgument(const SpacedBatch<Byte>& batch) requires(std::convertible_to<BasicView<Byte>, ViewType>)
+      : single_(batch.first), size_(batch.count), step_(batch.step) {}
+
+  bool is_batch() const { return frame_at_ != nullptr || step_.has_value(); }
   std::size_t size() const { return size_; }
-  ViewType operator[](std::size_t i) const { return is_batch() ? frame_at_(frames_, i) : single_; }
+  /// Of a SpacedBatch.
+  std::optional<std::int64_t> step() const { return step_; }
+  ViewType operator[](std::size_t i) const {
+    if (step_) return single_.shifted(static_cast<std::int64_t>(i) * *step_);
+    return frame_at_ != nullptr ? frame_at_(frames_, i) : single_;
+  }
 
  private:
   ViewType single_;
   const void* frames_ = nullptr;
   std::size_t size_ = 1;
   ViewType (*frame_at_)(const void*, std::size_t) = nullptr;
+  std::optional<std::int64_t> step_;
 };
 
 using Input = BasicArgument<ConstView>;

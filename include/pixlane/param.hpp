@@ -23,6 +23,7 @@ class PIXLANE_API Param {
 
   const std::string& name() const { return name_; }
   const ConstView& values() const { return values_; }
+  bool is_borrowed() const { return owner_ == nullptr; }
 
  private:
   std::string name_;

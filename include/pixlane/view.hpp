@@ -116,6 +116,13 @@ class BasicView {
     return {row(index), spec, packed, memory_};
   }
 
+  /// A value of the same spec and strides that starts `bytes` further on.
+  BasicView shifted(std::int64_t bytes) const {
+    BasicView other = *this;
+    for (Byte*& plane : other.data_) plane += plane != nullptr ? bytes : 0;
+    return other;
+  }
+
   /// The same image with its channels named otherwise, such as `Format::bgr`. With an encoded format, it is the image
   /// that these rows of `u8` (or `u16`, for P010) hold: those of 4:2:0 are half as many again as its height, and those
   /// of I420 have no gaps.

@@ -108,6 +108,10 @@ class Library:
     def stream(self) -> int:
         return self._stream
 
+    def quick_way(self, array: Any) -> tuple[int, Any] | None:
+        """If the extension module may read others like `array` itself: their GPU, and DLPack's table of C functions."""
+        return None
+
     def empty(self, shape: Sequence[int], type: str) -> Any:
         """An array on the device."""
         return DeviceArray(shape, type, f"cuda:{self._device}")
@@ -125,6 +129,11 @@ class _Torch(Library):
         raw = getattr(self._namespace._C, "_cuda_getCurrentRawStream", None)
         return int(raw(self._device) if raw else self._namespace.cuda.current_stream(self._device).cuda_stream)
 
+    def quick_way(self, array: Any) -> tuple[int, Any] | None:
+        table = getattr(type(array), "__dlpack_c_exchange_api__", None)
+        is_plain = type(array) is self._namespace.Tensor and type(table).__name__ == "PyCapsule"
+        return (self._device, table) if is_plain else None
+
     def empty(self, shape: Sequence[int], type: str) -> Any:
         return self._namespace.empty(shape, dtype=getattr(self._namespace, DTYPES[type]), device=self._device)
 
@@ -137,6 +146,9 @@ class _CuPy(Library):
 
     def stream(self) -> int:
         return _stream_number(self._namespace.cuda.get_current_stream(self._device).ptr)
+
+    def quick_way(self, array: Any) -> tuple[int, Any] | None:
+        return (self._device, None) if type(array) is self._namespace.ndarray else None
 
     def empty(self, shape: Sequence[int], type: str) -> Any:
         with self._namespace.cuda.Device(self._device):

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,10 @@ def _call_on_device(
     if cupy := sys.modules.get("cupy"):
         # CuPy would wait for a stream that the interface names, and then no band would overlap the next.
         bands = [cupy.asarray(DeviceBand(place, None)) for place in (*inputs, out)]
-        on_stream = cupy.cuda.ExternalStream(stream)
+        wraps = getattr(cupy.cuda.Stream, "from_external", None)  # From CuPy 14 on.
+        on_stream = (
+            wraps(SimpleNamespace(__cuda_stream__=lambda: (0, stream))) if wraps else cupy.cuda.ExternalStream(stream)
+        )
     else:
         bands = [DeviceBand(place, stream or _arrays.LEGACY_STREAM) for place in (*inputs, out)]
     with on_stream:

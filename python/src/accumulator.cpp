@@ -43,8 +43,8 @@ class LazyAccumulator {
     const Spec spec =
         frame.kind() == Kind::image ? Spec::image(frame.shape(), type, format) : Spec::array(frame.dims(), type);
     Arrays arrays;
-    Value value = out.is_none() ? Value() : arrays.output(out, {&spec, 1}, like.form);
-    const nb::object made = out.is_none() ? arrays.allocate({&spec, 1}, like.form, like, value) : nb::object();
+    Value value = out.is_none() ? Value() : arrays.output(out, spec, like.form);
+    const nb::object made = out.is_none() ? arrays.allocate(spec, like.form, like, value) : nb::object();
     arrays.run([&] {
       const std::lock_guard lock(mutex_);
       mean ? accumulator_->mean(value.views.front(), arrays.stream())

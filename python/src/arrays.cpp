@@ -11,7 +11,7 @@
 #include <pixlane/table.hpp>
 
 #include "core/fail.hpp"
-#include "cuda/backend.hpp"
+#include "gpu_arrays.hpp"
 #include "numpy.hpp"
 
 namespace pixlane::python {
@@ -21,13 +21,6 @@ using Frames = Form::Frames;
 
 /// A smaller result comes from NumPy, which is quicker as long as malloc keeps such blocks without asking the system.
 constexpr std::int64_t least_pooled_bytes = 32 << 10;
-
-nb::dlpack::dtype dtype_of(Type type) {
-  auto code = type == i16 || type == i32 ? nb::dlpack::dtype_code::Int : nb::dlpack::dtype_code::UInt;
-  if (type == f32 || type == f16 || type == f64) code = nb::dlpack::dtype_code::Float;
-  if (type == Type::boolean) code = nb::dlpack::dtype_code::Bool;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
-}
 
 std::string text_of(const Axes& axes) {
   std::string text;
@@ -52,9 +45,18 @@ Array described_array(const nb::tuple& described) {
 
 bool is_list(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }
 
+bool is_labelled(nb::handle object) {
+  return !is_numpy_array(object) && !is_known_gpu_array(object) && nb::isinstance<Labelled>(object);
+}
+
+/// Whether the view of `array` is the value's last one, which is of `last`, at another address.
+bool follows(const Array& array, const Array& last, const Value& value) {
+  return last.data != nullptr && array.is_like(last) && value.views.back().data() == last.data;
+}
+
 /// A View's label, or else `outer` on the object.
 Labelled label_of(nb::handle object, const Labelled& outer = {}) {
-  if (!is_numpy_array(object) && nb::isinstance<Labelled>(object)) return nb::cast<Labelled&>(object);
+  if (is_labelled(object)) return nb::cast<Labelled&>(object);
   return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma, outer.is_gray_stack};
 }
 
@@ -141,6 +143,13 @@ std::optional<View> Array::view(const Spec& spec, bool channels_first) const {
               Spec::image(spec.shape(), type, spec.format(), Layout::planar), memory);
 }
 
+std::vector<View>& Value::all_views() {
+  for (std::size_t i = 1; i < stacked_frames; ++i)
+    views.push_back(views.front().shifted(static_cast<std::int64_t>(i) * step));
+  stacked_frames = 0;
+  return views;
+}
+
 Axes Form::axes_of(const Spec& spec) const {
   Axes axes;
   const bool is_image = spec.kind() == Kind::image;
@@ -154,7 +163,11 @@ Axes Form::axes_of(const Spec& spec) const {
 
 Array Arrays::adopt(nb::handle object) {
   std::optional<Array> array = numpy_array(object);
-  if (!array) array = described_array(nb::cast<nb::tuple>(helper("describe")(object)));
+  if (!array) array = known_gpu_array(object);
+  if (!array) {
+    array = described_array(nb::cast<nb::tuple>(helper("describe")(object)));
+    if (array->on_device) learn_gpu_array(object, *array);
+  }
   owners_.push_back(array->owner);
   if (array->on_device) {
     order_on_stream(*array);
@@ -162,34 +175,32 @@ Array Arrays::adopt(nb::handle object) {
     // Its owner reads and writes it from the host, with no thought of streams.
     array->memory = Memory::pageable;
   }
-  return *array;
+  return *std::move(array);
 }
 
 void Arrays::order_on_stream(Array& array) {
   array.memory = Memory::device;
   if (array.data == nullptr) return;
-  const gpu::Location location = gpu::locate(array.data, 1);
+  const gpu::Location location = locator_.locate(array.data, 1);
   // Host memory that is mapped for a GPU is used as the pinned memory that it is, once its stream is done with it.
   const bool is_mapped = location.memory == Memory::pinned;
   if (is_mapped) {
     array.data = static_cast<std::byte*>(location.on_host);
     array.memory = Memory::unknown;
   }
-  const Ordered own{array.library, location.device, is_mapped};
-  follow_stream_of(own);
-  const auto is_alike = [&](const Ordered& other) {
-    return other.library.is(own.library) && other.is_mapped == is_mapped;
-  };
-  if (is_bound_ && (ordered_.empty() || !is_alike(ordered_.back()))) ordered_.push_back(own);
+  if (followed_.library.is(array.library) && followed_.is_mapped == is_mapped) return;
+  followed_ = {array.library, location.device, is_mapped};
+  follow_stream_of(followed_);
+  if (is_bound_) ordered_.push_back(followed_);
 }
 
 void Arrays::follow_stream_of(const Ordered& arrays) {
-  Stream own = pointer_from<Stream>(PythonFunction{arrays.library.attr("stream")}());
+  auto [own, is_followed] = stream_of(arrays.library);
   if (!on_device()) stream_ = own;
   if (!on_device() || !arrays.is_mapped) device_ = arrays.device;
   if ((own != stream_ || arrays.is_mapped) && std::ranges::count(other_streams_, own) == 0)
     other_streams_.push_back(own);
-  waits_ = waits_ || own != stream_ || !nb::cast<bool>(arrays.library.attr("follows_its_stream"));
+  waits_ = waits_ || own != stream_ || !is_followed;
 }
 
 Arrays Arrays::on_current_streams() const {
@@ -205,6 +216,11 @@ void Arrays::wait_for_device() {
 }
 
 void Arrays::synchronize(Stream stream) const { gpu::synchronize(device_.value(), stream); }
+
+void Arrays::refuse_capture() const {
+  gpu::refuse_capture(device_.value(), stream_,
+                      "it waits for its arrays, which are not all PyTorch's or CuPy's on one stream");
+}
 
 View Arrays::encoded_view(const View& bytes, const Labelled& label) {
   if (!label.chroma.is_valid()) return bytes.with_format(*label.format);
@@ -229,8 +245,7 @@ View Arrays::encoded_view(const View& bytes, const Labelled& label) {
   return {planes, spec, bytes.memory()};
 }
 
-void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels) {
-  const Array array = adopt(object);
+void Arrays::add_input(Value& value, const Array& array, nb::handle object, const Labelled& label, bool any_channels) {
   // What has to be converted is somewhere else each time.
   if (is_bound_ && adopt(object).data != array.data) refuse_copy("an input that is only convertible to an array");
   const bool encoded = label.format && is_encoded(*label.format);
@@ -251,35 +266,51 @@ void Arrays::add_input(Value& value, nb::handle object, const Labelled& label, b
     value.on_device = array.on_device;
   }
   const Spec spec = spec_of_frame(stacked ? array[0] : array, label, any_channels);
-  const std::size_t before = value.views.size();
-  for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
-    const std::optional<View> view = (stacked ? array[i] : array).view(spec, label.channels_first);
-    // Each row of the array holds two of I420's chroma, which no one stride reaches if there are gaps.
-    const bool splits_rows = label.format == Format::i420 && !label.chroma.is_valid();
-    const bool reaches = view && (!splits_rows || view->stride() == view->spec().row_bytes());
-    // The frames of a batch must also have one layout.
-    if (reaches && (value.views.empty() || view->spec().layout() == value.views[0].spec().layout())) {
-      value.views.push_back(encoded ? encoded_view(*view, label) : *view);
-      continue;
-    }
+  const std::optional<View> view =
+      stacked ? array[0].view(spec, label.channels_first) : array.view(spec, label.channels_first);
+  // Each row of the array holds two of I420's chroma, which no one stride reaches if there are gaps.
+  const bool splits_rows = label.format == Format::i420 && !label.chroma.is_valid();
+  const bool reaches = view && (!splits_rows || view->stride() == view->spec().row_bytes());
+  // The frames of a batch must also have one layout.
+  if (!reaches || (!value.views.empty() && view->spec().layout() != value.views[0].spec().layout())) {
     if (is_bound_) refuse_copy("an input with these strides");
-    value.views.resize(before);
-    const bool planar = before > 0 ? value.views[0].spec().layout() == Layout::planar : label.channels_first;
-    return add_input(value, helper("packed")(object, planar != label.channels_first, planar), label, any_channels);
+    const bool planar = value.views.empty() ? label.channels_first : value.views[0].spec().layout() == Layout::planar;
+    const nb::object copy = helper("packed")(object, planar != label.channels_first, planar);
+    return add_input(value, adopt(copy), copy, label, any_channels);
   }
+  // Planes of chroma that are given apart are the same for all frames.
+  const bool is_spaced = stacked && !label.chroma.is_valid();
+  for (std::int64_t i = 0; i < (stacked && !is_spaced ? array.shape[0] : 1); ++i) {
+    const View frame = i == 0 ? *view : view->shifted(i * array.strides[0]);
+    value.views.push_back(encoded ? encoded_view(frame, label) : frame);
+  }
+  if (!is_spaced) return;
+  value.stacked_frames = static_cast<std::size_t>(array.shape[0]);
+  value.step = array.strides[0];
 }
 
 Value Arrays::input(nb::handle object, bool any_channels) {
   const Labelled label = label_of(object);
   Value value;
   if (!is_list(label.array)) {
-    add_input(value, label.array, label, any_channels);
+    add_input(value, adopt(label.array), label.array, label, any_channels);
     return value;
   }
   value.form.frames = Frames::list;
+  value.views.reserve(nb::len(label.array));
+  owners_.reserve(owners_.size() + nb::len(label.array));
+  Array last;
   for (const nb::handle frame : label.array) {
-    const Labelled inner = label_of(frame, label);
-    add_input(value, inner.array, inner, any_channels);
+    if (is_labelled(frame)) {
+      const auto& inner = nb::cast<const Labelled&>(frame);
+      add_input(value, adopt(inner.array), inner.array, inner, any_channels);
+      last = {};
+    } else if (Array array = adopt(frame); !is_bound_ && !label.chroma.is_valid() && follows(array, last, value)) {
+      value.views.push_back(value.views.back().shifted(array.data - std::exchange(last.data, array.data)));
+    } else {
+      add_input(value, array, frame, label, any_channels);
+      last = std::move(array);
+    }
   }
   return value;
 }
@@ -326,7 +357,7 @@ View Arrays::result_table(nb::handle object) {
   return view ? *view : result_table(helper("packed")(object, false, false));
 }
 
-Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) {
+Value Arrays::output(nb::handle object, const FrameSpecs& specs, Form form) {
   const Labelled label = label_of(object, {{}, {}, form.channels_first});
   Value value{{form.frames == Frames::single ? Frames::single : Frames::list, false}, {}, {}};
   const auto add = [&](const Array& array, const Labelled& its) {
@@ -351,26 +382,42 @@ Value Arrays::output(nb::handle object, std::span<const Spec> specs, Form form) 
   };
 
   const auto check_count = [&](std::int64_t given) {
-    if (given != std::ssize(specs)) fail("out must have {} frame(s), not {}", specs.size(), given);
+    if (given != specs.count) fail("out must have {} frame(s), not {}", specs.count, given);
   };
   if (form.frames == Frames::single) {
     if (is_list(label.array)) fail("this result is one array, but out is a list");
     add(writable(label.array), label);
   } else if (is_list(label.array)) {
     check_count(static_cast<std::int64_t>(nb::len(label.array)));
+    value.views.reserve(static_cast<std::size_t>(specs.count));
+    Array last;
     for (const nb::handle frame : label.array) {
-      const Labelled inner = label_of(frame, label);
-      add(writable(inner.array), inner);
+      if (is_labelled(frame)) {
+        const auto& inner = nb::cast<const Labelled&>(frame);
+        add(writable(inner.array), inner);
+        last = {};
+      } else if (Array array = writable(frame);
+                 follows(array, last, value) && specs[value.views.size()] == specs[value.views.size() - 1]) {
+        value.views.push_back(value.views.back().shifted(array.data - std::exchange(last.data, array.data)));
+      } else {
+        add(array, label);
+        last = std::move(array);
+      }
     }
   } else {
     const Array stack = writable(label.array);
     check_count(stack.shape.rank > 2 ? stack.shape[0] : 1);
-    for (std::int64_t i = 0; i < std::ssize(specs); ++i) add(stack.shape.rank > 2 ? stack[i] : stack, label);
+    const std::int64_t checked = std::min(std::ssize(specs.specs), specs.count);
+    for (std::int64_t i = 0; i < checked; ++i) add(stack.shape.rank > 2 ? stack[i] : stack, label);
+    if (checked == 1 && stack.shape.rank > 2) {
+      value.stacked_frames = static_cast<std::size_t>(specs.count);
+      value.step = stack.strides[0];
+    }
   }
   return value;
 }
 
-nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value) {
+nb::object Arrays::allocate(const FrameSpecs& specs, Form form, const Value& like, Value& value) {
   // A single result keeps its channel axis if the frames that it is made from had theirs.
   const Form each{like.form.frames == Frames::stacked ? Frames::stacked : form.frames, form.channels_first,
                   form.shows_one_channel, form.is_gray_stack};
@@ -391,15 +438,16 @@ nb::object Arrays::allocate(std::span<const Spec> specs, Form form, const Value&
     }
     const bool planar = form.channels_first && spec.kind() == Kind::image;
     const Spec stored = planar ? Spec::image(spec.shape(), spec.type(), spec.format(), Layout::planar) : spec;
-    for (std::int64_t i = 0; i < count; ++i) {
-      value.views.emplace_back(data + i * spec.bytes(), stored, packed,
-                               like.on_device ? Memory::device : Memory::pageable);
+    value.views.emplace_back(data, stored, packed, like.on_device ? Memory::device : Memory::pageable);
+    if (form.frames == Frames::stacked) {
+      value.stacked_frames = static_cast<std::size_t>(count);
+      value.step = spec.bytes();
     }
     return array;
   };
-  if (form.frames != Frames::list) return allocate_frames(specs.front(), std::ssize(specs));
+  if (form.frames != Frames::list) return allocate_frames(specs[0], specs.count);
   nb::list arrays;
-  for (const Spec& spec : specs) arrays.append(allocate_frames(spec, 1));
+  for (std::size_t i = 0; std::cmp_less(i, specs.count); ++i) arrays.append(allocate_frames(specs[i], 1));
   return arrays;
 }
 

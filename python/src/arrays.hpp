@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/backend.hpp"
 #include "gil.hpp"
 
 namespace pixlane::python {
@@ -55,6 +56,11 @@ struct Array {
   nb::object owner{};
   nb::object library{};  ///< A `_arrays.Library`, or null for NumPy.
 
+  /// Whether only their addresses and owners differ.
+  bool is_like(const Array& other) const {
+    return shape == other.shape && strides == other.strides && type == other.type && memory == other.memory &&
+           read_only == other.read_only;
+  }
   /// One entry along the first axis.
   Array operator[](std::int64_t index) const;
   /// As `spec`, whose dims it has apart from axes of length 1. Absent if no view can express its strides.
@@ -79,14 +85,32 @@ struct Form {
 /// One input or output of a call.
 struct Value {
   Form form;
+  /// Of a stack, only the first frame's.
   std::vector<View> views;
   nb::object library;
   bool on_device = false;
+  /// The frames of a stack and the bytes from one to the next; 0 frames for any other value.
+  std::size_t stacked_frames = 0;
+  std::int64_t step = 0;
 
   template <class ArgumentType>
   ArgumentType argument() const {
+    if (stacked_frames > 0) return batch(views.front(), stacked_frames, step);
     return form.frames == Form::Frames::single ? ArgumentType(views.front()) : ArgumentType(batch(views));
   }
+  /// Gives each frame of a stack a view of its own.
+  std::vector<View>& all_views();
+};
+
+/// The spec of each frame of an output.
+struct FrameSpecs {
+  /// One may stand for all.
+  std::span<const Spec> specs;
+  std::int64_t count = 1;
+
+  FrameSpecs(const Spec& each, std::int64_t frames = 1) : specs(&each, 1), count(frames) {}
+  FrameSpecs(std::span<const Spec> given, std::int64_t frames) : specs(given), count(frames) {}
+  const Spec& operator[](std::size_t frame) const { return specs[std::min(frame, specs.size() - 1)]; }
 };
 
 /// The arrays of one call. It keeps them alive, and finds the stream that orders those on a device.
@@ -104,9 +128,9 @@ class Arrays {
   /// A table that a pipeline has written, or those of patches.
   View result_table(nb::handle object);
   /// The caller's memory for `specs`, in `form` unless it is a list or a View.
-  Value output(nb::handle object, std::span<const Spec> specs, Form form);
+  Value output(nb::handle object, const FrameSpecs& specs, Form form);
   /// New memory for `specs`, of the same library and on the same device as `like`. Returns what the caller gets.
-  nb::object allocate(std::span<const Spec> specs, Form form, const Value& like, Value& value);
+  nb::object allocate(const FrameSpecs& specs, Form form, const Value& like, Value& value);
 
   bool on_device() const { return device_.has_value(); }
   Stream stream() const { return stream_; }
@@ -118,6 +142,7 @@ class Arrays {
   template <class Work>
   void run(Work work) const {
     const WithoutGil released;
+    if (waits_) refuse_capture();
     for (Stream other : other_streams_) synchronize(other);
     work();
     if (waits_) synchronize(stream_);
@@ -136,8 +161,9 @@ class Arrays {
   Array adopt(nb::handle object);
   void order_on_stream(Array& array);
   View encoded_view(const View& bytes, const Labelled& label);
-  void add_input(Value& value, nb::handle object, const Labelled& label, bool any_channels);
+  void add_input(Value& value, const Array& array, nb::handle object, const Labelled& label, bool any_channels);
   void synchronize(Stream stream) const;
+  void refuse_capture() const;
 
   std::vector<nb::object> owners_;
   bool is_bound_;
@@ -148,6 +174,9 @@ class Arrays {
   Stream stream_ = nullptr;
   std::vector<Stream> other_streams_;
   bool waits_ = false;
+  /// The arrays whose stream was last asked for.
+  Ordered followed_;
+  gpu::Locator locator_;
 };
 
 inline std::optional<Type> type_named(std::optional<std::string_view> name) {

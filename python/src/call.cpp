@@ -6,6 +6,7 @@
 #include <pixlane/memory.hpp>
 
 #include "core/fail.hpp"
+#include "gpu_arrays.hpp"
 #include "graph/node.hpp"
 #include "nodes.hpp"
 #include "plain_call.hpp"
@@ -16,7 +17,8 @@ namespace pixlane::python {
 using Frames = Form::Frames;
 
 nb::object in_library_of(const Value& like, nb::object result) {
-  return like.library.is_valid() ? helper("hand_over")(like.library, result) : std::move(result);
+  const bool is_its_own = !like.library.is_valid() || is_known_gpu_array(result);
+  return !is_its_own ? helper("hand_over")(like.library, result) : std::move(result);
 }
 
 Call::Call(const Pipeline& pipeline, const nb::args& inputs, const Extras& extras, bool is_bound)
@@ -54,7 +56,8 @@ void Call::set_params(nb::handle params) {
 
 void Call::set_outputs(nb::handle out) {
   const Pipeline& pipeline = roomy_ ? roomy_->pipeline() : pipeline_;
-  const std::vector<OutputSpec> specs = pipeline.output_specs(inputs_, options_);
+  const runtime::BorrowedBinding measured(pipeline.engine(), inputs_, {}, options_);
+  const std::vector<OutputSpec> specs = measured->output_specs(true);
   const std::size_t count = pipeline_.outputs().size();
   values_.resize(inputs_.size());
   outputs_.clear();
@@ -77,13 +80,15 @@ void Call::set_outputs(nb::handle out) {
     returned.scope = specs[i].scope;
     returned.is_allocated = returned.object.is_none();
     returned.has_spare_rows = op != nullptr && op->has_spare_rows;
+    const plan::Call& call = measured->call();
+    const FrameSpecs each(specs[i].specs, call.frames_of(call.program->outcomes[i].value));
     Value value;
     if (returned.is_allocated) {
       // Each frame's table has a length of its own.
       if (returned.has_spare_rows && form.frames == Frames::stacked) form.frames = Frames::list;
-      returned.object = arrays_.allocate(specs[i].specs, form, values_.front(), value);
+      returned.object = arrays_.allocate(each, form, values_.front(), value);
     } else {
-      value = arrays_.output(returned.object, specs[i].specs, form);
+      value = arrays_.output(returned.object, each, form);
     }
     outputs_.push_back(values_.emplace_back(std::move(value)).argument<Output>());
   }
@@ -148,7 +153,7 @@ void Call::copy_inputs() {
   const Device device = pipeline_.options().device;
   const Memory memory = device.kind == DeviceKind::cuda ? Memory::pinned : Memory::pageable;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    for (View& view : values_[i].views) view = copies_.emplace_back(clone(view, memory, device));
+    for (View& view : values_[i].all_views()) view = copies_.emplace_back(clone(view, memory, device));
     inputs_[i] = values_[i].argument<Input>();
   }
   for (View& table : tables_) table = copies_.emplace_back(clone(table));

@@ -68,7 +68,7 @@ nb::object read_current(io::Decoder& decoder, nb::handle out) {
   const ConstView first = given.views.at(0);
   if (is_encoded(first.format())) fail("out cannot be {}: read such frames without it", to_string(first.format()));
   const Spec spec = Spec::image(first.shape(), first.type(), first.format());
-  const View view = arrays.output(out, {&spec, 1}, {}).views.front();
+  const View view = arrays.output(out, spec, {}).views.front();
   arrays.wait_for_device();
   arrays.run([&] { io::read_into(decoder, view); });
   return nb::borrow(out);
@@ -122,20 +122,21 @@ nb::object read_through(const nb::list& files, const ReadOptions& options, const
   const std::vector<Readable> all = readables(files);
   if (all.empty()) fail("read_batch needs a file, to know the shape of the batch");
   std::unique_ptr<io::Decoder> first = without_gil([&] { return all[0].open(options); });
-  const std::vector<Spec> specs(all.size(), naming(all[0], [&] {
-                                  return pipeline.output_specs({ConstView(nullptr, first->spec())})[0].specs[0];
-                                }));
+  const Spec spec =
+      naming(all[0], [&] { return pipeline.output_specs({ConstView(nullptr, first->spec())})[0].specs[0]; });
+  const FrameSpecs specs(spec, std::ssize(all));
   const bool planar = last != nullptr && last->layout == Layout::planar;
   const Form form{Form::Frames::stacked, planar, planar};
   Arrays arrays;
   Value results;
   const nb::object returned = out.is_none() ? arrays.allocate(specs, form, {form, {}, {}}, results) : nb::borrow(out);
   if (!out.is_none()) results = arrays.output(out, specs, form);
+  const auto frames = results.argument<Output>();
   arrays.run([&] {
     io::for_each_file(all.size(), pipeline.options().threads > 0 ? pipeline.options().threads : threads(),
                       [&](std::size_t i) {
                         const Image image = (i == 0 ? std::move(first) : all[i].open(options))->read_frame();
-                        naming(all[i], [&] { pipeline.run({image}, {results.views[i]}, {.stream = arrays.stream()}); });
+                        naming(all[i], [&] { pipeline.run({image}, {frames[i]}, {.stream = arrays.stream()}); });
                       });
   });
   return returned;
@@ -157,7 +158,7 @@ void write_all(const Path& path, nb::handle image, bool is_table, const WriteOpt
   if (value.form.frames == Form::Frames::stacked && value.views[0].spec().kind() == Kind::array) {
     value = arrays.input(helper("packed")(nb::getattr(image, "array", image), false, false), true);
     const View first = value.views.front();
-    const Dims dims{std::ssize(value.views), first.height(), first.width(), first.channels()};
+    const Dims dims{std::ssize(value.all_views()), first.height(), first.width(), first.channels()};
     value = {{}, {View(first.data(), Spec::array(dims, first.type()), packed, first.memory())}, {}};
   }
   arrays.wait_for_device();

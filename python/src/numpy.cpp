@@ -21,9 +21,7 @@ bool is_unmasked_array(nb::handle object) {
 }
 
 std::optional<Type> type_of(PyArrayObject* array) {
-  const auto* number = std::ranges::find(type_numbers, PyArray_TYPE(array));
-  if (number == type_numbers.end() || PyArray_ISBYTESWAPPED(array)) return std::nullopt;
-  return static_cast<Type>(number - type_numbers.begin());
+  return type_of_dtype(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
 }
 
 nb::object make_array(std::byte* data, std::span<const std::int64_t> shape, Type type) {
@@ -42,6 +40,14 @@ void import_numpy() {
 
 bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 bool is_dtype(nb::handle object) { return PyArray_DescrCheck(object.ptr()); }
+
+std::optional<Type> type_of_dtype(nb::handle dtype) {
+  if (!is_dtype(dtype)) return std::nullopt;
+  const auto* const described = reinterpret_cast<const PyArray_Descr*>(dtype.ptr());
+  const auto* number = std::ranges::find(type_numbers, described->type_num);
+  if (number == type_numbers.end() || !PyArray_ISNBO(described->byteorder)) return std::nullopt;
+  return static_cast<Type>(number - type_numbers.begin());
+}
 
 bool is_number(nb::handle object) {
   return !is_numpy_array(object) && (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) ||

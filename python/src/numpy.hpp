@@ -13,6 +13,8 @@ namespace pixlane::python {
 void import_numpy();
 bool is_numpy_array(nb::handle object);
 bool is_dtype(nb::handle object);
+/// Absent for a dtype that pixlane lacks, or for anything else.
+std::optional<Type> type_of_dtype(nb::handle dtype);
 /// A Python or NumPy scalar.
 bool is_number(nb::handle object);
 

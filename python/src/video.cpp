@@ -74,12 +74,12 @@ class FrameSink {
 
   void write(nb::handle frames) {
     Arrays arrays;
-    const Value value = arrays.input(frames);
+    Value value = arrays.input(frames);
     arrays.wait_for_device();
     arrays.run([&] {
       const std::lock_guard lock(mutex_);
       if (!writer_) fail("{}: the writer has been closed", name_);
-      for (const View& frame : value.views) writer_->write(frame);
+      for (const View& frame : value.all_views()) writer_->write(frame);
     });
   }
 

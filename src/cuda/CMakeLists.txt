@@ -22,7 +22,10 @@ add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${kernel_files} ${shar
 add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
-target_sources(pixlane PRIVATE ${embedded} backend.cpp conveyor.cpp disk_cache.cpp driver.cpp executor.cpp
+target_sources(pixlane PRIVATE ${embedded} backend.cpp capture.cpp chain.cpp chain_kernel.cpp
+               stages/filter_windows.cpp stages/two_passes.cpp
+               conveyor.cpp launcher.cpp loaded_schedule.cpp run.cpp scratch.cpp
+               disk_cache.cpp driver.cpp executor.cpp
                expression_text.cpp families.cpp gpu.cpp grouping.cpp kernel_text.cpp merged_formula.cpp modules.cpp
                nvrtc.cpp outline.cpp schedule.cpp stages/canny.cpp stages/components.cpp stages/contrast.cpp
                stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp

@@ -33,6 +33,7 @@ Pool& pool(Memory /*memory*/, int /*device*/) { refuse(); }
 Image allocate(const Spec& /*spec*/, Memory /*memory*/, int /*device*/) { refuse(); }
 void mark(std::shared_ptr<void>& /*work*/, int /*device*/, Stream /*stream*/) { refuse(); }
 void order_after(const std::shared_ptr<void>& /*work*/, int /*device*/, std::optional<Stream> /*stream*/) { refuse(); }
+void refuse_capture(int /*device*/, Stream /*stream*/, const char* /*why*/) {}
 void synchronize(int /*device*/, Stream /*stream*/) { refuse(); }
 
 }  // namespace pixlane::gpu

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "cuda/capture.hpp"
 #include "cuda/executor.hpp"
 #include "cuda/gpu.hpp"
 
@@ -55,7 +56,13 @@ Location locate(const void* data, std::int64_t bytes) {
       CUDA_SUCCESS) {
     return {};
   }
-  if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, device, managed != 0};
+  if (type == CU_MEMORYTYPE_DEVICE) {
+    return {Memory::device,
+            device,
+            managed != 0,
+            nullptr,
+            {static_cast<std::int64_t>(start), static_cast<std::int64_t>(start + size)}};
+  }
   const bool whole = device_pointer(data) - start + static_cast<std::size_t>(bytes) <= size;
   return {type == CU_MEMORYTYPE_HOST && whole ? Memory::pinned : Memory::pageable, std::max(device, 0), false, on_host};
 }
@@ -103,10 +110,12 @@ Image allocate(const Spec& spec, Memory memory, int device) {
 }
 
 void collect_memory() {
+  free_what_graphs_have_left();
   for_each_started([](Gpu& gpu) { gpu.workspaces().collect(std::numeric_limits<std::int64_t>::max()); });
 }
 
 void release_memory() {
+  free_what_graphs_have_left();
   for_each_started([](Gpu& gpu) {
     gpu.modules().trim(0);
     gpu.workspaces().collect_all();
@@ -146,13 +155,18 @@ void order_after(const std::shared_ptr<void>& work, int device, std::optional<St
   const CurrentContext current(Gpu::get(device).context());
   const Event& event = *static_cast<const Event*>(work.get());
   if (!stream) return event.wait();
-  refuse_capture(*stream);
+  refuse_capture(*stream, "it follows work on another stream");
   event.hold(*stream);
+}
+
+void refuse_capture(int device, Stream stream, const char* why) {
+  const CurrentContext current(Gpu::get(device).context());
+  refuse_capture(stream, why);
 }
 
 void synchronize(int device, Stream stream) {
   const CurrentContext current(Gpu::get(device).context());
-  refuse_capture(stream);
+  refuse_capture(stream, "it waits for the GPU");
   PIXLANE_CUDA(cuStreamSynchronize, stream);
 }
 

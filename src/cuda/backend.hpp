@@ -24,7 +24,7 @@ class Executable {
   virtual ~Executable() = default;
   /// Returns when host outputs are complete and host inputs have been read. Device memory is ordered on the stream.
   virtual void run(const plan::Call& call, Waiting waiting) const = 0;
-  /// Compiles and allocates all that `run` would, and touches none of the call's samples.
+  /// Compiles the fastest kernels, allocates all that `run` would, and touches none of the call's samples.
   virtual void prepare(const plan::Call& call, Waiting waiting) const = 0;
 };
 
@@ -38,10 +38,25 @@ struct Location {
   bool is_managed = false;
   /// For pinned memory, the host's address of it, which need not be the one that kernels use.
   void* on_host = nullptr;
+  /// For device memory, the addresses of the allocation that holds it.
+  Range allocation{};
 };
 
 /// Where `bytes` bytes at `data` are. Partly pinned memory is pageable. Never starts CUDA.
 Location locate(const void* data, std::int64_t bytes);
+
+/// The same for the many views of one call, which mostly lie in few allocations.
+class Locator {
+ public:
+  Location locate(const void* data, std::int64_t bytes) {
+    const auto address = reinterpret_cast<std::intptr_t>(data);
+    if (address < last_.allocation.begin || address >= last_.allocation.end) last_ = gpu::locate(data, bytes);
+    return last_;
+  }
+
+ private:
+  Location last_;
+};
 
 /// False in a build for the CPU only.
 bool is_built();
@@ -75,6 +90,10 @@ std::shared_ptr<void> pin(const void* data, std::int64_t bytes);
 void mark(std::shared_ptr<void>& work, int device, Stream stream);
 /// Makes what is queued on `stream` from now on wait for such work. Without a stream, this thread waits.
 void order_after(const std::shared_ptr<void>& work, int device, std::optional<Stream> stream);
+
+/// Throws DeviceError with the reason `why`, and leaves the capture intact, if work on the stream would join or disturb
+/// the capture of a CUDA graph.
+void refuse_capture(int device, Stream stream, const char* why);
 
 /// Throws DeviceError if the stream is being captured in a CUDA graph.
 void synchronize(int device, Stream stream);

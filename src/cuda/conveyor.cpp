@@ -5,6 +5,7 @@
 #include <exception>
 #include <limits>
 
+#include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "cuda/trace.hpp"
 
@@ -19,6 +20,9 @@ constexpr std::int64_t max_bytes_ahead = std::int64_t{1} << 30;
 constexpr std::int64_t max_mapped_bytes = 1 << 20;
 /// The copy engine is slower than staging on shorter rows.
 constexpr std::int64_t min_engine_row_bytes = 256;
+/// From this size on, staging pinned memory costs more than a copy of its own.
+constexpr std::int64_t max_gathered_pinned_bytes = 256 << 10;
+constexpr std::int64_t gathered_alignment = 16;
 
 bool engine_reaches(const Transfer& merged) {
   if (merged.instances > 1) return false;
@@ -63,7 +67,7 @@ Block Conveyor::take(Memory memory, std::int64_t bytes) {
 }
 
 bool Conveyor::maps(const Region& region, Mapping mapping) const {
-  if (mapping == Mapping::always || gpu_.info().shares_host_memory) return true;
+  if (mapping == Mapping::always || maps_all()) return true;
   return mapping == Mapping::if_small && options_.serial &&
          region.rows.count() * region.row_bytes * region.instances <= max_mapped_bytes;
 }
@@ -79,7 +83,7 @@ std::byte* Conveyor::note(const Region& region) {
 }
 
 void Conveyor::copy(const Transfer& transfer, Direction direction) const {
-  if (transfer.device == nullptr) return;
+  if (transfer.device == nullptr || transfer.bytes() == 0) return;
   const bool up = direction == Direction::up;
   const Trace trace(up ? "upload" : "download");
   std::byte* const host = transfer.staging != nullptr ? transfer.staging : transfer.host;
@@ -166,12 +170,15 @@ void Conveyor::drain() {
 }
 
 void Conveyor::make_room() {
+  if (options_.captured) return;
+  if (recording_ != nullptr) recording_->is_complete = false;
   drain();
   wait_for_kernels();
   workspace_.shelf.drop_free();
 }
 
 bool Conveyor::finish() {
+  if (options_.captured) return false;
   if (!options_.detached) {
     // Kernels after the last transfer may still use the workspace's memory.
     drain();
@@ -186,6 +193,7 @@ bool Conveyor::finish() {
 }
 
 void Conveyor::abandon() noexcept {
+  if (options_.captured) return;
   if (arrived_ != nullptr) workspace_.free_slot(*arrived_);
   for (CUstream stream : {up_, options_.compute, down_}) driver().cuStreamSynchronize(stream);
 }
@@ -199,10 +207,52 @@ Conveyor::Step::~Step() {
 
 Slot& Conveyor::Step::slot() {
   if (slot_ == nullptr) {
+    if (conveyor_.is_captured())
+      fail<MemoryError>("a call in a CUDA graph needs device memory for all its temporaries");
+    if (Recording* recording = conveyor_.recording()) recording->is_complete = false;
     conveyor_.keep_up();
     slot_ = &conveyor_.workspace_.take_slot();
   }
   return *slot_;
+}
+
+void Conveyor::Step::gather(std::int64_t up_bytes, std::int64_t down_bytes) {
+  if (conveyor_.maps_all()) return;
+  for (const Direction direction : {Direction::up, Direction::down}) {
+    const bool up = direction == Direction::up;
+    const std::int64_t bytes = up ? up_bytes : down_bytes;
+    if (bytes == 0) continue;
+    Transfer copy{.rows = 1, .device = buffer(Memory::device, bytes)};
+    copy.staging =
+        (up ? slot_->upload_buffers : slot_->buffers).emplace_back(conveyor_.take(Memory::pinned, bytes)).data();
+    (up ? slot_->uploads : slot_->downloads).push_back(copy);
+    gathered_room_[static_cast<std::size_t>(direction)] = bytes;
+  }
+}
+
+std::byte* Conveyor::Step::add_gathered(const Region& region, Rows moved, Direction direction) {
+  const std::int64_t room = gathered_room_[static_cast<std::size_t>(direction)];
+  const std::int64_t bytes = moved.count() * region.row_bytes;
+  if (room == 0 || moved != region.rows || region.instances > 1 ||
+      (region.memory == Memory::pinned && bytes > max_gathered_pinned_bytes)) {
+    return nullptr;
+  }
+  std::vector<Transfer>& transfers = direction == Direction::up ? slot_->uploads : slot_->downloads;
+  const std::int64_t offset = round_up(transfers.front().row_bytes, gathered_alignment);
+  if (offset + bytes > room) return nullptr;
+  transfers.front().row_bytes = offset + bytes;
+  transfers.push_back(Transfer{region.data + moved.begin * region.stride, region.stride, 0, region.row_bytes,
+                               moved.count(), 1, transfers.front().staging + offset}
+                          .merged());
+  return transfers.front().device + offset;
+}
+
+const std::byte* Conveyor::Step::read_constant(std::span<const std::byte> bytes) {
+  if (Recording* recording = conveyor_.recording())
+    return recording->constants.emplace_back(conveyor_.gpu_.copy_of(bytes)).data();
+  const Region region{
+      const_cast<std::byte*>(bytes.data()), std::ssize(bytes), 0, Memory::pageable, {0, 1}, std::ssize(bytes)};
+  return reinterpret_cast<const std::byte*>(read(region, Mapping::never).data);
 }
 
 kernels::Address Conveyor::Step::read(const Region& region, Mapping mapping) {
@@ -225,6 +275,15 @@ void Conveyor::Step::read_into(const Region& region, std::byte* first_row) {
 
 kernels::Address Conveyor::Step::attach(const Region& region, Rows moved, Mapping mapping, Direction direction) {
   if (region.memory == Memory::device) return address_at(region.data, region.stride, region.instance_stride, region);
+  if (conveyor_.is_captured() && direction == Direction::up) {
+    // Only the packed numbers of params come this far.
+    const std::int64_t bytes =
+        (region.instances - 1) * region.instance_stride + (moved.end - 1) * region.stride + region.row_bytes;
+    return address_at(const_cast<std::byte*>(read_constant({region.data, static_cast<std::size_t>(bytes)})),
+                      region.stride, region.instance_stride, region);
+  }
+  if (std::byte* first = add_gathered(region, moved, direction))
+    return address_at(first - moved.begin * region.row_bytes, region.row_bytes, 0, region);
   if (mapping == Mapping::always && conveyor_.options_.detached) {
     if (std::byte* note = conveyor_.note(region)) return address_at(note, region.row_bytes, 0, region);
   }

@@ -2,10 +2,13 @@
 // stream, so that those of different steps overlap. The calling thread alone talks to the driver.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 
 #include "core/thread_pool.hpp"
 #include "cuda/gpu.hpp"
+#include "cuda/recording.hpp"
 #include "cuda/workspace.hpp"
 
 namespace pixlane::gpu {
@@ -36,6 +39,10 @@ class Conveyor {
     /// Allocates and does nothing else.
     bool dry = false;
     int threads = 1;
+    /// Its stream is being captured in a CUDA graph, so it may neither copy nor wait. It needs a recording.
+    bool captured = false;
+    /// Its kernels reach all host memory in place, as on a GPU that has no other.
+    bool maps_all = false;
   };
 
   /// One round of kernels. Use the functions in order. Steps may nest.
@@ -46,8 +53,12 @@ class Conveyor {
     Step& operator=(const Step&) = delete;
     ~Step();
 
+    /// Lets regions of up to so many bytes in all cross the link as one copy in each direction.
+    void gather(std::int64_t up_bytes, std::int64_t down_bytes);
     /// Where kernels find `region`.
     kernels::Address read(const Region& region, Mapping mapping);
+    /// Where kernels find a copy of `bytes`, which lasts as long as the recording if there is one.
+    const std::byte* read_constant(std::span<const std::byte> bytes);
     /// Where kernels put `region`, of which the rows `wanted` must arrive.
     kernels::Address write(const Region& region, Rows wanted, Mapping mapping);
     /// Memory that no queued work uses, and that lasts until the step is over.
@@ -73,16 +84,26 @@ class Conveyor {
    private:
     kernels::Address attach(const Region& region, Rows moved, Mapping mapping, Direction direction);
     void add_transfer(const Region& region, Rows moved, std::byte* first_row, bool mapped, Direction direction);
+    /// The place of a region in what `gather` has set aside, or null if it should cross by itself.
+    std::byte* add_gathered(const Region& region, Rows moved, Direction direction);
     Slot& slot();
     void fill_buffers() const;
     void send();
 
     Conveyor& conveyor_;
     Slot* slot_ = nullptr;
+    /// By Direction: the room that `gather` has set aside for a copy that is the step's first.
+    std::array<std::int64_t, 2> gathered_room_{};
   };
 
   Conveyor(Gpu& gpu, Workspace& workspace, const Options& options);
 
+  bool is_dry() const { return options_.dry; }
+  bool is_captured() const { return options_.captured; }
+  bool maps_all() const { return options_.maps_all; }
+  /// Where the launches are kept to be repeated. It may be null.
+  Recording* recording() const { return recording_; }
+  void record_in(Recording* recording) { recording_ = recording; }
   /// For the next launch.
   CUstream kernel_stream() {
     idle_ = false;
@@ -115,6 +136,7 @@ class Conveyor {
   Gpu& gpu_;
   Workspace& workspace_;
   Options options_;
+  Recording* recording_ = nullptr;
   CUstream up_;
   CUstream down_;
   /// The newest step with an upload on a stream of its own.

@@ -10,7 +10,7 @@
 namespace pixlane::gpu {
 namespace {
 
-constexpr int oldest_version = 12000;
+constexpr int oldest_version = 11080;
 
 constinit std::atomic<bool> is_child = false;
 /// The parent had the driver loaded, and the child cannot use what it may have started.
@@ -43,9 +43,12 @@ Driver open_driver() {
   PIXLANE_DRIVER_FUNCTIONS(PIXLANE_FIND)
 #undef PIXLANE_FIND
 #undef PIXLANE_QUOTE
+  loaded.capture_info = library.find<decltype(loaded.capture_info)>("cuStreamGetCaptureInfo_v2");
+  if (loaded.capture_info == nullptr) missing = "cuStreamGetCaptureInfo";
   if (loaded.cuDriverGetVersion != nullptr) loaded.cuDriverGetVersion(&loaded.version);
+  if (loaded.version >= 12000) loaded.stream_id = library.find<decltype(loaded.stream_id)>("cuStreamGetId");
   if (loaded.version > 0 && loaded.version < oldest_version) {
-    loaded.obstacle = fmt::format("the NVIDIA driver is for CUDA {}.{}, and pixlane needs 12.0 or newer",
+    loaded.obstacle = fmt::format("the NVIDIA driver is for CUDA {}.{}, and pixlane needs 11.8 or newer",
                                   loaded.version / 1000, loaded.version % 1000 / 10);
   } else if (missing != nullptr) {
     loaded.obstacle = fmt::format("the NVIDIA driver has no {}", missing);
@@ -117,13 +120,12 @@ CurrentContext::~CurrentContext() {
   if (pushed_) driver().cuCtxPopCurrent(&popped);
 }
 
-void refuse_capture(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult result = driver().cuStreamIsCapturing(stream, &status);
-  // The second is the legacy stream's answer while a stream that it waits for is being captured.
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-    fail<DeviceError>("a call cannot be captured in a CUDA graph; run it before the capture");
-  check(result, "cuStreamIsCapturing");
+StreamId id_of(CUstream stream) {
+  static constinit std::atomic<StreamId> last = 0;
+  if (driver().stream_id == nullptr) return stream == nullptr || stream == CU_STREAM_LEGACY ? 0 : ++last;
+  StreamId id = 0;
+  check(driver().stream_id(stream, &id), "cuStreamGetId");
+  return id;
 }
 
 Event::Event(Waiting waiting) {

@@ -9,7 +9,7 @@
 
 #include "cuda/backend.hpp"
 
-// Every function here is in the drivers of CUDA 12 and 13 under the name that both versions' headers give it.
+// Every function here is in the drivers from CUDA 11.8 on, under the name that the headers of 12 and 13 give it.
 #define PIXLANE_DRIVER_FUNCTIONS(X)    \
   X(cuInit)                            \
   X(cuDriverGetVersion)                \
@@ -36,9 +36,10 @@
   X(cuMemcpyDtoHAsync)                 \
   X(cuMemcpy2DAsync)                   \
   X(cuStreamCreate)                    \
-  X(cuStreamGetId)                     \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
+  X(cuUserObjectCreate)                \
+  X(cuGraphRetainUserObject)           \
   X(cuStreamDestroy)                   \
   X(cuStreamSynchronize)               \
   X(cuStreamWaitEvent)                 \
@@ -59,6 +60,11 @@ struct Driver {
 #define PIXLANE_DECLARE(name) decltype(&::name) name = nullptr;
   PIXLANE_DRIVER_FUNCTIONS(PIXLANE_DECLARE)
 #undef PIXLANE_DECLARE
+  /// `cuStreamGetCaptureInfo_v2`, which the headers of CUDA 13 no longer declare.
+  CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
+                           std::size_t*) = nullptr;
+  /// `cuStreamGetId`; null before CUDA 12.
+  decltype(&::cuStreamGetId) stream_id = nullptr;
 
   int version = 0;  ///< 13000 for 13.0.
   /// Why the functions cannot be used; empty if they can.
@@ -91,7 +97,7 @@ inline std::byte* bytes_at(CUdeviceptr address) {
 /// Makes a context current on this thread, and then restores the caller's. All work with the driver is done inside one.
 ///
 /// It also relaxes the thread's stream capture mode. By default, while any thread captures a CUDA graph, an allocation
-/// or a wait on any other fails and ruins that capture. pixlane's work is never part of one: see `refuse_capture`.
+/// or a wait on any other fails and ruins that capture.
 class CurrentContext {
  public:
   explicit CurrentContext(CUcontext context);
@@ -106,18 +112,11 @@ class CurrentContext {
   bool relaxed_ = false;
 };
 
-/// Throws DeviceError, and leaves the capture intact, if work on `stream` would join or disturb a CUDA graph capture.
-/// A graph would replay the launches on scratch memory that other calls have since been given.
-void refuse_capture(CUstream stream);
-
 /// Unlike a handle, it is never used again for another stream.
 using StreamId = unsigned long long;
 
-inline StreamId id_of(CUstream stream) {
-  StreamId id = 0;
-  PIXLANE_CUDA(cuStreamGetId, stream, &id);
-  return id;
-}
+/// A driver that cannot tell gives a stream another id each time, so no call takes for granted that it follows another.
+StreamId id_of(CUstream stream);
 
 class Event {
  public:

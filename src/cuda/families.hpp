@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <typeindex>
 
 #include "cuda/recipe.hpp"
@@ -10,6 +11,18 @@ namespace pixlane::gpu {
 
 class TaskBuilder;
 struct MergedFormula;
+
+/// A stage with a small halo as a step of a chain; see kernels/chain_filters.cuh.
+struct ChainWindow {
+  Recipe recipe;
+  /// About the instructions for a sample.
+  double work = 0;
+  /// The registers that a thread needs for each of its samples, and beside those.
+  double registers_each = 0;
+  int more_registers = 0;
+  /// With no other window, the family's `task` is faster.
+  bool is_better_alone = false;
+};
 
 /// A stage is a `source` (kernels/sources.cuh), which runs inside another kernel's loads or stores, or else a `task`
 /// with launches of its own.
@@ -22,6 +35,10 @@ struct Family {
   /// `unless_gray` into any kernel if a pixel is one sample.
   bool pixelwise = false;
   bool unless_gray = false;
+  /// For a source: it reads its images through `TaskBuilder::source`, at the pixel itself, and any sample is safe.
+  bool joins_chains = false;
+  /// For a task. Absent if the stage is too large. `level` is the compute capability.
+  std::optional<ChainWindow> (*window)(const plan::Program&, plan::ValueId, int level) = nullptr;
 };
 
 class FamilyTable {
@@ -56,7 +73,5 @@ void add_stacks(FamilyTable& table);
 void add_statistics(FamilyTable& table);
 
 Family formula_family(const MergedFormula& merged);
-/// Adds the launches of an integer filter if it is a large box.
-bool try_large_box(TaskBuilder& build, plan::ValueId id);
 
 }  // namespace pixlane::gpu

@@ -79,10 +79,12 @@ GpuInfo read_info(int index) {
   PIXLANE_CUDA(cuDeviceGetName, name.data(), static_cast<int>(name.size()) - 1, handle_of(index));
   std::size_t memory = 0;
   PIXLANE_CUDA(cuDeviceTotalMem, &memory, handle_of(index));
-  return {name.data(),
-          10 * attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-              attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-          static_cast<std::int64_t>(memory), attribute(index, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0};
+  return {
+      name.data(),
+      10 * attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+          attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      static_cast<std::int64_t>(memory),
+      attribute(index, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0 || os::environment("PIXLANE_SHARES_HOST_MEMORY") == "1"};
 }
 
 Gpu::Gpu(int index)
@@ -117,6 +119,14 @@ Block Gpu::take(Memory memory, std::int64_t bytes) {
   if (Block block = pool(memory).try_take(bytes); block.data() != nullptr) return block;
   workspaces_.collect_all();
   return pool(memory).take(bytes);
+}
+
+Block Gpu::copy_of(std::span<const std::byte> bytes) {
+  Block block = take(Memory::device, std::ssize(bytes));
+  const OwnStream stream;
+  PIXLANE_CUDA(cuMemcpyHtoDAsync, device_pointer(block.data()), bytes.data(), bytes.size(), stream);
+  PIXLANE_CUDA(cuStreamSynchronize, stream);
+  return block;
 }
 
 void Gpu::give_back_later(Block block) noexcept {

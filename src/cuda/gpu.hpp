@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pixlane/device.hpp>
+#include <span>
 
 #include "core/pool.hpp"
 #include "cuda/driver.hpp"
@@ -34,6 +35,8 @@ class Gpu {
 
   /// Waits for the memory that queued work holds, if it must, before it throws MemoryError.
   Block take(Memory memory, std::int64_t bytes);
+  /// New device memory that holds `bytes` on return. No stream of a call has a part in that.
+  Block copy_of(std::span<const std::byte> bytes);
   /// Gives a block back to its pool once queued work is over. Any thread may call it, at any time.
   void give_back_later(Block block) noexcept;
 

@@ -19,6 +19,8 @@ constexpr std::int64_t strips_per_step = 8;
 constexpr std::int64_t copy_overhead_bytes = 128 << 10;
 /// What a group of small frames moves in one copy; larger groups would overlap less.
 constexpr std::int64_t group_bytes = 4 << 20;
+/// A list's grid has up to three rows for each frame.
+constexpr std::int64_t max_listed_frames = 16384;
 /// Larger than any image.
 constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
 
@@ -71,21 +73,30 @@ Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
   return load;
 }
 
-std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const {
+Grouping::Load Grouping::whole_load_of(std::int64_t frame) const {
+  Load load = load_of(pass_, frame);
+  for (const Pass& emission : pass_.emissions) {
+    const Load emitted = load_of(emission, frame);
+    load.largest_copy = std::max(load.largest_copy, emitted.largest_copy);
+    load.down += emitted.down;
+  }
+  for (const WholeImage& whole : pass_.whole_images) load.device_bytes += whole.bytes(call_.size(pass_.domain, frame));
+  return load;
+}
+
+std::int64_t Grouping::most_instances() const {
   if (call_.band) return 1;
   // With a strip height given, a few instances each go in bands, and many in a few groups.
   constexpr std::int64_t tuned_groups = 8;
-  const std::int64_t most = call_.program->tuning.strip_rows > 0
-                                ? std::min(ceil_div(instances().count(), tuned_groups), budget_.instances)
-                                : budget_.instances;
-  Load load = load_of(pass_, frame);
-  for (const Pass& emission : pass_.emissions) {
-    load.largest_copy = std::max(load.largest_copy, load_of(emission, frame).largest_copy);
-  }
-  for (const WholeImage& whole : pass_.whole_images) load.device_bytes += whole.bytes(call_.size(pass_.domain, frame));
+  return call_.program->tuning.strip_rows > 0 ? std::min(ceil_div(instances().count(), tuned_groups), budget_.instances)
+                                              : budget_.instances;
+}
+
+std::int64_t Grouping::instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const {
+  const Load load = whole_load_of(frame);
   const std::int64_t count = std::min(strip_bytes / std::max<std::int64_t>(load.largest_copy, 1),
                                       budget_.unit_bytes / std::max<std::int64_t>(load.device_bytes, 1));
-  return std::clamp<std::int64_t>(count, 1, most);
+  return std::clamp<std::int64_t>(count, 1, most_instances());
 }
 
 std::int64_t BandHeights::at(std::int64_t y, Rows all) const {
@@ -132,8 +143,8 @@ std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const 
 
 bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const {
   const auto continues = [&](const Pass::Stored& stored) {
-    const plan::Surface& start = storage_.surface(stored.id, first);
-    const plan::Surface& next = storage_.surface(stored.id, frame);
+    const plan::Surface start = storage_.surface(stored.id, first);
+    const plan::Surface next = storage_.surface(stored.id, frame);
     return call_.size(stored.id, frame) == call_.size(stored.id, first) && next.stride == start.stride &&
            next.memory == start.memory &&
            next.data - start.data == (storage_.surface(stored.id, first + 1).data - start.data) * (frame - first);
@@ -156,7 +167,27 @@ void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
   if (pass_.scope == Scope::call) return;
   const std::int64_t most = std::min(instances_that_fit(unit.frame, std::min(budget_.strip_bytes, group_bytes)),
                                      instances().end - unit.frame);
+  if (call_.is_evenly_spaced) unit.instances = most;
   while (unit.instances < most && continues_run(pass_, unit.frame, unit.frame + unit.instances)) ++unit.instances;
+}
+
+std::optional<Grouping::List> Grouping::longer_list(const Unit& group) const {
+  if (pass_.scope != Scope::frame || call_.is_evenly_spaced) return std::nullopt;
+  const std::int64_t most = std::min({instances().end - group.frame, most_instances(), max_listed_frames});
+  const auto is_foreign = [](const Task& task) { return static_cast<bool>(task.launches.back().foreign); };
+  if (most <= group.instances || std::ranges::any_of(pass_.tasks, is_foreign)) return std::nullopt;
+  const auto padding =
+      static_cast<std::int64_t>(16 * (pass_.reads.size() + pass_.writes.size() + pass_.emissions.size()));
+  List list;
+  for (Load sum; list.frames < most; ++list.frames) {
+    const Load load = whole_load_of(group.frame + list.frames);
+    sum.largest_copy += load.largest_copy;
+    sum.device_bytes += load.device_bytes;
+    if (sum.largest_copy > std::min(budget_.strip_bytes, group_bytes) || sum.device_bytes > budget_.unit_bytes) break;
+    list.up += load.up > 0 ? load.up + padding : 0;
+    list.down += load.down > 0 ? load.down + padding : 0;
+  }
+  return list.frames > group.instances ? std::optional(list) : std::nullopt;
 }
 
 Rect Grouping::window_of(const plan::BoxList& boxes) const {

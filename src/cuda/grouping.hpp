@@ -1,7 +1,8 @@
-// Cuts a pass into units: groups of frames or patches that one launch can take, and bands of their rows.
+// Cuts a pass into units: groups or lists of frames or patches that one launch can take, and bands of their rows.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,7 +19,11 @@ class Storage {
 
   const plan::Call& call() const { return call_; }
   const plan::Value& value(plan::ValueId id) const { return (*call_.program)[id]; }
-  plan::Surface& surface(plan::ValueId id, std::int64_t frame) const { return surfaces_[call_.slot(id, frame)]; }
+  plan::Surface surface(plan::ValueId id, std::int64_t frame) const {
+    return call_.surface_among(surfaces_.data(), id, frame);
+  }
+  /// For one of the call's `placed_frames`.
+  plan::Surface& entry(plan::ValueId id, std::int64_t frame) const { return surfaces_[call_.slot(id, frame)]; }
   plan::BoxList boxes(std::int64_t frame) const { return call_.boxes_of(frame, surfaces_.data()); }
   bool on_host(plan::ValueId id, std::int64_t frame) const { return surface(id, frame).memory != Memory::device; }
   std::int64_t row_bytes(plan::ValueId id, std::int64_t frame) const {
@@ -72,6 +77,15 @@ class Grouping {
   /// Sets `frame`, `instances` and `parts` of the group that starts at `unit.first_instance`. The parts come from
   /// `spare`, with their `frame`, `boxes` and `window`.
   void take_group(Unit& unit, std::span<Unit> spare);
+  /// Frames that one launch takes through a table, and the bytes that they move across the link, with room to align
+  /// each.
+  struct List {
+    std::int64_t frames = 0;
+    std::int64_t up = 0;
+    std::int64_t down = 0;
+  };
+  /// The list from the first frame of `group` on, if that has more frames than the group.
+  std::optional<List> longer_list(const Unit& group) const;
   /// For the group's bands, in `pass` or in its emission.
   BandHeights band_heights(const Pass& pass, const Unit& unit) const;
   /// How many frames a launch of the frame reduction `task` should add for the unit's rows.
@@ -87,6 +101,9 @@ class Grouping {
   };
 
   Load load_of(const Pass& pass, std::int64_t frame) const;
+  /// With its emissions and its work memory.
+  Load whole_load_of(std::int64_t frame) const;
+  std::int64_t most_instances() const;
   std::int64_t instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const;
   bool continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const;
   void take_patches(Unit& unit, std::span<Unit> spare);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pixlane::gpu {
 
@@ -18,6 +19,8 @@ struct KernelParts {
   int threads = 0;
   /// If not 0, its registers are few enough for a multiprocessor to hold that many blocks.
   int blocks_at_once = 0;
+  /// For a listed kernel, the words of 8 bytes in its argument that each frame has for itself.
+  std::vector<std::size_t> own_words{};
 };
 
 /// It includes only the files that define the types that it names, since NVRTC's time grows with what it reads.

@@ -3,40 +3,76 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/background.hpp"
 #include "cuda/trace.hpp"
 
 namespace pixlane::gpu {
 
-std::shared_ptr<Modules::Module> Modules::hold(const KernelSource& source) {
+std::shared_ptr<Modules::Module> Modules::hold(const std::string& name, const std::string& text) {
   const std::lock_guard lock(mutex_);
   if (!nvrtc_) nvrtc_.emplace(driver().version, compute_capability_);
   if (!cache_) cache_.emplace(DiskCache::default_folder());
-  auto found = modules_.find(source.text);
-  if (found == modules_.end()) found = modules_.emplace(source.text, std::make_shared<Module>()).first;
+  auto found = modules_.find(text);
+  if (found == modules_.end()) {
+    const auto made = std::make_shared<Module>(name, text);
+    found = modules_.emplace(made->text_, made).first;
+  }
   found->second->last_wanted_ = ++requests_;
   return found->second;
 }
 
-CUfunction Modules::function(Module& module, const KernelSource& source) {
-  CUfunction function = module.function_.load(std::memory_order_acquire);
-  if (function != nullptr) return function;
+CUfunction Modules::load(Module& module) {
   const std::lock_guard lock(module.mutex_);
-  if (module.function_ != nullptr) return module.function_;
+  load_locked(module, true);
+  return module.function();
+}
+
+bool Modules::load_if_cached(Module& module) {
+  if (const std::unique_lock lock(module.mutex_, std::try_to_lock); lock) load_locked(module, false);
+  return module.function() != nullptr;
+}
+
+void Modules::load_locked(Module& module, bool may_compile) {
+  if (module.function() != nullptr) return;
   const CurrentContext current(context_);
   if (module.module_ == nullptr) {
-    const std::string key = nvrtc_->identity() + "\n" + source.text;
+    const std::string key = nvrtc_->identity() + "\n" + module.text_;
     CUmodule loaded = nullptr;
     const std::optional<std::string> cached = cache_->find(key);
     if (!cached || driver().cuModuleLoadData(&loaded, cached->data()) != CUDA_SUCCESS) {
+      if (!may_compile) return;
       const Trace trace("compile");
-      const std::string code = nvrtc_->compile(source.text);
+      const std::string code = nvrtc_->compile(module.text_);
       cache_->store(key, code);
       PIXLANE_CUDA(cuModuleLoadData, &loaded, code.data());
     }
     module.module_ = loaded;
   }
-  PIXLANE_CUDA(cuModuleGetFunction, &function, module.module_, source.name.c_str());
-  return module.function_ = function;
+  CUfunction function = nullptr;
+  PIXLANE_CUDA(cuModuleGetFunction, &function, module.module_, module.name_.c_str());
+  module.function_ = function;
+}
+
+void Modules::load_later(const std::shared_ptr<Module>& module) {
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(module);
+  if (!has_loader_) run_in_background([this] { load_waiting(); });
+  has_loader_ = true;
+}
+
+void Modules::load_waiting() {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    has_loader_ = !waiting_.empty() && !exiting();
+    if (!has_loader_) return;
+    const std::shared_ptr<Module> module = waiting_.back().lock();
+    waiting_.pop_back();
+    lock.unlock();
+    try {
+      if (module) load(*module);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the general kernel goes on standing in
+    }
+  }
 }
 
 void Modules::trim(std::size_t most) {

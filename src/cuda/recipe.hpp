@@ -46,13 +46,15 @@ struct Unit {
 };
 
 struct Recipe {
-  /// The most that every driver takes as a kernel's argument.
-  static constexpr std::size_t max_bytes = 4096;
+  /// The most that every driver takes as a kernel's argument, less the address of a listed kernel's table.
+  static constexpr std::size_t max_bytes = 4096 - 8;
 
   /// A member that is only known at a launch.
   struct Blank {
     std::size_t offset;
     std::function<void(const Unit&, std::byte*)> fill;
+    std::size_t bytes;
+    bool is_tiling;
   };
 
   /// In CUDA C++; empty for a member that is no template argument.
@@ -65,6 +67,9 @@ struct Recipe {
     for (const Blank& blank : blanks) blank.fill(unit, argument + blank.offset);
   }
 };
+
+/// Whether a source reads an image straight from memory.
+inline bool is_plane(const Recipe& source) { return source.type.starts_with("Plane<"); }
 
 /// A member that is the same for every launch. Members take up whole multiples of 8 bytes.
 template <class T>
@@ -79,10 +84,12 @@ template <class Function>
 Recipe per_launch(Function value_for, std::string type = "") {
   using T = std::invoke_result_t<Function, const Unit&>;
   Recipe recipe = fixed(T{}, std::move(type));
-  recipe.blanks.push_back({0, [value_for](const Unit& unit, std::byte* to) {
+  recipe.blanks.push_back({0,
+                           [value_for](const Unit& unit, std::byte* to) {
                              const T value = value_for(unit);
                              std::memcpy(to, &value, sizeof value);
-                           }});
+                           },
+                           recipe.bytes.size(), std::is_same_v<T, kernels::Tiling>});
   return recipe;
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/schedule.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "cuda/task_builder.hpp"
 #include "ops/channels.hpp"
@@ -78,14 +79,26 @@ void add_pass(ScheduleDraft& draft, const plan::Pass& planned, std::optional<int
   pass.loop = loop;
   pass.scope = planned.scope;
   pass.domain = draft.program.domain(planned.steps.back().value);
+  // The results that nothing in the pass reads may share a chain.
+  std::vector<ValueId> ends;
+  std::set<ValueId> read;
+  for (const ValueId id : plan::values_of(planned))
+    read.insert(draft.program[id].inputs.begin(), draft.program[id].inputs.end());
+  for (const plan::Step& step : planned.steps) {
+    if (!read.contains(step.value)) ends.push_back(step.value);
+  }
+  const std::optional<Chain> last = find_chain(draft, ends);
   for (const plan::Step& step : planned.steps) {
     if (!draft.stored[static_cast<std::size_t>(step.value)]) continue;
     pass.goals.push_back(step.value);
-    if (const std::vector<ValueId> planes = planes_from(draft, planned, step.value); !planes.empty()) {
+    if (last && last->has(step.value)) continue;
+    if (const std::vector<ValueId> planes = planes_from(draft, planned, step.value);
+        !planes.empty() && !(last && last->has(planes.back()))) {
       TaskBuilder::materialise_planes(draft, pass, planes);
     }
     TaskBuilder::materialise(draft, pass, step.value);
   }
+  if (last) TaskBuilder::materialise(draft, pass, *last);
   put_in_order(draft.program, pass);
 }
 
@@ -112,8 +125,9 @@ void count_uses(ScheduleDraft& draft) {
 
 }  // namespace
 
-Schedule make_schedule(const plan::Program& program, int capability) {
-  ScheduleDraft draft{program, program.tuning.plain_instructions ? plain_level : capability};
+Schedule make_schedule(const plan::Program& program, int capability, bool general) {
+  ScheduleDraft draft{program, program.tuning.plain_instructions ? plain_level : capability,
+                      general || program.tuning.general_kernels};
   const std::size_t count = program.values.size();
   draft.schedule.kernels_wait = draft.level >= 90;
   draft.computed_in.resize(count);

@@ -15,6 +15,10 @@ namespace pixlane::gpu {
 struct KernelSource {
   std::string name;
   std::string text;
+  /// The same kernel for a list of frames; see kernels/entry.cuh.
+  std::string listed_text;
+  /// Whether it runs on each frame of a batch, so that it may need that form.
+  bool is_per_frame = false;
   /// Only some calls need it, so it is compiled when one does.
   bool rare = false;
 };
@@ -26,6 +30,7 @@ struct Launch {
   std::size_t kernel = 0;
   int threads = 0;
   Recipe argument;
+  /// It gives the grid, and any tiling in the argument must give the same.
   Tiler tiler;
   /// The stages that it computes, for profilers.
   std::string label;
@@ -107,9 +112,13 @@ struct Schedule {
   std::vector<int> last_reader;
   /// Its kernels wait for earlier ones by themselves, so they may be started early.
   bool kernels_wait = false;
+  /// Whether the general schedule has other kernels.
+  bool is_specialised = false;
+  /// Whether it calls a function from `define`, whose bands must be in device memory.
+  bool has_foreign_launch = false;
 };
 
-/// `capability` is 90 for sm_90.
-Schedule make_schedule(const plan::Program& program, int capability);
+/// `capability` is 90 for sm_90. A `general` schedule is slower, and its kernels serve windows of many sizes.
+Schedule make_schedule(const plan::Program& program, int capability, bool general = false);
 
 }  // namespace pixlane::gpu

@@ -19,7 +19,7 @@ constexpr std::int64_t streaming_bytes = 1 << 20;
 constexpr std::int64_t streaming_row_bytes = 2048;
 
 std::int64_t pieces_of(const Transfer& transfer) {
-  return transfer.staging != nullptr ? ceil_div(transfer.bytes(), piece_bytes) : 0;
+  return transfer.staging != nullptr && transfer.host != nullptr ? ceil_div(transfer.bytes(), piece_bytes) : 0;
 }
 
 void copy_piece(const Transfer& transfer, std::int64_t piece, Direction direction) {
@@ -63,7 +63,7 @@ void stage(std::span<const Transfer> transfers, Direction direction, int threads
   std::int64_t bytes = 0;
   for (const Transfer& transfer : transfers) {
     pieces += pieces_of(transfer);
-    if (transfer.staging != nullptr) bytes += transfer.bytes();
+    if (pieces_of(transfer) > 0) bytes += transfer.bytes();
   }
   if (pieces == 0) return first(0, 0);
   const Trace trace(direction == Direction::up ? "stage inputs" : "stage outputs");

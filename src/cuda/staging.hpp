@@ -11,7 +11,7 @@ namespace pixlane::gpu {
 
 /// Some rows of some instances on their way to or from the device, where they are packed.
 struct Transfer {
-  std::byte* host = nullptr;  ///< The first row.
+  std::byte* host = nullptr;  ///< The first row. Null for a copy of what other transfers have staged.
   std::int64_t stride = 0;
   std::int64_t instance_stride = 0;
   std::int64_t row_bytes = 0;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "cuda/chain_kernel.hpp"
 #include "cuda/expression_text.hpp"
 #include "cuda/kernel_text.hpp"
 
@@ -43,7 +44,7 @@ kernels::PartAddresses part_addresses(const Unit& unit, ValueId id) {
 }  // namespace
 
 kernels::Tiling tiling_over(Rows rows, std::int64_t samples, int width, int height, int step) {
-  const auto across = static_cast<std::uint32_t>(ceil_div(samples, step));
+  const auto across = static_cast<std::uint32_t>(samples + step - 1) / static_cast<std::uint32_t>(step);
   // Exact for indices below 2^31.
   const int shift = 31 + static_cast<int>(std::bit_width(across - 1));
   return {static_cast<int>(rows.begin),
@@ -54,13 +55,14 @@ kernels::Tiling tiling_over(Rows rows, std::int64_t samples, int width, int heig
           height,
           step,
           static_cast<std::uint32_t>((std::uint64_t{1} << shift) / across + 1),
-          shift};
+          shift,
+          0};
 }
 
 Recipe compose(std::string type, std::span<const Recipe> members) {
   Recipe whole{std::move(type), {}, {}};
   for (const Recipe& member : members) {
-    for (const auto& [offset, fill] : member.blanks) whole.blanks.push_back({whole.bytes.size() + offset, fill});
+    for (const Recipe::Blank& blank : member.blanks) whole.blanks.emplace_back(blank).offset += whole.bytes.size();
     whole.bytes.insert(whole.bytes.end(), member.bytes.begin(), member.bytes.end());
   }
   return whole;
@@ -69,6 +71,7 @@ Recipe compose(std::string type, std::span<const Recipe> members) {
 void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
   const auto index = static_cast<std::size_t>(id);
   if (draft.computed_in[index] != nullptr) return;
+  if (const std::optional<Chain> chain = find_chain(draft, {&id, 1})) return materialise(draft, pass, *chain);
   draft.computed_in[index] = &pass;
   TaskBuilder builder(draft, pass, id);
   if (builder.family_of(id).task != nullptr || !builder.find_stage(id)) builder.path_ = {id};
@@ -82,14 +85,32 @@ void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, ValueId id) {
     builder.task_.launches.push_back(
         builder.store(is_gather(builder[id]) ? "gather" : "pointwise", builder.computed(id)));
   }
-  builder.task_.writes = {id};
-  if (!draft.stored[index]) {
-    pass.temporaries.push_back(id);
-  } else if (!builder[id].stage->needs_whole_image()) {
-    // Nothing is known of the order in which another's kernel writes.
-    pass.writes.push_back({id, !builder.task_.launches.back().foreign});
+  builder.finish_task({&id, 1});
+}
+
+void TaskBuilder::materialise(ScheduleDraft& draft, Pass& pass, const Chain& chain) {
+  std::vector<ValueId> results;
+  for (const Chain::Member& member : chain.members) {
+    draft.computed_in[static_cast<std::size_t>(member.id)] = &pass;
+    if (member.is_result) results.push_back(member.id);
   }
-  pass.tasks.push_back(std::move(builder.task_));
+  TaskBuilder builder(draft, pass, results.back());
+  builder.task_.stage = results.back();
+  builder.task_.launches.push_back(chain_launch(builder, chain));
+  builder.finish_task(results);
+}
+
+void TaskBuilder::finish_task(std::span<const ValueId> results) {
+  task_.writes.assign(results.begin(), results.end());
+  for (const ValueId id : results) {
+    if (!draft_.stored[static_cast<std::size_t>(id)]) {
+      pass_->temporaries.push_back(id);
+    } else if (!(*this)[id].stage->needs_whole_image()) {
+      // Nothing is known of the order in which another's kernel writes.
+      pass_->writes.push_back({id, !task_.launches.back().foreign});
+    }
+  }
+  pass_->tasks.push_back(std::move(task_));
 }
 
 void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span<const ValueId> planes) {
@@ -110,9 +131,9 @@ void TaskBuilder::materialise_planes(ScheduleDraft& draft, Pass& pass, std::span
   pass.tasks.push_back(std::move(builder.task_));
 }
 
-Family TaskBuilder::family_of(ValueId id) const {
-  const auto& merged = draft_.formulas[static_cast<std::size_t>(id)];
-  return merged ? formula_family(*merged) : FamilyTable::find((*this)[id]);
+Family ScheduleDraft::family_of(ValueId id) const {
+  const auto& merged = formulas[static_cast<std::size_t>(id)];
+  return merged ? formula_family(*merged) : FamilyTable::find(program[id]);
 }
 
 std::vector<ValueId> TaskBuilder::stages_in(ValueId id) const {
@@ -120,8 +141,8 @@ std::vector<ValueId> TaskBuilder::stages_in(ValueId id) const {
   return merged ? merged->members : std::vector{id};
 }
 
-std::string TaskBuilder::define(const std::function<std::string(const std::string&)>& text) {
-  std::string name = fmt::format("Formula{}", formulas_++);
+std::string TaskBuilder::define(std::string_view stem, const std::function<std::string(const std::string&)>& text) {
+  std::string name = fmt::format("{}{}", stem, defined_++);
   definitions_ += text(name);
   return name;
 }
@@ -150,6 +171,8 @@ bool TaskBuilder::fuses(ValueId id) const {
   if (std::ssize(fused_) >= max_fused_stages) return false;
   const bool is_flat = !family_of(id).pixelwise || (family_of(id).unless_gray && (*this)[id].element.channels == 1);
   if (!is_flat && !takes_pixels_ && leaves_ != Leaves::scattered) return false;
+  // A chain has too few threads to hide the latency of loads from anywhere, as in a warp.
+  if (loads_chain_ && (*this)[id].stage->whole_input && is_gather((*this)[id])) return false;
   if (is_gather((*this)[id])) return !has_gather_ && leaves_ == Leaves::streamed;
   const std::ptrdiff_t more = std::ssize(inputs_of(id)) - 1;
   return all_leaves_ + more <= max_leaves && (leaves_ != Leaves::frames || part_leaves_ + more <= max_part_leaves);
@@ -165,7 +188,36 @@ Recipe TaskBuilder::computed(ValueId id) {
   return family_of(id).source(*this, id);
 }
 
+const Recipe* TaskBuilder::held(const HeldValue& value) const {
+  const auto found = std::find_if(held_.rbegin(), held_.rend(), [&](const auto& each) {
+    const graph::Halo* const halo = each.first.halo;
+    return each.first.id == value.id &&
+           (halo != nullptr && value.halo != nullptr ? halo->has_border_of(*value.halo) : halo == value.halo);
+  });
+  return found != held_.rend() ? &found->second : nullptr;
+}
+
+std::pair<Recipe, int> TaskBuilder::loaded_source(ValueId id, int uses) {
+  takes_pixels_ = loads_chain_ = true;
+  pixels_ = 0;
+  draft_.uses[static_cast<std::size_t>(id)] -= uses - 1;
+  Recipe loaded = source(id);
+  draft_.uses[static_cast<std::size_t>(id)] += uses - 1;
+  return {std::move(loaded), pixels_};
+}
+
+Recipe TaskBuilder::member_source(ValueId id) {
+  fused_.push_back(id);
+  return computed(id);
+}
+
+void TaskBuilder::note_member(ValueId id) {
+  fused_.push_back(id);
+  pass_->values.push_back(id);
+}
+
 Recipe TaskBuilder::source(ValueId id) {
+  if (const Recipe* known = held({id})) return *known;
   if (id == task_.stage) return *stage_source_;
   if (std::ranges::count(path_, id) > 0) return computed(id);
   if (!fuses(id)) return leaf(id, sample_name((*this)[id].element.type), leaves_ != Leaves::scattered);
@@ -260,6 +312,12 @@ void TaskBuilder::note_pixels(int at_once, int widest_tile) {
   if (leaves_ == Leaves::streamed) pixels_ = pixels_ == 0 ? at_once : std::min(pixels_, at_once);
 }
 
+void TaskBuilder::note_columns(int rows, int at_once) {
+  if (leaves_ != Leaves::streamed) return;
+  rows_at_once_ = rows_ == 1 ? at_once : std::min(rows_at_once_, at_once);
+  rows_ = std::max(rows_, rows);
+}
+
 Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, std::span<const ValueId> planes) {
   constexpr int threads = 256;
   // A thread's pixels are in registers. Those of a plane are one store, and others go through shared memory.
@@ -271,20 +329,32 @@ Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, st
                        : static_cast<int>(std::bit_floor(most_bytes / static_cast<unsigned>(element.pixel_bytes())));
   const int pixels = std::min(pixels_ > 0 ? pixels_ : (scalar_ ? 2 : most), most);
   const int widest = std::min(64 * pixels, widest_tile_);
+  // What they stage takes at most 24 KiB.
+  const int rows = planes.size() > 1
+                       ? rows_
+                       : std::min(rows_, static_cast<int>(std::bit_floor(
+                                             2 * most_bytes / static_cast<unsigned>(pixels * element.pixel_bytes()))));
+  const int at_once = std::min(rows_at_once_, rows);
   const Tiler tiler = [=](const Unit& unit) {
     // A tile's rows are whole packs, and no more than an eighth of a wide image's last tile is idle.
     const auto row = static_cast<std::uint32_t>(unit.size(id).width);
     const int fitting = static_cast<int>(row <= 512 ? std::bit_ceil(row) : std::bit_floor(row / 4));
-    const int width = std::clamp(fitting, 16, widest);
-    return tiling_of(unit, id, 1, width, threads * pixels / width, width);
+    int width = std::clamp(fitting, 16, widest);
+    while (width > 32 * pixels && 8 * ((0 - row) & static_cast<std::uint32_t>(width - 1)) >= row) width /= 2;
+    // With fewer rows for each thread, a small call still has enough threads to fill the card.
+    constexpr std::int64_t enough_threads = 250'000;
+    const std::int64_t all = unit.rows_of(id).count() * row * unit.call->instances(id) / pixels;
+    int each = rows;
+    while (each > at_once && all < each * enough_threads) each /= 2;
+    return tiling_of(unit, id, 1, width, each * threads * pixels / width, width);
   };
   std::vector<Recipe> members{per_launch(tiler)};
   for (const ValueId plane : planes)
     members.push_back(per_launch([=](const Unit& unit) { return unit.address_of(plane); }));
   members.push_back(source);
   const std::string type =
-      fmt::format("{}<{}, {}, {}, {}>", planes.size() > 1 ? "StorePlanes" : "StorePixels", threads, pixels,
-                  std::max<int>(static_cast<int>(planes.size()), element.channels), source.type);
+      fmt::format("{}<{}, {}, {}, {}, {}, {}>", planes.size() > 1 ? "StorePlanes" : "StorePixels", threads, pixels,
+                  rows, at_once, std::max<int>(static_cast<int>(planes.size()), element.channels), source.type);
   return launch(name, threads, compose(type, members), tiler, store_blocks_);
 }
 
@@ -308,12 +378,23 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
   if (kernel.bytes.size() > Recipe::max_bytes) fail<InternalError>("the argument of {} is too large", kernel.type);
   std::vector<KernelSource>& kernels = draft_.schedule.kernels;
   const std::string full_name = fmt::format("pixlane_{}", name);
-  kernels.push_back({full_name, kernel_text({full_name, kernel.type, definitions_, kernel.bytes.size(), level(),
-                                             threads, level() >= first_level_with_caps ? blocks_at_once : 0})});
+  KernelParts parts{full_name,
+                    kernel.type,
+                    definitions_,
+                    kernel.bytes.size(),
+                    level(),
+                    threads,
+                    level() >= first_level_with_caps ? blocks_at_once : 0};
+  const std::string plain = kernel_text(parts);
+  for (const Recipe::Blank& blank : kernel.blanks) {
+    for (std::size_t word = 0; word < blank.bytes / 8; ++word) parts.own_words.push_back(blank.offset / 8 + word);
+  }
+  kernels.push_back({full_name, plain, kernel_text(parts), pass_->scope == Scope::frame});
   return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), note_stages()};
 }
 
 Launch TaskBuilder::foreign_launch(std::function<void(const Unit&, Stream)> queue) {
+  draft_.schedule.has_foreign_launch = true;
   return {0, 0, {}, {}, note_stages(), std::move(queue)};
 }
 

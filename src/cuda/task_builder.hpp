@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/chain.hpp"
 #include "cuda/families.hpp"
 #include "cuda/merged_formula.hpp"
 #include "cuda/schedule.hpp"
@@ -18,6 +19,7 @@ struct ScheduleDraft {
   const plan::Program& program;
   /// The compute capability whose instructions kernels may use.
   int level;
+  bool is_general;
   Schedule schedule{};
   /// These have an entry for each value.
   std::vector<std::unique_ptr<const MergedFormula>> formulas{};
@@ -26,6 +28,9 @@ struct ScheduleDraft {
   std::vector<int> uses{};
   std::vector<bool> stored{};
   std::vector<const Pass*> computed_in{};
+
+  Family family_of(plan::ValueId id) const;
+  bool specialises() { return schedule.is_specialised = !is_general; }
 };
 
 /// Tiles of `width` samples and `height` rows, `step` samples apart, over `rows` that each have `samples`.
@@ -43,19 +48,22 @@ class TaskBuilder {
 
   /// Adds to `pass` the task that puts `id` in memory, after those that it needs, unless there is one.
   static void materialise(ScheduleDraft& draft, Pass& pass, plan::ValueId id);
+  /// The same for all the results of a chain.
+  static void materialise(ScheduleDraft& draft, Pass& pass, const Chain& chain);
   /// The same in one task for values that are the channels of one image.
   static void materialise_planes(ScheduleDraft& draft, Pass& pass, std::span<const plan::ValueId> planes);
 
   const plan::Value& operator[](plan::ValueId id) const { return draft_.program[id]; }
   int level() const { return draft_.level; }
-  bool general_only() const { return draft_.program.tuning.general_kernels; }
+  /// A family asks this before it takes a kernel that is compiled for the size of a window.
+  bool general_only() const { return !draft_.specialises(); }
   Task& task() { return task_; }
 
   const MergedFormula& formula(plan::ValueId id) const { return *draft_.formulas[static_cast<std::size_t>(id)]; }
   std::size_t numbers_left() const { return max_numbers - numbers_; }
   void note_numbers(std::size_t count) { numbers_ += count; }
-  /// Adds `text(name)` to the source of the task's kernels, and gives that new name.
-  std::string define(const std::function<std::string(const std::string&)>& text);
+  /// Adds `text(name)` to the source of the task's kernels, and gives that new name, which starts with `stem`.
+  std::string define(std::string_view stem, const std::function<std::string(const std::string&)>& text);
 
   /// The source of a value, computed on the way if it can be.
   Recipe source(plan::ValueId id);
@@ -73,10 +81,27 @@ class TaskBuilder {
   /// Tells it that its source gives whole pixels, best this many at once: a power of two. See kernels/pixels.cuh.
   /// `widest_tile` is a power of two too, from 16 up.
   void note_pixels(int at_once, int widest_tile = 1024);
+  /// Tells it that its source has work to share between up to `rows` rows of a column, of which it should load
+  /// `at_once`. Both are powers of two.
+  void note_columns(int rows, int at_once);
   /// Tells it that each load waits on memory several times over.
   void note_slow_loads() { stores_ = 1; }
   /// Gives it the `blocks_at_once` of `launch`.
   void set_store_blocks(int blocks) { store_blocks_ = blocks; }
+
+  /// A value that a chain has in registers: its pixel, or with a `halo` its neighbours too.
+  struct HeldValue {
+    plan::ValueId id = 0;
+    const graph::Halo* halo = nullptr;
+  };
+  /// From now on `source`, or with a halo `held`, gives this recipe for it.
+  void hold(const HeldValue& value, const Recipe& recipe) { held_.emplace_back(value, recipe); }
+  const Recipe* held(const HeldValue& value) const;
+  /// The source with which a chain fills a tile for `uses` of the value, and the pixels to ask it for; 0 if it is flat.
+  std::pair<Recipe, int> loaded_source(plan::ValueId id, int uses);
+  /// The source of a pointwise member of a chain, on what is held. `note_member` is for a window.
+  Recipe member_source(plan::ValueId id);
+  void note_member(plan::ValueId id);
 
   /// The task's result, made from the stage's own as `computed` gives it.
   Recipe output(const Recipe& computed, const Tiler& tiler);
@@ -108,7 +133,8 @@ class TaskBuilder {
 
   TaskBuilder(ScheduleDraft& draft, Pass& pass, plan::ValueId result) : draft_(draft), pass_(&pass), result_(result) {}
 
-  Family family_of(plan::ValueId id) const;
+  Family family_of(plan::ValueId id) const { return draft_.family_of(id); }
+  void finish_task(std::span<const plan::ValueId> results);
   const std::vector<plan::ValueId>& inputs_of(plan::ValueId id) const {
     return draft_.inputs[static_cast<std::size_t>(id)];
   }
@@ -133,18 +159,22 @@ class TaskBuilder {
   std::vector<plan::ValueId> path_;
   const Recipe* stage_source_ = nullptr;
   std::vector<plan::ValueId> fused_;
+  std::vector<std::pair<HeldValue, Recipe>> held_;
   Leaves leaves_ = Leaves::streamed;
   int part_leaves_ = 1;
   int all_leaves_ = 1;
   std::size_t numbers_ = 0;
-  int formulas_ = 0;
+  int defined_ = 0;
   std::string definitions_;
   bool has_gather_ = false;
   bool scalar_ = false;
   /// Whether the kernel can take whole pixels, and how many a thread should; 0 if no source cares.
   bool takes_pixels_ = false;
+  bool loads_chain_ = false;
   int pixels_ = 0;
   int widest_tile_ = 1024;
+  int rows_ = 1;
+  int rows_at_once_ = 1;
   int stores_ = 2;
   int store_blocks_ = 0;
 };

@@ -56,6 +56,20 @@ struct Slot {
   std::int64_t device_bytes = 0;
 };
 
+struct Launch;
+
+/// One launch for all the frames of a list.
+struct ListedLaunch {
+  const Launch* launch = nullptr;
+  /// For each frame, its number of blocks and then its own words of the argument.
+  std::vector<std::uint64_t> rows;
+  std::size_t row_words = 0;
+  /// Its grid, and where its part of the list's table starts.
+  std::uint64_t blocks_across = 0;
+  std::uint64_t blocks_down = 0;
+  std::size_t first_word = 0;
+};
+
 struct Workspace {
   explicit Workspace(Waiting how) : waiting(how), done(how) {}
 
@@ -87,6 +101,8 @@ struct Workspace {
   Unit unit;
   std::vector<Unit> parts = std::vector<Unit>(kernels::max_parts);
   std::vector<plan::Surface> surfaces;
+  std::vector<ListedLaunch> listed;
+  std::vector<std::uint64_t> list_table;
   /// The inputs that stay whole on the device from band to band, and how many of their rows are there.
   struct Kept {
     plan::ValueId id;

@@ -10,6 +10,7 @@
 #include <pixlane/device.hpp>
 #include <pixlane/operators.hpp>
 #include <pixlane/spec.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -100,6 +101,8 @@ struct Stage {
   /// Whether a sample depends on its column and row or on the image's size, which a call then gives it for the whole
   /// image, also on a tile.
   bool uses_position = false;
+  /// Whether it does to each channel just what it does to a gray image, so that planes can run as frames of their own.
+  bool is_channelwise = false;
   Merge merge;
   /// For Merge::frames: whether its running total is the frames themselves, as for their median.
   bool holds_frames = false;
@@ -142,6 +145,8 @@ struct Stage {
   virtual std::string refuse_size_beside(Size input, Size /*whole*/) const { return refuse_size(input); }
   /// Null if the stage accepts `box`, else why not. A null `box` stands for boxes that the host cannot read.
   virtual const char* refuse_box(const BoxNumbers* /*box*/) const { return nullptr; }
+  /// True only if it accepts all of these boxes, whose numbers lie one after another. It spares a call for each.
+  virtual bool accepts_at_a_glance(std::span<const float> /*boxes*/) const { return false; }
   /// The part of a frame that it reads for `box`, which may reach past the frame. Absent for an invalid box.
   virtual std::optional<Rect> window_of(const BoxNumbers& /*box*/) const { return std::nullopt; }
 

@@ -66,6 +66,7 @@ Expansion::Value expand_adaptive_threshold(const NodeData& node, Expansion& step
     auto stage = std::make_shared<Exceeds>();
     stage->output = input.with_type(u8);
     stage->inverts = is_inverted;
+    stage->is_channelwise = true;
     stage->margin = margin;
     stage->box_size = box_size;
     stage->work = 2;

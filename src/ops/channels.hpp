@@ -35,6 +35,8 @@ struct Interleave : graph::Stage {
 
 /// The input, bit for bit.
 struct Copy : graph::Stage {
+  Copy() { is_channelwise = true; }
+
   graph::Inlining inlining(const graph::Element& /*first_input*/) const override { return graph::Inlining::beside; }
 };
 

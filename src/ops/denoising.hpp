@@ -9,7 +9,7 @@ namespace pixlane::ops {
 
 /// The middle sample of a square halo. Floats are in the order of `minimum`, with NaN above all.
 struct Median : graph::Stage {
-  Median() : Stage(graph::Footprint::halo) {}
+  Median() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   /// Up to this side the kernels are sorting networks.
   static constexpr int longest_sorted = 5;

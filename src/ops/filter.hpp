@@ -11,7 +11,7 @@ namespace pixlane::ops {
 /// An exact filter on integer samples: `(sum of weight x sample + bias) / divisor`, rounded once and saturated.
 /// An `f32` result is `float(double(sum + bias) / double(divisor))`.
 struct IntegerFilter : graph::Stage {
-  IntegerFilter() : Stage(graph::Footprint::halo) {}
+  IntegerFilter() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   enum class Rounding : std::uint8_t { nearest_even, down };
 
@@ -41,7 +41,7 @@ struct FloatFinish {
 
 /// From +0, `sum = fma(weight, sample, sum)` row by row and left to right, skipping zero weights.
 struct FloatFilter : graph::Stage {
-  FloatFilter() : Stage(graph::Footprint::halo) {}
+  FloatFilter() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   std::vector<float> weights;
   FloatFinish finish;
@@ -52,7 +52,7 @@ struct FloatFilter : graph::Stage {
 
 /// The column pass and then the row pass, in `f32`, over the padded source.
 struct FloatSeparable : graph::Stage {
-  FloatSeparable() : Stage(graph::Footprint::halo) {}
+  FloatSeparable() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   /// How one pass sums, from +0. `a` and `b` are the samples at one distance on either side of the centre `c`.
   enum class Order : std::uint8_t {

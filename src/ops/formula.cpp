@@ -22,6 +22,10 @@ Formula::Formula(const graph::Element& element, formula::Value sample)
     whole_numbers = expression[last.in[0]].bounds;
   }
   work = std::max(expression.work(), 1.0);
+  is_channelwise = std::ranges::none_of(expression.nodes, [](const formula::Node& node) {
+    return node.op == formula::Op::by_channel ||
+           (node.op == formula::Op::load && node.tap.channel != formula::Tap::own);
+  });
 }
 
 std::string Formula::refuse_size(Size input) const {

@@ -61,7 +61,7 @@ formula::Value numbers_by_channel(formula::Builder& builder, formula::Domain dom
 
 /// The pixel `dx` to the right and `dy` down.
 struct Shift : graph::Stage {
-  Shift() : Stage(graph::Footprint::halo) {}
+  Shift() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   int dx = 0;
   int dy = 0;

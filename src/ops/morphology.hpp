@@ -9,7 +9,7 @@ namespace pixlane::ops {
 
 /// The least or greatest sample under a mask, as `minimum` and `maximum` choose.
 struct Morphology : graph::Stage {
-  Morphology() : Stage(graph::Footprint::halo) {}
+  Morphology() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
   /// Adjacent rows or columns of the halo.
   struct Run {

@@ -55,6 +55,7 @@ Expansion::Value expand_turns(const NodeData& node, Expansion& steps, const std:
 }  // namespace
 
 Crop::Crop(const graph::Element& element, const std::optional<Rect>& rect) : Stage(graph::Footprint::rows) {
+  is_channelwise = true;
   output = element;
   cut_at = rect ? Point{rect->x, rect->y} : Point{};
   if (rect) size = {rect->height, rect->width};

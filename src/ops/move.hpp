@@ -26,7 +26,7 @@ struct Crop : graph::Stage {
 };
 
 struct Pad : graph::Stage {
-  Pad() : Stage(graph::Footprint::rows) {}
+  Pad() : Stage(graph::Footprint::rows) { is_channelwise = true; }
 
   /// Not its `halo`, since no output pixel reads around itself.
   graph::Halo margin;
@@ -42,6 +42,7 @@ struct Pad : graph::Stage {
 struct Flip : graph::Stage {
   Flip(bool across, bool down) : Stage(down ? graph::Footprint::pixel : graph::Footprint::rows), x(across), y(down) {
     if (down) whole_input = 0;
+    is_channelwise = true;
   }
 
   bool x;
@@ -55,7 +56,10 @@ struct Flip : graph::Stage {
 };
 
 struct QuarterTurn : graph::Stage {
-  QuarterTurn() { whole_input = 0; }
+  QuarterTurn() {
+    whole_input = 0;
+    is_channelwise = true;
+  }
 
   bool clockwise = true;
 

@@ -152,17 +152,31 @@ std::optional<Rect> RectReader::window_of(const BoxNumbers& box) const {
 const char* RectReader::refuse_box(const BoxNumbers* box) const {
   if (invalid == InvalidBox::zero) return nullptr;
   if (box == nullptr) return unreadable_boxes;
-  // Sides of two pixels survive any rounding, which settles nearly every box at a glance.
-  const auto [x, y, third, fourth] = std::array{(*box)[0], (*box)[1], (*box)[2], (*box)[3]};
-  const bool sized = format == BoxFormat::xywh;
-  const bool is_near = std::abs(x) + std::abs(y) + std::abs(third) + std::abs(fourth) < max_corner / 2;
-  const auto [shorter, longer] = std::minmax({sized ? third : third - x, sized ? fourth : fourth - y});
-  if (is_near && shorter >= 2 && longer + 1 <= static_cast<double>(longest_side)) return nullptr;
   if (window_of(*box)) return nullptr;
   if (!are_finite(*box)) return not_finite;
   if (std::ranges::any_of(*box, [](double value) { return std::abs(value) > max_corner / 2; })) return "is too far out";
+  const bool sized = format == BoxFormat::xywh;
+  const auto [shorter, longer] =
+      std::minmax({(*box)[2] - (sized ? 0 : (*box)[0]), (*box)[3] - (sized ? 0 : (*box)[1])});
   return shorter >= 1 && longer > Regions::longest_filtered_side ? "has a side of more than 16384 pixels"
                                                                  : "has no area";
+}
+
+bool RectReader::accepts_at_a_glance(std::span<const float> boxes) const {
+  if (invalid == InvalidBox::zero) return true;
+  // This near the origin, `f32` subtracts to within a sixteenth. Sides of two pixels then survive any rounding.
+  constexpr float near_origin = 1 << 20;
+  const float share_of_corner = format == BoxFormat::xywh ? 0 : 1;
+  const auto longest = static_cast<float>(longest_side - 2);
+  int doubts = 0;
+  for (std::size_t i = 0; i < boxes.size(); i += 4) {
+    for (std::size_t k = i; k < i + 2; ++k) {
+      const float side = boxes[k + 2] - share_of_corner * boxes[k];
+      const bool is_plain = std::abs(boxes[k]) + side < near_origin && side >= 2 && side <= longest;
+      doubts += is_plain ? 0 : 1;
+    }
+  }
+  return doubts == 0;
 }
 
 framing::Framing Regions::framing_of(const Rect& window) const {

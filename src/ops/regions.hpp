@@ -25,6 +25,7 @@ struct RectReader : graph::Stage {
   std::optional<Rect> window_of(const graph::BoxNumbers& box) const final;
   Rows input_rows(Rows /*rows*/, Size input) const override { return {0, input.height}; }
   const char* refuse_box(const graph::BoxNumbers* box) const override;
+  bool accepts_at_a_glance(std::span<const float> boxes) const final;
   /// Takes the format and the rule for invalid boxes from a `regions`.
   void read_like(const graph::NodeData& regions);
 };

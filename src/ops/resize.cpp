@@ -28,6 +28,8 @@ Expansion::Value expand_resize(const NodeData& node, Expansion& steps, const std
   return add_scaled(node, steps, in[0], [&](const graph::Element& element, const Scaling& scaling) {
     auto stage = scaling.filter ? std::make_shared<FilteredResize>() : std::make_shared<Resize>();
     stage->output = element;
+    stage->is_channelwise = std::count(scaling.fill.begin(), scaling.fill.begin() + std::min(element.channels, 4),
+                                       scaling.fill[0]) == element.channels;
     stage->size = {node.has("height") ? node.integer("height") : 0, node.has("width") ? node.integer("width") : 0};
     stage->scale = node.has("scale") ? node.number("scale") : 0;
     stage->scaling = scaling;

@@ -42,6 +42,7 @@ std::shared_ptr<ToneTable> empty_table(const graph::Element& input, Type type, i
   auto stage = std::make_shared<ToneTable>();
   stage->output = input.with_type(type);
   stage->tables = tables;
+  stage->is_channelwise = tables == 1;
   stage->entries = static_cast<int>(std::min<std::int64_t>(entries, highest(input.type) + 1));
   stage->work = input.type == u8 && type == u8 && tables == 1 ? 12 : 32;
   return stage;

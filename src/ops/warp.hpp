@@ -23,7 +23,10 @@ constexpr double sampling_work(Interpolation method) {
 /// is the first product and three fused multiply-adds, down the columns and then along the row. Pixels outside the
 /// image follow `border`.
 struct Sampling : graph::Stage {
-  Sampling() : Stage(graph::Footprint::pixel) { whole_input = 0; }
+  Sampling() : Stage(graph::Footprint::pixel) {
+    whole_input = 0;
+    is_channelwise = true;
+  }
 
   static constexpr int reach = 1 << 22;
 

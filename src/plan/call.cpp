@@ -9,7 +9,7 @@ namespace pixlane::plan {
 BoxList Call::boxes_of(std::int64_t frame, const Surface* all) const {
   BoxList list = boxes[static_cast<std::size_t>(frame)];
   if (!box_table) return list;
-  const Surface& table = all[slot(*box_table, frame)];
+  const Surface table = surface_among(all, *box_table, frame);
   list.data = table.data + std::int64_t{ops::Components::box_column} * size_of(list.type);
   list.stride = table.stride;
   list.memory = table.memory;
@@ -48,7 +48,8 @@ Range Call::instances_in(ValueId id, Range group) const {
 
 std::int64_t Call::bytes(ValueId id) const {
   const Value& value = (*program)[id];
-  if (value.scope != Scope::frame) return instances(id) * size(id).pixels() * value.element.pixel_bytes();
+  if (value.scope != Scope::frame || has_even_sizes)
+    return instances(id) * size(id).pixels() * value.element.pixel_bytes();
   std::int64_t pixels = 0;
   for (std::int64_t frame = 0; frame < frames_of(id); ++frame) pixels += size(id, frame).pixels();
   return pixels * value.element.pixel_bytes();

@@ -24,6 +24,8 @@ struct Surface {
   std::int64_t stride = 0;
   std::int64_t patch_stride = 0;
   Memory memory = Memory::pageable;
+  /// To the next frame's, in a call that `is_evenly_spaced`.
+  std::int64_t frame_stride = 0;
 
   std::byte* row(std::int64_t y, std::int64_t patch = 0) const { return data + patch * patch_stride + y * stride; }
 };
@@ -76,6 +78,12 @@ struct Call {
   std::vector<BoxList> boxes;
   /// The table whose rows they are, if the program finds them itself. They then have no data but in `boxes_of`.
   std::optional<ValueId> box_table;
+  /// The frames of each batch are alike, so `sizes` and `places` have entries for the first alone.
+  bool has_even_sizes = false;
+  /// The same for `surfaces`, whose frames are then a `frame_stride` apart. Only a GPU is given such a call.
+  bool is_evenly_spaced = false;
+  /// A param whose numbers are the caller's own array in host memory, if there is one.
+  std::optional<ValueId> host_array_param;
   /// An output shares memory with an input, so a call that has failed part of the way cannot be run again.
   bool overwrites_input = false;
   /// No GPU could be faster for host memory.
@@ -90,7 +98,7 @@ struct Call {
 
   /// Of what the call computes, which is the image that its stage sees. A value of call or patch scope has one size and
   /// one surface, whatever `frame` is.
-  Size size(ValueId id, std::int64_t frame = 0) const { return sizes[slot(id, frame)]; }
+  Size size(ValueId id, std::int64_t frame = 0) const { return sizes[size_slot(id, frame)]; }
   /// The size of the image that it is a plane of, which may be larger.
   Size image_size(ValueId id, std::int64_t frame = 0) const {
     const Value& value = (*program)[id];
@@ -100,14 +108,21 @@ struct Call {
   }
   /// In the pixels of that image.
   Place place(ValueId id, std::int64_t frame = 0) const {
-    return places.empty() ? Place{{}, image_size(id, frame)} : places[slot(id, frame)];
+    return places.empty() ? Place{{}, image_size(id, frame)} : places[size_slot(id, frame)];
   }
   /// Where a crop's first pixel is in what the call has of its input; 0 for any other stage.
   Point cut_at(ValueId id, std::int64_t frame) const;
   /// The footprint: the rows of its input number `index` that the non-empty `rows` of the domain of `id` need.
   Rows input_rows(ValueId id, std::size_t index, Rows rows, std::int64_t frame) const;
   /// For inputs and outputs; the back end supplies the temporaries.
-  const Surface& surface(ValueId id, std::int64_t frame = 0) const { return surfaces[slot(id, frame)]; }
+  Surface surface(ValueId id, std::int64_t frame = 0) const { return surface_among(surfaces.data(), id, frame); }
+  /// `all` are like `surfaces`, with the back end's temporaries.
+  Surface surface_among(const Surface* all, ValueId id, std::int64_t frame) const {
+    if (!is_evenly_spaced) return all[slot(id, frame)];
+    Surface own = all[id];
+    own.data += frame * own.frame_stride;
+    return own;
+  }
 
   std::int64_t longest_batch() const { return std::ranges::max(lengths); }
   /// How many sizes and surfaces the value has: its batch's length if it has frame scope, and else 1.
@@ -115,7 +130,10 @@ struct Call {
     const Value& value = (*program)[id];
     return value.scope == Scope::frame ? lengths[static_cast<std::size_t>(value.batch)] : 1;
   }
-  /// `all` are like `surfaces`, with the back end's temporaries.
+  /// Those of them that have entries in `sizes`, and in `surfaces`.
+  std::int64_t sized_frames(ValueId id) const { return std::min(frames_of(id), has_even_sizes ? 1 : frames_of(id)); }
+  std::int64_t placed_frames(ValueId id) const { return is_evenly_spaced ? sized_frames(id) : frames_of(id); }
+  /// `all` are as for `surface_among`.
   BoxList boxes_of(std::int64_t frame, const Surface* all) const;
   /// The frame whose box makes `patch`.
   std::int64_t frame_of(std::int64_t patch) const;
@@ -129,6 +147,7 @@ struct Call {
   std::size_t slot(ValueId id, std::int64_t frame) const {
     return static_cast<std::size_t>(((*program)[id].scope == Scope::frame ? frame : 0) * program->count() + id);
   }
+  std::size_t size_slot(ValueId id, std::int64_t frame) const { return slot(id, has_even_sizes ? 0 : frame); }
   std::vector<Size> sizes;
   std::vector<Surface> surfaces;
   /// Empty if the call computes all of every value.

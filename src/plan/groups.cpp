@@ -21,15 +21,15 @@ std::int64_t bytes_for_a_frame(const Call& call, ValueId id, std::int64_t alignm
     for (const BoxList& list : call.boxes) most = std::max(most, list.count);
     return most * padded_bytes(call, id, 0, alignment);
   }
-  for (std::int64_t frame = 0; frame < call.frames_of(id); ++frame)
+  for (std::int64_t frame = 0; frame < call.sized_frames(id); ++frame)
     most = std::max(most, padded_bytes(call, id, frame, alignment));
   return most;
 }
 
 std::int64_t bytes_for_a_group(const Call& call, ValueId id, std::int64_t frames, std::int64_t alignment) {
   std::int64_t all = 0;
-  for (std::int64_t frame = 0; frame < call.frames_of(id); ++frame) all += padded_bytes(call, id, frame, alignment);
-  if ((*call.program)[id].scope == Scope::patch) all *= call.patches;
+  for (std::int64_t frame = 0; frame < call.sized_frames(id); ++frame) all += padded_bytes(call, id, frame, alignment);
+  if ((*call.program)[id].scope == Scope::patch || call.has_even_sizes) all *= call.instances(id);
   return std::min(all, frames * bytes_for_a_frame(call, id, alignment));
 }
 

@@ -15,12 +15,12 @@ void measure_stage(Call& call, ValueId id) {
   const bool reduces = stage.merge == graph::Merge::frames;
   const auto per_frame =
       std::ranges::find(value.inputs, Scope::frame, [&](ValueId input) { return (*call.program)[input].scope; });
-  const std::int64_t frames = call.frames_of(per_frame != value.inputs.end() ? *per_frame : id);
+  const std::int64_t frames = call.sized_frames(per_frame != value.inputs.end() ? *per_frame : id);
   if (value.scope == Scope::call && call.frames == 0)
     fail("{}: the batch is empty, so nothing can be computed once for all its frames", value.label);
   const ValueId first = value.inputs[value.sizing_input()];
   const ValueId whole = value.inputs[stage.whole_input.value_or(0)];
-  call.sizes[call.slot(id, 0)] = stage.output_size_beside(call.image_size(first), call.image_size(whole));
+  call.sizes[call.size_slot(id, 0)] = stage.output_size_beside(call.image_size(first), call.image_size(whole));
   for (std::int64_t frame = 0; frame < frames; ++frame) {
     const auto in_frame = [&] { return frames > 1 ? fmt::format(" in frame {}", frame) : ""; };
     const Size size = call.image_size(first, frame);
@@ -41,7 +41,7 @@ void measure_stage(Call& call, ValueId id) {
         !why.empty()) {
       fail("{}: {}{}", value.label, why, in_frame());
     }
-    call.sizes[call.slot(id, frame)] = stage.output_size_beside(size, whole_size);
+    call.sizes[call.size_slot(id, frame)] = stage.output_size_beside(size, whole_size);
   }
 }
 
@@ -51,8 +51,8 @@ void measure_stages(Call& call) {
   for (ValueId id = 0; id < call.program->count(); ++id) {
     const Value& value = (*call.program)[id];
     if (value.stage) measure_stage(call, id);
-    for (std::int64_t frame = 0; value.sized_like && frame < call.frames_of(id); ++frame) {
-      const Size size = call.sizes[call.slot(id, frame)] = call.size(*value.sized_like, frame);
+    for (std::int64_t frame = 0; value.sized_like && frame < call.sized_frames(id); ++frame) {
+      const Size size = call.sizes[call.size_slot(id, frame)] = call.size(*value.sized_like, frame);
       if (size == call.size(id)) continue;
       fail("previous: the frames must have one size, but frame 0 is {} and frame {} is {}", to_string(call.size(id)),
            frame, to_string(size));
@@ -64,7 +64,7 @@ std::int64_t longest_side_for(const Call& call) {
   std::int64_t longest = 0;
   for (ValueId id = 0; id < call.program->count(); ++id) {
     const auto& stage = (*call.program)[id].stage;
-    for (std::int64_t frame = 0; stage && stage->uses_position && frame < call.frames_of(id); ++frame)
+    for (std::int64_t frame = 0; stage && stage->uses_position && frame < call.sized_frames(id); ++frame)
       longest = std::max({longest, call.size(id, frame).height, call.size(id, frame).width});
   }
   // In steps of 16, so that few plans serve all sizes.

@@ -156,8 +156,8 @@ void TilePlacer::place(Call& call, const std::optional<Rect>& wanted, bool input
   if (call.places.empty()) {
     call.places.resize(call.sizes.size());
     for (ValueId id = 0; id < program.count(); ++id) {
-      for (std::int64_t frame = 0; frame < call.frames_of(id); ++frame)
-        call.places[call.slot(id, frame)].whole = call.image_size(id, frame);
+      for (std::int64_t frame = 0; frame < call.sized_frames(id); ++frame)
+        call.places[call.size_slot(id, frame)].whole = call.image_size(id, frame);
     }
   }
   periods_.assign(static_cast<std::size_t>(program.tiles), {1, 1});
@@ -168,7 +168,7 @@ void TilePlacer::place(Call& call, const std::optional<Rect>& wanted, bool input
     period = {std::lcm(period.height, own.height), std::lcm(period.width, own.width)};
   }
 
-  for (std::int64_t frame = 0; frame < call.longest_batch(); ++frame) {
+  for (std::int64_t frame = 0; frame < (call.has_even_sizes ? 1 : call.longest_batch()); ++frame) {
     tiles_.assign(periods_.size(), {});
     while (widen(call, frame, wanted)) {
     }
@@ -178,8 +178,8 @@ void TilePlacer::place(Call& call, const std::optional<Rect>& wanted, bool input
       Rect tile = value.tile ? tiles_[static_cast<std::size_t>(*value.tile)] : *wanted;
       if (inputs_are_whole && value.source && tile.width > 0 && is_only_cut_from(program, *value.tile))
         tile = with_room_for_packs(tile, call.place(id, frame).whole);
-      call.places[call.slot(id, frame)].origin = {tile.x, tile.y};
-      call.sizes[call.slot(id, frame)] = {tile.height / value.element.down, tile.width / value.element.across};
+      call.places[call.size_slot(id, frame)].origin = {tile.x, tile.y};
+      call.sizes[call.size_slot(id, frame)] = {tile.height / value.element.down, tile.width / value.element.across};
     }
   }
 }

@@ -59,6 +59,10 @@ struct Accumulator::State {
     keep_frame = pipeline(input());
   }
 
+  void refuse_capture(Stream stream) const {
+    if (device != cpu()) gpu::refuse_capture(device.index, stream, "an accumulator counts its frames on the host");
+  }
+
   void clear_total(Stream stream) const {
     const std::vector<std::byte> zeros(static_cast<std::size_t>(total.spec().row_bytes()));
     copy(ConstView(zeros.data(), total.spec(), 0, Memory::pageable), total, stream);
@@ -79,6 +83,7 @@ struct Accumulator::State {
   /// The sum over `divisor`.
   void result(const View& out, std::int64_t divisor, Stream stream) {
     if (added == 0) fail("the accumulator has no frames yet");
+    refuse_capture(stream);
     const RunOptions run{.stream = stream};
     if (!finish || finish_for != std::pair(divisor, out.type())) {
       finish = pipeline(finishing_node(divisor, out.type()));
@@ -139,6 +144,7 @@ void Accumulator::add(const ConstView& frame, Stream stream) {
     fail("the accumulator's total is on {}, but the frame is on {}", to_string(state.device),
          to_string(cuda(location.device)));
   }
+  state.refuse_capture(stream);
   if (state.added == 0 && state.keeps_total()) state.clear_total(stream);
   if (state.options.window > 0) {
     state.add_to_window(frame, {.stream = stream});

@@ -23,18 +23,20 @@ class Arguments {
   const RunOptions& options() const { return options_; }
 
  private:
+  static bool is_list(const auto& argument) { return argument.is_batch() && !argument.step(); }
+
   /// Copies the views of `arguments` into `views`, and gives arguments that borrow those.
   template <class ViewType>
   static std::vector<BasicArgument<ViewType>> keep(List<BasicArgument<ViewType>> arguments,
                                                    std::vector<ViewType>& views) {
     for (const auto& argument : arguments) {
-      for (std::size_t i = 0; i < argument.size(); ++i) views.push_back(argument[i]);
+      for (std::size_t i = 0; is_list(argument) && i < argument.size(); ++i) views.push_back(argument[i]);
     }
     std::vector<BasicArgument<ViewType>> kept;
     std::span<const ViewType> rest = views;
     for (const auto& argument : arguments) {
-      kept.push_back(argument.is_batch() ? BasicArgument<ViewType>(batch(rest.first(argument.size()))) : argument);
-      rest = rest.subspan(argument.size());
+      kept.push_back(is_list(argument) ? BasicArgument<ViewType>(batch(rest.first(argument.size()))) : argument);
+      rest = rest.subspan(is_list(argument) ? argument.size() : 0);
     }
     return kept;
   }

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <pixlane/error.hpp>
 
+#include "core/background.hpp"
 #include "os/process.hpp"
-#include "runtime/background.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/plan.hpp"
 

@@ -11,6 +11,7 @@
 #include "plan/sizes.hpp"
 #include "runtime/boxes.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/plane_call.hpp"
 #include "runtime/signature.hpp"
 
 namespace pixlane::runtime {
@@ -26,19 +27,36 @@ bool fits(const Spec& given, const Spec& needed) {
   return given.dims() == needed.dims() && given.type() == needed.type() && formats_agree && !is_encoded(given.format());
 }
 
+template <class ViewType>
+bool are_spaced(std::span<const BasicArgument<ViewType>> arguments) {
+  return std::ranges::all_of(arguments, [](const auto& each) { return !each.is_batch() || each.step(); });
+}
+
+bool has_even_sizes(std::span<const Input> inputs) {
+  return are_spaced(inputs) && std::ranges::any_of(inputs, &Input::is_batch);
+}
+
+std::int64_t entries_for(const plan::Call& call, bool are_alike) {
+  return are_alike ? 1 : std::max<std::int64_t>(call.longest_batch(), 1);
+}
+
 }  // namespace
+
+Binding::Binding() = default;
+Binding::~Binding() = default;
 
 void Binding::measure(const Engine& engine, std::span<const Input> inputs, std::span<const Output> outputs,
                       const RunOptions& options) {
   engine_ = &engine;
   options_ = &options;
+  runs_planes_ = false;
   call_.threads = engine.options().threads > 0 ? engine.options().threads : threads();
   call_.stream = options.stream;
   if (const History* given = options.state.history()) given->check_owner(engine);
   params_.read(engine.graph(), options.params, inputs);
   if (has_last_specs(inputs, outputs) && params_.signature() == signature_.params) {
     memory_.clear();
-    return attach_params();
+    return start_attaching(call_.has_even_sizes);
   }
   is_measured_ = false;
   read_signature(engine.graph(), inputs, outputs, signature_);
@@ -56,11 +74,13 @@ void Binding::forget() {
   is_measured_ = false;
   plan_.reset();
   own_history_.reset();
+  if (planes_) planes_->binding.forget();
 }
 
 bool Binding::has_last_specs(std::span<const Input> inputs, std::span<const Output> outputs) const {
   if (!is_measured_ || inputs.size() != signature_.inputs.size() || options_->boxes.given() || call_.frames == 0 ||
-      !call_.boxes.empty() || signature_.overwrites != plan::Overwrites::nothing) {
+      !call_.boxes.empty() || signature_.overwrites != plan::Overwrites::nothing ||
+      has_even_sizes(inputs) != call_.has_even_sizes) {
     return false;
   }
   const Spec* known = input_specs_.data();
@@ -68,7 +88,7 @@ bool Binding::has_last_specs(std::span<const Input> inputs, std::span<const Outp
     const Input& input = inputs[i];
     if (input.is_batch() != signature_.inputs[i].is_batch) return false;
     if (static_cast<std::int64_t>(input.size()) != call_.lengths[i]) return false;
-    for (std::size_t frame = 0; frame < input.size(); ++frame) {
+    for (std::size_t frame = 0; frame < input.size() && (frame == 0 || !call_.has_even_sizes); ++frame) {
       if (input[frame].spec() != *known++) return false;
     }
   }
@@ -89,21 +109,21 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
   call_.lengths.clear();
   for (const Input& input : inputs) call_.lengths.push_back(static_cast<std::int64_t>(input.size()));
   call_.frames = program.leading_batch ? call_.lengths[static_cast<std::size_t>(*program.leading_batch)] : 1;
-  const auto slots = static_cast<std::size_t>(std::max<std::int64_t>(call_.longest_batch(), 1) * program.count());
-  call_.sizes.assign(slots, {});
-  call_.surfaces.assign(slots, {});
+  call_.has_even_sizes = has_even_sizes(inputs);
+  call_.sizes.assign(static_cast<std::size_t>(entries_for(call_, call_.has_even_sizes) * program.count()), {});
+  call_.surfaces.clear();
   call_.places.clear();
   memory_.clear();
 
   for (ValueId id = 0; id < program.count(); ++id) {
     const auto& source = program[id].source;
-    for (std::int64_t frame = 0; source && frame < call_.frames_of(id); ++frame) {
+    for (std::int64_t frame = 0; source && frame < call_.sized_frames(id); ++frame) {
       const Shape shape =
           source->role != Role::argument
               ? Shape{1, 1}
               : shape_of(inputs[static_cast<std::size_t>(source->index)][static_cast<std::size_t>(frame)].spec());
-      call_.sizes[call_.slot(id, frame)] = {ceil_div(shape.height, program[id].element.down),
-                                            ceil_div(shape.width, program[id].element.across)};
+      call_.sizes[call_.size_slot(id, frame)] = {ceil_div(shape.height, program[id].element.down),
+                                                 ceil_div(shape.width, program[id].element.across)};
     }
   }
   plan::measure_stages(call_);
@@ -113,14 +133,18 @@ void Binding::plan_and_measure(std::span<const Input> inputs) {
   }
   list_boxes(options_->boxes, engine_->graph().box_columns(), memory_, call_);
   check_boxes(options_->boxes, call_);
-  attach_params();
+  start_attaching(call_.has_even_sizes);
   keep_specs(inputs);
   if (program.tiles > 0 && call_.frames > 0) tiles_.place(call_, std::nullopt, true);
   call_.is_brief = plan::is_brief(plan::demand_of(call_), {});
   is_measured_ = true;
 }
 
-void Binding::attach_params() {
+void Binding::start_attaching(bool evenly_spaced) {
+  // A state has other memory for each frame.
+  call_.is_evenly_spaced = evenly_spaced && call_.program->states == 0;
+  call_.surfaces.resize(static_cast<std::size_t>(entries_for(call_, call_.is_evenly_spaced) * call_.program->count()));
+  memory_.forget_views();
   params_.attach(call_, memory_);
   params_.check(call_);
 }
@@ -133,10 +157,11 @@ void Binding::check_values() const {
 void Binding::keep_specs(std::span<const Input> inputs) {
   input_specs_.clear();
   for (const Input& input : inputs) {
-    for (std::size_t frame = 0; frame < input.size(); ++frame) input_specs_.push_back(input[frame].spec());
+    for (std::size_t frame = 0; frame < input.size() && (frame == 0 || !call_.has_even_sizes); ++frame)
+      input_specs_.push_back(input[frame].spec());
   }
   output_specs_.clear();
-  for (std::int64_t frame = 0; frame < std::max<std::int64_t>(call_.longest_batch(), 1); ++frame) {
+  for (std::int64_t frame = 0; frame < entries_for(call_, call_.has_even_sizes); ++frame) {
     for (const plan::Outcome& outcome : call_.program->outcomes)
       output_specs_.push_back(frame < call_.frames_of(outcome.value) ? spec_of(outcome, frame) : Spec{});
   }
@@ -155,12 +180,13 @@ Spec Binding::spec_of(const plan::Outcome& outcome, std::int64_t frame) const {
                      element.format);
 }
 
-std::vector<OutputSpec> Binding::output_specs() const {
+std::vector<OutputSpec> Binding::output_specs(bool distinct) const {
   std::vector<OutputSpec> outputs;
   outputs.reserve(call_.program->outcomes.size());
   for (int index = 0; const plan::Outcome& outcome : call_.program->outcomes) {
     OutputSpec& output = outputs.emplace_back(OutputSpec{(*call_.program)[outcome.value].scope, {}});
-    for (std::int64_t frame = 0; frame < call_.frames_of(outcome.value); ++frame) {
+    for (std::int64_t frame = 0;
+         frame < (distinct ? call_.sized_frames(outcome.value) : call_.frames_of(outcome.value)); ++frame) {
       output.specs.push_back(output_spec(index, frame));
     }
     ++index;
@@ -171,6 +197,26 @@ std::vector<OutputSpec> Binding::output_specs() const {
 bool Binding::is_brief() const { return plan_->stays_on_cpu(call_); }
 
 void Binding::attach(std::span<const Input> inputs, std::span<const Output> outputs) {
+  attach_all(inputs, outputs);
+  attach_planes(inputs, outputs);
+}
+
+void Binding::attach_planes(std::span<const Input> inputs, std::span<const Output> outputs) {
+  if (inputs.empty() || call_.frames == 0 || !PlaneCall::suits(*call_.program, signature_)) return;
+  if (!planes_) planes_ = std::make_unique<PlaneCall>();
+  runs_planes_ = planes_->attach(*engine_, plan_, inputs, outputs, *options_);
+}
+
+Binding& Binding::working() { return runs_planes_ ? planes_->binding : *this; }
+
+void Binding::attach_all(std::span<const Input> inputs, std::span<const Output> outputs) {
+  if (call_.is_evenly_spaced && are_spaced(outputs)) {
+    attach_inputs(inputs, true);
+    attach_outputs(outputs);
+    call_.overwrites_input = false;
+    if (resident_on() && memory_.are_apart(call_)) return;
+  }
+  if (call_.is_evenly_spaced) start_attaching(false);
   attach_inputs(inputs, true);
   attach_outputs(outputs);
   const plan::Overwrites overwrites = memory_.check_overlaps(call_);
@@ -180,6 +226,7 @@ void Binding::attach(std::span<const Input> inputs, std::span<const Output> outp
     fail("previous takes the frames one after another, so an output may overlap only the inputs of its own frame");
   signature_.overwrites = overwrites;
   plan_and_measure(inputs);
+  start_attaching(false);
   attach_inputs(inputs, true);
   attach_outputs(outputs);
 }
@@ -189,11 +236,12 @@ void Binding::attach_inputs(std::span<const Input> inputs, bool will_run) {
     const auto& source = (*call_.program)[id].source;
     if (!source || source->role != Role::argument) continue;
     const auto index = static_cast<std::size_t>(source->index);
-    for (std::size_t frame = 0; frame < inputs[index].size(); ++frame) {
+    for (std::size_t frame = 0; std::cmp_less(frame, call_.placed_frames(id)); ++frame) {
       const ConstView view = inputs[index][frame];
       if (will_run && view.data(source->plane) == nullptr)
         fail("{} has a null pointer", name_of(index, inputs[index], frame));
-      memory_.attach(call_, id, static_cast<std::int64_t>(frame), view, source->plane);
+      memory_.attach(call_, id, static_cast<std::int64_t>(frame), view, source->plane,
+                     inputs[index].step().value_or(0));
     }
   }
 }
@@ -209,7 +257,7 @@ Memory Binding::first_input_memory() const {
 void Binding::assume_outputs(Memory memory) {
   for (ValueId id = 0; id < call_.program->count(); ++id) {
     if (!(*call_.program)[id].goes_to(Role::argument)) continue;
-    for (std::int64_t frame = 0; frame < call_.frames_of(id); ++frame)
+    for (std::int64_t frame = 0; frame < call_.placed_frames(id); ++frame)
       call_.surfaces[call_.slot(id, frame)].memory = memory;
   }
 }
@@ -229,7 +277,7 @@ void Binding::attach_outputs(std::span<const Output> outputs) {
     }
     const plan::Outcome& outcome = program.outcomes[static_cast<std::size_t>(sink->index)];
     const bool planar = outcome.in_planes && program[id].scope != Scope::patch;
-    for (std::int64_t frame = 0; frame < count; ++frame) {
+    for (std::int64_t frame = 0; frame < call_.placed_frames(id); ++frame) {
       const View view = output[static_cast<std::size_t>(frame)];
       const auto name = [&] {
         return fmt::format("{}output {}", count > 1 ? fmt::format("frame {} of ", frame) : "", sink->index);
@@ -238,9 +286,13 @@ void Binding::attach_outputs(std::span<const Output> outputs) {
       if (!fits(view.spec(), needed)) fail("{} must be {}, not {}", name(), to_string(needed), to_string(view.spec()));
       if ((view.spec().layout() == Layout::planar) != planar) fail("{} must have the layout of frame 0", name());
       if (view.data(planar ? sink->plane : 0) == nullptr && needed.bytes() > 0) fail("{} has a null pointer", name());
-      memory_.attach(call_, id, frame, view, sink->plane);
+      memory_.attach(call_, id, frame, view, sink->plane, output.step().value_or(0));
     }
   }
+}
+
+void Binding::refuse_capture(const char* why) const {
+  if (const std::optional<int> device = resident_on()) gpu::refuse_capture(*device, call_.stream, why);
 }
 
 History& Binding::history() {
@@ -251,12 +303,14 @@ History& Binding::history() {
 }
 
 void Binding::run(const std::function<bool()>& accepts) {
+  if (runs_planes_) return working().run(accepts);
   const os::DefaultFloatMode float_mode;
   if (call_.program->states == 0) {
     plan_->run(call_, resident_on());
     if (accepts) accepts();
     return;
   }
+  refuse_capture("its state moves on with each frame");
   History& remembered = history();
   const History::Turn turn(remembered);
   remembered.attach(call_, plan_->required_device(resident_on()));
@@ -265,7 +319,9 @@ void Binding::run(const std::function<bool()>& accepts) {
 }
 
 void Binding::settle() {
+  if (runs_planes_) return working().settle();
   const os::DefaultFloatMode float_mode;
+  refuse_capture("prepare runs on memory that it does not keep");
   History scratch;
   if (call_.program->states > 0) scratch.attach(call_, plan_->required_device(resident_on()));
   plan_->settle(call_, resident_on());

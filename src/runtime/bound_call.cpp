@@ -29,11 +29,15 @@ BoundCall Pipeline::bind(List<Input> inputs, List<Output> outputs, const RunOpti
 
   std::vector<Output> all;
   all.reserve(state->results.size());
-  for (const Result& result : state->results) all.emplace_back(batch(result.images));
+  for (const Result& result : state->results) {
+    const bool is_spaced = all.size() < outputs.size() && outputs[all.size()].step();
+    all.push_back(is_spaced ? outputs[all.size()]
+                            : (result.scope == Scope::frame ? Output(batch(result.images)) : Output(result.images[0])));
+  }
   binding.measure(*engine_, inputs, all, state->arguments.options());
   binding.attach(inputs, all);
   binding.plan()->required_device(binding.resident_on());
-  binding.call().kept = &state->scratch;
+  binding.working().call().kept = &state->scratch;
   return BoundCall(std::move(state));
 }
 
@@ -46,7 +50,7 @@ void BoundCall::run() const { run(state_->arguments.options().stream); }
 
 void BoundCall::run(Stream stream) const {
   const std::lock_guard lock(state_->one_run_at_a_time);
-  plan::Call& call = state_->binding.call();
+  plan::Call& call = state_->binding.working().call();
   state_->binding.check_values();
   const int asked = state_->pipeline.options().threads;
   call.threads = asked > 0 ? asked : threads();

@@ -13,6 +13,7 @@ void CallMemory::clear() {
   attached_.clear();
   resident_on_.reset();
   driver_present_.reset();
+  locator_ = {};
 }
 
 Memory CallMemory::find(Memory declared, const Extent& extent) {
@@ -20,7 +21,8 @@ Memory CallMemory::find(Memory declared, const Extent& extent) {
   if (!driver_present_) driver_present_ = gpu::driver_present();
   if (!*driver_present_ && declared == Memory::unknown) return Memory::pageable;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address came from the caller's pointer
-  const gpu::Location location = gpu::locate(reinterpret_cast<const void*>(extent.first), extent.end() - extent.first);
+  const auto* const first = reinterpret_cast<const void*>(extent.first);
+  const gpu::Location location = locator_.locate(first, extent.end() - extent.first);
   if (location.memory != Memory::device) {
     if (declared == Memory::device) fail("a view is marked as device memory, but its pointer is on no GPU");
     return location.memory;
@@ -32,13 +34,15 @@ Memory CallMemory::find(Memory declared, const Extent& extent) {
   return Memory::device;
 }
 
-void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const ConstView& view, int plane) {
+void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const ConstView& view, int plane,
+                        std::int64_t step) {
   const plan::Value& value = (*call.program)[id];
   plan::Surface& surface = call.surfaces[call.slot(id, frame)];
   // The planes of patches lie within the rows of one array.
   const bool has_patches = value.scope == Scope::patch;
   const int own = has_patches ? 0 : plane;
-  surface = {const_cast<std::byte*>(view.data(own)), view.stride(own), 0, Memory::pageable};
+  surface = {const_cast<std::byte*>(view.data(own)), view.stride(own), 0, Memory::pageable,
+             value.scope == Scope::frame ? step : 0};
   if (view.spec().bytes() == 0) return;
   std::int64_t row_bytes = view.spec().row_bytes(own);
   if (has_patches) {
@@ -52,9 +56,16 @@ void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const 
     if (surface.memory == Memory::device) resident_on_ = resident_on_.value_or(0);
     return;
   }
-  const Extent extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
+  Extent extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
+  const bool rows_overlap = extent.overlaps_itself();
+  if (const std::int64_t frames = call.frames_of(id);
+      call.is_evenly_spaced && frames > 1 && !value.comes_from(plan::Role::param)) {
+    // Each frame counts as one row.
+    extent = {extent.first + std::min<std::int64_t>((frames - 1) * step, 0), std::abs(step), frames,
+              extent.end() - extent.first};
+  }
   surface.memory = find(view.memory(), extent);
-  attached_.push_back({extent, id, frame});
+  attached_.push_back({extent, id, frame, value.sink && (rows_overlap || extent.overlaps_itself())});
   if (!value.tile) return;
   const Point origin = call.place(id, frame).origin;
   surface.data =
@@ -94,21 +105,28 @@ bool CallMemory::runs_in_place(const plan::Call& call) {
   return !find_overlap(program, [&](const Attached& each, std::int64_t) { return each.extent == output ? 0 : 1; });
 }
 
+bool CallMemory::are_apart(const plan::Call& call) {
+  // Mostly not even the spans from first to last byte meet, and those are quick to sort.
+  spans_.clear();
+  for (const Attached& each : attached_) {
+    if (each.overlaps_itself) return false;
+    spans_.push_back({each.extent.first, each.extent.end()});
+  }
+  std::ranges::sort(spans_, {}, &Range::begin);
+  if (std::ranges::adjacent_find(spans_, [](Range a, Range b) { return a.end > b.begin; }) == spans_.end()) return true;
+  std::ranges::sort(attached_, {}, [](const Attached& each) { return each.extent.first; });
+  return !find_overlap(*call.program, [](const Attached&, std::int64_t i) { return i; });
+}
+
 plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
   const plan::Program& program = *call.program;
   const auto output_of = [&](const Attached& each) { return program[each.id].sink.value_or(plan::Port{-1}).index; };
-  std::ranges::sort(attached_, {}, [](const Attached& each) { return each.extent.first; });
-  bool are_apart = true;
-  for (std::size_t i = 0; i < attached_.size(); ++i) {
-    const Extent& extent = attached_[i].extent;
-    if (extent.overlaps_itself() && output_of(attached_[i]) >= 0) {
-      fail("the rows of output {} overlap: its stride is {} bytes, and a row has {}", output_of(attached_[i]),
-           extent.stride, extent.row_bytes);
-    }
-    are_apart &= i == 0 || attached_[i - 1].extent.end() <= extent.first;
-  }
-  call.overwrites_input = !are_apart && find_overlap(program, [](const Attached&, std::int64_t i) { return i; });
+  call.overwrites_input = !are_apart(call);
   if (!call.overwrites_input) return plan::Overwrites::nothing;
+  if (const auto bad = std::ranges::find_if(attached_, &Attached::overlaps_itself); bad != attached_.end()) {
+    fail("the rows of output {} overlap: its stride is {} bytes, and a row has {}", output_of(*bad), bad->extent.stride,
+         bad->extent.row_bytes);
+  }
 
   const auto outputs_alone = [&](const Attached& each, std::int64_t i) {
     return output_of(each) >= 0 ? std::optional(i) : std::nullopt;

@@ -1,6 +1,6 @@
 #include "runtime/job.hpp"
 
-#include "runtime/background.hpp"
+#include "core/background.hpp"
 
 namespace pixlane {
 namespace runtime {

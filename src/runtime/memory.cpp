@@ -81,6 +81,7 @@ void copy(const ConstView& from, const View& to, Stream stream) {
   Image staged;
   if (overlap(from, to)) {
     const gpu::Location location = locate(from, 0);
+    if (location.memory == Memory::device) gpu::refuse_capture(location.device, stream, "its views overlap");
     staged = empty(from.spec(), location.memory, cuda(location.device));
     copy(from, staged, stream);
   }

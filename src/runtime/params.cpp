@@ -86,7 +86,7 @@ void CallParams::read(const graph::Graph& graph, std::span<const Param> given, s
     const std::size_t index = index_of_param(graph, param.name());
     const auto is_same = [&](const Param& other) { return graph.find_param(other.name()) == index; };
     if (std::ranges::count_if(given, is_same) > 1) fail("param {} is given twice", param.name());
-    found_[index] = {param.values(), graph.params()[index].per != Scope::call};
+    found_[index] = {param.values(), graph.params()[index].per != Scope::call, param.is_borrowed()};
     if (param.values().spec() == Spec{}) fail("param {} has no numbers", param.name());
   }
   for (const graph::Graph::DeclaredParam& declared : graph.params()) {
@@ -109,11 +109,12 @@ void CallParams::read(const graph::Graph& graph, std::span<const Param> given, s
 }
 
 void CallParams::attach(plan::Call& call, CallMemory& memory) const {
+  call.host_array_param.reset();
   for (ValueId id = 0; id < call.program->count() && !found_.empty(); ++id) {
     const plan::Value& value = (*call.program)[id];
     if (!value.comes_from(plan::Role::param)) continue;
     const auto index = static_cast<std::size_t>(value.source.value_or(plan::Port{}).index);
-    const auto& [values, is_listed] = found_[index];
+    const auto& [values, is_listed, is_borrowed] = found_[index];
     const graph::Graph::DeclaredParam& declared = graph_->params()[index];
     const std::int64_t count = call.instances(id);
     if (is_listed && values.height() != count) {
@@ -128,7 +129,9 @@ void CallParams::attach(plan::Call& call, CallMemory& memory) const {
         call, id, 0,
         ConstView(values.data(), Spec::array({count, value.element.channels}, values.type()), stride, values.memory()),
         0);
-    for (std::int64_t frame = 1; frame < call.frames_of(id); ++frame) {
+    if (is_borrowed && call.surface(id).memory != Memory::device) call.host_array_param = id;
+    if (value.scope == Scope::frame) call.surfaces[call.slot(id, 0)].frame_stride = stride;
+    for (std::int64_t frame = 1; frame < call.placed_frames(id); ++frame) {
       call.surfaces[call.slot(id, frame)] = call.surface(id);
       call.surfaces[call.slot(id, frame)].data += frame * stride;
     }
@@ -143,7 +146,7 @@ void CallParams::check(const plan::Call& call) const {
     });
     const auto id = static_cast<ValueId>(source - values.begin());
     if (call.surface(id).memory == Memory::device) continue;
-    const auto& [numbers, is_listed] = found_[static_cast<std::size_t>(use.param)];
+    const auto& [numbers, is_listed, is_borrowed] = found_[static_cast<std::size_t>(use.param)];
     const graph::Element& element = source->element;
     for (std::int64_t i = 0; i < call.instances(id); ++i) {
       const std::string why = refusal(use, {numbers.row(i), element.type, element.rows, element.columns()});

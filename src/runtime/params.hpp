@@ -26,6 +26,7 @@ class CallParams {
     ConstView values;
     /// Whether its first axis counts frames or boxes.
     bool is_listed = false;
+    bool is_borrowed = false;
   };
 
   const graph::Graph* graph_ = nullptr;

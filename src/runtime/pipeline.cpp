@@ -118,10 +118,12 @@ void Pipeline::prepare(List<Input> inputs, const RunOptions& options) const {
 Explanation Pipeline::explain(List<Input> inputs, const RunOptions& options) const {
   const runtime::BorrowedBinding binding(*engine_, inputs, {}, options);
   binding->attach_inputs(inputs, false);
-  binding->assume_outputs(binding->first_input_memory());
-  Explanation explanation = runtime::explain_passes(binding->call(), inputs);
+  binding->attach_planes(inputs, {});
+  runtime::Binding& working = binding->working();
+  working.assume_outputs(working.first_input_memory());
+  Explanation explanation = runtime::explain_passes(working.call(), inputs);
   explanation.pipeline = text();
-  binding->plan()->explain(binding->call(), binding->resident_on(), explanation);
+  working.plan()->explain(working.call(), working.resident_on(), explanation);
   return explanation;
 }
 

@@ -98,7 +98,9 @@ void Plan::run(const plan::Call& call, std::optional<int> resident_on) {
 }
 
 void Plan::settle(const plan::Call& call, std::optional<int> resident_on) {
-  if (call.frames > 0 && required_device(resident_on).kind == DeviceKind::automatic) return automatic_.settle(call);
+  const Device device = required_device(resident_on);
+  if (call.frames > 0 && device.kind == DeviceKind::automatic) return automatic_.settle(call);
+  if (call.frames > 0 && device.kind == DeviceKind::cuda) prepare_on_gpu(call, device.index);
   run(call, resident_on);
 }
 

@@ -20,7 +20,7 @@ plan::Signature::Input signature_of(const Spec& spec, bool is_batch) {
 plan::Signature::Input check_input(std::size_t index, const Input& input) {
   // An empty batch has no type, and every operator takes this one.
   plan::Signature::Input first{{}, Layout::interleaved, true};
-  for (std::size_t frame = 0; frame < input.size(); ++frame) {
+  for (std::size_t frame = 0; frame < distinct_frames(input); ++frame) {
     const Spec spec = input[frame].spec();
     if (spec.bytes() == 0) fail("{} is empty: {}", name_of(index, input, frame), to_string(spec));
     if ((spec.dims().rank() != 3 && !is_rows(spec)) || shape_of(spec).channels > 65536) {

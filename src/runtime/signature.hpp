@@ -20,4 +20,10 @@ inline bool is_planar(const Output& output) { return output.size() > 0 && output
 /// For example "frame 3 of in1".
 std::string name_of(std::size_t input, const Input& argument, std::size_t frame);
 
+/// The frames that must be looked at to know the specs of all.
+template <class ViewType>
+std::size_t distinct_frames(const BasicArgument<ViewType>& argument) {
+  return argument.step() ? std::min<std::size_t>(argument.size(), 1) : argument.size();
+}
+
 }  // namespace pixlane::runtime

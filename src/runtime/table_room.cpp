@@ -63,6 +63,8 @@ bool RoomyCall::run(std::span<const Input> inputs, std::span<const Output> outpu
   binding->attach(inputs, outputs);
   // An input that has been overwritten cannot be run again.
   const bool may_repeat = !binding->call().overwrites_input && std::ranges::any_of(graph.entries(), has_spare_rows);
+  if (may_repeat)
+    binding->refuse_capture("it waits for the rows of a table that it allocates; give it all its outputs");
   binding->run([&] { return is_done = !may_repeat || has_room(outputs, options.stream); });
   return is_done;
 }

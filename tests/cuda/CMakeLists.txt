@@ -2,8 +2,8 @@ if(NOT PIXLANE_HAS_CUDA)
   return()
 endif()
 
-target_sources(pixlane_tests PRIVATE compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp memory_test.cpp
-               schedule_test.cpp streams_test.cpp)
+target_sources(pixlane_tests PRIVATE capture_test.cpp chain_test.cpp compile_test.cpp disk_cache_test.cpp each_kernel_test.cpp
+               list_test.cpp memory_test.cpp schedule_test.cpp streams_test.cpp)
 
 foreach(card 75 90)
   add_test(NAME compile_sm_${card} COMMAND pixlane_tests --gtest_brief=1 --gtest_filter=KernelsCompile.*/${card})
@@ -40,8 +40,11 @@ gtest_add_tests(TARGET pixlane_fault_tests TEST_LIST fault_tests)
 
 # A few tests from each family. `cmake --build . --target test-emulated` runs them all, in about ten minutes.
 add_test(NAME emulated COMMAND pixlane_tests --gtest_brief=1
-         --gtest_filter=Chain.edges_u8/cuda:Chain.cells/cuda:Define.Pads*/cuda:Define.AnError*/cuda:Define.Changes*/cuda:Calls.Fuse*/cuda:GpuStreams.*:GpuMemory.*-*Warm*:*WithoutAWait*)
+         --gtest_filter=Chain.edges_u8/cuda:Chain.cells/cuda:Define.Pads*/cuda:Define.AnError*/cuda:Define.Changes*/cuda:Calls.Fuse*/cuda:GpuCapture.*:GpuList.Crosses*:RandomChain.number_0/cuda:GpuStreams.*:GpuMemory.*-*Warm*:*WithoutAWait*)
 set_tests_properties(emulated ${fault_tests} PROPERTIES ENVIRONMENT "${emulated}")
+add_test(NAME emulated_shared_memory COMMAND pixlane_tests --gtest_brief=1
+         --gtest_filter=Chain.edges_u8/cuda:Define.Pads*/cuda:Define.AnError*/cuda:Define.Changes*/cuda)
+set_tests_properties(emulated_shared_memory PROPERTIES ENVIRONMENT "${emulated};PIXLANE_SHARES_HOST_MEMORY=1")
 add_custom_target(test-emulated COMMAND ${CMAKE_COMMAND} -E env ${emulated} $<TARGET_FILE:pixlane_tests> --gtest_brief=1
                                         "--gtest_filter=*cuda*-Slow*"
                   DEPENDS pixlane_tests pixlane_emulator USES_TERMINAL VERBATIM)

@@ -70,8 +70,8 @@ TEST(KernelSet, CoversEveryKernelAndSource) {
 }
 
 TEST(KernelSet, IncludesOnlyWhatAKernelNames) {
-  const std::string text = kernels_of({median(input())}, {{{}}, {}}, 90).front().text;
-  EXPECT_NE(text.find("window.cuh"), std::string::npos);
+  const std::string text = kernels_of({median(input(), 5)}, {{{}}, {}}, 90).front().text;
+  EXPECT_NE(text.find("median.cuh"), std::string::npos);
   EXPECT_EQ(text.find("canny.cuh"), std::string::npos);
   for (const gpu::KernelFile& file : gpu::kernel_files()) {
     if (std::string_view(file.name) != "entry.cuh") continue;
@@ -96,6 +96,20 @@ TEST(KernelsCompileToPtx, ForACardNewerThanNvrtc) {
   }
   const gpu::KernelSource kernel = covering_set(990).front();
   EXPECT_NE(gpu::Nvrtc(99000, 990).compile(kernel.text).find(".entry " + kernel.name), std::string::npos);
+}
+
+TEST(KernelsCompileForLists, WithTheirRowsReadFromATable) {
+  std::optional<gpu::Nvrtc> nvrtc;
+  try {
+    nvrtc.emplace(99000, 90);
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const graph::Element rgb{.format = Format::rgb, .channels = 3};
+  for (const char* text : {"resize(9, 9) | f32 | channels_first", "gray | sobel(x)"}) {
+    const gpu::KernelSource kernel = kernels_of(Pipeline::parse(text).outputs(), {{{rgb}}, {}}, 90).front();
+    EXPECT_NE(nvrtc->compile(kernel.listed_text), nvrtc->compile(kernel.text));
+  }
 }
 
 /// The compiler spills a few registers where that fits another block on a multiprocessor.

@@ -62,9 +62,9 @@ class Faults : public testing::Test {
 };
 
 TEST_F(Faults, OldDriver) {
-  set_environment("PIXLANE_EMULATOR_VERSION", "11080");
-  expect_to_cope_with("the NVIDIA driver is for CUDA 11.8");
-  EXPECT_THAT(system_info().no_gpu_reason, HasSubstr("11.8"));
+  set_environment("PIXLANE_EMULATOR_VERSION", "11070");
+  expect_to_cope_with("the NVIDIA driver is for CUDA 11.7");
+  EXPECT_THAT(system_info().no_gpu_reason, HasSubstr("11.7"));
 }
 
 TEST_F(Faults, NoNvrtc) {

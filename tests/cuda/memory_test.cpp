@@ -85,7 +85,7 @@ TEST_P(GpuMemory, IdleKernelsAreUnloadedAfterTheirQueuedWork) {
   modules.trim(0);
   const std::size_t held = modules.count();
   const Image queued = parse("add(in, in)")(resident);
-  for (std::size_t i = 0; i < gpu::Modules::max_idle; ++i) modules.hold({"never_loaded", std::to_string(i)});
+  for (std::size_t i = 0; i < gpu::Modules::max_idle; ++i) modules.hold("never_loaded", std::to_string(i));
   // A new pipeline clears the excess, of which its predecessor's kernel is the oldest.
   parse("add(2)")(resident);
   EXPECT_EQ(modules.count(), held + gpu::Modules::max_idle / 2);

@@ -37,10 +37,32 @@ TEST(Launches, AreCountedWithNoGpu) {
            {"gray | regions(8, 8)", 1},
            {"resize(60, 50) | resize(21, 17)", 2},
            {"absdiff(regions(in0, 8, 8), regions(in1, 8, 8)) | resize(5, 11)", 3},
-           {"add(resize(in0, 20, 20), resize(in1, 20, 20) | filter(blur))", 3},
-           {"median | filter(sharpen)", 2}}) {
+           {"add(resize(in0, 20, 20), resize(in1, 20, 20) | filter(blur))", 2},
+           {"median | filter(sharpen)", 1},
+           {"gray | gaussian(size=3) | median | erode(3) | dilate(3, border=replicate)", 1},
+           {"g = gray; x = g | sobel(x); y = g | sobel(y); a = box(x * x, 3); b = box(y * y, 3); a * b - box(x * y, 3) "
+            "** 2",
+            1},
+           {"g = gray | median; g, g | sobel(x), g | sobel(y)", 1},
+           {"resize(20, 20) | filter(sharpen) | normalize([0.4, 0.5, 0.6], 0.2) | channels_first", 1},
+           {"warp([[1, 0.1, 0], [0, 1, 0]]) | open(3)", 2},
+           {"median(5) | filter(sharpen)", 2},
+           {"filter(sharpen) | gaussian(size=31) | filter(sharpen)", 3}}) {
     EXPECT_EQ(launches_of(text).size(), count) << text << testing::PrintToString(launches_of(text));
   }
+}
+
+TEST(Launches, CutAChainWhoseHaloGrowsTooLarge) {
+  const std::size_t count =
+      launches_of("in" + repeated(" | gaussian(size=7)", 12), Spec::image({99, 99, 3}, u8)).size();
+  EXPECT_GE(count, 2);
+  EXPECT_LT(count, 12);
+}
+
+TEST(Launches, TakeThePlanesOfAChannelsFirstImageAsFrames) {
+  const Spec planar = Spec::image({30, 44, 3}, f32, Format::rgb, Layout::planar);
+  EXPECT_EQ(launches_of("gaussian(sigma=2) | channels_first", planar).size(), 1);
+  EXPECT_EQ(launches_of("gaussian(size=3) | add([1, 2, 3]) | channels_first", planar).size(), 1);
 }
 
 TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
@@ -48,10 +70,11 @@ TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
   define("scheduled_own", {.cuda = [](const Band& /*band*/) {}, .halo = 1});
   EXPECT_EQ(launches_of("gray | scheduled_own"),
             (std::vector<std::string>{"padded_copy; gray; scheduled_own", "defined"}));
-  EXPECT_EQ(launches_of("open(3)"),
-            (std::vector<std::string>{"small_morphology; open(size=3)", "small_morphology; open(size=3), continued"}));
+  EXPECT_EQ(launches_of("open(17, ellipse)"),
+            (std::vector<std::string>{"morphology; open(size=17, shape=ellipse)",
+                                      "morphology; open(size=17, shape=ellipse), continued"}));
   const Image image({100, 200, 3}, u8);
-  const Explanation explanation = Pipeline::parse("gray | median | sobel(x)").explain({image});
+  const Explanation explanation = Pipeline::parse("gray | median(5) | sobel(x)").explain({image});
   ASSERT_EQ(explanation.launches.size(), 2);
   EXPECT_EQ(std::pair(explanation.launches[0].bytes_read, explanation.launches[0].bytes_written),
             std::pair(60000L, 20000L));

@@ -288,16 +288,71 @@ def test_tables_on_the_device_are_trimmed(arrays):
     assert_same(arrays.download(arrays.module.from_dlpack(pl.Pipeline(text)(own))), expected)
 
 
-def test_a_call_is_refused_while_a_graph_is_captured():
+@pytest.mark.parametrize("is_bound", [False, True])
+def test_a_torch_graph_replays_on_new_inputs_params_and_boxes(is_bound):
+    torch, text = library("torch"), "gaussian(sigma=9) | u8(it * param(gain)) | regions(16, 16, invalid=zero)"
+    image, boxes = torch.from_numpy(IMAGE).cuda(), torch.from_numpy(BOXES).cuda()
+    pipeline, keywords = pl.Pipeline(text), {"boxes": boxes, "params": {"gain": torch.ones(1, device="cuda")}}
+    call = pipeline.bind(image, **keywords) if is_bound else lambda: pipeline(image, **keywords)
+    call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = call()
+    for gain in (0.5, 1.5):
+        frame = scene(IMAGE.shape, int(2 * gain))
+        image.copy_(torch.from_numpy(frame))
+        boxes.copy_(torch.from_numpy(BOXES * gain))
+        keywords["params"]["gain"].fill_(gain)
+        pl.gaussian(255 - image, sigma=9)
+        pl.release_memory()
+        graph.replay()
+        assert_same(result.cpu().numpy(), on_cpu(text, frame, boxes=BOXES * gain, params={"gain": gain}))
+
+
+def test_a_cupy_graph_replays_on_a_new_input():
     cupy = library("cupy")
-    pipeline, image = pl.Pipeline("gaussian(size=5)"), cupy.zeros((64, 64), "uint8")
-    out = pipeline(image)
+    pipeline, image = pl.Pipeline(TEXT), cupy.zeros(IMAGE.shape, "uint8")
     with cupy.cuda.Stream(non_blocking=True) as stream:
+        out = pipeline(image)
         stream.begin_capture()
-        with pytest.raises(pl.DeviceError, match="cannot be captured"):
-            pipeline(image, out=out)
-        stream.end_capture()
-        assert not pipeline(image).any()
+        pipeline(image, out=out)
+        graph = stream.end_capture()
+        image.set(IMAGE)
+        graph.launch(stream)
+        assert_same(out.get(), on_cpu(TEXT, IMAGE))
+
+
+def test_a_pipeline_inside_torch_compile():
+    torch, pipeline = library("torch"), pl.Pipeline("gaussian(size=5)")
+
+    @torch.compile
+    def detail(image):
+        blurred = torch.empty_like(image)
+        pipeline(image // 2, out=blurred)
+        return pipeline(blurred + 1) ^ image
+
+    for seed in range(3):
+        image = scene(IMAGE.shape, seed)
+        expected = on_cpu(pipeline.text, on_cpu(pipeline.text, image // 2) + 1) ^ image
+        assert_same(detail(torch.from_numpy(image).cuda()).cpu().numpy(), expected)
+
+
+SLIDER = """
+import time, cupy, numpy as np, pixlane as pl
+host = np.random.default_rng(0).integers(0, 256, (300, 400, 3), "uint8")
+device = cupy.asarray(host)
+for _ in range(3):
+    for sigma in np.linspace(0.3, 6, 12):
+        assert np.array_equal(pl.gaussian(device, sigma=sigma).get(), pl.gaussian(host, sigma=sigma, device="cpu"))
+    time.sleep(2)
+print("same")
+"""
+
+
+def test_the_bytes_are_the_same_before_and_after_a_background_compile():
+    library("cupy")
+    environment = os.environ | {"PIXLANE_CACHE_DIR": "none", "PIXLANE_WAIT_FOR_KERNELS": "0"}
+    assert python(SLIDER, timeout=120, env=environment) == "same\n"
 
 
 def test_a_jax_array_is_read_only_once_it_is_computed(monkeypatch):
@@ -395,6 +450,7 @@ class Interface:
     def __init__(self, stream):
         self.__cuda_array_interface__ = device.__cuda_array_interface__ | dict(stream=stream)
 {before}
+cupy.cuda.Device().synchronize()
 with cupy.cuda.Stream(non_blocking={non_blocking}) as stream:
     stream.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
     counter += 1
@@ -418,7 +474,7 @@ with cupy.cuda.Stream(non_blocking={non_blocking}) as stream:
         ("blur(device)", "pl.empty(99, memory='pinned'); pl.empty(99, memory='device'); pl.memory_stats('device')"),
         ("blur(host); blur(device)", "del blur; pl.release_memory()"),
         ("", "with pl.pin(host) as pinned: assert pinned"),
-        ("", "refused(lambda: blur(device, out=device))"),
+        ("", "refused(lambda: blur(device, out=host))"),
         ("", "refused(lambda: blur(Interface(stream.ptr)))"),
         ("", "refused(lambda: pl.Accumulator().add(device))"),
         ("", "refused(lambda: pl.write('a.png', device))"),

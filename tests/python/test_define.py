@@ -94,6 +94,11 @@ def test_a_new_definition_changes_only_new_pipelines():
     assert [each(IMAGE).max() for each in (first, second, pickle.loads(pickle.dumps(second)))] == [1, 2, 2]
 
 
+def test_names_that_start_with_my_are_left_to_users():
+    assert "gaussian" in dir(pl)
+    assert not [name for name in dir(pl) if name.startswith("my_")]
+
+
 def test_mistakes_are_named():
     with pytest.raises(pl.TypeError, match="write the result into out"):
         pl.define("returns", cpu=lambda band, out, origin: band + 1)(IMAGE)

@@ -412,7 +412,9 @@ void add_filters(Catalogue& all) {
       {"gaussian(size=5)"},
       {"filter([[1,-2,3,4,5,6,7],[7,6,5,4,-3,2,1]], divisor=45)"},
       {"gaussian(size=31)"},
-      {"gaussian(sigma=1) | gaussian(sigma=5) | gaussian(sigma=40)", f32},
+      {"gaussian(sigma=40) | at(9, -1)"},
+      {"gaussian(sigma=0.5) | gaussian(sigma=2) | gaussian(sigma=40)", f32},
+      {"g = gray; x = g | sobel(x); y = g | sobel(y); box(x * y, 3) - at(g, 1, -2)"},
   });
 }
 

@@ -217,7 +217,7 @@ void add_neighborhoods(Catalogue& all) {
   }
   all.add_variants({
       {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
-      {"median | close(9, ellipse)", f32},
+      {"median | close(17, ellipse)", f32},
       {"box(301) | erode(21)", u16},
   });
 }

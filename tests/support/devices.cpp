@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/backend.hpp"
+#include "support/system.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -35,6 +36,8 @@ class RegisteredTest : public testing::Test {
 }  // namespace
 
 void require_gpu() {
+  // A test must not pass on a general kernel that stands in for the one that it means.
+  set_environment("PIXLANE_WAIT_FOR_KERNELS", "1");
   static const SystemInfo system = system_info();
   if (!system.gpus.empty()) return;
   const char* required = std::getenv("PIXLANE_REQUIRE_CUDA");
@@ -64,7 +67,7 @@ std::vector<Way> ways_to_run(Device device, Random& random) {
     way.tuning.always_stream = device == cpu() && random.one_in(3);
     way.tuning.group_bytes = random.pick({0, 0, 1, 20000});
     if (random.one_in(4)) way.tuning.formula_vector_bytes = random.pick({-1, 32, 64});
-    way.planar = device == cpu();
+    way.planar = device == cpu() || random.one_in(4);
     ways.push_back(way);
   };
   if (device == cpu()) {

@@ -7,13 +7,6 @@
 
 namespace pixlane::kernels {
 
-/// An addition is several times as quick as a conversion. 2^23 plus a sample has that sample in its low bits.
-template <class T>
-__forceinline__ f32 as_float(T sample) {
-  if constexpr (same<T, u8> || same<T, u16>) return __uint_as_float(0x4B000000U | sample) - 0x1p23F;
-  return static_cast<f32>(sample);
-}
-
 __forceinline__ f32 add_weighted(f32 weight, f32 value, f32 sum) { return multiply_add(weight, value, sum); }
 __forceinline__ f64 add_weighted(f64 weight, f64 value, f64 sum) { return weight * value + sum; }
 
@@ -61,6 +54,9 @@ struct AreaResize {
       if (steps.factors.width == 3) return whole<3, P, How>(context, y, x);
       if (steps.factors.width == 4) return whole<4, P, How>(context, y, x);
     }
+    if constexpr (!is_float<Sample> && How != Access::scalar) {
+      if (max(steps.down, steps.across) < i64{2} << 32) return under_three<P, How>(context, y, x);
+    }
     if (steps.f64_area > 0) return covered<f64, P, How>(context, y, x);
     return covered<f32, P, How>(context, y, x);
   }
@@ -86,6 +82,38 @@ struct AreaResize {
         }
       }
       return mean_under<How>(context, down, across);
+    });
+  }
+
+  /// Where no cover is over three pixels long, all loads are in flight at once. A weight of 0 changes no sum of
+  /// integers.
+  template <int P, Access How>
+  __forceinline__ Pack<Sample, P * Channels> under_three(const Context& context, int y, int x) const {
+    const Cover<f32> down(y, steps.down);
+    const auto weight = [](const Cover<f32>& cover, int k) {
+      return cover.first + k <= cover.last ? cover.weight(cover.first + k) : 0;
+    };
+    return join_pixels<Sample, Channels, P, P <= 2>([&](int k) {
+      const Cover<f32> across(x + k, steps.across);
+      f32 columns[3][Channels] = {};
+#pragma unroll
+      for (int r = 0; r < 3; ++r) {
+        if (r == 2 && down.first + r > down.last) break;
+#pragma unroll
+        for (int i = 0; i < 3; ++i) {
+          const auto pixel = fetch_pixel<Channels, How>(source, context, min(down.first + r, down.last),
+                                                        min(across.first + i, across.last));
+#pragma unroll
+          for (int c = 0; c < Channels; ++c)
+            columns[i][c] = add_weighted(weight(down, r), as_float(pixel[c]), columns[i][c]);
+        }
+      }
+      f32 sums[Channels] = {};
+#pragma unroll
+      for (int i = 0; i < 3 * Channels; ++i)
+        sums[i % Channels] =
+            add_weighted(weight(across, i / Channels), columns[i / Channels][i % Channels], sums[i % Channels]);
+      return means(sums);
     });
   }
 

@@ -12,7 +12,7 @@ struct OwnBox {
   bool is_f64;
 
   __forceinline__ explicit OwnBox(const BoxParts& boxes) {
-    const int instance = static_cast<int>(blockIdx.y);
+    const int instance = static_cast<int>(instance_index());
     while (instance >= boxes.end[part]) ++part;
     address = boxes.part[part].boxes + (instance - (part > 0 ? boxes.end[part - 1] : 0)) * boxes.part[part].stride;
     is_f64 = (boxes.are_f64 >> part & 1) != 0;

@@ -14,9 +14,9 @@ class Components : public Edges {
  public:
   __forceinline__ explicit Components(const ComponentMap& map)
       : Edges(map.runs),
-        before_word(map.before_word + i64{blockIdx.y} * map.runs.size.height * map.runs.words_per_row),
-        before_row(map.before_row + i64{blockIdx.y} * (map.runs.size.height + 1)),
-        blobs(map.blobs + blockIdx.y * map.table_rows),
+        before_word(map.before_word + i64{instance_index()} * map.runs.size.height * map.runs.words_per_row),
+        before_row(map.before_row + i64{instance_index()} * (map.runs.size.height + 1)),
+        blobs(map.blobs + instance_index() * map.table_rows),
         total_(before_row + map.runs.size.height),
         words_per_row_(map.runs.words_per_row) {}
 
@@ -135,10 +135,11 @@ struct JoinRuns {
 /// A warp takes a row, and leaves its count in `before_row`.
 template <int Warps>
 struct CountRoots {
+  Tiling tiling;
   ComponentMap map;
 
   __forceinline__ void operator()() const {
-    const auto y = static_cast<int>(blockIdx.x * Warps + threadIdx.x / 32);
+    const auto y = static_cast<int>(block_index(tiling) * Warps + threadIdx.x / 32);
     if (y >= map.runs.size.height) return;
     const Components runs(map);
     u32 count = 0;

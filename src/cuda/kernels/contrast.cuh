@@ -70,7 +70,7 @@ struct TileTables {
     constexpr int copies = levels == 256 ? 16 : 1;
     constexpr int run = (levels + Threads - 1) / Threads;
     __shared__ u32 near[levels == 256 ? copies * levels : 1];
-    const int index = tiling.first_row + static_cast<int>(blockIdx.x);
+    const int index = tiling.first_row + static_cast<int>(block_index(tiling));
     u32* const counts = levels == 256 ? near : reinterpret_cast<u32*>(row_of(work, index));
     const int thread = static_cast<int>(threadIdx.x);
     for (int i = thread; i < copies * levels; i += Threads) counts[i] = 0;

@@ -80,7 +80,7 @@ struct RowDistances {
   __forceinline__ void operator()() const {
     // Entry `i + 1` is the nearest column of pixel `32 i`, or of the last pixel. Entry 0 is 0.
     __shared__ int nearest[longest_distance_side / 32 + 3];
-    const int y = tiling.first_row + static_cast<int>(blockIdx.x);
+    const int y = tiling.first_row + static_cast<int>(block_index(tiling));
     const auto* const down = reinterpret_cast<const u16*>(row_of(work.address, y));
     const auto square_of = [&](int x, int column) {
       return static_cast<u32>((x - column) * (x - column)) + u32{down[column]} * down[column];

@@ -10,6 +10,7 @@ namespace pixlane::kernels {
 /// `Number` is `f64` for a table of components.
 template <int Blocks, int Threads, class T, int Channels, class Number>
 struct DrawOutlines {
+  Tiling tiling;
   Outlines outlines;
   Address address;
   Plane<Number> boxes;
@@ -17,7 +18,7 @@ struct DrawOutlines {
   __forceinline__ void operator()() const {
     constexpr bool is_table = same<Number, f64>;
     const Context context{};
-    for (auto box = static_cast<int>(blockIdx.x); box < outlines.rows_of_boxes * outlines.boxes_in_a_row;
+    for (auto box = static_cast<int>(block_index(tiling)); box < outlines.rows_of_boxes * outlines.boxes_in_a_row;
          box += Blocks) {
       const auto number = [&](int k) -> f64 {
         return small_sample(boxes, context, box / outlines.boxes_in_a_row,

@@ -11,7 +11,7 @@ namespace pixlane::kernels {
 class Edges {
  public:
   __forceinline__ explicit Edges(const EdgeMap& map) : height_(map.size.height), words_per_row_(map.words_per_row) {
-    const i64 first = i64{blockIdx.y} * height_ * words_per_row_;
+    const i64 first = i64{instance_index()} * height_ * words_per_row_;
     words_ = map.words + first;
     parents_ = map.parents + first * nodes_per_word;
   }

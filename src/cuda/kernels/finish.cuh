@@ -93,6 +93,40 @@ struct FloatQuotient {
   }
 };
 
+/// A sum in `f32` as an integer, with ties to even, or up if `ties_go_up`. Then a half must add to it exactly.
+template <class Out>
+struct Rounded {
+  using Sample = Out;
+  u64 ties_go_up;
+
+  __forceinline__ f32 start() const { return 0; }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Out, N> pack(const Sum& sum) const {
+    return saturated_pack<Out, N>([&](int k) { return ties_go_up != 0 ? floorf(sum(k) + 0.5F) : sum(k); });
+  }
+};
+
+/// The mean of samples. An estimate in `f32` is within one of the quotient, and the remainder puts that right.
+template <class T>
+struct Mean {
+  using Sample = T;
+  u32 area;
+  f32 reciprocal;
+
+  __forceinline__ u32 start() const { return 0; }
+
+  template <int N, class Function>
+  __forceinline__ Pack<T, N> pack(const Function& sum) const {
+    return make_pack<T, N>([&](int k) {
+      const auto near = static_cast<u32>(__float2int_rn(static_cast<f32>(sum(k)) * reciprocal));
+      const i32 twice_rest = 2 * static_cast<i32>(static_cast<u32>(sum(k)) - near * area);
+      const auto limit = static_cast<i32>(area - near % 2);
+      return near + (twice_rest > limit ? 1 : 0) - (twice_rest < -limit ? 1 : 0);
+    });
+  }
+};
+
 /// The sums as they are, for a later launch to go on with.
 template <class Accumulator>
 struct Unfinished {

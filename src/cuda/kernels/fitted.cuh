@@ -44,13 +44,11 @@ struct Fitted {
     const Placement own = choose(OfPatches, context.placement, placement);
     const int row = y - own.top;
     int column = x - own.left;
-    if constexpr (P > 1) {
-      if (inside(row, own.height) && column >= 0 && column + P <= own.width)
-        return source.template pixels < P, NeedsAlignment ? Access::scalar : How > (context, row, column);
-    }
+    if (inside(row, own.height) && column >= 0 && column + P <= own.width)
+      return source.template pixels < P, NeedsAlignment ? Access::scalar : How > (context, row, column);
     return join_pixels<Sample, Channels, P, false>([&](int /*k*/) {
       const int next = column++;
-      if (inside(row, own.height) && inside(next, own.width))
+      if (P > 1 && inside(row, own.height) && inside(next, own.width))
         return source.template pixels<1, Access::scalar>(context, row, next);
       return make_pack<Sample, Channels>([&](int c) { return static_cast<Sample>(fill.samples[c]); });
     });

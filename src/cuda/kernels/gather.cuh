@@ -67,25 +67,37 @@ struct Tap<u8> {
   u32 weight;
 };
 
-/// As ops::Tap defines it. `above` and `below` give a channel's left sample for 0 and its right one for 1. The sums of
-/// `u8` down two columns share a word, and the whole is below 2^24.
+/// The weights of two columns as bytes. One cannot hold 256, so each weight is in two parts, in the even and odd bytes.
+__forceinline__ u32 byte_weights(u32 second) { return 255 * second + 0x100FF; }
+
+/// `above` and `below` give a channel's left sample for 0 and its right one for 1. The sums down two columns share a
+/// word, and the whole is below 2^24.
+template <int Channels, class Above, class Below>
+__forceinline__ Pack<u8, Channels> blend_bytes(const Above& above, const Below& below, u32 down, u32 across) {
+  return make_pack<u8, Channels>([&](int c) {
+    const auto both = [&](const auto& row) { return row(0, c) | u32{row(1, c)} << 16; };
+    const u32 columns = both(above) * (256 - down) + both(below) * down;
+    return static_cast<u8>(add_products<false>(columns, across, add_products<true>(columns, across, 32768)) >> 16);
+  });
+}
+
+/// The same for any type, as ops::Tap defines it.
 template <int Channels, class Sample, class Above, class Below>
 __forceinline__ Pack<Sample, Channels> blend(const Above& above, const Below& below, const Tap<Sample>& down,
                                              const Tap<Sample>& across) {
-  return make_pack<Sample, Channels>([&](int c) {
-    if constexpr (same<Sample, u8>) {
-      const auto both = [&](const auto& row) { return row(0, c) | u32{row(1, c)} << 16; };
-      const u32 columns = both(above) * (256 - down.weight) + both(below) * down.weight;
-      return static_cast<u8>(((columns & 0xFFFF) * (256 - across.weight) + (columns >> 16) * across.weight + 32768) >>
-                             16);
-    } else {
+  if constexpr (same<Sample, u8>) {
+    return blend_bytes<Channels>(above, below, down.weight, byte_weights(across.weight));
+  } else {
+    return make_pack<Sample, Channels>([&](int c) {
       const auto mix = [](f32 a, f32 b, f32 weight) {
         return weight == 0 ? a : multiply_add(weight, b, (1 - weight) * a);
       };
-      const auto column = [&](int side) { return mix(above(side, c), below(side, c), down.weight); };
+      const auto column = [&](int side) {
+        return mix(as_float(above(side, c)), as_float(below(side, c)), down.weight);
+      };
       return saturate<Sample>(mix(column(0), column(1), across.weight));
-    }
-  });
+    });
+  }
 }
 
 /// Blends the four pixels that `pixel(y, x)` gives.
@@ -114,7 +126,7 @@ __forceinline__ Pack<Sample, Channels> blend_inside(const Source& source, const 
                                                     const Tap<Sample>& down, const Tap<Sample>& across) {
   if constexpr (Pairs) {
     const auto row = [&](int y) {
-      return [pair = source.template load < Channels == 2 ? 4 : 8,
+      return [pair = source.template load < Channels == 2 ? 4 : 12,
               Access::shifted > (context, y, across.first * Channels)](int side, int c) {
         return pair[side * Channels + c];
       };

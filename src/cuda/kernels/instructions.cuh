@@ -12,6 +12,29 @@ __forceinline__ void wait_for_earlier_kernels() {
 #endif
 }
 
+/// The compiler knows that of a kernel's argument, but not of an address from a table, and then loads more slowly.
+__forceinline__ u8* in_global_memory(u8* address) {
+  if (PIXLANE_LISTED) __builtin_assume(__isGlobal(address));
+  return address;
+}
+
+constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
+
+/// 16 aligned bytes from global to shared memory. They are there after the thread's next `wait_for_copies`.
+__forceinline__ void start_copy(void* to, const void* from) {
+#if PIXLANE_LEVEL >= 80
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<u32>(__cvta_generic_to_shared(to))),
+               "l"(from)
+               : "memory");
+#endif
+}
+
+__forceinline__ void wait_for_copies() {
+#if PIXLANE_LEVEL >= 80
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /// Four values, each clamped to a byte.
 __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #if PIXLANE_LEVEL >= 75
@@ -22,6 +45,21 @@ __forceinline__ u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
 #else
   const auto byte = [](i32 value) { return static_cast<u32>(min(max(value, 0), 255)); };
   return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+#endif
+}
+
+/// `sum` plus the halves of `both` times the low two of `bytes`, or with `High` the other two.
+template <bool High>
+__forceinline__ u32 add_products(u32 both, u32 bytes, u32 sum) {
+#if PIXLANE_LEVEL >= 61
+  if constexpr (High) {
+    asm("dp2a.hi.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(both), "r"(bytes));
+  } else {
+    asm("dp2a.lo.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(both), "r"(bytes));
+  }
+  return sum;
+#else
+  return sum + (both & 0xFFFF) * (bytes >> (High ? 16 : 0) & 255) + (both >> 16) * (bytes >> (High ? 24 : 8) & 255);
 #endif
 }
 

@@ -23,12 +23,13 @@ struct Output {
     return context;
   }
 
-  /// `Width` and `Height` are the tiling's, where the kernel knows them; a width is a power of two.
-  template <int Threads, int Width = 0, int Height = 0>
+  /// `Width` and `Height` are the tiling's, where the kernel knows them; a width is a power of two. Unless the source
+  /// `ReachesBeyond` the step, an output that is not aligned goes sample by sample.
+  template <int Threads, int Width = 0, int Height = 0, bool ReachesBeyond = true>
   __forceinline__ void store_tile(const Context& context, Area tile) const {
     tile.end = min(tile.end, tile.begin + tiling.step);
     if constexpr (lanes > 1) {
-      if (misalignment_of(address) % sizeof(Sample) == 0) {
+      if (misalignment_of(address) % (ReachesBeyond ? sizeof(Sample) : 16) == 0) {
         if (context.aligned()) return store_packs<Threads, Width, Height, Access::aligned>(context, tile);
         return store_packs<Threads, Width, Height, Access::shifted>(context, tile);
       }

@@ -76,6 +76,8 @@ struct alignas(8) Tiling {
   /// A block's index times this, shifted down by that, is its row of tiles.
   u32 reciprocal;
   int shift;
+  /// The index of the first block in this row of the grid; see entry.cuh.
+  u32 first_block;
 };
 
 /// Turns a sum into `(sum + bias) / divisor`. A kernel starts its sums at `start`, which is `bias - base * divisor`
@@ -97,7 +99,7 @@ struct alignas(8) FloatDivision {
 /// The greatest side of a filter that is unrolled. Compile time grows with its square.
 constexpr int max_small_side = 5;
 
-/// The bits of each weight, row by row.
+/// The bits of each weight.
 struct alignas(8) SmallWeights {
   u32 bits[max_small_side * max_small_side];
 };

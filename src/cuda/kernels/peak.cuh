@@ -37,7 +37,7 @@ struct FindRowPeaks {
     constexpr int P = Source::lanes;
     Context context;
     source.prepare(context);
-    const int y = tiling.first_row + static_cast<int>(blockIdx.x * tiling.tile_height + threadIdx.x / 32);
+    const int y = tiling.first_row + static_cast<int>(block_index(tiling) * tiling.tile_height + threadIdx.x / 32);
     if (y >= tiling.end_row) return;
     const auto [height, width] = peaks.size;
     FirstGreatest best;

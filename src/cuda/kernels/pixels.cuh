@@ -56,33 +56,61 @@ __forceinline__ void take_pixels(const Source& source, const Context& context, i
   for (int k = 0; k < min(P, width - x); ++k) one(k, load_pixel<Channels>(source, context, y, x + k));
 }
 
-/// A thread's `P` pixels of a tile, whose tiling counts pixels and is a power of two across.
-template <int P, int Channels>
+/// A thread's `P` pixels in each of up to `Rows` rows of a tile, whose tiling counts pixels and is a power of two
+/// across. The compiler works out once what depends on the column alone. `AtOnce` rows have their loads in flight
+/// together.
+template <int Threads, int P, int Rows, int AtOnce, int Channels>
 struct PixelRun {
   Area tile;
-  int threads_across;
+  int shift;
+  /// The thread's first row in the tile, and the rows from one of its own to the next.
   int row;
+  int apart;
   int column;
-  int y;
   int x;
 
   __forceinline__ explicit PixelRun(const Tiling& tiling)
       : tile(tile_of(tiling)),
-        threads_across(tiling.tile_width / P),
-        row(static_cast<int>(threadIdx.x) >> (31 - __clz(threads_across))),
-        column(static_cast<int>(threadIdx.x) & (threads_across - 1)),
-        y(tile.y + row),
+        shift(31 - __clz(tiling.tile_width / P)),
+        row(static_cast<int>(threadIdx.x) >> shift),
+        apart(Threads >> shift),
+        column(static_cast<int>(threadIdx.x) & ((1 << shift) - 1)),
         x(tile.begin + column * P) {}
 
-  template <class Source, class All, class One>
-  __forceinline__ void take(const Source& source, const Context& context, int width, const All& all,
-                            const One& one) const {
-    if (row < tile.rows) take_pixels<Channels, P>(source, context, y, x, width, all, one);
+  /// Calls `put(row, k, samples)` with the pixels from `x + k` on: all `P`, or near the ends of a row one by one.
+  template <class Source, class Put>
+  __forceinline__ void take(const Source& source, const Context& context, int width, const Put& put) const {
+    if (context.aligned() && x + P <= width) return take_rows<Access::aligned>(source, context, put);
+    if (x >= P && x + 2 * P <= width) return take_rows<Access::shifted>(source, context, put);
+#pragma unroll 1
+    for (int k = 0; k < min(P, width - x); ++k) {
+#pragma unroll 1
+      for (int r = row; r<tile.rows; r += Rows> 1 ? apart : Threads)
+        put(r, k, load_pixel<Channels>(source, context, tile.y + r, x + k));
+    }
+  }
+
+ private:
+  template <Access How, class Source, class Put>
+  __forceinline__ void take_rows(const Source& source, const Context& context, const Put& put) const {
+#pragma unroll 1
+    for (int r = row; r < tile.rows; r += AtOnce * apart) {
+      Pack<typename Source::Sample, P * Channels> rows[AtOnce];
+#pragma unroll
+      for (int k = 0; k < AtOnce; ++k)
+        rows[k] = load_pixels<Channels, P, How>(source, context,
+                                                tile.y + (k == 0 ? r : min(r + k * apart, tile.rows - 1)), x);
+#pragma unroll
+      for (int k = 0; k < AtOnce; ++k) {
+        if (k == 0 || r + k * apart < tile.rows) put(r + k * apart, 0, rows[k]);
+      }
+      if (Rows == AtOnce) return;
+    }
   }
 };
 
 /// Pixels go through shared memory, so that a warp's stores are aligned packs side by side.
-template <int Threads, int P, int Channels, class Source>
+template <int Threads, int P, int Rows, int AtOnce, int Channels, class Source>
 struct StorePixels {
   Tiling tiling;
   Address address;
@@ -91,40 +119,43 @@ struct StorePixels {
   __forceinline__ void operator()() const {
     using Sample = typename Source::Sample;
     constexpr int pixel_bytes = Channels * size_of<Sample>;
-    alignas(16) __shared__ Sample staged[Threads * P * Channels + lanes_of<Sample>];
+    alignas(16) __shared__ Sample staged[Threads * P * Rows * Channels + lanes_of<Sample>];
     Context context;
     source.prepare(context);
-    const PixelRun<P, Channels> run(tiling);
-    Sample* const own = staged + threadIdx.x * P * Channels;
-    run.take(
-        source, context, tiling.row_samples, [&](const auto& samples) { store_pack(own, samples); },
-        [&](int k, const auto& samples) { store_pack(own + k * Channels, samples); });
+    const PixelRun<Threads, P, Rows, AtOnce, Channels> run(tiling);
+    run.take(source, context, tiling.row_samples, [&](int row, int k, const auto& samples) {
+      store_pack(staged + (row * tiling.tile_width + run.column * P + k) * Channels, samples);
+    });
     __syncthreads();
-    if (run.row >= run.tile.rows) return;
 
-    const u8* const from = reinterpret_cast<const u8*>(staged) + run.row * tiling.tile_width * pixel_bytes;
-    u8* const to = row_of(address, run.y) + static_cast<u32>(run.tile.begin) * u64{pixel_bytes};
+    // So many threads to a row that each has about one pack.
     const int bytes = (run.tile.end - run.tile.begin) * pixel_bytes;
-    const auto head = static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to))) % 16);
-    const int tail = head + max((bytes - head) & -16, 0);
-    if (head == 0) {
-      for (int i = run.column * 16; i < tail; i += run.threads_across * 16) {
-        store_pack(to + i, load_pack<u8, 16, Access::aligned>(from + i));
-      }
-    } else {
-      for (int i = head + run.column * 16; i < tail; i += run.threads_across * 16) {
-        store_pack(to + i, load_pack<u8, 16, Access::shifted>(from + i));
+    const int shift = least(32 - __clz((tiling.tile_width * pixel_bytes - 1) / 16), run.shift);
+    const int column = static_cast<int>(threadIdx.x) & ((1 << shift) - 1);
+#pragma unroll 1
+    for (int row = static_cast<int>(threadIdx.x) >> shift; row < run.tile.rows; row += Threads >> shift) {
+      const u8* const from = reinterpret_cast<const u8*>(staged) + row * tiling.tile_width * pixel_bytes;
+      u8* const to = row_of(address, run.tile.y + row) + static_cast<u32>(run.tile.begin) * u64{pixel_bytes};
+      const auto head = static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to))) % 16);
+      const int tail = head + max((bytes - head) & -16, 0);
+      if (head == 0) {
+        for (int i = column * 16; i < tail; i += 16 << shift)
+          store_pack(to + i, load_pack<u8, 16, Access::aligned>(from + i));
+      } else {
+        for (int i = head + column * 16; i < tail; i += 16 << shift)
+          store_pack(to + i, load_pack<u8, 16, Access::shifted>(from + i));
+#pragma unroll 1
+        for (int i = column; i < min(head, bytes); i += 1 << shift) to[i] = from[i];
       }
 #pragma unroll 1
-      for (int i = run.column; i < min(head, bytes); i += run.threads_across) to[i] = from[i];
+      for (int i = tail + column; i < bytes; i += 1 << shift) to[i] = from[i];
+      if (Rows == 1 && shift == run.shift) return;
     }
-#pragma unroll 1
-    for (int i = tail + run.column; i < bytes; i += run.threads_across) to[i] = from[i];
   }
 };
 
 /// Each channel goes to a plane of its own.
-template <int Threads, int P, int Channels, class Source>
+template <int Threads, int P, int Rows, int AtOnce, int Channels, class Source>
 struct StorePlanes {
   Tiling tiling;
   Address planes[Channels];
@@ -134,25 +165,28 @@ struct StorePlanes {
     using Sample = typename Source::Sample;
     Context context;
     source.prepare(context);
-    const PixelRun<P, Channels> run(tiling);
-    const auto store = [&](int first, const auto& samples) {
+    const PixelRun<Threads, P, Rows, AtOnce, Channels> run(tiling);
+    u32 misalignment = 0;
+#pragma unroll
+    for (const Address& plane : planes) misalignment |= misalignment_of(plane);
+    run.take(source, context, tiling.row_samples, [&](int row, int first, const auto& samples) {
       constexpr int count = count_of<decltype(samples)> / Channels;
+      const auto each_plane = [&](const auto& store) {
 #pragma unroll
-      for (int c = 0; c < Channels; ++c) {
-        u8* const to = sample_at<Sample>(row_of(planes[c], run.y), run.x + first);
-        const auto plane = make_pack<Sample, count>([&](int k) { return samples[k * Channels + c]; });
-        if (reinterpret_cast<u64>(to) % (count * sizeof(Sample)) == 0) {
-          store_pack(to, plane);
-          continue;
+        for (int c = 0; c < Channels; ++c) {
+          store(sample_at<Sample>(row_of(planes[c], run.tile.y + row), run.x + first),
+                make_pack<Sample, count>([&](int k) { return samples[k * Channels + c]; }));
         }
+      };
+      if (misalignment % (count * sizeof(Sample)) == 0)
+        return each_plane([](u8* to, const auto& plane) { store_pack(to, plane); });
+      each_plane([](u8* to, const auto& plane) {
+        if (reinterpret_cast<u64>(to) % (count * sizeof(Sample)) == 0) return store_pack(to, plane);
 #pragma unroll
-        for (int k = 0; k < count; ++k) {
+        for (int k = 0; k < count; ++k)
           store_sample(to + k * sizeof(Sample), make_pack<Sample, 1>([&](int) { return plane[k]; }));
-        }
-      }
-    };
-    run.take(
-        source, context, tiling.row_samples, [&](const auto& samples) { store(0, samples); }, store);
+      });
+    });
   }
 };
 

@@ -55,7 +55,7 @@ struct ProjectRows {
     using Result = typename Rule::Result;
     Context context;
     source.prepare(context);
-    const int y = tiling.first_row + static_cast<int>(blockIdx.x * tiling.tile_height + threadIdx.x / 32);
+    const int y = tiling.first_row + static_cast<int>(block_index(tiling) * tiling.tile_height + threadIdx.x / 32);
     if (y >= tiling.end_row) return;
     const int width = tiling.row_samples;
     Part parts[Channels];

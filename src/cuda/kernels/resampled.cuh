@@ -35,6 +35,11 @@ struct BoxOfFrame {
   }
 };
 
+/// The index in a frame of `length` for a tap of a crop that has `side` pixels from `corner` on.
+__forceinline__ int in_frame(int tap, int corner, int side, int length) {
+  return min(max(corner + min(max(tap, 0), side - 1), 0), length - 1);
+}
+
 /// Each of the `Warps` makes `Rows` rows.
 template <int Warps, int Rows, int Channels, int Filter, class Sum, class Frame, class Source, class Out>
 struct Resampled {
@@ -44,8 +49,9 @@ struct Resampled {
   Out output;
 
   __forceinline__ void operator()() const {
-    __shared__ Sample results[height * 32 * Channels];
-    const Area area = tile_of(output.tiling);
+    alignas(16) __shared__ Sample results[height * 32 * Channels + lanes_of<Sample>];
+    Area area = tile_of(output.tiling);
+    area.end = min(area.end, area.begin + 32 * Channels);
     Context from;
     source.prepare(from);
     frame.prepare(from);
@@ -71,7 +77,7 @@ struct Resampled {
     Context context = output.prepare();
     __syncthreads();
     context.shared = {results, 32 * Channels, area.y, area.begin};
-    output.template store_tile<32 * Warps>(context, area);
+    output.template store_tile<32 * Warps, 0, 0, false>(context, area);
   }
 
  private:
@@ -79,7 +85,7 @@ struct Resampled {
   static constexpr int height = Warps * Rows;
   static constexpr auto filter = static_cast<resampling::Filter>(Filter);
   /// The weights of a column that are kept. Any more are worked out again for each row.
-  static constexpr int kept_taps = resampling::antialiases(filter) || filter == resampling::Filter::area ? 96 : 8;
+  static constexpr int kept_taps = filter == resampling::Filter::nearest ? 8 : 96;
   /// The input rows in shared memory at once.
   static constexpr int chunk = 32;
 
@@ -107,10 +113,6 @@ struct Resampled {
     } else {
       return min(max(sum >> resampling::weight_bits, 0), 255);
     }
-  }
-
-  __forceinline__ static int in_frame(int tap, int corner, int side, int length) {
-    return min(max(corner + min(max(tap, 0), side - 1), 0), length - 1);
   }
 
   /// `x` and `y` are the tile's corner. A thread outside the part that is shown makes the nearest pixel inside.
@@ -161,7 +163,7 @@ struct Resampled {
           const auto pixel = load_pixel<Channels>(
               source, from, row, in_frame(column.taps.first + k, crop.x, crop.size.width, crop.frame.width));
 #pragma unroll
-          for (int c = 0; c < Channels; ++c) sum[c] = multiply_add(weight, static_cast<Sum>(pixel[c]), sum[c]);
+          for (int c = 0; c < Channels; ++c) sum[c] = multiply_add(weight, widened<Sum>(pixel[c]), sum[c]);
         };
 #pragma unroll 4
         for (int k = 0; k < min(column.taps.count, kept_taps); ++k) add_tap(k, column_weights[k][lane()]);

@@ -10,7 +10,8 @@ template <class Sample>
 __forceinline__ Tap<Sample> linear_tap(f64 centre, f64 step, int length) {
   const f64 source = step * centre - 0.5;
   if constexpr (same<Sample, u8>) {
-    const i64 fixed = __double2ll_rn(256 * source);
+    // The sum's low bits are the rounded product, and an addition is several times as quick as a conversion.
+    const i64 fixed = __double_as_longlong(multiply_add(256.0, source, 0x1.8p52));
     const auto index = static_cast<int>(fixed >> 8);
     const u32 weight = inside(index, length - 1) ? static_cast<u32>(fixed) & 255 : 0;
     const int first = min(max(index, 0), length - 1);
@@ -36,14 +37,6 @@ __forceinline__ auto resized_pixels(const Source& source, const Context& context
 #pragma unroll
   for (int k = 0; k < P; ++k) {
     across[k] = in_frame(linear_tap<Sample>(centre + k, crop.steps.across, crop.size.width), crop.x, crop.frame.width);
-  }
-  if constexpr (P > 1 && reads_pairs<Channels, Source>) {
-    // Only the crop's own part of a frame is sure to be on the device.
-    if (across[0].first >= max(crop.x, 0) + pair_margin_left &&
-        across[P - 1].first < min(crop.x + crop.size.width, crop.frame.width) - pair_margin_right) {
-      return join_pixels<Sample, Channels, P>(
-          [&](int k) { return blend_inside<Channels, How, true>(source, context, down, across[k]); });
-    }
   }
   return join_pixels<Sample, Channels, P>(
       [&](int k) { return blend_inside<Channels, How, false>(source, context, down, across[k]); });

@@ -68,7 +68,7 @@ struct Sampled {
     const int height = padding.size.height;
     const int width = padding.size.width;
     auto at = load_pixels<2, P, How>(positions, context, y, x);
-    bool is_inner = P > 1;
+    bool is_inner = How != Access::scalar || P > 1;
 #pragma unroll
     for (int k = 0; k < P; ++k) {
       // Rounding may reach the whole number above, and never passes it.
@@ -106,8 +106,8 @@ struct Sampled {
       const int fixed = __float2int_rn(256 * position);
       return {fixed >> 8, (fixed >> 8) + 1, static_cast<u32>(fixed) & 255};
     } else {
-      const f32 floor = floorf(position);
-      return {static_cast<int>(floor), static_cast<int>(floor) + 1, position - floor};
+      const int floor = __float2int_rd(position);
+      return {floor, floor + 1, position - static_cast<f32>(floor)};
     }
   }
 };
@@ -141,12 +141,24 @@ struct CubicSampled {
       const FourTaps down(clamped_position(at[1]));
       const bool is_inner =
           inside(across.first, max(padding.size.width - 3, 0)) && inside(down.first, max(padding.size.height - 3, 0));
+      if constexpr (same<Sample, u8> && Source::lanes > 1 && How != Access::scalar) {
+        // A row of taps is one pack, whose loads reach up to its length beyond it.
+        if (is_inner && across.first >= 4 && across.first + 8 <= padding.size.width) {
+          Pack<Sample, 4 * Channels> rows[4];
+#pragma unroll
+          for (int j = 0; j < 4; ++j)
+            rows[j] = load_pixels<Channels, 4, Access::shifted>(source, context, down.first + j, across.first);
+          return blend_block<true>(across, down, [&](int j, int i) {
+            return make_pack<Sample, Channels>([&](int c) { return rows[j][i * Channels + c]; });
+          });
+        }
+      }
       if (is_inner)
-        return blend_block<true>(across, down, [&](int row, int column) {
-          return fetch_pixel<Channels, How>(source, context, row, column);
+        return blend_block<true>(across, down, [&](int j, int i) {
+          return fetch_pixel<Channels, How>(source, context, down.first + j, across.first + i);
         });
-      return blend_block<false>(across, down, [&](int row, int column) {
-        return padded_pixel<Channels, How>(source, context, padding, row, column);
+      return blend_block<false>(across, down, [&](int j, int i) {
+        return padded_pixel<Channels, How>(source, context, padding, down.first + j, across.first + i);
       });
     });
   }
@@ -180,10 +192,9 @@ struct CubicSampled {
       for (f32& sum : column) sum = -0.0F;
 #pragma unroll(Unrolled ? 4 : 1)
       for (int j = 0; j < 4; ++j) {
-        const auto samples = pixel(down.first + j, across.first + i);
+        const auto samples = pixel(j, i);
 #pragma unroll
-        for (int c = 0; c < Channels; ++c)
-          column[c] = multiply_add(down.weight(j), static_cast<f32>(samples[c]), column[c]);
+        for (int c = 0; c < Channels; ++c) column[c] = multiply_add(down.weight(j), as_float(samples[c]), column[c]);
       }
 #pragma unroll
       for (int c = 0; c < Channels; ++c) sums[c] = multiply_add(across.weight(i), column[c], sums[c]);

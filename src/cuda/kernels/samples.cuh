@@ -86,6 +86,20 @@ __forceinline__ To saturate(From value) {
   }
 }
 
+/// An addition is several times as quick as a conversion. 2^23 plus a sample has that sample in its low bits.
+template <class T>
+__forceinline__ f32 as_float(T sample) {
+  if constexpr (same<T, u8> || same<T, u16>) return __uint_as_float(0x4B000000U | sample) - 0x1p23F;
+  return static_cast<f32>(sample);
+}
+
+/// A sample as the type of a sum, which holds it exactly.
+template <class Sum, class T>
+__forceinline__ Sum widened(T sample) {
+  if constexpr (same<Sum, f32>) return as_float(sample);
+  return static_cast<Sum>(sample);
+}
+
 /// The pack of `saturate(value(k))`.
 template <class T, int N, class Function>
 __forceinline__ Pack<T, N> saturated_pack(const Function& value) {

@@ -1,160 +1,288 @@
-// Separable filters of any size and type, as two sources: the column pass reads the image through the cache, and the
-// row pass reads the column pass from shared memory, or from a scratch image where the filter is too wide for that.
-// Integer sums wrap on the way and end within `Accumulator`.
+// Separable filters, boxes and rectangular extremes of any size and type, in two launches. The first goes down the
+// columns and leaves its results in work memory, transposed. So in both, the lanes of a warp load side by side through
+// the cache, and each thread makes a run of results along the filter's axis. Integer sums wrap on the way and end
+// within `Sum`.
 #pragma once
 
 #include "finish.cuh"
+#include "orders.cuh"
 #include "output.cuh"
+#include "window_parameters.cuh"
 
 namespace pixlane::kernels {
 
-/// As ops::FloatSeparable::Order. Integers are always `in_order`.
-enum class Order { in_order, paired, centred };
+/// In this form the compiler sees that all lanes have the same, and that they never part ways over it.
+__forceinline__ int warp_index() { return static_cast<int>(__shfl_sync(~0U, threadIdx.x / 32, 0)); }
 
-/// One pass for N samples, where `tap(k)` gives their pack at tap k.
-template <Order O, class Accumulator, int N, class Function>
-__forceinline__ Pack<Accumulator, N> fold(const Taps& taps, const Function& tap) {
-  const auto* weights = static_cast<const Accumulator*>(taps.weights);
-  const auto wide = [](auto sample) { return static_cast<Accumulator>(sample); };
-  Accumulator sums[N] = {};
-  if constexpr (O == Order::in_order) {
-#pragma unroll 4
-    for (int k = 0; k < taps.count; ++k) {
-      const Accumulator weight = weights[k];
-      const auto samples = tap(k);
+/// One line of samples for each lane of a warp: where its first is, and how far each is from the next. All lanes must
+/// ask for the same indices.
+template <class T, class Sum>
+struct Line {
+  const u8* data;
+  i64 step;
+  int length;
+  /// Only these are in memory. The results that others would go into are not needed.
+  RowRange present;
+  Border border;
+  T constant;
+  bool is_aligned;
+
+  /// The `Count` samples from `first` on.
+  template <int Count>
+  __forceinline__ void read(int first, Sum* to) const {
+    decltype(T{} + 0) samples[Count];
+    if (is_aligned && step == static_cast<int>(step) && first >= present.begin && first + Count <= present.end) {
+      const u8* const from = data + first * step;
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        if (!is_float<Accumulator> || weight != 0) sums[j] = multiply_add(weight, wide(samples[j]), sums[j]);
+      for (int k = 0; k < Count; ++k) samples[k] = *reinterpret_cast<const T*>(from + i64{k} * static_cast<int>(step));
+    } else {
+      const int own = index_for(first + static_cast<int>(threadIdx.x % Count));
+#pragma unroll
+      for (int k = 0; k < Count; ++k) {
+        const auto index = static_cast<int>(__shfl_sync(~0U, static_cast<u32>(own), k));
+        samples[k] = index >= 0 ? at(data + index * step) : constant;
       }
     }
-  } else {
-    const auto centre = tap(taps.before);
-#pragma unroll 2
-    for (int k = 0; k < taps.before; ++k) {
-      const auto a = tap(k);
-      const auto b = tap(taps.count - 1 - k);
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        const Accumulator pair = wide(a[j]) + wide(b[j]);
-        const Accumulator twice = wide(centre[j]) + wide(centre[j]);
-        sums[j] = multiply_add(weights[k], O == Order::paired ? pair : pair - twice, sums[j]);
-      }
+    for (int k = 0; k < Count; ++k) to[k] = static_cast<Sum>(samples[k]);
+  }
+
+ private:
+  /// -1 stands for the constant.
+  __forceinline__ int index_for(int index) const {
+    if (border == Border::constant && !inside(index, length)) return -1;
+    return min(max(border_index(index, length, border), present.begin), present.end - 1);
+  }
+
+  __forceinline__ T at(const u8* from) const {
+    return size_of<T> == 1 || is_aligned ? *reinterpret_cast<const T*>(from) : unaligned(from);
+  }
+  __noinline__ static T unaligned(const u8* from) { return load_sample<T>(from); }
+};
+
+// A fold works in the type `Sum`, and its first pass leaves `Stored`. `run(line, first, sums)` makes the results from
+// `first` on.
+
+/// Its weights are padded to whole chunks.
+template <Order O, class Accumulator>
+struct WeightedLine {
+  using Sum = Accumulator;
+  using Stored = Sum;
+  Taps taps;
+
+  template <int Run, class T>
+  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+    constexpr int chunk = separable_chunk;
+    constexpr bool has_pairs = O != Order::in_order;
+    const auto* const weights = static_cast<const Sum*>(taps.weights);
+    const int steps = has_pairs ? taps.before : taps.count;
+    // In a chunk, step s has `near[s + j]` for result j, and its partner `far[chunk - 1 - s + j]`.
+    Sum near[Run + chunk];
+    Sum far[Run + chunk];
+    Sum twice[Run];
+    line.template read<Run>(first - taps.before, near);
+    if constexpr (has_pairs) {
+      line.template read<Run>(first + taps.before + 1, far + chunk);
+      line.template read<Run>(first, twice);
     }
 #pragma unroll
-    for (int j = 0; j < N; ++j) {
-      const Accumulator middle = wide(centre[j]);
-      sums[j] = O == Order::paired ? multiply_add(weights[taps.before], middle, sums[j]) : middle + sums[j];
+    for (int j = 0; j < Run; ++j) {
+      sums[j] = 0;
+      if constexpr (O == Order::centred) twice[j] += twice[j];
+    }
+#pragma unroll 1
+    for (int k = 0; k < steps; k += chunk) {
+      line.template read<chunk>(first - taps.before + k + Run, near + Run);
+      if constexpr (has_pairs) line.template read<chunk>(first + taps.before - k - (chunk - 1), far);
+      const auto own = load_pack<Sum, chunk, Access::aligned>(weights + k);
+#pragma unroll
+      for (int s = 0; s < chunk; ++s) {
+        if (has_pairs ? k + s >= steps : own[s] == 0) continue;
+#pragma unroll
+        for (int j = 0; j < Run; ++j) {
+          Sum term = near[s + j];
+          if constexpr (has_pairs) term += far[chunk - 1 - s + j];
+          if constexpr (O == Order::centred) term -= twice[j];
+          sums[j] = multiply_add(own[s], term, sums[j]);
+        }
+      }
+#pragma unroll
+      for (int j = 0; j < Run; ++j) {
+        near[j] = near[chunk + j];
+        if constexpr (has_pairs) far[Run + chunk - 1 - j] = far[Run - 1 - j];
+      }
+    }
+    if constexpr (O == Order::centred) line.template read<Run>(first, twice);
+#pragma unroll
+    for (int j = 0; j < Run && has_pairs; ++j)
+      sums[j] = O == Order::centred ? twice[j] + sums[j] : multiply_add(weights[taps.before], twice[j], sums[j]);
+  }
+};
+
+/// `fold(a, b)` over the samples from `begin` up to `end`, starting from `all`.
+template <class T, class Sum, class Fold>
+__forceinline__ Sum fold_all(const Line<T, Sum>& line, int begin, int end, Sum all, const Fold& fold) {
+  constexpr int chunk = 16;
+#pragma unroll 1
+  for (int k = begin; k < end; k += chunk) {
+    Sum samples[chunk];
+    line.template read<chunk>(k, samples);
+    if (k + chunk <= end) {
+#pragma unroll
+      for (const Sum sample : samples) all = fold(all, sample);
+      continue;
+    }
+#pragma unroll
+    for (int s = 0; s < chunk - 1; ++s) all = k + s < end ? fold(all, samples[s]) : all;
+  }
+  return all;
+}
+
+/// Each window's sum is the last one's, with one sample more and one less.
+template <class Accumulator>
+struct SummedLine {
+  using Sum = Accumulator;
+  using Stored = Sum;
+  Taps taps;
+
+  template <int Run, class T>
+  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+    const int begin = first - taps.before;
+    Sum lost[Run];
+    line.template read<Run>(begin, lost);
+    line.template read<Run>(begin + taps.count - 1, sums);
+    Sum sum = fold_all(line, begin, begin + taps.count - 1, Sum{0}, [](Sum a, Sum b) { return a + b; });
+#pragma unroll
+    for (int j = 0; j < Run; ++j) {
+      sums[j] += sum;
+      sum = sums[j] - lost[j];
     }
   }
-  return make_pack<Accumulator, N>([&](int j) { return sums[j]; });
-}
+};
 
-/// What the column pass makes of a column of Border::constant.
-template <Order O, class Accumulator, class Sample>
-__forceinline__ Accumulator folded_constant(const Taps& column, const Padding& padding) {
-  if (padding.border != Border::constant) return 0;
-  const auto value = make_pack<Sample, 1>([&](int) { return static_cast<Sample>(padding.value); });
-  return fold<O, Accumulator, 1>(column, [&](int) { return value; })[0];
-}
+/// Where the windows are as long as the run, all hold the samples in the middle, as in van Herk's method.
+template <class Sample, bool Greatest>
+struct ExtremeLine {
+  using Sum = decltype(Sample{} + 0);
+  using Stored = Sample;
+  Taps taps;
 
-template <Order O, class Accumulator, class In>
+  template <int Run, class T>
+  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+    const int begin = first - taps.before;
+    Sum last[Run];
+    line.template read<Run>(begin, sums);
+    if (taps.count < Run) {
+#pragma unroll 1
+      for (int k = 1; k < taps.count; ++k) {
+        line.template read<Run>(begin + k, last);
+#pragma unroll
+        for (int j = 0; j < Run; ++j) sums[j] = either(sums[j], last[j]);
+      }
+      return;
+    }
+    line.template read<Run>(begin + taps.count - 1, last);
+    sums[Run - 1] = fold_all(line, begin + Run, begin + taps.count - 1, sums[Run - 1], either);
+#pragma unroll
+    for (int j = Run - 2; j >= 0; --j) sums[j] = either(sums[j], sums[j + 1]);
+#pragma unroll
+    for (int j = 0; j < Run; ++j) sums[j] = either(sums[j], last[j] = either(last[j], last[j > 0 ? j - 1 : 0]));
+  }
+
+ private:
+  __forceinline__ static Sum either(Sum a, Sum b) {
+    if constexpr (is_float<Sum>) return float_extreme<Greatest>(a, b);
+    return Greatest ? max(a, b) : min(a, b);
+  }
+};
+
+/// A tile is 32 samples wide, and each warp makes `Run` of its rows. A row of the work memory has one column's results.
+template <int Warps, int Run, class T, class Fold>
 struct ColumnPass {
-  using Sample = Accumulator;
-  static constexpr int lanes = least(In::lanes, lanes_of<Accumulator>);
-  Taps taps;
-  In input;
+  using Sum = typename Fold::Sum;
+  using Stored = typename Fold::Stored;
+  Tiling tiling;
+  Fold fold;
+  Padding padding;
+  RowRange present;
+  Plane<T> input;
+  Address work;
 
-  __forceinline__ void prepare(Context& context) const { input.source.prepare(context); }
-
-  __forceinline__ Accumulator constant() const {
-    return folded_constant<O, Accumulator, typename In::Sample>(taps, input.padding);
-  }
-
-  template <int N, Access How>
-  __forceinline__ Pack<Accumulator, N> load(const Context& context, int y, int i) const {
-    const int top = y - taps.before;
-    const int height = input.padding.size.height;
-    const Border border = input.padding.border;
-    const auto row = [&](int index) { return input.source.template load<N, How>(context, index, i); };
-    if (How != Access::scalar && top >= 0 && top + taps.count <= height) {
-      return fold<O, Accumulator, N>(taps, [&](int k) { return row(top + k); });
+  __forceinline__ void operator()() const {
+    constexpr int lanes = lanes_of<Stored>;
+    constexpr int packs = Warps * Run / lanes;
+    alignas(16) __shared__ Stored columns[32][(packs + 1) * lanes];
+    const Area tile = tile_of(tiling);
+    const auto column = static_cast<int>(threadIdx.x % 32);
+    const int row = warp_index() * Run;
+    if (row < tile.rows) {
+      const Line<T, Sum> line{sample_at<T>(row_of(input.address, 0), min(tile.begin + column, tile.end - 1)),
+                              input.address.stride,
+                              padding.size.height,
+                              present,
+                              padding.border,
+                              static_cast<T>(padding.value),
+                              misalignment_of(input.address) % sizeof(T) == 0};
+      Sum sums[Run];
+      fold.run(line, tile.y + row, sums);
+      store_pack(columns[column] + row, make_pack<Stored, Run>([&](int j) { return sums[j]; }));
     }
-    return fold<O, Accumulator, N>(taps, [&](int k) {
-      if (border != Border::constant || inside(top + k, height)) return row(border_index(top + k, height, border));
-      return make_pack<typename In::Sample, N>([&](int) { return input.constant(); });
-    });
+    __syncthreads();
+    const int first = static_cast<int>(threadIdx.x % packs) * lanes;
+#pragma unroll
+    for (int i = static_cast<int>(threadIdx.x / packs); i < 32; i += 32 * Warps / packs) {
+      if (tile.begin + i >= tile.end || first >= tile.rows) return;
+      store_pack(sample_at<Stored>(row_of(work, tile.begin + i), tile.y - tiling.first_row + first),
+                 load_pack<Stored, lanes, Access::aligned>(columns[i] + first));
+    }
   }
 };
 
-/// The row pass over the block's shared rows.
-template <Order O, int Channels, class Accumulator, class Finish>
+/// A tile is 32 rows high, and each warp makes one channel of `Run` of its pixels, in each of `Rounds`.
+template <int Warps, int Run, int Rounds, int Channels, class Fold, class Finish, class Out>
 struct RowPass {
-  using Sample = typename Finish::Sample;
-  static constexpr int lanes = 1;
-  Taps taps;
+  using Sum = typename Fold::Sum;
+  using Stored = typename Fold::Stored;
+  Fold fold;
+  SumPadding padding;
+  Address work;
   Finish finish;
-
-  __forceinline__ void prepare(Context& /*context*/) const {}
-
-  template <int N, Access How>
-  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
-    const Accumulator* first = context.shared.at<Accumulator>(y, i - taps.before * Channels);
-    return finished<N>([&](int k, int j) { return first[k * Channels + j]; });
-  }
-
-  /// `sample(k, j)` is the input at tap k for output j.
-  template <int N, class Function>
-  __forceinline__ Pack<Sample, N> finished(const Function& sample) const {
-    const auto sums = fold<O, Accumulator, N>(
-        taps, [&](int k) { return make_pack<Accumulator, N>([&](int j) { return sample(k, j); }); });
-    return finish.template pack<N>([&](int j) { return is_float<Accumulator> ? sums[j] : sums[j] + finish.start(); });
-  }
-};
-
-/// The row pass over a scratch image that holds the column pass of an image of `Original` samples.
-template <Order O, class Original, class Pass, class In>
-struct WideRowPass {
-  using Sample = typename Pass::Sample;
-  static constexpr int lanes = 1;
-  Taps column;
-  Pass pass;
-  In input;
-
-  __forceinline__ void prepare(Context& /*context*/) const {}
-
-  template <int N, Access How>
-  __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
-    using Accumulator = typename In::Sample;
-    const int first = i - pass.taps.before * In::channels;
-    if (first >= 0 && first + (pass.taps.count - 1) * In::channels + N <= input.padding.size.width * In::channels) {
-      const auto* row = reinterpret_cast<const Accumulator*>(row_of(input.source.address, y)) + first;
-      return pass.template finished<N>([&](int k, int j) { return row[k * In::channels + j]; });
-    }
-    const Accumulator fill = folded_constant<O, Accumulator, Original>(column, input.padding);
-    return pass.template finished<N>(
-        [&](int k, int j) { return input.at(context, input.origin_of(y, first + k * In::channels + j), fill); });
-  }
-};
-
-/// Both passes in one launch. `In` pads a ColumnPass, and a tile with its halo is one pack of that for each thread.
-template <int Threads, int Rows, class In, class Out>
-struct Separable {
-  Reach reach;
-  In input;
   Out output;
 
   __forceinline__ void operator()() const {
-    using Accumulator = typename In::Sample;
-    constexpr int pitch = Threads * lanes_of<Accumulator>;
-    alignas(16) __shared__ Accumulator tile[Rows * pitch];
-    const Area area = tile_of(output.tiling);
-    const int origin = area.begin - (pitch - output.tiling.tile_width) / 2;
-    input.template load_tile<Threads, 1>(input.prepare(), grown(area, reach, In::channels), tile, origin, pitch,
-                                         input.source.constant());
+    using Sample = typename Finish::Sample;
+    constexpr int width = Warps * Run * Rounds;
+    constexpr int pitch = width + lanes_of<Sample>;
+    alignas(16) __shared__ Sample results[32 * pitch];
+    Area tile = tile_of(output.tiling);
+    tile.end = min(tile.end, tile.begin + width);
+    const auto warp = warp_index();
+    const auto row = static_cast<int>(threadIdx.x % 32);
+#pragma unroll 1
+    for (int start = warp / Channels * Run * Channels + warp % Channels; tile.begin + start < tile.end;
+         start += Warps * Run) {
+      Pack<Sum, 1> constant;
+#pragma unroll
+      for (int k = 0; k < constant.words; ++k) constant.word[k] = static_cast<u32>(padding.bits >> 32 * k);
+      const Line<Stored, Sum> line{
+          sample_at<Stored>(row_of(work, warp % Channels), tile.y - output.tiling.first_row + min(row, tile.rows - 1)),
+          work.stride * Channels,
+          padding.width,
+          {0, padding.width},
+          padding.border,
+          static_cast<Stored>(constant[0]),
+          true};
+      Sum sums[Run];
+      fold.run(line, (tile.begin + start) / Channels, sums);
+      const auto finished =
+          finish.template pack<Run>([&](int j) { return is_float<Sum> ? sums[j] : sums[j] + finish.start(); });
+#pragma unroll
+      for (int j = 0; j < Run; ++j) results[row * pitch + start + j * Channels] = finished[j];
+    }
     Context context = output.prepare();
     __syncthreads();
-    context.shared = {tile, pitch, area.y, origin};
-    output.template store_tile<Threads>(context, area);
+    context.shared = {results, pitch, tile.y, tile.begin};
+    output.template store_tile<32 * Warps, 0, 0, false>(context, tile);
   }
 };
 

@@ -1,27 +1,14 @@
-// Separable filters in `f32` of a few taps, fully unrolled. One piece of shared memory holds in turn the input's tile,
-// the column pass, and the results. A thread takes one column down the tile, and then packs of four along the rows.
+// Separable filters in `f32` of a few taps and no zero weights, fully unrolled. One piece of shared memory holds in
+// turn the input's tile, the column pass, and the results. A thread takes one column down the tile, and then packs of
+// four along the rows.
 #pragma once
 
-#include "separable.cuh"
+#include "finish.cuh"
+#include "orders.cuh"
+#include "output.cuh"
 #include "window_parameters.cuh"
 
 namespace pixlane::kernels {
-
-/// One pass with no zero weights, where `tap(k)` gives the sample at tap k.
-template <Order O, int Count, class Function>
-__forceinline__ f32 fold_unrolled(const PassWeights& weights, const Function& tap) {
-  constexpr int centre = Count / 2;
-  f32 sum = 0;
-#pragma unroll
-  for (int k = 0; k < (O == Order::in_order ? Count : centre); ++k) {
-    f32 term = tap(k);
-    if constexpr (O != Order::in_order) term += tap(Count - 1 - k);
-    if constexpr (O == Order::centred) term -= tap(centre) + tap(centre);
-    sum = multiply_add(weights.of[k], term, sum);
-  }
-  if constexpr (O == Order::paired) sum = multiply_add(weights.of[centre], tap(centre), sum);
-  return O == Order::centred ? tap(centre) + sum : sum;
-}
 
 /// A tile and its halo are `Threads` samples wide.
 template <int Threads, int Rows, int Height, int Width, Order O, class Finish, class In, class Out>
@@ -49,7 +36,8 @@ struct SmallSeparable {
     if constexpr (!is_float<Sample>) __syncthreads();
 #pragma unroll
     for (int y = 0; y < Rows; ++y)
-      shared[y * Threads + threadIdx.x] = fold_unrolled<O, Height>(column, [&](int k) { return samples[y + k]; });
+      shared[y * Threads + threadIdx.x] =
+          fold_unrolled<O, Height, ~0U>([&](int k) { return column.of[k]; }, [&](int k) { return samples[y + k]; });
     __syncthreads();
 
     const int first = least(static_cast<int>(threadIdx.x) * 4 % Threads, width - 4);
@@ -60,7 +48,8 @@ struct SmallSeparable {
       const auto around =
           load_pack<f32, 4 + 2 * side, Access::aligned>(shared + (first_row + 4 * r) * Threads + first + pad - side);
       results[r] = finish.template pack<4>([&](int j) {
-        return fold_unrolled<O, Width>(row, [&](int k) { return around[side + j + (k - Width / 2) * channels]; });
+        return fold_unrolled<O, Width, ~0U>([&](int k) { return row.of[k]; },
+                                            [&](int k) { return around[side + j + (k - Width / 2) * channels]; });
       });
     }
     __syncthreads();

@@ -47,7 +47,7 @@ struct Filled {
 
 /// A component's totals take the place of its blob.
 __forceinline__ shape::Totals* totals_of(const ComponentMap& map) {
-  return reinterpret_cast<shape::Totals*>(map.blobs) + blockIdx.y * map.table_rows;
+  return reinterpret_cast<shape::Totals*>(map.blobs) + instance_index() * map.table_rows;
 }
 
 /// A thread adds up runs for as long as they have one root, and floats for as long as they have the same digits.

@@ -1,4 +1,4 @@
-// Sums and extremes over windows of any size. A thread has four samples of `Rows` rows at a time. It goes down their
+// Extremes under masks of any size and shape. A thread has four samples of `Rows` rows at a time. It goes down their
 // columns through the cache, and then along the rows through shared memory, by steps that the host has listed.
 #pragma once
 
@@ -15,7 +15,6 @@ template <class T, bool Greatest, class HeldType>
 struct ExtremeFold {
   using Held = HeldType;
   using Four = Pack<Held, 4>;
-  static constexpr bool runs_on = false;
   u64 unused;
 
   __forceinline__ static Four empty() {
@@ -50,47 +49,6 @@ struct ExtremeFold {
   }
 };
 
-/// `Sum` is unsigned, and holds the sum of a window.
-template <class T, class Sum, class Finish>
-struct SumFold {
-  using Held = Sum;
-  using Four = Pack<Sum, 4>;
-  /// Each row's columns come from the last's, by one row more and one less.
-  static constexpr bool runs_on = true;
-  Finish finish;
-
-  __forceinline__ static Four empty() { return {}; }
-  __forceinline__ static Four held(const Pack<T, 4>& samples) {
-    return make_pack<Sum, 4>([&](int k) { return samples[k]; });
-  }
-  __forceinline__ static void take(Four& into, const Four& more) {
-    into = make_pack<Sum, 4>([&](int k) { return into[k] + more[k]; });
-  }
-  __forceinline__ static void drop(Four& from, const Four& less) {
-    from = make_pack<Sum, 4>([&](int k) { return from[k] - less[k]; });
-  }
-  __forceinline__ Pack<T, 4> finished(const Four& sum) const {
-    return finish.template pack<4>([&](int k) { return sum[k]; });
-  }
-};
-
-/// The mean of samples. An estimate in `f32` is within one of the quotient, and the remainder puts that right.
-template <class T, class Sum>
-struct Mean {
-  u32 area;
-  f32 reciprocal;
-
-  template <int N, class Function>
-  __forceinline__ Pack<T, N> pack(const Function& sum) const {
-    return make_pack<T, N>([&](int k) {
-      const auto near = static_cast<u32>(__float2int_rn(static_cast<f32>(sum(k)) * reciprocal));
-      const i32 twice_rest = 2 * static_cast<i32>(static_cast<u32>(sum(k)) - near * area);
-      const auto limit = static_cast<i32>(area - near % 2);
-      return near + (twice_rest > limit ? 1 : 0) - (twice_rest < -limit ? 1 : 0);
-    });
-  }
-};
-
 template <int Threads, int Rows, class Fold, class In, class Out>
 struct Sliding {
   Slides slides;
@@ -104,26 +62,12 @@ struct Sliding {
     area.end = min(area.end, area.begin + 4 * Threads - 2 * slides.lead);
     const Column column = column_at(area);
     Context context = output.prepare();
-    Four running = Fold::empty();
-    if constexpr (Fold::runs_on) take_rows(column, area.y - slides.top, slides.height - 1, running);
 #pragma unroll 1
     for (int y = area.y; y < area.y + area.rows; y += Rows) {
       Four columns[Rows];
       Four results[Rows];
 #pragma unroll
       for (int r = 0; r < Rows; ++r) columns[r] = results[r] = Fold::empty();
-      if constexpr (Fold::runs_on) {
-        Pack<Sample, 4> gained[Rows];
-        Pack<Sample, 4> lost[Rows];
-        load_rows(column, y - slides.top + slides.height - 1, gained);
-        load_rows(column, y - slides.top, lost);
-#pragma unroll
-        for (int r = 0; r < Rows; ++r) {
-          Fold::take(running, Fold::held(gained[r]));
-          columns[r] = running;
-          Fold::drop(running, Fold::held(lost[r]));
-        }
-      }
 #pragma unroll 1
       for (const Slide* step = slides.steps; step != slides.steps + slides.count; ++step) {
         run(*step, column, y, shared, columns, results);
@@ -262,13 +206,12 @@ struct Sliding {
       }
     };
     if (step.kind == Slide::take) return take_published(results);
-    if (step.kind == Slide::widen) return take_published(columns);
     if (step.kind == Slide::publish) {
       __syncthreads();
 #pragma unroll
       for (int r = 0; r < Rows; ++r) store_pack(shared + r * pitch + 4 * threadIdx.x, columns[r]);
       __syncthreads();
-    } else if constexpr (!Fold::runs_on) {
+    } else {
       if (step.kind == Slide::rows) return take_windows(column, y - slides.top + step.first, step.count, columns);
 #pragma unroll
       for (int r = 0; r < Rows; ++r) columns[r] = Fold::empty();

@@ -44,6 +44,8 @@ struct Context {
   f32 matrix[9];
   Placement placement;
   SharedRows shared;
+  /// The registers in which a thread of a chain holds its values.
+  const u32* held = nullptr;
 
   __forceinline__ bool aligned() const { return misalignment % 16 == 0; }
 };
@@ -52,10 +54,16 @@ __forceinline__ u32 misalignment_of(const Address& address) {
   return static_cast<u32>(reinterpret_cast<u64>(address.data) | address.stride | address.instance_stride);
 }
 
-/// A launch's frames or patches are its blocks' second index.
+/// Which of the launch's equally spaced frames or patches the block is for.
+__forceinline__ u32 instance_index() { return PIXLANE_LISTED ? 0 : blockIdx.y; }
+
+/// Which of that one's blocks it is.
+__forceinline__ u32 block_index(const Tiling& tiling) { return blockIdx.x + (PIXLANE_LISTED ? tiling.first_block : 0); }
+
 __forceinline__ u8* row_of(const Address& address, int y) {
   // An unsigned index takes half the instructions to multiply.
-  return address.data + blockIdx.y * address.instance_stride + static_cast<u32>(y) * address.stride;
+  return in_global_memory(address.data) + instance_index() * address.instance_stride +
+         static_cast<u32>(y) * address.stride;
 }
 
 template <class T, class Byte>

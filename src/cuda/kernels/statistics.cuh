@@ -14,11 +14,12 @@ namespace pixlane::kernels {
 /// A word for each thread.
 template <int Threads>
 struct ClearWork {
+  Tiling tiling;
   WorkWords words;
 
   __forceinline__ void operator()() const {
-    const i64 index = i64{blockIdx.x} * Threads + threadIdx.x;
-    if (index < words.each) words.data[blockIdx.y * words.each + index] = 0;
+    const i64 index = i64{block_index(tiling)} * Threads + threadIdx.x;
+    if (index < words.each) words.data[instance_index() * words.each + index] = 0;
   }
 };
 
@@ -34,7 +35,7 @@ struct CountBins {
   __forceinline__ void operator()() const {
     constexpr bool by_level = same<typename Source::Sample, u8>;
     __shared__ u32 own[by_level ? 256 * Channels : (Shared ? shared_counts : 1)];
-    u32* const all = totals.data + blockIdx.y * totals.each;
+    u32* const all = totals.data + instance_index() * totals.each;
     const int used = Shared ? (by_level ? 256 : static_cast<int>(binning.bins)) * Channels : 0;
     for (int i = threadIdx.x; i < used; i += Threads) own[i] = 0;
     Context context;
@@ -167,7 +168,7 @@ struct TotalRows {
     static_assert(sizeof(Totals<Sum>) == sizeof(RowTotals) && (P == 1 || !is_float<Sum>));
     Context context;
     source.prepare(context);
-    const int y = tiling.first_row + static_cast<int>(blockIdx.x * Warps + threadIdx.x / 32);
+    const int y = tiling.first_row + static_cast<int>(block_index(tiling) * Warps + threadIdx.x / 32);
     if (y >= tiling.end_row) return;
     Totals<Sum> totals[Channels];
     if constexpr (is_float<Sum>) {
@@ -205,7 +206,7 @@ struct TotalRows {
     for (; x < width; x += 32 * P) {
       take_pixels<Channels, P>(source, context, y, x, width, add, [&](int, const auto& samples) { add(samples); });
     }
-    auto* const to = reinterpret_cast<Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + i64{y} * Channels;
+    auto* const to = reinterpret_cast<Totals<Sum>*>(rows.data + instance_index() * rows.each) + i64{y} * Channels;
 #pragma unroll
     for (int c = 0; c < Channels; ++c) {
       finish_row(totals[c], width);
@@ -287,8 +288,8 @@ struct WriteStats {
   WorkWords rows;
 
   __forceinline__ void operator()() const {
-    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
-    const auto* const from = reinterpret_cast<const Totals<Sum>*>(rows.data + blockIdx.y * rows.each) + channel;
+    const int channel = tiling.first_row + static_cast<int>(block_index(tiling));
+    const auto* const from = reinterpret_cast<const Totals<Sum>*>(rows.data + instance_index() * rows.each) + channel;
     const auto rows_from = [&](int y) {
       return from[i64{min(y + static_cast<int>(threadIdx.x), size.height - 1)} * Channels];
     };
@@ -312,7 +313,7 @@ struct BoxStats {
     source.prepare(context);
     const Crop crop = found_once<Crop>([&] { return read_crop<Corners>(boxes); });
     context.part = crop.part;
-    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
+    const int channel = tiling.first_row + static_cast<int>(block_index(tiling));
     const int left = max(crop.x, 0);
     const int top = max(crop.y, 0);
     const Extent size{min(crop.y + crop.size.height, crop.frame.height) - top,
@@ -352,7 +353,7 @@ struct RankLevel {
   __forceinline__ void operator()() const {
     constexpr int each = Levels / Threads;
     const Context context{};
-    const int channel = tiling.first_row + static_cast<int>(blockIdx.x);
+    const int channel = tiling.first_row + static_cast<int>(block_index(tiling));
     const auto count_at = [&](int level) -> u32 { return small_sample(counts, context, level, channel); };
     const int first = static_cast<int>(threadIdx.x) * each;
     u32 own = 0;

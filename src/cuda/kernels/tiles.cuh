@@ -16,9 +16,9 @@ struct Area {
 
 /// The output that this block is for.
 __forceinline__ Area tile_of(const Tiling& tiling) {
-  const int down = static_cast<int>(u64{blockIdx.x} * tiling.reciprocal >> tiling.shift);
+  const int down = static_cast<int>(u64{block_index(tiling)} * tiling.reciprocal >> tiling.shift);
   const int y = tiling.first_row + down * tiling.tile_height;
-  const int begin = (static_cast<int>(blockIdx.x) - down * tiling.tiles_across) * tiling.step;
+  const int begin = (static_cast<int>(block_index(tiling)) - down * tiling.tiles_across) * tiling.step;
   return {y, min(tiling.tile_height, tiling.end_row - y), begin, min(begin + tiling.tile_width, tiling.row_samples)};
 }
 

@@ -1,9 +1,19 @@
-// The launch arguments of sliding.cuh and separable_small.cuh, for the host too.
+// The launch arguments of the kernels for windows, for the host too.
 #pragma once
 
 #include "parameters.cuh"
 
 namespace pixlane::kernels {
+
+struct alignas(8) RowRange {
+  int begin;
+  int end;
+};
+
+/// The samples from one row of a ChainTile to the next.
+constexpr int chain_pitch(int span, int side, int step, int lanes) {
+  return (span + 2 * side + 2 * step + lanes - 1) / lanes * lanes;
+}
 
 /// One step of a sliding window. A block holds a *column* value and a result for each sample of its rows.
 struct alignas(16) Slide {
@@ -12,7 +22,6 @@ struct alignas(16) Slide {
     rows,     ///< Takes `count` input rows from `first` on into the columns.
     publish,  ///< Lets the steps after it read the columns as they are now.
     take,     ///< Takes `count` published columns, `apart` samples apart from `first` on, into the result.
-    widen,    ///< The same into the columns.
   };
   Kind kind;
   int first;
@@ -27,6 +36,16 @@ struct Slides {
   int lead;
   int top;
   int height;
+};
+
+/// The taps that a pass of separable.cuh takes between two loads. More move fewer registers, and need more.
+constexpr int separable_chunk = 16;
+
+/// What lies beyond the ends of a row of column sums. For Border::constant, `bits` are those of a sum.
+struct SumPadding {
+  u64 bits;
+  int width;
+  Border border;
 };
 
 /// The most taps of a separable pass that is unrolled. Its tile of floats then fills a block's shared memory.

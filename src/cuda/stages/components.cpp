@@ -51,8 +51,9 @@ class JoinedRuns {
   void number_roots() {
     const auto all_rows = [input = input_](const Unit& unit) { return Rows{0, unit.size(input).height}; };
     const auto one_row = [](const Unit& /*unit*/) { return Rows{0, 1}; };
-    whole_.links.push_back(build_.launch("count_roots", threads, compose(fmt::format("CountRoots<{}>", warps), {map_}),
-                                         blocks_over(all_rows, warps)));
+    const Tiler rows = blocks_over(all_rows, warps);
+    whole_.links.push_back(build_.launch(
+        "count_roots", threads, compose(fmt::format("CountRoots<{}>", warps), {per_launch(rows), map_}), rows));
     whole_.links.push_back(
         build_.launch("add_up_rows", 1024, compose("AddUpRows<1024>", {map_}), blocks_over(one_row, 1)));
   }

@@ -1,17 +1,20 @@
 // Chooses a kernel for each filter, and lays out its weights.
-#include "ops/filter.hpp"
+#include "cuda/stages/filter.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
+#include "core/samples.hpp"
 #include "cuda/kernels/window_parameters.cuh"
 #include "cuda/stages/finish.hpp"
 #include "cuda/stages/tiling.hpp"
-#include "cuda/task_builder.hpp"
+#include "cuda/stages/two_passes.hpp"
+#include "ops/box.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -39,45 +42,6 @@ class FilterBuilder {
         halo_(build[id].stage->halo),
         finish_(std::move(finish)) {}
 
-  bool is_small() const {
-    return !build_.general_only() && finish_.accumulator_bytes == 4 &&
-           std::max(halo_.height(), halo_.width()) <= kernels::max_small_side;
-  }
-
-  /// The method of kernels/filter_matrix.cuh that can take the filter, or "".
-  std::string_view matrix_method(const ops::IntegerFilter& filter) const {
-    if (build_.general_only() || build_.level() < 80 || element_.type != u8 || filter.output.type != u8 ||
-        finish_.accumulator_bytes != 4 || halo_.height() > max_matrix_height ||
-        halo_.left * element_.channels > max_matrix_lead) {
-      return "";
-    }
-    const auto within = [](const std::vector<std::int64_t>& weights, std::int64_t least) {
-      return !weights.empty() &&
-             std::ranges::all_of(weights, [=](std::int64_t w) { return w >= least && w <= least + 255; });
-    };
-    if (within(filter.row, 0) && within(filter.column, 0) && std::reduce(filter.row.begin(), filter.row.end()) <= 257)
-      return "Separable";
-    return within(filter.weights, -128) ? "Dense" : "";
-  }
-
-  void add_small(const Weights& weights) {
-    kernels::SmallWeights small{};
-    std::uint32_t non_zero = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      small.bits[i] = static_cast<std::uint32_t>(weights[i]);
-      if (weights[i] != 0) non_zero |= 1U << i;
-    }
-    // More rows for a thread share more of the unpacking, and take longer to compile.
-    constexpr int rows = 4;
-    constexpr int warps = 4;
-    const std::string lanes =
-        element_.type == u8 && finish_.fits_16_bits ? "Pairs" : fmt::format("Singles<{}>", finish_.accumulator);
-    add_tiled(
-        "small_filter", 32 * warps, build_.result_tiles(512 / size_of(element_.type), warps * rows),
-        fmt::format("SmallFilter<{}, {}, {}, {}, {}, {}", warps, rows, halo_.height(), halo_.width(), non_zero, lanes),
-        fixed(small));
-  }
-
   void add_looped(const Weights& weights) {
     constexpr int threads = 256;
     // More rows for a thread share more reads, and waste more work on the zeros above and below the filter.
@@ -99,9 +63,9 @@ class FilterBuilder {
   void add_matrices(const ops::IntegerFilter& filter, std::string_view method) {
     // Larger tiles load less of their halo twice, and leave a small image fewer blocks.
     constexpr int warps = 8;
-    constexpr int width = 256;
     constexpr int height = 64;
     const int channels = element_.channels;
+    const int width = halo_.height() > 33 || halo_.left * channels > 64 ? 128 : 256;
     const auto lead = static_cast<int>(round_up(std::int64_t{halo_.left} * channels, 8));
     const auto row_steps = static_cast<int>(ceil_div(lead + 16 + halo_.right * channels, 32));
 
@@ -142,9 +106,10 @@ class FilterBuilder {
   bool is_small(const ops::FloatSeparable& filter) const {
     // A wider halo would leave less than three quarters of a block's row for its tile.
     constexpr int widest_lead = 32;
-    return !build_.general_only() && std::max(halo_.height(), halo_.width()) <= kernels::max_unrolled_taps &&
+    return std::max(halo_.height(), halo_.width()) <= kernels::max_unrolled_taps &&
            halo_.left * element_.channels <= widest_lead &&
-           std::ranges::count(filter.row, 0.0F) + std::ranges::count(filter.column, 0.0F) == 0;
+           std::ranges::count(filter.row, 0.0F) + std::ranges::count(filter.column, 0.0F) == 0 &&
+           !build_.general_only();
   }
 
   void add_small_separable(const ops::FloatSeparable& filter, std::string_view order) {
@@ -161,58 +126,25 @@ class FilterBuilder {
         fixed(weights));
   }
 
-  void add_separable(const Weights& row, const Weights& column, std::string_view order) {
-    const std::string_view accumulator = finish_.accumulator;
-    const Recipe down = taps(column, halo_.top);
-    const Recipe image = build_.padded(build_.in_memory(input_, to_string(element_.type)), input_, halo_);
-    const Recipe columns =
-        compose(fmt::format("ColumnPass<Order::{}, {}, {}>", order, accumulator, image.type), {down, image});
-    const Recipe rows = compose(
-        fmt::format("RowPass<Order::{}, {}, {}, {}>", order, element_.channels, accumulator, finish_.recipe.type),
-        {taps(row, halo_.left), finish_.recipe});
-
-    // A tile recomputes the column pass of its halo, which up to half of the tile costs less than a scratch image.
-    constexpr int threads = 256;
-    const int lanes = 16 / finish_.accumulator_bytes;
-    const auto width = static_cast<int>(std::int64_t{threads} * lanes -
-                                        2 * round_up(std::int64_t{halo_.left} * element_.channels, lanes));
-    std::vector<Launch>& launches = build_.task().launches;
-    if (2 * width >= threads * lanes) {
-      // More rows share more of their loads in the cache, and take more shared memory.
-      constexpr int height = 4;
-      const Tiler tiler = build_.tiles(width, height);
-      const Recipe in = build_.padded(columns, input_, halo_);
-      const Recipe out = build_.output(rows, tiler);
-      launches.push_back(
-          build_.launch("separable", threads,
-                        compose(fmt::format("Separable<{}, {}, {}, {}>", threads, height, in.type, out.type),
-                                {fixed(kernels::Reach{0, 0, halo_.left, halo_.right}), in, out}),
-                        tiler));
-      return;
-    }
-    build_.task().work_sample_bytes = finish_.accumulator_bytes;
-    launches.push_back(build_.store_work("column_pass", columns));
-    const auto work = [id = id_](const Unit& unit) { return unit.work_of(id); };
-    const Recipe in = build_.padded(per_launch(work, fmt::format("Plane<{}>", accumulator)), input_, halo_);
-    build_.note_scalar();
-    launches.push_back(build_.store("row_pass", compose(fmt::format("WideRowPass<Order::{}, {}, {}, {}>", order,
-                                                                    to_string(element_.type), rows.type, in.type),
-                                                        {down, rows, in})));
+  /// `constant` is the bits of what the column pass makes of Border::constant.
+  void add_separable(const Weights& row, const Weights& column, std::string_view order, std::uint64_t constant) {
+    const std::string fold = fmt::format("WeightedLine<Order::{}, {}>", order, finish_.accumulator);
+    add_two_passes(build_, id_,
+                   {compose(fold, {taps(column, halo_.top)}), compose(fold, {taps(row, halo_.left)}),
+                    finish_.accumulator_bytes, finish_.accumulator_bytes, constant, finish_.recipe, /*warps=*/4});
   }
 
  private:
-  /// What the tile of the matrix kernel has room for.
-  static constexpr int max_matrix_height = 33;
-  static constexpr int max_matrix_lead = 64;
-
   std::size_t table(const Weights& weights) {
     if (finish_.accumulator_bytes == 8) return build_.table(std::as_bytes(std::span(weights)));
     const std::vector<std::uint32_t> narrow(weights.begin(), weights.end());
     return build_.table(std::as_bytes(std::span(narrow)));
   }
 
-  Recipe taps(const Weights& weights, int before) {
-    return per_launch([=, offset = table(weights), count = static_cast<int>(weights.size())](const Unit& unit) {
+  Recipe taps(Weights weights, int before) {
+    const auto count = static_cast<int>(weights.size());
+    weights.resize(static_cast<std::size_t>(round_up(count, kernels::separable_chunk)));
+    return per_launch([=, offset = table(weights)](const Unit& unit) {
       return kernels::Taps{unit.tables + offset, before, count};
     });
   }
@@ -242,49 +174,124 @@ class FilterBuilder {
   Finish finish_;
 };
 
-void integer_filter(TaskBuilder& build, ValueId id) {
-  if (try_large_box(build, id)) return;
-  const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
-  const bool round_down = filter.rounding == ops::IntegerFilter::Rounding::down;
-  FilterBuilder builder(
-      build, id,
-      integer_finish({filter.least, filter.greatest, filter.bias, filter.divisor, round_down}, filter.output.type));
-  // Up to this many taps, adding them one by one keeps up with memory.
-  constexpr std::size_t few_taps = 9;
-  const std::string_view method = builder.matrix_method(filter);
-  if (!method.empty() && !(builder.is_small() && filter.weights.size() <= few_taps)) {
-    builder.add_matrices(filter, method);
-  } else if (builder.is_small()) {
-    builder.add_small(bits_of(filter.weights));
-  } else if (filter.separable()) {
-    builder.add_separable(bits_of(filter.row), bits_of(filter.column), "in_order");
-  } else {
-    builder.add_looped(bits_of(filter.weights));
+/// What a pass in `f32` makes of samples that are all `value`.
+float folded(const ops::FloatSeparable& filter, float value) {
+  using enum ops::FloatSeparable::Order;
+  const std::size_t centre = filter.column.size() / 2;
+  float sum = 0;
+  for (std::size_t k = 0; k < (filter.order == in_order ? filter.column.size() : centre); ++k) {
+    const float term =
+        filter.order == in_order ? value : (value + value) - (filter.order == centred ? value + value : 0);
+    if (filter.order != in_order || filter.column[k] != 0) sum = std::fma(filter.column[k], term, sum);
   }
+  if (filter.order == paired) return std::fma(filter.column[centre], value, sum);
+  return filter.order == centred ? value + sum : sum;
+}
+
+void add_float_passes(TaskBuilder& build, ValueId id, const ops::FloatSeparable& filter, bool ties_go_up) {
+  Finish finish = float_finish(filter.finish, filter.output.type);
+  if (is_integer(filter.output.type) && filter.finish.divisor == 1 && filter.finish.offset == 0)
+    finish.recipe = fixed(kernels::u64{ties_go_up}, fmt::format("Rounded<{}>", to_string(filter.output.type)));
+  const float constant = folded(filter, static_cast<float>(filter.halo.value));
+  FilterBuilder(build, id, finish)
+      .add_separable(bits_of(filter.row), bits_of(filter.column), order_of(filter),
+                     std::bit_cast<std::uint32_t>(constant));
+}
+
+/// The same blur in `f32`, if all its sums are exact there. Then Gaussians of all sizes share their general kernels.
+std::optional<ops::FloatSeparable> as_exact_floats(const ops::IntegerFilter& filter, Type input) {
+  ops::FloatSeparable blur;
+  blur.output = filter.output;
+  blur.halo = filter.halo;
+  blur.order = ops::FloatSeparable::Order::centred;
+  std::int64_t divisor = 1;
+  const auto convert = [&](const std::vector<std::int64_t>& weights, std::vector<float>& fractions) {
+    const std::int64_t sum = std::reduce(weights.begin(), weights.end());
+    for (const std::int64_t weight : weights) fractions.push_back(static_cast<float>(weight) / static_cast<float>(sum));
+    divisor *= std::min<std::int64_t>(sum, 256);
+    return weights.size() % 2 == 1 && std::ranges::min(weights) >= 0 && sum <= 256 &&
+           std::has_single_bit(static_cast<std::uint64_t>(sum)) &&
+           std::equal(weights.begin(), weights.end(), weights.rbegin());
+  };
+  const bool is_exact = input == u8 && filter.output.type == u8 && convert(filter.row, blur.row) &&
+                        convert(filter.column, blur.column) && divisor == filter.divisor &&
+                        filter.bias == divisor / 2 &&
+                        (filter.rounding == ops::IntegerFilter::Rounding::down || divisor == 1);
+  return is_exact ? std::optional(blur) : std::nullopt;
+}
+
+void add_box(TaskBuilder& build, ValueId id, const ops::IntegerFilter& filter, std::uint64_t constant) {
+  struct Mean {
+    std::uint32_t area;
+    float reciprocal;
+  };
+  const graph::Halo& halo = filter.halo;
+  const int bytes = filter.greatest >> 32 != 0 ? 8 : 4;
+  const std::string fold = fmt::format("SummedLine<u{}>", 8 * bytes);
+  const Mean mean{static_cast<std::uint32_t>(filter.divisor), 1 / static_cast<float>(filter.divisor)};
+  add_two_passes(build, id,
+                 {fixed(kernels::Taps{nullptr, halo.top, halo.height()}, fold),
+                  fixed(kernels::Taps{nullptr, halo.left, halo.width()}, fold), bytes, bytes,
+                  constant * static_cast<std::uint64_t>(halo.height()),
+                  fixed(mean, fmt::format("Mean<{}>", to_string(filter.output.type)))});
+}
+
+void integer_filter(TaskBuilder& build, ValueId id) {
+  const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
+  const graph::Element& input = build[build[id].inputs[0]].element;
+  FilterBuilder builder(build, id, integer_finish(quotient_of(filter), filter.output.type));
+  if (const std::string_view method = matrix_method(filter, input, build.level());
+      !method.empty() && !build.general_only())
+    return builder.add_matrices(filter, method);
+  if (!filter.separable()) return builder.add_looped(bits_of(filter.weights));
+  if (const auto blur = as_exact_floats(filter, input.type)) return add_float_passes(build, id, *blur, true);
+  const auto constant = static_cast<std::uint64_t>(static_cast<std::int64_t>(filter.halo.value));
+  if (ops::is_box(filter)) return add_box(build, id, filter, constant);
+  const Weights column = bits_of(filter.column);
+  builder.add_separable(bits_of(filter.row), column, "in_order", constant * std::reduce(column.begin(), column.end()));
 }
 
 void float_filter(TaskBuilder& build, ValueId id) {
   const auto& filter = *build[id].stage->as<ops::FloatFilter>();
-  FilterBuilder builder(build, id, float_finish(filter.finish, filter.output.type));
-  if (builder.is_small()) return builder.add_small(bits_of(filter.weights));
-  builder.add_looped(bits_of(filter.weights));
+  FilterBuilder(build, id, float_finish(filter.finish, filter.output.type)).add_looped(bits_of(filter.weights));
 }
 
 void float_separable(TaskBuilder& build, ValueId id) {
-  constexpr std::array<std::string_view, 3> orders{"in_order", "paired", "centred"};
   const auto& filter = *build[id].stage->as<ops::FloatSeparable>();
-  const std::string_view order = orders[static_cast<std::size_t>(filter.order)];
   FilterBuilder builder(build, id, float_finish(filter.finish, filter.output.type));
-  if (builder.is_small(filter)) return builder.add_small_separable(filter, order);
-  builder.add_separable(bits_of(filter.row), bits_of(filter.column), order);
+  if (builder.is_small(filter)) return builder.add_small_separable(filter, order_of(filter));
+  add_float_passes(build, id, filter, false);
 }
 
 }  // namespace
 
+std::string_view matrix_method(const ops::IntegerFilter& filter, const graph::Element& input, int level) {
+  // What the kernel's tile has room for.
+  constexpr int max_dense_height = 33;
+  constexpr int max_height = 65;
+  constexpr int max_lead = 96;
+  if (level < 80 || input.type != u8 || filter.output.type != u8 || filter.halo.height() > max_height ||
+      filter.halo.left * input.channels > max_lead || integer_finish(quotient_of(filter), u8).accumulator_bytes != 4) {
+    return "";
+  }
+  const auto within = [](const std::vector<std::int64_t>& weights, std::int64_t least) {
+    return !weights.empty() &&
+           std::ranges::all_of(weights, [=](std::int64_t w) { return w >= least && w <= least + 255; });
+  };
+  if (within(filter.row, 0) && within(filter.column, 0) && std::reduce(filter.row.begin(), filter.row.end()) <= 257)
+    return "Separable";
+  return filter.halo.height() <= max_dense_height && within(filter.weights, -128) ? "Dense" : "";
+}
+
+std::string_view order_of(const ops::FloatSeparable& filter) {
+  constexpr std::array<std::string_view, 3> orders{"in_order", "paired", "centred"};
+  return orders[static_cast<std::size_t>(filter.order)];
+}
+
 void add_filter(FamilyTable& table) {
-  table.add<ops::IntegerFilter>({.task = integer_filter, .samplewise = true});
-  table.add<ops::FloatFilter>({.task = float_filter, .samplewise = true});
-  table.add<ops::FloatSeparable>({.task = float_separable, .samplewise = true});
+  table.add<ops::IntegerFilter>({.task = integer_filter, .samplewise = true, .window = integer_window});
+  table.add<ops::FloatFilter>({.task = float_filter, .samplewise = true, .window = float_window});
+  table.add<ops::FloatSeparable>({.task = float_separable, .samplewise = true, .window = float_separable_window});
 }
 
 }  // namespace pixlane::gpu

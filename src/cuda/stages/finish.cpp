@@ -7,6 +7,11 @@
 
 namespace pixlane::gpu {
 
+Quotient quotient_of(const ops::IntegerFilter& filter) {
+  return {filter.least, filter.greatest, filter.bias, filter.divisor,
+          filter.rounding == ops::IntegerFilter::Rounding::down};
+}
+
 Finish integer_finish(const Quotient& quotient, Type output) {
   const std::int64_t twice = 2 * quotient.divisor;
   const std::int64_t base = 2 * (quotient.least / twice - (quotient.least % twice < 0 ? 1 : 0));

@@ -26,6 +26,7 @@ struct Quotient {
   bool round_down = false;
 };
 
+Quotient quotient_of(const ops::IntegerFilter& filter);
 Finish integer_finish(const Quotient& quotient, Type output);
 Finish float_finish(const ops::FloatFinish& finish, Type output);
 

@@ -47,6 +47,7 @@ return each_pixel<Sample, {channels}, P, {saturates}>([&](int k) {{ return at(0,
 
 Recipe input_of(TaskBuilder& build, const plan::Inliner::Input& input) {
   if (input.halo.empty()) return build.source(input.value);
+  if (const Recipe* held = build.held({input.value, &input.halo})) return *held;
   const graph::Element& element = build[input.value].element;
   const Recipe plane = build.in_memory(input.value, sample_name(element.type));
   const Recipe padding = per_launch([=](const Unit& unit) {
@@ -101,6 +102,11 @@ Recipe generated(TaskBuilder& build, ValueId id) {
       widest = std::max(widest, build[input.value].element.pixel_bytes());
     build.note_pixels(std::min(static_cast<int>(std::bit_floor(48U / static_cast<unsigned>(widest))),
                                size >= large_expression ? 4 : 16));
+    if (merged.expression.has(formula::Op::column)) {
+      build.note_columns(2, 1);
+      // Left to itself, the compiler saves registers by working out again what the rows share.
+      build.set_store_blocks(4);
+    }
     lanes = 1;
   }
   // A pack of a table's rows would not fit the registers.
@@ -139,7 +145,7 @@ Recipe generated(TaskBuilder& build, ValueId id) {
   for (std::size_t i = 0; i < text.loads.size(); ++i)
     parameters += fmt::format(", {} s{}", sample_name(text.loads[i].type), i);
 
-  const std::string name = build.define([&](const std::string& own_name) {
+  const std::string name = build.define("Formula", [&](const std::string& own_name) {
     return fmt::format(fmt::runtime(source_template), fmt::arg("classes", fmt::format("{}", fmt::join(classes, ", "))),
                        fmt::arg("name", own_name), fmt::arg("sample", sample_name(element.type)),
                        fmt::arg("lanes", all_lanes), fmt::arg("members", declarations), fmt::arg("prepares", prepares),
@@ -154,7 +160,10 @@ Recipe generated(TaskBuilder& build, ValueId id) {
 }  // namespace
 
 Family formula_family(const MergedFormula& merged) {
-  return {.source = generated, .samplewise = merged.samplewise, .pixelwise = merged.expression.outputs.size() > 1};
+  return {.source = generated,
+          .samplewise = merged.samplewise,
+          .pixelwise = merged.expression.outputs.size() > 1,
+          .joins_chains = true};
 }
 
 }  // namespace pixlane::gpu

@@ -7,10 +7,19 @@
 
 namespace pixlane::gpu {
 
-/// More pixels to a thread share its work on the row and have more loads in flight; fewer keep a warp's loads together.
-inline int pixels_at_once(const graph::Element& element) {
+/// Shapes the kernel that stores a source of scattered pixels. More pixels to a thread share its work on the row and
+/// have more loads in flight; fewer keep a warp's loads together. With `by_columns`, a thread has few pixels in each of
+/// several rows, which pays where finding a column's taps is much of the work.
+inline void note_gathering(TaskBuilder& build, const graph::Element& element, bool by_columns, int widest_tile = 1024) {
   const int bytes = element.pixel_bytes();
-  return bytes == 1 ? 8 : (bytes <= 4 ? 4 : 2);
+  if (!by_columns) return build.note_pixels(bytes == 1 && widest_tile > 32 ? 8 : (bytes <= 4 ? 4 : 2), widest_tile);
+  build.note_pixels(bytes == 1 ? 4 : 2, widest_tile);
+  build.note_columns(8, 2);
+}
+
+/// Whether a linear resize of `source` gains by columns: its pixels are several bytes that come straight from memory.
+inline bool resizes_by_columns(const graph::Element& element, const Recipe& source) {
+  return element.type == u8 && element.channels > 1 && is_plane(source);
 }
 
 /// The kernels::BoxParts of a stage that takes boxes.

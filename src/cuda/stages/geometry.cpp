@@ -67,7 +67,11 @@ Recipe positions(TaskBuilder& build, ValueId id) {
 Recipe sampled(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Sampling>();
   // Under a narrow tile, a warp's pixels stay on few rows of a turned image.
-  build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
+  const auto* warp = build[id].stage->as<ops::Warp>();
+  const bool is_perspective = warp != nullptr && (warp->is_small(1) || !ops::is_affine(warp->matrix));
+  const bool gains_by_columns =
+      stage.method == Interpolation::linear || (stage.method == Interpolation::cubic && stage.output.channels > 1);
+  note_gathering(build, stage.output, !is_perspective && gains_by_columns, 32);
   const Recipe at = positions(build, id);
   const Recipe source = build.fed_source(id);
   return sampled_at(stage, padding_of(build[id].inputs[0], stage.border, stage.value), at, source);
@@ -129,8 +133,8 @@ void add_geometry(FamilyTable& table) {
   table.add<ops::Crop, ops::Pad, ops::Flip>({.source = moved, .pixelwise = true});
   table.add<ops::QuarterTurn>({.source = quarter_turn, .pixelwise = true});
   table.add<ops::Warp, ops::Remap>({.source = sampled, .pixelwise = true});
-  table.add<ops::ColorMatrix>({.source = color_matrix, .pixelwise = true});
-  table.add<ops::SelectChannels>({.source = select_channels, .pixelwise = true});
+  table.add<ops::ColorMatrix>({.source = color_matrix, .pixelwise = true, .joins_chains = true});
+  table.add<ops::SelectChannels>({.source = select_channels, .pixelwise = true, .joins_chains = true});
   table.add<ops::NormalizeBlocks>({.task = normalize_blocks});
 }
 

@@ -134,15 +134,15 @@ void draw_boxes(TaskBuilder& build, ValueId id) {
     std::memcpy(own.color, stage->color.data(), sizeof own.color);
     return own;
   });
-  const Recipe kernel =
-      compose(fmt::format("DrawOutlines<{}, {}, {}, {}, {}>", blocks, inspecting_threads, to_string(stage->output.type),
-                          stage->output.channels, to_string(build[boxes].element.type)),
-              {outlines, address_of(id), numbers});
   const auto as_many_as_boxes = [=](const Unit& unit) {
     return Rows{0, std::clamp<std::int64_t>(unit.size(boxes).height * stage->boxes_in_a_row, 1, blocks)};
   };
-  build.task().launches.push_back(
-      build.launch("draw_boxes", inspecting_threads, kernel, blocks_over(as_many_as_boxes, 1)));
+  const Tiler tiler = blocks_over(as_many_as_boxes, 1);
+  const Recipe kernel =
+      compose(fmt::format("DrawOutlines<{}, {}, {}, {}, {}>", blocks, inspecting_threads, to_string(stage->output.type),
+                          stage->output.channels, to_string(build[boxes].element.type)),
+              {per_launch(tiler), outlines, address_of(id), numbers});
+  build.task().launches.push_back(build.launch("draw_boxes", inspecting_threads, kernel, tiler));
 }
 
 }  // namespace

@@ -56,12 +56,10 @@ inline Tiler block_for_each_row(plan::ValueId id) {
 
 inline Launch clear_work(TaskBuilder& build, const std::function<kernels::WorkWords(const Unit&)>& words) {
   constexpr int threads = 256;
-  return build.launch("clear", threads, compose("ClearWork<" + std::to_string(threads) + ">", {per_launch(words)}),
-                      blocks_over(
-                          [=](const Unit& unit) {
-                            return Rows{0, ceil_div(words(unit).each, threads)};
-                          },
-                          1));
+  const Tiler tiler = blocks_over([=](const Unit& unit) { return Rows{0, ceil_div(words(unit).each, threads)}; }, 1);
+  return build.launch("clear", threads,
+                      compose("ClearWork<" + std::to_string(threads) + ">", {per_launch(tiler), per_launch(words)}),
+                      tiler);
 }
 
 }  // namespace pixlane::gpu

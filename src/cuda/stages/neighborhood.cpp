@@ -1,5 +1,6 @@
-// Chooses a kernel for each median, bilateral filter, extreme and large box, and lists the steps of sliding windows.
+// Chooses a kernel for each median, bilateral filter and extreme, and lists the steps of sliding windows.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -8,7 +9,7 @@
 #include "core/samples.hpp"
 #include "cuda/kernels/window_parameters.cuh"
 #include "cuda/stages/tiling.hpp"
-#include "cuda/task_builder.hpp"
+#include "cuda/stages/two_passes.hpp"
 #include "ops/box.hpp"
 #include "ops/denoising.hpp"
 #include "ops/morphology.hpp"
@@ -19,8 +20,8 @@ namespace {
 using kernels::Slide;
 using plan::ValueId;
 
-/// Masks up to this side are unrolled. Their bits must fit 64.
-constexpr int max_unrolled_side = 7;
+/// Beyond this, a mask is quicker in a kernel of its own than unrolled in a chain.
+constexpr int max_unrolled_side = 15;
 /// What leaves half of the widest block's row for the tile.
 constexpr int max_sliding_lead = 1024;
 
@@ -28,7 +29,7 @@ int lead_of(const graph::Stage& stage) {
   return static_cast<int>(round_up(std::int64_t{stage.halo.left} * stage.output.channels, 16));
 }
 
-void add_window(TaskBuilder& build, ValueId id, std::string_view name, const std::string& method, int blocks_at_once) {
+void add_median_of_25(TaskBuilder& build, ValueId id) {
   // More rows for a thread sort fewer twice, and take longer to compile.
   constexpr int rows = 16;
   constexpr int threads = 128;
@@ -36,28 +37,11 @@ void add_window(TaskBuilder& build, ValueId id, std::string_view name, const std
   const Tiler tiler = build.result_tiles(4 * threads / size_of(build[id].element.type), rows);
   const Recipe in = build.padded(build.source(input), input, build[id].stage->halo);
   const Recipe out = build.output(build.shared_result(), tiler);
-  const Recipe kernel =
-      compose(fmt::format("Window<{}, {}, {}, {}, {}>", threads, rows, method, in.type, out.type), {in, out});
-  build.task().launches.push_back(build.launch(name, threads, kernel, tiler, blocks_at_once));
+  const Recipe kernel = compose(fmt::format("MedianOf25<{}, {}, {}, {}>", threads, rows, in.type, out.type), {in, out});
+  build.task().launches.push_back(build.launch("median", threads, kernel, tiler, 4));
 }
 
-/// The steps along the row for a window of the whole halo's width. Published columns grow fourfold each time, and the
-/// result takes as many of each size as that digit of the width says.
-void add_whole_row(const graph::Stage& stage, std::vector<Slide>& steps) {
-  const int channels = stage.output.channels;
-  const int width = stage.halo.width();
-  const int first = lead_of(stage) - stage.halo.left * channels;
-  for (int span = 1; span <= width; span *= 4) {
-    steps.push_back({Slide::publish, 0, 0, 0});
-    if (const int digit = width / span % 4)
-      steps.push_back({Slide::take, first + width / (4 * span) * 4 * span * channels, digit, span * channels});
-    if (4 * span <= width) steps.push_back({Slide::widen, span * channels, 3, span * channels});
-  }
-}
-
-/// A tile is at least `least_height` rows high.
-void add_sliding(TaskBuilder& build, ValueId id, std::string_view name, const std::vector<Slide>& steps,
-                 const Recipe& fold, int held_bytes, int least_height) {
+void add_sliding(TaskBuilder& build, ValueId id, const std::vector<Slide>& steps, const Recipe& fold, int held_bytes) {
   const graph::Stage& stage = *build[id].stage;
   const int lead = lead_of(stage);
   // Wider blocks spend less of their work on the halo, and wait longer for one another.
@@ -66,8 +50,7 @@ void add_sliding(TaskBuilder& build, ValueId id, std::string_view name, const st
   constexpr int shared_bytes = 32 << 10;
   const int rows = std::min(shared_bytes / (4 * threads), 16) / held_bytes;
   const int width = 4 * threads - 2 * lead;
-  const Tiler tiler =
-      with_width(build.result_tiles(width, static_cast<int>(round_up(least_height, rows))), 4 * threads);
+  const Tiler tiler = with_width(build.result_tiles(width, rows), 4 * threads);
   const Recipe slides = per_launch([offset = build.table(std::as_bytes(std::span(steps))),
                                     count = static_cast<int>(steps.size()), lead, halo = stage.halo](const Unit& unit) {
     return kernels::Slides{reinterpret_cast<const Slide*>(unit.tables + offset), count, lead, halo.top, halo.height()};
@@ -77,7 +60,7 @@ void add_sliding(TaskBuilder& build, ValueId id, std::string_view name, const st
   const Recipe out = build.output(build.shared_result(), tiler);
   const Recipe kernel = compose(fmt::format("Sliding<{}, {}, {}, {}, {}>", threads, rows, fold.type, in.type, out.type),
                                 {slides, fold, in, out});
-  build.task().launches.push_back(build.launch(name, threads, kernel, tiler, threads == 256 ? 2 : 1));
+  build.task().launches.push_back(build.launch("morphology", threads, kernel, tiler, threads == 256 ? 2 : 1));
 }
 
 /// A kernel of denoising.cuh, whose threads each have `samples` of a row.
@@ -105,45 +88,67 @@ void bilateral(TaskBuilder& build, ValueId id) {
 
 void median(TaskBuilder& build, ValueId id) {
   const int side = build[id].stage->halo.width();
-  if (side > ops::Median::longest_sorted)
+  if (side != 5 || build.general_only())
     return add_denoising(build, id, "large_median", "LargeMedian", 1, {fixed(std::int64_t{side / 2})});
-  add_window(build, id, "median", fmt::format("Middle<{}>", side), side == 3 ? 6 : 4);
+  add_median_of_25(build, id);
 }
 
-std::uint64_t bits_of(const ops::Morphology& stage) {
-  const auto places = [](const std::vector<ops::Morphology::Run>& runs, int apart) {
-    std::uint64_t bits = 0;
-    for (const auto [first, count] : runs) {
-      for (int i = first; i < first + count; ++i) bits |= std::uint64_t{1} << i * apart;
-    }
+/// A bit for each tap of each row.
+std::vector<std::uint32_t> rows_of(const ops::Morphology& stage) {
+  const auto bits_of = [](const std::vector<ops::Morphology::Run>& runs) {
+    std::uint32_t bits = 0;
+    for (const auto [first, count] : runs) bits |= ((1U << count) - 1) << first;
     return bits;
   };
-  std::uint64_t mask = 0;
-  std::uint64_t rows = 0;
+  std::vector<std::uint32_t> mask(static_cast<std::size_t>(stage.halo.height()));
+  std::uint32_t rows = 0;
   for (const ops::Morphology::Layer& layer : stage.layers) {
-    rows = (layer.extends ? rows : 0) | places(layer.rows, stage.halo.width());
-    mask |= rows * places(layer.columns, 1);
+    rows = (layer.extends ? rows : 0) | bits_of(layer.rows);
+    for (std::size_t y = 0; y < mask.size(); ++y) mask[y] |= (rows >> y & 1) * bits_of(layer.columns);
   }
   return mask;
+}
+
+/// Two integer samples share a register, and each comparison takes the time of two instructions.
+ChainWindow rank_window(const std::string& method, Type type, int comparisons, int remembered) {
+  const double each = type == f32 ? 1 : 0.5;
+  return {fixed(kernels::u64{}, fmt::format("RankWindow<{}>", method)), 2 * comparisons * each + 3, remembered * each};
+}
+
+std::optional<ChainWindow> median_window(const plan::Program& program, ValueId id, int /*level*/) {
+  if (program[id].stage->halo.width() != 3) return std::nullopt;
+  return rank_window("MiddleOfNine", program[id].element.type, 14, 6);
+}
+
+std::optional<ChainWindow> extreme_window(const plan::Program& program, ValueId id, int /*level*/) {
+  const auto& stage = *program[id].stage->as<ops::Morphology>();
+  const graph::Halo& halo = stage.halo;
+  if (std::max(halo.height(), halo.width()) > max_unrolled_side) return std::nullopt;
+  return rank_window(fmt::format("Extreme<{}, {}, {}>", stage.dilates, halo.width(), fmt::join(rows_of(stage), ", ")),
+                     stage.output.type, halo.height() + halo.width() / 2, halo.height() - 1);
+}
+
+void add_rectangle(TaskBuilder& build, ValueId id, const ops::Morphology& stage) {
+  const graph::Halo& halo = stage.halo;
+  const Type type = stage.output.type;
+  const std::string fold = fmt::format("ExtremeLine<{}, {}>", to_string(type), stage.dilates);
+  const std::uint32_t constant = type == f32 ? std::bit_cast<std::uint32_t>(static_cast<float>(halo.value))
+                                             : static_cast<std::uint32_t>(static_cast<int>(halo.value));
+  add_two_passes(build, id,
+                 {fixed(kernels::Taps{nullptr, halo.top, halo.height()}, fold),
+                  fixed(kernels::Taps{nullptr, halo.left, halo.width()}, fold), 4, size_of(type), constant,
+                  fixed(kernels::u64{}, fmt::format("Unfinished<{}>", to_string(type)))});
 }
 
 void morphology(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Morphology>();
   const graph::Halo& halo = stage.halo;
-  if (!build.general_only() && std::max(halo.height(), halo.width()) <= max_unrolled_side) {
-    return add_window(
-        build, id, "small_morphology",
-        fmt::format("Extreme<{}, {}, {}, {}ULL>", stage.dilates, halo.height(), halo.width(), bits_of(stage)), 6);
-  }
+  if (stage.is_rectangle()) return add_rectangle(build, id, stage);
   const int channels = stage.output.channels;
   std::vector<Slide> steps;
   for (const ops::Morphology::Layer& layer : stage.layers) {
     if (!layer.extends && !steps.empty()) steps.push_back({Slide::clear, 0, 0, 0});
     for (const auto [first, count] : layer.rows) steps.push_back({Slide::rows, first, count, 0});
-    if (stage.is_rectangle()) {
-      add_whole_row(stage, steps);
-      break;
-    }
     steps.push_back({Slide::publish, 0, 0, 0});
     for (const auto [first, count] : layer.columns)
       steps.push_back({Slide::take, lead_of(stage) + (first - halo.left) * channels, count, channels});
@@ -151,7 +156,7 @@ void morphology(TaskBuilder& build, ValueId id) {
   const Type type = stage.output.type;
   const Recipe fold = fixed(kernels::u64{}, fmt::format("ExtremeFold<{}, {}, {}>", to_string(type), stage.dilates,
                                                         type == f32 ? "u32" : "u16"));
-  add_sliding(build, id, "morphology", steps, fold, type == f32 ? 4 : 2, 1);
+  add_sliding(build, id, steps, fold, type == f32 ? 4 : 2);
 }
 
 Recipe exceeds(TaskBuilder& build, ValueId id) {
@@ -170,33 +175,11 @@ Recipe exceeds(TaskBuilder& build, ValueId id) {
 
 }  // namespace
 
-bool try_large_box(TaskBuilder& build, ValueId id) {
-  const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
-  // The kernels of ordinary filters are quicker for small boxes.
-  const int longest_small = filter.output.type == u8 ? 33 : kernels::max_small_side;
-  if (!ops::is_box(filter) || lead_of(filter) > max_sliding_lead ||
-      std::max(filter.halo.height(), filter.halo.width()) <= longest_small)
-    return false;
-  std::vector<Slide> steps;
-  add_whole_row(filter, steps);
-  struct Mean {
-    std::uint32_t area;
-    float reciprocal;
-  };
-  const bool is_wide = filter.greatest >> 32 != 0;
-  const Recipe fold =
-      fixed(Mean{static_cast<std::uint32_t>(filter.divisor), 1 / static_cast<float>(filter.divisor)},
-            fmt::format("SumFold<{0}, {1}, Mean<{0}, {1}>>", to_string(filter.output.type), is_wide ? "u64" : "u32"));
-  // A block adds up its first window anew. Higher tiles do that less often, and leave an image fewer blocks.
-  add_sliding(build, id, "box", steps, fold, is_wide ? 8 : 4, std::clamp(filter.halo.height() / 4, 16, 64));
-  return true;
-}
-
 void add_neighborhood(FamilyTable& table) {
-  table.add<ops::Median>({.task = median, .samplewise = true});
+  table.add<ops::Median>({.task = median, .samplewise = true, .window = median_window});
   table.add<ops::Bilateral>({.task = bilateral, .samplewise = true});
-  table.add<ops::Morphology>({.task = morphology, .samplewise = true});
-  table.add<ops::Exceeds>({.source = exceeds, .samplewise = true});
+  table.add<ops::Morphology>({.task = morphology, .samplewise = true, .window = extreme_window});
+  table.add<ops::Exceeds>({.source = exceeds, .samplewise = true, .joins_chains = true});
 }
 
 }  // namespace pixlane::gpu

@@ -21,7 +21,7 @@ Recipe one_channel(TaskBuilder& build, ValueId id) {
 }
 
 Recipe interleave(TaskBuilder& build, ValueId id) {
-  build.note_scalar();
+  build.note_pixels(16 / size_of(build[id].element.type));
   std::vector<Recipe> planes;
   for (const ValueId input : build[id].inputs)
     planes.push_back(build.in_memory(input, sample_name(build[id].element.type)));
@@ -33,8 +33,8 @@ Recipe copy(TaskBuilder& build, ValueId id) { return build.source(build[id].inpu
 }  // namespace
 
 void add_pointwise(FamilyTable& table) {
-  table.add<ops::Copy>({.source = copy, .samplewise = true});
-  table.add<ops::Gray, ops::PickChannel>({.source = one_channel});
+  table.add<ops::Copy>({.source = copy, .samplewise = true, .joins_chains = true});
+  table.add<ops::Gray, ops::PickChannel>({.source = one_channel, .joins_chains = true});
   table.add<ops::Interleave>({.source = interleave});
 }
 

@@ -15,8 +15,8 @@ Recipe patch_size(ValueId id) {
 }
 
 Recipe regions(TaskBuilder& build, ValueId id) {
-  build.note_pixels(pixels_at_once(build[id].element));
   const Recipe source = build.fed_source(id);
+  note_gathering(build, build[id].element, resizes_by_columns(build[id].element, source));
   const auto& stage = *build[id].stage->as<ops::Regions>();
   const std::string type =
       fmt::format("Regions<{}, {}, {}, {}>", stage.output.channels, stage.format == BoxFormat::xyxy,
@@ -34,7 +34,7 @@ void filtered_regions(TaskBuilder& build, ValueId id) {
 Recipe projected_regions(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::ProjectedRegions>();
   // Under a narrow tile, a warp's pixels stay on few rows of a turned box.
-  build.note_pixels(stage.output.pixel_bytes() <= 4 ? 4 : 2, 32);
+  note_gathering(build, stage.output, false, 32);
   const Recipe at =
       compose(fmt::format("ProjectedByBox<{}, {}>", static_cast<int>(stage.form), static_cast<int>(stage.scaling.fit)),
               {patch_size(id), box_parts(build, id)});

@@ -8,6 +8,7 @@
 #include "core/samples.hpp"
 #include "cuda/kernels/geometry_parameters.cuh"
 #include "cuda/stages/gathering.hpp"
+#include "cuda/stages/tiling.hpp"
 
 namespace pixlane::gpu {
 namespace {
@@ -49,10 +50,11 @@ Recipe scaled_image(TaskBuilder& build, ValueId id) {
   const graph::Element element = build[id].element;
   const ops::Resize& stage = *build[id].stage->as<ops::Resize>();
   const bool is_small = stage.size.pixels() > 0 && stage.size.pixels() < few_pixels;
-  build.note_pixels(is_small ? 2 : pixels_at_once(element));
   const Interpolation method = stage.scaling.method;
   const ValueId input = build[id].inputs[0];
   const Recipe source = build.fed_source(id);
+  note_gathering(build, element, method == Interpolation::linear && resizes_by_columns(element, source));
+  if (is_small) build.note_pixels(2);
   if (method == Interpolation::area) {
     const auto steps = [=, &stage](const Unit& unit) {
       return area_steps(unit.size(input), stage.scaled(unit.size(input)), element.type);
@@ -82,6 +84,26 @@ void filtered_resize(TaskBuilder& build, ValueId id) {
   add_resampled(build, id, stage.scaling, compose("WholeFrame", {size, placement_of(stage, input)}));
 }
 
+void add_interpolated(TaskBuilder& build, ValueId id, const ops::Scaling& scaling, const Recipe& frame) {
+  constexpr int threads = 128;
+  const graph::Element& element = build[id].element;
+  // A higher tile spends less on its weights, and takes more shared memory.
+  const int most_rows = std::min(32, 192 / element.pixel_bytes());
+  const Tiler tiler = [=, channels = element.channels](const Unit& unit) {
+    constexpr std::int64_t enough_threads = 1 << 17;
+    const std::int64_t pixels = unit.rows_of(id).count() * unit.size(id).width * unit.call->instances(id);
+    const auto rows = static_cast<int>(std::clamp<std::int64_t>(pixels / enough_threads, 2, most_rows));
+    return tiling_over(unit.rows_of(id), unit.size(id).width * channels, 4 * threads, rows, threads * channels);
+  };
+  const Recipe source = build.fed_source(id);
+  const Recipe out = build.output(build.shared_result(), tiler);
+  const std::string type =
+      fmt::format("Interpolated<{}, {}, {}, {}, {}, {}, {}>", threads, most_rows, element.channels,
+                  scaling.filter == resampling::Filter::lanczos4 ? 8 : 4, frame.type, source.type, out.type);
+  build.task().launches.push_back(
+      build.launch("interpolate", threads, compose(type, {fill_of(scaling), frame, source, out}), tiler, 4));
+}
+
 }  // namespace
 
 Recipe fitted(const TaskBuilder& build, ValueId id, const ops::Scaling& scaling, const Recipe& scaled,
@@ -93,13 +115,15 @@ Recipe fitted(const TaskBuilder& build, ValueId id, const ops::Scaling& scaling,
 }
 
 void add_resampled(TaskBuilder& build, ValueId id, const ops::Scaling& scaling, const Recipe& frame) {
+  if (scaling.filter == resampling::Filter::sharp_cubic || scaling.filter == resampling::Filter::lanczos4)
+    return add_interpolated(build, id, scaling, frame);
   // A higher tile resamples fewer rows twice, and leaves a small result too few blocks to fill the card.
   constexpr int warps = 8;
   constexpr int rows = 2;
   const int channels = build[id].element.channels;
-  const Tiler tiler = build.tiles(32 * channels, warps * rows);
+  const Tiler tiler = with_width(build.tiles(32 * channels, warps * rows), 128);
   const Recipe source = build.fed_source(id);
-  const Recipe out = build.output(build.shared_result(", 1"), tiler);
+  const Recipe out = build.output(build.shared_result(), tiler);
   const std::string type = fmt::format("Resampled<{}, {}, {}, {}, {}, {}, {}, {}>", warps, rows, channels,
                                        static_cast<int>(scaling.filter.value_or(resampling::Filter::nearest)),
                                        scaling.in_integers ? "i32" : "f32", frame.type, source.type, out.type);

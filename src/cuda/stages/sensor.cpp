@@ -57,7 +57,7 @@ Recipe mapped(TaskBuilder& build, ValueId id) {
 
 void add_sensor(FamilyTable& table) {
   table.add<ops::Demosaic>({.task = demosaic, .samplewise = true});
-  table.add<ops::ToneTable>({.source = mapped, .samplewise = true});
+  table.add<ops::ToneTable>({.source = mapped, .samplewise = true, .joins_chains = true});
 }
 
 }  // namespace pixlane::gpu

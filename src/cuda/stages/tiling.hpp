@@ -1,8 +1,9 @@
-// Tiles whose width is no power of two.
+// Tiles whose width is no power of two, and the rows that they may read.
 #pragma once
 
 #include <utility>
 
+#include "cuda/kernels/window_parameters.cuh"
 #include "cuda/schedule.hpp"
 
 namespace pixlane::gpu {
@@ -15,6 +16,13 @@ inline Tiler with_width(Tiler tiles, int width) {
     tiling.tile_width = width;
     return tiling;
   };
+}
+
+/// The kernels::RowRange that a launch has of a value.
+inline Recipe present_rows(plan::ValueId id) {
+  return per_launch([=](const Unit& unit) {
+    return kernels::RowRange{static_cast<int>(unit.rows_of(id).begin), static_cast<int>(unit.rows_of(id).end)};
+  });
 }
 
 }  // namespace pixlane::gpu

@@ -6,6 +6,7 @@
 #include <cuda.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
@@ -15,6 +16,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "host.hpp"
@@ -22,9 +24,20 @@
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr):
 // the driver's names and types
+struct CUgraph_st {
+  std::vector<std::function<void()>> work;
+  std::vector<std::shared_ptr<void>> objects;
+  bool is_ruined = false;
+};
+
 struct CUstream_st {
   std::deque<std::function<void()>> queue;
   std::int64_t finished = 0;
+  /// Takes its work while it is being captured.
+  CUgraph graph = nullptr;
+
+  /// Anything but a launch ruins a capture.
+  bool refuses() const { return graph != nullptr && (graph->is_ruined = true); }
 
   std::int64_t queued() const { return finished + std::ssize(queue); }
   void run_until(std::int64_t count) {
@@ -129,6 +142,7 @@ CUresult copy(void* to, std::size_t to_pitch, const void* from, std::size_t from
   const bool is_pinned = holds(up ? from : to, up ? from_bytes : to_bytes, CU_MEMORYTYPE_HOST);
   if (!is_pinned && holds(up ? from : to, 1, CU_MEMORYTYPE_HOST)) return CUDA_ERROR_INVALID_VALUE;
   CUstream_st& queue = stream_of(stream);
+  if (queue.refuses()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   queue.queue.emplace_back([=] {
     for (std::size_t y = 0; y < rows; ++y) {
       std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch, width);
@@ -231,14 +245,45 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return IN_CONTEXT(*id = reinterpret_cast<std::uintptr_t>(&stream_of(stream)));
 }
-CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
-  return IN_CONTEXT(*status = CU_STREAM_CAPTURE_STATUS_NONE);
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return IN_CONTEXT(*status = stream_of(stream).graph != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                                 : CU_STREAM_CAPTURE_STATUS_NONE);
 }
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
+                                              CUgraph* graph, const CUgraphNode** /*nodes*/, std::size_t* /*count*/) {
+  *graph = stream_of(stream).graph;
+  return cuStreamIsCapturing(stream, status);
+}
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  return STARTED(stream_of(stream).graph = new CUgraph_st);
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  *graph = std::exchange(stream_of(stream).graph, nullptr);
+  return (*graph)->is_ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+}
+CUresult cuUserObjectCreate(CUuserObject* object, void* data, CUhostFn destroy, unsigned /*count*/,
+                            unsigned /*flags*/) {
+  return STARTED(*object = reinterpret_cast<CUuserObject>(new std::shared_ptr<void>(data, destroy)));
+}
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned /*count*/, unsigned /*flags*/) {
+  const std::unique_ptr<std::shared_ptr<void>> moved(reinterpret_cast<std::shared_ptr<void>*>(object));
+  return STARTED(graph->objects.push_back(*moved));
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* ready, CUgraph graph, unsigned long long /*flags*/) {
+  return STARTED(*ready = reinterpret_cast<CUgraphExec>(new CUgraph_st(*graph)));
+}
+CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
+  const CUgraph_st& graph = *reinterpret_cast<CUgraph>(ready);
+  return STARTED(std::ranges::copy(graph.work, std::back_inserter(stream_of(stream).queue)));
+}
+CUresult cuGraphDestroy(CUgraph graph) { return STARTED(finish_all(); delete graph); }
+CUresult cuGraphExecDestroy(CUgraphExec ready) { return cuGraphDestroy(reinterpret_cast<CUgraph>(ready)); }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   return STARTED(std::swap(*mode, capture_mode));
 }
 CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream stream) {
+  if (stream_of(stream).refuses()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   return IN_CONTEXT(stream_of(stream).run_until(stream_of(stream).queued()));
 }
 
@@ -251,6 +296,7 @@ CUresult cuEventDestroy(CUevent event) { return STARTED(delete event); }
 CUresult cuEventSynchronize(CUevent event) { return STARTED(event->wait()); }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (stream_of(stream).refuses()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   return IN_CONTEXT(*event = CUevent_st(&stream_of(stream), stream_of(stream).queued()));
 }
 
@@ -289,9 +335,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* grid, CUfunction function, void*
     if (grid->blockDimX != kernel.threads || blocks.x == 0 || blocks.y == 0 || blocks.y > 65535)
       return CUDA_ERROR_INVALID_VALUE;
     const auto* first = static_cast<const char*>(arguments[0]);
-    stream_of(grid->hStream).queue.emplace_back([=, argument = std::vector(first, first + kernel.argument_bytes)] {
+    const auto work = [=, argument = std::vector(first, first + kernel.argument_bytes)] {
       pixlane::emulator::run_grid(kernel, blocks, argument.data());
-    });
+    };
+    CUstream_st& stream = stream_of(grid->hStream);
+    stream.graph != nullptr ? stream.graph->work.emplace_back(work) : stream.queue.emplace_back(work);
     return CUDA_SUCCESS;
   });
 }

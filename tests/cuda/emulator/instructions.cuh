@@ -9,6 +9,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
+#define memcpy __builtin_memcpy
 #define threadIdx (emulated_block->thread)
 #define blockIdx (emulated_block->block)
 
@@ -17,11 +18,22 @@ namespace pixlane::kernels {
 static const emulator::Block* emulated_block;
 
 inline void wait_for_earlier_kernels() {}
+inline u8* in_global_memory(u8* address) { return address; }
+constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
+inline void start_copy(void* to, const void* from) {
+  struct alignas(16) Bytes {
+    u8 all[16];
+  };
+  *static_cast<Bytes*>(to) = *static_cast<const Bytes*>(from);
+}
+inline void wait_for_copies() {}
 inline void __syncthreads() { emulated_block->synchronize(); }
 
 inline u32 __shfl_xor_sync(u32 /*mask*/, u32 value, u32 flip) {
   return emulated_block->exchange({{value}})[threadIdx.x % 32 ^ flip].words[0];
 }
+
+inline u32 __shfl_sync(u32 /*mask*/, u32 value, int lane) { return emulated_block->exchange({{value}})[lane].words[0]; }
 
 inline bool __syncthreads_or(bool vote) {
   static bool any;
@@ -118,12 +130,18 @@ inline i64 __double2ll_rn(f64 value) {
 inline i32 __float2int_rn(f32 value) {
   return value != value ? 0 : min(max(__double2ll_rn(value), -0x80000000LL), 0x7FFFFFFFLL);
 }
+inline i32 __float2int_rd(f32 value) { return __float2int_rn(floorf(value)); }
 inline u32 __float2uint_rn(f32 value) { return min(max(__double2ll_rn(value), 0LL), 0xFFFFFFFFLL); }
 inline i64 __float2ll_rn(f32 value) { return __double2ll_rn(value); }
 
 inline u32 saturate_bytes(i32 a, i32 b, i32 c, i32 d) {
   const auto byte = [](i32 value) { return static_cast<u32>(min(max(value, 0), 255)); };
   return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+}
+
+template <bool High>
+u32 add_products(u32 both, u32 bytes, u32 sum) {
+  return sum + (both & 0xFFFF) * (bytes >> (High ? 16 : 0) & 255) + (both >> 16) * (bytes >> (High ? 24 : 8) & 255);
 }
 
 inline u32 mask_if_inside(int index, int length) { return index >= 0 && index < length ? ~0U : 0; }

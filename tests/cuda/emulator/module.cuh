@@ -6,8 +6,8 @@ namespace pixlane::kernels {
 extern "C" [[gnu::visibility("default")]] const emulator::Kernel emulated_kernel{
     [](const emulator::Block* block, const void* argument) {
       emulated_block = block;
-      (*static_cast<const Kernel*>(argument))();
+      PIXLANE_NAME(*static_cast<const Argument*>(argument));
     },
-    sizeof(Kernel), [](unsigned threads, auto...) { return threads; }(PIXLANE_BOUNDS)};
+    sizeof(Argument), [](unsigned threads, auto...) { return threads; }(PIXLANE_BOUNDS)};
 
 }  // namespace pixlane::kernels

@@ -1,4 +1,4 @@
-#include "runtime/background.hpp"
+#include "core/background.hpp"
 
 #include <atomic>
 #include <condition_variable>
@@ -9,17 +9,18 @@
 #include "os/process.hpp"
 #include "os/threads.hpp"
 
-namespace pixlane::runtime {
+namespace pixlane {
 namespace {
 
 /// Enough for several cameras with a few frames in flight each; further tasks wait their turn.
-constexpr int max_threads = 32;
+constexpr int max_background_threads = 32;
 
 class Background {
  public:
   void add(std::function<void()> task) {
     const std::lock_guard lock(mutex_);
-    if (unfinished_ >= threads_ && threads_ < max_threads && os::start_worker_thread(serve, this)) ++threads_;
+    if (unfinished_ >= threads_ && threads_ < max_background_threads && os::start_worker_thread(serve, this))
+      ++threads_;
     if (threads_ == 0) fail<MemoryError>("the system refuses to start a thread");
     tasks_.push_back(std::move(task));
     ++unfinished_;
@@ -76,4 +77,4 @@ void run_in_background(std::function<void()> task) { background()->add(std::move
 
 bool exiting() { return background()->draining(); }
 
-}  // namespace pixlane::runtime
+}  // namespace pixlane

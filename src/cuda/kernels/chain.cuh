@@ -1,0 +1,291 @@
+// The parts of the kernels that chain_kernel.cpp generates for graphs of small window stages and formulas.
+//
+// A block makes one tile of the results, in phases with a barrier between them. What a window reads is in a tile of
+// shared memory, with its border filled in. In a phase, the threads form groups that each take some rows. A thread
+// walks down `P` pixels of those, and all that the phase computes there stays in its registers. The lanes of a group
+// span more pixels than the results need, by `Margin` on each side, and compute nonsense that nobody reads beyond that.
+#pragma once
+
+#include "pixels.cuh"
+#include "window_parameters.cuh"
+
+namespace pixlane::kernels {
+
+/// Its tiling counts pixels, and a tile's width is the span of a group.
+template <int Threads, int P, int Margin>
+struct ChainBlock {
+  static constexpr int threads = Threads;
+  static constexpr int pixels = P;
+  static constexpr int margin = Margin;
+  Area tile;
+  Extent size;
+  int span;
+  int lanes_shift;
+  /// The thread's first pixel.
+  int x;
+
+  __forceinline__ ChainBlock(const Tiling& tiling, Extent image)
+      : tile(tile_of(tiling)),
+        size(image),
+        span(tiling.tile_width),
+        lanes_shift(31 - __clz(span / P)),
+        x(tile.begin - Margin + (static_cast<int>(threadIdx.x) * P & (span - 1))) {
+    tile.end = min(tile.end, tile.begin + tiling.step);
+  }
+
+  /// The pixels within `reach` of the tile, as far as they are within `beyond` of the image.
+  __forceinline__ Area around(Extent reach, Extent beyond = {}) const {
+    const int top = max(tile.y - reach.height, -beyond.height);
+    return {top, min(tile.y + tile.rows + reach.height, size.height + beyond.height) - top,
+            max(tile.begin - reach.width, -beyond.width), min(tile.end + reach.width, size.width + beyond.width)};
+  }
+
+  __forceinline__ bool meets_edge(Extent reach) const {
+    return tile.y < reach.height || tile.begin < reach.width || tile.y + tile.rows + reach.height > size.height ||
+           tile.end + reach.width > size.width;
+  }
+
+  /// The thread's share of the rows `around` the tile.
+  __forceinline__ RowRange walk(Extent reach) const {
+    const Area area = around(reach);
+    const int each = static_cast<int>(static_cast<u32>((area.rows << lanes_shift) + Threads - 1) / Threads);
+    const int first = area.y + static_cast<int>(threadIdx.x >> lanes_shift) * each;
+    return {first, x + P > area.begin && x < area.end ? min(first + each, area.y + area.rows) : first};
+  }
+};
+
+/// Rows in shared memory that hold `Side` samples more than the span on each side. They start at a multiple of `Step`
+/// samples of the image, which is a multiple of 16 bytes. `reach` rows lie above the block's tile.
+template <class T, int Channels, int Side, int Step, class Block>
+struct ChainTile {
+  using Sample = T;
+  static constexpr int channels = Channels;
+  static constexpr int count = Block::pixels * Channels;
+  T* data;
+  int top;
+  int first;
+  int pitch;
+  int own;
+
+  __forceinline__ ChainTile(u8* memory, const Block& block, int reach)
+      : data(reinterpret_cast<T*>(memory)), top(block.tile.y - reach), own(block.x * Channels) {
+    constexpr int lead = Block::margin * Channels + Side;
+    constexpr int lift = round_up(lead, Step);
+    first = static_cast<int>(static_cast<u32>(block.tile.begin * Channels + (lift - lead)) / Step * Step) - lift;
+    pitch = chain_pitch(block.span * Channels, Side, Step, lanes_of<T>);
+  }
+
+  __forceinline__ T* at(int y, int i) const { return data + ((y - top) * pitch + (i - first)); }
+
+  /// The thread's samples of row `y`, and `More` on each side, which is whole words.
+  template <int More = 0>
+  __forceinline__ Pack<T, count + 2 * More> row(int y) const {
+    constexpr int words = Pack<T, count>::words;
+    constexpr int more = More * size_of<T> / 4;
+    Pack<T, count + 2 * More> all;
+    const auto take = [&](const auto& part, int start) {
+#pragma unroll
+      for (int k = 0; k < part.words; ++k) all.word[start + k] = part.word[k];
+    };
+    take(load_pack<T, count, Access::aligned>(at(y, own)), more);
+    if constexpr (More > 0) {
+      Pack<T, More> side;
+      load_words<least(words_at_once(words), words_at_once(more))>(at(y, own - More), side.word);
+      take(side, 0);
+      load_words<least(words_at_once(words), words_at_once(more))>(at(y, own + count), side.word);
+      take(side, more + words);
+    }
+    return all;
+  }
+
+  __forceinline__ void put(int y, const Pack<T, count>& samples) const { store_pack(at(y, own), samples); }
+
+  /// Fills in the pixels of `area` that are beyond the image, from those within it.
+  __forceinline__ void add_border(const Area& area, const Padding& padding) const {
+    const auto [height, width] = padding.size;
+    const int left = max(-area.begin, 0);
+    const int above = max(-area.y, 0);
+    const u32 beside = left + max(area.end - width, 0);
+    const u32 at_sides = beside * area.rows;
+    const u32 across = area.end - area.begin - beside;
+    const u32 items = at_sides + across * (above + max(area.y + area.rows - height, 0));
+#pragma unroll 1
+    for (u32 item = threadIdx.x; item < items; item += Block::threads) {
+      const bool is_beside = item < at_sides;
+      const u32 index = is_beside ? item : item - at_sides;
+      const u32 columns = is_beside ? beside : across;
+      const auto down = static_cast<int>(index / columns);
+      const auto column = static_cast<int>(index - down * columns);
+      const int y = is_beside || down < above ? area.y + down : height + down - above;
+      const int x =
+          !is_beside ? area.begin + left + column : (column < left ? area.begin + column : width + column - left);
+      const T* const from =
+          at(border_index(y, height, padding.border), border_index(x, width, padding.border) * Channels);
+#pragma unroll
+      for (int c = 0; c < Channels; ++c)
+        at(y, x * Channels)[c] = padding.border == Border::constant ? static_cast<T>(padding.value) : from[c];
+    }
+  }
+
+  /// Copies the block's tile out, in the packs of 16 bytes that are aligned there, and the rest byte by byte.
+  __forceinline__ void store(const Area& tile, const Address& address) const {
+    constexpr int pixel_bytes = Channels * size_of<T>;
+    const int bytes = (tile.end - tile.begin) * pixel_bytes;
+    const auto to = [&](int y) { return row_of(address, y) + static_cast<u32>(tile.begin) * u64{pixel_bytes}; };
+    const auto from = [&](int y) { return reinterpret_cast<const u8*>(at(y, tile.begin * Channels)); };
+    const auto head_of = [&](int y) {
+      return static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to(y)))) % 16);
+    };
+    const bool is_aligned = (misalignment_of(address) | static_cast<u32>(tile.begin) * pixel_bytes) % 16 == 0;
+    const int shift = least(32 - __clz(max(bytes - 1, 16) / 16), 5);
+#pragma unroll 1
+    for (int i = static_cast<int>(threadIdx.x & ((1 << shift) - 1)) * 16; i + 16 <= bytes; i += 32 * 16) {
+      const int start = tile.y + static_cast<int>(threadIdx.x >> shift);
+      if (is_aligned) {
+#pragma unroll 2
+        for (int y = start; y < tile.y + tile.rows; y += Block::threads >> shift)
+          store_pack(to(y) + i, load_pack<u8, 16, Access::aligned>(from(y) + i));
+        continue;
+      }
+#pragma unroll 1
+      for (int y = start; y < tile.y + tile.rows; y += Block::threads >> shift) {
+        const int own_start = i + head_of(y);
+        if (own_start + 16 <= bytes)
+          store_pack(to(y) + own_start, load_pack<u8, 16, Access::shifted>(from(y) + own_start));
+      }
+    }
+    if (is_aligned && bytes % 16 == 0) return;
+#pragma unroll 1
+    for (int y = tile.y + static_cast<int>(threadIdx.x / 32); y < tile.y + tile.rows; y += Block::threads / 32) {
+      const int head = min(head_of(y), bytes);
+      const auto k = static_cast<int>(threadIdx.x % 16);
+      const bool is_head = threadIdx.x % 32 < 16;
+      const int i = is_head ? k : head + ((bytes - head) & -16) + k;
+      if (i < (is_head ? head : bytes)) to(y)[i] = from(y)[i];
+    }
+  }
+};
+
+/// For a result of which a thread has so few bytes that a warp's stores lie side by side.
+template <class Block, class T, int N>
+__forceinline__ void store_from_registers(const Block& block, const Address& address, int y,
+                                          const Pack<T, N>& samples) {
+  constexpr int channels = N / Block::pixels;
+  if (!inside(y - block.tile.y, block.tile.rows) || block.x < block.tile.begin) return;
+  u8* const to = sample_at<T>(row_of(address, y), block.x * channels);
+  if (misalignment_of(address) % 16 == 0 && block.x + Block::pixels <= block.tile.end) return store_pack(to, samples);
+#pragma unroll
+  for (int k = 0; k < N; ++k) {
+    if (block.x + k / channels < block.tile.end)
+      store_sample(to + k * sizeof(T), make_pack<T, 1>([&](int) { return samples[k]; }));
+  }
+}
+
+template <class Source>
+constexpr bool is_plane = false;
+template <class T>
+constexpr bool is_plane<Plane<T>> = true;
+
+/// Fills a tile from a source, `Pixels` at a time, or in the source's own lanes if that is 0. Each thread has `Batch`
+/// loads in flight. The ends of a row that is not aligned go one sample or pixel to a thread.
+template <int Threads, int Pixels, int Batch, class Source>
+struct TileLoad {
+  /// Those that the launch has. The tile's others are not needed.
+  RowRange rows;
+  Source source;
+
+  template <class Tile>
+  __forceinline__ void fill(const Tile& tile, const Area& pixels, int width) const {
+    constexpr int single = Pixels > 0 ? Tile::channels : 1;
+    constexpr int count = Pixels > 0 ? Pixels * single : Source::lanes;
+    Context context;
+    source.prepare(context);
+    const int top = max(pixels.y, rows.begin);
+    const Area area{top, min(pixels.y + pixels.rows, rows.end) - top, pixels.begin * Tile::channels,
+                    pixels.end * Tile::channels};
+    const int margin = context.aligned() ? 0 : count;
+    int begin = max(area.begin, margin) / count * count;
+    int end = min(area.end + count - 1, width * Tile::channels - margin) / count * count;
+    if (count == single || end <= begin) {
+      begin = end = area.begin;
+    } else if constexpr (count > single) {
+      const Area packed{area.y, area.rows, begin, end};
+      context.aligned() ? fill_packs<count, Access::aligned>(tile, context, packed)
+                        : fill_packs<count, Access::shifted>(tile, context, packed);
+    }
+    const int before = max(begin - area.begin, 0) / single;
+    const u32 singles = before + max(area.end - end, 0) / single;
+#pragma unroll(is_plane <Source> ? 4 : 1)
+    for (u32 item = threadIdx.x; item < singles * area.rows; item += Threads) {
+      const int y = area.y + static_cast<int>(item / singles);
+      const auto k = static_cast<int>(item % singles);
+      const int i = k < before ? area.begin + k * single : end + (k - before) * single;
+      const auto samples = source.template load<single, Access::scalar>(context, y, i);
+#pragma unroll
+      for (int c = 0; c < single; ++c) tile.at(y, i)[c] = samples[c];
+    }
+  }
+
+ private:
+  /// A thread keeps to one column of packs, which leaves it almost no index arithmetic.
+  template <int N, Access How, class Tile>
+  __forceinline__ void fill_packs(const Tile& tile, const Context& context, const Area& area) const {
+    const u32 columns = least((area.end - area.begin) / N, Threads);
+    const auto step = static_cast<int>(Threads / columns);
+    const auto own_row = static_cast<int>(threadIdx.x / columns);
+    const int bottom = own_row < step ? area.y + area.rows : area.y;
+#pragma unroll 1
+    for (int i = area.begin + static_cast<int>(threadIdx.x - own_row * columns) * N; i < area.end; i += Threads * N) {
+      if constexpr (is_plane<Source> && How == Access::aligned && copies_in_background) {
+#pragma unroll 2
+        for (int y = area.y + own_row; y < bottom; y += step)
+          start_copy(tile.at(y, i), sample_at<typename Source::Sample>(row_of(source.address, y), i));
+      } else {
+#pragma unroll 1
+        for (int y = area.y + own_row; y < bottom; y += step * Batch) {
+          // Past the last row it repeats a load, since a branch would keep its loads from overlapping.
+          Pack<typename Source::Sample, N> packs[Batch];
+#pragma unroll
+          for (int k = 0; k < Batch; ++k)
+            packs[k] = source.template load<N, How>(context, min(y + k * step, bottom - 1), i);
+#pragma unroll
+          for (int k = 0; k < Batch; ++k) {
+            if (y + k * step < bottom) store_pack(tile.at(y + k * step, i), packs[k]);
+          }
+        }
+      }
+    }
+  }
+};
+
+/// Leaves a pack among the registers that the context's `held` points to.
+template <int First, class T, int N>
+__forceinline__ void hold(u32* held, const Pack<T, N>& samples) {
+#pragma unroll
+  for (int k = 0; k < samples.words; ++k) held[First + k] = samples.word[k];
+}
+
+/// The source of such a pack, for the stages that follow in the phase. With `More` samples on each side, and `Top` rows
+/// before it, it also gives their neighbours.
+template <class T, int First, int Channels = 1, int More = 0, int Top = 0>
+struct Held {
+  using Sample = T;
+  static constexpr int lanes = 16;
+  u64 unused;
+
+  __forceinline__ void prepare(Context& /*context*/) const {}
+
+  template <int N, Access How, int Dx = 0, int Dy = 0>
+  __forceinline__ Pack<T, N> load(const Context& context, int /*y*/, int /*i*/) const {
+    Pack<T, N + 2 * More> row;
+#pragma unroll
+    for (int k = 0; k < row.words; ++k) row.word[k] = context.held[First + (Top + Dy) * row.words + k];
+    if constexpr (More == 0) {
+      return row;
+    } else {
+      return make_pack<T, N>([&](int k) { return row[More + Dx * Channels + k]; });
+    }
+  }
+};
+
+}  // namespace pixlane::kernels
