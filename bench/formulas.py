@@ -146,6 +146,14 @@ def nv12_to_tensor() -> Race:
     return Race(out, 0.02, contenders)
 
 
+def operator(text: str, peer: Callable[[Any, Any], Variants]) -> Race:
+    image = picture(UHD)
+    out = aligned(pl.Pipeline(text, device="cpu")(image))
+    return Race(
+        out, 0, {"chain": spellings([text], [image], out), "Halide": peer(padded(image), out.reshape(len(out), -1))}
+    )
+
+
 def channels(dtype: str) -> list[Any]:
     """Two gray images: in 12 bits for `uint16`, and from 0 to 1 for `float32`."""
     scale = {"uint8": 1, "uint16": 16, "float32": 1 / 255}[dtype]
@@ -177,6 +185,8 @@ RACES: dict[str, Callable[[], Race]] = {
     "unsharp mask, 4K RGB": unsharp,
     "Harris response, 4K RGB": harris,
     "NV12 to a tensor, 1080p": nv12_to_tensor,
+    "`gaussian(size=31)`, 4K RGB": lambda: operator("gaussian(size=31)", halide.gaussian_31),
+    "area resize to 1440p, 4K RGB": lambda: operator("resize(2560, 1440, method=area)", halide.area_to_two_thirds),
     "blend, u8": lambda: by_sample(
         "u8((in0 * 77 + in1 * 179 + 128) >> 8)", "uint8", lambda a, b: np.uint16(a * 77 + b * 179 + 128) >> 8
     ),

@@ -20,7 +20,11 @@ def speed_up(row: Row, ours: str) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    ours = [milliseconds(row, "formula"), spread(row, "formula"), milliseconds(row, "chain")]
+    ours = [
+        milliseconds(row, "formula"),
+        spread(row, "formula" if "formula" in row["times"] else "chain"),
+        milliseconds(row, "chain"),
+    ]
     peers = [milliseconds(row, peer) for peer in PEERS]
     return [row["name"], *ours, *peers, speed_up(row, "formula"), speed_up(row, "chain")]
 

@@ -111,9 +111,9 @@ Contender link_limit(std::string name, const Workload& job, const Image& output,
   CUstream down = transfers == Transfers::both_at_once ? *second_stream : up;
   std::vector<Pair> inputs;
   for (const Image& frame : job.frames) inputs.push_back(pair_for(frame));
-  const gpu::KernelSource source{"nothing", R"(extern "C" __global__ void nothing() {})"};
-  static const auto held = gpu::Gpu::get(0).modules().hold(source);
-  CUfunction nothing = gpu::Gpu::get(0).modules().function(*held, source);
+  gpu::Modules& modules = gpu::Gpu::get(0).modules();
+  static const auto held = modules.hold("nothing", R"(extern "C" __global__ void nothing() {})");
+  CUfunction nothing = modules.load(*held);
   return {std::move(name), [=, out = pair_for(output)] {
             for (const Pair& in : inputs) {
               PIXLANE_CUDA(cuMemcpyHtoDAsync, gpu::device_pointer(in.device.data()), in.host.data(), in.bytes, up);

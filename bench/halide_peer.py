@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import halide as hl
+import numpy as np
 
 Variants = Iterator[tuple[str, Callable[[], object]]]
 
@@ -136,3 +137,65 @@ def nv12_to_tensor(frame: Any, out: Any, matrix: Any, gains: Any, biases: Any) -
         return result.reorder(*((xi, c, xo, yi, yo) if schedule == "three planes at once" else (xi, xo, c, yi, yo)))
 
     return _variants(build, ["three planes at once", "plane by plane"], [frame, out], (8, 34, 68))
+
+
+def gaussian_31(padded: Any, out: Any) -> Variants:
+    # OpenCV's 8-bit weights for a sigma of 5, from the outermost to the centre.
+    bell = np.exp(-(np.arange(-15, 16) ** 2) / 50)
+    weights = np.diff(np.round(np.cumsum(bell[:15] * 256 / bell.sum())), prepend=0).astype(int).tolist()
+
+    def weighed(tap: Callable[[int], Any], factor: Callable[[int], Any]) -> Any:
+        total = tap(0) * factor(256 - 2 * sum(weights))
+        # Taps of one weight share a multiplication.
+        for weight in sorted(set(weights) - {0}):
+            pairs = [tap(i - 15) + tap(15 - i) for i in range(15) if weights[i] == weight]
+            total = total + sum(pairs[1:], pairs[0]) * factor(weight)
+        return total
+
+    def in_f32(tap: Callable[[int], Any]) -> Any:
+        return _func(u8(i32(weighed(tap, lambda weight: hl.f32(weight / 65536)) + hl.f32(0.5))))
+
+    def build(schedule: str, strip: Any, source: Any) -> Any:
+        if schedule == "across u16, down f32":
+            # In tiles of columns, whose ring of rows fits the cache.
+            wide = _func(u16(source[x, y]))
+            first = _func(f32(weighed(lambda d: wide[x + 3 * (PAD + d), y + PAD], int)))
+            result = in_f32(lambda d: first[x, y + d])
+            result.split(y, yo, yi, strip).split(yi, yi, yj, 4).split(x, xo, x, 768).split(x, x, xi, BYTES // 2)
+            result.reorder(xi, yj, x, yi, xo, yo).vectorize(xi).unroll(yj).fuse(xo, yo, yo).parallel(yo)
+            first.store_at(result, yo).compute_at(result, yi).vectorize(x, BYTES)
+            wide.compute_at(first, y).vectorize(x, BYTES)
+            return result
+        down = weighed(lambda d: u16(source[x + 3 * PAD, y + PAD + d]), int)
+        if schedule == "down u16, across f32":
+            first = _func(f32(down))
+            result = in_f32(lambda d: first[x + 3 * d, y])
+        else:
+            # With the high and the low bytes apart, both passes are exact in 16 bits.
+            first = _func((down >> 8, down & 255))
+            high, low = weighed(lambda d: first[x + 3 * d, y][0], int), weighed(lambda d: first[x + 3 * d, y][1], int)
+            result = _func(u8((high + (low >> 8) + 128) >> 8))
+        result.split(y, yo, yi, strip).split(yi, yi, yj, 4).split(x, xo, xi, 1920).reorder(xi, yj, yi, xo, yo)
+        result.parallel(yo).vectorize(xi, BYTES)
+        first.compute_at(result, yi).split(x, xo, xi, BYTES // 2).vectorize(xi).reorder(xi, y, xo).unroll(y)
+        return result
+
+    schedules = ["down u16, across f32", "down u16, across 2 x u16", "across u16, down f32"]
+    return _variants(build, schedules, [padded, out], (36, 68, 136, 272))
+
+
+def area_to_two_thirds(padded: Any, out: Any) -> Variants:
+    """Halide knows the ratio: of three pixels, even results blend the first two, and odd ones the last two."""
+
+    def build(lanes: int, strip: Any, source: Any) -> Any:
+        left, top = x + 3 * PAD, y // 2 * 3 + PAD
+        down = _func(u16(source[left, top + 2 * (y % 2)]) * 2 + u16(source[left, top + 1]))
+        pair = _func(tuple(u8((down[x + near, y] * 2 + down[x + 3, y] + 4) // 9) for near in (0, 6)))
+        both = pair[x // 6 * 9 + x % 3, y]
+        result = _func(hl.select(x % 6 < 3, both[0], both[1]))
+        result.split(y, yo, yi, strip).parallel(yo).split(x, xo, xi, 6).unroll(xi).vectorize(xo, lanes)
+        pair.compute_at(result, yi).vectorize(x, BYTES)
+        down.compute_at(result, yi).vectorize(x, BYTES)
+        return result
+
+    return _variants(build, [16, BYTES], [padded, out], (10, 30, 90))

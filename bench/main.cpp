@@ -129,6 +129,8 @@ std::string beside_program(const char* name) {
 }  // namespace pixlane::bench
 
 int main(int count, char** arguments) {
+  // Else a row could time the general kernel that stands in while its own compiles.
+  setenv("PIXLANE_WAIT_FOR_KERNELS", "1", /*replace=*/1);
   try {
     return pixlane::bench::run(pixlane::bench::parse(count, arguments));
   } catch (const std::exception& error) {

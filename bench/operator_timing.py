@@ -1,6 +1,7 @@
 """How bench/operators.py times one row on each device, and checks its results."""
 
 import math
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -126,6 +127,8 @@ class Gpu:
     def __init__(self) -> None:
         import cupy
 
+        # Else a row could time the general kernel that stands in while its own compiles.
+        os.environ["PIXLANE_WAIT_FOR_KERNELS"] = "1"
         self._cupy = cupy
         self._stream = cupy.cuda.Stream(non_blocking=True)
         self._stream.use()

@@ -79,7 +79,7 @@ def main(docs: Path, demo: Path) -> None:
     )
     fill_in(docs.parent / "README.md", {"headline": table(["job", *COLUMNS], lines)})
     draw_chart(rows, docs / "charts" / "headline.svg")
-    draw_whole_jobs(read_rows(docs, "workflows-2"), docs / "charts" / "whole-jobs.svg")
+    draw_whole_jobs(read_rows(docs, "workflows-16"), docs / "charts" / "whole-jobs.svg")
     draw_picture(demo, docs / "charts" / "demo.jpg")
 
 

@@ -1,8 +1,8 @@
 .PHONY: bench bench-jobs bench-formulas bench-workflows bench-latency bench-python bench-operators bench-files
-.PHONY: bench-own-kernel bench-loader bench-sweep bench-docs
+.PHONY: bench-resident bench-own-kernel bench-loader bench-sweep bench-docs
 
-bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas, bench-workflows and bench-operators
-	$(if $(BENCH),,$(MAKE) bench-formulas bench-workflows bench-operators)
+bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas, bench-workflows, bench-resident and bench-operators
+	$(if $(BENCH),,$(MAKE) bench-formulas bench-workflows bench-resident bench-operators)
 
 bench-jobs: program ## Time the five jobs beside OpenCV, NPP and the limits; BENCH="--quick cpu" picks options and rows
 	@$(SETUP) libopencv-imgproc-dev
@@ -16,6 +16,9 @@ bench-formulas: everything ## Race formulas and chains against Halide and numba;
 
 bench-workflows: everything ## Time whole jobs beside cv2 and NumPy; BENCH="--size 3840x2160 faces" picks options and rows
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/workflows.py --json build/workflows.json $(BENCH)
+
+bench-resident: everything ## Race chains and batches on a GPU against hand-fused kernels and torch.compile
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/resident.py --json build/resident.json $(BENCH)
 
 bench-latency: everything ## Time each of many calls of the regions job, and print the percentiles
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/latency.py
@@ -52,6 +55,7 @@ bench-docs: demo everything ## Renew the tables and charts in the README and doc
 	$(PYTHON) bench/gpu_report.py docs
 	$(PYTHON) bench/formulas_report.py docs
 	$(PYTHON) bench/workflows_report.py docs
+	$(PYTHON) bench/resident_report.py docs
 	$(PYTHON) bench/operators_report.py docs
 	$(PYTHON) bench/readme_report.py docs build/demo
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/cookbook_pictures.py docs build/demo

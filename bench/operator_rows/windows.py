@@ -64,7 +64,8 @@ def median(size: int, image: str) -> Row:
         f"median({size})",
         IMAGES[image],
         cv2=lambda src, out: cv2.medianBlur(src, size, out),
-        npp=with_npp,
+        # With NPP 13.0, the rows of larger sizes end in an illegal address.
+        npp=with_npp if size < 15 else None,
         halo=size // 2,
     )
 
