@@ -32,7 +32,6 @@ T& at(std::vector<T>& by_value, ValueId id) {
 Run::Run(const LoadedSchedule& loaded, Gpu& gpu, Workspace& workspace, const plan::Call& call, Conveyor& conveyor,
          const Budget& wanted)
     : loaded_(loaded),
-      gpu_(gpu),
       workspace_(workspace),
       call_(call),
       conveyor_(conveyor),

@@ -38,7 +38,6 @@ class Run {
   void add_frames(const Task& task, const Grouping& grouping, Unit& unit, std::int64_t first, std::int64_t count);
 
   const LoadedSchedule& loaded_;
-  Gpu& gpu_;
   Workspace& workspace_;
   const plan::Call& call_;
   Conveyor& conveyor_;
