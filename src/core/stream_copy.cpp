@@ -42,7 +42,6 @@ void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::memcpy(to, from, static_cast<std::size_t>(head));
   (__builtin_cpu_supports("avx512f") ? copy_lines_512 : copy_lines_128)(to + head, from + head, body);
   std::memcpy(to + head + body, from + head + body, static_cast<std::size_t>(bytes - head - body));
-  _mm_sfence();
 }
 
 }  // namespace pixlane

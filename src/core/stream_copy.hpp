@@ -6,7 +6,7 @@
 
 namespace pixlane {
 
-/// `memcpy` with stores that bypass the cache, at any alignment. They are fenced before it returns.
+/// `memcpy` with stores that bypass the cache, at any alignment. Others see them after `fence_streaming_stores`.
 void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes);
 
 /// Orders this thread's streaming stores before its later stores, so that other threads see them.

@@ -40,6 +40,7 @@ void copy_piece(const Transfer& transfer, std::int64_t piece, Direction directio
     }
     offset += bytes;
   }
+  if (streams) fence_streaming_stores();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/stream_copy.hpp"
 #include "cpu/arena.hpp"
 #include "cpu/formula/machine_code.hpp"
 
@@ -47,6 +48,8 @@ std::uint64_t repeated(std::int64_t bits, int bytes) {
   return (static_cast<std::uint64_t>(bits) & lane) * (~std::uint64_t{0} / lane);
 }
 
+bool is_streamed(const RowStream& stream) { return stream.role == RowStream::Role::output && stream.is_far; }
+
 class FormulaKernel final : public Kernel {
  public:
   FormulaKernel(std::span<const RowFormula> ways, std::vector<graph::Halo> halos, const FormulaTarget& target)
@@ -67,13 +70,19 @@ class FormulaKernel final : public Kernel {
       choose(ways, interpreted_shape);
       places_ = interpreted_places(code_, workspace_bytes_);
     }
-    for (const RowStream& stream : code_.streams) group_ = std::max(group_, stream.units);
+    // Longer pieces wait less often; shorter ones keep loads and stores to memory going side by side.
+    constexpr std::int64_t piece_bytes = 2048;
+    for (const RowStream& stream : code_.streams) {
+      group_ = std::max(group_, stream.units);
+      if (is_streamed(stream)) piece_steps_ = ceil_div(piece_bytes, step_bytes(stream));
+    }
   }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
     Arena counter;
     Row row(*this, counter);
-    for (const RowStream& stream : code_.streams) counter.take(step_bytes(stream));
+    for (const RowStream& stream : code_.streams)
+      counter.take((is_streamed(stream) ? piece_steps_ : 1) * step_bytes(stream));
     return counter.used();
   }
 
@@ -107,7 +116,7 @@ class FormulaKernel final : public Kernel {
     std::byte** moving;
     std::uint64_t* uniforms;
     std::byte* workspace;
-    /// Room for a step of each stream.
+    /// Room for a step of each stream, or for a piece of each that is streamed.
     std::byte* copies = nullptr;
     std::int64_t left = 0;
   };
@@ -157,7 +166,7 @@ class FormulaKernel final : public Kernel {
       bool is_aligned = true;
       for (std::size_t i = 0; i < code_.streams.size() && is_aligned; ++i) {
         const RowStream& stream = code_.streams[i];
-        is_aligned = stream.role != RowStream::Role::output || !stream.is_far ||
+        is_aligned = !is_streamed(stream) ||
                      reinterpret_cast<std::uintptr_t>(row.starts[i] + stream.bytes_for(units)) % line_bytes == 0;
       }
       if (is_aligned) return units;
@@ -173,11 +182,56 @@ class FormulaKernel final : public Kernel {
     run_on_copies(row, 0, done);
     // No cache line may get both ordinary and streaming stores.
     const std::int64_t steps = (units - done) / step;
-    if (steps > 0) run_steps(row, done, steps, head.has_value());
+    if (head && trails_stores(row)) {
+      run_in_pieces(row, done, steps);
+    } else if (steps > 0) {
+      run_steps(row, done, steps, head.has_value());
+    }
     done += steps * step;
     if (done == units) return;
     if (head || steps == 0 || units % group_ != 0 || overwrites(row)) return run_on_copies(row, done, units);
     run_steps(row, units - step, 1, false);
+  }
+
+  /// Whether some loads lie within their page like the stores just before them. A load then seems to the core to read
+  /// that store, and if it is a streaming one, waits until it has left for memory.
+  bool trails_stores(const Row& row) const {
+    constexpr std::uintptr_t page_bytes = 4096;
+    constexpr std::int64_t longest_gap = 224;
+    for (std::size_t out = 0; out < code_.streams.size(); ++out) {
+      const RowStream& output = code_.streams[out];
+      for (std::size_t in = 0; is_streamed(output) && in < code_.streams.size(); ++in) {
+        const RowStream& input = code_.streams[in];
+        if (input.role != RowStream::Role::input || input.bytes * output.units != output.bytes * input.units) continue;
+        const auto gap = static_cast<std::int64_t>((reinterpret_cast<std::uintptr_t>(row.starts[out]) -
+                                                    reinterpret_cast<std::uintptr_t>(row.starts[in] - input.before)) %
+                                                   page_bytes);
+        if (gap > 0 && gap <= longest_gap + input.before) return true;
+      }
+    }
+    return false;
+  }
+
+  /// Makes the outputs aside and then streams them, so that loads wait for stores only once in each piece.
+  void run_in_pieces(const Row& row, std::int64_t first, std::int64_t steps) const {
+    for (; steps > 0; steps -= piece_steps_, first += piece_steps_ * code_.step_units) {
+      const std::int64_t count = std::min(steps, piece_steps_);
+      const auto each_output = [&](const auto& visit) {
+        Arena arena(row.copies);
+        for (std::size_t i = 0; i < code_.streams.size(); ++i) {
+          const RowStream& stream = code_.streams[i];
+          if (is_streamed(stream)) visit(stream, i, arena.take(piece_steps_ * step_bytes(stream)));
+        }
+      };
+      run_steps(row, first, count, false, [&](std::int64_t unit) {
+        each_output([&](const RowStream& stream, std::size_t i, std::byte* piece) {
+          row.moving[i] = piece + stream.bytes_for(unit - first);
+        });
+      });
+      each_output([&](const RowStream& stream, std::size_t i, const std::byte* piece) {
+        stream_copy(row.starts[i] + stream.bytes_for(first), piece, count * step_bytes(stream));
+      });
+    }
   }
 
   bool overwrites(const Row& row) const {
@@ -189,11 +243,18 @@ class FormulaKernel final : public Kernel {
   }
 
   void run_steps(const Row& row, std::int64_t first, std::int64_t steps, bool streams) const {
+    run_steps(row, first, steps, streams, [](std::int64_t /*unit*/) {});
+  }
+
+  /// `redirect(unit)` may change where the streams are at that unit.
+  template <class Redirect>
+  void run_steps(const Row& row, std::int64_t first, std::int64_t steps, bool streams, const Redirect& redirect) const {
     const auto run_from = [&](std::int64_t unit, std::int64_t count, bool guarded) {
       for (std::size_t i = 0; const RowStream& stream : code_.streams) {
         row.moving[i] = row.starts[i] + stream.bytes_for(unit);
         ++i;
       }
+      redirect(unit);
       return call(row, unit, count, streams, guarded);
     };
     // One lane that needs the rare way is seldom the last in its row.
@@ -244,6 +305,7 @@ class FormulaKernel final : public Kernel {
   std::vector<formula::Node> small_loads_;
   /// A step starts at a multiple of this many units, since they share bytes.
   std::int64_t group_ = 1;
+  std::int64_t piece_steps_ = 1;
   std::int64_t workspace_bytes_ = 0;
   /// Without it, the code is interpreted, with these places for its results.
   std::unique_ptr<MachineCode> machine_;

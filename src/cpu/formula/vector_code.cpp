@@ -14,25 +14,34 @@ std::vector<Register> VectorCode::last_uses() const {
   return last;
 }
 
-int VectorCode::most_alive() const {
+std::vector<int> VectorCode::alive() const {
   const std::vector<Register> last = last_uses();
   std::vector<int> ending(instructions.size());
   std::vector<int> uses(instructions.size());
   for (const Instruction& instruction : instructions) {
     for (const Register operand : instruction.operands()) ++uses[static_cast<std::size_t>(operand)];
   }
-  int alive = 0;
-  int most = 0;
+  std::vector<int> counts(instructions.size());
+  int waiting = 0;
   for (std::size_t index = invariants; index < instructions.size(); ++index) {
-    const bool is_plain_load =
-        instructions[index].code == Code::load && instructions[index].type == instructions[index].from;
-    if (uses[index] > (is_plain_load ? 1 : 0)) {
-      most = std::max(most, ++alive);
+    if (uses[index] > (instructions[index].is_plain_load() ? 1 : 0)) {
+      ++waiting;
       ++ending[static_cast<std::size_t>(last[index])];
     }
-    alive -= ending[index];
+    counts[index] = waiting;
+    waiting -= ending[index];
   }
-  return most;
+  return counts;
+}
+
+void VectorCode::reorder(std::span<const Register> order) {
+  const std::vector<Instruction> old = std::exchange(instructions, {});
+  std::vector<Register> moved(old.size());
+  for (const Register index : order) {
+    moved[static_cast<std::size_t>(index)] = count();
+    for (Register& operand : instructions.emplace_back(old[static_cast<std::size_t>(index)]).in)
+      operand = operand < 0 ? -1 : moved[static_cast<std::size_t>(operand)];
+  }
 }
 
 Register Assembler::add(const Instruction& instruction) {
@@ -108,7 +117,7 @@ Register Assembler::gather(int stream, std::span<const std::optional<std::int64_
 }
 
 VectorCode Assembler::finish(bool stores_last) && {
-  const std::vector<Instruction> old = std::exchange(code_.instructions, {});
+  const std::vector<Instruction>& old = code_.instructions;
   enum class Place : std::uint8_t { nowhere, before_loop, in_loop, at_end };
   std::vector<Place> places(old.size(), Place::nowhere);
   for (std::size_t index = old.size(); index-- > 0;) {
@@ -144,16 +153,14 @@ VectorCode Assembler::finish(bool stores_last) && {
   }
   std::ranges::sort(order);
 
-  std::vector<Register> moved(old.size());
+  std::vector<Register> kept;
   for (const Place place : {Place::before_loop, Place::in_loop, Place::at_end}) {
     for (const auto& [turn, index] : order) {
-      if (places[index] != place) continue;
-      moved[index] = code_.count();
-      for (Register& operand : code_.instructions.emplace_back(old[index]).in)
-        operand = operand < 0 ? -1 : moved[static_cast<std::size_t>(operand)];
+      if (places[index] == place) kept.push_back(static_cast<Register>(index));
     }
-    if (place == Place::before_loop) code_.invariants = code_.instructions.size();
+    if (place == Place::before_loop) code_.invariants = kept.size();
   }
+  code_.reorder(kept);
   return std::move(code_);
 }
 

@@ -85,6 +85,7 @@ struct Instruction {
   std::span<const Register> operands() const {
     return {in.data(), in[0] < 0 ? 0U : (in[1] < 0 ? 1U : (in[2] < 0 ? 2U : 3U))};
   }
+  bool is_plain_load() const { return code == Code::load && type == from; }
   auto operator<=>(const Instruction&) const = default;
 };
 
@@ -136,8 +137,10 @@ struct VectorCode {
   Register count() const { return static_cast<Register>(instructions.size()); }
   /// For each instruction, the last that reads it.
   std::vector<Register> last_uses() const;
-  /// The most results of the loop that wait for a later instruction at once, without plain loads that only one reads.
-  int most_alive() const;
+  /// At each instruction, how many results of the loop wait for a later one, without plain loads that only one reads.
+  std::vector<int> alive() const;
+  /// Keeps the instructions that `order` lists, in that order.
+  void reorder(std::span<const Register> order);
 };
 
 /// What a run of steps is given. It may change all of it.

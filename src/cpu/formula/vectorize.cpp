@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cpu/formula/interleave.hpp"
 #include "cpu/formula/operations.hpp"
 
 namespace pixlane::simd {
@@ -41,7 +42,10 @@ class Vectorizer final : private Operations {
                             [](const RowFormula::Rows& rows) { return size_of(rows.element.type) == 1; }) ||
         std::ranges::any_of(nodes,
                             [&](const Node& node) { return node.arity() > 0 && widths[ref_of(node)].held == 1; });
-    lanes_ = shuffles_ || has_bytes ? out().vector_bytes() : out().vector_bytes() / 2;
+    // A long formula needs more vectors side by side to hide its latency. A short one gains from short ends of rows.
+    constexpr Ref least_long_formula = 24;
+    const bool is_long = expression().count() >= least_long_formula;
+    lanes_ = shuffles_ || has_bytes || is_long ? out().vector_bytes() : out().vector_bytes() / 2;
     // Whole pixels, and enough of them that a window of 16 bytes fits a step of any input.
     while (knows_channel && (strands_ * lanes_ % channels_ != 0 || (shuffles_ && strands_ * lanes_ < 32 * channels_)))
       ++strands_;
@@ -54,16 +58,13 @@ class Vectorizer final : private Operations {
     out().code().step_units = strands_ * lanes_ / (knows_channel ? channels_ : 1);
   }
 
-  /// So many vectors of 32-bit lanes go all the way through side by side, before the next.
-  void run(int together) {
-    together = std::min(together, parts_of(4));
+  /// Each vector of 32-bit lanes goes all the way through before the next, which needs the fewest registers.
+  void run() {
     for (strand_ = 0; strand_ < strands_; ++strand_) {
       held_.assign(expression().nodes.size(), {});
-      for (int first = 0; first < parts_of(4); first += together) {
-        for (Ref ref = 0; ref < expression().count(); ++ref) {
-          for (int quarter = first; quarter < first + together; ++quarter) make_for(ref, quarter);
-        }
-        for (int quarter = first; quarter < first + together; ++quarter) store_finished(quarter);
+      for (int quarter = 0; quarter < parts_of(4); ++quarter) {
+        for (Ref ref = 0; ref < expression().count(); ++ref) make_for(ref, quarter);
+        store_finished(quarter);
       }
     }
     for (const auto& [output, first] : interleaved_) interleave(output, first);
@@ -322,18 +323,13 @@ std::vector<Ref> small_loads(const formula::Expression& expression) {
 
 VectorCode vectorize(const RowFormula& formula, VectorShape shape, bool guards) {
   const LaneWidths widths = choose_widths(formula.expression);
-  // Vectors side by side hide each other's latency, as long as they fit the registers.
-  constexpr int spare_registers = 4;
-  constexpr Ref most_nodes_side_by_side = 512;
-  for (int together = formula.expression.count() <= most_nodes_side_by_side ? std::max(shape.registers / 8, 1) : 1;;
-       together /= 2) {
-    Assembler assembler(shape);
-    Vectorizer vectorizer(formula, widths, assembler, guards);
-    vectorizer.run(together);
-    const bool reads_after_storing = vectorizer.shuffles() || formula.outputs.size() > 1 || guards;
-    VectorCode code = std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
-    if (together == 1 || code.most_alive() <= shape.registers - spare_registers) return code;
-  }
+  Assembler assembler(shape);
+  Vectorizer vectorizer(formula, widths, assembler, guards);
+  vectorizer.run();
+  const bool reads_after_storing = vectorizer.shuffles() || formula.outputs.size() > 1 || guards;
+  VectorCode code = std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
+  if (shape.registers > 0) interleave_chains(code);
+  return code;
 }
 
 }  // namespace pixlane::simd

@@ -51,11 +51,11 @@ class LoopWriter {
     }
     for (Register index = 0; index < code.count(); ++index) {
       const Instruction& instruction = code[index];
-      const bool is_plain_load = instruction.code == Code::load && instruction.type == instruction.from;
       // A store may overwrite what a load has read.
-      value(index).is_at_hand = instruction.code == Code::constant ||
-                                (is_plain_load && stores_before[static_cast<std::size_t>(value(index).uses.back())] ==
-                                                      stores_before[static_cast<std::size_t>(index)]);
+      value(index).is_at_hand =
+          instruction.code == Code::constant ||
+          (instruction.is_plain_load() && stores_before[static_cast<std::size_t>(value(index).uses.back())] ==
+                                              stores_before[static_cast<std::size_t>(index)]);
     }
   }
 
@@ -281,8 +281,9 @@ class LoopWriter {
     std::ranges::stable_sort(candidates, std::greater(),
                              [&](Register index) { return value(index).uses.size() - value(index).next; });
     // An instruction may need up to three more for operands that are in memory.
-    candidates.resize(std::min(candidates.size(),
-                               static_cast<std::size_t>(std::max(out_.register_count() - code_.most_alive() - 3, 0))));
+    candidates.resize(
+        std::min(candidates.size(),
+                 static_cast<std::size_t>(std::max(out_.register_count() - std::ranges::max(code_.alive()) - 3, 0))));
     for (const Register index : candidates) {
       in_register(index);
       value(index).is_pinned = true;
