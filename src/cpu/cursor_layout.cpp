@@ -21,14 +21,23 @@ constexpr std::int64_t max_band_bytes = 128 << 10;
 /// From this row length on, two more kernel calls for the ends of a row cost less than copying its middle.
 constexpr std::int64_t ends_apart_bytes = 4096;
 
+/// Whether a stage reads rows that another has just made or read, which should still be in cache then.
+bool rereads_rows(const Pass& pass) {
+  const auto keeps = [](const Node& node) {
+    const auto computes = [](const Node& fed) { return fed.ring || fed.kernel; };
+    return node.ring ||
+           (node.feeder && (!node.reads(Footprint::rows) || std::ranges::any_of(node.feeder->nodes, computes)));
+  };
+  return std::ranges::any_of(pass.nodes, keeps) ||
+         std::ranges::count_if(pass.nodes, [](const Node& node) { return node.kernel != nullptr; }) > 1;
+}
+
 std::int64_t band_rows_for(const Pass& pass, const CursorShape& shape) {
   if (shape.serves_patches) return shape.size.height;
   const std::int64_t row_bytes = std::max<std::int64_t>(shape.size.width * pass.pixel_bytes, 1);
   const std::int64_t all = shape.strip_rows + 2 * std::int64_t{pass.reach};
   if (shape.strip_rows <= max_band_rows && shape.strip_rows * row_bytes <= band_bytes) return all;
-  // Where nothing is kept between stages, there is nothing to keep in cache.
-  if (std::ranges::none_of(pass.nodes, [](const Node& node) { return node.ring || node.feeder; }))
-    return std::min(all, max_band_rows);
+  if (!rereads_rows(pass)) return std::min(all, max_band_rows);
   const std::int64_t filling = std::min(band_bytes / row_bytes, max_band_rows) & ~std::int64_t{3};
   // Rings for a large halo are out of that cache whatever the band, and then reuse matters most.
   const std::int64_t affordable =

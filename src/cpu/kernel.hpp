@@ -148,6 +148,9 @@ class WholeImageKernel : public Kernel {
   virtual void join(const Strips& /*strips*/, std::byte* /*state*/) const {}
   virtual void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* scratch,
                     const plan::Surface& out, Store store) const = 0;
+
+  /// Each strip starts at a multiple of this row. It is a power of two.
+  int strip_unit = 1;
 };
 
 using KernelPtr = std::unique_ptr<const Kernel>;

@@ -11,6 +11,10 @@ namespace {
 template <class T>
 void fill(std::byte* to, std::int64_t count, double value) {
   const auto sample = static_cast<T>(value);
+  if (sizeof(T) == 1 || std::bit_cast<std::uint64_t>(value) == 0) {
+    std::memset(to, static_cast<int>(sample), static_cast<std::size_t>(count) * sizeof(T));
+    return;
+  }
   for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * std::int64_t{sizeof sample}, &sample, sizeof sample);
 }
 

@@ -123,6 +123,11 @@ class PassRun {
         shape_.strip_rows = ceil_div(height, instances_ == 1 ? tasks_ : ceil_div(2 * tasks_, instances_));
       }
     }
+    for (const Node& node : pass_.nodes) {
+      if (!node.waits() || shape_.strip_rows == height) continue;
+      const std::int64_t unit = node.whole_image().strip_unit;
+      shape_.strip_rows = std::min(std::max(shape_.strip_rows / unit, std::int64_t{1}) * unit, height);
+    }
     strips_ = shape_.strip_rows == height ? 1 : ceil_div(height, shape_.strip_rows);
     threads_ = static_cast<int>(std::min<std::int64_t>(threads_, instances_ * strips_));
 

@@ -33,8 +33,8 @@ class Sampler {
   void pixels(const Positions& at, std::byte* to) const;
   /// The same for four pixels each: that one, the next to the right, and the two below them.
   void corners(const Positions& at, const std::array<std::byte*, 4>& to) const;
-  /// For `u8`: that pixel and the next in one slot of `above`, and the two below them in one of `below`. A slot has 4
-  /// bytes for up to two channels, and else 8.
+  /// For pixels of up to 4 bytes: that pixel and the next in one slot of `above`, and the two below them in one of
+  /// `below`. A slot has 4 bytes for pixels of up to 2, and else 8.
   void pairs(const Positions& at, std::byte* above, std::byte* below) const;
 
   /// Whether the 4x4 pixels from this one on are all the border's constant.

@@ -33,7 +33,8 @@ Expansion::Value expand_median(const NodeData& node, Expansion& steps, const std
   stage->output = image.with_type(image.type == i16 ? u16 : image.type);
   stage->halo = halo_of(node, static_cast<std::size_t>(size), static_cast<std::size_t>(size), image.type);
   const int bytes = size_of(image.type);
-  stage->work = size <= Median::longest_sorted ? bytes * (size == 3 ? 6 : 24) : 8 * bytes * bytes * size * size;
+  stage->work = size <= Median::longest_sorted ? bytes * (size == 3 ? 6 : (size == 5 ? 24 : 90))
+                                               : 8 * bytes * bytes * size * size;
   if (image.type == u8) stage->work = std::min(stage->work, 1500.0);
   if (image.type != i16) return steps.add(stage, in);
   // `u16` has the same order.

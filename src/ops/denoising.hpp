@@ -11,8 +11,8 @@ namespace pixlane::ops {
 struct Median : graph::Stage {
   Median() : Stage(graph::Footprint::halo) { is_channelwise = true; }
 
-  /// Up to this side the kernels are sorting networks.
-  static constexpr int longest_sorted = 5;
+  /// Up to this side the CPU's kernels are sorting networks.
+  static constexpr int longest_sorted = 7;
 };
 
 /// All in `f32`. The sums start as the centre's samples and their weight as 1. The other pixels of the disc that fits

@@ -60,15 +60,17 @@ TEST_F(CpuKernels, RowsSoLongThatPrefetchesPassTheImagesEnd) {
 }
 
 TEST_F(CpuKernels, StreamedRowsAtAnyDistanceFromTheInput) {
-  constexpr std::int64_t room = 4 << 12;
+  constexpr std::int64_t room = 8 << 12;
   Image memory({1, 2 * room, 1}, u8);
-  for (const std::string text : {"filter([[1,2]])", "filter(sharpen)", "filter(emboss)", "filter(blur)"}) {
+  for (const std::string text :
+       {"filter([[1,2]])", "filter(sharpen)", "filter(emboss)", "filter(blur)", "u8(in * 3 >> 2)",
+        "u8(at(in, -1, 0) - at(in, 1, 1))", "u8(99 * sin(in * in * 2.5))"}) {
     const Pipeline pipeline = Pipeline::parse(text, {.device = cpu()});
     for (Way way : ways_to_run(cpu(), random())) {
       way.tuning.always_stream = true;
       const Pipeline streaming = runtime::retuned(pipeline, way.options, way.tuning);
       for (std::int64_t gap = 0; gap < 320; gap += 13) {
-        const Image source = image({5, between(200, 1000), 1});
+        const Image source = image({5, random().pick({between(200, 1000), between(2100, 5000)}), 1});
         const View in(memory.row<std::uint8_t>(0), source.shape(), u8);
         const View out(memory.row<std::uint8_t>(0) + room + gap, source.shape(), u8);
         copy(source, in);
@@ -139,6 +141,56 @@ TEST_F(CpuKernels, ResizeAtEveryScale) {
   for (std::int64_t channels = 1; channels <= 4; ++channels) {
     for (std::int64_t from = 1; from < 300; from += 1 + from / 12) {
       EXPECT_TRUE(matches(fmt::format("resize({}, 3)", between(17, 20)), {{image({4, from, channels})}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, ResizeOfWideSamplesAndCubicAtEveryScale) {
+  for (std::int64_t from = 9; from < 900; from += 1 + from / 5) {
+    const std::int64_t channels = between(1, 4);
+    EXPECT_TRUE(matches("resize(70, 3)", {{image({4, from, between(1, 2)}, random().pick({u16, i16, f32}))}}));
+    EXPECT_TRUE(matches("resize(70, 5, method=cubic)", {{image({23, from, channels})}}));
+  }
+}
+
+TEST_F(CpuKernels, HalvingRowsOfEveryLength) {
+  for (std::int64_t width = 1; width < 75; ++width) {
+    const std::string text = fmt::format("resize({}, 2, method=area)", width);
+    EXPECT_TRUE(matches(text, {{image({2 * between(1, 3), 2 * width, width % 3 + 2})}}));
+    EXPECT_TRUE(matches(text, {{image({4, 2 * width, 3})}}));
+  }
+}
+
+TEST_F(CpuKernels, FloatBoxesOfEverySize) {
+  for (int width = 1; width < 70; width += 1 + width / 9) {
+    const std::string box = fmt::format("box({}, height={})", width, between(7, 19));
+    const Shape shape{between(1, 20), random().pick({between(1, 150), between(1200, 1300)}), between(1, 4)};
+    EXPECT_TRUE(matches(box, {{image(shape, f32)}}));
+    // Only the sums of the columns are exact for the first, and those of the windows too for the second.
+    EXPECT_TRUE(matches("f32(in * 9) | " + box, {{image(shape, u16)}}));
+    EXPECT_TRUE(matches("f32(in) | " + box, {{image(shape)}}));
+  }
+}
+
+TEST_F(CpuKernels, TurnsOfSeveralTiles) {
+  for (const char* text : {"rotate90", "rotate90(3)"}) {
+    for (std::int64_t channels = 1; channels <= 4; ++channels) {
+      for (const std::int64_t side : {65, 66, 67, 150})
+        EXPECT_TRUE(matches(text, {{image({side, random().pick<std::int64_t>({side, 133}), channels})}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, WarpsThatLeaveTheImageBitByBit) {
+  for (const char* method : {"nearest", "linear", "cubic"}) {
+    for (const Type type : {u8, u16, f32}) {
+      // Rows of the result cross the image's edges a quarter of a pixel at a time.
+      for (const char* matrix : {"[[1, 0, 0], [0, 4, 20]]", "[[0, 4, 20], [0.01, 0, 0]]", "[[0, 40, 0], [4, 0, 20]]",
+                                 "[[0, 40, 0], [4, 0, 20], [0.00001, 0, 1]]"}) {
+        EXPECT_TRUE(
+            matches(fmt::format("warp({}, 300, 80, method={}, value={})", matrix, method, random().pick({0, 7})),
+                    {{image({9, 10, between(1, 3)}, type)}}));
+      }
     }
   }
 }

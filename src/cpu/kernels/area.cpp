@@ -63,7 +63,6 @@ void add_byte_pairs(RowList rows, std::int64_t height, std::int64_t count, const
                     std::byte* to) {
   const WordDivider divider(division);
   const I16 start = splat<std::int16_t>(division.start);
-  const I32 ones = splat<std::int32_t>(byte_pair(1, 1));
   for_each_step<std::uint8_t, 2 * line_bytes>(rows, height, count, [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
     LineSums line;
     unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { line[v] = {start, start}; });
@@ -71,11 +70,47 @@ void add_byte_pairs(RowList rows, std::int64_t height, std::int64_t count, const
       const std::byte* const from = row(r);
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         const std::byte* const both = from + 2 * v * vector_bytes;
-        add_to(line[v],
-               {dot_bytes(load<std::uint8_t>(both), ones), dot_bytes(load<std::uint8_t>(both + vector_bytes), ones)});
+        add_byte_neighbours(line[v].low, load<std::uint8_t>(both));
+        add_byte_neighbours(line[v].high, load<std::uint8_t>(both + vector_bytes));
       });
     }
     put_line<std::uint8_t>(line, divider, to + x / 2, false);
+  });
+}
+
+/// The same for more channels, whose samples are first shuffled beside their neighbours. It writes a step more.
+template <std::int64_t Channels>
+void add_pixel_pairs(RowList rows, std::int64_t height, std::int64_t count, const WordDivision& division,
+                     std::byte* to) {
+  // The bytes of a block that are whole pairs of pixels.
+  constexpr std::int64_t used = block_bytes / (2 * Channels) * 2 * Channels;
+  constexpr std::int64_t step = 2 * used * vector_bytes / block_bytes;
+  const U8 beside = block_pattern(
+      [](int i) { return i < used ? (i / (2 * Channels) * 2 + i % 2) * Channels + i / 2 % Channels : 0; });
+  const U8 together = block_pattern([](int i) { return i < used / 2 ? i : (i - used / 2 + 8) % block_bytes; });
+  const WordDivider divider(division);
+  const I16 start = splat<std::int16_t>(division.start);
+  const auto run = [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
+    std::array sums{Words{start, start}};
+    for (std::int64_t r = 0; r < height; ++r) {
+      const std::byte* const from = row(r);
+      add_byte_neighbours(sums[0].low, hn::TableLookupBytes(load_blocks(from, 2 * used), beside));
+      add_byte_neighbours(sums[0].high, hn::TableLookupBytes(load_blocks(from + used, 2 * used), beside));
+    }
+    divider.divide(sums);
+    put_blocks(hn::TableLookupBytes(narrow_blocks(sums[0]), together), to + x / 2, used);
+  };
+  std::int64_t x = 0;
+  for (; x + step + block_bytes - used <= count; x += step) {
+    run(x, [&](std::int64_t r) PIXLANE_INLINE {
+      for (std::int64_t b = 0; b < step; b += line_bytes) prefetch(rows[r] + x + prefetch_distance + b);
+      return rows[r] + x;
+    });
+  }
+  std::array<std::byte, step + block_bytes> few{};
+  if (x == count) return;
+  run(x, [&](std::int64_t r) {
+    return static_cast<std::byte*>(std::memcpy(few.data(), rows[r] + x, static_cast<std::size_t>(count - x)));
   });
 }
 
@@ -277,9 +312,10 @@ class Area final : public Kernel {
     const WordDivision division = *memory.aim->division;
     const std::int64_t channels = stage_.output.channels;
     const std::int64_t reach = memory.aim->factor * channels;
-    if (channels == 1 && reach == 2 && count == 2 * target.count) {
-      const bool is_direct = count >= 2 * line_bytes && target.store != Store::stream;
-      add_byte_pairs(rows, height, count, division, is_direct ? target.data : raw(memory.results));
+    if (memory.aim->factor == 2 && count == 2 * target.count) {
+      const bool is_direct = channels == 1 && count >= 2 * line_bytes && target.store != Store::stream;
+      constexpr std::array adders{add_byte_pairs, add_pixel_pairs<2>, add_pixel_pairs<3>, add_pixel_pairs<4>};
+      adders.data()[channels - 1](rows, height, count, division, is_direct ? target.data : raw(memory.results));
       if (is_direct) return;
       return copy_row(target.data, raw(memory.results), target.count, target.store);
     }

@@ -59,8 +59,9 @@ class Bilateral final : public Kernel {
   /// A larger tile converts fewer samples twice; a smaller one stays in the L1 cache.
   static constexpr std::int64_t tile_width = 128;
   static constexpr std::int64_t tile_height = 16;
-  /// The vectors that share the work on each tap, as far as there are registers for them.
-  static constexpr std::int64_t parts = Channels == 1 ? 2 : 1;
+  /// The vectors that share the work on each tap. They go step by step side by side, since each step of a weight
+  /// waits for the one before.
+  static constexpr std::int64_t parts = 64 / std::max<std::int64_t>(n, 8);
   using Pixels = std::array<F32, Channels>;
 
   struct Tap {
@@ -82,21 +83,29 @@ class Bilateral final : public Kernel {
     }
   }
 
-  static HWY_INLINE F32 power_of_two(F32 power) {
+  static HWY_INLINE void raise_two_to(std::array<F32, parts>& powers) {
     const F32 least = splat<float>(ops::Bilateral::least_power);
-#if PIXLANE_X86
-    // It gives its second operand for NaN.
-    const F32 t = hn::Max(power, least);
-#else
-    const F32 t = hn::IfThenElse(power > least, power, least);
-#endif
     const F32 rounder = splat<float>(0x1.8p23);
-    const F32 shifted = t + rounder;
-    const F32 rest = t - (shifted - rounder);
-    F32 sum = splat<float>(ops::Bilateral::power_series[0]);
-    unrolled<ops::Bilateral::power_series.size() - 1>(
-        [&](auto k) PIXLANE_INLINE { sum = fused(sum, rest, splat<float>(ops::Bilateral::power_series[k + 1])); });
-    return as<float>(as<std::int32_t>(sum) + hn::ShiftLeft<23>(as<std::int32_t>(shifted)));
+    std::array<F32, parts> shifted;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<F32, parts> sums;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const auto each = [&](std::array<F32, parts>& results, const auto& step) PIXLANE_INLINE {
+      unrolled<parts>([&](auto p) PIXLANE_INLINE { results[p] = in_turn(step(p)); });
+    };
+    // x86 gives the second operand for NaN.
+    each(powers, [&](auto p) PIXLANE_INLINE {
+      return PIXLANE_X86 ? hn::Max(powers[p], least) : hn::IfThenElse(powers[p] > least, powers[p], least);
+    });
+    each(shifted, [&](auto p) PIXLANE_INLINE { return powers[p] + rounder; });
+    each(powers, [&](auto p) PIXLANE_INLINE { return powers[p] - (shifted[p] - rounder); });
+    unrolled<ops::Bilateral::power_series.size() - 1>([&](auto k) PIXLANE_INLINE {
+      each(sums, [&](auto p) PIXLANE_INLINE {
+        return fused(k == 0 ? splat<float>(ops::Bilateral::power_series[0]) : sums[p], powers[p],
+                     splat<float>(ops::Bilateral::power_series[k + 1]));
+      });
+    });
+    each(powers, [&](auto p) PIXLANE_INLINE {
+      return as<float>(as<std::int32_t>(sums[p]) + hn::ShiftLeft<23>(as<std::int32_t>(shifted[p])));
+    });
   }
 
   void smooth(const float* centre, F32 color, float* to) const {
@@ -111,23 +120,28 @@ class Bilateral final : public Kernel {
       totals[p] = splat<float>(1);
     });
     for (const Tap& tap : taps_) {
+      const auto sample = [&](std::size_t p, std::int64_t c)
+                              PIXLANE_INLINE { return load<float>(centre + tap.offset + c * pitch + p * n); };
+      std::array<F32, parts> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
       unrolled<parts>([&](auto p) PIXLANE_INLINE {
-        const auto sample = [&](std::int64_t c)
-                                PIXLANE_INLINE { return load<float>(centre + tap.offset + c * pitch + p * n); };
-        F32 distance = sample(0) - own[p][0];
+        F32 distance = sample(p, 0) - own[p][0];
         if constexpr (Channels > 1) distance = hn::Abs(distance);
-        unrolled<Channels - 1>([&](auto c) PIXLANE_INLINE { distance += hn::Abs(sample(c + 1) - own[p][c + 1]); });
-        const F32 weight = power_of_two(fused(distance * distance, color, splat<float>(tap.power)));
-        unrolled<Channels>([&](auto c) PIXLANE_INLINE { sums[p][c] = fused(weight, sample(c), sums[p][c]); });
-        totals[p] += weight;
+        unrolled<Channels - 1>([&](auto c) PIXLANE_INLINE { distance += hn::Abs(sample(p, c + 1) - own[p][c + 1]); });
+        weights[p] = in_turn(fused(distance * distance, color, splat<float>(tap.power)));
+      });
+      raise_two_to(weights);
+      unrolled<parts>([&](auto p) PIXLANE_INLINE {
+        unrolled<Channels>([&](auto c) PIXLANE_INLINE { sums[p][c] = fused(weights[p], sample(p, c), sums[p][c]); });
+        totals[p] += weights[p];
       });
     }
     unrolled<parts>([&](auto p) PIXLANE_INLINE {
       const auto mean = [&](std::size_t c) PIXLANE_INLINE { return sums[p][c] / totals[p]; };
       if constexpr (Channels == 1) put(mean(0), to + p * n);
-      if constexpr (Channels == 2) hn::StoreInterleaved2(mean(0), mean(1), tag<float>, to);
-      if constexpr (Channels == 3) hn::StoreInterleaved3(mean(0), mean(1), mean(2), tag<float>, to);
-      if constexpr (Channels == 4) hn::StoreInterleaved4(mean(0), mean(1), mean(2), mean(3), tag<float>, to);
+      if constexpr (Channels == 2) hn::StoreInterleaved2(mean(0), mean(1), tag<float>, to + p * n * Channels);
+      if constexpr (Channels == 3) hn::StoreInterleaved3(mean(0), mean(1), mean(2), tag<float>, to + p * n * Channels);
+      if constexpr (Channels == 4)
+        hn::StoreInterleaved4(mean(0), mean(1), mean(2), mean(3), tag<float>, to + p * n * Channels);
     });
   }
 

@@ -1,7 +1,7 @@
 // For `u8`, each block of four output samples loads windows of 16 bytes from both rows, and shuffles its samples out of
 // them. Blended down the columns they are at most 255 x 256, and are kept less 2^15 to fit a signed word. With VBMI,
 // 32 samples come out of one window of 64 to 256 bytes where that is enough, and blend along the row first. Other types
-// blend whole rows as floats, and gather from that.
+// blend whole rows as floats, and pick from that: out of one or two vectors where those hold a vector's taps.
 #include "cpu/kernels/bilinear.hpp"
 
 #include <bit>
@@ -43,6 +43,25 @@ HWY_INLINE F32 gather(const std::int32_t* floats, const std::int32_t* indices) {
 #else
   return as<float>(hn::GatherIndex(tag<std::int32_t>, floats, load<std::int32_t>(indices)));
 #endif
+}
+
+/// The samples `wanted` of a row of one or two channels. The taps of each vector lie within `Windows` vectors, or
+/// anywhere if that is 0.
+template <int Windows>
+void blend_along(const std::int32_t* floats, const Axis axis, Range wanted, std::int32_t* to) {
+  for (std::int64_t x = wanted.begin; x < wanted.end; x += n) {
+    const auto pick = [&](const std::int32_t* indices) PIXLANE_INLINE {
+      if constexpr (Windows == 0) return gather(floats, indices + x);
+      const std::int32_t* const window = floats + axis.first[x];
+      const I32 places = load<std::int32_t>(indices + x) - splat<std::int32_t>(axis.first[x]);
+      const auto within = hn::IndicesFromVec(tag<float>, places & splat<std::int32_t>(n - 1));
+      const F32 low = hn::TableLookupLanes(load<float>(window), within);
+      if constexpr (Windows == 1) return low;
+      return hn::IfThenElse(hn::RebindMask(tag<float>, places > splat<std::int32_t>(n - 1)),
+                            hn::TableLookupLanes(load<float>(window + n), within), low);
+    };
+    put(blend(pick(axis.first), pick(axis.second), load<float>(axis.weight + x)), to + x);
+  }
 }
 
 /// Fills each block of `D` from the offset that the block's first lane has in `offsets`.
@@ -164,7 +183,13 @@ void Bilinear::aim(const Stretch& columns, std::int64_t scaled, std::int64_t fir
     put(last, indices + samples_);
     put(last, indices + samples_ + n);
   }
-  if (element_.type != u8) return;
+  if (element_.type != u8) {
+    std::int64_t reach = 0;
+    for (std::int64_t x = 0; x < samples_; x += n)
+      reach = std::max<std::int64_t>(reach, axis_.second[x + n - 1] - axis_.first[x]);
+    aim_->windows = reach < 2 * n ? static_cast<int>(reach / n) + 1 : 0;
+    return;
+  }
 #if HWY_TARGET == HWY_AVX3_DL
   for (const int bytes : {64, 128, 256}) {
     const bool may_fit = std::min(samples_, 2 * n) * columns.from <= bytes * scaled;
@@ -331,10 +356,9 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
       const auto w = hn::Set(d, std::bit_cast<float>(axis.weight[x]));
       hn::StoreU(blend(pixel(axis.first[x]), pixel(axis.second[x]), w), d, reinterpret_cast<float*>(other) + x);
     }
-    for (std::int64_t x = begin; x < end && channels < 3; x += n) {
-      put(blend(gather(blended, axis.first + x), gather(blended, axis.second + x), load<float>(axis.weight + x)),
-          other + x);
-    }
+    if (channels < 3)
+      std::array{blend_along<0>, blend_along<1>, blend_along<2>}.data()[aim_->windows](blended, axis, {begin, end},
+                                                                                       other);
   }
   writer_for<float>(element_.type)(other, target);
 }

@@ -72,7 +72,7 @@ class Bilinear {
     /// The samples in an input row.
     std::int64_t count;
     /// For `u8`: how many loads of 16 bytes hold all that four output samples need, or the bytes of one window
-    /// that holds all that 32 need.
+    /// that holds all that 32 need. Else the vectors that hold all that a vector needs, or 0.
     int windows;
   };
 

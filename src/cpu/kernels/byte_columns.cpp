@@ -1,6 +1,11 @@
 #include "cpu/kernels/byte_columns.hpp"
 
 #include <cstdlib>
+#include <numeric>
+
+#if PIXLANE_NEON
+#include <sys/auxv.h>
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -11,6 +16,14 @@ constexpr std::size_t sums_at_once = ByteColumns::sums_at_once;
 
 /// `depth` rows of half a vector of columns, or their sums.
 using Entry = std::array<I32, depth / 2>;
+
+bool has_dot_product() {
+#if PIXLANE_NEON
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return HWY_TARGET == HWY_AVX3_DL;
+#endif
+}
 
 /// Orders bytes so that block order is the order of memory.
 HWY_INLINE U8 spread_halves(U8 v) {
@@ -24,10 +37,9 @@ HWY_INLINE U8 spread_halves(U8 v) {
 HWY_INLINE void interleave(RowList rows, std::int64_t x, Entry& low, Entry& high) {
   const auto row = [&](std::size_t y) PIXLANE_INLINE {
     __builtin_prefetch(rows[y] + x + 2 * line_bytes);
-    return spread_halves(load<std::uint8_t>(rows[y] + x));
+    return spread_halves(load<std::uint8_t>(rows[y] + x) ^ splat<std::uint8_t>(weighed_from));
   };
   const Words first = zip(row(0), row(1));
-#if HWY_TARGET == HWY_AVX3_DL
   const Words second = zip(row(2), row(3));
   const auto quads = [](I16 a, I16 b) PIXLANE_INLINE {
     return Entry{as<std::int32_t>(hn::InterleaveLower(a, b)),
@@ -35,10 +47,6 @@ HWY_INLINE void interleave(RowList rows, std::int64_t x, Entry& low, Entry& high
   };
   low = quads(first.low, second.low);
   high = quads(first.high, second.high);
-#else
-  low = {as<std::int32_t>(first.low)};
-  high = {as<std::int32_t>(first.high)};
-#endif
 }
 
 HWY_INLINE void add_products(I32& sum, I32 samples, I32 weights) {
@@ -46,10 +54,11 @@ HWY_INLINE void add_products(I32& sum, I32 samples, I32 weights) {
   __m512i bits = sum.raw;
   asm("vpdpbusd %2, %1, %0" : "+v"(bits) : "v"(+samples.raw), "v"(+weights.raw));
   sum.raw = bits;
+#elif PIXLANE_NEON
+  // The intrinsic would need the whole file compiled for a CPU that has it.
+  asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(samples.raw), "w"(weights.raw));
 #else
-  I16 words = as<std::int16_t>(sum);
-  add_to(words, dot_bytes(as<std::uint8_t>(samples), weights));
-  sum = as<std::int32_t>(words);
+  sum = dot_words(dot_bytes(as<std::uint8_t>(samples), weights), splat<std::int32_t>(word_pair(1, 1)), sum);
 #endif
 }
 
@@ -71,12 +80,12 @@ HWY_INLINE void add_comb(const std::int32_t* weights, const Entry* entries, std:
 
 std::optional<ByteColumns> ByteColumns::make(std::span<const std::int64_t> weights, std::int64_t start) {
   // With two rows to a multiply-add, the tile saves nothing.
-  if (depth == 2) return std::nullopt;
+  if (!has_dot_product()) return std::nullopt;
   // Lower filters spend more on the tile than they save.
   constexpr std::int64_t least_height = 13;
   ByteColumns columns;
   columns.height_ = std::ssize(weights);
-  columns.start_ = start;
+  columns.start_ = start + weighed_from * std::reduce(weights.begin(), weights.end());
   if (columns.height_ < least_height || columns.height_ > max_height) return std::nullopt;
   const auto weight = [&](std::int64_t y) {
     return y >= 0 && y < columns.height_ ? weights[static_cast<std::size_t>(y)] : 0;
@@ -100,7 +109,7 @@ void ByteColumns::run(RowList rows, RowList upcoming, std::int64_t wanted, std::
   std::array<const std::byte*, depth * max_entries> from{};
   for (std::int64_t y = 0; y < std::ssize(from); ++y) from.data()[y] = rows[std::min(y, wanted + height_ - 2)] + x;
   std::array<std::array<Entry, max_entries>, 2> tile;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const I32 start = splat<std::int32_t>(depth == 4 ? start_ : word_pair(start_, start_));
+  const I32 start = splat<std::int32_t>(start_);
   for (std::int64_t i = 0; i < count; i += vector_bytes) {
     for (std::size_t k = 0; k < entries; ++k) interleave(&from[depth * k], i, tile[0][k], tile[1][k]);
     for (std::int64_t turn = 0; turn < 2 * depth; ++turn) {
@@ -115,11 +124,7 @@ void ByteColumns::run(RowList rows, RowList upcoming, std::int64_t wanted, std::
       for (; k < weights.size(); ++k) add_comb<1>(&weights[k], half + k, sums);
       std::int16_t* to = out + phase * pitch + i + turn % 2 * lanes<std::int16_t>;
       unrolled<sums_at_once>([&](auto r) PIXLANE_INLINE {
-        if constexpr (depth == 4) {
-          put(hn::ReorderDemote2To(tag<std::int16_t>, sums[r].front(), sums[r].back()), to);
-        } else {
-          put(sums[r].front(), to);
-        }
+        put(hn::ReorderDemote2To(tag<std::int16_t>, sums[r].front(), sums[r].back()), to);
         to += depth * pitch;
       });
     }

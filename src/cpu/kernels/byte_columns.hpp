@@ -14,11 +14,12 @@ namespace pixlane::simd::HWY_NAMESPACE {
 /// `depth` rows, and each load of the tile serves up to four sums.
 class ByteColumns {
  public:
-  static constexpr std::int64_t depth = HWY_TARGET == HWY_AVX3_DL ? 4 : 2;
+  static constexpr std::int64_t depth = 4;
   static constexpr std::int64_t sums_at_once = 8;
   static constexpr std::int64_t rows_at_once = depth * sums_at_once;
 
-  /// Empty unless the weights suit it. With `start`, their sums must fit a signed word.
+  /// Empty unless the weights suit it, and the CPU has a dot product of four bytes. With `start`, their sums must fit a
+  /// signed word.
   static std::optional<ByteColumns> make(std::span<const std::int64_t> weights, std::int64_t start);
 
   /// Puts `count` sums from sample `x` on, and up to a vector more, in each of `rows_at_once` rows that are `pitch`

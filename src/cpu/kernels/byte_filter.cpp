@@ -288,10 +288,7 @@ class WideSeparable final : public SeparableFilter {
       return x < std::ssize(filter.row) ? filter.row[static_cast<std::size_t>(x)] : 0;
     };
     const std::int64_t pairs = ceil_div(std::ssize(filter.row), 2);
-    if (pairs <= max_few_pairs && filter.output.type == u8 && rounds_down(filter)) {
-      for (std::int64_t pair = 0; pair < pairs; ++pair)
-        few_pairs_.push_back(word_pair(weight(2 * pair), weight(2 * pair + 1)));
-    }
+    plan_at_once();
     for (std::int64_t residue = 0; residue < std::min(period, pairs); ++residue) {
       for (std::int64_t pair = residue; pair < pairs; pair += period) {
         if (pair == residue || combs_.back().count == max_teeth) combs_.push_back({2 * pair * channels()});
@@ -312,7 +309,7 @@ class WideSeparable final : public SeparableFilter {
     constexpr std::array along_rows{&WideSeparable::along_row<1>, &WideSeparable::along_row<2>,
                                     &WideSeparable::along_row<3>, &WideSeparable::along_row<4>};
     const auto along = [&](const std::int16_t* columns, Target target) {
-      if (!few_pairs_.empty()) return along_row_at_once(columns, target);
+      if (at_once_ != nullptr) return (this->*at_once_)(columns, target);
       pair_up(columns, target.count + margin(), pairs);
       (this->*along_rows[static_cast<std::size_t>(channels() - 1)])(pairs, target.count, sums);
       quotient_.write(sums, target);
@@ -347,8 +344,11 @@ class WideSeparable final : public SeparableFilter {
   /// Pairs of taps this far apart read what the next of those sums reads, so one load serves them all.
   static constexpr std::int64_t period = n / 2;
   static constexpr std::size_t max_teeth = 4;
-  /// Up to this many pairs of taps, interleaving the words for each costs less than three sweeps along the row.
-  static constexpr std::int64_t max_few_pairs = 5;
+  /// Up to this many pairs of taps, interleaving the words for each costs less than three sweeps along the row. Arm
+  /// need not interleave them, and with AVX-512 each of their loads straddles two cache lines.
+  static constexpr std::int64_t max_few_pairs = PIXLANE_NEON ? 16 : (vector_bytes == 64 ? 5 : 8);
+  /// The last tap has no partner, and takes this word with a weight that makes it the sum's start.
+  static constexpr std::int64_t start_word = -0x8000;
 
   /// Pairs of taps, `period` apart.
   struct Comb {
@@ -364,28 +364,40 @@ class WideSeparable final : public SeparableFilter {
   }
   std::int64_t room() const { return piece_room() + sums_at_once * n * channels(); }
 
+  /// Scales the weights so that the quotient is the upper word of a sum, if all of that fits.
+  void plan_at_once() {
+    const IntegerFilter& own = filter();
+    const std::int64_t scale = 0x10000 / own.divisor;
+    if (own.output.type != u8 || !rounds_down(own) || own.row.size() % 2 == 0 || scale == 0 ||
+        largest(own) * scale > 0x7FFFFFFF || start_ * scale % start_word != 0)
+      return;
+    std::vector<std::int64_t> words;
+    for (const std::int64_t weight : own.row) words.push_back(weight * scale);
+    words.push_back(start_ * scale / start_word);
+    if (std::ranges::any_of(words, [](std::int64_t word) { return std::abs(word) >= 0x8000; })) return;
+    for (std::size_t i = 0; i < words.size(); i += 2) few_pairs_.push_back(word_pair(words[i], words[i + 1]));
+    unrolled<max_few_pairs>([&](auto less) {
+      if (few_pairs_.size() == less + 1) at_once_ = &WideSeparable::along_row_at_once<less + 1>;
+    });
+  }
+
+  template <std::size_t Pairs>
   void along_row_at_once(const std::int16_t* columns, Target target) const {
-    const std::span<const std::int32_t> pairs = few_pairs_;
     const std::int64_t next = channels();
-    const I32 start = splat<std::int32_t>(start_);
-    const I32 bits = splat<std::int32_t>(std::min(std::countr_zero(static_cast<std::uint64_t>(filter().divisor)), 31));
+    std::array<I32, Pairs> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<Pairs>([&](auto pair) PIXLANE_INLINE { weights[pair] = splat<std::int32_t>(few_pairs_[pair]); });
+    const I16 start = splat<std::int16_t>(start_word);
     sweep<std::uint8_t, line_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-      std::array<I32, 4 * line_vectors> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      const auto add = [&](const std::int16_t* from, std::int32_t pair, auto is_first) PIXLANE_INLINE {
-        const I32 weights = splat<std::int32_t>(pair);
-        unrolled<2 * line_vectors>([&](auto v) PIXLANE_INLINE {
-          const I16 a = held(load<std::int16_t>(from + v * lanes<std::int16_t>));
-          const I16 b = held(load<std::int16_t>(from + next + v * lanes<std::int16_t>));
-          sums[2 * v] = dot_words(hn::InterleaveLower(a, b), weights, is_first ? start : sums[2 * v]);
-          sums[2 * v + 1] =
-              dot_words(hn::InterleaveUpper(tag<std::int16_t>, a, b), weights, is_first ? start : sums[2 * v + 1]);
-        });
-      };
-      const std::int16_t* from = columns + x;
-      add(from, pairs.front(), std::true_type{});
-      for (const std::int32_t pair : pairs.subspan(1)) add(from += 2 * next, pair, std::false_type{});
       const auto words = [&](std::size_t v) PIXLANE_INLINE {
-        return hn::ReorderDemote2To(tag<std::int16_t>, sums[2 * v] >> bits, sums[2 * v + 1] >> bits);
+        const std::int16_t* const from = columns + x + v * lanes<std::int16_t>;
+        I32 low;
+        I32 high;
+        unrolled<Pairs>([&](auto pair) PIXLANE_INLINE {
+          const I16 a = held(load<std::int16_t>(from + 2 * pair * next));
+          const I16 b = pair + 1 == Pairs ? start : held(load<std::int16_t>(from + (2 * pair + 1) * next));
+          weigh_words(low, high, a, b, weights[pair], pair == 0);
+        });
+        return hn::ReorderDemote2To(tag<std::int16_t>, hn::ShiftRight<16>(low), hn::ShiftRight<16>(high));
       };
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         put(narrow(Words{words(2 * v), words(2 * v + 1)}), to + v * vector_bytes, stream);
@@ -445,6 +457,7 @@ class WideSeparable final : public SeparableFilter {
   std::vector<Comb> combs_;
   /// The row's weights, if `along_row_at_once` takes them.
   std::vector<std::int32_t> few_pairs_;
+  void (WideSeparable::*at_once_)(const std::int16_t*, Target) const = nullptr;
   std::int64_t start_;
   Quotient quotient_;
   std::optional<ByteColumns> high_;

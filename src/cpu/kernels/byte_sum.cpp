@@ -38,13 +38,20 @@ HWY_INLINE void put_sum(Words sum, std::byte* to, bool stream) {
   }
 }
 
+/// Where sums start, with what `weigh` leaves out of them.
+std::uint16_t start_of(const WordDivision& division, std::span<const TapPair> pairs) {
+  std::int64_t start = division.start;
+  for (const TapPair& pair : pairs) start += weighed_from * (pair.positive - pair.negative);
+  return static_cast<std::uint16_t>(start);
+}
+
 /// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair. A line of bytes is stored only
 /// after the loads of `Lag` more.
 template <class Out, std::size_t Lag, class AddAll>
-HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming, Target target,
-                         const AddAll& add_all) {
-  const I16 start = splat<std::int16_t>(division.start);
-  const bool has_start = division.start != 0;
+HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& division, const std::byte* upcoming,
+                         Target target, const AddAll& add_all) {
+  const I16 start = splat<std::int16_t>(start_of(division, pairs));
+  const bool has_start = weighed_from != 0 || division.start != 0;
   const WordDivider divider(division);
   std::array<std::array<U8, line_vectors>, Lag> waiting{};  // Newest first.
   std::int64_t count = 0;
@@ -63,9 +70,8 @@ HWY_INLINE void sum_with(const WordDivision& division, const std::byte* upcoming
     LineSums sums;
     add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
-        const Words term = weigh(held(load<std::uint8_t>(first + v * vector_bytes)),
-                                 held(load<std::uint8_t>(second + v * vector_bytes)), weights);
-        begins ? void(sums[v] = term) : add_to(sums[v], term);
+        weigh(sums[v], held(load<std::uint8_t>(first + v * vector_bytes)),
+              held(load<std::uint8_t>(second + v * vector_bytes)), weights, begins);
       });
     });
     if (has_start) {
@@ -98,7 +104,7 @@ void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, 
     from[i] = addresses_of(pairs[i], rows, first);
     weights[i] = splat<std::int32_t>(pairs[i].weights);
   });
-  sum_with<Out, Lag>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  sum_with<Out, Lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     PIXLANE_UNROLL
     for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
   });
@@ -132,7 +138,7 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   const std::span<Entry> listed(entries.data(), std::min(pairs.size(), max_listed));
   for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
-  sum_with<Out, short_lag>(division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  sum_with<Out, short_lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
       add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
     };
@@ -257,7 +263,7 @@ void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std
   }
   const Addresses* const middle = entries.data() + width_;
   const Addresses* const bottom = end - width_;
-  const I16 start = splat<std::int16_t>(division_.start);
+  const I16 start = splat<std::int16_t>(start_of(division_, pairs_));
   const WordDivider divider(division_);
   for (std::int64_t done = 0; done < count; done += vector_bytes) {
     const std::int64_t x = std::min(done, count - vector_bytes);
@@ -269,7 +275,7 @@ void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std
       const U8 a = held(load<std::uint8_t>(entry->first + x));
       const U8 b = held(load<std::uint8_t>(entry->second + x));
       unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
-        if (r >= top && r < top + count_of_rows) add_to(sums[r], weigh(a, b, weights[r]));
+        if (r >= top && r < top + count_of_rows) weigh(sums[r], a, b, weights[r]);
       });
       ++entry;
       weights += rows_at_once;
@@ -294,7 +300,7 @@ void ByteSum::run_shared(RowList rows, RowList upcoming, std::int64_t first, std
 template <class Out>
 void ByteSum::run_mirrored(RowList rows, RowList upcoming, std::int64_t first, std::int64_t count,
                            std::span<std::byte* const> out) const {
-  const I16 start = splat<std::int16_t>(division_.start);
+  const I16 start = splat<std::int16_t>(start_of(division_, pairs_));
   const WordDivider divider(division_);
   // On the stack, their addresses take no registers.
   std::array<StoredWeights, 9> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -312,13 +318,9 @@ void ByteSum::run_mirrored(RowList rows, RowList upcoming, std::int64_t first, s
       unrolled<3>([&](auto pair) PIXLANE_INLINE {
         const U8 a = held(load<std::uint8_t>(from + 2 * pair * pixel));
         const U8 b = pair == 2 ? a : held(load<std::uint8_t>(from + (2 * pair + 1) * pixel));
-        const auto add = [&](Words& sum, std::size_t row) PIXLANE_INLINE {
-          const Words term = weigh(a, b, weights[3 * pair + row]);
-          pair == 0 ? void(sum = term) : add_to(sum, term);
-        };
-        add(outer, 0);
-        if (depth > 1) add(inner, 1);
-        if (depth > 2) add_to(open[1], weigh(a, b, weights[3 * pair + 2]));
+        weigh(outer, a, b, weights[3 * pair], pair == 0);
+        if (depth > 1) weigh(inner, a, b, weights[3 * pair + 1], pair == 0);
+        if (depth > 2) weigh(open[1], a, b, weights[3 * pair + 2]);
       });
       if (ends_a_row) {
         std::array<Words, 1> sum{open[3]};

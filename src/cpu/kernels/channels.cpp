@@ -4,7 +4,7 @@
 
 #include "core/stream_copy.hpp"
 #include "cpu/kernels/families.hpp"
-#include "cpu/kernels/sweep.hpp"
+#include "cpu/kernels/shuffle.hpp"
 #include "cpu/pointwise_kernel.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,6 +23,12 @@ HWY_INLINE std::array<Vec<T>, 4> load_pixels(const std::byte* from) {
 
 template <class T, int Channels>
 constexpr PointwiseKernel::Layout to_one_channel{lanes<T>, 1, {Channels * bytes_of<T>}, bytes_of<T>};
+
+/// The weights of `u8` factor, so that the first products are of bytes: those of red, green, blue and green again.
+constexpr std::array<int, 4> inner{3, 5, 9, 7};
+constexpr std::array<int, 2> outer{3266, 415};
+static_assert(ops::Gray::integer_weights ==
+              std::array{inner[0] * outer[0], inner[1] * outer[0] + inner[3] * outer[1], inner[2] * outer[1]});
 
 template <class T, int Channels>
 class Gray final : public PointwiseKernel {
@@ -62,10 +68,24 @@ class Gray final : public PointwiseKernel {
     return hn::ReorderDemote2To(d, low, high) ^ middle;
   }
 
+#if PIXLANE_NEON
+  static HWY_INLINE U8 mix(U8 r, U8 g, U8 b) {
+    const auto half = [](uint8x8_t red, uint8x8_t green, uint8x8_t blue) PIXLANE_INLINE {
+      const uint16x8_t first = vmlal_u8(vmull_u8(red, vdup_n_u8(inner[0])), green, vdup_n_u8(inner[1]));
+      const uint16x8_t second = vmlal_u8(vmull_u8(blue, vdup_n_u8(inner[2])), green, vdup_n_u8(inner[3]));
+      const uint32x4_t low = vmlal_n_u16(vmull_n_u16(vget_low_u16(first), outer[0]), vget_low_u16(second), outer[1]);
+      const uint32x4_t high = vmlal_high_n_u16(vmull_high_n_u16(first, outer[0]), second, outer[1]);
+      return vreinterpretq_u8_u16(vrshrn_high_n_u32(vrshrn_n_u32(low, 15), high, 15));
+    };
+    return U8(vuzp1q_u8(half(vget_low_u8(r.raw), vget_low_u8(g.raw), vget_low_u8(b.raw)),
+                        half(vget_high_u8(r.raw), vget_high_u8(g.raw), vget_high_u8(b.raw))));
+  }
+#endif
+
   int red_;
 };
 
-/// Spreads each pixel to the bytes R G B G. The weights factor so that two multiply-adds give the sum.
+/// Spreads each pixel to the bytes R G B G, so that two multiply-adds give the sum.
 template <int Channels>
 class ByteGray final : public PointwiseKernel {
  public:
@@ -81,11 +101,6 @@ class ByteGray final : public PointwiseKernel {
   }
 
  private:
-  static constexpr std::array<int, 4> inner{3, 5, 9, 7};
-  static constexpr std::array<int, 2> outer{3266, 415};
-  static_assert(ops::Gray::integer_weights ==
-                std::array{inner[0] * outer[0], inner[1] * outer[0] + inner[3] * outer[1], inner[2] * outer[1]});
-
   /// The bytes that one shuffle can choose from, and how many of them are left over. The last load of a step starts
   /// that much earlier, so as to end with the step.
   static constexpr std::int64_t load_bytes = HWY_TARGET == HWY_AVX3_DL ? 64 : 16;
@@ -142,7 +157,12 @@ class Pick final : public PointwiseKernel {
   void run_steps(const Sources& in, std::byte* out, std::int64_t pixels, bool stream) const override {
     const std::byte* const from = in[0];
     [[maybe_unused]] const U8 places = load<std::uint8_t>(places_.data());
-    [[maybe_unused]] const auto channel = places_[0] / sizeof(T);
+    // Each block of the result takes its bytes from as many blocks as there are channels.
+    [[maybe_unused]] std::array<U8, Channels> in_blocks;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<Channels>([&](auto k) PIXLANE_INLINE {
+      const U8 place = hn::LoadDup128(tag<std::uint8_t>, places_.data()) - splat<std::uint8_t>(k * block_bytes);
+      in_blocks[k] = hn::IfThenElse(place < splat<std::uint8_t>(block_bytes), place, splat<std::uint8_t>(0x80));
+    });
     for (std::int64_t x = 0; x < pixels * bytes_of<T>; x += vector_bytes) {
 #if HWY_TARGET == HWY_AVX3_DL
       const auto part = [&](int i)
@@ -151,7 +171,13 @@ class Pick final : public PointwiseKernel {
       const __m512i high = Channels == 2 ? low : _mm512_permutex2var_epi8(part(2), places.raw, part(Channels - 1));
       put_output(U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(places.raw), low, high)}, out + x, stream);
 #else
-      put_output(load_pixels<T, Channels>(from + x * Channels)[channel], out + x, stream);
+      U8 samples = splat<std::uint8_t>(0);
+      unrolled<Channels>([&](auto k) PIXLANE_INLINE {
+        if (k * vector_bytes % line_bytes == 0) prefetch(from + x * Channels + k * vector_bytes + prefetch_distance);
+        const U8 part = load_blocks(from + x * Channels + k * block_bytes, Channels * block_bytes);
+        samples |= hn::TableLookupBytesOr0(part, in_blocks[k]);
+      });
+      put_output(samples, out + x, stream);
 #endif
     }
   }
@@ -214,7 +240,9 @@ KernelPtr make_mover(const graph::Element& pixel, Arguments... arguments) {
 
 template <int Channels>
 KernelPtr make_gray(Type type, int red) {
-  if (type == u8) return std::make_unique<ByteGray<Channels>>(red);
+  // Arm parts the channels as it loads them.
+  using OnBytes = std::conditional_t<PIXLANE_NEON, Gray<std::uint8_t, Channels>, ByteGray<Channels>>;
+  if (type == u8) return std::make_unique<OnBytes>(red);
   if (type == u16) return std::make_unique<Gray<std::uint16_t, Channels>>(red);
   return std::make_unique<Gray<float, Channels>>(red);
 }

@@ -93,6 +93,86 @@ HWY_INLINE std::array<Vec<Lane>, vectors_for(How)> weighted_sums(std::span<const
   return sums;
 }
 
+/// One pass of a separable filter.
+template <class Lane>
+class Pass {
+ public:
+  static constexpr std::int64_t longest_step = sums_at_once * lanes<Lane>;
+
+  template <class Weight>
+  Pass(const std::vector<Weight>& weights, Order order) : weights_(weights.begin(), weights.end()), order_(order) {}
+
+  std::int64_t size() const { return std::ssize(weights_); }
+  const std::vector<Lane>& weights() const { return weights_; }
+  Order order() const { return order_; }
+  std::int64_t step() const { return static_cast<std::int64_t>(vectors_for(order_)) * lanes<Lane>; }
+
+  /// Tap `i` of the first sum is at `taps[i]`.
+  void run(RowList taps, const Frame<Lane>& frame, Target target) const {
+    if (order_ == Order::in_order) return run_as<Order::in_order>(taps, frame, target);
+    if constexpr (std::is_same_v<Lane, float>) {
+      order_ == Order::paired ? run_as<Order::paired>(taps, frame, target)
+                              : run_as<Order::centred>(taps, frame, target);
+    }
+  }
+
+  /// Whether `run_two` is quicker than `run` twice.
+  bool shares_loads() const { return order_ == Order::centred && size() > 5; }
+
+  /// Two rows of centred sums, the second a tap lower. Each step of one row reads what the other's last or next does.
+  void run_two(RowList taps, std::int64_t count, std::byte* upper, std::byte* lower) const {
+    const Lane* const weights = weights_.data();
+    const std::int64_t last = size() - 1;
+    const std::int64_t centre = last / 2;
+    constexpr std::size_t half = vectors_for(Order::centred) / 2;
+    for (std::int64_t x = 0; x < count * bytes_of<Lane>; x += half * vector_bytes) {
+      const auto at = [&](std::int64_t tap, std::size_t v)
+                          PIXLANE_INLINE { return held(load<Lane>(taps[tap] + x + v * vector_bytes)); };
+      std::array<std::array<Vec<Lane>, 2>, half> sums;   // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<std::array<Vec<Lane>, 2>, half> twice;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<std::array<Vec<Lane>, 2>, half> ends;   // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<half>([&](auto v) PIXLANE_INLINE {
+        unrolled<2>([&](auto r) PIXLANE_INLINE {
+          sums[v][r] = splat<Lane>(0);
+          twice[v][r] = at(centre + r, v) + at(centre + r, v);
+          ends[v][r] = at(r == 0 ? 0 : last + 1, v);
+        });
+      });
+#pragma GCC unroll 2
+      for (std::int64_t i = 0; i < centre; ++i) {
+        const Vec<Lane> weight = splat<Lane>(weights[i]);
+        unrolled<half>([&](auto v) PIXLANE_INLINE {
+          const Vec<Lane> above = at(i + 1, v);
+          const Vec<Lane> below = at(last - i, v);
+          sums[v][0] = add_product(weight, (ends[v][0] + below) - twice[v][0], sums[v][0]);
+          sums[v][1] = add_product(weight, (above + ends[v][1]) - twice[v][1], sums[v][1]);
+          ends[v][0] = above;
+          ends[v][1] = below;
+        });
+      }
+      unrolled<half>([&](auto v) PIXLANE_INLINE {
+        put(ends[v][0] + sums[v][0], upper + x + v * vector_bytes);
+        put(ends[v][1] + sums[v][1], lower + x + v * vector_bytes);
+      });
+    }
+  }
+
+ private:
+  template <Order How>
+  void run_as(RowList taps, const Frame<Lane> frame, Target target) const {
+    const std::span<const Lane> weights = weights_;
+    sweep<Lane, vectors_for(How) * lanes<Lane>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      std::array sums = weighted_sums<How>(weights, frame, [&](std::int64_t tap, std::size_t v) PIXLANE_INLINE {
+        return load<Lane>(taps[tap] + x * bytes_of<Lane> + v * vector_bytes);
+      });
+      frame.finish(sums, to, stream);
+    });
+  }
+
+  std::vector<Lane> weights_;
+  Order order_;
+};
+
 template <class Lane>
 class FloatFilter : public Kernel {
  protected:
@@ -136,6 +216,9 @@ class FloatFilter : public Kernel {
 /// `weights` are row by row. `Lane` is float or double.
 template <class Lane>
 KernelPtr make_dense(const graph::Stage& stage, Type input, const Frame<Lane>& frame, const std::vector<Lane>& weights);
+
+/// Null unless all weights are 1, and it is quicker than other separable filters.
+KernelPtr make_float_box(const ops::FloatSeparable& filter, Type input, const Frame<float>& frame);
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -83,7 +83,7 @@ class WordSum final : public FrameSum<std::uint16_t> {
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         const U8 a = held(load<std::uint8_t>(lines[i] + v * vector_bytes));
         const U8 b = is_pair ? held(load<std::uint8_t>(lines[i + 1] + v * vector_bytes)) : splat<std::uint8_t>(0);
-        const Words sum = is_pair ? weigh(a, b, splat<std::int32_t>(byte_pair(1, 1))) : zip(a, b);
+        const Words sum = is_pair ? widened_sum(a, b) : zip(a, b);
         sums[v] = i == 0 ? sum : sums[v] + sum;
       });
     }

@@ -52,6 +52,18 @@ HWY_INLINE void sort(const V* any, V* sorted) {
   }
 }
 
+/// Merges the first `Count` of some sorted lists.
+template <std::size_t Count, class V, std::size_t Length>
+HWY_INLINE void merge_lists(const std::array<V, Length>* lists, V* all) {
+  if constexpr (Count == 1) {
+    copy<Length>(lists->data(), all);
+  } else {
+    std::array<V, (Count - 1) * Length> rest;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    merge_lists<Count - 1>(lists, rest.data());
+    merge<(Count - 1) * Length, Length>(rest.data(), lists[Count - 1].data(), all);
+  }
+}
+
 /// The median of two sorted lists together.
 template <class V, std::size_t M, std::size_t N>
 HWY_INLINE V middle_of(const std::array<V, M>& many, const std::array<V, N>& few) {
@@ -121,36 +133,33 @@ class Median final : public Kernel {
       unrolled<Side>([&](auto i) PIXLANE_INLINE { samples[i] = key_at(from + std::int64_t{i} * pixel); });
       sort<Side>(samples.data(), sorted.data());
     };
-    // Two output rows have `common`, and `top` or the last `odd` besides.
-    Row top;
-    Row next_top;
+    // Two output rows have some pairs of input rows in common, and the first of `evens` or the last `odd` besides.
+    constexpr std::size_t count = Side / 2;
     Row odd;
-    Row even;
-    std::array<V, 2 * Side> upper;          // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::array<V, 2 * Side> lower;          // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::array<V, Side*(Side - 1)> common;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    next_row(top);
+    std::array<Row, count + 1> evens;                  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<std::array<V, 2 * Side>, count> pairs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<V, Side*(Side - 1)> common;             // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const auto end_pair = [&](std::size_t k) PIXLANE_INLINE {
+      next_row(evens[k + 1]);
+      merge<Side, Side>(odd.data(), evens[k + 1].data(), pairs[k].data());
+    };
+    next_row(evens.front());
     next_row(odd);
-    if constexpr (Side == 5) {
-      next_row(next_top);
-      merge<Side, Side>(odd.data(), next_top.data(), upper.data());
+    unrolled<count - 1>([&](auto k) PIXLANE_INLINE {
+      end_pair(k);
       next_row(odd);
-    }
+    });
     for (; rows > 0; rows -= 2, out += 2) {
-      next_row(even);
-      merge<Side, Side>(odd.data(), even.data(), Side == 3 ? common.data() : lower.data());
-      if constexpr (Side == 5) {
-        merge<2 * Side, 2 * Side>(upper.data(), lower.data(), common.data());
-        copy<2 * Side>(lower.data(), upper.data());
-      }
-      const V first = flipped(middle_of(common, top));
+      end_pair(count - 1);
+      merge_lists<count>(pairs.data(), common.data());
+      const V first = flipped(middle_of(common, evens.front()));
       next_row(odd);
       __builtin_prefetch(out[0] + x + ahead, 1);
       __builtin_prefetch(out[1] + x + ahead, 1);
       put(flipped(middle_of(common, odd)), out[1] + x);
       put(first, out[0] + x);
-      if constexpr (Side == 5) copy<Side>(next_top.data(), top.data());
-      copy<Side>(even.data(), Side == 3 ? top.data() : next_top.data());
+      unrolled<count - 1>([&](auto k) PIXLANE_INLINE { copy<2 * Side>(pairs[k + 1].data(), pairs[k].data()); });
+      unrolled<count>([&](auto k) PIXLANE_INLINE { copy<Side>(evens[k + 1].data(), evens[k].data()); });
     }
   }
 
@@ -160,7 +169,8 @@ class Median final : public Kernel {
 template <class T>
 KernelPtr make_for(const graph::Stage& stage) {
   if (stage.halo.width() == 3) return std::make_unique<Median<T, 3>>(stage.output.pixel_bytes());
-  return std::make_unique<Median<T, 5>>(stage.output.pixel_bytes());
+  if (stage.halo.width() == 5) return std::make_unique<Median<T, 5>>(stage.output.pixel_bytes());
+  return std::make_unique<Median<T, 7>>(stage.output.pixel_bytes());
 }
 
 KernelPtr make_median(const ops::Median& stage, Inputs /*inputs*/) {

@@ -78,7 +78,10 @@ class ColorMatrix final : public Kernel {
   Writer writer_;
 };
 
-/// For whole vectors of pixels. It reads and writes up to a block more.
+/// The vectors that go side by side, to hide the latency of their multiply-adds.
+constexpr std::int64_t parts = 2;
+
+/// For whole `parts` of pixels. It reads and writes up to a block more.
 template <int In, int Out>
 void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_t pixels, std::byte* to) {
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the stores might alias the original
@@ -89,23 +92,29 @@ void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_
     apart.data()[j] = block_pattern([=](int i) { return i % 4 == 0 ? i / 4 * In + channel : 0x80; });
   }
   const U8 together = block_pattern([](int i) { return (i % Out * 4 + i / Out) % block_bytes; });
-  for (std::int64_t x = 0; x < pixels; x += lanes<float>) {
+  for (std::int64_t x = 0; x < pixels; x += parts * lanes<float>) {
     prefetch(from + x * In + prefetch_distance);
-    const U8 bytes = load_blocks(from + x * In, 4 * In);
-    const auto channel = [&](std::size_t i) PIXLANE_INLINE {
-      F32 sum = splat<float>(own.offsets[i]);
-      unrolled<In>([&](auto j) PIXLANE_INLINE {
-        const F32 term = hn::ConvertTo(tag<float>, as<std::int32_t>(hn::TableLookupBytesOr0(bytes, apart[j])));
-        sum = fused(splat<float>(own.weights[i][j]), term, sum);
+    std::array<U8, parts> bytes;                   // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<std::array<F32, Out>, parts> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<parts>([&](auto p) PIXLANE_INLINE { bytes[p] = load_blocks(from + (x + p * lanes<float>)*In, 4 * In); });
+    unrolled<In * parts>([&](auto k) PIXLANE_INLINE {
+      constexpr std::size_t j = k / parts;
+      constexpr std::size_t p = k % parts;
+      const F32 term = hn::ConvertTo(tag<float>, as<std::int32_t>(hn::TableLookupBytesOr0(bytes[p], apart[j])));
+      unrolled<Out>([&](auto i) PIXLANE_INLINE {
+        sums[p][i] =
+            in_turn(fused(splat<float>(own.weights[i][j]), term, j == 0 ? splat<float>(own.offsets[i]) : sums[p][i]));
       });
-      return nearest(sum);
-    };
-    const auto words = [&](int i) PIXLANE_INLINE {
-      const auto last = static_cast<std::size_t>(Out - 1);
-      return hn::ReorderDemote2To(tag<std::int16_t>, channel(std::min<std::size_t>(i, last)),
-                                  channel(std::min<std::size_t>(i + 1, last)));
-    };
-    put_blocks(hn::TableLookupBytes(narrow_blocks({words(0), words(2)}), together), to + x * Out, 4 * Out);
+    });
+    unrolled<parts>([&](auto p) PIXLANE_INLINE {
+      const auto channel = [&](std::size_t i)
+                               PIXLANE_INLINE { return nearest(sums[p][std::min<std::size_t>(i, Out - 1)]); };
+      const auto words = [&](std::size_t i) PIXLANE_INLINE {
+        return hn::ReorderDemote2To(tag<std::int16_t>, channel(i), channel(i + 1));
+      };
+      put_blocks(hn::TableLookupBytes(narrow_blocks({words(0), words(2)}), together), to + (x + p * lanes<float>)*Out,
+                 4 * Out);
+    });
   }
 }
 
@@ -137,7 +146,8 @@ class ByteColorMatrix final : public Kernel {
         const std::byte* const from = band.inputs[0][r] + x * in_;
         const std::int64_t count = std::min(piece, band.width - x);
         // The row may end the caller's memory, so its last pixels are copied.
-        const std::int64_t inner = std::clamp<std::int64_t>(band.width - x - block_bytes, 0, count) & -lanes<float>;
+        const std::int64_t inner =
+            std::clamp<std::int64_t>(band.width - x - block_bytes, 0, count) & -(parts * lanes<float>);
         mix_(stage_, from, inner, made.data());
         if (inner < count) {
           std::array<std::byte, 4 * line_bytes> last{};

@@ -212,14 +212,27 @@ class Nearest final : public Kernel {
   const ops::Resize& stage_;
 };
 
-/// Turns a square of as many rows as a block has lanes of `T`. Output row `k` goes to `rows[k * direction] + at`.
-template <class T>
-HWY_INLINE void turn_square(const std::byte* from, std::int64_t stride, std::byte* const* rows, std::int64_t direction,
-                            std::int64_t at) {
-  constexpr std::size_t side = block_bytes / sizeof(T);
-  const hn::Full128<T> d;
-  std::array<hn::Vec128<T>, side> v;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  unrolled<side>([&](auto i) PIXLANE_INLINE { v[i] = hn::BitCast(d, load_block(from + std::int64_t{i} * stride)); });
+/// From four pixels of 3 bytes to lanes of 4, and back.
+alignas(block_bytes) constexpr Pattern threes_parted{0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
+alignas(block_bytes) constexpr Pattern threes_joined{0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+
+/// Each block of `D` turns a square of as many rows as it has lanes. A lane is a pixel of `Pixel` bytes. Output row `k`
+/// goes to `rows[k * direction] + at`. Pixels of 3 bytes read and write 4 bytes more.
+template <std::int64_t Pixel, class D>
+HWY_INLINE void turn_square(D d, const std::byte* from, std::int64_t stride, std::byte* const* rows,
+                            std::int64_t direction, std::int64_t at) {
+  constexpr std::size_t side = block_bytes / sizeof(hn::TFromD<D>);
+  const hn::Repartition<std::uint8_t, D> bytes;
+  const auto shuffled = [&](auto v, bool joins) PIXLANE_INLINE {
+    return Pixel == 3 ? hn::TableLookupBytes(v, hn::LoadDup128(bytes, (joins ? threes_joined : threes_parted).data()))
+                      : v;
+  };
+  std::array<hn::Vec<D>, side> v;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  unrolled<side>([&](auto i) PIXLANE_INLINE {
+    const auto blocks =
+        load_blocks<hn::Repartition<std::uint8_t, D>>(from + std::int64_t{i} * stride, std::int64_t{side} * stride);
+    v[i] = hn::BitCast(d, shuffled(blocks, false));
+  });
   unrolled<std::bit_width(side) - 1>([&](auto /*round*/) PIXLANE_INLINE {
     const auto before = v;
     unrolled<side / 2>([&](auto i) PIXLANE_INLINE {
@@ -228,7 +241,9 @@ HWY_INLINE void turn_square(const std::byte* from, std::int64_t stride, std::byt
     });
   });
   unrolled<side>([&](auto i) PIXLANE_INLINE {
-    put_block(hn::BitCast(hn::Full128<std::uint8_t>(), v[i]), rows[std::int64_t{i} * direction] + at);
+    std::byte* const to = rows[std::int64_t{i} * direction] + at;
+    const auto pixels = shuffled(hn::BitCast(bytes, v[i]), true);
+    Pixel == 3 ? put_blocks(pixels, to, 12) : hn::StoreU(pixels, bytes, reinterpret_cast<std::uint8_t*>(to));
   });
 }
 
@@ -247,6 +262,7 @@ class QuarterTurn final : public Kernel {
                                         ? band.whole.row(band.input_size.height - 1) + band.rows.begin * pixel
                                         : band.whole.row(0) + (band.input_size.width - 1 - band.rows.begin) * pixel;
     const std::int64_t rows = band.rows.count();
+    const bool has_pixels_beyond = (stage_.clockwise ? band.input_size.width - band.rows.end : band.rows.begin) >= 2;
     for (std::int64_t x = 0; x < band.width; x += tile_width) {
       const std::int64_t count = std::min(tile_width, band.width - x);
       const Tile tile{corner + x * down, down, right, band.out, x * pixel};
@@ -257,9 +273,11 @@ class QuarterTurn final : public Kernel {
         for (std::int64_t r = 0; r < rows; ++r)
           prefetch_run(band.out[r] + (x + tile_width) * pixel, tile_width * pixel);
       }
-      if (pixel == 1 && turn_squares<std::uint8_t>(tile, rows, count)) continue;
-      if (pixel == 2 && turn_squares<std::uint16_t>(tile, rows, count)) continue;
-      if (pixel == 4 && turn_squares<std::uint32_t>(tile, rows, count)) continue;
+      if (pixel == 1 && turn_squares<1>(tile, rows, count)) continue;
+      if (pixel == 2 && turn_squares<2>(tile, rows, count)) continue;
+      if (pixel == 3 && has_pixels_beyond && x + count + 2 <= band.width && turn_squares<3>(tile, rows, count))
+        continue;
+      if (pixel == 4 && turn_squares<4>(tile, rows, count)) continue;
       for (std::int64_t r = 0; r < rows; ++r) {
         // A wider copy spills into pixels that are still to come, and reads into the next pixel of the input.
         const std::int64_t y = band.rows.begin + r;
@@ -279,16 +297,20 @@ class QuarterTurn final : public Kernel {
   };
 
   /// The last squares of each side overlap those before them. False if not one fits.
-  template <class T>
+  template <std::int64_t Pixel, class D = hn::ScalableTag<hwy::UnsignedFromSize<Pixel == 3 ? 4 : Pixel>>>
   static bool turn_squares(const Tile tile, std::int64_t rows, std::int64_t count) {
-    constexpr std::int64_t side = block_bytes / bytes_of<T>;
-    if (std::min(rows, count) < side) return false;
+    constexpr std::int64_t side = block_bytes / bytes_of<hn::TFromD<D>>;
+    constexpr std::int64_t wide = hn::MaxLanes(D{});
+    if (rows < side || count < side) return false;
+    if constexpr (wide > side) {
+      if (count < wide) return turn_squares<Pixel, hn::Full128<hn::TFromD<D>>>(tile, rows, count);
+    }
     for (std::int64_t top = 0; top < rows; top += side) {
       const std::int64_t leftmost = std::min(top, rows - side) + (tile.right > 0 ? 0 : side - 1);
-      for (std::int64_t left = 0; left < count; left += side) {
-        const std::int64_t x = std::min(left, count - side);
-        turn_square<T>(tile.from + x * tile.down + leftmost * tile.right * bytes_of<T>, tile.down, tile.out + leftmost,
-                       tile.right, tile.at + x * bytes_of<T>);
+      for (std::int64_t left = 0; left < count; left += wide) {
+        const std::int64_t x = std::min(left, count - wide);
+        turn_square<Pixel>(D{}, tile.from + x * tile.down + leftmost * tile.right * Pixel, tile.down,
+                           tile.out + leftmost, tile.right, tile.at + x * Pixel);
       }
     }
     return true;

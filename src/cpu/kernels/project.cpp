@@ -1,10 +1,9 @@
 // Projections along rows and columns. A row is flat samples. Partial sums of integers are in 32 bits, which hold those
-// of a 32nd of a row or of 32 rows.
+// of a 32nd of a row or of 32 rows. Those of 32 rows of `u8` are in 16.
 #include "ops/project.hpp"
 
 #include <limits>
 
-#include "cpu/arena.hpp"
 #include "cpu/kernels/abreast.hpp"
 #include "cpu/kernels/extreme.hpp"
 #include "cpu/kernels/families.hpp"
@@ -16,9 +15,9 @@ namespace {
 constexpr std::int64_t group = ops::Projection::group;
 
 /// A rule combines `Lane`s into partial results, and those in the lanes of `Whole`.
-template <class T>
+template <class T, class Integer>
 struct Adding {
-  using Lane = std::conditional_t<std::is_integral_v<T>, std::int32_t, double>;
+  using Lane = std::conditional_t<std::is_integral_v<T>, Integer, double>;
   using Whole = double;
   static constexpr T nothing = 0;
 
@@ -131,27 +130,26 @@ class AlongBytes final : public Kernel {
   const ops::RowProjection& stage_;
 };
 
-/// The state has a row of partial results for each group of rows. The strip in which a group starts makes that. A
-/// later strip only saves its rows of the group, which are added at the end, so the order is the same for any strips.
+/// The state has a row of partial results for each group of rows. A strip is whole groups, so the order is the same for
+/// any strips.
 template <class T, class Rule>
 class DownColumns final : public WholeImageKernel {
  public:
-  explicit DownColumns(const ops::ColumnProjection& stage) : stage_(stage) { band_rows = max_frames_at_once; }
+  explicit DownColumns(const ops::ColumnProjection& stage) : stage_(stage) {
+    band_rows = max_frames_at_once;
+    strip_unit = group;
+  }
 
-  std::int64_t state_bytes(const Strips& strips) const override { return state_of(strips, nullptr).bytes; }
+  std::int64_t state_bytes(const Strips& strips) const override {
+    return ceil_div(strips.size.height, group) * pitch_for(strips.size) * bytes_of<Lane>;
+  }
 
   void run(const Band& band) const override {
-    const Strips strips{band.input_size, band.strip_rows};
-    const State state = state_of(strips, band.state);
     const std::int64_t samples = band.width * stage_.output.channels;
     for (std::int64_t y = band.rows.begin; y < band.rows.end;) {
       const RowList rows = band.inputs[0] + (y - band.rows.begin);
-      if (y / group * group < y / strips.rows * strips.rows) {
-        std::memcpy(saved_row(state, strips, y++), rows[0], static_cast<std::size_t>(samples) * sizeof(T));
-        continue;
-      }
       const std::int64_t count = std::min({std::int64_t{max_frames_at_once}, band.rows.end - y, group - y % group});
-      add(rows, count, samples, y % group == 0, state.parts + y / group * state.pitch);
+      add(rows, count, samples, y % group == 0, parts_of(band.state, band.input_size, y));
       y += count;
     }
   }
@@ -160,9 +158,8 @@ class DownColumns final : public WholeImageKernel {
                  std::byte* /*scratch*/) const override {}
 
   /// Each strip finishes a share of the columns.
-  void emit(const Strips& strips, std::int64_t index, std::byte* memory, std::byte* /*scratch*/,
+  void emit(const Strips& strips, std::int64_t index, std::byte* state, std::byte* /*scratch*/,
             const plan::Surface& out, Store /*store*/) const override {
-    const State state = state_of(strips, memory);
     const std::int64_t samples = strips.size.width * stage_.output.channels;
     const std::int64_t chunks = ceil_div(samples, chunk_samples);
     std::array<Whole, chunk_samples + 2 * line_bytes> totals{};
@@ -171,11 +168,7 @@ class DownColumns final : public WholeImageKernel {
       const std::int64_t count = std::min(chunk_samples, samples - first);
       totals.fill(Rule::nothing);
       for (std::int64_t top = 0; top < strips.size.height; top += group) {
-        Lane* const parts = state.parts + top / group * state.pitch + first;
-        for (std::int64_t y = strips[top / strips.rows].end; y < std::min(top + group, strips.size.height); ++y) {
-          const std::byte* const row = raw(saved_row(state, strips, y) + first);
-          add(&row, 1, count, false, parts);
-        }
+        const Lane* const parts = parts_of(state, strips.size, top) + first;
         for (std::int64_t x = 0; x < count; x += lanes<Whole>)
           put(Rule::of(load<Whole>(totals.data() + x), load_as<Whole, Lane>(parts + x)), totals.data() + x);
       }
@@ -189,23 +182,11 @@ class DownColumns final : public WholeImageKernel {
   using Whole = typename Rule::Whole;
   static constexpr std::int64_t step = 4 * lanes<Lane>;
 
-  struct State {
-    /// In samples.
-    std::int64_t pitch;
-    Lane* parts;
-    T* saved;
-    std::int64_t bytes;
-  };
+  std::int64_t pitch_for(Size size) const { return round_up(size.width * stage_.output.channels, step); }
 
-  State state_of(const Strips& strips, std::byte* memory) const {
-    Arena arena(memory);
-    const std::int64_t pitch = round_up(strips.size.width * stage_.output.channels, step);
-    return {pitch, arena.take<Lane>(ceil_div(strips.size.height, group) * pitch),
-            arena.take<T>((strips.count() - 1) * std::min(strips.rows, group) * pitch), arena.used()};
-  }
-
-  static T* saved_row(const State& state, const Strips& strips, std::int64_t y) {
-    return state.saved + ((y / strips.rows - 1) * std::min(strips.rows, group) + y % strips.rows) * state.pitch;
+  /// Those of the group that has row `y`.
+  Lane* parts_of(std::byte* state, Size size, std::int64_t y) const {
+    return reinterpret_cast<Lane*>(state) + y / group * pitch_for(size);
   }
 
   static void add(RowList list, std::int64_t count, std::int64_t samples, bool starts, Lane* parts) {
@@ -228,10 +209,12 @@ class DownColumns final : public WholeImageKernel {
   const ops::ColumnProjection& stage_;
 };
 
-template <template <class, class> class Own, class Stage>
+/// `ByteSum` is the lane in which `u8` adds up.
+template <template <class, class> class Own, class ByteSum, class Stage>
 KernelPtr make_projection(const Stage& stage, Inputs inputs) {
   return with_image_type(inputs[0].type, [&]<class T>(T) -> KernelPtr {
-    if (stage.adds()) return std::make_unique<Own<T, Adding<T>>>(stage);
+    using Integer = std::conditional_t<sizeof(T) == 1, ByteSum, std::int32_t>;
+    if (stage.adds()) return std::make_unique<Own<T, Adding<T, Integer>>>(stage);
     if (stage.method == ProjectMethod::max) return std::make_unique<Own<T, Choosing<T, true>>>(stage);
     return std::make_unique<Own<T, Choosing<T, false>>>(stage);
   });
@@ -239,13 +222,13 @@ KernelPtr make_projection(const Stage& stage, Inputs inputs) {
 
 KernelPtr make_row_projection(const ops::RowProjection& stage, Inputs inputs) {
   if (stage.adds() && inputs[0].pixel_bytes() == 1) return std::make_unique<AlongBytes>(stage);
-  return make_projection<AlongRows>(stage, inputs);
+  return make_projection<AlongRows, std::int32_t>(stage, inputs);
 }
 
 }  // namespace
 
 void add_project(KernelTable& table) {
-  table.add(make_row_projection, make_projection<DownColumns, ops::ColumnProjection>);
+  table.add(make_row_projection, make_projection<DownColumns, std::int16_t, ops::ColumnProjection>);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -82,6 +82,8 @@ class RowResampler {
     aim_->is_sparse = (aim_->end - runs_->first) * element_.pixel_bytes() >
                       width_ * (last.count * element_.pixel_bytes() + 2 * block_bytes);
     aim_->has_four_taps = std::all_of(runs_, runs_ + width_, [](const Run& run) { return run.count == 4; });
+    // Holding pays where a sample serves several pixels, or a block has the taps of several.
+    aim_->skips_holding = aim_->has_four_taps && element_.type == u8 && columns.from * element_.channels > 5 * scaled;
   }
 
   /// The columns that `run` reads.
@@ -112,6 +114,8 @@ class RowResampler {
     /// Whether most pixels lie between the taps.
     bool is_sparse;
     bool has_four_taps;
+    /// Whether each pixel's taps are transposed in registers, as one block of each row.
+    bool skips_holding;
   };
 
   /// Block `b` is from `rows[4 b]`.
@@ -231,8 +235,15 @@ class RowResampler {
       const std::span runs(runs_ + left, static_cast<std::size_t>(std::min(run_pixels, width_ - left)));
       const Range all{runs.front().first, runs.back().first + runs.back().count};
       // Short sums would spend most of their time on finding their samples.
-      const bool is_plain = aim.has_four_taps && !aim.is_sparse && all.count() <= room;
+      const bool is_direct =
+          aim.skips_holding && all.begin >= aim.columns.begin &&
+          (all.end - 4) * std::int64_t{Channels} + block_bytes <= aim.columns.end * std::int64_t{Channels};
+      const bool is_plain = !is_direct && aim.has_four_taps && !aim.is_sparse && all.count() <= room;
       if (is_plain) need(all);
+      for (std::int64_t r = 0;
+           is_direct && all.count() * std::int64_t{Channels} <= run_pixels * line_bytes && r < rows_at_once; ++r)
+        prefetch_run(from[r] + (all.begin - aim.columns.begin) * std::int64_t{Channels} + 6 * line_bytes,
+                     all.count() * std::int64_t{Channels});
       for (Sum* next = sums.data(); const Run run : runs) {
         std::array<V, Channels> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
         unrolled<Channels>([&](auto c) PIXLANE_INLINE { sum[c] = WeightedSum<Sum>::start(); });
@@ -242,7 +253,16 @@ class RowResampler {
             sum[c] = WeightedSum<Sum>::add(each, load<Sum>(sample + c * rows_at_once), sum[c]);
           });
         };
-        if (is_plain) {
+        if (is_direct) {
+          const std::int64_t at = (run.first - aim.columns.begin) * std::int64_t{Channels};
+          const auto row = [&](int r) PIXLANE_INLINE { return as<std::int32_t>(load_rows(from + r, at)); };
+          const std::array words = transposed(row(0), row(1), row(2), row(3));
+          unrolled<4 * Channels>([&](auto i) PIXLANE_INLINE {
+            sum[i % Channels] = WeightedSum<Sum>::add(splat<Sum>(weight[i / Channels]),
+                                                      sample_of<std::uint8_t, i % 4>(words[i / 4]), sum[i % Channels]);
+          });
+          weight += 4;
+        } else if (is_plain) {
           unrolled<4>([&](auto k) PIXLANE_INLINE { add_tap(held + (run.first - at_hand.begin) * pitch + k * pitch); });
         } else {
           for (Range taps{run.first, run.first + run.count}; !taps.empty();) {

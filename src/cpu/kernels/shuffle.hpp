@@ -149,12 +149,19 @@ class RunShuffle {
     const std::int64_t out_step = (reverses_ ? -out_ : out_) * window.group;
     std::int64_t at = reverses_ ? (width - x) * out_ - Bytes : x * out_;
     from += x * in_;
-#pragma GCC unroll 2
-    for (; x + window.reach <= width; x += window.group, from += in_step, at += out_step) {
-      prefetch(from + prefetch_distance);
-      __builtin_prefetch(to + at + 8 * out_step);
+    const auto next = [&](auto /*place*/) PIXLANE_INLINE {
       shuffle_window<Bytes>(from, window.pattern.data(), to + at);
+      x += window.group;
+      from += in_step;
+      at += out_step;
+    };
+    constexpr std::int64_t in_line = line_bytes / Bytes;
+    while (x + (in_line - 1) * window.group + window.reach <= width) {
+      prefetch(from + prefetch_distance);
+      __builtin_prefetch(to + at + 8 * in_line * out_step);
+      unrolled<in_line>(next);
     }
+    while (x + window.reach <= width) next(0);
     return x;
   }
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #define PIXLANE_X86 (HWY_TARGET <= HWY_SSSE3)
+#define PIXLANE_NEON (HWY_TARGET == HWY_NEON)
 /// For a lambda in a hot loop, whose vectors must stay in registers.
 #define PIXLANE_INLINE __attribute__((always_inline))
 /// For a loop over an array of vectors, likewise.
@@ -108,6 +109,18 @@ HWY_INLINE V held(V v) {
 #if PIXLANE_X86 && HWY_COMPILER_GCC_ACTUAL
   auto bits = v.raw;
   asm("" : "+v"(bits));
+  v.raw = bits;
+#endif
+  return v;
+}
+
+/// The same, and GCC also keeps these in their order. It would finish one chain of steps before it starts the next,
+/// which leaves a core with a small scheduler nothing to do while each step takes its time.
+template <class V>
+HWY_INLINE V in_turn(V v) {
+#if PIXLANE_X86 && HWY_COMPILER_GCC_ACTUAL
+  auto bits = v.raw;
+  asm volatile("" : "+v"(bits));
   v.raw = bits;
 #endif
   return v;
@@ -329,43 +342,73 @@ HWY_INLINE I16 dot_bytes(U8 samples, I32 weights) {
 #endif
 }
 
+/// `sum` plus the sums of neighbouring bytes.
+HWY_INLINE void add_byte_neighbours(I16& sum, U8 samples) {
+#if PIXLANE_NEON
+  sum = as<std::int16_t>(U16(vpadalq_u8(as<std::uint16_t>(sum).raw, samples.raw)));
+#else
+  add_to(sum, dot_bytes(samples, splat<std::int32_t>(byte_pair(1, 1))));
+#endif
+}
+
 /// Words with their low bytes from `a` and their high bytes from `b`, in block order.
 HWY_INLINE Words zip(U8 a, U8 b) {
   return {as<std::int16_t>(hn::InterleaveLower(a, b)), as<std::int16_t>(hn::InterleaveUpper(tag<std::uint8_t>, a, b))};
 }
 
-/// `a` times the first of a `byte_pair` plus `b` times the second, in block order.
-HWY_INLINE Words weigh(U8 a, U8 b, I32 weights) {
-#if PIXLANE_X86
-  const Words both = zip(a, b);
-  return {dot_bytes(as<std::uint8_t>(both.low), weights), dot_bytes(as<std::uint8_t>(both.high), weights)};
-#else
-  const hn::Half<hn::ScalableTag<std::uint8_t>> half;
-  const I16 first = hn::ShiftRight<8>(hn::ShiftLeft<8>(as<std::int16_t>(weights)));
-  const I16 second = hn::ShiftRight<8>(as<std::int16_t>(weights));
-  const auto wide = [](auto v) { return hn::PromoteTo(tag<std::int16_t>, v); };
-  return {wide(hn::LowerHalf(a)) * first + wide(hn::LowerHalf(b)) * second,
-          wide(hn::UpperHalf(half, a)) * first + wide(hn::UpperHalf(half, b)) * second};
-#endif
-}
-
-/// A `byte_pair` in every lane, for `weigh`.
+/// A `byte_pair` in every lane, which x86 reads as part of each multiplication. That saves it an instruction.
 struct alignas(vector_bytes) StoredWeights {
   std::array<std::int32_t, lanes<std::int32_t>> pairs;
 };
 
-/// The same with weights that x86 reads as part of each multiplication, which saves it an instruction.
-HWY_INLINE Words weigh(U8 a, U8 b, const StoredWeights& weights) {
+HWY_INLINE I16 dot_bytes(U8 samples, const StoredWeights& weights) {
 #if HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
-  const auto dot = [&](I16 samples) PIXLANE_INLINE {
-    decltype(samples.raw) bits;
-    asm("vpmaddubsw %2, %1, %0" : "=v"(bits) : "v"(+samples.raw), "m"(weights));
-    return I16{bits};
-  };
-  const Words both = zip(a, b);
-  return {dot(both.low), dot(both.high)};
+  decltype(samples.raw) bits;
+  asm("vpmaddubsw %2, %1, %0" : "=v"(bits) : "v"(+samples.raw), "m"(weights));
+  return I16{bits};
 #else
-  return weigh(a, b, load<std::int32_t>(&weights));
+  return dot_bytes(samples, load<std::int32_t>(&weights));
+#endif
+}
+
+/// What `weigh` takes off each sample first. Arm multiplies bytes only if both or neither are signed.
+inline constexpr std::int64_t weighed_from = PIXLANE_NEON ? 128 : 0;
+
+/// Adds `a` times the first of a `byte_pair` and `b` times the second to a sum in block order, or `begins` it with
+/// that.
+template <class Weights>
+HWY_INLINE void weigh(Words& sum, U8 a, U8 b, const Weights& weights, bool begins = false) {
+#if PIXLANE_NEON
+  int8x16x2_t each;
+  if constexpr (std::is_same_v<Weights, StoredWeights>) {
+    each = vld2q_dup_s8(reinterpret_cast<const std::int8_t*>(&weights));
+  } else {
+    each = {vdupq_laneq_s8(as<std::int8_t>(weights).raw, 0), vdupq_laneq_s8(as<std::int8_t>(weights).raw, 1)};
+  }
+  const auto add = [&](U8 samples, int8x16_t weight, bool is_first) PIXLANE_INLINE {
+    const int8x16_t v = as<std::int8_t>(samples ^ splat<std::uint8_t>(weighed_from)).raw;
+    sum = {I16(is_first ? vmull_s8(vget_low_s8(v), vget_low_s8(weight))
+                        : vmlal_s8(sum.low.raw, vget_low_s8(v), vget_low_s8(weight))),
+           I16(is_first ? vmull_high_s8(v, weight) : vmlal_high_s8(sum.high.raw, v, weight))};
+  };
+  add(a, each.val[0], begins);
+  add(b, each.val[1], false);
+#else
+  const Words both = zip(a, b);
+  const Words term{dot_bytes(as<std::uint8_t>(both.low), weights), dot_bytes(as<std::uint8_t>(both.high), weights)};
+  begins ? void(sum = term) : add_to(sum, term);
+#endif
+}
+
+/// `a + b`, in block order.
+HWY_INLINE Words widened_sum(U8 a, U8 b) {
+#if PIXLANE_NEON
+  return {as<std::int16_t>(U16(vaddl_u8(vget_low_u8(a.raw), vget_low_u8(b.raw)))),
+          as<std::int16_t>(U16(vaddl_high_u8(a.raw, b.raw)))};
+#else
+  Words sum;
+  weigh(sum, a, b, splat<std::int32_t>(byte_pair(1, 1)), true);
+  return sum;
 #endif
 }
 
@@ -373,6 +416,9 @@ HWY_INLINE Words weigh(U8 a, U8 b, const StoredWeights& weights) {
 HWY_INLINE I32 dot_words(I16 samples, I32 weights) {
 #if HWY_TARGET <= HWY_AVX3
   return I32{_mm512_madd_epi16(samples.raw, weights.raw)};
+#elif PIXLANE_NEON
+  const int16x8_t each = as<std::int16_t>(weights).raw;
+  return I32(vpaddq_s32(vmull_s16(vget_low_s16(samples.raw), vget_low_s16(each)), vmull_high_s16(samples.raw, each)));
 #else
   I32 odd = hn::Zero(tag<std::int32_t>);
   const I32 even = hn::ReorderWidenMulAccumulate(tag<std::int32_t>, samples, as<std::int16_t>(weights), odd, odd);
@@ -393,10 +439,28 @@ HWY_INLINE I32 dot_words(I16 samples, I32 weights, I32 sum) {
 #endif
 }
 
+/// Adds `a` times the first of a `word_pair` and `b` times the second to two sums, or `begins` them with that. In each
+/// block, `low` takes the first half of the words and `high` the second.
+HWY_INLINE void weigh_words(I32& low, I32& high, I16 a, I16 b, I32 weights, bool begins) {
+#if PIXLANE_NEON
+  if (begins) low = high = splat<std::int32_t>(0);
+  const int16x8_t each = as<std::int16_t>(weights).raw;
+  low = I32(vmlal_laneq_s16(vmlal_laneq_s16(low.raw, vget_low_s16(a.raw), each, 0), vget_low_s16(b.raw), each, 1));
+  high = I32(vmlal_high_laneq_s16(vmlal_high_laneq_s16(high.raw, a.raw, each, 0), b.raw, each, 1));
+#else
+  const auto add = [&](I32& sum, I16 both)
+                       PIXLANE_INLINE { sum = begins ? dot_words(both, weights) : dot_words(both, weights, sum); };
+  add(low, hn::InterleaveLower(a, b));
+  add(high, hn::InterleaveUpper(tag<std::int16_t>, a, b));
+#endif
+}
+
 /// The sums of each two lanes of `low` and then of `high`.
 HWY_INLINE I32 add_neighbours(I32 low, I32 high) {
 #if HWY_TARGET == HWY_AVX2
   return join_halves(I32{_mm256_hadd_epi32(low.raw, high.raw)});
+#elif PIXLANE_NEON
+  return I32(vpaddq_s32(low.raw, high.raw));
 #else
   return hn::ConcatEven(tag<std::int32_t>, high, low) + hn::ConcatOdd(tag<std::int32_t>, high, low);
 #endif

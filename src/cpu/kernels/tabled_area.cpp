@@ -93,6 +93,7 @@ void TabledArea::run_words(RowList rows, const ops::Cover<float>& cover, Range s
   };
   for (std::int64_t r = 0; r < cover.count; r += 2) {
     const I32 weights = splat<std::int32_t>(byte_pair(weight(r), weight(r + 1)));
+    const I16 start = splat<std::int16_t>(weighed_from * (weight(r) + weight(r + 1)));
     const std::array pair{rows[r], rows[std::min(r + 1, cover.count - 1)]};
     for_each_line<std::uint8_t>(
         pair.data(), samples_, samples.begin, samples.count() + reach,
@@ -100,8 +101,10 @@ void TabledArea::run_words(RowList rows, const ops::Cover<float>& cover, Range s
           const std::array from{row(0), row(1)};
           unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
             std::int16_t* const to = sums.data() + x + v * vector_bytes;
-            Words sum = in_order(weigh(load<std::uint8_t>(from[0] + v * vector_bytes),
-                                       load<std::uint8_t>(from[1] + v * vector_bytes), weights));
+            Words sum{start, start};
+            weigh(sum, load<std::uint8_t>(from[0] + v * vector_bytes), load<std::uint8_t>(from[1] + v * vector_bytes),
+                  weights, weighed_from == 0);
+            sum = in_order(sum);
             if (r > 0) sum = sum + Words{load<std::int16_t>(to), load<std::int16_t>(to + lanes<std::int16_t>)};
             put(sum.low, to);
             put(sum.high, to + lanes<std::int16_t>);

@@ -44,8 +44,12 @@ class RgbToYuv final : public Kernel {
   template <std::int64_t Pixels>
   class Run {  // NOLINT(cppcoreguidelines-pro-type-member-init)
    public:
-    HWY_INLINE const std::byte* at(const std::byte* row, std::int64_t x, std::int64_t width) {
-      prefetch(row + x * Channels + prefetch_distance);
+    HWY_INLINE const std::byte* at(const std::byte* row, std::int64_t x, std::int64_t width, std::int64_t skipped = 0) {
+      // Past the row's end, it asks for the row that comes `skipped` bytes later.
+      const std::int64_t ahead = x * Channels + prefetch_distance;
+      unrolled<(Pixels * Channels + line_bytes - 1) / line_bytes>([&](auto line) PIXLANE_INLINE {
+        prefetch(row + ahead + (ahead >= width * Channels ? skipped : 0) + line * line_bytes);
+      });
       if (HWY_LIKELY(x + Pixels + 2 <= width)) return row + x * Channels;
       copy_ = {};
       std::memcpy(copy_.data(), row + x * Channels, static_cast<std::size_t>(std::min(width - x, Pixels) * Channels));
@@ -68,17 +72,29 @@ class RgbToYuv final : public Kernel {
   /// Of `2 n` pixels in two rows.
   template <bool Averages>
   static HWY_INLINE Colours shared_colours(const Pair& from, std::int64_t x) {
-    Colours left = colours_at(from[0] + x * Channels);
-    Colours right = colours_at(from[0] + (x + n) * Channels);
-    if constexpr (Averages) {
-      const Colours below_left = colours_at(from[1] + x * Channels);
-      const Colours below_right = colours_at(from[1] + (x + n) * Channels);
-      unrolled<3>([&](auto c)
-                      PIXLANE_INLINE { left[c] = add_neighbours(left[c] + below_left[c], right[c] + below_right[c]); });
-    } else {
-      unrolled<3>([&](auto c) PIXLANE_INLINE { left[c] = hn::ConcatEven(tag<std::int32_t>, right[c], left[c]); });
-    }
-    return left;
+    const auto pixels = [&](std::size_t row, std::int64_t first, const auto& place) PIXLANE_INLINE {
+      return hn::TableLookupBytesOr0(load_blocks(from[row] + (x + first) * Channels, 4 * Channels),
+                                     block_pattern(place));
+    };
+    // Each two pixels become the four words of a red, green and blue.
+    const auto words = [&](std::int64_t first) PIXLANE_INLINE {
+      if constexpr (Averages) {
+        I16 sums = splat<std::int16_t>(0);
+        unrolled<2>([&](auto row) PIXLANE_INLINE {
+          add_byte_neighbours(sums,
+                              pixels(row, first, [](int i) { return (i / 8 * 2 + i % 2) * Channels + i % 8 / 2; }));
+        });
+        return as<std::int32_t>(sums);
+      } else {
+        return as<std::int32_t>(
+            pixels(0, first, [](int i) { return i % 2 == 0 ? i / 8 * 2 * Channels + i % 8 / 2 : 0x80; }));
+      }
+    };
+    const I32 left = words(0);
+    const I32 right = words(n);
+    const I32 red_green = hn::ConcatEven(tag<std::int32_t>, right, left);
+    const I32 low = splat<std::int32_t>(0xFFFF);
+    return {red_green & low, hn::ShiftRight<16>(red_green), hn::ConcatOdd(tag<std::int32_t>, right, left) & low};
   }
 
   template <bool Averages>
@@ -104,8 +120,8 @@ class RgbToYuv final : public Kernel {
   void one(const Pair& rows, ops::RgbToYuv::Weights weights, Target target) const {
     std::array<Run<8 * n>, 2> runs;
     sweep<std::uint8_t, 4 * n>(target, [&](std::int64_t x, std::byte* to, bool /*stream*/) PIXLANE_INLINE {
-      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count),
-                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count) : nullptr};
+      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count, rows[1] - rows[0]),
+                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count, rows[1] - rows[0]) : nullptr};
       const auto part = [&](int i) PIXLANE_INLINE {
         return weighted<Averages>(shared_colours<Averages>(from, 2 * n * i), weights);
       };
@@ -119,8 +135,8 @@ class RgbToYuv final : public Kernel {
     const std::array weights = stage_.weights;
     std::array<Run<4 * n>, 2> runs;
     sweep<std::uint16_t, 2 * n>(target, [&](std::int64_t x, std::byte* to, bool /*stream*/) PIXLANE_INLINE {
-      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count),
-                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count) : nullptr};
+      const Pair from{runs[0].at(rows[0], 2 * x, 2 * target.count, rows[1] - rows[0]),
+                      Averages ? runs[1].at(rows[1], 2 * x, 2 * target.count, rows[1] - rows[0]) : nullptr};
       const Colours left = shared_colours<Averages>(from, 0);
       const Colours right = shared_colours<Averages>(from, 2 * n);
       const auto plane = [&](std::size_t k) PIXLANE_INLINE {

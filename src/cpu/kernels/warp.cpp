@@ -3,6 +3,7 @@
 // those. For `u8`, a lane is a pixel, and its sums are as in bilinear.cpp.
 #include "ops/warp.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "cpu/framed.hpp"
@@ -97,35 +98,57 @@ bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int
   return hn::AllFalse(tag<std::int32_t>, signs < splat<std::int32_t>(0));
 }
 
-/// `find_positions` and both `split`s in one, for `u8` and an affine matrix. Its positions rise or fall along a row, so
-/// the first and the last bound them. False, with nothing done, unless all are inner.
-bool split_inner(const projection::Backward& matrix, std::int64_t y, Range columns, const Rect& window, Work& work) {
-  std::array<float, 2> starts{};
-  const std::array origins{window.x, window.y};
-  for (std::size_t axis = 0; const std::int64_t length : {window.width - Sampler::margin, window.height - 1}) {
-    const float* const m = matrix.m + 3 * axis;
-    starts[axis] = std::fma(m[1], static_cast<float>(y), m[2]);
-    for (const std::int64_t x : {columns.begin, columns.end - 1}) {
-      const float position = std::fma(m[0], static_cast<float>(x), starts[axis]);
-      // The last 256th of a pixel may round up to the next.
-      if (!(position >= static_cast<float>(origins[axis]) &&
-            position <= static_cast<float>(origins[axis] + length - 1)))
-        return false;
-    }
-    ++axis;
+/// Where the positions of a piece lie. Those that are `outside` are so far from the image that no method reaches it.
+enum class Lie : std::uint8_t { inner, mixed, outside };
+
+/// Where row `y` of an affine map starts on one axis.
+float start_of(const projection::Backward& matrix, std::size_t axis, std::int64_t y) {
+  return std::fma(matrix.m[3 * axis + 1], static_cast<float>(y), matrix.m[3 * axis + 2]);
+}
+
+/// For an affine matrix. Its positions rise or fall along a row, so the first and the last bound them.
+Lie lie_of(const projection::Backward& matrix, std::int64_t y, Range columns, const Rect& window) {
+  bool is_inner = true;
+  for (std::size_t axis = 0;
+       const Range range : {Range{window.x, window.x + window.width}, Range{window.y, window.y + window.height}}) {
+    const auto at = [&](std::int64_t x) {
+      return std::fma(matrix.m[3 * axis], static_cast<float>(x), start_of(matrix, axis, y));
+    };
+    const std::array ends{at(columns.begin), at(columns.end - 1)};
+    const auto are_within = [&](float least, float most) {
+      return ends[0] >= least && ends[0] <= most && ends[1] >= least && ends[1] <= most;
+    };
+    constexpr float far = ops::Sampling::reach;
+    if (are_within(-far, static_cast<float>(range.begin - 4)) || are_within(static_cast<float>(range.end + 2), far))
+      return Lie::outside;
+    // The last 256th of a pixel may round up to the next.
+    is_inner &= are_within(static_cast<float>(range.begin),
+                           static_cast<float>(range.end - 1 - (axis++ == 0 ? Sampler::margin : 1)));
   }
+  return is_inner ? Lie::inner : Lie::mixed;
+}
+
+/// `find_positions` and both `split`s in one, for a blend, an affine matrix and inner positions.
+template <Split How>
+void split_inner(const projection::Backward& matrix, std::int64_t y, Range columns, const Rect& window, Work& work) {
   const std::array steps{splat<float>(matrix.m[0]), splat<float>(matrix.m[3])};
-  const std::array firsts{splat<float>(starts[0]), splat<float>(starts[1])};
+  const std::array firsts{splat<float>(start_of(matrix, 0, y)), splat<float>(start_of(matrix, 1, y))};
   const std::array offsets{splat<std::int32_t>(window.x), splat<std::int32_t>(window.y)};
   F32 x = columns_from(columns.begin);
   for (std::int64_t i = 0, count = columns.count(); i < count; i += n, x += splat<float>(n)) {
     unrolled<2>([&](auto axis) PIXLANE_INLINE {
-      const I32 position = nearest(fused(steps[axis], x, firsts[axis]) * splat<float>(256));
-      put(position & splat<std::int32_t>(255), work.position[axis].data() + i);
-      put(hn::ShiftRight<8>(position) - offsets[axis], work.index[axis].data() + i);
+      const F32 position = fused(steps[axis], x, firsts[axis]);
+      if constexpr (How == Split::in_floats) {
+        const I32 index = nearest(hn::Floor(position));
+        put(position - hn::Floor(position), work.position[axis].data() + i);
+        put(index - offsets[axis], work.index[axis].data() + i);
+      } else {
+        const I32 fixed = nearest(position * splat<float>(256));
+        put(fixed & splat<std::int32_t>(255), work.position[axis].data() + i);
+        put(hn::ShiftRight<8>(fixed) - offsets[axis], work.index[axis].data() + i);
+      }
     });
   }
-  return true;
 }
 
 /// `Sampler::pairs` for one channel and inner positions that keep to a row for a while, as those of a slight turn or a
@@ -230,8 +253,31 @@ Rect input_under(const projection::Backward& matrix, Rows rows, std::int64_t x, 
   return box.width > 0 && box.width * box.height <= 16 * piece * rows.count() ? box : Rect{};
 }
 
-void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work,
-                  std::byte* to) {
+/// `blend_floats` for one channel, whose neighbours are fetched together.
+template <class T>
+void blend_gray(std::int64_t count, Work& work) {
+  const auto pair = [&](std::size_t row, std::int64_t i) PIXLANE_INLINE {
+    const std::byte* const from = work.fetched[row].data() + 2 * i * bytes_of<T>;
+    const F32 low = load_as<float, T>(from);
+    const F32 high = load_as<float, T>(from + n * bytes_of<T>);
+    return std::array{hn::ConcatEven(tag<float>, high, low), hn::ConcatOdd(tag<float>, high, low)};
+  };
+  for (std::int64_t i = 0; i < count; i += n) {
+    const std::array above = pair(0, i);
+    const std::array below = pair(1, i);
+    const F32 down = load<float>(work.position[1].data() + i);
+    put(blend(blend(above[0], below[0], down), blend(above[1], below[1], down),
+              load<float>(work.position[0].data() + i)),
+        work.samples[0].data() + i);
+  }
+}
+
+/// Leaves the samples in the first of `work.samples`.
+void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work) {
+  if (element.channels == 1) {
+    sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
+    return with_blended_type(element.type, [&]<class T>(T) { blend_gray<T>(at.count, work); });
+  }
   const std::int64_t count = at.count * element.channels;
   std::array<std::byte*, 4> corners{};
   for (std::size_t k = 0; k < 4; ++k)
@@ -241,7 +287,7 @@ void blend_floats(const graph::Element& element, const Sampler& sampler, const P
     reader_for<float>(element.type)(corners[k], count, work.samples[k].data());
   }
   std::array<const float*, 2> weights{work.position[0].data(), work.position[1].data()};
-  for (std::size_t axis = 0; axis < 2 && element.channels > 1; ++axis) {
+  for (std::size_t axis = 0; axis < 2; ++axis) {
     const hn::Full128<float> d;
     float* const spread = work.samples[4 + axis].data();
     const float* const each = std::exchange(weights[axis], spread);
@@ -254,11 +300,28 @@ void blend_floats(const graph::Element& element, const Sampler& sampler, const P
     put(blend(blend(corner(0), corner(2), down), blend(corner(1), corner(3), down), load<float>(weights[0] + i)),
         work.samples[0].data() + i);
   }
-  writer_for<float>(element.type)(work.samples[0].data(), {to, count, Store::exact});
 }
 
-/// Turns the positions in `work` into indices in the `window`, and weights. True if all are inner.
-bool split_both(const ops::Sampling& stage, std::int64_t count, const Rect& window, Work& work) {
+/// Whether pixels outside the image are the border's constant. A blend of equal floats may round to another.
+bool has_blank_outside(const ops::Sampling& stage) {
+  return stage.border == Border::constant &&
+         (stage.output.type != f32 || std::bit_cast<std::uint64_t>(stage.value) == 0);
+}
+
+bool are_outside(const Positions& at, Size size) {
+  const auto beyond = [](const std::int32_t* indices, std::int64_t length) PIXLANE_INLINE {
+    const I32 index = load<std::int32_t>(indices);
+    return (index + splat<std::int32_t>(2)) | (splat<std::int32_t>(length) - index);
+  };
+  for (std::int64_t i = 0; i < at.count; i += n) {
+    const I32 signs = beyond(at.x + i, size.width) | beyond(at.y + i, size.height);
+    if (!hn::AllTrue(tag<std::int32_t>, signs < splat<std::int32_t>(0))) return false;
+  }
+  return true;
+}
+
+/// Turns the positions in `work` into indices in the `window`, and weights.
+Lie split_both(const ops::Sampling& stage, std::int64_t count, const Rect& window, Work& work) {
   const auto split_axis =
       stage.method == Interpolation::nearest
           ? split<Split::nearest>
@@ -267,21 +330,28 @@ bool split_both(const ops::Sampling& stage, std::int64_t count, const Rect& wind
   const bool inner_x =
       split_axis(work.position[0].data(), work.index[0].data(), count, window.x, window.width - 1 - Sampler::margin);
   const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, window.y, window.height - 2);
-  return inner_x && inner_y;
+  if (inner_x && inner_y) return Lie::inner;
+  const Positions at{work.index[0].data(), work.index[1].data(), count, false};
+  return has_blank_outside(stage) && are_outside(at, {window.height, window.width}) ? Lie::outside : Lie::mixed;
 }
 
 /// The same for the positions that `matrix` gives to the `columns` of row `y`.
-bool project(const ops::Sampling& stage, const projection::Backward& matrix, std::int64_t y, Range columns,
-             const Rect& window, Work& work) {
-  const bool is_plain = stage.method == Interpolation::linear && stage.output.type == u8 && ops::is_affine(matrix);
-  if (is_plain && split_inner(matrix, y, columns, window, work)) return true;
+Lie project(const ops::Sampling& stage, const projection::Backward& matrix, std::int64_t y, Range columns,
+            const Rect& window, Work& work) {
+  const Lie lie = ops::is_affine(matrix) ? lie_of(matrix, y, columns, window) : Lie::mixed;
+  if (lie == Lie::outside && has_blank_outside(stage)) return lie;
+  if (lie == Lie::inner && stage.method != Interpolation::nearest) {
+    const bool in_256ths = stage.method == Interpolation::linear && stage.output.type == u8;
+    (in_256ths ? split_inner<Split::in_256ths> : split_inner<Split::in_floats>)(matrix, y, columns, window, work);
+    return lie;
+  }
   find_positions(matrix, y, columns.begin, columns.count(), work);
   return split_both(stage, columns.count(), window, work);
 }
 
 /// The `columns` of the band's row `r`, whose indices and weights are in `work`.
 void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Range columns, const Sampler& sampler,
-               bool are_inner, Work& work) {
+               Lie lie, Work& work) {
   const graph::Element& element = stage.output;
   const std::int64_t pixel = element.pixel_bytes();
   const std::int64_t x = columns.begin - band.x;
@@ -290,10 +360,14 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   prefetch_run(out + piece * pixel, piece * pixel);
 
   const bool blends = stage.method == Interpolation::linear;
-  const Positions at{work.index[0].data(), work.index[1].data(), count, are_inner};
+  const Positions at{work.index[0].data(), work.index[1].data(), count, lie == Lie::inner};
+  if (lie == Lie::outside) return fill_samples(out, count * element.channels, element.type, stage.value);
   if (stage.method == Interpolation::cubic)
     return blend_cubic(element, sampler, at, {work.position[0].data(), work.position[1].data()}, out);
-  if (blends && element.type != u8) return blend_floats(element, sampler, at, work, out);
+  if (blends && element.type != u8) {
+    blend_floats(element, sampler, at, work);
+    return writer_for<float>(element.type)(work.samples[0].data(), {out, count * element.channels, Store::exact});
+  }
 
   // What spills past a piece is overwritten by the next, which comes later.
   std::byte* const to = x + round_up(count, n) + block_bytes <= band.width ? out : work.fetched[2].data();
@@ -337,8 +411,8 @@ class Sampling final : public Kernel {
         for (std::int64_t i = r * share; i < std::min((r + 1) * share, next.height); ++i) {
           prefetch_run(band.whole.row(next.y + i) + next.x * pixel, next.width * pixel);
         }
-        const bool are_inner = project(stage_, matrix, band.rows.begin + r, columns, all_of(band.input_size), work);
-        run_piece(stage_, band, r, columns, sampler, are_inner, work);
+        const Lie lie = project(stage_, matrix, band.rows.begin + r, columns, all_of(band.input_size), work);
+        run_piece(stage_, band, r, columns, sampler, lie, work);
       }
     }
   }

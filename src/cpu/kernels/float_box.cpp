@@ -1,0 +1,227 @@
+// Boxes of `f32`. A row is flat samples, with taps `channels` apart. Sums keep the order of ops::FloatSeparable, and
+// each load serves several of them. Where a formula made the samples of integers, any order gives the same: column
+// sums then move down a row at a time, and window sums are sums of shorter runs.
+#include "cpu/kernels/float_filter.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t n = lanes<float>;
+/// The rows whose column sums share their loads.
+constexpr std::int64_t group = sums_at_once;
+
+/// Puts `count` column sums in each of `group` rows that are `pitch` apart. It reads
+/// `height + group - 1` rows, and `height` is at least `group`.
+void add_columns(RowList rows, std::int64_t height, std::int64_t count, float* to, std::int64_t pitch) {
+  for (std::int64_t x = 0; x < count; x += n) {
+    std::array<F32, group> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<group>([&](auto r) PIXLANE_INLINE { sums[r] = splat<float>(0); });
+    const auto add = [&](std::int64_t y, std::size_t begin, std::size_t end) PIXLANE_INLINE {
+      const F32 samples = held(load<float>(rows[y] + x * bytes_of<float>));
+      unrolled<group>([&](auto r) PIXLANE_INLINE {
+        if (r >= begin && r < end) sums[r] = in_turn(sums[r] + samples);
+      });
+    };
+    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(y, 0, y + 1); });
+    for (std::int64_t y = group - 1; y < height; ++y) add(y, 0, group);
+    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(height + y, y + 1, group); });
+    unrolled<group>([&](auto r) PIXLANE_INLINE {
+      __builtin_prefetch(rows[height - 1 + r] + x * bytes_of<float> + 4 * line_bytes);
+      put(sums[r], to + std::int64_t{r} * pitch + x);
+    });
+  }
+}
+
+/// The most sums that `add_windows` makes beyond those that it is asked for.
+constexpr std::int64_t windows_beyond = 24 * n;
+
+/// Window sums, for a `width` of at least `(Deep - 1) n`. Loads that straddle two vectors are the bound, so each serves
+/// up to `Deep` sums that are `n` pixels apart. Several such parts go side by side, to hide the latency of the
+/// additions.
+template <std::size_t Deep>
+void add_windows(const float* columns, std::int64_t width, std::int64_t channels, std::int64_t count,
+                 const Frame<float> frame, float* to) {
+  constexpr std::size_t parts = 12 / Deep;
+  const std::int64_t apart = n * channels;
+  for (std::int64_t block = 0, phase = 0; block < count;) {
+    std::array<std::int64_t, parts> starts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<parts>([&](auto p) PIXLANE_INLINE {
+      starts[p] = block + phase;
+      if ((phase += n) < apart) return;
+      block += std::int64_t{Deep} * apart;
+      phase = 0;
+    });
+    std::array<F32, parts * Deep> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    frame.begin(sums);
+    const float* from = columns;
+    const auto add = [&](std::int64_t taps, std::size_t begin, std::size_t end) PIXLANE_INLINE {
+      for (; taps > 0; --taps, from += channels) {
+        unrolled<parts>([&](auto p) PIXLANE_INLINE {
+          const F32 samples = held(load<float>(from + starts[p]));
+          unrolled<Deep>([&](auto d) PIXLANE_INLINE {
+            if (d >= begin && d < end) sums[p * Deep + d] = in_turn(sums[p * Deep + d] + samples);
+          });
+        });
+      }
+    };
+    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(n, 0, d + 1); });
+    add(width - std::int64_t{Deep - 1} * n, 0, Deep);
+    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(n, d + 1, Deep); });
+    frame.finish(sums);
+    unrolled<parts * Deep>(
+        [&](auto i) PIXLANE_INLINE { put(sums[i], to + starts[i / Deep] + std::int64_t{i % Deep} * apart); });
+  }
+}
+
+class FloatBox final : public FloatFilter<float> {
+ public:
+  FloatBox(const ops::FloatSeparable& filter, const Frame<float>& frame)
+      : FloatFilter<float>(filter, f32, frame),
+        moves_(filter.has_exact_columns),
+        run_(filter.has_exact_windows ? static_cast<int>(std::sqrt(filter.halo.width())) : 1),
+        column_(filter.column, Order::in_order),
+        runs_(ones(run_)),
+        row_(ones(filter.halo.width() / run_ + filter.halo.width() % run_)) {
+    overread = static_cast<int>(step * bytes_of<float>);
+    // Each band adds up its first window anew.
+    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), group));
+  }
+
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+    Arena counter;
+    lay_out(counter);
+    return counter.used();
+  }
+
+  void run(const Band& band) const override {
+    Arena arena(band.scratch);
+    const Memory memory = lay_out(arena);
+    // Lanes past a piece's end are computed too, and stray denormals there would be slow.
+    const std::int64_t longest = std::min(piece_, band.width * channels()) + margin();
+    for (std::int64_t r = 0; band.fresh && r < (moves_ ? 1 : group); ++r)
+      std::fill_n(memory.columns + r * pitch() + longest, line_bytes + windows_beyond, 0);
+    const std::int64_t samples = band.width * channels();
+    const RowList rows = band.inputs[0];
+    for (std::int64_t first = 0; first < samples; first += piece_) {
+      const std::int64_t padded =
+          round_up(std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - first) + margin(), step);
+      const std::int64_t skipped = first * bytes_of<float>;
+      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+        if (moves_ && r > 0) {
+          move(memory.columns, padded, rows[r + column_.size() - 1] + skipped, rows[r - 1] + skipped);
+        } else if (r % group == 0) {
+          for (std::int64_t y = 0; y < input_rows(group); ++y)
+            memory.list[y] = rows[std::min(r + y, input_rows(band.rows.count()) - 1)] + skipped;
+          moves_ ? column_.run(memory.list, {}, {raw(memory.columns), padded})
+                 : add_columns(memory.list, column_.size(), padded, memory.columns, pitch());
+        }
+        const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
+        if (part.empty()) continue;
+        along_row(memory, memory.columns + (moves_ ? 0 : r % group * pitch()) + (part.begin - first),
+                  {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t step = Pass<float>::longest_step;
+
+  struct Memory {
+    const std::byte** list;
+    float* columns;
+    float* runs;
+  };
+
+  static Pass<float> ones(int count) {
+    return {std::vector<float>(static_cast<std::size_t>(count), 1), Order::in_order};
+  }
+
+  std::int64_t pitch() const { return pitch_for(piece_ + line_bytes + margin() + 2 * step + windows_beyond); }
+
+  Memory lay_out(Arena& arena) const {
+    return {arena.take<const std::byte*>(std::max<std::int64_t>(input_rows(group), stage_.halo.width())),
+            arena.take<float>((moves_ ? 1 : group) * pitch()), arena.take<float>(pitch())};
+  }
+
+  static void move(float* sums, std::int64_t count, const std::byte* entering, const std::byte* leaving) {
+#pragma GCC unroll 4
+    for (std::int64_t x = 0; x < count; x += lanes<float>) {
+      const std::int64_t byte = x * bytes_of<float>;
+      put(load<float>(sums + x) + load<float>(entering + byte) - load<float>(leaving + byte), sums + x);
+    }
+  }
+
+  /// Exact window sums of one channel, with `Depth` whole vectors of taps and a rest. The sum of a vector of taps
+  /// serves all windows that hold it. Three parts of the row go side by side, to hide the latency of the additions.
+  template <std::size_t Depth>
+  HWY_NOINLINE void by_shared_runs(const float* columns, Target target) const {
+    const std::int64_t rest = stage_.halo.width() % n;
+    const std::int64_t length = round_up(ceil_div(target.count, 3), n);
+    const std::array starts{std::int64_t{0}, (target.count - length) / 2, target.count - length};
+    const F32 divisor = splat<float>(frame_.divisor);
+    // Sum `d` of a part has had `d` vectors of taps.
+    std::array<std::array<F32, Depth + 1>, 3> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<3 * (Depth + 1)>([&](auto i) PIXLANE_INLINE { sums[i % 3][i / 3] = splat<float>(0); });
+    for (std::int64_t x = -std::int64_t{Depth} * n; x < length; x += n, columns += n) {
+#pragma GCC unroll 2
+      for (std::int64_t tap = 0; tap < n; ++tap) {
+        unrolled<3>([&](auto part) PIXLANE_INLINE {
+          sums[part][0] = held(sums[part][0] + load<float>(columns + starts[part] + tap));
+        });
+      }
+      for (std::int64_t tap = 0; tap < rest; ++tap)
+        unrolled<3>([&](auto part) PIXLANE_INLINE { sums[part][Depth] += load<float>(columns + starts[part] + tap); });
+      unrolled<3>([&](auto part) PIXLANE_INLINE {
+        unrolled<Depth - 1>([&](auto d) PIXLANE_INLINE { sums[part][d + 1] += sums[part][0]; });
+        if (x >= 0) put(sums[part][Depth] / divisor, target.data + (starts[part] + x) * bytes_of<float>);
+        unrolled<Depth>([&](auto d) PIXLANE_INLINE { sums[part][Depth - d] = sums[part][Depth - d - 1]; });
+        sums[part][0] = splat<float>(0);
+      });
+    }
+  }
+
+  void along_row(const Memory& memory, const float* columns, Target target) const {
+    if (const std::int64_t width = stage_.halo.width(); run_ == 1 && width > n) {
+      (width > 2 * n ? add_windows<3> : add_windows<2>)(columns, width, channels(), target.count, frame_, memory.runs);
+      return writer_(memory.runs, target);
+    }
+    const std::int64_t depth = stage_.halo.width() / lanes<float>;
+    if (run_ > 1 && channels() == 1 && depth >= 1 && depth <= 3 && target.store != Store::stream &&
+        target.count >= step) {
+      return unrolled<3>([&](auto less) {
+        if (depth == less + 1) by_shared_runs<less + 1>(columns, target);
+      });
+    }
+    const std::int64_t in_runs = run_ > 1 ? stage_.halo.width() / run_ * run_ : 0;
+    if (run_ > 1) {
+      for (std::int64_t i = 0; i < run_; ++i) memory.list[i] = raw(columns + i * channels());
+      runs_.run(memory.list, {}, {raw(memory.runs), round_up(target.count + (in_runs - run_) * channels(), step)});
+    }
+    const std::byte** tap = memory.list;
+    for (std::int64_t i = 0; i < in_runs; i += run_) *tap++ = raw(memory.runs + i * channels());
+    for (std::int64_t i = in_runs; i < stage_.halo.width(); ++i) *tap++ = raw(columns + i * channels());
+    row_.run(memory.list, frame_, target);
+  }
+
+  bool moves_;
+  int run_;
+  Pass<float> column_;
+  Pass<float> runs_;
+  Pass<float> row_;
+  /// The samples of a row that go through both passes at once. More redo less of the halo; fewer stay in the L1 cache.
+  std::int64_t piece_ = round_up(std::max<std::int64_t>(moves_ ? 2048 : 1152, 8 * margin()), line_bytes);
+};
+
+}  // namespace
+
+KernelPtr make_float_box(const ops::FloatSeparable& filter, Type input, const Frame<float>& frame) {
+  const auto is_one = [](float weight) { return weight == 1; };
+  const bool shares_loads = input == f32 && filter.output.type == f32 && filter.order == Order::in_order &&
+                            filter.halo.height() >= group && std::ranges::all_of(filter.column, is_one) &&
+                            std::ranges::all_of(filter.row, is_one);
+  return filter.has_exact_columns || shares_loads ? std::make_unique<FloatBox>(filter, frame) : nullptr;
+}
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
