@@ -1,5 +1,5 @@
 .PHONY: bench bench-jobs bench-formulas bench-workflows bench-latency bench-python bench-operators bench-files
-.PHONY: bench-resident bench-own-kernel bench-loader bench-sweep bench-docs
+.PHONY: bench-resident bench-own-kernel bench-loader bench-sweep bench-neighbours bench-docs
 
 bench: bench-jobs ## bench-jobs, and without BENCH also bench-formulas, bench-workflows, bench-resident and bench-operators
 	$(if $(BENCH),,$(MAKE) bench-formulas bench-workflows bench-resident bench-operators)
@@ -40,6 +40,9 @@ bench-operators: everything ## Time each operator beside cv2 and NPP; BENCH="--q
 bench-sweep: everything ## List slow corners, and draw build/sweep.png; BENCH="--device cuda box" picks options and rows
 	@$(SETUP) charts.txt
 	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/sweep.py --picture build/sweep.png $(BENCH)
+
+bench-neighbours: everything ## Time what the thread pool costs other processes
+	PYTHONPATH=$(BUILD)/python $(PYTHON) -B bench/neighbours.py
 
 bench-files: everything ## Time the command from file to file, beside libvips
 	@$(SETUP) libvips-tools time
