@@ -197,12 +197,14 @@ class FormulaKernel final : public Kernel {
   /// that store, and if it is a streaming one, waits until it has left for memory.
   bool trails_stores(const Row& row) const {
     constexpr std::uintptr_t page_bytes = 4096;
-    constexpr std::int64_t longest_gap = 224;
+    constexpr std::int64_t longest_gap = 160;
     for (std::size_t out = 0; out < code_.streams.size(); ++out) {
       const RowStream& output = code_.streams[out];
       for (std::size_t in = 0; is_streamed(output) && in < code_.streams.size(); ++in) {
         const RowStream& input = code_.streams[in];
-        if (input.role != RowStream::Role::input || input.bytes * output.units != output.bytes * input.units) continue;
+        if (input.role != RowStream::Role::input || !input.is_far ||
+            input.bytes * output.units != output.bytes * input.units)
+          continue;
         const auto gap = static_cast<std::int64_t>((reinterpret_cast<std::uintptr_t>(row.starts[out]) -
                                                     reinterpret_cast<std::uintptr_t>(row.starts[in] - input.before)) %
                                                    page_bytes);

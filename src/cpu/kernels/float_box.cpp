@@ -152,10 +152,12 @@ class FloatBox final : public FloatFilter<float> {
     }
   }
 
-  /// Exact window sums of one channel, with `Depth` whole vectors of taps and a rest. The sum of a vector of taps
-  /// serves all windows that hold it. Three parts of the row go side by side, to hide the latency of the additions.
-  template <std::size_t Depth>
-  HWY_NOINLINE void by_shared_runs(const float* columns, Target target) const {
+  /// Window sums of one channel, with `Depth` whole vectors of taps and a rest. Loads that straddle two vectors are the
+  /// bound, so each serves all the sums whose windows reach it: in order, unless they are `Exact`. Three parts of the
+  /// row go side by side, to hide the latency of the additions.
+  template <std::size_t Depth, bool Exact>
+  HWY_NOINLINE void by_shared_loads(const float* columns, Target target) const {
+    constexpr std::int64_t n = lanes<float>;
     const std::int64_t rest = stage_.halo.width() % n;
     const std::int64_t length = round_up(ceil_div(target.count, 3), n);
     const std::array starts{std::int64_t{0}, (target.count - length) / 2, target.count - length};
@@ -167,13 +169,14 @@ class FloatBox final : public FloatFilter<float> {
 #pragma GCC unroll 2
       for (std::int64_t tap = 0; tap < n; ++tap) {
         unrolled<3>([&](auto part) PIXLANE_INLINE {
-          sums[part][0] = held(sums[part][0] + load<float>(columns + starts[part] + tap));
+          const F32 column = held(load<float>(columns + starts[part] + tap));
+          unrolled<Exact ? 1 : Depth>([&](auto d) PIXLANE_INLINE { sums[part][d] = held(sums[part][d] + column); });
         });
       }
       for (std::int64_t tap = 0; tap < rest; ++tap)
         unrolled<3>([&](auto part) PIXLANE_INLINE { sums[part][Depth] += load<float>(columns + starts[part] + tap); });
       unrolled<3>([&](auto part) PIXLANE_INLINE {
-        unrolled<Depth - 1>([&](auto d) PIXLANE_INLINE { sums[part][d + 1] += sums[part][0]; });
+        unrolled<Exact ? Depth - 1 : 0>([&](auto d) PIXLANE_INLINE { sums[part][d + 1] += sums[part][0]; });
         if (x >= 0) put(sums[part][Depth] / divisor, target.data + (starts[part] + x) * bytes_of<float>);
         unrolled<Depth>([&](auto d) PIXLANE_INLINE { sums[part][Depth - d] = sums[part][Depth - d - 1]; });
         sums[part][0] = splat<float>(0);
@@ -182,16 +185,20 @@ class FloatBox final : public FloatFilter<float> {
   }
 
   void along_row(const Memory& memory, const float* columns, Target target) const {
-    if (const std::int64_t width = stage_.halo.width(); run_ == 1 && width > n) {
+    const std::int64_t width = stage_.halo.width();
+    if (channels() == 1 && width >= n && width < 4 * n && target.count >= step && frame_.offset == 0) {
+      const bool streams = target.store == Store::stream;
+      const Target sums = streams ? Target{raw(memory.runs), target.count} : target;
+      unrolled<3>([&](auto less) {
+        if (width / n != less + 1) return;
+        run_ > 1 ? by_shared_loads<less + 1, true>(columns, sums) : by_shared_loads<less + 1, false>(columns, sums);
+      });
+      if (streams) writer_(memory.runs, target);
+      return;
+    }
+    if (run_ == 1 && width > n) {
       (width > 2 * n ? add_windows<3> : add_windows<2>)(columns, width, channels(), target.count, frame_, memory.runs);
       return writer_(memory.runs, target);
-    }
-    const std::int64_t depth = stage_.halo.width() / lanes<float>;
-    if (run_ > 1 && channels() == 1 && depth >= 1 && depth <= 3 && target.store != Store::stream &&
-        target.count >= step) {
-      return unrolled<3>([&](auto less) {
-        if (depth == less + 1) by_shared_runs<less + 1>(columns, target);
-      });
     }
     const std::int64_t in_runs = run_ > 1 ? stage_.halo.width() / run_ * run_ : 0;
     if (run_ > 1) {

@@ -58,6 +58,30 @@ void find_positions(const projection::Backward& matrix, std::int64_t y, std::int
   }
 }
 
+HWY_INLINE std::array<F32, 2> zipped(std::array<F32, 2> v) {
+  return {hn::InterleaveLower(v[0], v[1]), hn::InterleaveUpper(tag<float>, v[0], v[1])};
+}
+
+/// The first and the second float of a vector's worth of pairs.
+HWY_INLINE std::array<F32, 2> sides_at(const std::byte* from) {
+  // AVX2 is slow to move lanes between its blocks, so there the loads do it.
+  if constexpr (vector_bytes == 32) {
+    const auto blocks = [&](std::int64_t first)
+                            PIXLANE_INLINE { return as<float>(load_blocks(from + first, vector_bytes)); };
+    return zipped(zipped({blocks(0), blocks(block_bytes)}));
+  }
+  const F32 low = load<float>(from);
+  const F32 high = load<float>(from + vector_bytes);
+  return {hn::ConcatEven(tag<float>, high, low), hn::ConcatOdd(tag<float>, high, low)};
+}
+
+/// Those pairs whole. The first vector has the first two of each block's four, and the second the other two.
+HWY_INLINE std::array<U8, 2> pairs_at(const std::byte* from) {
+  if constexpr (vector_bytes <= 32) return {load_blocks(from, 32), load_blocks(from + block_bytes, 32)};
+  const std::array pairs = zipped(sides_at(from));
+  return {as<std::uint8_t>(pairs[0]), as<std::uint8_t>(pairs[1])};
+}
+
 void read_positions(const std::byte* map, std::int64_t count, Work& work) {
   const auto* pairs = reinterpret_cast<const float*>(map);
   if (count % n != 0) {
@@ -65,10 +89,9 @@ void read_positions(const std::byte* map, std::int64_t count, Work& work) {
   }
   for (std::int64_t i = 0; i < count; i += n) {
     prefetch(map + 8 * i + prefetch_distance);
-    const F32 low = load<float>(pairs + 2 * i);
-    const F32 high = load<float>(pairs + 2 * i + n);
-    put(hn::ConcatEven(tag<float>, high, low), work.position[0].data() + i);
-    put(hn::ConcatOdd(tag<float>, high, low), work.position[1].data() + i);
+    const std::array both = sides_at(raw(pairs + 2 * i));
+    put(both[0], work.position[0].data() + i);
+    put(both[1], work.position[1].data() + i);
   }
 }
 
@@ -202,25 +225,19 @@ void blend_bytes(std::int64_t count, const Work& work, std::byte* to) {
     const I32 across = hn::ShiftLeft<16>(wx) | (splat<std::int32_t>(256) - wx);
     const I16 lower = as<std::int16_t>(hn::ShiftLeft<16>(wy) | wy);
     const I16 upper = splat<std::int16_t>(256) - lower;
-    // With 8 bytes to a slot, the first vector has the first two pixels of each block, and the second the other two.
     const auto slots = [&](const std::byte* row) PIXLANE_INLINE {
-      const I32 low = load<std::int32_t>(row + slot * i);
-      if constexpr (slot == 4) return std::array{low, low};
-      const I32 high = load<std::int32_t>(row + slot * i + vector_bytes);
-      const I32 even = hn::ConcatEven(tag<std::int32_t>, high, low);
-      const I32 odd = hn::ConcatOdd(tag<std::int32_t>, high, low);
-      return std::array{hn::InterleaveLower(even, odd), hn::InterleaveUpper(tag<std::int32_t>, even, odd)};
+      if constexpr (slot == 8) return pairs_at(row + slot * i);
+      return std::array{load<std::uint8_t>(row + slot * i), load<std::uint8_t>(row + slot * i)};
     };
     const std::array above = slots(work.fetched[0].data());
     const std::array below = slots(work.fetched[1].data());
     I32 pixels = splat<std::int32_t>(0);
     unrolled<Channels>([&](auto c) PIXLANE_INLINE {
       const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
-      const auto words = [&](const std::array<I32, 2>& row) PIXLANE_INLINE {
-        const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(row[0]), table));
+      const auto words = [&](const std::array<U8, 2>& row) PIXLANE_INLINE {
+        const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(row[0], table));
         if constexpr (slot == 4) return as<std::int16_t>(first);
-        return as<std::int16_t>(
-            hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(row[1]), table)), first));
+        return as<std::int16_t>(hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(row[1], table)), first));
       };
       const I16 blended = (words(above) * upper + words(below) * lower) ^ splat<std::int16_t>(0x8000);
       const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
@@ -258,9 +275,15 @@ template <class T>
 void blend_gray(std::int64_t count, Work& work) {
   const auto pair = [&](std::size_t row, std::int64_t i) PIXLANE_INLINE {
     const std::byte* const from = work.fetched[row].data() + 2 * i * bytes_of<T>;
-    const F32 low = load_as<float, T>(from);
-    const F32 high = load_as<float, T>(from + n * bytes_of<T>);
-    return std::array{hn::ConcatEven(tag<float>, high, low), hn::ConcatOdd(tag<float>, high, low)};
+    if constexpr (sizeof(T) == 4) {
+      return sides_at(from);
+    } else {
+      const auto upper = [](auto v) PIXLANE_INLINE {
+        return hn::ConvertTo(tag<float>, as<std::int32_t>(hn::ShiftRight<16>(v)));
+      };
+      const auto both = load<hwy::MakeWide<T>>(from);
+      return std::array{upper(hn::ShiftLeft<16>(both)), upper(both)};
+    }
   };
   for (std::int64_t i = 0; i < count; i += n) {
     const std::array above = pair(0, i);
@@ -276,7 +299,8 @@ void blend_gray(std::int64_t count, Work& work) {
 void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work) {
   if (element.channels == 1) {
     sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
-    return with_blended_type(element.type, [&]<class T>(T) { blend_gray<T>(at.count, work); });
+    const auto of_words = element.type == u16 ? blend_gray<std::uint16_t> : blend_gray<std::int16_t>;
+    return (element.type == f32 ? blend_gray<float> : of_words)(at.count, work);
   }
   const std::int64_t count = at.count * element.channels;
   std::array<std::byte*, 4> corners{};
