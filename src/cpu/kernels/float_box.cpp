@@ -44,14 +44,14 @@ void add_windows(const float* columns, std::int64_t width, std::int64_t channels
                  const Frame<float> frame, float* to) {
   constexpr std::size_t parts = 12 / Deep;
   const std::int64_t apart = n * channels;
+  // A block of `Deep n` pixels has a part for each channel.
   for (std::int64_t block = 0, phase = 0; block < count;) {
     std::array<std::int64_t, parts> starts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    unrolled<parts>([&](auto p) PIXLANE_INLINE {
-      starts[p] = block + phase;
-      if ((phase += n) < apart) return;
-      block += std::int64_t{Deep} * apart;
-      phase = 0;
-    });
+    for (std::int64_t& start : starts) {
+      start = block + phase;
+      phase = phase + n < apart ? phase + n : 0;
+      if (phase == 0) block += std::int64_t{Deep} * apart;
+    }
     std::array<F32, parts * Deep> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     frame.begin(sums);
     const float* from = columns;
