@@ -1,4 +1,4 @@
-.PHONY: test-asan test-tsan test-neon test-platforms test-debian13 test-conda fuzz stress
+.PHONY: test-asan test-tsan test-neon test-platforms test-debian13 test-conda test-dist fuzz stress
 
 test-asan: ## Run the library's tests under AddressSanitizer and UBSan
 test-tsan: ## Run them under ThreadSanitizer
@@ -30,5 +30,6 @@ test-neon: ## Cross-build the library's tests for 64-bit Arm and run them under 
 test-platforms: test-debian13 test-conda ## Both of the next two
 test-debian13: ## Build and test in a fresh Debian 13 root
 test-conda: ## Build and test with conda-forge's newest compiler and libraries
-test-debian13 test-conda: test-%:
+test-dist: ## Run make dist in a fresh Debian 12 root
+test-debian13 test-conda test-dist: test-%:
 	JOBS=$(JOBS) scripts/check_platform.sh $*

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds the working tree and runs its tests with newer compilers and libraries than Debian 12's. Each platform lives in
-# a folder under build, and a second run builds only what has changed.
+# Builds and checks the working tree on a bare system, or with newer compilers and libraries than Debian 12's. Each
+# platform lives in a folder under build, and a second run builds only what has changed.
 #
 #   scripts/check_platform.sh debian13   # a fresh root, where `make test` installs all it needs; needs root or sudo
+#   scripts/check_platform.sh dist       # the same for `make dist` on Debian 12; needs micromamba too
 #   scripts/check_platform.sh conda      # conda-forge's newest; needs micromamba
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,12 +11,13 @@ cd "$(dirname "$0")/.."
 readonly flags=${CMAKE_FLAGS:-} jobs=${JOBS:-$(nproc)}
 testdata=$(realpath -m "${PIXLANE_TESTDATA:-../shared/testdata}")
 
-check_debian13() {
-  local root=$PWD/build/debian13 as_root=()
+# Makes the target $2 in a fresh root of Debian's release $1.
+make_in_fresh_root() {
+  local root=$PWD/build/$1 as_root=()
   ((EUID == 0)) || as_root=(sudo)
   scripts/setup.sh debootstrap rsync
   if [[ ! -x $root/usr/bin/make || -d $root/debootstrap ]]; then
-    "${as_root[@]}" debootstrap --variant=minbase --include=make,ca-certificates trixie "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+    "${as_root[@]}" debootstrap --variant=minbase --include=make,ca-certificates "$1" "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
   fi
   "${as_root[@]}" mkdir -p "$root"/{pixlane,shared/testdata}
   "${as_root[@]}" rsync -a --delete --exclude=/.git --exclude=/build --filter=':- .gitignore' ./ "$root/pixlane/"
@@ -24,6 +26,7 @@ check_debian13() {
   for file in /etc/hosts /etc/resolv.conf /etc/pip.conf "${PIP_CERT:-}"; do
     [[ ! -f $file ]] || "${as_root[@]}" cp -L --parents "$file" "$root"
   done
+  [[ $2 != dist ]] || "${as_root[@]}" cp -L "$(command -v micromamba)" "$root/usr/local/bin"
   # The mounts are private to this namespace, and end with it.
   # shellcheck disable=SC2016
   "${as_root[@]}" unshare --mount bash -ec '
@@ -32,8 +35,11 @@ check_debian13() {
     mount --rbind /sys "$1/sys"
     if [[ -d $2 ]]; then mount --bind -o ro "$2" "$1/shared/testdata"; else rmdir "$1/shared/testdata"; fi
     chroot "$1" env -i HOME=/root LANG=C.UTF-8 PATH=/usr/local/bin:/usr/bin:/usr/sbin "${@:3}"' \
-    - "$root" "$testdata" ${PIP_CERT:+"PIP_CERT=$PIP_CERT"} make -C /pixlane test JOBS="$jobs" CMAKE_FLAGS="$flags"
+    - "$root" "$testdata" ${PIP_CERT:+"PIP_CERT=$PIP_CERT"} make -C /pixlane "$2" JOBS="$jobs" CMAKE_FLAGS="$flags"
 }
+
+check_debian13() { make_in_fresh_root trixie test; }
+check_dist() { make_in_fresh_root bookworm dist; }
 
 check_conda() {
   local prefix=$PWD/build/conda/env build=$PWD/build/conda/release

@@ -56,7 +56,9 @@ HWY_INLINE void add_products(I32& sum, I32 samples, I32 weights) {
   sum.raw = bits;
 #elif PIXLANE_NEON
   // The intrinsic would need the whole file compiled for a CPU that has it.
-  asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(samples.raw), "w"(weights.raw));
+  asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+      : "+w"(sum.raw)
+      : "w"(samples.raw), "w"(weights.raw));
 #else
   sum = dot_words(dot_bytes(as<std::uint8_t>(samples), weights), splat<std::int32_t>(word_pair(1, 1)), sum);
 #endif
