@@ -178,10 +178,10 @@ void Bilinear::aim(const Stretch& columns, std::int64_t scaled, std::int64_t fir
       axis_.weight[x * channels + c] = axis_.weight[x];
     }
   }
-  for (std::int32_t* indices : {axis_.first, axis_.second}) {
-    const I32 last = splat<std::int32_t>(indices[samples_ - 1]);
-    put(last, indices + samples_);
-    put(last, indices + samples_ + n);
+  for (std::int32_t* table : {axis_.first, axis_.second, axis_.weight}) {
+    const I32 last = splat<std::int32_t>(table[samples_ - 1]);
+    put(last, table + samples_);
+    put(last, table + samples_ + n);
   }
   if (element_.type != u8) {
     std::int64_t reach = 0;
