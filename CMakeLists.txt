@@ -48,11 +48,6 @@ set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY
 target_compile_definitions(pixlane PRIVATE $<$<BOOL:${WIN32}>:PIXLANE_BUILDING_DLL>)
 target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS} src/plan/call.hpp)
 
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND NOT CMAKE_CXX_FLAGS MATCHES "fuzzer")
-  # Its tests take longer to compile it than to run it. The kernels are a target of their own.
-  target_compile_options(pixlane PRIVATE -O0)
-endif()
-
 # The library with its private headers, for the tests and the benchmark.
 add_library(pixlane_internal INTERFACE)
 target_include_directories(pixlane_internal INTERFACE src)

@@ -45,6 +45,10 @@ elseif(NOT PIXLANE_SIMD_TARGETS MATCHES "^(all|native)$")
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Its sorting networks would take minutes to optimise with all those checks.
+  set_source_files_properties(kernels/median.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 # The kernels are compiled once for each target, into that target's namespace. Highway enables the instructions for
 # those functions alone, so the inline functions that they share with the rest of the library run on any CPU.

@@ -5,6 +5,7 @@
 
 #include "core/stream_copy.hpp"
 #include "cpu/arena.hpp"
+#include "cpu/formula/interleave.hpp"
 #include "cpu/formula/machine_code.hpp"
 
 namespace pixlane::simd {
@@ -61,6 +62,7 @@ class FormulaKernel final : public Kernel {
     if (target.generated) {
       const RowFormula& way = choose(ways, *target.generated);
       std::vector codes{code_};
+      interleave_chains(codes.front());
       if (way.expression.has(formula::Op::rarely)) codes.push_back(vectorize(way, *target.generated, false));
       machine_ = generate(codes);
     }

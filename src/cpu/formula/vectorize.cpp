@@ -6,7 +6,6 @@
 #include <bit>
 #include <numeric>
 
-#include "cpu/formula/interleave.hpp"
 #include "cpu/formula/operations.hpp"
 
 namespace pixlane::simd {
@@ -327,9 +326,7 @@ VectorCode vectorize(const RowFormula& formula, VectorShape shape, bool guards) 
   Vectorizer vectorizer(formula, widths, assembler, guards);
   vectorizer.run();
   const bool reads_after_storing = vectorizer.shuffles() || formula.outputs.size() > 1 || guards;
-  VectorCode code = std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
-  if (shape.registers > 0) interleave_chains(code);
-  return code;
+  return std::move(assembler).finish(formula.may_overwrite && reads_after_storing);
 }
 
 }  // namespace pixlane::simd
