@@ -94,9 +94,21 @@ std::vector<StepGroup> group_steps(const Program& program, const Pass& pass, gra
   each_link([&](std::size_t input, std::size_t reader, bool joins) {
     if (joins && distances[input] == distances[reader]) sets.join(input, reader);
   });
+  // Steps that each take one channel of the same image share its loads as one expression.
+  std::vector<bool> has_sibling(count);
+  std::map<std::pair<ValueId, int>, std::size_t> first_taker;
+  for (std::size_t i = 0; least == graph::Inlining::with_code && i < count; ++i) {
+    const Value& value = program[pass.steps[i].value];
+    if (inlining(i) != least || value.stage->footprint != graph::Footprint::pixel || value.inputs.size() > 1 ||
+        value.element.channels > 1 || program[value.inputs[0]].element.channels == 1)
+      continue;
+    const auto [first, is_first] = first_taker.try_emplace({value.inputs[0], distances[i]}, i);
+    sets.join(first->second, i);
+    has_sibling[i] = !is_first;
+  }
   std::vector<bool> has_formula(count);
   for (std::size_t i = 0; i < count; ++i) {
-    if (inlining(i) == graph::Inlining::always) has_formula[sets.find(i)] = true;
+    if (inlining(i) == graph::Inlining::always || has_sibling[i]) has_formula[sets.find(i)] = true;
   }
 
   std::vector<std::size_t> order(count);

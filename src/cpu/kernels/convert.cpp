@@ -41,6 +41,8 @@ HWY_INLINE I32 whole(const std::int32_t* from) {
 
 template <class T>
 HWY_INLINE I32 whole(const float* from) {
+  // x86 passes the second operand's NaN on. That and what is too low become the least integer, which narrows to 0.
+  if constexpr (HWY_TARGET <= HWY_AVX2 && sizeof(T) == 1) return nearest(hn::Min(splat<float>(255), load<float>(from)));
   const F32 v = clamped<T>(load<float>(from));
   if constexpr (sizeof(T) < 4) return nearest(v);
   const F32 half = splat<float>(0x1p31);
