@@ -45,7 +45,8 @@ class Inliner final : private formula::Inputs {
 };
 
 /// The steps of a pass in an order in which they can run, with those together that should be one expression. Such a
-/// group has a formula in it or takes several channels of one image, and has the stages around that whose Inlining is at least `least`.
+/// group has a formula in it or takes several channels of one image, and has the stages around that whose Inlining is
+/// at least `least`.
 struct StepGroup {
   /// Indices into Pass::steps, in rising order.
   std::vector<std::size_t> steps;

@@ -203,11 +203,43 @@ void fetch_level_pairs(const Sampler& sampler, const Positions& at, Work& work) 
   }
 }
 
+#if HWY_TARGET == HWY_AVX2
+/// `Sampler::pairs` for whole vectors of inner positions, in an image of under 2 GiB. Each slot is broadcast as it is
+/// loaded, and blended into place.
+template <class Slot>
+void fetch_inner_pairs(const plan::Surface image, const Positions at, std::int64_t pixel, Work& work) {
+  alignas(line_bytes) std::array<std::int32_t, piece> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const I32 steps = splat<std::int32_t>(image.stride);
+  for (std::int64_t i = 0; i < at.count; i += n) {
+    put(load<std::int32_t>(at.y + i) * steps + load<std::int32_t>(at.x + i) * splat<std::int32_t>(pixel),
+        offsets.data() + i);
+  }
+  const std::array<const std::byte*, 2> rows{image.data, image.data + image.stride};
+  for (std::int64_t i = 0; i < at.count; i += lanes<Slot>) {
+    std::array<Vec<Slot>, 2> slots;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<lanes<Slot>>([&](auto k) PIXLANE_INLINE {
+      const std::int64_t offset = offsets.data()[i + k];
+      unrolled<2>([&](auto r) PIXLANE_INLINE {
+        const auto one = held(splat<Slot>(sample_at<Slot>(rows[r] + offset, 0)));
+        constexpr int place = (sizeof(Slot) == 4 ? 1 : 3) << k * sizeof(Slot) / 4;
+        slots[r].raw = k == 0 ? one.raw : _mm256_blend_epi32(slots[r].raw, one.raw, place);
+      });
+    });
+    unrolled<2>([&](auto r) PIXLANE_INLINE { put(slots[r], work.fetched[r].data() + i * bytes_of<Slot>); });
+  }
+}
+#endif
+
 void fetch_pairs(const Sampler& sampler, const Positions& at, std::int64_t pixel, Work& work) {
   const std::int64_t across = at.x[at.count - 1] - at.x[0];
   const bool is_level = 24 * std::abs(std::int64_t{at.y[at.count - 1]} - at.y[0]) <= at.count && across >= 0 &&
                         4 * across <= 7 * at.count;
   if (pixel == 1 && at.are_inner && is_level) return fetch_level_pairs(sampler, at, work);
+#if HWY_TARGET == HWY_AVX2
+  if (at.are_inner && at.count % n == 0 && std::abs(sampler.image().stride) * sampler.size().height < 0x7FFFFFFF)
+    return (pixel <= 2 ? fetch_inner_pairs<std::uint32_t> : fetch_inner_pairs<std::uint64_t>)(sampler.image(), at,
+                                                                                              pixel, work);
+#endif
   sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
 }
 
@@ -298,7 +330,7 @@ void blend_gray(std::int64_t count, Work& work) {
 /// Leaves the samples in the first of `work.samples`.
 void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work) {
   if (element.channels == 1) {
-    sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
+    fetch_pairs(sampler, at, element.pixel_bytes(), work);
     const auto of_words = element.type == u16 ? blend_gray<std::uint16_t> : blend_gray<std::int16_t>;
     return (element.type == f32 ? blend_gray<float> : of_words)(at.count, work);
   }
