@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "cuda/gpu.hpp"
-#include "gpu_test.hpp"
 #include "os/library.hpp"
 #include "os/library_names.hpp"
+#include "stream_test.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): quoting after expansion gives the versioned name
 #define PIXLANE_TEST_QUOTE(name) #name
@@ -41,21 +41,7 @@ class CudaGraph {
   CUgraphExec ready_ = nullptr;
 };
 
-class GpuCapture : public GpuTest {
- protected:
-  void SetUp() override {
-    GpuTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    current_.emplace(gpu::Gpu::get(0).context());
-    stream_.emplace();
-  }
-
-  CUstream stream() const { return *stream_; }
-
- private:
-  std::optional<gpu::CurrentContext> current_;
-  std::optional<gpu::OwnStream> stream_;
-};
+class GpuCapture : public StreamTest {};
 PIXLANE_ON_GPU(GpuCapture);
 
 TEST_P(GpuCapture, ReplaysOnNewContentsAfterItsPipelineAndThePoolsAreGone) {

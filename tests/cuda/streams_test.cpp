@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "cuda/gpu.hpp"
-#include "gpu_test.hpp"
 #include "os/library.hpp"
 #include "os/library_names.hpp"
+#include "stream_test.hpp"
 
 namespace pixlane::test {
 namespace {
@@ -40,21 +40,7 @@ class Gate {
   std::atomic<bool> was_forced_ = false;
 };
 
-class GpuStreams : public GpuTest {
- protected:
-  void SetUp() override {
-    GpuTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    current_.emplace(gpu::Gpu::get(0).context());
-    stream_.emplace();
-  }
-
-  CUstream stream() const { return *stream_; }
-
- private:
-  std::optional<gpu::CurrentContext> current_;
-  std::optional<gpu::OwnStream> stream_;
-};
+class GpuStreams : public StreamTest {};
 PIXLANE_ON_GPU(GpuStreams);
 
 constexpr const char* edges = "filter(gauss159) | canny(50, 150)";
