@@ -23,7 +23,7 @@ add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
 target_sources(pixlane PRIVATE ${embedded} backend.cpp capture.cpp chain.cpp chain_kernel.cpp
-               stages/filter_windows.cpp stages/two_passes.cpp
+               stages/filter_windows.cpp stages/repeated_boxes.cpp stages/two_passes.cpp
                conveyor.cpp launcher.cpp loaded_schedule.cpp run.cpp scratch.cpp
                disk_cache.cpp driver.cpp executor.cpp
                expression_text.cpp families.cpp gpu.cpp grouping.cpp kernel_text.cpp merged_formula.cpp modules.cpp

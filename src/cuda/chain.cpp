@@ -30,6 +30,8 @@ constexpr int max_registers = 88;
 /// a large image.
 constexpr double cost_of_a_byte = 8;
 constexpr double cost_of_a_launch = 8;
+/// Of a group, for the narrowest images.
+constexpr int fewest_lanes = 8;
 /// Fewer blocks than this leave a large card idle.
 constexpr std::int64_t enough_blocks = 512;
 
@@ -45,7 +47,7 @@ std::optional<Chain::Member> member_for(const ScheduleDraft& draft, ValueId id) 
     if (merged->expression.count() > max_expression) return std::nullopt;
     member.work = merged->expression.count() * (merged->samplewise ? value.element.channels : 1);
     for (const auto& [input, halo] : merged->inputs) {
-      if (std::max(reach_of(halo).height, reach_of(halo).width) > max_formula_reach) return std::nullopt;
+      if (std::max({halo.top, halo.bottom, halo.left, halo.right}) > max_formula_reach) return std::nullopt;
       member.reads.push_back({input, halo.empty() ? std::nullopt : std::optional(halo)});
     }
   } else {
@@ -90,13 +92,14 @@ class Layout {
 
   std::optional<Chain> run() && {
     find_phases();
+    chain_.split = counts_samples() ? 3 : 1;
     find_reaches();
     const auto loads = std::ranges::count(chain_.tiles, 0, &Chain::Tile::first_phase);
     if (std::cmp_greater(loads, max_loads) || std::ranges::count_if(chain_.members, reads_neighbours) > max_windows ||
         !choose_pixels()) {
       return std::nullopt;
     }
-    add_stores();
+    shape_tiles();
     if (!find_shapes()) return std::nullopt;
     add_up_cost();
     return std::move(chain_);
@@ -134,13 +137,21 @@ class Layout {
     }
   }
 
+  bool counts_samples() const {
+    const auto has_three = [&](ValueId id) { return element(id).channels == 3; };
+    return std::ranges::all_of(chain_.tiles, has_three, &Chain::Tile::value) &&
+           std::ranges::all_of(chain_.members, [&](const Chain::Member& member) {
+             return has_three(member.id) && (member.window || draft_.family_of(member.id).samplewise);
+           });
+  }
+
   void find_reaches() {
     for (std::size_t phase = chain_.reaches.size() - 1; phase > 0; --phase) {
       for (const Chain::Member& member : chain_.members) {
         for (const Chain::Read& read : member.reads) {
           if (std::cmp_not_equal(member.phase, phase) || !read.tile) continue;
           Chain::Tile& tile = chain_.tiles[*read.tile];
-          const Size halo = reach_of(read.halo.value_or(graph::Halo{}));
+          const Size halo = chain_.reach_of(read.halo.value_or(graph::Halo{}));
           tile.reach = larger(tile.reach,
                               {chain_.reaches[phase].height + halo.height, chain_.reaches[phase].width + halo.width});
           Size& earlier = chain_.reaches[static_cast<std::size_t>(tile.first_phase)];
@@ -155,50 +166,50 @@ class Layout {
     for (const Chain::Member& member : chain_.members) {
       if (!member.window) continue;
       by_phase[static_cast<std::size_t>(member.phase)] +=
-          member.window->registers_each * pixels * element(member.id).channels + member.window->more_registers;
+          member.window->registers_each * pixels * chain_.channels_of(element(member.id)) +
+          member.window->more_registers;
     }
     return static_cast<int>(std::ranges::max(by_phase));
   }
 
-  /// A thread's pixels are whole words of each value. More of them share more of a row's halo.
+  /// A thread's pixels are whole words of each value. More of them share more of a row's halo, and widen the
+  /// margin of a chain with several phases.
   bool choose_pixels() {
     int widest = 1;
     int least = 1;
     const auto take = [&](ValueId id) {
-      widest = std::max(widest, element(id).pixel_bytes());
-      least = std::max(least, 4 / std::gcd(4, element(id).pixel_bytes()));
+      widest = std::max(widest, chain_.pixel_bytes_of(element(id)));
+      least = std::max(least, 4 / std::gcd(4, chain_.pixel_bytes_of(element(id))));
     };
     for (const Chain::Member& member : chain_.members) take(member.id);
     for (const Chain::Tile& tile : chain_.tiles) take(tile.value);
-    int& pixels = chain_.pixels = 8;
+    int& pixels = chain_.pixels = chain_.reaches.size() == 2 ? 16 : 8;
     while (pixels > least && (pixels * widest > 16 || registers_for(pixels) > few_registers)) pixels /= 2;
     for (std::size_t phase = 1; phase < chain_.reaches.size(); ++phase)
       chain_.margin = std::max(chain_.margin, static_cast<int>(round_up(chain_.reaches[phase].width, pixels)));
     return registers_for(pixels) <= max_registers;
   }
 
-  void add_stores() {
-    for (Chain::Member& member : chain_.members) {
-      const graph::Element& own = element(member.id);
-      const int words = chain_.pixels * own.channels;
-      const bool is_direct = size_of(own.type) == 4 && words <= 4 && words != 3;
-      if (member.is_result && !is_direct)
-        member.stored_from = tile_for(member.id, {}, static_cast<int>(chain_.reaches.size()));
+  void shape_tiles() {
+    for (const Chain::Member& member : chain_.members) {
+      if (member.is_result)
+        chain_.staging_room = std::max(chain_.staging_room, chain_.pixels * chain_.pixel_bytes_of(element(member.id)));
     }
     for (Chain::Tile& tile : chain_.tiles) {
       const graph::Element& own = element(tile.value);
       const int sample_bytes = size_of(own.type);
       const bool is_computed_in_load = tile.first_phase == 0 && !draft_.stored[static_cast<std::size_t>(tile.value)];
       tile.written = tile.first_phase > 0 ? chain_.reaches[static_cast<std::size_t>(tile.first_phase)] : tile.reach;
-      tile.side = static_cast<int>(
-          round_up(reach_of(tile.halo.value_or(graph::Halo{})).width * own.channels, 4 / sample_bytes));
+      tile.side = static_cast<int>(round_up(
+          chain_.reach_of(tile.halo.value_or(graph::Halo{})).width * chain_.channels_of(own), 4 / sample_bytes));
       tile.step = is_computed_in_load ? widest_load(own) * own.channels : 16 / sample_bytes;
     }
   }
 
   int row_bytes(const Chain::Tile& tile, int span) const {
     const graph::Element& own = element(tile.value);
-    return kernels::chain_pitch(span * own.channels, tile.side, tile.step, 16 / size_of(own.type)) * size_of(own.type);
+    return kernels::chain_pitch(span * chain_.channels_of(own), tile.side, tile.step, 16 / size_of(own.type)) *
+           size_of(own.type);
   }
 
   /// Each tile takes the first place that is free in all its phases.
@@ -215,16 +226,17 @@ class Layout {
         tile->offset = other->offset + other->bytes;
       chain_.shared_bytes = std::max(chain_.shared_bytes, tile->offset + tile->bytes);
     }
+    chain_.staging_offset = chain_.shared_bytes;
+    chain_.shared_bytes += Chain::threads * chain_.staging_room + Chain::threads / fewest_lanes * 16;
   }
 
   /// Places the highest tiles that fit in `bytes`, and gives their rows; 0 or fewer if none fit.
   int rows_within(int bytes) {
     const int groups = Chain::threads / 32;
-    // A lone 3x3 window on wide samples is bound by memory, and low tiles overlap its loads and stores better.
-    const bool only_streams = chain_.members.size() == 1 && chain_.reaches[0].height == 1 &&
-                              chain_.pixels * element(chain_.tiles.front().value).pixel_bytes() == 16;
+    // A lone 3x3 window is bound by memory, and low tiles overlap its loads and stores better.
+    const bool only_streams = chain_.members.size() == 1 && chain_.reaches[0].height == 1;
     // The first phase has the most rows, and its groups should have equally many.
-    int rows = groups * (only_streams ? 4 : 16) - static_cast<int>(2 * chain_.reaches[1].height);
+    int rows = groups * (only_streams ? 6 : 16) - static_cast<int>(2 * chain_.reaches[1].height);
     for (; rows > 0; rows -= groups) {
       place_tiles(32 * chain_.pixels, rows);
       if (chain_.shared_bytes <= bytes) break;
@@ -240,9 +252,9 @@ class Layout {
     chain_.blocks_at_once = is_light ? 8 : 4;
     int granule = chain_.pixels;
     for (const Chain::Member& member : chain_.members) {
-      if (member.stored_from) granule = std::max(granule, 16 / std::gcd(16, element(member.id).pixel_bytes()));
+      if (member.is_result) granule = std::max(granule, 16 / std::gcd(16, chain_.pixel_bytes_of(element(member.id))));
     }
-    for (int span = 32 * chain_.pixels; rows > 0 && span >= 8 * chain_.pixels; span /= 2) {
+    for (int span = 32 * chain_.pixels; rows > 0 && span >= fewest_lanes * chain_.pixels; span /= 2) {
       Chain::Shape shape{span, (span - 2 * chain_.margin) / granule * granule, 4 * rows};
       for (const Chain::Tile& tile : chain_.tiles)
         shape.most_rows =
@@ -287,6 +299,10 @@ bool follows_window(const ScheduleDraft& draft, ValueId id) {
 }  // namespace
 
 bool Chain::has(ValueId id) const { return std::ranges::count(members, id, &Member::id) > 0; }
+
+Size Chain::reach_of(const graph::Halo& halo) const {
+  return {std::max(halo.top, halo.bottom), std::int64_t{std::max(halo.left, halo.right)} * split};
+}
 
 int widest_load(const graph::Element& element) {
   return std::min(static_cast<int>(std::bit_floor(48U / static_cast<unsigned>(element.pixel_bytes()))), 16);
@@ -333,6 +349,7 @@ kernels::Tiling chain_tiling(const Chain& chain, Rows rows, std::int64_t width, 
   const auto parts = [](std::int64_t whole, std::int64_t each) {
     return std::int64_t{static_cast<std::uint32_t>(whole + each - 1) / static_cast<std::uint32_t>(each)};
   };
+  width *= chain.split;
   const Chain::Shape* shape = &chain.shapes.front();
   std::int64_t across = parts(width, shape->step);
   for (const Chain::Shape& other : std::span(chain.shapes).subspan(1)) {

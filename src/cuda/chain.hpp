@@ -31,8 +31,6 @@ struct Chain {
     double work = 0;
     bool is_result = false;
     int phase = 0;
-    /// For a result: the tile through which it goes out, unless it goes straight from registers.
-    std::optional<std::size_t> stored_from{};
   };
 
   struct Tile {
@@ -66,8 +64,13 @@ struct Chain {
   std::vector<Tile> tiles;
   /// For each phase, how far beyond the block's tile it computes.
   std::vector<Size> reaches{};
+  /// How many of the chain's pixels one of the image is: 3 where it counts samples, and else 1.
+  int split = 1;
   int pixels = 0;
   int margin = 0;
+  /// As the arguments of kernels::RowStore.
+  int staging_room = 0;
+  int staging_offset = 0;
   int shared_bytes = 0;
   /// How many blocks a multiprocessor should hold, which bounds a thread's registers.
   int blocks_at_once = 0;
@@ -77,12 +80,11 @@ struct Chain {
   double cost = 0;
 
   bool has(plan::ValueId id) const;
+  int channels_of(const graph::Element& element) const { return element.channels / split; }
+  int pixel_bytes_of(const graph::Element& element) const { return element.pixel_bytes() / split; }
+  /// As far as the halo reaches on either side, in the chain's pixels.
+  Size reach_of(const graph::Halo& halo) const;
 };
-
-/// The halo as far as it reaches on either side.
-inline Size reach_of(const graph::Halo& halo) {
-  return {std::max(halo.top, halo.bottom), std::max(halo.left, halo.right)};
-}
 
 /// The most pixels that a load of a tile takes at once.
 int widest_load(const graph::Element& element);

@@ -46,13 +46,15 @@ class ChainWriter {
     const Tiler tiler = [shapes, id = root_](const Unit& unit) {
       return chain_tiling(shapes, unit.rows_of(id), unit.size(id).width, unit.call->instances(id));
     };
-    members_ = {per_launch(tiler), per_launch([id = root_](const Unit& unit) { return unit.extent(id); })};
+    const auto size = [id = root_, split = chain_.split](const Unit& unit) {
+      return kernels::Extent{unit.extent(id).height, unit.extent(id).width * split};
+    };
+    members_ = {per_launch(tiler), per_launch(size)};
     for (std::size_t tile = 0; tile < chain_.tiles.size(); ++tile) add_tile(tile);
     for (int phase = 1; phase < std::ssize(chain_.reaches); ++phase) {
       add_borders(phase - 1);
       add_phase(phase);
     }
-    if (!stores_.empty()) phases_ += "__syncthreads();\n" + stores_;
 
     const std::string name = build_.define("Chain", [&](const std::string& own_name) {
       return fmt::format(
@@ -69,6 +71,7 @@ class ChainWriter {
 
  private:
   const graph::Element& element(ValueId id) const { return build_[id].element; }
+  int channels_of(ValueId id) const { return chain_.channels_of(element(id)); }
 
   /// Gives the name of a new member of the kernel's argument.
   std::string add_member(const Recipe& recipe) {
@@ -82,9 +85,9 @@ class ChainWriter {
   void add_tile(std::size_t index) {
     const Chain::Tile& tile = chain_.tiles[index];
     const ValueId id = tile.value;
-    loads_ += fmt::format("const ChainTile<{}, {}, {}, {}, Block> t{}(shared + {}, block, {});\n",
-                          sample_name(element(id).type), element(id).channels, tile.side, tile.step, index, tile.offset,
-                          tile.written.height);
+    loads_ += fmt::format("const ChainTile<{}, {}, {}, {}, {}, Block> t{}(shared + {}, block, {});\n",
+                          sample_name(element(id).type), channels_of(id), element(id).channels, tile.side, tile.step,
+                          index, tile.offset, tile.written.height);
     if (tile.first_phase > 0) return;
     int uses = 0;
     for (const Chain::Member& member : chain_.members) {
@@ -109,7 +112,7 @@ class ChainWriter {
       const Recipe padding =
           fixed(kernels::Padding{{}, tile.halo->value, static_cast<kernels::Border>(tile.halo->border)}, "Padding");
       borders += fmt::format("t{0}.add_border(block.around({1}, {2}), {{size, {3}.value, {3}.border}});\n", index,
-                             text_of(tile.reach), text_of(reach_of(*tile.halo)), add_member(padding));
+                             text_of(tile.reach), text_of(chain_.reach_of(*tile.halo)), add_member(padding));
       reach = {std::max(reach.height, tile.reach.height), std::max(reach.width, tile.reach.width)};
     }
     phases_ += "__syncthreads();\n";
@@ -119,7 +122,7 @@ class ChainWriter {
 
   /// Sets registers aside for `rows` rows of a value, with `more` samples on each side. Gives the first of them.
   int hold(ValueId id, int more, int rows) {
-    const int words = (chain_.pixels * element(id).channels + 2 * more) * size_of(element(id).type) / 4;
+    const int words = (chain_.pixels * channels_of(id) + 2 * more) * size_of(element(id).type) / 4;
     return std::exchange(held_words_, held_words_ + rows * words);
   }
 
@@ -152,7 +155,7 @@ class ChainWriter {
     for (const Chain::Member& member : chain_.members) {
       if (member.phase != phase) continue;
       const ValueId id = member.id;
-      work += member.work * chain_.pixels;
+      work += member.work * chain_.pixels / chain_.split;
       if (member.window) {
         const std::string name = add_member(member.window->recipe);
         const graph::Halo& halo = build_[id].stage->halo;
@@ -167,11 +170,11 @@ class ChainWriter {
         const std::string name = add_member(build_.member_source(id));
         prepares_ += name + ".prepare(context);\n";
         steps += fmt::format("const auto v{} = {}.template load<{}, Access::aligned>(context, y, block.x * {});\n", id,
-                             name, chain_.pixels * element(id).channels, element(id).channels);
+                             name, chain_.pixels * channels_of(id), channels_of(id));
       }
       build_.hold({id}, held_source(id, held_words_));
       steps += fmt::format("hold<{}>(held, v{});\n", hold(id, 0, 1), id);
-      puts += puts_of(member);
+      puts += puts_of(member, starts);
     }
     // Two rows at a time save moving what the windows remember from register to register, and take twice the code.
     constexpr double most_unrolled_work = 300;
@@ -182,7 +185,8 @@ class ChainWriter {
         puts);
   }
 
-  std::string puts_of(const Chain::Member& member) {
+  /// Adds to `starts` what they need before the first row.
+  std::string puts_of(const Chain::Member& member, std::string& starts) {
     const ValueId id = member.id;
     std::string text;
     for (std::size_t index = 0; index < chain_.tiles.size(); ++index) {
@@ -191,16 +195,12 @@ class ChainWriter {
     if (!member.is_result) return text;
     const std::string address =
         add_member(per_launch([=](const Unit& unit) { return unit.address_of(id); }, "Address"));
-    const std::string direct = fmt::format("store_from_registers(block, {}, y, v{});\n", address, id);
-    if (!member.stored_from) return text + direct;
-    const std::string staged = fmt::format("t{}.store(block.tile, {});\n", *member.stored_from, address);
-    // One store holds a thread's samples, which spares an aligned result its way through the tile.
-    if (chain_.pixels * element(id).pixel_bytes() != 16) {
-      stores_ += staged;
-      return text;
-    }
-    stores_ += fmt::format("if (misalignment_of({}) % 16 != 0) {}", address, staged);
-    return text + fmt::format("if (misalignment_of({}) % 16 == 0) {}", address, direct);
+    starts += fmt::format("RowStore<{}, {}, Block> r{}(block, shared + {}, {}, walk.begin);\n",
+                          chain_.pixels * chain_.pixel_bytes_of(element(id)), chain_.staging_room, id,
+                          chain_.staging_offset, address);
+    const bool has_halo = chain_.reaches[static_cast<std::size_t>(member.phase)].height > 0;
+    return text +
+           fmt::format("r{0}.next(v{0}, {1});\n", id, has_halo ? "inside(y - block.tile.y, block.tile.rows)" : "true");
   }
 
   TaskBuilder& build_;
@@ -213,7 +213,6 @@ class ChainWriter {
   std::string loads_;
   std::string prepares_;
   std::string phases_;
-  std::string stores_;
   int held_words_ = 0;
 };
 

@@ -319,7 +319,7 @@ void TaskBuilder::note_columns(int rows, int at_once) {
 }
 
 Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, std::span<const ValueId> planes) {
-  constexpr int threads = 256;
+  constexpr int threads = 128;
   // A thread's pixels are in registers. Those of a plane are one store, and others go through shared memory.
   constexpr unsigned most_bytes = 48;
   const ValueId id = planes[0];
@@ -329,7 +329,7 @@ Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, st
                        : static_cast<int>(std::bit_floor(most_bytes / static_cast<unsigned>(element.pixel_bytes())));
   const int pixels = std::min(pixels_ > 0 ? pixels_ : (scalar_ ? 2 : most), most);
   const int widest = std::min(64 * pixels, widest_tile_);
-  // What they stage takes at most 24 KiB.
+  // What they stage takes at most 12 KiB.
   const int rows = planes.size() > 1
                        ? rows_
                        : std::min(rows_, static_cast<int>(std::bit_floor(
@@ -355,7 +355,7 @@ Launch TaskBuilder::store_pixels(std::string_view name, const Recipe& source, st
   const std::string type =
       fmt::format("{}<{}, {}, {}, {}, {}, {}>", planes.size() > 1 ? "StorePlanes" : "StorePixels", threads, pixels,
                   rows, at_once, std::max<int>(static_cast<int>(planes.size()), element.channels), source.type);
-  return launch(name, threads, compose(type, members), tiler, store_blocks_);
+  return launch(name, threads, compose(type, members), tiler, store_threads_ / threads);
 }
 
 Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, bool to_work, int channels,
@@ -371,7 +371,7 @@ Launch TaskBuilder::plain_store(std::string_view name, const Recipe& source, boo
   };
   const Recipe stored = output_to(source, tiler, id, to_work);
   return launch(name, threads, compose(fmt::format("Store<{}, {}>", threads, stored.type), {stored}), tiler,
-                store_blocks_);
+                store_threads_ / threads);
 }
 
 Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Tiler tiler, int blocks_at_once) {

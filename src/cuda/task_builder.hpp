@@ -59,6 +59,9 @@ class TaskBuilder {
   bool general_only() const { return !draft_.specialises(); }
   Task& task() { return task_; }
 
+  /// Whether one stage alone reads it, so that it need not be in memory.
+  bool private_to_one(plan::ValueId id) const;
+
   const MergedFormula& formula(plan::ValueId id) const { return *draft_.formulas[static_cast<std::size_t>(id)]; }
   std::size_t numbers_left() const { return max_numbers - numbers_; }
   void note_numbers(std::size_t count) { numbers_ += count; }
@@ -86,8 +89,8 @@ class TaskBuilder {
   void note_columns(int rows, int at_once);
   /// Tells it that each load waits on memory several times over.
   void note_slow_loads() { stores_ = 1; }
-  /// Gives it the `blocks_at_once` of `launch`.
-  void set_store_blocks(int blocks) { store_blocks_ = blocks; }
+  /// Gives its threads all the registers that they can have while a multiprocessor holds this many.
+  void set_store_threads(int threads) { store_threads_ = threads; }
 
   /// A value that a chain has in registers: its pixel, or with a `halo` its neighbours too.
   struct HeldValue {
@@ -99,8 +102,9 @@ class TaskBuilder {
   const Recipe* held(const HeldValue& value) const;
   /// The source with which a chain fills a tile for `uses` of the value, and the pixels to ask it for; 0 if it is flat.
   std::pair<Recipe, int> loaded_source(plan::ValueId id, int uses);
-  /// The source of a pointwise member of a chain, on what is held. `note_member` is for a window.
+  /// The source of a pointwise member of a chain, on what is held.
   Recipe member_source(plan::ValueId id);
+  /// For another stage that the task's kernels compute.
   void note_member(plan::ValueId id);
 
   /// The task's result, made from the stage's own as `computed` gives it.
@@ -142,7 +146,6 @@ class TaskBuilder {
   std::vector<plan::ValueId> stages_in(plan::ValueId id) const;
   /// Lists in the task all that has been fused so far, and gives their names.
   std::string note_stages();
-  bool private_to_one(plan::ValueId id) const;
   bool find_stage(plan::ValueId id);
   bool fuses(plan::ValueId id) const;
   Recipe computed(plan::ValueId id);
@@ -176,7 +179,7 @@ class TaskBuilder {
   int rows_ = 1;
   int rows_at_once_ = 1;
   int stores_ = 2;
-  int store_blocks_ = 0;
+  int store_threads_ = 0;
 };
 
 }  // namespace pixlane::gpu

@@ -65,6 +65,11 @@ TEST(Launches, TakeThePlanesOfAChannelsFirstImageAsFrames) {
   EXPECT_EQ(launches_of("gaussian(size=3) | add([1, 2, 3]) | channels_first", planar).size(), 1);
 }
 
+TEST(Launches, AreTwoForAGaussianOfBoxesThatMirrors) {
+  EXPECT_EQ(launches_of("gaussian(sigma=20, method=boxes) | add(1)").size(), 2);
+  EXPECT_EQ(launches_of("gaussian(sigma=20, method=boxes, border=replicate)").size(), 6);
+}
+
 TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
   EXPECT_EQ(launches_of("add(1) | add(1) | gray"), std::vector<std::string>{"pointwise; add(1); add(1); gray"});
   define("scheduled_own", {.cuda = [](const Band& /*band*/) {}, .halo = 1});

@@ -218,6 +218,7 @@ void add_neighborhoods(Catalogue& all) {
   all.add_variants({
       {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
       {"median | close(17, ellipse)", f32},
+      {"median(9)", u16},
       {"box(301) | erode(21)", u16},
   });
 }

@@ -40,7 +40,10 @@ struct AreaResize {
   AreaSteps steps;
   Source source;
 
-  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+  __forceinline__ void prepare(Context& context) const {
+    source.prepare(context);
+    context.shares_rows = true;
+  }
 
   template <int N, Access How>
   __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
@@ -62,6 +65,7 @@ struct AreaResize {
   }
 
  private:
+  using Scale = Scaled<Sample>;
   /// The pixels in each load of a wide cover. More wait less often for memory, and read more that is not covered.
   static constexpr int run = 4;
 
@@ -99,20 +103,20 @@ struct AreaResize {
 #pragma unroll
       for (int r = 0; r < 3; ++r) {
         if (r == 2 && down.first + r > down.last) break;
+        const int row = min(down.first + r, down.last);
 #pragma unroll
         for (int i = 0; i < 3; ++i) {
-          const auto pixel = fetch_pixel<Channels, How>(source, context, min(down.first + r, down.last),
-                                                        min(across.first + i, across.last));
+          const auto pixel = fetch_pixel<Channels, How>(source, context, row, min(across.first + i, across.last));
 #pragma unroll
           for (int c = 0; c < Channels; ++c)
-            columns[i][c] = add_weighted(weight(down, r), as_float(pixel[c]), columns[i][c]);
+            columns[i][c] = add_weighted(Scale::first * weight(down, r), Scale::operand(pixel[c]), columns[i][c]);
         }
       }
       f32 sums[Channels] = {};
 #pragma unroll
       for (int i = 0; i < 3 * Channels; ++i)
-        sums[i % Channels] =
-            add_weighted(weight(across, i / Channels), columns[i / Channels][i % Channels], sums[i % Channels]);
+        sums[i % Channels] = add_weighted(Scale::second * weight(across, i / Channels),
+                                          columns[i / Channels][i % Channels], sums[i % Channels]);
       return means(sums);
     });
   }
@@ -122,7 +126,13 @@ struct AreaResize {
     if constexpr (same<Sum, f64>) {
       return saturated_pack<Sample, N>([&](int k) { return sums[k] / steps.f64_area; });
     } else {
-      return saturated_pack<Sample, N>([&](int k) { return (static_cast<f32>(sums[k]) + steps.bias) / steps.area; });
+      return saturated_pack<Sample, N>([&](int k) {
+        const f32 sum = static_cast<f32>(sums[k]) + steps.bias;
+        if constexpr (is_float<Sample>) return sum / steps.area;
+        // One correction rounds as a division does, where nothing overflows (Brisebarre, Muller and Raina, 2004).
+        const f32 near = sum * steps.reciprocal;
+        return multiply_add(multiply_add(-near, steps.area, sum), steps.reciprocal, near);
+      });
     }
   }
 
@@ -229,14 +239,15 @@ struct AreaResize {
           if (top + r > down.last) break;
 #pragma unroll
           for (int i = 0; i < run * Channels; ++i)
-            columns[i] = add_weighted(down.weight(top + r), Real{as_float(rows[r][i])}, columns[i]);
+            columns[i] =
+                add_weighted(Scale::first * down.weight(top + r), Real{Scale::operand(rows[r], i)}, columns[i]);
         }
       }
 #pragma unroll
       for (int i = 0; i < run * Channels; ++i) {
         const int column = x + i / Channels;
         if (column >= across.first && column <= across.last)
-          sums[i % Channels] = add_weighted(across.weight(column), columns[i], sums[i % Channels]);
+          sums[i % Channels] = add_weighted(Scale::second * across.weight(column), columns[i], sums[i % Channels]);
       }
     }
     return means(sums);

@@ -4,6 +4,9 @@
 // shared memory, with its border filled in. In a phase, the threads form groups that each take some rows. A thread
 // walks down `P` pixels of those, and all that the phase computes there stays in its registers. The lanes of a group
 // span more pixels than the results need, by `Margin` on each side, and compute nonsense that nobody reads beyond that.
+//
+// Where all images have three channels and no stage mixes them, each sample counts as a pixel, and a window's taps are
+// three of those apart. A thread's samples can then be 16 aligned bytes.
 #pragma once
 
 #include "pixels.cuh"
@@ -50,16 +53,18 @@ struct ChainBlock {
     const Area area = around(reach);
     const int each = static_cast<int>(static_cast<u32>((area.rows << lanes_shift) + Threads - 1) / Threads);
     const int first = area.y + static_cast<int>(threadIdx.x >> lanes_shift) * each;
-    return {first, x + P > area.begin && x < area.end ? min(first + each, area.y + area.rows) : first};
+    return {first, min(first + each, area.y + area.rows)};
   }
 };
 
 /// Rows in shared memory that hold `Side` samples more than the span on each side. They start at a multiple of `Step`
-/// samples of the image, which is a multiple of 16 bytes. `reach` rows lie above the block's tile.
-template <class T, int Channels, int Side, int Step, class Block>
+/// samples of the image, which is a multiple of 16 bytes. `reach` rows lie above the block's tile. A pixel of the chain
+/// has `Channels` samples, and one of the image `Apart`.
+template <class T, int Channels, int Apart, int Side, int Step, class Block>
 struct ChainTile {
   using Sample = T;
   static constexpr int channels = Channels;
+  static constexpr int apart = Apart;
   static constexpr int count = Block::pixels * Channels;
   T* data;
   int top;
@@ -100,91 +105,105 @@ struct ChainTile {
 
   __forceinline__ void put(int y, const Pack<T, count>& samples) const { store_pack(at(y, own), samples); }
 
-  /// Fills in the pixels of `area` that are beyond the image, from those within it.
+  /// Fills in the pixels of `area` that are beyond the image, from those within it. The whole block must call it.
   __forceinline__ void add_border(const Area& area, const Padding& padding) const {
     const auto [height, width] = padding.size;
+    const auto constant = static_cast<T>(padding.value);
     const int left = max(-area.begin, 0);
-    const int above = max(-area.y, 0);
-    const u32 beside = left + max(area.end - width, 0);
-    const u32 at_sides = beside * area.rows;
-    const u32 across = area.end - area.begin - beside;
-    const u32 items = at_sides + across * (above + max(area.y + area.rows - height, 0));
+    const int beside = left + max(area.end - width, 0);
+    const int shift = 32 - __clz(max(beside - 1, 0));
+    if (const auto k = static_cast<int>(threadIdx.x & ((1 << shift) - 1)); k < beside) {
+      constexpr int split = Apart / Channels;
+      const int x = k < left ? area.begin + k : width + k - left;
+      const int pixel = (x < 0 ? x - (split - 1) : x) / split;
+      // Only a channel that no result needs can come from before the area.
+      const int from = max(x + (border_index(pixel, width / split, padding.border) - pixel) * split, area.begin);
 #pragma unroll 1
-    for (u32 item = threadIdx.x; item < items; item += Block::threads) {
-      const bool is_beside = item < at_sides;
-      const u32 index = is_beside ? item : item - at_sides;
-      const u32 columns = is_beside ? beside : across;
-      const auto down = static_cast<int>(index / columns);
-      const auto column = static_cast<int>(index - down * columns);
-      const int y = is_beside || down < above ? area.y + down : height + down - above;
-      const int x =
-          !is_beside ? area.begin + left + column : (column < left ? area.begin + column : width + column - left);
-      const T* const from =
-          at(border_index(y, height, padding.border), border_index(x, width, padding.border) * Channels);
+      for (int y = max(area.y, 0) + static_cast<int>(threadIdx.x >> shift); y < min(area.y + area.rows, height);
+           y += Block::threads >> shift) {
 #pragma unroll
-      for (int c = 0; c < Channels; ++c)
-        at(y, x * Channels)[c] = padding.border == Border::constant ? static_cast<T>(padding.value) : from[c];
+        for (int c = 0; c < Channels; ++c)
+          at(y, x * Channels)[c] = padding.border == Border::constant ? constant : at(y, from * Channels)[c];
+      }
     }
-  }
 
-  /// Copies the block's tile out, in the packs of 16 bytes that are aligned there, and the rest byte by byte.
-  __forceinline__ void store(const Area& tile, const Address& address) const {
-    constexpr int pixel_bytes = Channels * size_of<T>;
-    const int bytes = (tile.end - tile.begin) * pixel_bytes;
-    const auto to = [&](int y) { return row_of(address, y) + static_cast<u32>(tile.begin) * u64{pixel_bytes}; };
-    const auto from = [&](int y) { return reinterpret_cast<const u8*>(at(y, tile.begin * Channels)); };
-    const auto head_of = [&](int y) {
-      return static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to(y)))) % 16);
-    };
-    const bool is_aligned = (misalignment_of(address) | static_cast<u32>(tile.begin) * pixel_bytes) % 16 == 0;
-    const int shift = least(32 - __clz(max(bytes - 1, 16) / 16), 5);
+    const int above = max(-area.y, 0);
+    const int outside = above + max(area.y + area.rows - height, 0);
+    if (outside == 0) return;
+    __syncthreads();
+    constexpr int lanes = lanes_of<T>;
 #pragma unroll 1
-    for (int i = static_cast<int>(threadIdx.x & ((1 << shift) - 1)) * 16; i + 16 <= bytes; i += 32 * 16) {
-      const int start = tile.y + static_cast<int>(threadIdx.x >> shift);
-      if (is_aligned) {
-#pragma unroll 2
-        for (int y = start; y < tile.y + tile.rows; y += Block::threads >> shift)
-          store_pack(to(y) + i, load_pack<u8, 16, Access::aligned>(from(y) + i));
-        continue;
+    for (auto k = static_cast<int>(threadIdx.x / 32); k < outside; k += Block::threads / 32) {
+      const int y = k < above ? area.y + k : height + k - above;
+      const T* const from = at(border_index(y, height, padding.border), first);
+#pragma unroll 1
+      for (auto i = static_cast<int>(threadIdx.x % 32) * lanes; i < pitch; i += 32 * lanes) {
+        store_pack(at(y, first) + i, padding.border == Border::constant
+                                         ? make_pack<T, lanes>([&](int) { return constant; })
+                                         : load_pack<T, lanes, Access::aligned>(from + i));
       }
-#pragma unroll 1
-      for (int y = start; y < tile.y + tile.rows; y += Block::threads >> shift) {
-        const int own_start = i + head_of(y);
-        if (own_start + 16 <= bytes)
-          store_pack(to(y) + own_start, load_pack<u8, 16, Access::shifted>(from(y) + own_start));
-      }
-    }
-    if (is_aligned && bytes % 16 == 0) return;
-#pragma unroll 1
-    for (int y = tile.y + static_cast<int>(threadIdx.x / 32); y < tile.y + tile.rows; y += Block::threads / 32) {
-      const int head = min(head_of(y), bytes);
-      const auto k = static_cast<int>(threadIdx.x % 16);
-      const bool is_head = threadIdx.x % 32 < 16;
-      const int i = is_head ? k : head + ((bytes - head) & -16) + k;
-      if (i < (is_head ? head : bytes)) to(y)[i] = from(y)[i];
     }
   }
 };
 
-/// For a result of which a thread has so few bytes that a warp's stores lie side by side.
-template <class Block, class T, int N>
-__forceinline__ void store_from_registers(const Block& block, const Address& address, int y,
-                                          const Pack<T, N>& samples) {
-  constexpr int channels = N / Block::pixels;
-  if (!inside(y - block.tile.y, block.tile.rows) || block.x < block.tile.begin) return;
-  u8* const to = sample_at<T>(row_of(address, y), block.x * channels);
-  if (misalignment_of(address) % 16 == 0 && block.x + Block::pixels <= block.tile.end) return store_pack(to, samples);
-#pragma unroll
-  for (int k = 0; k < N; ++k) {
-    if (block.x + k / channels < block.tile.end)
-      store_sample(to + k * sizeof(T), make_pack<T, 1>([&](int) { return samples[k]; }));
-  }
-}
+/// Stores the rows of a result as a group makes them, from `y` on. Unless a thread's `Bytes` are one aligned store,
+/// they go through `staging`, which has `Room` bytes for each thread and 16 more for each group.
+template <int Bytes, int Room, class Block>
+class RowStore {
+ public:
+  __forceinline__ RowStore(const Block& block, u8* staging, const Address& address, int y)
+      : block_(block),
+        staging_(staging),
+        to_(kept(row_of(address, y) + i64{block.x} * pixel_bytes)),
+        stride_(address.stride),
+        bytes_((block.tile.end - block.tile.begin) * pixel_bytes),
+        is_direct_(16 % Bytes == 0 && (misalignment_of(address) | bytes_) % Bytes == 0),
+        stores_own_(is_direct_ && inside(block.x - block.tile.begin, block.tile.end - block.tile.begin)) {}
 
-template <class Source>
-constexpr bool is_plane = false;
-template <class T>
-constexpr bool is_plane<Plane<T>> = true;
+  template <class T, int N>
+  __forceinline__ void next(const Pack<T, N>& samples, bool is_in_tile) {
+    if (is_in_tile && stores_own_) store_pack(to_, samples);
+    if (is_in_tile && !is_direct_) store_staged(samples);
+    to_ = kept(to_ + stride_);
+  }
+
+ private:
+  static constexpr int pixel_bytes = Bytes / Block::pixels;
+
+  /// In the packs of 16 bytes that are aligned there, and the rest byte by byte.
+  template <class T, int N>
+  __forceinline__ void store_staged(const Pack<T, N>& samples) const {
+    const int lanes = 1 << block_.lanes_shift;
+    const auto lane = static_cast<int>(threadIdx.x) & (lanes - 1);
+    const u32 group = ~0U >> (32 - lanes) << (threadIdx.x % 32 - lane);
+    u8* const row = staging_ + (threadIdx.x >> block_.lanes_shift) * (lanes * Room + 16);
+    __syncwarp(group);
+    store_pack(row + lane * Bytes, samples);
+    __syncwarp(group);
+    const u8* const from = row + Block::margin * pixel_bytes;
+    u8* const to = to_ + (Block::margin * pixel_bytes - lane * Bytes);
+    const int head = min(static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to))) % 16), bytes_);
+    const int packed = (bytes_ - head) & -16;
+#pragma unroll
+    for (int k = 0; k < Bytes; k += 16) {
+      if (const int i = 16 * lane + k * lanes; i < packed)
+        store_pack(to + head + i, load_pack<u8, 16, Access::shifted>(from + head + i));
+    }
+#pragma unroll 1
+    for (int k = lane; k < bytes_ - packed; k += lanes) {
+      const int i = k < head ? k : k + packed;
+      to[i] = from[i];
+    }
+  }
+
+  const Block& block_;
+  u8* staging_;
+  u8* to_;
+  i64 stride_;
+  int bytes_;
+  bool is_direct_;
+  bool stores_own_;
+};
 
 /// Fills a tile from a source, `Pixels` at a time, or in the source's own lanes if that is 0. Each thread has `Batch`
 /// loads in flight. The ends of a row that is not aligned go one sample or pixel to a thread.
@@ -196,13 +215,13 @@ struct TileLoad {
 
   template <class Tile>
   __forceinline__ void fill(const Tile& tile, const Area& pixels, int width) const {
-    constexpr int single = Pixels > 0 ? Tile::channels : 1;
+    constexpr int single = Pixels > 0 ? Tile::apart : 1;
     constexpr int count = Pixels > 0 ? Pixels * single : Source::lanes;
     Context context;
     source.prepare(context);
     const int top = max(pixels.y, rows.begin);
-    const Area area{top, min(pixels.y + pixels.rows, rows.end) - top, pixels.begin * Tile::channels,
-                    pixels.end * Tile::channels};
+    const Area area{top, min(pixels.y + pixels.rows, rows.end) - top, pixels.begin * Tile::channels / single * single,
+                    round_up(pixels.end * Tile::channels, single)};
     const int margin = context.aligned() ? 0 : count;
     int begin = max(area.begin, margin) / count * count;
     int end = min(area.end + count - 1, width * Tile::channels - margin) / count * count;
@@ -237,9 +256,13 @@ struct TileLoad {
 #pragma unroll 1
     for (int i = area.begin + static_cast<int>(threadIdx.x - own_row * columns) * N; i < area.end; i += Threads * N) {
       if constexpr (is_plane<Source> && How == Access::aligned && copies_in_background) {
+        u8* from = sample_at<typename Source::Sample>(row_of(source.address, area.y + own_row), i);
+        auto* to = tile.at(area.y + own_row, i);
 #pragma unroll 2
-        for (int y = area.y + own_row; y < bottom; y += step)
-          start_copy(tile.at(y, i), sample_at<typename Source::Sample>(row_of(source.address, y), i));
+        for (int y = area.y + own_row; y < bottom; y += step, to += step * tile.pitch) {
+          start_copy(to, from);
+          from = kept(from + step * source.address.stride);
+        }
       } else {
 #pragma unroll 1
         for (int y = area.y + own_row; y < bottom; y += step * Batch) {

@@ -95,11 +95,11 @@ struct OpenSums {
   /// `add(y, k, sum)` adds row `y` of the window to register `k`.
   template <class Finish, class Add>
   __forceinline__ auto next(const Finish& finish, const Add& add) {
+    const Register start = Lanes::spread(finish.start());
 #pragma unroll
     for (int y = Height - 1; y >= 0; --y) {
 #pragma unroll
-      for (int k = 0; k < registers; ++k)
-        sums[y][k] = add(y, k, y > 0 ? sums[y > 0 ? y - 1 : 0][k] : Lanes::spread(finish.start()));
+      for (int k = 0; k < registers; ++k) sums[y][k] = add(y, k, y > 0 ? sums[y > 0 ? y - 1 : 0][k] : start);
     }
     if constexpr (takes_pairs<Finish>) {
       return finish.template of_pairs<N>(sums[Height - 1]);
@@ -112,9 +112,9 @@ struct OpenSums {
 /// The samples under each tap of a row of `Width`, for each register.
 template <int Width, class Lanes, class Tile>
 struct RowOperands {
-  static constexpr int lead = Width / 2 * Tile::channels;
+  static constexpr int lead = Width / 2 * Tile::apart;
   static constexpr int more = round_up(lead, 4 / size_of<typename Tile::Sample>);
-  static constexpr int count = Lanes::first_sample(Tile::count / Lanes::samples - 1) + (Width - 1) * Tile::channels + 1;
+  static constexpr int count = Lanes::first_sample(Tile::count / Lanes::samples - 1) + (Width - 1) * Tile::apart + 1;
   typename Lanes::Register all[count];
 
   __forceinline__ RowOperands(const Tile& tile, int y) {
@@ -128,8 +128,8 @@ struct RowOperands {
 
   __forceinline__ auto at(int k, int x, bool is_mirrored) const {
     const auto* const first = all + Lanes::first_sample(k);
-    const auto own = first[x * Tile::channels];
-    return is_mirrored && 2 * x + 1 < Width ? own + first[(Width - 1 - x) * Tile::channels] : own;
+    const auto own = first[x * Tile::apart];
+    return is_mirrored && 2 * x + 1 < Width ? own + first[(Width - 1 - x) * Tile::apart] : own;
   }
 };
 
@@ -220,7 +220,7 @@ struct FloatSeparableWindow {
     }
     return finish.template pack<Tile::count>([&](int i) {
       return fold_unrolled<O, Width, NonZero>([&](int k) { return __uint_as_float(weights.bits[k]); },
-                                              [&](int k) { return columns[i + k * Tile::channels]; });
+                                              [&](int k) { return columns[i + k * Tile::apart]; });
     });
   }
 };

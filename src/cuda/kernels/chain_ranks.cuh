@@ -106,7 +106,7 @@ struct RankWindow {
   template <class State, class Tile>
   __forceinline__ static auto next(State& state, const Tile& tile, int y) {
     using T = typename Tile::Sample;
-    constexpr int lead = Method::width / 2 * Tile::channels;
+    constexpr int lead = Method::width / 2 * Tile::apart;
     constexpr int more = round_up(lead, 4 / size_of<T>);
     const auto row = tile.template row<more>(y);
     Pack<T, Tile::count> results;
@@ -114,7 +114,7 @@ struct RankWindow {
     for (int k = 0; k < results.words; ++k) {
       // The word that starts `shift` bytes from a tap. Only its high halves need be in the row.
       const auto at = [&](int x, int shift) {
-        const int byte = 4 * k + (more - lead + x * Tile::channels) * size_of<T> + shift;
+        const int byte = 4 * k + (more - lead + x * Tile::apart) * size_of<T> + shift;
         if constexpr (is_float<T>) return key_of<Method::nan>(row.word[byte / 4]);
         if (byte < 0) return row.word[0] << 8;
         return byte % 4 == 0

@@ -1,5 +1,4 @@
-// The kernels of equalize and clahe, as ops/contrast.hpp defines them. In those that make tables, each thread has a run
-// of levels. Counts fit 32 bits.
+// The kernels of equalize and clahe, as ops/contrast.hpp defines them. Counts fit 32 bits.
 #pragma once
 
 #include "pixels.cuh"
@@ -15,6 +14,51 @@ __forceinline__ void store_entry(u8* row, int index, T entry) {
   store_sample(sample_at<T>(row, index), make_pack<T, 1>([&](int) { return entry; }));
 }
 
+/// A block's running sum of `count_at(level)`. Each warp has a run of levels, and its lanes neighbouring ones.
+template <int Threads, int Levels>
+class RunningCounts {
+ public:
+  template <class Count>
+  __forceinline__ explicit RunningCounts(const Count& count_at) {
+    u32 own = 0;
+#pragma unroll 8
+    for (int level = first(); level < end(); level += 32) own += count_at(level);
+    const Prefix<u32> prefix = block_prefix<Threads>(own);
+    before_ = __shfl_sync(~0U, prefix.before, 0);
+    total_ = prefix.total;
+  }
+
+  __forceinline__ u32 total() const { return total_; }
+
+  /// Calls `take(level, sum)` with the counts up to and including each level.
+  template <class Count, class Take>
+  __forceinline__ void for_each(const Count& count_at, const Take& take) const {
+    constexpr int batch = least(run / 32, 8);
+    u32 sum = before_;
+#pragma unroll 1
+    for (int level = first(); level < end(); level += 32 * batch) {
+      u32 counts[batch];
+#pragma unroll
+      for (int k = 0; k < batch; ++k) counts[k] = count_at(level + 32 * k);
+#pragma unroll
+      for (int k = 0; k < batch; ++k) {
+        const Prefix<u32> prefix = warp_prefix(counts[k]);
+        take(level + 32 * k, sum + prefix.before + counts[k]);
+        sum += prefix.total;
+      }
+    }
+  }
+
+ private:
+  static constexpr int run = (Levels + Threads - 1) / Threads * 32;
+
+  __forceinline__ static int first() { return static_cast<int>(threadIdx.x / 32 * run + threadIdx.x % 32); }
+  __forceinline__ static int end() { return min(static_cast<int>(threadIdx.x / 32 + 1) * run, Levels); }
+
+  u32 before_;
+  u32 total_;
+};
+
 /// One block makes the tables of all channels.
 template <int Threads, int Channels, class T, class Counts>
 struct EqualizingTable {
@@ -22,29 +66,28 @@ struct EqualizingTable {
   Counts counts;
 
   __forceinline__ void operator()() const {
-    constexpr int run = levels_of<T> / Threads;
-    __shared__ u32 lowest;
-    const int begin = static_cast<int>(threadIdx.x) * run;
+    __shared__ u32 first_levels[Channels];
+    if (threadIdx.x < Channels) first_levels[threadIdx.x] = levels_of<T> - 1;
+    __syncthreads();
 #pragma unroll 1
     for (int c = 0; c < Channels; ++c) {
-      const auto count_at = [&](int level) { return small_sample(counts, Context{}, level, c); };
-      u32 own = 0;
-      u32 first = 0;
-      for (int level = begin; level < begin + run; ++level) {
-        if (first == 0) first = count_at(level);
-        own += count_at(level);
-      }
-      const Prefix<u32> prefix = block_prefix<Threads>(own);
-      if (prefix.before == 0 && (own > 0 || (prefix.total == 0 && threadIdx.x == 0))) lowest = first;
+      u32 first = levels_of<T>;
+      const auto count_at = [&](int level) {
+        const u32 count = small_sample(counts, Context{}, level, c);
+        if (count > 0) first = min(first, static_cast<u32>(level));
+        return count;
+      };
+      const RunningCounts<Threads, levels_of<T>> sums(count_at);
+      first = fold_warp(first, [](u32 a, u32 b) { return min(a, b); });
+      if (threadIdx.x % 32 == 0) atomicMin(first_levels + c, first);
       __syncthreads();
-      const f32 scale = static_cast<f32>(levels_of<T> - 1) / static_cast<f32>(max(prefix.total - lowest, 1U));
-      u32 sum = prefix.before;
-      for (int level = begin; level < begin + run; ++level) {
-        sum += count_at(level);
+      const u32 lowest = count_at(static_cast<int>(first_levels[c]));
+      const f32 scale = static_cast<f32>(levels_of<T> - 1) / static_cast<f32>(max(sums.total() - lowest, 1U));
+      sums.for_each(count_at, [&](int level, u32 sum) {
         store_entry(row_of(address, 0), level * Channels + c,
-                    prefix.total == lowest ? static_cast<T>(level)
+                    sums.total() == lowest ? static_cast<T>(level)
                                            : saturate<T>(static_cast<f32>(max(sum, lowest) - lowest) * scale));
-      }
+      });
     }
   }
 };
@@ -68,7 +111,6 @@ struct TileTables {
     using T = typename Source::Sample;
     constexpr int levels = levels_of<T>;
     constexpr int copies = levels == 256 ? 16 : 1;
-    constexpr int run = (levels + Threads - 1) / Threads;
     __shared__ u32 near[levels == 256 ? copies * levels : 1];
     const int index = tiling.first_row + static_cast<int>(block_index(tiling));
     u32* const counts = levels == 256 ? near : reinterpret_cast<u32*>(row_of(work, index));
@@ -97,21 +139,15 @@ struct TileTables {
       for (int k = 0; k < copies; ++k) count += static_cast<volatile u32*>(counts)[k * levels + level];
       return min(count, limit);
     };
-    const int begin = thread * run;
-    const int end = min(begin + run, levels);
-    u32 own = 0;
-    for (int level = begin; level < end; ++level) own += count_at(level);
-    const Prefix<u32> prefix = block_prefix<Threads>(own);
-    const u32 each = (area - prefix.total) / levels;
-    const u32 rest = (area - prefix.total) % levels;
+    const RunningCounts<Threads, levels> sums(count_at);
+    const u32 each = (area - sums.total()) / levels;
+    const u32 rest = (area - sums.total()) % levels;
     const u32 step = levels / max(rest, 1U);
-    u32 sum = prefix.before;
-    for (int level = begin; level < end; ++level) {
-      sum += count_at(level);
+    sums.for_each(count_at, [&](int level, u32 sum) {
       const u32 all = sum + each * (level + 1) + min(rest, level / step + 1);
       store_entry(row_of(address, index), level,
                   saturate<T>(static_cast<f32>(all) * (static_cast<f32>(levels - 1) / static_cast<f32>(area))));
-    }
+    });
   }
 };
 

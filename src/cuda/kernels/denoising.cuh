@@ -1,6 +1,6 @@
 // Large medians and the bilateral filter, as ops/denoising.hpp defines them. A thread has one column of `Rows` rows, so
-// that each sample it reads from shared memory serves them all. The input passes through shared memory as many rows at
-// a time as fit.
+// that each sample it reads from shared memory serves several results. The input passes through shared memory as many
+// rows at a time as fit.
 #pragma once
 
 #include "output.cuh"
@@ -112,6 +112,119 @@ struct LargeMedian {
                                                : static_cast<Sample>(medians[r]);
     }
     store_results<Threads>(output, area, results, Threads);
+  }
+};
+
+/// The same for `u8`, by Huang's method: a thread keeps the histogram of its window while it walks down the tile. A
+/// count has `Bits`, and the words of a thread's counts are all in one bank of shared memory.
+template <int Bits, int Threads, int Rows, class In, class Out>
+struct SlidingMedian {
+  i64 radius;
+  In input;
+  Out output;
+
+  __forceinline__ void operator()() const {
+    __shared__ u32 counts[words * Threads];
+    alignas(16) __shared__ u8 tiles[2 * tile_bytes];
+    __shared__ u8 results[Rows * Threads];
+    const Area area = tile_of(output.tiling);
+    const auto reach = static_cast<int>(radius);
+    const int side = 2 * reach + 1;
+    const Area needed = grown(area, {reach, reach, reach, reach}, In::channels);
+    const int pad = round_up(reach * In::channels, 16);
+    const int pitch = Threads + 2 * pad;
+    const int at_once = tile_bytes / pitch;
+    const Context context = input.prepare();
+    u32* const own = counts + threadIdx.x;
+#pragma unroll 8
+    for (int k = 0; k < words; ++k) own[k * Threads] = 0;
+    // The 16 levels from `floor` on hold the median, and so many samples are below them.
+    u32 floor = 128;
+    int below = 0;
+    const auto take = [&](u32 level, int sign) {
+      atomicAdd(own + level / per_word * Threads, static_cast<u32>(sign) << level % per_word * Bits);
+      if (level < floor) below += sign;
+    };
+#pragma unroll 1
+    for (int first = 0; first < needed.rows; first += at_once) {
+      // The rows that come into the window, and those that leave it.
+      const int end = min(first + at_once, needed.rows);
+      __syncthreads();
+#pragma unroll 1
+      for (int back = 0; back < (end > side ? 2 : 1); ++back) {
+        const int top = max(first, back * side);
+        input.template load_tile<Threads, 2>(
+            context, {needed.y + top - back * side, end - top, needed.begin, needed.end},
+            tiles + back * tile_bytes + (top - first) * pitch, area.begin - pad, pitch, input.constant());
+      }
+      __syncthreads();
+      if (area.begin + static_cast<int>(threadIdx.x) >= area.end) continue;
+#pragma unroll 1
+      for (int y = first; y < end; ++y) {
+        const u8* const row = tiles + ((y - first) * pitch + pad - reach * In::channels + threadIdx.x);
+        if (y < side) {
+#pragma unroll 4
+          for (int x = 0; x < side; ++x) take(row[x * In::channels], 1);
+        } else {
+#pragma unroll 4
+          for (int x = 0; x < side; ++x) {
+            take(row[tile_bytes + x * In::channels], -1);
+            take(row[x * In::channels], 1);
+          }
+        }
+        if (y >= side - 1)
+          results[(y - (side - 1)) * Threads + threadIdx.x] = level_of(side * side / 2, own, floor, below);
+      }
+    }
+    store_results<Threads>(output, area, results, Threads);
+  }
+
+ private:
+  static constexpr int per_word = 32 / Bits;
+  static constexpr int words = 256 / per_word;
+  /// Holds three of the widest rows.
+  static constexpr int tile_bytes = 3 * (Threads + 1024);
+
+  /// Each count plus those before it in the word. A whole window fits a count.
+  __forceinline__ static u32 running(u32 word) { return word * (Bits == 8 ? 0x01010101U : 0x10001U); }
+  __forceinline__ static int total_of(u32 word) { return static_cast<int>(running(word) >> (32 - Bits)); }
+
+  /// The level with `rank` samples before it. It moves `floor` and `below` along.
+  __forceinline__ static u8 level_of(int rank, const u32* counts, u32& floor, int& below) {
+    constexpr int group = 16 / per_word;
+    u32 held[group];
+    const auto load = [&] {
+      u32 all = 0;
+#pragma unroll
+      for (int k = 0; k < group; ++k) all += held[k] = counts[(floor / per_word + k) * Threads];
+      return total_of(all);
+    };
+#pragma unroll 1
+    for (;;) {
+      const bool goes_down = below > rank;
+      if (goes_down) floor -= 16;
+      const int within = load();
+      if (goes_down) below -= within;
+      if (below > rank) continue;
+      if (below + within > rank) break;
+      below += within;
+      floor += 16;
+    }
+    u32 level = floor;
+    int rest = rank - below;
+    u32 word = held[0];
+#pragma unroll
+    for (int k = 1, before = 0; k < group; ++k) {
+      before += total_of(held[k - 1]);
+      if (before > rank - below) continue;
+      level += per_word;
+      rest = rank - below - before;
+      word = held[k];
+    }
+#pragma unroll
+    for (int k = 0; k + 1 < per_word; ++k)
+      level += static_cast<int>(running(word) >> k * Bits & ((1 << Bits) - 1)) <= rest ? 1 : 0;
+    return static_cast<u8>(level);
   }
 };
 

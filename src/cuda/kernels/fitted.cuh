@@ -31,7 +31,10 @@ struct Fitted {
   Fill fill;
   Source source;
 
-  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+  __forceinline__ void prepare(Context& context) const {
+    source.prepare(context);
+    context.margin = 0;
+  }
 
   template <int N, Access How>
   __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
@@ -39,7 +42,8 @@ struct Fitted {
   }
 
   template <int P, Access How>
-  __forceinline__ Pack<Sample, P * Channels> pixels(const Context& context, int y, int x) const {
+  __forceinline__ Pack<Sample, P * Channels> pixels(Context context, int y, int x) const {
+    context.is_within_margin = false;
     if (OfPatches && context.crop.size.width == 0) return {};
     const Placement own = choose(OfPatches, context.placement, placement);
     const int row = y - own.top;

@@ -116,22 +116,35 @@ __forceinline__ Pack<Sample, Channels> blend_pixels(const Function& pixel, const
 template <int Channels, class Source>
 constexpr bool reads_pairs = same<typename Source::Sample, u8>&& Source::lanes > 1 && (Channels == 2 || Channels == 3);
 
-/// The pixels that such loads may reach to the left of a pair's first, and to the right.
+/// The pixels that such loads may reach to the left of a pair's first, and to the right, from any source.
 constexpr int pair_margin_left = 3;
 constexpr int pair_margin_right = 5;
 
-/// Blends four pixels that are inside the image, and if `Pairs` also inside those margins.
+/// Blends four pixels that are inside the image, and if `Pairs` far enough inside for its wide loads.
 template <int Channels, Access How, bool Pairs, class Source, class Sample>
 __forceinline__ Pack<Sample, Channels> blend_inside(const Source& source, const Context& context,
                                                     const Tap<Sample>& down, const Tap<Sample>& across) {
   if constexpr (Pairs) {
-    const auto row = [&](int y) {
-      return [pair = source.template load < Channels == 2 ? 4 : 12,
-              Access::shifted > (context, y, across.first * Channels)](int side, int c) {
-        return pair[side * Channels + c];
-      };
-    };
-    return blend<Channels>(row(down.first), row(down.second), down, across);
+    u32 sums[Channels];
+#pragma unroll
+    for (u32& sum : sums) sum = 32768;
+#pragma unroll
+    for (int r = 0; r < 2; ++r) {
+      // Of 12 bytes only 8 are used, so the compiler loads three words.
+      const auto pair = source.template load < Channels == 2 ? 4 : 12,
+                 Access::shifted > (context, r == 0 ? down.first : down.second, across.first * Channels);
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) {
+        // The left and right samples of two channels.
+        const u32 zipped =
+            __byte_perm(pair.word[0], pair.word[Channels - 2], (0x1100 + 0x1010 * Channels) + 0x2222 * (c / 2));
+        const u32 weights = 256 + 0xFFFF * across.weight;
+        const u32 blended =
+            c % 2 == 0 ? add_products<false>(weights, zipped, 0) : add_products<true>(weights, zipped, 0);
+        sums[c] += blended * (r == 0 ? 256 - down.weight : down.weight);
+      }
+    }
+    return make_pack<u8, Channels>([&](int c) { return static_cast<u8>(sums[c] >> 16); });
   } else {
     return blend_pixels<Channels>([&](int y, int x) { return fetch_pixel<Channels, How>(source, context, y, x); }, down,
                                   across);

@@ -14,6 +14,7 @@ struct AreaSteps {
   /// Zero unless both are whole, and the sums of integers stay below 2^23.
   Extent factors;
   f32 area;
+  f32 reciprocal;
   /// Added to a sum before the division: a half to take ties up, and else -0.
   f32 bias;
   /// The area is two to this power; 0 if it is none.

@@ -18,6 +18,13 @@ __forceinline__ u8* in_global_memory(u8* address) {
   return address;
 }
 
+/// The compiler must then keep it in a register, and cannot work it out again in every turn of a loop.
+__forceinline__ u8* kept(u8* global_address) {
+  asm("" : "+l"(global_address));
+  __builtin_assume(__isGlobal(global_address));
+  return global_address;
+}
+
 constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
 
 /// 16 aligned bytes from global to shared memory. They are there after the thread's next `wait_for_copies`.

@@ -19,6 +19,7 @@ struct Interpolated {
     Area area = tile_of(output.tiling);
     area.end = min(area.end, area.begin + Threads * Channels);
     Context from;
+    from.shares_rows = true;
     source.prepare(from);
     frame.prepare(from);
     const bool is_valid = from.crop.size.width > 0;
@@ -42,6 +43,7 @@ struct Interpolated {
 
  private:
   using Sample = typename Source::Sample;
+  using Scale = Scaled<Sample>;
 
   /// Along an axis that keeps its length, there is one tap, the last.
   struct alignas(16) Line {
@@ -49,7 +51,7 @@ struct Interpolated {
     int last;
   };
 
-  __noinline__ static void find_line(int from, int to, int position, Line& line) {
+  __noinline__ static void find_line(int from, int to, int position, f32 scale, Line& line) {
     const resampling::Weights weights(Taps == 4 ? resampling::Filter::sharp_cubic : resampling::Filter::lanczos4, from,
                                       to);
     const resampling::Taps taps = weights.taps(position);
@@ -58,7 +60,8 @@ struct Interpolated {
 #pragma unroll
     for (int k = 0; k < Taps; ++k) total += raw[k] = weights.raw(taps, k);
 #pragma unroll
-    for (int k = 0; k < Taps; ++k) line.weights[k] = resampling::finished<f32>(raw[k], total);
+    for (int k = 0; k < Taps; ++k)
+      line.weights[k] = scale * (from == to ? (k == Taps - 1 ? 1 : 0) : resampling::finished<f32>(raw[k], total));
     line.last = taps.first + taps.count - 1;
   }
 
@@ -68,7 +71,8 @@ struct Interpolated {
     f32 sum = -0.0F;
 #pragma unroll
     for (int k = 0; k < Taps; ++k) sum = multiply_add(line.weights[k], tap(k), sum);
-    return is_kept ? tap(Taps - 1) : sum;
+    // A weight of 0 does not leave out an infinity.
+    return is_float<Sample> && is_kept ? tap(Taps - 1) : sum;
   }
 
   /// `x` and `y` are in the scaled image, and `x` is -1 for a thread with no column.
@@ -76,9 +80,10 @@ struct Interpolated {
     __shared__ Line lines[Threads + MostRows];
     const Crop& crop = from.crop;
     const auto thread = static_cast<int>(threadIdx.x);
-    if (x >= 0) find_line(crop.size.width, from.placement.width, x, lines[thread]);
+    if (x >= 0) find_line(crop.size.width, from.placement.width, x, Scale::first, lines[thread]);
     if (shown.begin + thread < shown.end)
-      find_line(crop.size.height, from.placement.height, y + shown.begin + thread, lines[Threads + thread]);
+      find_line(crop.size.height, from.placement.height, y + shown.begin + thread, Scale::second,
+                lines[Threads + thread]);
     __syncthreads();
     if (x < 0) return;
     const bool keeps_width = crop.size.width == from.placement.width;
@@ -103,7 +108,7 @@ struct Interpolated {
         for (int c = 0; c < Channels; ++c) {
 #pragma unroll
           for (int k = 0; k + 1 < Taps; ++k) rows[k][c] = rows[k + 1][c];
-          rows[Taps - 1][c] = weighed(across, keeps_width, [&](int k) { return as_float(pixels[k][c]); });
+          rows[Taps - 1][c] = weighed(across, keeps_width, [&](int k) { return Scale::operand(pixels[k][c]); });
         }
       }
 #pragma unroll

@@ -144,7 +144,9 @@ struct BoxParts {
     Extent frame;
   } part[max_parts];
   int end[max_parts];  ///< The instance after the part's last.
-  u64 are_f64;         ///< A bit for each part, whose boxes are else `f32`.
+  /// A bit for each part: its boxes are not `f32`, and all of its frame's columns are in memory.
+  u32 are_f64;
+  u32 are_whole;
 };
 
 struct FrameRun {

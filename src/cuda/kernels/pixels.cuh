@@ -77,16 +77,26 @@ struct PixelRun {
         column(static_cast<int>(threadIdx.x) & ((1 << shift) - 1)),
         x(tile.begin + column * P) {}
 
-  /// Calls `put(row, k, samples)` with the pixels from `x + k` on: all `P`, or near the ends of a row one by one.
+  /// Calls `put(row, k, samples)` with the pixels from `x + k` on: all `P` of its own, and then single ones from the
+  /// ends of the rows, which the block's threads share out.
   template <class Source, class Put>
   __forceinline__ void take(const Source& source, const Context& context, int width, const Put& put) const {
-    if (context.aligned() && x + P <= width) return take_rows<Access::aligned>(source, context, put);
-    if (x >= P && x + 2 * P <= width) return take_rows<Access::shifted>(source, context, put);
+    const int margin = max(context.margin, context.aligned() ? 0 : P);
+    const int begin = min(max((margin + P - 1) & -P, tile.begin), tile.end);
+    const int end = max(min((width - margin) & -P, tile.end), begin);
+    if (x >= begin && x < end) {
+      Context inner = context;
+      inner.is_within_margin = true;
+      context.aligned() ? take_rows<Access::aligned>(source, inner, put)
+                        : take_rows<Access::shifted>(source, inner, put);
+    }
+    const u32 singles = (begin - tile.begin) + (tile.end - end);
 #pragma unroll 1
-    for (int k = 0; k < min(P, width - x); ++k) {
-#pragma unroll 1
-      for (int r = row; r<tile.rows; r += Rows> 1 ? apart : Threads)
-        put(r, k, load_pixel<Channels>(source, context, tile.y + r, x + k));
+    for (u32 item = threadIdx.x; item < singles * tile.rows; item += Threads) {
+      const auto r = static_cast<int>(item / singles);
+      const int k = tile.begin + static_cast<int>(item % singles);
+      const int own = k < begin ? k : k + (end - begin);
+      put(r, own - x, load_pixel<Channels>(source, context, tile.y + r, own));
     }
   }
 

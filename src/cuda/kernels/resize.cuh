@@ -8,18 +8,35 @@ namespace pixlane::kernels {
 /// The second position is the first again where it has no weight, since its row may not be there.
 template <class Sample>
 __forceinline__ Tap<Sample> linear_tap(f64 centre, f64 step, int length) {
-  const f64 source = step * centre - 0.5;
   if constexpr (same<Sample, u8>) {
-    // The sum's low bits are the rounded product, and an addition is several times as quick as a conversion.
-    const i64 fixed = __double_as_longlong(multiply_add(256.0, source, 0x1.8p52));
+    // The sum's low bits are the rounded position, and an addition is several times as quick as a conversion. Taking
+    // off the half is exact wherever the position is not negative.
+    const i64 fixed = __double_as_longlong(multiply_add(256.0, step * centre, 0x1.8p52 - 128));
     const auto index = static_cast<int>(fixed >> 8);
     const u32 weight = inside(index, length - 1) ? static_cast<u32>(fixed) & 255 : 0;
     const int first = min(max(index, 0), length - 1);
     return {first, first + (weight != 0 ? 1 : 0), weight};
   } else {
+    const f64 source = step * centre - 0.5;
     const int index = static_cast<int>(source);
     if (source < 0 || index >= length - 1) return {min(index, length - 1), min(index, length - 1), 0};
     return {index, index + 1, static_cast<f32>(source - index)};
+  }
+}
+
+/// Whether two neighbouring pixels are read as the words around them, which reach from 2 pixels before the first to 4
+/// after it.
+template <int Channels, class Source>
+constexpr bool resizes_pairs = reads_pairs<Channels, Source>&& is_in_memory<Source>;
+
+template <bool Pairs, class Source>
+__forceinline__ void prepare_resized(const Source& source, Context& context) {
+  const u32 of_others = context.misalignment;
+  source.prepare(context);
+  if constexpr (Pairs) {
+    // They gain nothing by alignment, and one version of the code compiles sooner.
+    context.misalignment = of_others;
+    context.shares_rows = true;
   }
 }
 
@@ -38,6 +55,11 @@ __forceinline__ auto resized_pixels(const Source& source, const Context& context
   for (int k = 0; k < P; ++k) {
     across[k] = in_frame(linear_tap<Sample>(centre + k, crop.steps.across, crop.size.width), crop.x, crop.frame.width);
   }
+  if constexpr (resizes_pairs<Channels, Source> && How != Access::scalar) {
+    if (Overhangs ? crop.has_room : context.is_within_margin)
+      return join_pixels<Sample, Channels, P>(
+          [&](int k) { return blend_inside<Channels, How, true>(source, context, down, across[k]); });
+  }
   return join_pixels<Sample, Channels, P>(
       [&](int k) { return blend_inside<Channels, How, false>(source, context, down, across[k]); });
 }
@@ -48,9 +70,15 @@ struct Resize {
   static constexpr int lanes = 1;
   Extent from;
   Steps steps;
+  /// The results at either end of a row for which the words around two pixels may reach beyond it.
+  i64 margin;
   Source source;
 
-  __forceinline__ void prepare(Context& context) const { source.prepare(context); }
+  __forceinline__ void prepare(Context& context) const {
+    constexpr bool pairs = !Nearest && resizes_pairs<Channels, Source>;
+    prepare_resized<pairs>(source, context);
+    if (pairs) context.margin = static_cast<int>(margin);
+  }
 
   template <int N, Access How>
   __forceinline__ Pack<Sample, N> load(const Context& context, int y, int i) const {
@@ -81,12 +109,14 @@ struct Regions {
   Source source;
 
   __forceinline__ void prepare(Context& context) const {
-    source.prepare(context);
+    prepare_resized<resizes_pairs<Channels, Source>>(source, context);
     context.crop = found_once<Crop>([&] {
       Crop crop = read_crop<Corners>(boxes);
       const Placement scaled = placement_in<Rule>(crop, size);
       crop.steps = {1 / (static_cast<f64>(scaled.height) / crop.size.height),
                     1 / (static_cast<f64>(scaled.width) / crop.size.width)};
+      crop.has_room =
+          (boxes.are_whole >> crop.part & 1) != 0 && crop.x >= 2 && crop.x + crop.size.width + 3 <= crop.frame.width;
       return crop;
     });
     context.placement = placement_in<Rule>(context.crop, size);

@@ -39,6 +39,19 @@ __forceinline__ f32 clamped_position(f32 position) {
   return position >= -reach ? (position < reach ? position : reach) : -reach;
 }
 
+/// Whether the pixels at these positions, whose taps reach less than `Reach` from them, are all the border's constant.
+template <class Sample, int Reach, int N>
+__forceinline__ bool are_blank(const Pack<f32, N>& at, const Padding& padding) {
+  // A blend of equal floats need not be that float.
+  bool is_blank = padding.border == Border::constant && (!is_float<Sample> || padding.value == 0);
+#pragma unroll
+  for (int k = 0; k < N; k += 2) {
+    is_blank = is_blank & ((at[k] < -Reach) | (at[k] > static_cast<f32>(padding.size.width + Reach)) |
+                           (at[k + 1] < -Reach) | (at[k + 1] > static_cast<f32>(padding.size.height + Reach)));
+  }
+  return is_blank;
+}
+
 /// With `OfPatches`, the positions also tell the context the frame of the block's patch, and whether its box is valid.
 template <int Channels, bool Nearest, bool OfPatches, class Positions, class Source>
 struct Sampled {
@@ -79,10 +92,14 @@ struct Sampled {
       return join_pixels<Sample, Channels, P>([&](int k) {
         const Tap<Sample> across = tap_at(at[2 * k]);
         const Tap<Sample> down = tap_at(at[2 * k + 1]);
+        // This lets a neighbour's address be an offset from the first.
+        __builtin_assume(inside(across.first, 1 << 28) && inside(down.first, 1 << 28));
         if constexpr (Nearest) return fetch_pixel<Channels, How>(source, context, down.first, across.first);
         return blend_inside<Channels, How, pairs>(source, context, down, across);
       });
     }
+    if (are_blank<Sample, 1>(at, padding))
+      return make_pack<Sample, P * Channels>([&](int) { return static_cast<Sample>(padding.value); });
     return join_pixels<Sample, Channels, P, false>([&](int /*k*/) {
       const Tap<Sample> across = tap_at(clamped_position(at[0]));
       const Tap<Sample> down = tap_at(clamped_position(at[1]));
@@ -90,10 +107,7 @@ struct Sampled {
       const auto pixel = [&](int row, int column) {
         return padded_pixel<Channels, How>(source, context, padding, row, column);
       };
-      // A blend of four equal floats need not be that float.
-      const bool is_blank = same<Sample, u8> && padding.border == Border::constant &&
-                            !(inside(across.second, width + 1) && inside(down.second, height + 1));
-      if (Nearest || is_blank) return pixel(down.first, across.first);
+      if (Nearest) return pixel(down.first, across.first);
       return blend_pixels<Channels>(pixel, down, across);
     });
   }
@@ -149,21 +163,26 @@ struct CubicSampled {
           for (int j = 0; j < 4; ++j)
             rows[j] = load_pixels<Channels, 4, Access::shifted>(source, context, down.first + j, across.first);
           return blend_block<true>(across, down, [&](int j, int i) {
-            return make_pack<Sample, Channels>([&](int c) { return rows[j][i * Channels + c]; });
+            return [&, j, i](int c) { return Scale::operand(rows[j], i * Channels + c); };
           });
         }
       }
+      __builtin_assume(!is_inner || (across.first >= 0 && down.first >= 0));
       if (is_inner)
         return blend_block<true>(across, down, [&](int j, int i) {
-          return fetch_pixel<Channels, How>(source, context, down.first + j, across.first + i);
+          return operands(fetch_pixel<Channels, How>(source, context, down.first + j, across.first + i));
         });
+      if (!is_float<Sample> && are_blank<Sample, 2>(at, padding))
+        return make_pack<Sample, Channels>([&](int) { return static_cast<Sample>(padding.value); });
       return blend_block<false>(across, down, [&](int j, int i) {
-        return padded_pixel<Channels, How>(source, context, padding, down.first + j, across.first + i);
+        return operands(padded_pixel<Channels, How>(source, context, padding, down.first + j, across.first + i));
       });
     });
   }
 
  private:
+  using Scale = Scaled<Sample>;
+
   struct FourTaps {
     int first;
     f32 rest;
@@ -177,6 +196,10 @@ struct CubicSampled {
       return k % 3 == 0 ? (-0.75F * t) * (u * u) : multiply_add(multiply_add(1.25F, t, -2.25F), t * t, 1.0F);
     }
   };
+
+  __forceinline__ static auto operands(const Pack<Sample, Channels>& pixel) {
+    return [pixel](int c) { return Scale::operand(pixel[c]); };
+  }
 
   /// Sums start at -0, to which a fused multiply-add gives just the product.
   template <bool Unrolled, class Pixel>
@@ -194,10 +217,11 @@ struct CubicSampled {
       for (int j = 0; j < 4; ++j) {
         const auto samples = pixel(j, i);
 #pragma unroll
-        for (int c = 0; c < Channels; ++c) column[c] = multiply_add(down.weight(j), as_float(samples[c]), column[c]);
+        for (int c = 0; c < Channels; ++c)
+          column[c] = multiply_add(Scale::first * down.weight(j), samples(c), column[c]);
       }
 #pragma unroll
-      for (int c = 0; c < Channels; ++c) sums[c] = multiply_add(across.weight(i), column[c], sums[c]);
+      for (int c = 0; c < Channels; ++c) sums[c] = multiply_add(Scale::second * across.weight(i), column[c], sums[c]);
     }
     return saturated_pack<Sample, Channels>([&](int c) { return sums[c]; });
   }

@@ -93,6 +93,28 @@ __forceinline__ f32 as_float(T sample) {
   return static_cast<f32>(sample);
 }
 
+/// For two passes of weighted sums with no conversions. The bits of an unsigned sample, read as `f32`, are that many
+/// times the least denormal. Weights below 2 that are multiplied by `first` in one pass and by `second` in the next
+/// make up for that, and every sum is rounded as it would have been.
+template <class T>
+struct Scaled {
+  static constexpr bool is_denormal = same<T, u8> || same<T, u16>;
+  static constexpr f32 first = is_denormal ? 0x1p126F : 1;
+  static constexpr f32 second = is_denormal ? 0x1p23F : 1;
+
+  __forceinline__ static f32 operand(T sample) {
+    if constexpr (is_denormal) return __uint_as_float(sample);
+    return static_cast<f32>(sample);
+  }
+
+  /// For a pack that was loaded as words. The compiler would take a byte out by a shift and a mask.
+  template <int N>
+  __forceinline__ static f32 operand(const Pack<T, N>& pack, int k) {
+    if constexpr (same<T, u8>) return __uint_as_float(__byte_perm(pack.word[k / 4], 0, 0x4440 + k % 4));
+    return operand(pack[k]);
+  }
+};
+
 /// A sample as the type of a sum, which holds it exactly.
 template <class Sum, class T>
 __forceinline__ Sum widened(T sample) {

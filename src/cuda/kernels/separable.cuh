@@ -1,7 +1,7 @@
 // Separable filters, boxes and rectangular extremes of any size and type, in two launches. The first goes down the
-// columns and leaves its results in work memory, transposed. So in both, the lanes of a warp load side by side through
-// the cache, and each thread makes a run of results along the filter's axis. Integer sums wrap on the way and end
-// within `Sum`.
+// columns and leaves its results in work memory, with 32 rows of a column side by side. So in both, the lanes of a warp
+// load side by side through the cache, and each thread makes a run of results along the filter's axis. Integer sums
+// wrap on the way and end within `Sum`.
 #pragma once
 
 #include "finish.cuh"
@@ -15,8 +15,8 @@ namespace pixlane::kernels {
 __forceinline__ int warp_index() { return static_cast<int>(__shfl_sync(~0U, threadIdx.x / 32, 0)); }
 
 /// One line of samples for each lane of a warp: where its first is, and how far each is from the next. All lanes must
-/// ask for the same indices.
-template <class T, class Sum>
+/// ask for the same indices. `Step` is that distance where it is a constant, and else 0.
+template <class T, class Sum, int Step>
 struct Line {
   const u8* data;
   i64 step;
@@ -27,14 +27,16 @@ struct Line {
   T constant;
   bool is_aligned;
 
-  /// The `Count` samples from `first` on.
-  template <int Count>
+  /// The `Count` samples from `first` on; with `AsOperands`, as Scaled gives them.
+  template <int Count, bool AsOperands = false>
   __forceinline__ void read(int first, Sum* to) const {
     decltype(T{} + 0) samples[Count];
-    if (is_aligned && step == static_cast<int>(step) && first >= present.begin && first + Count <= present.end) {
+    if (is_aligned && (Step > 0 || step == static_cast<int>(step)) && first >= present.begin &&
+        first + Count <= present.end) {
       const u8* const from = data + first * step;
 #pragma unroll
-      for (int k = 0; k < Count; ++k) samples[k] = *reinterpret_cast<const T*>(from + i64{k} * static_cast<int>(step));
+      for (int k = 0; k < Count; ++k)
+        samples[k] = *reinterpret_cast<const T*>(from + i64{k} * (Step > 0 ? Step : static_cast<int>(step)));
     } else {
       const int own = index_for(first + static_cast<int>(threadIdx.x % Count));
 #pragma unroll
@@ -44,7 +46,13 @@ struct Line {
       }
     }
 #pragma unroll
-    for (int k = 0; k < Count; ++k) to[k] = static_cast<Sum>(samples[k]);
+    for (int k = 0; k < Count; ++k) {
+      if constexpr (AsOperands && Scaled<T>::is_denormal) {
+        to[k] = __uint_as_float(samples[k]);
+      } else {
+        to[k] = static_cast<Sum>(samples[k]);
+      }
+    }
   }
 
  private:
@@ -63,15 +71,16 @@ struct Line {
 // A fold works in the type `Sum`, and its first pass leaves `Stored`. `run(line, first, sums)` makes the results from
 // `first` on.
 
-/// Its weights are padded to whole chunks.
-template <Order O, class Accumulator>
+/// Its weights are padded to whole chunks. With `OfIntegers` the order is `centred` and the samples are finite, so
+/// zeros stand for the weights from the centre on. A first pass's weights are then multiplied by Scaled::first.
+template <Order O, class Accumulator, bool OfIntegers>
 struct WeightedLine {
   using Sum = Accumulator;
   using Stored = Sum;
   Taps taps;
 
-  template <int Run, class T>
-  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+  template <int Run, class T, int Step>
+  __forceinline__ void run(const Line<T, Sum, Step>& line, int first, Sum (&sums)[Run]) const {
     constexpr int chunk = separable_chunk;
     constexpr bool has_pairs = O != Order::in_order;
     const auto* const weights = static_cast<const Sum*>(taps.weights);
@@ -80,10 +89,10 @@ struct WeightedLine {
     Sum near[Run + chunk];
     Sum far[Run + chunk];
     Sum twice[Run];
-    line.template read<Run>(first - taps.before, near);
+    line.template read<Run, OfIntegers>(first - taps.before, near);
     if constexpr (has_pairs) {
-      line.template read<Run>(first + taps.before + 1, far + chunk);
-      line.template read<Run>(first, twice);
+      line.template read<Run, OfIntegers>(first + taps.before + 1, far + chunk);
+      line.template read<Run, OfIntegers>(first, twice);
     }
 #pragma unroll
     for (int j = 0; j < Run; ++j) {
@@ -92,12 +101,12 @@ struct WeightedLine {
     }
 #pragma unroll 1
     for (int k = 0; k < steps; k += chunk) {
-      line.template read<chunk>(first - taps.before + k + Run, near + Run);
-      if constexpr (has_pairs) line.template read<chunk>(first + taps.before - k - (chunk - 1), far);
+      line.template read<chunk, OfIntegers>(first - taps.before + k + Run, near + Run);
+      if constexpr (has_pairs) line.template read<chunk, OfIntegers>(first + taps.before - k - (chunk - 1), far);
       const auto own = load_pack<Sum, chunk, Access::aligned>(weights + k);
 #pragma unroll
       for (int s = 0; s < chunk; ++s) {
-        if (has_pairs ? k + s >= steps : own[s] == 0) continue;
+        if (has_pairs ? k + (OfIntegers ? s & -4 : s) >= steps : own[s] == 0) continue;
 #pragma unroll
         for (int j = 0; j < Run; ++j) {
           Sum term = near[s + j];
@@ -112,16 +121,21 @@ struct WeightedLine {
         if constexpr (has_pairs) far[Run + chunk - 1 - j] = far[Run - 1 - j];
       }
     }
-    if constexpr (O == Order::centred) line.template read<Run>(first, twice);
+    if constexpr (O == Order::centred) line.template read<Run, OfIntegers>(first, twice);
 #pragma unroll
-    for (int j = 0; j < Run && has_pairs; ++j)
-      sums[j] = O == Order::centred ? twice[j] + sums[j] : multiply_add(weights[taps.before], twice[j], sums[j]);
+    for (int j = 0; j < Run && has_pairs; ++j) {
+      if constexpr (OfIntegers) {
+        sums[j] = Scaled<T>::second * multiply_add(Scaled<T>::first, twice[j], sums[j]);
+      } else {
+        sums[j] = O == Order::centred ? twice[j] + sums[j] : multiply_add(weights[taps.before], twice[j], sums[j]);
+      }
+    }
   }
 };
 
 /// `fold(a, b)` over the samples from `begin` up to `end`, starting from `all`.
-template <class T, class Sum, class Fold>
-__forceinline__ Sum fold_all(const Line<T, Sum>& line, int begin, int end, Sum all, const Fold& fold) {
+template <class T, class Sum, int Step, class Fold>
+__forceinline__ Sum fold_all(const Line<T, Sum, Step>& line, int begin, int end, Sum all, const Fold& fold) {
   constexpr int chunk = 16;
 #pragma unroll 1
   for (int k = begin; k < end; k += chunk) {
@@ -145,8 +159,8 @@ struct SummedLine {
   using Stored = Sum;
   Taps taps;
 
-  template <int Run, class T>
-  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+  template <int Run, class T, int Step>
+  __forceinline__ void run(const Line<T, Sum, Step>& line, int first, Sum (&sums)[Run]) const {
     const int begin = first - taps.before;
     Sum lost[Run];
     line.template read<Run>(begin, lost);
@@ -167,8 +181,8 @@ struct ExtremeLine {
   using Stored = Sample;
   Taps taps;
 
-  template <int Run, class T>
-  __forceinline__ void run(const Line<T, Sum>& line, int first, Sum (&sums)[Run]) const {
+  template <int Run, class T, int Step>
+  __forceinline__ void run(const Line<T, Sum, Step>& line, int first, Sum (&sums)[Run]) const {
     const int begin = first - taps.before;
     Sum last[Run];
     line.template read<Run>(begin, sums);
@@ -196,7 +210,7 @@ struct ExtremeLine {
   }
 };
 
-/// A tile is 32 samples wide, and each warp makes `Run` of its rows. A row of the work memory has one column's results.
+/// A tile is 32 samples wide, and each warp makes `Run` of its rows.
 template <int Warps, int Run, class T, class Fold>
 struct ColumnPass {
   using Sum = typename Fold::Sum;
@@ -216,24 +230,25 @@ struct ColumnPass {
     const auto column = static_cast<int>(threadIdx.x % 32);
     const int row = warp_index() * Run;
     if (row < tile.rows) {
-      const Line<T, Sum> line{sample_at<T>(row_of(input.address, 0), min(tile.begin + column, tile.end - 1)),
-                              input.address.stride,
-                              padding.size.height,
-                              present,
-                              padding.border,
-                              static_cast<T>(padding.value),
-                              misalignment_of(input.address) % sizeof(T) == 0};
+      const Line<T, Sum, 0> line{sample_at<T>(row_of(input.address, 0), min(tile.begin + column, tile.end - 1)),
+                                 input.address.stride,
+                                 padding.size.height,
+                                 present,
+                                 padding.border,
+                                 static_cast<T>(padding.value),
+                                 misalignment_of(input.address) % sizeof(T) == 0};
       Sum sums[Run];
       fold.run(line, tile.y + row, sums);
       store_pack(columns[column] + row, make_pack<Stored, Run>([&](int j) { return sums[j]; }));
     }
     __syncthreads();
     const int first = static_cast<int>(threadIdx.x % packs) * lanes;
+    const int y = tile.y - tiling.first_row + first;
+    auto* const to = reinterpret_cast<Stored*>(row_of(work, y / 32)) + (32 * i64{tile.begin} + y % 32);
 #pragma unroll
     for (int i = static_cast<int>(threadIdx.x / packs); i < 32; i += 32 * Warps / packs) {
       if (tile.begin + i >= tile.end || first >= tile.rows) return;
-      store_pack(sample_at<Stored>(row_of(work, tile.begin + i), tile.y - tiling.first_row + first),
-                 load_pack<Stored, lanes, Access::aligned>(columns[i] + first));
+      store_pack(to + 32 * i, load_pack<Stored, lanes, Access::aligned>(columns[i] + first));
     }
   }
 };
@@ -264,14 +279,15 @@ struct RowPass {
       Pack<Sum, 1> constant;
 #pragma unroll
       for (int k = 0; k < constant.words; ++k) constant.word[k] = static_cast<u32>(padding.bits >> 32 * k);
-      const Line<Stored, Sum> line{
-          sample_at<Stored>(row_of(work, warp % Channels), tile.y - output.tiling.first_row + min(row, tile.rows - 1)),
-          work.stride * Channels,
-          padding.width,
-          {0, padding.width},
-          padding.border,
-          static_cast<Stored>(constant[0]),
-          true};
+      constexpr int step = 32 * Channels * size_of<Stored>;
+      const Line<Stored, Sum, step> line{sample_at<Stored>(row_of(work, (tile.y - output.tiling.first_row) / 32),
+                                                           warp % Channels * 32 + min(row, tile.rows - 1)),
+                                         step,
+                                         padding.width,
+                                         {0, padding.width},
+                                         padding.border,
+                                         static_cast<Stored>(constant[0]),
+                                         true};
       Sum sums[Run];
       fold.run(line, (tile.begin + start) / Channels, sums);
       const auto finished =

@@ -19,6 +19,8 @@ struct Crop {
   Extent frame;
   Steps steps;
   int part;
+  /// Whether the pixels that wide loads reach beside it are in memory.
+  bool has_room;
 };
 
 /// A block's copy of some rows in shared memory: sample `first` of row `y` is at `data`.
@@ -38,6 +40,12 @@ struct SharedRows {
 struct Context {
   /// The addresses and strides of all that the source reads, or-ed.
   u32 misalignment = 0;
+  /// The pixels at either end of a row for which a source cannot use its widest loads, and whether it is being asked
+  /// only for others.
+  int margin = 0;
+  bool is_within_margin = false;
+  /// Whether several loads have the same row, whose address the compiler would otherwise work out for each.
+  bool shares_rows = false;
   int part = 0;
   Crop crop;
   /// That of a warp, if it comes with the call.
@@ -81,10 +89,16 @@ struct Plane {
   __forceinline__ void prepare(Context& context) const { context.misalignment |= misalignment_of(address); }
 
   template <int N, Access How>
-  __forceinline__ Pack<T, N> load(const Context& /*context*/, int y, int i) const {
-    return load_pack<T, N, How>(sample_at<T>(row_of(address, y), i));
+  __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
+    u8* const row = row_of(address, y);
+    return load_pack<T, N, How>(sample_at<T>(context.shares_rows ? kept(row) : row, i));
   }
 };
+
+template <class Source>
+constexpr bool is_plane = false;
+template <class T>
+constexpr bool is_plane<Plane<T>> = true;
 
 /// A value in memory for each part of a launch; the context says which.
 template <class T>
@@ -100,9 +114,15 @@ struct Parts {
   template <int N, Access How>
   __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
     const auto& part = addresses.part[context.part];
-    return load_pack<T, N, How>(sample_at<T>(part.data + static_cast<u32>(y) * part.stride, i));
+    u8* const row = const_cast<u8*>(part.data) + static_cast<u32>(y) * part.stride;
+    return load_pack<T, N, How>(sample_at<T>(context.shares_rows ? kept(row) : row, i));
   }
 };
+
+template <class Source>
+constexpr bool is_in_memory = is_plane<Source>;
+template <class T>
+constexpr bool is_in_memory<Parts<T>> = true;
 
 /// One sample of a small input.
 template <class Source>

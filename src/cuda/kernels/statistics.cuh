@@ -187,20 +187,23 @@ struct TotalRows {
     // Loads that do not wait for one another, since there are few warps.
     constexpr int batch = Channels * size_of<Sample> * P > 16 ? 2 : (P > 1 ? 4 : (Channels == 1 ? 24 : 8));
     if (Source::lanes > 1 && context.aligned()) {
-      // Single pixels all go in batches, of which the last repeats a load past the row's end.
-#pragma unroll 1
-      for (; x + (P > 1 ? (batch - 1) * 32 * P : 0) + P <= width; x += batch * 32 * P) {
+      // A batch that is cut short repeats a load past the row's end.
+      const auto add_batch = [&](bool is_cut) {
         Pack<Sample, P * Channels> packs[batch];
 #pragma unroll
         for (int k = 0; k < batch; ++k) {
           const int at = x + k * 32 * P;
-          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y, P > 1 ? at : min(at, width - 1));
+          packs[k] = load_pixels<Channels, P, Access::aligned>(source, context, y, is_cut ? min(at, width - 1) : at);
         }
 #pragma unroll
         for (int k = 0; k < batch; ++k) {
-          if (P > 1 || x + k * 32 < width) add(packs[k]);
+          if (!is_cut || x + k * 32 < width) add(packs[k]);
         }
-      }
+        x += batch * 32 * P;
+      };
+#pragma unroll 1
+      while (x + (batch - 1) * 32 * P + P <= width) add_batch(false);
+      if (P == 1 && x < width) add_batch(true);
     }
 #pragma unroll 1
     for (; x < width; x += 32 * P) {
@@ -218,27 +221,54 @@ struct TotalRows {
   using Sample = typename Source::Sample;
 };
 
-/// One channel's row of the table, as ops::integer_stats and ops::float_stats give it. `rows_from(y)` gives each lane
-/// of a warp the totals of one of the 32 rows from `y` on; the whole block calls it together. `Unroll` such calls are
-/// in flight at once, and may reach past the last row.
-template <class Sample, class Sum, int Unroll, class Rows>
+/// One channel's row of the table, as ops::integer_stats and ops::float_stats give it. `rows_from(y)` gives each thread
+/// the totals of one of the rows from `y` on; the whole block calls it together. `Unroll` such calls are in flight at
+/// once, and may reach past the last row.
+template <class Sample, class Sum, int Threads, int Unroll, class Rows>
 __forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int columns) {
-  const int lane = static_cast<int>(threadIdx.x % 32);
-  const auto each_row = [&](const auto& add) {
+  __shared__ f64 terms[is_float<Sum> ? Threads * Unroll : 1];
+  __shared__ RowTotals warps[Threads / 32];
+  const auto thread = static_cast<int>(threadIdx.x);
+  // Gives each row to `term`. What that returns for floats, the lanes of the first warp add up in order.
+  const auto each_row = [&](const auto& term) {
+    Sum total = 0;
 #pragma unroll 1
-    for (int first = 0; first < size.height; first += 32 * Unroll) {
+    for (int first = 0; first < size.height; first += Threads * Unroll) {
       Totals<Sum> rows[Unroll];
 #pragma unroll
-      for (int k = 0; k < Unroll; ++k) rows[k] = rows_from(first + 32 * k);
+      for (int k = 0; k < Unroll; ++k) rows[k] = rows_from(first + Threads * k);
+      if (is_float<Sum>) __syncthreads();
 #pragma unroll
       for (int k = 0; k < Unroll; ++k) {
-        if (first + 32 * k + lane < size.height) add(rows[k]);
+        if (first + Threads * k + thread >= size.height) continue;
+        if constexpr (is_float<Sum>) {
+          terms[Threads * k + thread] = term(rows[k]);
+        } else {
+          total += term(rows[k]);
+        }
+      }
+      if constexpr (is_float<Sum>) {
+        __syncthreads();
+        const int count = thread < 32 ? min(size.height - first, Threads * Unroll) : 0;
+#pragma unroll 8
+        for (int y = thread; y < count; y += 32) total += terms[y];
       }
     }
+    return total;
   };
   Totals<Sum> all;
-  each_row([&](const Totals<Sum>& row) { all.add(row.sum, is_float<Sum> ? 0 : row.squares, row.least, row.greatest); });
+  all.sum = each_row([&](const Totals<Sum>& row) {
+    all.add(0, is_float<Sum> ? 0 : row.squares, row.least, row.greatest);
+    return row.sum;
+  });
   all.fold();
+  auto* const of_warps = reinterpret_cast<Totals<Sum>*>(warps);
+  if (thread % 32 == 0) of_warps[thread / 32] = all;
+  __syncthreads();
+  all = {};
+#pragma unroll
+  for (int k = 0; k < Threads / 32; ++k)
+    all.add(of_warps[k].sum, of_warps[k].squares, of_warps[k].least, of_warps[k].greatest);
   f64 least = all.least;
   f64 greatest = all.greatest;
   const f64 count = static_cast<f64>(size.height) * size.width;
@@ -260,9 +290,9 @@ __forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int
     greatest = sample_of(all.greatest);
     if (least != least || greatest != greatest) least = greatest = least + greatest;
     const f64 width = size.width;
-    each_row([&](const Totals<Sum>& row) {
+    squares = each_row([&](const Totals<Sum>& row) {
       const f64 apart = (row.first - mean) + row.mean_above;
-      squares += row.squares + width * (apart * apart);
+      return row.squares + width * (apart * apart);
     });
     squares = fold_warp(squares, [](f64 a, f64 b) { return a + b; });
     if (greatest - least == 0 || squares < 0) squares = 0;
@@ -279,8 +309,8 @@ __forceinline__ void write_stats(const Rows& rows_from, Extent size, u8* to, int
   }
 }
 
-/// A warp adds up one channel's rows.
-template <int Channels, int Columns, class Sample, class Sum>
+/// A block adds up one channel's rows.
+template <int Threads, int Channels, int Columns, class Sample, class Sum>
 struct WriteStats {
   Tiling tiling;
   Address address;
@@ -293,11 +323,11 @@ struct WriteStats {
     const auto rows_from = [&](int y) {
       return from[i64{min(y + static_cast<int>(threadIdx.x), size.height - 1)} * Channels];
     };
-    write_stats<Sample, Sum, 24>(rows_from, size, row_of(address, channel), Columns);
+    write_stats<Sample, Sum, Threads, 5>(rows_from, size, row_of(address, channel), Columns);
   }
 };
 
-/// A block measures one channel of one box, 32 rows at a time, of which each warp takes some.
+/// A block measures one channel of one box, and each warp some of its rows.
 template <int Warps, int Channels, int Columns, bool Corners, class Sum, class Source>
 struct BoxStats {
   Tiling tiling;
@@ -307,7 +337,7 @@ struct BoxStats {
 
   __forceinline__ void operator()() const {
     using Sample = typename Source::Sample;
-    __shared__ RowTotals shared[32];
+    __shared__ RowTotals shared[32 * Warps];
     auto* const totals = reinterpret_cast<Totals<Sum>*>(shared);
     Context context;
     source.prepare(context);
@@ -328,7 +358,7 @@ struct BoxStats {
     };
     const auto rows_from = [&](int first) {
       __syncthreads();
-      for (int y = first + static_cast<int>(threadIdx.x / 32); y < min(first + 32, size.height); y += Warps) {
+      for (int y = first + static_cast<int>(threadIdx.x / 32); y < min(first + 32 * Warps, size.height); y += Warps) {
         Totals<Sum> row;
         if constexpr (is_float<Sum>) row.first = sample_at(y, 0)[0];
         for (int x = lane; x < size.width; x += 32) add_channel<1>(sample_at(y, x), 0, row);
@@ -336,9 +366,9 @@ struct BoxStats {
         if (lane == 0) totals[y - first] = row;
       }
       __syncthreads();
-      return totals[min(lane, size.height - 1 - first)];
+      return totals[min(static_cast<int>(threadIdx.x), size.height - 1 - first)];
     };
-    write_stats<Sample, Sum, 1>(rows_from, size, row_of(address, channel), Columns);
+    write_stats<Sample, Sum, 32 * Warps, 1>(rows_from, size, row_of(address, channel), Columns);
   }
 };
 

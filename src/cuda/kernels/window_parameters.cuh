@@ -55,6 +55,17 @@ struct alignas(8) PassWeights {
   f32 of[max_unrolled_taps];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+/// Box filters that follow one another along an axis.
+struct ThreeBoxes {
+  /// For each box and step, four words for each lane.
+  const void* matrices;
+  /// Of the widths.
+  f32 reciprocals[3];  // NOLINT(modernize-avoid-c-arrays)
+  /// Of all three, to either side.
+  int reach;
+  Border border;
+};
+
 /// As in ops::Bilateral.
 struct alignas(8) BilateralShape {
   int radius;

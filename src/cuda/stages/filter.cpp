@@ -12,6 +12,7 @@
 #include "core/samples.hpp"
 #include "cuda/kernels/window_parameters.cuh"
 #include "cuda/stages/finish.hpp"
+#include "cuda/stages/repeated_boxes.hpp"
 #include "cuda/stages/tiling.hpp"
 #include "cuda/stages/two_passes.hpp"
 #include "ops/box.hpp"
@@ -126,9 +127,10 @@ class FilterBuilder {
         fixed(weights));
   }
 
-  /// `constant` is the bits of what the column pass makes of Border::constant.
-  void add_separable(const Weights& row, const Weights& column, std::string_view order, std::uint64_t constant) {
-    const std::string fold = fmt::format("WeightedLine<Order::{}, {}>", order, finish_.accumulator);
+  /// `constant` is the bits of what the column pass makes of Border::constant. kernels::WeightedLine has the others.
+  void add_separable(const Weights& row, const Weights& column, std::string_view order, std::uint64_t constant,
+                     bool of_integers = false) {
+    const std::string fold = fmt::format("WeightedLine<Order::{}, {}, {}>", order, finish_.accumulator, of_integers);
     add_two_passes(build_, id_,
                    {compose(fold, {taps(column, halo_.top)}), compose(fold, {taps(row, halo_.left)}),
                     finish_.accumulator_bytes, finish_.accumulator_bytes, constant, finish_.recipe, /*warps=*/4});
@@ -193,9 +195,21 @@ void add_float_passes(TaskBuilder& build, ValueId id, const ops::FloatSeparable&
   if (is_integer(filter.output.type) && filter.finish.divisor == 1 && filter.finish.offset == 0)
     finish.recipe = fixed(kernels::u64{ties_go_up}, fmt::format("Rounded<{}>", to_string(filter.output.type)));
   const float constant = folded(filter, static_cast<float>(filter.halo.value));
+  // Scaled by 2^-23, a product with a smaller weight would lose bits.
+  const auto scales = [](float weight) { return weight == 0 || (weight >= 0x1p-100F && weight <= 1); };
+  const Type input = build[build[id].inputs[0]].element.type;
+  const bool of_integers = filter.order == ops::FloatSeparable::Order::centred && (input == u8 || input == u16) &&
+                           std::ranges::all_of(filter.column, scales);
+  const auto laid_out = [=](std::vector<float> weights, float scale) {
+    if (of_integers) {
+      weights.resize(weights.size() / 2);
+      for (float& weight : weights) weight *= scale;
+    }
+    return bits_of(weights);
+  };
   FilterBuilder(build, id, finish)
-      .add_separable(bits_of(filter.row), bits_of(filter.column), order_of(filter),
-                     std::bit_cast<std::uint32_t>(constant));
+      .add_separable(laid_out(filter.row, 1), laid_out(filter.column, 0x1p126F), order_of(filter),
+                     std::bit_cast<std::uint32_t>(constant), of_integers);
 }
 
 /// The same blur in `f32`, if all its sums are exact there. Then Gaussians of all sizes share their general kernels.
@@ -237,6 +251,7 @@ void add_box(TaskBuilder& build, ValueId id, const ops::IntegerFilter& filter, s
 }
 
 void integer_filter(TaskBuilder& build, ValueId id) {
+  if (add_repeated_boxes(build, id)) return;
   const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
   const graph::Element& input = build[build[id].inputs[0]].element;
   FilterBuilder builder(build, id, integer_finish(quotient_of(filter), filter.output.type));

@@ -105,7 +105,7 @@ Recipe generated(TaskBuilder& build, ValueId id) {
     if (merged.expression.has(formula::Op::column)) {
       build.note_columns(2, 1);
       // Left to itself, the compiler saves registers by working out again what the rows share.
-      build.set_store_blocks(4);
+      build.set_store_threads(1024);
     }
     lanes = 1;
   }

@@ -34,7 +34,7 @@ void sum_frames(TaskBuilder& build, ValueId id) {
                    {run, last_step, frame});
   };
   // Room for the loads in flight and the totals; left to itself, the compiler spills them.
-  build.set_store_blocks(finish.accumulator_bytes == 4 ? 5 : 4);
+  build.set_store_threads(finish.accumulator_bytes == 4 ? 1280 : 1024);
   Task& task = build.task();
   task.work_sample_bytes = finish.accumulator_bytes;
   task.partial =

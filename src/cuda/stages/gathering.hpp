@@ -12,14 +12,8 @@ namespace pixlane::gpu {
 /// several rows, which pays where finding a column's taps is much of the work.
 inline void note_gathering(TaskBuilder& build, const graph::Element& element, bool by_columns, int widest_tile = 1024) {
   const int bytes = element.pixel_bytes();
-  if (!by_columns) return build.note_pixels(bytes == 1 && widest_tile > 32 ? 8 : (bytes <= 4 ? 4 : 2), widest_tile);
-  build.note_pixels(bytes == 1 ? 4 : 2, widest_tile);
-  build.note_columns(8, 2);
-}
-
-/// Whether a linear resize of `source` gains by columns: its pixels are several bytes that come straight from memory.
-inline bool resizes_by_columns(const graph::Element& element, const Recipe& source) {
-  return element.type == u8 && element.channels > 1 && is_plane(source);
+  build.note_pixels(by_columns || bytes > 4 ? 2 : (bytes == 1 && widest_tile > 32 ? 8 : 4), widest_tile);
+  by_columns ? build.note_columns(8, 2) : build.note_columns(2, 1);
 }
 
 /// The kernels::BoxParts of a stage that takes boxes.

@@ -69,9 +69,10 @@ Recipe sampled(TaskBuilder& build, ValueId id) {
   // Under a narrow tile, a warp's pixels stay on few rows of a turned image.
   const auto* warp = build[id].stage->as<ops::Warp>();
   const bool is_perspective = warp != nullptr && (warp->is_small(1) || !ops::is_affine(warp->matrix));
-  const bool gains_by_columns =
-      stage.method == Interpolation::linear || (stage.method == Interpolation::cubic && stage.output.channels > 1);
-  note_gathering(build, stage.output, !is_perspective && gains_by_columns, 32);
+  // Where the positions are loaded and a pixel is one byte, runs along the row have more loads in flight.
+  const bool by_columns =
+      !is_perspective && stage.method != Interpolation::nearest && (warp != nullptr || stage.output.pixel_bytes() > 1);
+  note_gathering(build, stage.output, by_columns, stage.method == Interpolation::cubic ? 16 : 32);
   const Recipe at = positions(build, id);
   const Recipe source = build.fed_source(id);
   return sampled_at(stage, padding_of(build[id].inputs[0], stage.border, stage.value), at, source);

@@ -22,6 +22,8 @@ using plan::ValueId;
 
 /// Beyond this, a mask is quicker in a kernel of its own than unrolled in a chain.
 constexpr int max_unrolled_side = 15;
+/// More rows for a thread share more loads, and spend more of them beyond a small window.
+constexpr int rows_side_by_side = 4;
 /// What leaves half of the widest block's row for the tile.
 constexpr int max_sliding_lead = 1024;
 
@@ -63,18 +65,16 @@ void add_sliding(TaskBuilder& build, ValueId id, const std::vector<Slide>& steps
   build.task().launches.push_back(build.launch("morphology", threads, kernel, tiler, threads == 256 ? 2 : 1));
 }
 
-/// A kernel of denoising.cuh, whose threads each have `samples` of a row.
-void add_denoising(TaskBuilder& build, ValueId id, std::string_view name, std::string_view kernel, int samples,
-                   std::vector<Recipe> members) {
-  // More rows for a thread share more loads, and spend more of them beyond a small window.
-  constexpr int rows = 4;
-  constexpr int threads = 128;
+/// A kernel of denoising.cuh, whose threads each have `samples` of `rows` rows. `opening` is its type up to the
+/// threads.
+void add_denoising(TaskBuilder& build, ValueId id, std::string_view name, std::string_view opening, int threads,
+                   int samples, int rows, std::vector<Recipe> members) {
   const ValueId input = build[id].inputs[0];
   const Tiler tiler = build.tiles(threads * samples, rows);
   const Recipe in = build.padded(build.source(input), input, build[id].stage->halo);
   const Recipe out = build.output(build.shared_result(", 1"), tiler);
   members.insert(members.end(), {in, out});
-  const std::string type = fmt::format("{}<{}, {}, {}, {}>", kernel, threads, rows, in.type, out.type);
+  const std::string type = fmt::format("{}{}, {}, {}, {}>", opening, threads, rows, in.type, out.type);
   build.task().launches.push_back(build.launch(name, threads, compose(type, members), tiler));
 }
 
@@ -82,15 +82,20 @@ void bilateral(TaskBuilder& build, ValueId id) {
   const auto& stage = *build[id].stage->as<ops::Bilateral>();
   kernels::BilateralShape shape{stage.halo.left, stage.color, stage.space, ops::Bilateral::least_power, {}};
   std::ranges::copy(ops::Bilateral::power_series, shape.series);
-  add_denoising(build, id, "bilateral", "Bilateral", stage.output.channels,
+  add_denoising(build, id, "bilateral", "Bilateral<", 128, stage.output.channels, rows_side_by_side,
                 {fixed(shape), stage.is_small(1) ? build.small(build[id].inputs[1]) : fixed(kernels::Address{})});
 }
 
 void median(TaskBuilder& build, ValueId id) {
   const int side = build[id].stage->halo.width();
-  if (side != 5 || build.general_only())
-    return add_denoising(build, id, "large_median", "LargeMedian", 1, {fixed(std::int64_t{side / 2})});
-  add_median_of_25(build, id);
+  if (side == 5 && !build.general_only()) return add_median_of_25(build, id);
+  const Recipe radius = fixed(std::int64_t{side / 2});
+  if (build[id].element.type != u8)
+    return add_denoising(build, id, "large_median", "LargeMedian<", 128, 1, rows_side_by_side, {radius});
+  const int bits = side * side < 256 && !build.general_only() ? 8 : 16;
+  // A higher tile spends less on its first window, and leaves fewer blocks to fill the card.
+  const int rows = 4 * bits;
+  add_denoising(build, id, "sliding_median", fmt::format("SlidingMedian<{}, ", bits), 1024 / bits, 1, rows, {radius});
 }
 
 /// A bit for each tap of each row.

@@ -16,7 +16,7 @@ Recipe patch_size(ValueId id) {
 
 Recipe regions(TaskBuilder& build, ValueId id) {
   const Recipe source = build.fed_source(id);
-  note_gathering(build, build[id].element, resizes_by_columns(build[id].element, source));
+  note_gathering(build, build[id].element, false);
   const auto& stage = *build[id].stage->as<ops::Regions>();
   const std::string type =
       fmt::format("Regions<{}, {}, {}, {}>", stage.output.channels, stage.format == BoxFormat::xyxy,
@@ -50,7 +50,9 @@ Recipe box_parts(const TaskBuilder& build, ValueId id) {
     kernels::BoxParts all{};
     for (std::size_t i = 0; const Unit& part : unit.parts) {
       all.part[i] = {part.boxes_on_device.data, part.boxes_on_device.stride, part.extent(input)};
-      all.are_f64 |= kernels::u64{part.boxes.type == f64} << i;
+      all.are_f64 |= kernels::u32{part.boxes.type == f64} << i;
+      all.are_whole |= kernels::u32{part.window.x <= 0 && part.window.x + part.window.width >= part.size(input).width}
+                       << i;
       all.end[i++] = static_cast<int>(part.boxes.first_patch + part.boxes.count - unit.first_instance);
     }
     return all;

@@ -15,7 +15,7 @@ namespace {
 
 using plan::ValueId;
 
-/// A result with fewer pixels than this needs more threads to fill the card, so each takes only two.
+/// A result with fewer pixels than this needs more threads to fill the card, so each takes fewer.
 constexpr std::int64_t few_pixels = 400'000;
 
 kernels::AreaSteps area_steps(Size from, Size to, Type type) {
@@ -26,6 +26,7 @@ kernels::AreaSteps area_steps(Size from, Size to, Type type) {
   const double covered = ops::area_of(steps.down, steps.across);
   const bool in_f64 = ops::needs_f64_sums(type, steps.down, steps.across);
   steps.area = static_cast<float>(covered);
+  steps.reciprocal = 1 / steps.area;
   steps.f64_area = in_f64 ? covered : 0;
   const bool is_whole = (type == u8 || type == u16) && from.height % to.height == 0 && from.width % to.width == 0;
   if (is_whole && !in_f64) {
@@ -53,8 +54,10 @@ Recipe scaled_image(TaskBuilder& build, ValueId id) {
   const Interpolation method = stage.scaling.method;
   const ValueId input = build[id].inputs[0];
   const Recipe source = build.fed_source(id);
-  note_gathering(build, element, method == Interpolation::linear && resizes_by_columns(element, source));
-  if (is_small) build.note_pixels(2);
+  // It gains by columns where its pixels are several bytes that come straight from memory.
+  note_gathering(build, element,
+                 method == Interpolation::linear && element.type == u8 && element.channels > 1 && is_plane(source));
+  if (is_small) build.note_pixels(method == Interpolation::area ? 1 : 2);
   if (method == Interpolation::area) {
     const auto steps = [=, &stage](const Unit& unit) {
       return area_steps(unit.size(input), stage.scaled(unit.size(input)), element.type);
@@ -68,8 +71,14 @@ Recipe scaled_image(TaskBuilder& build, ValueId id) {
     const Size scaled = stage.scaled(unit.size(input));
     return kernels::Steps{step(unit.size(input).height, scaled.height), step(unit.size(input).width, scaled.width)};
   };
+  const auto margin = [=, &stage](const Unit& unit) {
+    const std::int64_t width = unit.size(input).width;
+    const std::int64_t scaled = stage.scaled(unit.size(input)).width;
+    // See resizes_pairs: a centre must be 2.51 of the input's pixels from the end.
+    return std::min((251 * scaled + 50 * width) / (100 * width), scaled);
+  };
   return compose(fmt::format("Resize<{}, {}, {}>", element.channels, method == Interpolation::nearest, source.type),
-                 {per_launch(from), per_launch(steps), source});
+                 {per_launch(from), per_launch(steps), per_launch(margin), source});
 }
 
 Recipe resize(TaskBuilder& build, ValueId id) {

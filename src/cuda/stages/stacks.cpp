@@ -40,7 +40,7 @@ void reduce_frames(TaskBuilder& build, ValueId id, std::string_view kind, std::i
   build.mark_rare(*task.partial);
   build.note_slow_loads();
   // Without a bound, the compiler spills registers to fit more blocks.
-  build.set_store_blocks(2);
+  build.set_store_threads(512);
   task.launches.push_back(build.store("reduce_frames", reduction));
 }
 

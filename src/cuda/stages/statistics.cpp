@@ -67,12 +67,14 @@ void stats(TaskBuilder& build, ValueId id) {
                                 {per_launch(tiler), words, source});
   build.task().launches.push_back(build.launch("total_rows", 32 * warps, kernel, tiler));
 
+  // More threads finish a high image sooner, and cost a batch of low ones more.
+  constexpr int threads = 256;
   const Tiler each_channel = blocks_over(own_rows, 1);
-  const Recipe write = compose(
-      fmt::format("WriteStats<{}, {}, {}, {}>", channels, build[id].element.channels, to_string(element.type), sum),
-      {per_launch(each_channel), address_of(id), per_launch([=](const Unit& unit) { return unit.extent(input); }),
-       words});
-  build.finish_whole_image({id, 1, bytes, {}}, build.launch("write_stats", 32, write, each_channel));
+  const Recipe write = compose(fmt::format("WriteStats<{}, {}, {}, {}, {}>", threads, channels,
+                                           build[id].element.channels, to_string(element.type), sum),
+                               {per_launch(each_channel), address_of(id),
+                                per_launch([=](const Unit& unit) { return unit.extent(input); }), words});
+  build.finish_whole_image({id, 1, bytes, {}}, build.launch("write_stats", threads, write, each_channel));
 }
 
 void box_stats(TaskBuilder& build, ValueId id) {

@@ -14,8 +14,8 @@ void add_two_passes(TaskBuilder& build, plan::ValueId id, const TwoPasses& passe
   // A longer run loads and moves fewer samples for each result, and takes more registers.
   const int run = passes.sum_bytes == 4 ? 16 : 8;
   const auto work_at = [=, channels = element.channels, bytes = passes.stored_bytes](const Unit& unit) {
-    const std::int64_t stride = round_up(unit.rows_of(id).count(), 32) * bytes;
-    return kernels::Address{unit.work_of(id).data, stride, stride * unit.size(id).width * channels};
+    const std::int64_t stride = 32 * unit.size(id).width * channels * bytes;
+    return kernels::Address{unit.work_of(id).data, stride, stride * ceil_div(unit.rows_of(id).count(), 32)};
   };
   Task& task = build.task();
   task.work_sample_bytes = passes.stored_bytes;
@@ -35,7 +35,7 @@ void add_two_passes(TaskBuilder& build, plan::ValueId id, const TwoPasses& passe
 
   const int warps = most_warps / element.channels * element.channels;
   // A wider tile finds more of its halo in the cache, and takes more shared memory.
-  const int rounds = element.channels == 1 ? 1 : (size_of(build[id].element.type) <= 2 ? 4 : 2);
+  const int rounds = element.channels == 1 ? 1 : 2;
   const Tiler across = with_width(build.tiles(warps * run * rounds, 32), most_warps * run * rounds);
   const Recipe ends = per_launch([=, constant = passes.constant](const Unit& unit) {
     return kernels::SumPadding{constant, unit.extent(id).width, border};
@@ -44,7 +44,7 @@ void add_two_passes(TaskBuilder& build, plan::ValueId id, const TwoPasses& passe
   const Recipe rows = compose(fmt::format("RowPass<{}, {}, {}, {}, {}, {}, {}>", warps, run, rounds, element.channels,
                                           passes.across.type, passes.finish.type, out.type),
                               {passes.across, ends, per_launch(work_at), passes.finish, out});
-  task.launches.push_back(build.launch("row_pass", 32 * warps, rows, across, blocks_at_once));
+  task.launches.push_back(build.launch("row_pass", 32 * warps, rows, across, blocks_at_once * most_warps / warps));
 }
 
 }  // namespace pixlane::gpu

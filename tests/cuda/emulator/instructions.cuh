@@ -8,6 +8,7 @@
 #define __shared__ static
 #define __forceinline__ inline
 #define __noinline__
+#define __builtin_assume(condition)
 #define __launch_bounds__(...)
 #define memcpy __builtin_memcpy
 #define threadIdx (emulated_block->thread)
@@ -19,6 +20,7 @@ static const emulator::Block* emulated_block;
 
 inline void wait_for_earlier_kernels() {}
 inline u8* in_global_memory(u8* address) { return address; }
+inline u8* kept(u8* address) { return address; }
 constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
 inline void start_copy(void* to, const void* from) {
   struct alignas(16) Bytes {
@@ -28,6 +30,7 @@ inline void start_copy(void* to, const void* from) {
 }
 inline void wait_for_copies() {}
 inline void __syncthreads() { emulated_block->synchronize(); }
+inline void __syncwarp(u32 mask) { emulated_block->synchronize_lanes(mask); }
 
 inline u32 __shfl_xor_sync(u32 /*mask*/, u32 value, u32 flip) {
   return emulated_block->exchange({{value}})[threadIdx.x % 32 ^ flip].words[0];

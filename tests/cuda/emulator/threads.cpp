@@ -1,6 +1,7 @@
 #include "threads.hpp"
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <deque>
 
@@ -35,6 +36,8 @@ struct Barrier {
 
 struct Warp {
   Barrier barrier;
+  /// For groups of lanes, by their first.
+  std::array<Barrier, warp_size> groups;
   /// Two sets, since a thread may make its next offer while others still read the last.
   std::array<std::array<Offer, warp_size>, 2> offers;
 };
@@ -67,6 +70,11 @@ const Offer* exchange(const Offer& offer) {
   offers[state.block.thread.x % warp_size] = offer;
   wait_at(warp.barrier, warp_size);
   return offers.data();
+}
+
+void synchronize_lanes(unsigned mask) {
+  Warp& warp = state.warps[state.block.thread.x / warp_size];
+  wait_at(warp.groups[static_cast<std::size_t>(std::countr_zero(mask))], static_cast<unsigned>(std::popcount(mask)));
 }
 
 [[noreturn]] void serve() {
@@ -109,6 +117,7 @@ void run_grid(const Kernel& kernel, Index blocks, const void* argument) {
   state.kernel = &kernel;
   state.argument = argument;
   state.block.synchronize = [] { wait_at(state.barrier, state.kernel->threads); };
+  state.block.synchronize_lanes = synchronize_lanes;
   state.block.exchange = exchange;
   for (unsigned y = 0; y < blocks.y; ++y) {
     // Backwards, since a kernel must not count on the order of its blocks.

@@ -19,6 +19,8 @@ struct Block {
   Index thread;
   Index block;
   void (*synchronize)();
+  /// For the lanes of the warp that have a bit in `mask`.
+  void (*synchronize_lanes)(unsigned mask);
   /// Returns when the whole warp has made its offer, with all of them.
   const Offer* (*exchange)(const Offer&);
 };
