@@ -18,8 +18,10 @@ constexpr std::int64_t max_band_rows = 64;
 /// A kernel gets the band height that it likes up to this many bytes, beyond which the rings would leave the L2 cache.
 constexpr std::int64_t max_band_bytes = 128 << 10;
 
-/// From this row length on, two more kernel calls for the ends of a row cost less than copying its middle.
+/// From this row length on, two more kernel calls for the ends of a row cost less than copying its middle. The
+/// second is for kernels whose calls are cheap.
 constexpr std::int64_t ends_apart_bytes = 4096;
+constexpr std::int64_t cheap_ends_apart_bytes = 1536;
 
 /// Whether a stage reads rows that another has just made or read, which should still be in cache then.
 bool rereads_rows(const Pass& pass) {
@@ -190,7 +192,7 @@ void Cursor::bind(Instance instance) {
 
     slot.end_pixels = 0;
     const std::int64_t pixel = own.element.pixel_bytes();
-    if (own.ends_suffice && size_.width * pixel >= ends_apart_bytes) {
+    if (own.ends_suffice && size_.width * pixel >= (own.has_cheap_ends ? cheap_ends_apart_bytes : ends_apart_bytes)) {
       // What the widest end of `run_ends_apart` can read.
       const std::int64_t end = own.pad.left + own.pad.right + std::max(line_bytes, ceil_div(own.overread, pixel));
       if (4 * end <= size_.width) slot.end_pixels = end;

@@ -1,4 +1,5 @@
-// What the executor asks of a kernel. A kernel holds no edge code and no state: it turns rows into rows.
+// What the executor asks of a kernel. A kernel holds no edge code, and only its scratch memory changes: it turns rows
+// into rows.
 #pragma once
 
 #include <cstddef>
@@ -109,6 +110,10 @@ class Kernel {
 
   /// The band height from which it runs at full speed.
   int band_rows = 1;
+  /// For a filter: it keeps sums from band to band, and so works through its halo at the start of each strip.
+  bool keeps_sums = false;
+  /// For a filter: a narrow part of a band costs it little more than its share.
+  bool has_cheap_calls = false;
   /// For a stage with a halo: how many bytes past the halo's right end it may read, and ignore.
   int overread = line_bytes;
   /// For Footprint::cell, the side of a cell. For Footprint::rows, the most input rows that one output row needs.

@@ -12,9 +12,10 @@ using graph::Merge;
 /// it computes twice to a quarter, at the cost of a larger running total.
 constexpr int band_per_reach = 8;
 
-/// The least height of a strip, for each row of its halo that is computed twice or linked, and for each that is only
-/// read twice. Lower strips even out slow threads.
+/// The least height of a strip, for each row of its halo that is computed twice or linked, for each that a
+/// filter adds to its sums twice, and for each that is only read twice. Lower strips even out slow threads.
 constexpr int strip_per_computed_row = 16;
+constexpr int strip_per_summed_row = 10;
 constexpr int strip_per_read_row = 2;
 
 bool has_halo(const graph::Stage& stage) {
@@ -70,6 +71,9 @@ class Builder {
       pass_.pixel_bytes = std::max(pass_.pixel_bytes, node.element.pixel_bytes());
       if (node.stored || node.is_source()) pass_.traffic_bytes += node.element.pixel_bytes();
       if (!node.kernel) continue;
+      pass_.keeps_sums |= node.kernel->keeps_sums;
+      if (node.kernel->keeps_sums)
+        pass_.least_strip_rows = std::max(pass_.least_strip_rows, strip_per_summed_row * reach_of(node, 0));
       pass_.band_rows = std::max(pass_.band_rows, node.kernel->band_rows);
       if (node.merges(Merge::frames)) {
         pass_.least_band_rows = std::max(pass_.least_band_rows, band_per_reach * node.feeder->reach);
@@ -187,6 +191,7 @@ class Builder {
                 .value = halo.value};
     node.overread = std::max(node.overread, reader.kernel->overread);
     node.ends_suffice &= reader.is_filter() && takes_parts_of_rows(reader);
+    node.has_cheap_ends &= reader.kernel->has_cheap_calls;
     return index;
   }
 

@@ -42,6 +42,8 @@ struct Node {
   graph::Halo pad;
   /// Its readers can take the middle of a row straight from memory, and only the ends from the ring.
   bool ends_suffice = false;
+  /// Whether all of those have Kernel::has_cheap_calls.
+  bool has_cheap_ends = true;
   /// The largest `overread` of its readers.
   int overread = 0;
   /// How many rows it runs ahead of the pass's outputs, and how many its ring holds beyond one band.
@@ -73,6 +75,8 @@ struct Pass {
   int reach = 0;
   /// Strips are cut finer than one for each thread only while they stay this high.
   int least_strip_rows = 0;
+  /// Whether any of its kernels does.
+  bool keeps_sums = false;
   /// The band height that its kernels like, and the least that keeps its feeders from recomputing too much.
   int band_rows = 1;
   int least_band_rows = 1;

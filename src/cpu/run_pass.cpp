@@ -121,6 +121,8 @@ class PassRun {
       // A few whole instances do not share out evenly, so those are cut too.
       if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {
         shape_.strip_rows = ceil_div(height, instances_ == 1 ? tasks_ : ceil_div(2 * tasks_, instances_));
+        // Some kernels make two rows at once.
+        if (pass_.keeps_sums) shape_.strip_rows = std::min(round_up(shape_.strip_rows, 2), height);
       }
     }
     for (const Node& node : pass_.nodes) {

@@ -183,6 +183,21 @@ Family morphology_family() {
 
 }  // namespace ops
 
+std::vector<std::uint32_t> ops::Morphology::mask() const {
+  const auto bits_of = [](const std::vector<Run>& runs) {
+    std::uint32_t bits = 0;
+    for (const auto [first, count] : runs) bits |= ((1U << count) - 1) << first;
+    return bits;
+  };
+  std::vector<std::uint32_t> all(static_cast<std::size_t>(halo.height()));
+  std::uint32_t rows = 0;
+  for (const Layer& layer : layers) {
+    rows = (layer.extends ? rows : 0) | bits_of(layer.rows);
+    for (std::size_t y = 0; y < all.size(); ++y) all[y] |= (rows >> y & 1) * bits_of(layer.columns);
+  }
+  return all;
+}
+
 Node erode(const Node& image, const MorphologyOptions& options) {
   return ops::apply_morphology("erode", image, options);
 }

@@ -28,6 +28,8 @@ struct Morphology : graph::Stage {
   /// At least one. A convex mask lists each row and each column once.
   std::vector<Layer> layers;
 
+  /// A bit for each tap of each row, for a mask that is under 32 wide and high.
+  std::vector<std::uint32_t> mask() const;
   bool is_rectangle() const {
     return layers.size() == 1 && layers.front().rows.front().count == halo.height() &&
            layers.front().columns.front().count == halo.width();

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+#include <numbers>
 #include <pixlane/memory.hpp>
 
 #include "runtime/testing.hpp"
@@ -63,8 +65,8 @@ TEST_F(CpuKernels, StreamedRowsAtAnyDistanceFromTheInput) {
   constexpr std::int64_t room = 8 << 12;
   Image memory({1, 2 * room, 1}, u8);
   for (const std::string text :
-       {"filter([[1,2]])", "filter(sharpen)", "filter(emboss)", "filter(blur)", "u8(in * 3 >> 2)",
-        "u8(at(in, -1, 0) - at(in, 1, 1))", "u8(99 * sin(in * in * 2.5))"}) {
+       {"filter([[1,2]])", "filter(sharpen)", "filter(emboss)", "filter(blur)", "gaussian(size=5)", "gaussian(sigma=1)",
+        "u8(in * 3 >> 2)", "u8(at(in, -1, 0) - at(in, 1, 1))", "u8(99 * sin(in * in * 2.5))"}) {
     const Pipeline pipeline = Pipeline::parse(text, {.device = cpu()});
     for (Way way : ways_to_run(cpu(), random())) {
       way.tuning.always_stream = true;
@@ -119,6 +121,28 @@ TEST_F(CpuKernels, SeparableWeightsOfEverySize) {
     EXPECT_TRUE(matches(fmt::format("separable({}, {}, {})", weights(width, least, most), weights(height, least, most),
                                     finish(most * most * width * height / 4 + 1)),
                         {{image({between(1, 18), between(1, 150), between(1, 4)})}}));
+  }
+}
+
+TEST_F(CpuKernels, GaussiansThatKeepTheirRowSums) {
+  for (int size = 3; size <= 17; size += 2) {
+    for (const double sigma : {0.0, 0.4, size / 5.0, 9.0}) {
+      const std::string blur =
+          sigma == 0 ? fmt::format("gaussian(size={})", size) : fmt::format("gaussian(size={}, sigma={})", size, sigma);
+      const std::int64_t channels = between(1, 4);
+      const Shape shape{between(21, 50), random().pick({between(4, 300), between(2000, 4500)}) / channels, channels};
+      // A resize asks for bands that begin on any row, and leaves gaps between them.
+      for (const char* then : {"", " | resize(scale=0.7)", " | erode(3)"})
+        EXPECT_TRUE(matches(blur + then, {{image(shape)}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, SmallWindowsOnRowsWhoseEndsAreMadeApart) {
+  for (const char* text : {"erode(3)", "dilate(3, shape=cross)", "dilate(5)", "erode(5, shape=ellipse)",
+                           "erode(5, shape=cross)", "median(3)", "median(5)"}) {
+    for (std::int64_t channels = 1; channels <= 4; ++channels)
+      EXPECT_TRUE(matches(text, {{image({between(1, 20), between(1540, 2000) / channels, channels})}}));
   }
 }
 
@@ -192,6 +216,37 @@ TEST_F(CpuKernels, WarpsThatLeaveTheImageBitByBit) {
                     {{image({9, 10, between(1, 3)}, type)}}));
       }
     }
+  }
+}
+
+TEST_F(CpuKernels, GrayWarpsAtEveryAngleAndScale) {
+  for (int degrees = 0; degrees < 360; degrees += 9) {
+    const double scale = random().pick({0.45, 0.5, 0.55, 0.9, 1.0, 3.0});
+    const double cosine = scale * std::cos(degrees * std::numbers::pi / 180);
+    const double sine = scale * std::sin(degrees * std::numbers::pi / 180);
+    const std::string rows = fmt::format("[{}, {}, {}], [{}, {}, {}]", cosine, sine, 150 - 100 * cosine - 60 * sine,
+                                         -sine, cosine, 20 + 100 * sine - 60 * cosine);
+    for (const char* last : {"", ", [0.0001, 0.0002, 1]"}) {
+      EXPECT_TRUE(
+          matches(fmt::format("warp([{}{}], 301, 40, border={})", rows, last, random().pick({"constant", "replicate"})),
+                  {{image({between(110, 130), between(190, 210), 1})}}));
+    }
+  }
+}
+
+TEST_F(CpuKernels, SmoothMapsOfGrayWithStrayPositions) {
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  for (const float slope : {0.0F, 0.1F, -0.6F}) {
+    Image map({30, 300, 2}, f32);
+    for (std::int64_t y = 0; y < 30; ++y) {
+      for (std::int64_t x = 0; x < 300; ++x) {
+        float* const position = map.row<float>(y) + 2 * x;
+        position[0] = 0.83F * static_cast<float>(x) - 0.4F * static_cast<float>(y);
+        position[1] = 1.3F * static_cast<float>(y) + slope * static_cast<float>(x - 100);
+        if (random().one_in(90)) position[between(0, 1)] += random().pick({nan, 1e30F, -1e30F, 256.0F, 2.0F, -1.0F});
+      }
+    }
+    EXPECT_TRUE(matches("remap(in0, in1)", {{image({45, 230, 1}), map}}));
   }
 }
 

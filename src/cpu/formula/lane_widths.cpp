@@ -29,10 +29,32 @@ class WidthChooser {
       widths_.nodes.push_back(width);
       if (width.computed == 8 && !suits_doubles(node)) widths_.wide = LaneType::i64;
     }
+    widen_early();
     return std::move(widths_);
   }
 
  private:
+  /// A sample less a number, which only lanes of 4 bytes read, is made in those. A load widens for less than a shuffle.
+  void widen_early() {
+    std::vector<bool> is_read_narrow(expression_.nodes.size());
+    const auto mark = [&](Ref ref) { is_read_narrow[static_cast<std::size_t>(ref)] = true; };
+    std::ranges::for_each(expression_.outputs, mark);
+    for (Ref ref = expression_.count() - 1; ref >= 0; --ref) {
+      const formula::Node& node = expression_[ref];
+      NodeWidth& width = widths_.nodes[static_cast<std::size_t>(ref)];
+      const std::array in =
+          width.shortcut ? std::array{width.shortcut->a, width.shortcut->b} : std::array{node.in[0], node.in[1]};
+      const bool subtracts = width.shortcut ? width.shortcut->kind == Shortcut::Kind::saturated_difference &&
+                                                  width.shortcut->type != LaneType::i16
+                                            : node.op == Op::subtract && !node.wraps;
+      if (subtracts && width.held < 4 && !is_read_narrow[static_cast<std::size_t>(ref)] &&
+          expression_[in[0]].op == Op::load && expression_[in[1]].op == Op::constant)
+        width.computed = width.held = 4;
+      if (width.shortcut) std::ranges::for_each(in, mark);
+      if (width.computed < 4) std::for_each(node.in.begin(), node.in.begin() + node.arity(), mark);
+    }
+  }
+
   const formula::Node& operand(const formula::Node& node, std::size_t index) const {
     return expression_[node.in[index]];
   }

@@ -100,7 +100,7 @@ Register Operations::compute(Ref ref, int part) {
 Register Operations::in_computed_lanes(Ref ref, int part) {
   const Node& node = expression_[ref];
   const int bytes = widths_[ref].computed;
-  if (const auto& shortcut = widths_[ref].shortcut) return by_shortcut(node, *shortcut, part);
+  if (const auto& shortcut = widths_[ref].shortcut) return by_shortcut(node, *shortcut, bytes, part);
   const auto operand = [&](std::size_t i) { return node.in[i] < 0 ? -1 : get(node.in[i], bytes, part); };
   switch (node.op) {
     case Op::within:
@@ -129,10 +129,10 @@ Register Operations::in_computed_lanes(Ref ref, int part) {
   return on_floats(node, lanes_of(ref, bytes), in[0], in[1], in[2]);
 }
 
-Register Operations::by_shortcut(const Node& node, const Shortcut& shortcut, int part) {
+Register Operations::by_shortcut(const Node& node, const Shortcut& shortcut, int bytes, int part) {
   const LaneType type = shortcut.type;
-  const Register a = get(shortcut.a, bytes_in(type), part);
-  const Register b = get(shortcut.b, bytes_in(type), part);
+  const Register a = get(shortcut.a, bytes, part);
+  const Register b = get(shortcut.b, bytes, part);
   switch (shortcut.kind) {
     case Shortcut::Kind::saturated_sum:
       return out_.add(Code::add_saturated, type, a, b);

@@ -29,7 +29,7 @@ class Operations {
 
  private:
   Register in_computed_lanes(formula::Ref ref, int part);
-  Register by_shortcut(const formula::Node& node, const Shortcut& shortcut, int part);
+  Register by_shortcut(const formula::Node& node, const Shortcut& shortcut, int bytes, int part);
   Register on_floats(const formula::Node& node, LaneType type, Register a, Register b, Register c);
   Register on_integers(formula::Ref ref, int bytes, int part);
   Register extreme(const formula::Node& node, LaneType type, Register a, Register b);

@@ -1,5 +1,8 @@
 // A step is one or more *strands* of lanes that follow one another in a row. Three channels take three strands, so that
 // each lane has the same channel in every step. A strand has as many lanes as a vector has of its narrowest.
+//
+// AVX2 moves lanes quickly only within each half of a vector. So where all inputs and outputs have samples of one size,
+// wider lanes hold them in *block order*: a sample stays in the half in which it is loaded and stored.
 #include "cpu/formula/vectorize.hpp"
 
 #include <algorithm>
@@ -17,6 +20,8 @@ using formula::Node;
 using formula::Op;
 using formula::Ref;
 
+constexpr int block_bytes = 16;
+
 class Vectorizer final : private Operations {
  public:
   Vectorizer(const RowFormula& formula, const LaneWidths& widths, Assembler& assembler, bool guards)
@@ -26,14 +31,8 @@ class Vectorizer final : private Operations {
         guards_(guards),
         channels_(formula.lane_channels) {
     const std::vector<Node>& nodes = expression().nodes;
-    const auto is_scattered = [&](const Node& node) {
-      if (node.op != Op::load || node.tap.is_small) return false;
-      const graph::Element& element = element_of(node);
-      return element.across > 1 || element.channels != channels_ ||
-             (channels_ > 1 && node.tap.channel != formula::Tap::own);
-    };
     const bool interleaves = std::ssize(expression().outputs) > std::ssize(formula.outputs);
-    shuffles_ = interleaves || std::ranges::any_of(nodes, is_scattered);
+    shuffles_ = interleaves || std::ranges::any_of(nodes, [&](const Node& node) { return is_scattered(node); });
     const bool knows_channel = shuffles_ || expression().has(Op::by_channel) || expression().has(Op::column);
 
     const bool has_bytes =
@@ -41,6 +40,15 @@ class Vectorizer final : private Operations {
                             [](const RowFormula::Rows& rows) { return size_of(rows.element.type) == 1; }) ||
         std::ranges::any_of(nodes,
                             [&](const Node& node) { return node.arity() > 0 && widths[ref_of(node)].held == 1; });
+    const int size = size_of(formula.outputs.front().element.type);
+    const auto fits_blocks = [&](const Node& node) {
+      if (node.op != Op::load) return node.arity() == 0 || widths[ref_of(node)].held >= size;
+      return node.tap.is_small || size_of(node.type) == size || is_scattered(node);
+    };
+    const auto has_size = [&](const RowFormula::Rows& rows) { return size_of(rows.element.type) == size; };
+    if (out().vector_bytes() == 2 * block_bytes && size <= 2 && std::ranges::all_of(formula.outputs, has_size) &&
+        std::ranges::all_of(nodes, fits_blocks))
+      block_order_of_ = size;
     // A long formula needs more vectors side by side to hide its latency. A short one gains from short ends of rows.
     constexpr Ref least_long_formula = 24;
     const bool is_long = expression().count() >= least_long_formula;
@@ -76,10 +84,20 @@ class Vectorizer final : private Operations {
   const graph::Element& element_of(const Node& load) const {
     return formula_.inputs[static_cast<std::size_t>(load.tap.input)].element;
   }
+  bool is_scattered(const Node& node) const {
+    if (node.op != Op::load || node.tap.is_small) return false;
+    const graph::Element& element = element_of(node);
+    return element.across > 1 || element.channels != channels_ ||
+           (channels_ > 1 && node.tap.channel != formula::Tap::own);
+  }
   int parts_of(int bytes) const { return lanes_ * bytes / out().vector_bytes(); }
   /// The index in the step of a lane's sample.
   std::int64_t sample_of(int bytes, int part, int lane) const {
-    return strand_ * lanes_ + part * (out().vector_bytes() / bytes) + lane;
+    const int count = out().vector_bytes() / bytes;
+    if (block_order_of_ == 0 || bytes <= block_order_of_) return strand_ * lanes_ + part * count + lane;
+    if (bytes == 8) return sample_of(4, part / 2, part % 2 * count + lane);
+    const int in_block = block_bytes / bytes;
+    return sample_of(bytes / 2, part / 2, (lane / in_block * 2 + part % 2) * in_block + lane % in_block);
   }
 
   /// These are made where they are used, at any width.
@@ -131,7 +149,23 @@ class Vectorizer final : private Operations {
     if (node.op == Op::load && (bytes < 8 || size_of(node.type) == 8)) return load(node, bytes, part);
     if (node.op != Op::load && is_leaf(node)) return numbers(ref, bytes, part);
     if (widths()[ref].held == bytes) return held_[static_cast<std::size_t>(ref)][static_cast<std::size_t>(part)];
-    return widened(ref, get(ref, bytes / 2, part / 2), bytes / 2, part % 2);
+    const Register narrow = get(ref, bytes / 2, part / 2);
+    return block_order_of_ == 0 || bytes == 8 ? widened(ref, narrow, bytes / 2, part % 2)
+                                              : widened_in_blocks(ref, narrow, bytes / 2, part % 2);
+  }
+
+  Register widened_in_blocks(Ref ref, Register narrow, int bytes, int half) {
+    // A mask fills both halves of its new lane. Another signed value goes to the upper one, and is shifted down.
+    const bool is_mask = expression()[ref].domain == Domain::truth;
+    const bool is_signed = !is_mask && lanes_of(ref, bytes) == (bytes == 1 ? LaneType::i8 : LaneType::i16);
+    const Register indices = out().constant(1, [&](int byte) {
+      const int index = half * block_bytes / 2 + byte % block_bytes / (2 * bytes) * bytes + byte % bytes;
+      return is_mask || (byte / bytes % 2 == 1) == is_signed ? index : 128;
+    });
+    const Register moved = out().add(Code::shuffle, LaneType::u8, narrow, indices);
+    if (!is_signed) return moved;
+    return out().add(
+        {Code::shift_right, bytes == 1 ? LaneType::i16 : LaneType::i32, {moved, -1, -1}, 8 * std::int64_t{bytes}});
   }
 
   Register numbers(Ref ref, int bytes, int part) {
@@ -203,8 +237,8 @@ class Vectorizer final : private Operations {
     for (int lane = 0; lane < count; ++lane) {
       for (int i = 0; i < size; ++i) offsets[static_cast<std::size_t>(lane * bytes + lift + i)] = offset_of(lane) + i;
     }
-    const Register gathered =
-        out().gather(stream, offsets, first, first + wanted.bytes_for(out().code().step_units), element.pixel_bytes());
+    const Register gathered = out().gather(stream, offsets, first, first + wanted.bytes_for(out().code().step_units),
+                                           is_scattered(node) ? element.pixel_bytes() : block_bytes);
     return lift == 0 ? gathered
                      : out().add({Code::shift_right, LaneType::i32, {gathered, -1, -1}, 8 * std::int64_t{lift}});
   }
@@ -264,6 +298,7 @@ class Vectorizer final : private Operations {
                out().add(Code::pack, LaneType::i16, parts[2], parts[3])};
     }
     const Register packed = out().add(Code::pack, integer_lanes(Bounds::of(type), size), parts[0], parts[1]);
+    if (block_order_of_ != 0) return packed;
     // Each 16 bytes now have a piece of every part.
     const int sources = bytes / size;
     const int words = 4 / sources;
@@ -300,6 +335,8 @@ class Vectorizer final : private Operations {
   bool guards_;
   int channels_;
   bool shuffles_ = false;
+  /// The size of the samples whose blocks wider lanes keep; 0 if all lanes are in the order of memory.
+  int block_order_of_ = 0;
   int lanes_ = 0;
   int strands_ = 1;
   int strand_ = 0;

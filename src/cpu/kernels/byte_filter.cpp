@@ -7,6 +7,7 @@
 #include "cpu/kernels/byte_sum.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/rolling_filter.hpp"
 #include "ops/filter.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -395,7 +396,7 @@ class WideSeparable final : public SeparableFilter {
         unrolled<Pairs>([&](auto pair) PIXLANE_INLINE {
           const I16 a = held(load<std::int16_t>(from + 2 * pair * next));
           const I16 b = pair + 1 == Pairs ? start : held(load<std::int16_t>(from + (2 * pair + 1) * next));
-          weigh_words(low, high, a, b, weights[pair], pair == 0);
+          weigh_words(low, high, pair_words(a, b), weights[pair], pair == 0);
         });
         return hn::ReorderDemote2To(tag<std::int16_t>, hn::ShiftRight<16>(low), hn::ShiftRight<16>(high));
       };
@@ -496,9 +497,15 @@ KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
   }
 
   if (in_floats + 2 * pass_cost < std::min(dense, separable)) return nullptr;
-  if (division) return (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(filter, *division);
-  if (dense <= separable) return std::make_unique<WideDense>(filter);
-  return std::make_unique<WideSeparable>(filter);
+  KernelPtr plain;
+  if (division) {
+    plain = (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(filter, *division);
+  } else if (dense <= separable) {
+    plain = std::make_unique<WideDense>(filter);
+  } else {
+    plain = std::make_unique<WideSeparable>(filter);
+  }
+  return with_rolling_sums(std::move(plain), filter, division);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

@@ -1,6 +1,7 @@
 #include "cpu/kernels/byte_sum.hpp"
 
 #include <cstdlib>
+#include <set>
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -45,8 +46,8 @@ std::uint16_t start_of(const WordDivision& division, std::span<const TapPair> pa
   return static_cast<std::uint16_t>(start);
 }
 
-/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair. A line of bytes is stored only
-/// after the loads of `Lag` more.
+/// `add_all(x, add, add_plain)` calls `add(first, second, weights, is_first_pair)` for each pair, or
+/// `add_plain(first)`. A line of bytes is stored only after the loads of `Lag` more.
 template <class Out, std::size_t Lag, class AddAll>
 HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& division, const std::byte* upcoming,
                          Target target, const AddAll& add_all) {
@@ -68,10 +69,15 @@ HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& div
   const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
     LineSums sums;
-    add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
+    const auto add = [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         weigh(sums[v], held(load<std::uint8_t>(first + v * vector_bytes)),
               held(load<std::uint8_t>(second + v * vector_bytes)), weights, begins);
+      });
+    };
+    add_all(x, add, [&](const std::byte* first) PIXLANE_INLINE {
+      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
+        add_to(sums[v], zip(held(load<std::uint8_t>(first + v * vector_bytes)), splat<std::uint8_t>(0)));
       });
     });
     if (has_start) {
@@ -104,10 +110,19 @@ void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, 
     from[i] = addresses_of(pairs[i], rows, first);
     weights[i] = splat<std::int32_t>(pairs[i].weights);
   });
-  sum_with<Out, Lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
-    PIXLANE_UNROLL
-    for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
-  });
+  // A last weight of 1, as in a binomial or a box, needs no multiplication.
+  const bool ends_plainly = weighed_from == 0 && pairs.back().weights == byte_pair(1, 0);
+  sum_with<Out, Lag>(pairs, division, upcoming, target,
+                     [&](std::int64_t x, const auto& add, const auto& add_plain) PIXLANE_INLINE {
+                       PIXLANE_UNROLL
+                       for (std::size_t i = 0; i < Count; ++i) {
+                         if (i > 0 && i + 1 == Count && ends_plainly) {
+                           add_plain(from[i].first + x);
+                         } else {
+                           add(from[i].first + x, from[i].second + x, weights[i], i == 0);
+                         }
+                       }
+                     });
 }
 
 template <class Out, std::size_t Lag>
@@ -138,18 +153,20 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   const std::span<Entry> listed(entries.data(), std::min(pairs.size(), max_listed));
   for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
-  sum_with<Out, short_lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
-    const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
-      add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
-    };
-    add_entry(listed.front(), true);
+  sum_with<Out, short_lag>(pairs, division, upcoming, target,
+                           [&](std::int64_t x, const auto& add, const auto& /*add_plain*/) PIXLANE_INLINE {
+                             const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
+                               add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights),
+                                   begins);
+                             };
+                             add_entry(listed.front(), true);
 #pragma GCC unroll 2
-    for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
-    for (const TapPair& pair : rest) {
-      const Addresses from = addresses_of(pair, rows, first + x);
-      add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
-    }
-  });
+                             for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
+                             for (const TapPair& pair : rest) {
+                               const Addresses from = addresses_of(pair, rows, first + x);
+                               add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
+                             }
+                           });
 }
 
 bool fit_one_pair(std::int64_t a, std::int64_t b) {
@@ -186,22 +203,8 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
     std::int32_t index;
     std::int64_t weight;
   };
-  std::vector<Tap> taps;
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    for (std::int64_t rest = weights[i]; rest != 0; rest -= taps.back().weight) {
-      taps.push_back({static_cast<std::int32_t>(i), std::clamp(rest, -max_pair_mass, max_pair_mass - 1)});
-    }
-  }
-  if (taps.empty()) taps.push_back({0, 0});
-  // Where neighbours might saturate, the greatest weight goes with the least.
-  const bool is_light = std::ranges::all_of(taps, [](Tap tap) { return 2 * std::abs(tap.weight) <= max_pair_mass; });
-  if (!is_light) std::ranges::sort(taps, {}, &Tap::weight);
-
   std::vector<TapPair> pairs;
-  for (std::size_t next = 0, end = taps.size(); next < end;) {
-    Tap a = is_light ? taps[next++] : taps[--end];
-    Tap b{a.index, 0};
-    if (next < end && std::abs(a.weight + taps[next].weight) <= max_pair_mass) b = taps[next++];
+  const auto add_pair = [&](Tap a, Tap b) {
     const auto mass = [&](std::int64_t sign) {
       return static_cast<std::int16_t>(std::max<std::int64_t>(sign * a.weight, 0) +
                                        std::max<std::int64_t>(sign * b.weight, 0));
@@ -211,6 +214,32 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
                      byte_pair(a.weight, b.weight),
                      mass(1),
                      mass(-1)});
+  };
+  std::vector<Tap> taps;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) taps.push_back({static_cast<std::int32_t>(i), weights[i]});
+  }
+  if (taps.empty()) taps.push_back({0, 0});
+  if (std::ranges::all_of(taps, [](Tap tap) { return 2 * std::abs(tap.weight) <= max_pair_mass; })) {
+    for (std::size_t i = 0; i < taps.size(); i += 2)
+      add_pair(taps[i], i + 1 < taps.size() ? taps[i + 1] : Tap{taps[i].index, 0});
+    return pairs;
+  }
+
+  // Where neighbours might saturate, the lightest weight goes with as much of the heaviest as there is room for.
+  const auto lighter = [](Tap a, Tap b) { return std::abs(a.weight) < std::abs(b.weight); };
+  std::multiset<Tap, decltype(lighter)> left(taps.begin(), taps.end());
+  const auto take = [&](auto place, std::int64_t other) {
+    Tap part = left.extract(place).value();
+    const Tap whole = part;
+    part.weight = std::clamp(part.weight, -max_pair_mass - std::min<std::int64_t>(other, 0),
+                             max_pair_mass - std::max<std::int64_t>(other, 1));
+    if (part.weight != whole.weight) left.insert({whole.index, whole.weight - part.weight});
+    return part;
+  };
+  while (!left.empty()) {
+    const Tap a = take(left.begin(), 0);
+    add_pair(a, left.empty() ? Tap{a.index, 0} : take(std::prev(left.end()), a.weight));
   }
   return pairs;
 }

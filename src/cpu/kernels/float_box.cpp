@@ -11,6 +11,12 @@ constexpr std::int64_t n = lanes<float>;
 /// The rows whose column sums share their loads.
 constexpr std::int64_t group = sums_at_once;
 
+/// `sum += term`. `AsProduct` gives the same bits on the multipliers, which many cores have beside their adders.
+template <bool AsProduct>
+HWY_INLINE void add_term(F32& sum, F32 term, F32 one) {
+  sum = in_turn(AsProduct && HWY_TARGET <= HWY_AVX2 ? hn::MulAdd(term, one, sum) : sum + term);
+}
+
 /// Puts `count` column sums in each of `group` rows that are `pitch` apart. It reads
 /// `height + group - 1` rows, and `height` is at least `group`.
 void add_columns(RowList rows, std::int64_t height, std::int64_t count, float* to, std::int64_t pitch) {
@@ -162,15 +168,19 @@ class FloatBox final : public FloatFilter<float> {
     const std::int64_t length = round_up(ceil_div(target.count, 3), n);
     const std::array starts{std::int64_t{0}, (target.count - length) / 2, target.count - length};
     const F32 divisor = splat<float>(frame_.divisor);
+    const F32 one = held(splat<float>(1));
     // Sum `d` of a part has had `d` vectors of taps.
     std::array<std::array<F32, Depth + 1>, 3> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<3 * (Depth + 1)>([&](auto i) PIXLANE_INLINE { sums[i % 3][i / 3] = splat<float>(0); });
     for (std::int64_t x = -std::int64_t{Depth} * n; x < length; x += n, columns += n) {
-#pragma GCC unroll 2
-      for (std::int64_t tap = 0; tap < n; ++tap) {
-        unrolled<3>([&](auto part) PIXLANE_INLINE {
-          const F32 column = held(load<float>(columns + starts[part] + tap));
-          unrolled<Exact ? 1 : Depth>([&](auto d) PIXLANE_INLINE { sums[part][d] = held(sums[part][d] + column); });
+#pragma GCC unroll 1
+      for (const float* from = columns; from < columns + n; from += 4) {
+        unrolled<(Exact ? 1 : 4) * 3>([&](auto i) PIXLANE_INLINE {
+          constexpr std::size_t part = i % 3;
+          const auto column = [&](std::size_t tap) PIXLANE_INLINE { return load<float>(from + starts[part] + tap); };
+          const F32 term = held(Exact ? (column(0) + column(1)) + (column(2) + column(3)) : column(i / 3));
+          unrolled<Exact ? 1 : Depth>(
+              [&](auto d) PIXLANE_INLINE { add_term<(i / 3 + part + d) % 4 == 3>(sums[part][d], term, one); });
         });
       }
       for (std::int64_t tap = 0; tap < rest; ++tap)

@@ -2,7 +2,7 @@
 // at a time, so that each row's samples are sorted once, and two output rows share the merging of their common rows.
 // Floats are compared as integers in the same order.
 #include "cpu/kernels/families.hpp"
-#include "cpu/kernels/sweep.hpp"
+#include "cpu/kernels/walks.hpp"
 #include "ops/denoising.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -77,36 +77,20 @@ HWY_INLINE V middle_of(const std::array<V, M>& many, const std::array<V, N>& few
 template <class T, std::size_t Side>
 class Median final : public Kernel {
  public:
-  explicit Median(std::int64_t pixel_bytes) : pixel_(pixel_bytes) { band_rows = walk_rows; }
+  explicit Median(std::int64_t pixel_bytes) : pixel_(pixel_bytes) {
+    band_rows = walk_rows;
+    has_cheap_calls = true;
+  }
 
   void run(const Band& band) const override {
-    const std::int64_t bytes = band.width * pixel_;
-    for (std::int64_t first = 0; first < band.rows.count(); first += walk_rows) {
-      const std::int64_t rows = std::min(walk_rows, band.rows.count() - first);
-      // An odd count of rows is made even by a last row that goes to a spare place. So do all rows under a vector long.
-      std::array<const std::byte*, walk_rows + Side> in{};
-      std::array<std::byte*, walk_rows> out{};
-      std::array<std::array<std::byte, vector_bytes>, walk_rows> spare;  // NOLINT(*-pro-type-member-init)
-      const std::int64_t last = rows + std::int64_t{Side} - 2;
-      for (std::int64_t y = 0; y <= last + 1; ++y) in.data()[y] = band.inputs[0][first + std::min(y, last)];
-      const bool is_short = bytes < vector_bytes && band.store != Store::loose;
-      for (std::int64_t r = 0; r < rows; ++r) out.data()[r] = is_short ? spare.data()[r].data() : band.out[first + r];
-      if (rows % 2 == 1) out.data()[rows] = out.data()[rows - 1];
-
-      for (std::int64_t done = 0; done < bytes; done += vector_bytes) {
-        walk(in.data(), out.data(), rows, std::min(done, std::max<std::int64_t>(bytes - vector_bytes, 0)));
-      }
-      for (std::int64_t r = 0; r < rows && is_short; ++r)
-        std::memcpy(band.out[first + r], out.data()[r], static_cast<std::size_t>(bytes));
-    }
+    for_each_walk<walk_rows, Side, vector_bytes>(band, band.width * pixel_,
+                                                 [&](auto... arguments) PIXLANE_INLINE { walk(arguments...); });
   }
 
  private:
   using V = Vec<T>;
   /// A longer walk sorts fewer rows twice; a shorter one has fewer rows that compete for the same cache sets.
   static constexpr std::int64_t walk_rows = Side == 3 ? 8 : 16;
-  /// Too many rows are in hand at once for the hardware's prefetcher.
-  static constexpr std::int64_t ahead = 4 * line_bytes;
 
   /// From the bits of floats to integers in their order, and back.
   static HWY_INLINE V flipped(V v) {
@@ -128,7 +112,7 @@ class Median final : public Kernel {
     using Row = std::array<V, Side>;
     const auto next_row = [&](Row& sorted) PIXLANE_INLINE {
       const std::byte* const from = *in++ + x;
-      __builtin_prefetch(from + ahead);
+      __builtin_prefetch(from + walk_ahead);
       Row samples;
       unrolled<Side>([&](auto i) PIXLANE_INLINE { samples[i] = key_at(from + std::int64_t{i} * pixel); });
       sort<Side>(samples.data(), sorted.data());
@@ -154,8 +138,8 @@ class Median final : public Kernel {
       merge_lists<count>(pairs.data(), common.data());
       const V first = flipped(middle_of(common, evens.front()));
       next_row(odd);
-      __builtin_prefetch(out[0] + x + ahead, 1);
-      __builtin_prefetch(out[1] + x + ahead, 1);
+      __builtin_prefetch(out[0] + x + walk_ahead, 1);
+      __builtin_prefetch(out[1] + x + walk_ahead, 1);
       put(flipped(middle_of(common, odd)), out[1] + x);
       put(first, out[0] + x);
       unrolled<count - 1>([&](auto k) PIXLANE_INLINE { copy<2 * Side>(pairs[k + 1].data(), pairs[k].data()); });

@@ -4,6 +4,7 @@
 #include "cpu/kernels/extreme.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/walks.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -160,12 +161,85 @@ class Layered final : public Morphology {
   static constexpr std::size_t max_runs = 256;
 };
 
+/// A small mask on `u8`, whose rows each have the taps within one of `Reaches` of the middle.
+template <bool Greatest, std::size_t... Reaches>
+class SmallMask final : public Kernel {
+ public:
+  explicit SmallMask(std::int64_t pixel_bytes) : pixel_(pixel_bytes) {
+    band_rows = walk_rows;
+    has_cheap_calls = true;
+  }
+
+  static bool is(const std::vector<std::uint32_t>& mask) {
+    return mask == std::vector<std::uint32_t>{((2U << 2 * Reaches) - 1) << (side / 2 - Reaches)...};
+  }
+
+  void run(const Band& band) const override {
+    const std::int64_t pixel = pixel_;
+    for_each_walk<walk_rows, side, line_bytes>(
+        band, band.width * pixel,
+        [&](RowList in, std::byte* const* out, std::int64_t rows, std::int64_t x) PIXLANE_INLINE {
+          // The results that have seen one row, two rows, and so on. A walk is a cache line wide, so that rows which
+          // share a cache set need not stay in it.
+          std::array<std::array<U8, side>, vectors> lines{};
+          const auto take_row = [&]() PIXLANE_INLINE {
+            const std::byte* const line = *in++ + x + std::int64_t{side / 2} * pixel;
+            __builtin_prefetch(line + walk_ahead);
+            unrolled<vectors>([&](auto v) PIXLANE_INLINE { take(line + v * vector_bytes, pixel, lines[v]); });
+          };
+          unrolled<side - 1>([&](auto /*y*/) PIXLANE_INLINE { take_row(); });
+#pragma GCC unroll 2
+          for (std::byte* const row : std::span(out, static_cast<std::size_t>(rows))) {
+            take_row();
+            __builtin_prefetch(row + x + walk_ahead, 1);
+            unrolled<vectors>([&](auto v) PIXLANE_INLINE { put(lines[v].back(), row + x + v * vector_bytes); });
+          }
+        });
+  }
+
+ private:
+  using Op = Extreme<std::uint8_t, Greatest>;
+  static constexpr std::size_t side = sizeof...(Reaches);
+  /// A longer walk reads fewer rows twice; a shorter one has fewer rows that compete for the same cache sets.
+  static constexpr std::size_t walk_rows = 8;
+  static constexpr std::size_t vectors = line_bytes / vector_bytes;
+
+  static HWY_INLINE void take(const std::byte* middle, std::int64_t pixel, std::array<U8, side>& open) {
+    std::array<U8, side / 2 + 1> within{load<std::uint8_t>(middle)};
+    unrolled<side / 2>([&](auto k) PIXLANE_INLINE {
+      const std::int64_t apart = (std::int64_t{k} + 1) * pixel;
+      within[k + 1] = Op::of(Op::of(within[k], load<std::uint8_t>(middle - apart)), load<std::uint8_t>(middle + apart));
+    });
+    constexpr std::array reaches{Reaches...};
+    unrolled<side - 1>(
+        [&](auto k) PIXLANE_INLINE { open[side - 1 - k] = Op::of(open[side - 2 - k], within[reaches[side - 1 - k]]); });
+    open[0] = within[reaches[0]];
+  }
+
+  std::int64_t pixel_;
+};
+
+/// The squares, crosses and ellipses of size 3 and 5; null for any other.
+template <bool Greatest>
+KernelPtr make_small(const Stage& stage) {
+  KernelPtr kernel;
+  if (stage.output.type != u8 || stage.halo.width() != stage.halo.height() || stage.halo.width() > 5) return kernel;
+  const auto try_each = [&]<class... Masks>() {
+    ((Masks::is(stage.mask()) ? void(kernel = std::make_unique<Masks>(stage.output.pixel_bytes())) : void()), ...);
+  };
+  try_each.template
+  operator()<SmallMask<Greatest, 1, 1, 1>, SmallMask<Greatest, 0, 1, 0>, SmallMask<Greatest, 2, 2, 2, 2, 2>,
+             SmallMask<Greatest, 0, 2, 2, 2, 0>, SmallMask<Greatest, 0, 0, 2, 0, 0>>();
+  return kernel;
+}
+
 template <class T>
 Fold fold_for(bool dilates) {
   return dilates ? fold<Extreme<T, true>> : fold<Extreme<T, false>>;
 }
 
 KernelPtr make_morphology(const Stage& stage, Inputs /*inputs*/) {
+  if (KernelPtr small = stage.dilates ? make_small<true>(stage) : make_small<false>(stage)) return small;
   const Type type = stage.output.type;
   const auto of_words = type == u16 ? fold_for<std::uint16_t> : fold_for<std::int16_t>;
   const Fold loop = (type == u8 ? fold_for<std::uint8_t> : (type == f32 ? fold_for<float> : of_words))(stage.dilates);

@@ -281,6 +281,20 @@ HWY_INLINE U8 narrow_blocks(Words v) {
 #endif
 }
 
+/// The same to signed bytes.
+HWY_INLINE U8 narrow_blocks_signed(Words v) {
+#if HWY_TARGET <= HWY_AVX3
+  return U8{_mm512_packs_epi16(v.low.raw, v.high.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return U8{_mm256_packs_epi16(v.low.raw, v.high.raw)};
+#elif PIXLANE_X86
+  return U8{_mm_packs_epi16(v.low.raw, v.high.raw)};
+#else
+  const hn::Half<hn::ScalableTag<std::int8_t>> half;
+  return as<std::uint8_t>(hn::Combine(tag<std::int8_t>, hn::DemoteTo(half, v.high), hn::DemoteTo(half, v.low)));
+#endif
+}
+
 /// Puts right what a pack of two vectors leaves: the halves of each block come from one vector each.
 template <class V>
 HWY_INLINE V join_halves(V v) {
@@ -439,19 +453,25 @@ HWY_INLINE I32 dot_words(I16 samples, I32 weights, I32 sum) {
 #endif
 }
 
-/// Adds `a` times the first of a `word_pair` and `b` times the second to two sums, or `begins` them with that. In each
-/// block, `low` takes the first half of the words and `high` the second.
-HWY_INLINE void weigh_words(I32& low, I32& high, I16 a, I16 b, I32 weights, bool begins) {
+/// Two vectors of words, as `weigh_words` takes them. x86 wants them interleaved.
+HWY_INLINE Words pair_words(I16 a, I16 b) {
+  if constexpr (PIXLANE_NEON) return {a, b};
+  return {hn::InterleaveLower(a, b), hn::InterleaveUpper(tag<std::int16_t>, a, b)};
+}
+
+/// Adds the first vector of `both` times the first of a `word_pair`, and the second times the second, to two sums, or
+/// `begins` them with that. In each block, `low` takes the first half of the words and `high` the second.
+HWY_INLINE void weigh_words(I32& low, I32& high, Words both, I32 weights, bool begins) {
 #if PIXLANE_NEON
   if (begins) low = high = splat<std::int32_t>(0);
   const int16x8_t each = as<std::int16_t>(weights).raw;
-  low = I32(vmlal_laneq_s16(vmlal_laneq_s16(low.raw, vget_low_s16(a.raw), each, 0), vget_low_s16(b.raw), each, 1));
-  high = I32(vmlal_high_laneq_s16(vmlal_high_laneq_s16(high.raw, a.raw, each, 0), b.raw, each, 1));
+  const int16x8_t a = both.low.raw;
+  const int16x8_t b = both.high.raw;
+  low = I32(vmlal_laneq_s16(vmlal_laneq_s16(low.raw, vget_low_s16(a), each, 0), vget_low_s16(b), each, 1));
+  high = I32(vmlal_high_laneq_s16(vmlal_high_laneq_s16(high.raw, a, each, 0), b, each, 1));
 #else
-  const auto add = [&](I32& sum, I16 both)
-                       PIXLANE_INLINE { sum = begins ? dot_words(both, weights) : dot_words(both, weights, sum); };
-  add(low, hn::InterleaveLower(a, b));
-  add(high, hn::InterleaveUpper(tag<std::int16_t>, a, b));
+  low = begins ? dot_words(both.low, weights) : dot_words(both.low, weights, low);
+  high = begins ? dot_words(both.high, weights) : dot_words(both.high, weights, high);
 #endif
 }
 

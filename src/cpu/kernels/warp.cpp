@@ -1,6 +1,7 @@
 // The kernels of warp, remap and turned regions. A band goes in pieces of a few columns, so that the input under them
 // stays in cache. For each piece, warp_positions.hpp finds the positions, cpu/sampler.hpp fetches the pixels, and
-// vectors blend those. For `u8`, a lane is a pixel, and its sums are as in bilinear.cpp.
+// vectors blend those; warp_windows.hpp has a quicker way for gray bytes. For `u8`, a lane is a pixel, and its sums are
+// as in bilinear.cpp.
 #include "ops/warp.hpp"
 
 #include <numeric>
@@ -11,7 +12,7 @@
 #include "cpu/kernels/cubic.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/shuffle.hpp"
-#include "cpu/kernels/warp_positions.hpp"
+#include "cpu/kernels/warp_windows.hpp"
 #include "cpu/sampler.hpp"
 #include "ops/regions.hpp"
 
@@ -21,109 +22,85 @@ namespace {
 
 using namespace warping;  // NOLINT(google-build-using-namespace): this file's own header
 
-/// `Sampler::pairs` for one channel and inner positions that keep to a row for a while, as those of a slight turn or a
-/// lens do. A group whose pixels lie within 16 bytes takes one load from each row.
-void fetch_level_pairs(const Sampler& sampler, const Positions& at, Work& work) {
-  const hn::CappedTag<std::int32_t, 8> d;
-  const hn::Repartition<std::uint8_t, decltype(d)> bytes;
-  constexpr auto group = static_cast<std::int64_t>(hn::MaxLanes(d));
+/// The slots of `Sampler::pairs` for a vector of pixels: those above, and those below. Slots of 8 bytes are as
+/// `pairs_at` gives them, and those of 4 are in the first vector.
+using Slots = std::array<std::array<U8, 2>, 2>;
+
+/// Calls `use(slots_at)`, where `slots_at(i)` gives those of the pixels from `i` on.
+template <class Slot, class Use>
+HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_unused]] std::int64_t pixel, Work& work,
+                           const Use& use) {
+#if HWY_TARGET == HWY_AVX2
+  // Each slot is broadcast as it is loaded, and blended into place.
   const plan::Surface image = sampler.image();
-  const std::int64_t last = sampler.size().width - block_bytes;
-  const auto [xs, ys, count, are_inner] = at;
-  for (std::int64_t i = 0; i < count; i += group) {
-    const auto offsets = hn::LoadU(d, xs + i) - hn::Set(d, xs[i]);
-    const auto signs = offsets | (hn::Set(d, block_bytes - 2) - offsets);
-    std::byte* const above = work.fetched[0].data() + 4 * i;
-    std::byte* const below = work.fetched[1].data() + 4 * i;
-    if (xs[i] > last || !hn::AllFalse(d, hn::Or(signs < hn::Zero(d), hn::LoadU(d, ys + i) != hn::Set(d, ys[i])))) {
-      sampler.pairs({xs + i, ys + i, std::min(group, count - i), true}, above, below);
-      continue;
+  if (at.are_inner && at.count % n == 0 && std::abs(image.stride) * sampler.size().height < 0x7FFFFFFF) {
+    alignas(line_bytes) std::array<std::int32_t, piece> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+      put(load<std::int32_t>(at.y + i) * splat<std::int32_t>(image.stride) +
+              load<std::int32_t>(at.x + i) * splat<std::int32_t>(pixel),
+          offsets.data() + i);
     }
-    const auto table = hn::BitCast(bytes, (offsets | hn::ShiftLeft<8>(offsets)) + hn::Set(d, 0x100));
-    const auto fetch = [&](const std::byte* from, std::byte* to) PIXLANE_INLINE {
-      const auto block = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(from));
-      hn::StoreU(hn::TableLookupBytes(block, table), bytes, reinterpret_cast<std::uint8_t*>(to));
-    };
-    const std::byte* const from = image.row(ys[i]) + xs[i];
-    fetch(from, above);
-    fetch(from + image.stride, below);
-  }
-}
-
-#if HWY_TARGET == HWY_AVX2
-/// `Sampler::pairs` for whole vectors of inner positions, in an image of under 2 GiB. Each slot is broadcast as it is
-/// loaded, and blended into place.
-template <class Slot>
-void fetch_inner_pairs(const plan::Surface image, const Positions at, std::int64_t pixel, Work& work) {
-  alignas(line_bytes) std::array<std::int32_t, piece> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const I32 steps = splat<std::int32_t>(image.stride);
-  for (std::int64_t i = 0; i < at.count; i += n) {
-    put(load<std::int32_t>(at.y + i) * steps + load<std::int32_t>(at.x + i) * splat<std::int32_t>(pixel),
-        offsets.data() + i);
-  }
-  const std::array<const std::byte*, 2> rows{image.data, image.data + image.stride};
-  for (std::int64_t i = 0; i < at.count; i += lanes<Slot>) {
-    std::array<Vec<Slot>, 2> slots;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    unrolled<lanes<Slot>>([&](auto k) PIXLANE_INLINE {
-      const std::int64_t offset = offsets.data()[i + k];
-      unrolled<2>([&](auto r) PIXLANE_INLINE {
-        const auto one = held(splat<Slot>(sample_at<Slot>(rows[r] + offset, 0)));
-        constexpr int place = (sizeof(Slot) == 4 ? 1 : 3) << k * sizeof(Slot) / 4;
-        slots[r].raw = k == 0 ? one.raw : _mm256_blend_epi32(slots[r].raw, one.raw, place);
+    const std::array<const std::byte*, 2> rows{image.data, image.data + image.stride};
+    return use([&](std::int64_t i) PIXLANE_INLINE {
+      Slots slots{};
+      unrolled<n>([&](auto k) PIXLANE_INLINE {
+        const std::int64_t offset = offsets.data()[i + k];
+        constexpr int place = sizeof(Slot) == 4 ? 1 << k : 3 << (k / 4 * 4 + k % 2 * 2);
+        unrolled<2>([&](auto r) PIXLANE_INLINE {
+          const auto one = held(splat<Slot>(sample_at<Slot>(rows[r] + offset, 0)));
+          U8& to = slots[r][sizeof(Slot) == 4 ? 0 : k / 2 % 2];
+          to.raw = place % 2 == 1 ? one.raw : _mm256_blend_epi32(to.raw, one.raw, place);
+        });
       });
+      return slots;
     });
-    unrolled<2>([&](auto r) PIXLANE_INLINE { put(slots[r], work.fetched[r].data() + i * bytes_of<Slot>); });
   }
-}
-#endif
-
-void fetch_pairs(const Sampler& sampler, const Positions& at, std::int64_t pixel, Work& work) {
-  const std::int64_t across = at.x[at.count - 1] - at.x[0];
-  const bool is_level = 24 * std::abs(std::int64_t{at.y[at.count - 1]} - at.y[0]) <= at.count && across >= 0 &&
-                        4 * across <= 7 * at.count;
-  if (pixel == 1 && at.are_inner && is_level) return fetch_level_pairs(sampler, at, work);
-#if HWY_TARGET == HWY_AVX2
-  if (at.are_inner && at.count % n == 0 && std::abs(sampler.image().stride) * sampler.size().height < 0x7FFFFFFF)
-    return (pixel <= 2 ? fetch_inner_pairs<std::uint32_t> : fetch_inner_pairs<std::uint64_t>)(sampler.image(), at,
-                                                                                              pixel, work);
 #endif
   sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
+  use([&](std::int64_t i) PIXLANE_INLINE {
+    const auto row = [&](std::size_t r) PIXLANE_INLINE {
+      const std::byte* const from = work.fetched[r].data() + i * bytes_of<Slot>;
+      if constexpr (sizeof(Slot) == 8) return pairs_at(from);
+      return std::array{load<std::uint8_t>(from), load<std::uint8_t>(from)};
+    };
+    return Slots{row(0), row(1)};
+  });
 }
+
+template <std::int64_t PixelBytes>
+using SlotFor = std::conditional_t<PixelBytes <= 2, std::uint32_t, std::uint64_t>;
 
 /// Writes whole vectors of pixels, and up to a block more.
 template <int Channels>
-void blend_bytes(std::int64_t count, const Work& work, std::byte* to) {
+void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) {
   const U8 side_by_side = block_pattern([](int i) { return (i / Channels * 4 + i % Channels) % block_bytes; });
   // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
-  constexpr int slot = Channels <= 2 ? 4 : 8;
+  constexpr int slot = sizeof(SlotFor<Channels>);
   const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(block_bytes / slot - 1);
   const I32 pick = place * splat<std::int32_t>(slot * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
-  for (std::int64_t i = 0; i < count; i += n) {
-    const I32 wx = load<std::int32_t>(work.position[0].data() + i);
-    const I32 wy = load<std::int32_t>(work.position[1].data() + i);
-    const I32 across = hn::ShiftLeft<16>(wx) | (splat<std::int32_t>(256) - wx);
-    const I16 lower = as<std::int16_t>(hn::ShiftLeft<16>(wy) | wy);
-    const I16 upper = splat<std::int16_t>(256) - lower;
-    const auto slots = [&](const std::byte* row) PIXLANE_INLINE {
-      if constexpr (slot == 8) return pairs_at(row + slot * i);
-      return std::array{load<std::uint8_t>(row + slot * i), load<std::uint8_t>(row + slot * i)};
-    };
-    const std::array above = slots(work.fetched[0].data());
-    const std::array below = slots(work.fetched[1].data());
-    I32 pixels = splat<std::int32_t>(0);
-    unrolled<Channels>([&](auto c) PIXLANE_INLINE {
-      const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
-      const auto words = [&](const std::array<U8, 2>& row) PIXLANE_INLINE {
-        const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(row[0], table));
-        if constexpr (slot == 4) return as<std::int16_t>(first);
-        return as<std::int16_t>(hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(row[1], table)), first));
-      };
-      const I16 blended = (words(above) * upper + words(below) * lower) ^ splat<std::int16_t>(0x8000);
-      const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
-      pixels |= hn::ShiftLeft<8 * c>(hn::ShiftRight<16>(sum));
-    });
-    put_blocks(hn::TableLookupBytes(as<std::uint8_t>(pixels), side_by_side), to + i * Channels, 4 * Channels);
-  }
+  with_slots<SlotFor<Channels>>(sampler, at, Channels, work, [&](const auto& slots_at) PIXLANE_INLINE {
+    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+      const Slots slots = slots_at(i);
+      const I32 wx = load<std::int32_t>(work.position[0].data() + i);
+      const I32 wy = load<std::int32_t>(work.position[1].data() + i);
+      const I32 across = hn::ShiftLeft<16>(wx) | (splat<std::int32_t>(256) - wx);
+      const I16 lower = as<std::int16_t>(hn::ShiftLeft<16>(wy) | wy);
+      const I16 upper = splat<std::int16_t>(256) - lower;
+      I32 pixels = splat<std::int32_t>(0);
+      unrolled<Channels>([&](auto c) PIXLANE_INLINE {
+        const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
+        const auto words = [&](const std::array<U8, 2>& row) PIXLANE_INLINE {
+          const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(row[0], table));
+          if constexpr (slot == 4) return as<std::int16_t>(first);
+          return as<std::int16_t>(hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(row[1], table)), first));
+        };
+        const I16 blended = (words(slots[0]) * upper + words(slots[1]) * lower) ^ splat<std::int16_t>(0x8000);
+        const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
+        pixels |= hn::ShiftLeft<8 * c>(hn::ShiftRight<16>(sum));
+      });
+      put_blocks(hn::TableLookupBytes(as<std::uint8_t>(pixels), side_by_side), to + i * Channels, 4 * Channels);
+    }
+  });
 }
 
 /// The input under a tile of a warp, as its bounding box; none if that is far larger than the tile.
@@ -151,35 +128,36 @@ Rect input_under(const projection::Backward& matrix, Rows rows, std::int64_t x, 
 
 /// `blend_floats` for one channel, whose neighbours are fetched together.
 template <class T>
-void blend_gray(std::int64_t count, Work& work) {
-  const auto pair = [&](std::size_t row, std::int64_t i) PIXLANE_INLINE {
-    const std::byte* const from = work.fetched[row].data() + 2 * i * bytes_of<T>;
+void blend_gray(const Sampler& sampler, const Positions& at, Work& work) {
+  const auto sides = [](const std::array<U8, 2>& row) PIXLANE_INLINE {
     if constexpr (sizeof(T) == 4) {
-      return sides_at(from);
+      return zipped(zipped({as<float>(row[0]), as<float>(row[1])}));
     } else {
       const auto upper = [](auto v) PIXLANE_INLINE {
         return hn::ConvertTo(tag<float>, as<std::int32_t>(hn::ShiftRight<16>(v)));
       };
-      const auto both = load<hwy::MakeWide<T>>(from);
+      const auto both = as<hwy::MakeWide<T>>(row[0]);
       return std::array{upper(hn::ShiftLeft<16>(both)), upper(both)};
     }
   };
-  for (std::int64_t i = 0; i < count; i += n) {
-    const std::array above = pair(0, i);
-    const std::array below = pair(1, i);
-    const F32 down = load<float>(work.position[1].data() + i);
-    put(blend(blend(above[0], below[0], down), blend(above[1], below[1], down),
-              load<float>(work.position[0].data() + i)),
-        work.samples[0].data() + i);
-  }
+  with_slots<SlotFor<sizeof(T)>>(sampler, at, sizeof(T), work, [&](const auto& slots_at) PIXLANE_INLINE {
+    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+      const Slots slots = slots_at(i);
+      const std::array above = sides(slots[0]);
+      const std::array below = sides(slots[1]);
+      const F32 down = load<float>(work.position[1].data() + i);
+      put(blend(blend(above[0], below[0], down), blend(above[1], below[1], down),
+                load<float>(work.position[0].data() + i)),
+          work.samples[0].data() + i);
+    }
+  });
 }
 
 /// Leaves the samples in the first of `work.samples`.
 void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work) {
   if (element.channels == 1) {
-    fetch_pairs(sampler, at, element.pixel_bytes(), work);
     const auto of_words = element.type == u16 ? blend_gray<std::uint16_t> : blend_gray<std::int16_t>;
-    return (element.type == f32 ? blend_gray<float> : of_words)(at.count, work);
+    return (element.type == f32 ? blend_gray<float> : of_words)(sampler, at, work);
   }
   const std::int64_t count = at.count * element.channels;
   std::array<std::byte*, 4> corners{};
@@ -228,12 +206,74 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   // What spills past a piece is overwritten by the next, which comes later.
   std::byte* const to = x + round_up(count, n) + block_bytes <= band.width ? out : work.fetched[2].data();
   if (blends) {
-    fetch_pairs(sampler, at, pixel, work);
-    std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](count, work, to);
+    std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](sampler, at, work, to);
   } else {
     sampler.pixels(at, to);
   }
   if (to != out) copy_row(out, to, count * pixel, Store::exact);
+}
+
+bool has_windows(const ops::Sampling& stage) {
+  return stage.method == Interpolation::linear && stage.output.pixel_bytes() == 1;
+}
+
+/// Makes the `columns` of the band's row `r` that lie in their windows, and calls `otherwise(columns)` for the others.
+template <class Otherwise>
+HWY_INLINE void run_windows(const Windows& windows, const Band& band, std::int64_t r, Range columns,
+                            const Otherwise& otherwise) {
+  std::byte* const out = band.out[r] + (columns.begin - band.x);
+  prefetch_run(out + piece, piece);
+  for (std::int64_t x = 0; x < columns.count();) {
+    const Range fitting = windows.fitting_from(x);
+    windows.blend(fitting, out);
+    x = std::min(columns.count(), windows.next_after(fitting.end));
+    if (x > fitting.end) otherwise(Range{columns.begin + fitting.end, columns.begin + x});
+  }
+}
+
+/// `run_piece` from the positions in `work`. The sampler's image is the part `within` of the input.
+void run_positions(const ops::Sampling& stage, const Band& band, std::int64_t r, Range columns, const Sampler& sampler,
+                   const Rect& within, Work& work) {
+  const auto one_by_one = [&](Range some) {
+    for (auto& axis : work.position) {
+      if (some.begin > columns.begin)
+        std::copy_n(axis.begin() + (some.begin - columns.begin), some.count(), axis.begin());
+    }
+    run_piece(stage, band, r, some, sampler, split_both(stage, some.count(), within, work), work);
+  };
+  const std::int64_t count = columns.count();
+  const auto slope = [&](std::size_t axis) {
+    return (work.position[axis].data()[count - 1] - work.position[axis].front()) / static_cast<float>(count - 1);
+  };
+  if (!has_windows(stage) || count < Windows::step) return one_by_one(columns);
+  Windows windows(sampler, within, slope(0), slope(1));
+  if (!windows.can_hold_groups()) return one_by_one(columns);
+  windows.aim(count, work);
+  run_windows(windows, band, r, columns, one_by_one);
+}
+
+/// The same for those `rows`, from where `matrix` puts them. It calls `before(r)` for each.
+template <class Before>
+void run_projected(const ops::Sampling& stage, const Band& band, const projection::Backward& matrix, Rows rows,
+                   Range columns, const Sampler& sampler, const Rect& within, Work& work, const Before& before) {
+  const bool is_affine = ops::is_affine(matrix);
+  Windows windows(sampler, within, matrix.m[0], matrix.m[3]);
+  for (std::int64_t y = rows.begin; y < rows.end; ++y) {
+    const std::int64_t r = y - band.rows.begin;
+    before(r);
+    const auto one_by_one = [&](Range some) {
+      run_piece(stage, band, r, some, sampler, project(stage, matrix, y, some, within, work), work);
+    };
+    if (!is_affine) {
+      find_positions(matrix, y, columns.begin, columns.count(), work);
+      run_positions(stage, band, r, columns, sampler, within, work);
+    } else if (has_windows(stage) && windows.can_hold_groups()) {
+      windows.aim(matrix, y, columns);
+      run_windows(windows, band, r, columns, one_by_one);
+    } else {
+      one_by_one(columns);
+    }
+  }
 }
 
 Work& work_for(const ops::Sampling& stage, const Band& band) {
@@ -263,13 +303,12 @@ class Sampling final : public Kernel {
       const Range columns{x, std::min(x + piece, band.width)};
       const Rect next = x + piece < band.width ? input_under(matrix, band.rows, x + piece, band.input_size) : Rect{};
       const std::int64_t share = ceil_div(next.height, band.rows.count());
-      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-        for (std::int64_t i = r * share; i < std::min((r + 1) * share, next.height); ++i) {
-          prefetch_run(band.whole.row(next.y + i) + next.x * pixel, next.width * pixel);
-        }
-        const Lie lie = project(stage_, matrix, band.rows.begin + r, columns, all_of(band.input_size), work);
-        run_piece(stage_, band, r, columns, sampler, lie, work);
-      }
+      run_projected(stage_, band, matrix, band.rows, columns, sampler, all_of(band.input_size), work,
+                    [&](std::int64_t r) PIXLANE_INLINE {
+                      for (std::int64_t i = r * share; i < std::min((r + 1) * share, next.height); ++i) {
+                        prefetch_run(band.whole.row(next.y + i) + next.x * pixel, next.width * pixel);
+                      }
+                    });
     }
   }
 
@@ -281,11 +320,12 @@ class Sampling final : public Kernel {
       for (std::int64_t x = 0; x < band.width; x += piece) {
         const std::int64_t count = std::min(piece, band.width - x);
         read_positions(band.inputs[0][r] + 8 * x, count, work);
-        run_piece(stage_, band, r, {x, x + count}, sampler, split_both(stage_, count, all_of(band.input_size), work),
-                  work);
         for (std::int64_t i = 0; i < count; i += step) {
-          prefetch(band.whole.row(work.index[1].data()[i] + 3) + work.index[0].data()[i] * pixel);
+          const std::array at{work.position[0].data()[i], work.position[1].data()[i]};
+          if (std::abs(at[0]) + std::abs(at[1]) < ops::Sampling::reach)
+            prefetch(band.whole.row(static_cast<std::int64_t>(at[1]) + 3) + static_cast<std::int64_t>(at[0]) * pixel);
         }
+        run_positions(stage_, band, r, {x, x + count}, sampler, all_of(band.input_size), work);
       }
     }
   }
@@ -392,10 +432,7 @@ class ProjectedRegions final : public PatchKernel {
     const RowList pixels = band.pixels->span(listed, window.x, window.width);
     const Sampler sampler(stage_, {const_cast<std::byte*>(pixels[0]), window.height > 1 ? pixels[1] - pixels[0] : 0},
                           {window.height, window.width});
-    for (std::int64_t y = rows.begin; y < rows.end; ++y) {
-      run_piece(stage_, band, y - band.rows.begin, columns, sampler, project(stage_, matrix, y, columns, window, work),
-                work);
-    }
+    run_projected(stage_, band, matrix, rows, columns, sampler, window, work, [](std::int64_t /*r*/) {});
   }
 
   const ops::ProjectedRegions& stage_;

@@ -198,10 +198,10 @@ inline Lie split_both(const ops::Sampling& stage, std::int64_t count, const Rect
   return has_blank_outside(stage) && are_outside(at, {window.height, window.width}) ? Lie::outside : Lie::mixed;
 }
 
-/// The same for the positions that `matrix` gives to the `columns` of row `y`.
+/// The same for the positions that an affine `matrix` gives to the `columns` of row `y`.
 inline Lie project(const ops::Sampling& stage, const projection::Backward& matrix, std::int64_t y, Range columns,
                    const Rect& window, Work& work) {
-  const Lie lie = ops::is_affine(matrix) ? lie_of(matrix, y, columns, window) : Lie::mixed;
+  const Lie lie = lie_of(matrix, y, columns, window);
   if (lie == Lie::outside && has_blank_outside(stage)) return lie;
   if (lie == Lie::inner && stage.method != Interpolation::nearest) {
     const bool in_256ths = stage.method == Interpolation::linear && stage.output.type == u8;

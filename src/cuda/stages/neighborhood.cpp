@@ -98,22 +98,6 @@ void median(TaskBuilder& build, ValueId id) {
   add_denoising(build, id, "sliding_median", fmt::format("SlidingMedian<{}, ", bits), 1024 / bits, 1, rows, {radius});
 }
 
-/// A bit for each tap of each row.
-std::vector<std::uint32_t> rows_of(const ops::Morphology& stage) {
-  const auto bits_of = [](const std::vector<ops::Morphology::Run>& runs) {
-    std::uint32_t bits = 0;
-    for (const auto [first, count] : runs) bits |= ((1U << count) - 1) << first;
-    return bits;
-  };
-  std::vector<std::uint32_t> mask(static_cast<std::size_t>(stage.halo.height()));
-  std::uint32_t rows = 0;
-  for (const ops::Morphology::Layer& layer : stage.layers) {
-    rows = (layer.extends ? rows : 0) | bits_of(layer.rows);
-    for (std::size_t y = 0; y < mask.size(); ++y) mask[y] |= (rows >> y & 1) * bits_of(layer.columns);
-  }
-  return mask;
-}
-
 /// Two integer samples share a register, and each comparison takes the time of two instructions.
 ChainWindow rank_window(const std::string& method, Type type, int comparisons, int remembered) {
   const double each = type == f32 ? 1 : 0.5;
@@ -129,7 +113,7 @@ std::optional<ChainWindow> extreme_window(const plan::Program& program, ValueId 
   const auto& stage = *program[id].stage->as<ops::Morphology>();
   const graph::Halo& halo = stage.halo;
   if (std::max(halo.height(), halo.width()) > max_unrolled_side) return std::nullopt;
-  return rank_window(fmt::format("Extreme<{}, {}, {}>", stage.dilates, halo.width(), fmt::join(rows_of(stage), ", ")),
+  return rank_window(fmt::format("Extreme<{}, {}, {}>", stage.dilates, halo.width(), fmt::join(stage.mask(), ", ")),
                      stage.output.type, halo.height() + halo.width() / 2, halo.height() - 1);
 }
 
