@@ -44,7 +44,9 @@ void add_two_passes(TaskBuilder& build, plan::ValueId id, const TwoPasses& passe
   const Recipe rows = compose(fmt::format("RowPass<{}, {}, {}, {}, {}, {}, {}>", warps, run, rounds, element.channels,
                                           passes.across.type, passes.finish.type, out.type),
                               {passes.across, ends, per_launch(work_at), passes.finish, out});
-  task.launches.push_back(build.launch("row_pass", 32 * warps, rows, across, blocks_at_once * most_warps / warps));
+  // Sums of 64 bits need more registers.
+  const int blocks = blocks_at_once * most_warps / warps - (passes.stored_bytes == 8 ? 1 : 0);
+  task.launches.push_back(build.launch("row_pass", 32 * warps, rows, across, blocks));
 }
 
 }  // namespace pixlane::gpu
