@@ -73,6 +73,9 @@ foreach(target IN LISTS simd_targets)
   elseif(target STREQUAL AVX3_DL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # GCC's own intrinsics set these off, and it forgets Highway's pragmas against them in a precompiled header.
     target_compile_options(${objects} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  elseif(target STREQUAL AVX2)
+    # On Zen 2, a short loop that happens to lie across two cache lines takes a tenth longer.
+    target_compile_options(${objects} PRIVATE -falign-loops=32)
   elseif(target STREQUAL EMU128)
     # GCC before 12.3 miscompiles the emulation when it vectorises it.
     target_compile_options(${objects} PRIVATE -fno-tree-vectorize)
