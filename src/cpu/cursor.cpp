@@ -1,7 +1,6 @@
 #include "cpu/cursor.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "core/stream_copy.hpp"
@@ -18,10 +17,6 @@ constexpr std::int64_t long_row_bytes = 24 << 10;
 /// They look ahead by an eighth of a row, which is wasted where rows have gaps between them, and by at most this.
 constexpr std::int64_t most_bytes_ahead = 8 << 10;
 
-void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  std::memcpy(to, from, static_cast<std::size_t>(bytes));
-}
-
 }  // namespace
 
 void Cursor::run(Instance instance, Rows rows) {
@@ -30,7 +25,7 @@ void Cursor::run(Instance instance, Rows rows) {
   advance(rows.end);
 }
 
-void Cursor::start(Rows rows) {
+void Cursor::start(const Rows& rows) {
   strip_ = rows;
   position_ = rows.begin;
   for (int i = 0; i < count(); ++i) slots_[i].needed = node(i).stored || i + 1 == count() ? rows : Rows{};
@@ -182,9 +177,11 @@ void Cursor::finish_rows(int index, Rows rows, std::byte* const* list) const {
   if (own.padded) pad_rows({list, static_cast<std::size_t>(rows.count())}, size_.width, own.element, own.pad);
   if (!own.stored) return;
   // The rows beyond the strip are another strip's to store.
-  const auto copy = slot.store == Store::stream ? stream_copy : copy_bytes;
+  const std::int64_t bytes = size_.width * own.element.pixel_bytes();
   for (std::int64_t y = std::max(rows.begin, strip_.begin); y < std::min(rows.end, strip_.end); ++y) {
-    copy(slot.memory.row(y), list[y - rows.begin], size_.width * own.element.pixel_bytes());
+    const std::byte* const row = list[y - rows.begin];
+    slot.store == Store::stream ? stream_copy(slot.memory.row(y), row, bytes)
+                                : copy_bytes(slot.memory.row(y), row, bytes);
   }
 }
 

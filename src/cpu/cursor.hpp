@@ -105,7 +105,7 @@ class Cursor final : private PixelSource {
   /// A stored value in the bound instance.
   plan::Surface surface_of(plan::ValueId id) const;
 
-  void start(Rows rows);
+  void start(const Rows& rows);
   /// Runs until the last node has made the rows before `end`.
   void advance(std::int64_t end);
   void produce(int index, Rows rows);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -19,6 +20,19 @@ void with_size(int bytes, const Body& body) {
     return ((bytes == Sizes && (body(std::integral_constant<std::size_t, Sizes>{}), true)) || ...);
   };
   if (!among(std::index_sequence<1, 3, 4, 2, 6, 8, 12, 16>{})) body(static_cast<std::size_t>(bytes));
+}
+
+/// `memcpy`, but with no call for a short row, where that would cost more than the copy.
+[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t block = 16;
+  if (bytes < block || bytes > 4 * block) return void(std::memcpy(to, from, static_cast<std::size_t>(bytes)));
+  const auto copy = [&](std::int64_t first) { std::memcpy(to + first, from + first, block); };
+  copy(0);
+  if (bytes > 2 * block) {
+    copy(block);
+    copy(bytes - 2 * block);
+  }
+  copy(bytes - block);
 }
 
 /// Sets `count` samples of `type` to `value`.

@@ -56,7 +56,12 @@ void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const 
     if (surface.memory == Memory::device) resident_on_ = resident_on_.value_or(0);
     return;
   }
-  Extent extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
+  // Filled in place, since a copy would wait for the narrower stores that made it.
+  Attached& attached = attached_.emplace_back();
+  attached.id = id;
+  attached.frame = frame;
+  Extent& extent = attached.extent;
+  extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
   const bool rows_overlap = extent.overlaps_itself();
   if (const std::int64_t frames = call.frames_of(id);
       call.is_evenly_spaced && frames > 1 && !value.comes_from(plan::Role::param)) {
@@ -65,7 +70,7 @@ void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const 
               extent.end() - extent.first};
   }
   surface.memory = find(view.memory(), extent);
-  attached_.push_back({extent, id, frame, value.sink && (rows_overlap || extent.overlaps_itself())});
+  attached.overlaps_itself = value.sink && (rows_overlap || extent.overlaps_itself());
   if (!value.tile) return;
   const Point origin = call.place(id, frame).origin;
   surface.data =

@@ -46,8 +46,8 @@ std::uint16_t start_of(const WordDivision& division, std::span<const TapPair> pa
   return static_cast<std::uint16_t>(start);
 }
 
-/// `add_all(x, add, add_plain)` calls `add(first, second, weights, is_first_pair)` for each pair, or
-/// `add_plain(first)`. A line of bytes is stored only after the loads of `Lag` more.
+/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair. A line of bytes is stored only
+/// after the loads of `Lag` more.
 template <class Out, std::size_t Lag, class AddAll>
 HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& division, const std::byte* upcoming,
                          Target target, const AddAll& add_all) {
@@ -69,15 +69,10 @@ HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& div
   const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
     LineSums sums;
-    const auto add = [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
+    add_all(x, [&](const std::byte* first, const std::byte* second, I32 weights, bool begins) PIXLANE_INLINE {
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
         weigh(sums[v], held(load<std::uint8_t>(first + v * vector_bytes)),
               held(load<std::uint8_t>(second + v * vector_bytes)), weights, begins);
-      });
-    };
-    add_all(x, add, [&](const std::byte* first) PIXLANE_INLINE {
-      unrolled<line_vectors>([&](auto v) PIXLANE_INLINE {
-        add_to(sums[v], zip(held(load<std::uint8_t>(first + v * vector_bytes)), splat<std::uint8_t>(0)));
       });
     });
     if (has_start) {
@@ -110,19 +105,10 @@ void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, 
     from[i] = addresses_of(pairs[i], rows, first);
     weights[i] = splat<std::int32_t>(pairs[i].weights);
   });
-  // A last weight of 1, as in a binomial or a box, needs no multiplication.
-  const bool ends_plainly = weighed_from == 0 && pairs.back().weights == byte_pair(1, 0);
-  sum_with<Out, Lag>(pairs, division, upcoming, target,
-                     [&](std::int64_t x, const auto& add, const auto& add_plain) PIXLANE_INLINE {
-                       PIXLANE_UNROLL
-                       for (std::size_t i = 0; i < Count; ++i) {
-                         if (i > 0 && i + 1 == Count && ends_plainly) {
-                           add_plain(from[i].first + x);
-                         } else {
-                           add(from[i].first + x, from[i].second + x, weights[i], i == 0);
-                         }
-                       }
-                     });
+  sum_with<Out, Lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+    PIXLANE_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
+  });
 }
 
 template <class Out, std::size_t Lag>
@@ -153,20 +139,18 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
   const std::span<Entry> listed(entries.data(), std::min(pairs.size(), max_listed));
   for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
-  sum_with<Out, short_lag>(pairs, division, upcoming, target,
-                           [&](std::int64_t x, const auto& add, const auto& /*add_plain*/) PIXLANE_INLINE {
-                             const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
-                               add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights),
-                                   begins);
-                             };
-                             add_entry(listed.front(), true);
+  sum_with<Out, short_lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+    const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
+      add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
+    };
+    add_entry(listed.front(), true);
 #pragma GCC unroll 2
-                             for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
-                             for (const TapPair& pair : rest) {
-                               const Addresses from = addresses_of(pair, rows, first + x);
-                               add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
-                             }
-                           });
+    for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
+    for (const TapPair& pair : rest) {
+      const Addresses from = addresses_of(pair, rows, first + x);
+      add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
+    }
+  });
 }
 
 bool fit_one_pair(std::int64_t a, std::int64_t b) {

@@ -68,9 +68,9 @@ class WordSum final : public FrameSum<std::uint16_t> {
 
  private:
   static bool is_packed(RowList rows, const Band& band, std::int64_t bytes) {
-    const RowList end = rows + band.rows.count();
-    return std::adjacent_find(rows, end,
-                              [&](const std::byte* row, const std::byte* next) { return next != row + bytes; }) == end;
+    std::ptrdiff_t gaps = 0;
+    for (std::int64_t r = 1; r < band.rows.count(); ++r) gaps |= rows[r] - rows[r - 1] - bytes;
+    return gaps == 0;
   }
 
   /// Adds a line of each of `Count` frames, in block order.

@@ -22,7 +22,7 @@ constexpr std::int64_t chunk = 16 * line_bytes;
 /// How far the row pass is ahead of the column pass, which then never waits for its stores.
 constexpr std::int64_t ahead = 4 * line_bytes;
 /// Beyond this, the rings crowd the L2 cache, and a column pass that comes first is quicker.
-constexpr std::int64_t most_slots = 6;
+constexpr std::int64_t most_slots = vector_bytes > 32 ? 8 : 6;
 
 std::int64_t slots_for(std::int64_t height) { return height / 2 + 1; }
 

@@ -5,6 +5,7 @@
 
 #include "cpu/kernel.hpp"
 #include "cpu/kernels/simd.hpp"
+#include "cpu/pixels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -74,7 +75,7 @@ HWY_INLINE void sweep(const Target target, const Body& body, const Flush& flush)
       body(x, to, stream);
     }
     flush(stream);
-    if (!direct) std::memcpy(next, spare.data(), static_cast<std::size_t>(count * size));
+    if (!direct) copy_bytes(next, spare.data(), count * size);
   }
 }
 
