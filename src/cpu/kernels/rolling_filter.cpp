@@ -333,7 +333,7 @@ class RollingFilter final : public Kernel {
       ring += ring_bytes;
     };
     along_rows(step, first + ahead, std::min(count, step.samples - first - ahead), one);
-    while (i < count) one();
+    for (std::int64_t left = count - i; left > 0; left -= vector_bytes) one();
   }
 
   void sweep_rows(const Step& step, const std::array<RowOut, 2>& out,
