@@ -76,7 +76,7 @@ class ByteFilter : public Kernel {
       const std::int64_t count = round_up(std::min(piece_samples + farthest_head, samples - x) + extra, line_bytes);
       for (std::int64_t first = 0; first < band.rows.count(); first += at_once) {
         const std::span rows(buffers.data(), static_cast<std::size_t>(std::min(at_once, band.rows.count() - first)));
-        sum.run<T>(band.inputs[0] + first, band.upcoming + first, x, count, rows, Store::loose);
+        sum.run<T>({band.inputs[0] + first, band.upcoming + first, x, count, rows});
         std::int64_t r = first;
         for (const std::byte* row : rows) {
           const Rows part = piece_of(band, r, x, piece_samples, samples, size);
@@ -110,8 +110,8 @@ class Dense final : public ByteFilter {
                                            PIXLANE_INLINE { put(load<Out>(from + x), to, stream); });
       });
     }
-    sum_.run<Out>(band.inputs[0], band.upcoming, 0, samples, {band.out, static_cast<std::size_t>(band.rows.count())},
-                  band.store);
+    sum_.run<Out>({band.inputs[0], band.upcoming, 0, samples, {band.out, static_cast<std::size_t>(band.rows.count())},
+                  band.store});
   }
 
  private:
@@ -146,7 +146,7 @@ class WideDense final : public ByteFilter {
       const std::int64_t count = round_up(target.count, line_bytes);
       const I32 start = splat<std::int32_t>(start_);
       for (const Part& part : parts_) {
-        sum_bytes<std::int16_t>(part.pairs, part.start, band.inputs[0] + r, x, band.upcoming[r] + x, {words, count});
+        sum_bytes<std::int16_t>(part.pairs, part.start, {band.inputs[0] + r, band.upcoming + r, x, count, {&words, 1}});
         const bool is_first = &part == parts_.data();
 #pragma GCC unroll 2
         for (std::int64_t i = 0; i < count; i += lanes<std::int32_t>) {

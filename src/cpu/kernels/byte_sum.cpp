@@ -46,25 +46,31 @@ std::uint16_t start_of(const WordDivision& division, std::span<const TapPair> pa
   return static_cast<std::uint16_t>(start);
 }
 
-/// `add_all(x, add)` calls `add(first, second, weights, is_first_pair)` for each pair. A line of bytes is stored only
-/// after the loads of `Lag` more.
-template <class Out, std::size_t Lag, class AddAll>
-HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& division, const std::byte* upcoming,
-                         Target target, const AddAll& add_all) {
+HWY_INLINE Addresses addresses_of(const TapPair& pair, RowList rows, std::int64_t x) {
+  return {rows[pair.rows[0]] + pair.offsets[0] + x, rows[pair.rows[1]] + pair.offsets[1] + x};
+}
+
+/// `start_row(rows)` is called before each output row. Then `add_all(x, add)` calls `add(first, second, weights,
+/// is_first_pair)` for each pair. A line of bytes is stored only after the loads of `Lag` more.
+template <class Out, std::size_t Lag, class StartRow, class AddAll>
+HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part,
+                         const StartRow& start_row, const AddAll& add_all) {
   const I16 start = splat<std::int16_t>(start_of(division, pairs));
   const bool has_start = weighed_from != 0 || division.start != 0;
   const WordDivider divider(division);
+  const std::byte* upcoming = nullptr;
   std::array<std::array<U8, line_vectors>, Lag> waiting{};  // Newest first.
   std::int64_t count = 0;
   std::byte* newest = nullptr;
   const auto store_line = [&](auto age, bool stream) PIXLANE_INLINE {
-    if (count <= static_cast<std::int64_t>(age)) return;
+    if (Lag == 1 ? newest == nullptr : count <= static_cast<std::int64_t>(age)) return;
     std::byte* const to = newest - static_cast<std::int64_t>(age) * line_bytes;
     unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put(waiting[age][v], to + v * vector_bytes, stream); });
   };
   const auto flush = [&](bool stream) PIXLANE_INLINE {
     unrolled<Lag>([&](auto i) PIXLANE_INLINE { store_line(Lag - 1 - i, stream); });
     count = 0;
+    newest = nullptr;
   };
   const auto sum_line = [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
     prefetch(upcoming + x);
@@ -89,23 +95,22 @@ HWY_INLINE void sum_with(std::span<const TapPair> pairs, const WordDivision& div
       unrolled<line_vectors>([&](auto v) PIXLANE_INLINE { put_sum<Out>(sums[v], to + 2 * v * vector_bytes, stream); });
     }
   };
-  sweep<Out, line_bytes>(target, sum_line, flush);
-}
-
-HWY_INLINE Addresses addresses_of(const TapPair& pair, RowList rows, std::int64_t x) {
-  return {rows[pair.rows[0]] + pair.offsets[0] + x, rows[pair.rows[1]] + pair.offsets[1] + x};
+  for (std::size_t r = 0; r < part.out.size(); ++r) {
+    start_row(part.rows + r);
+    upcoming = part.upcoming[r] + part.x;
+    sweep<Out, line_bytes>({part.out[r], part.count, part.store}, sum_line, flush);
+  }
 }
 
 template <class Out, std::size_t Count, std::size_t Lag>
-void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t first,
-                  const std::byte* upcoming, Target target) {
+void sum_unrolled(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part) {
   std::array<Addresses, Count> from{};
   std::array<I32, Count> weights{};
-  unrolled<Count>([&](auto i) PIXLANE_INLINE {
-    from[i] = addresses_of(pairs[i], rows, first);
-    weights[i] = splat<std::int32_t>(pairs[i].weights);
-  });
-  sum_with<Out, Lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  unrolled<Count>([&](auto i) PIXLANE_INLINE { weights[i] = splat<std::int32_t>(pairs[i].weights); });
+  const auto start_row = [&](RowList rows) PIXLANE_INLINE {
+    unrolled<Count>([&](auto i) PIXLANE_INLINE { from[i] = addresses_of(pairs[i], rows, part.x); });
+  };
+  sum_with<Out, Lag>(pairs, division, part, start_row, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     PIXLANE_UNROLL
     for (std::size_t i = 0; i < Count; ++i) add(from[i].first + x, from[i].second + x, weights[i], i == 0);
   });
@@ -116,30 +121,34 @@ constexpr std::array<decltype(&sum_unrolled<Out, 1, Lag>), max_unrolled> unrolle
     sum_unrolled<Out, 1, Lag>, sum_unrolled<Out, 2, Lag>, sum_unrolled<Out, 3, Lag>, sum_unrolled<Out, 4, Lag>,
     sum_unrolled<Out, 5, Lag>};
 
-bool would_stall(std::span<const TapPair> pairs, RowList rows, std::int64_t x, Target target) {
+/// For the first row of `part`.
+bool would_stall(std::span<const TapPair> pairs, const SummedRows& part) {
   const auto stalls = [&](const std::byte* from) {
     const auto gap =
-        (reinterpret_cast<std::uintptr_t>(target.data) - reinterpret_cast<std::uintptr_t>(from)) % page_bytes;
+        (reinterpret_cast<std::uintptr_t>(part.out.front()) - reinterpret_cast<std::uintptr_t>(from)) % page_bytes;
     return gap >= least_stalling_gap && gap <= most_stalling_gap;
   };
   return std::ranges::any_of(pairs, [&](const TapPair& pair) {
-    const Addresses from = addresses_of(pair, rows, x);
+    const Addresses from = addresses_of(pair, part.rows, part.x);
     return stalls(from.first) || stalls(from.second);
   });
 }
 
 template <class Out>
-void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t first,
-                const std::byte* upcoming, Target target) {
+void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part) {
   struct Entry {
     Addresses from;
     std::int32_t weights;
   };
   std::array<Entry, max_listed> entries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const std::span<Entry> listed(entries.data(), std::min(pairs.size(), max_listed));
-  for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, first), pairs[i].weights};
   const std::span<const TapPair> rest = pairs.subspan(listed.size());
-  sum_with<Out, short_lag>(pairs, division, upcoming, target, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
+  RowList window = nullptr;
+  const auto start_row = [&](RowList rows) PIXLANE_INLINE {
+    window = rows;
+    for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, part.x), pairs[i].weights};
+  };
+  sum_with<Out, short_lag>(pairs, division, part, start_row, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {
       add(entry.from.first + x, entry.from.second + x, splat<std::int32_t>(entry.weights), begins);
     };
@@ -147,7 +156,7 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, Ro
 #pragma GCC unroll 2
     for (const Entry& entry : listed.subspan(1)) add_entry(entry, false);
     for (const TapPair& pair : rest) {
-      const Addresses from = addresses_of(pair, rows, first + x);
+      const Addresses from = addresses_of(pair, window, part.x + x);
       add(from.first, from.second, splat<std::int32_t>(pair.weights), false);
     }
   });
@@ -229,14 +238,19 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
 }
 
 template <class Out>
-void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t x,
-               const std::byte* upcoming, Target target) {
-  if (pairs.size() > max_unrolled) return sum_listed<Out>(pairs, division, rows, x, upcoming, target);
-  const auto* sums = &unrolled_sums<Out, short_lag>;
+void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part) {
+  if (pairs.size() > max_unrolled) return sum_listed<Out>(pairs, division, part);
   if constexpr (sizeof(Out) == 1) {
-    if (target.store == Store::stream && would_stall(pairs, rows, x, target)) sums = &unrolled_sums<Out, long_lag>;
+    if (part.store == Store::stream) {
+      for (std::size_t r = 0; r < part.out.size(); ++r) {
+        const SummedRows row = part.from(r, 1);
+        const auto& sums = would_stall(pairs, row) ? unrolled_sums<Out, long_lag> : unrolled_sums<Out, short_lag>;
+        sums[pairs.size() - 1](pairs, division, row);
+      }
+      return;
+    }
   }
-  (*sums)[pairs.size() - 1](pairs, division, rows, x, upcoming, target);
+  unrolled_sums<Out, short_lag>[pairs.size() - 1](pairs, division, part);
 }
 
 ByteSum::ByteSum(std::span<const std::int64_t> weights, int width, int channels, const WordDivision& division)
@@ -359,27 +373,20 @@ void ByteSum::run_mirrored(RowList rows, RowList upcoming, std::int64_t first, s
 }
 
 template <class Out>
-void ByteSum::run(RowList rows, RowList upcoming, std::int64_t x, std::int64_t count, std::span<std::byte* const> out,
-                  Store store) const {
+void ByteSum::run(const SummedRows& part) const {
+  if (!shares_rows() || part.count < vector_bytes) return sum_bytes<Out>(pairs_, division_, part);
+  // The four rows of the halo outweigh the gain on fewer.
+  if (!mirrored_weights_.empty() && part.out.size() > rows_at_once)
+    return run_mirrored<Out>(part.rows, part.upcoming, part.x, part.count, part.out);
   std::size_t r = 0;
-  if (shares_rows() && count >= vector_bytes) {
-    // The four rows of the halo outweigh the gain on fewer.
-    if (!mirrored_weights_.empty() && out.size() > rows_at_once)
-      return run_mirrored<Out>(rows, upcoming, x, count, out);
-    for (; r + rows_at_once <= out.size(); r += rows_at_once)
-      run_shared<Out>(rows + r, upcoming + r, x, count, &out[r]);
-  }
-  for (; r < out.size(); ++r) sum_bytes<Out>(pairs_, division_, rows + r, x, upcoming[r] + x, {out[r], count, store});
+  for (; r + rows_at_once <= part.out.size(); r += rows_at_once)
+    run_shared<Out>(part.rows + r, part.upcoming + r, part.x, part.count, &part.out[r]);
+  if (r < part.out.size()) sum_bytes<Out>(pairs_, division_, part.from(r));
 }
 
-template void ByteSum::run<std::uint8_t>(RowList, RowList, std::int64_t, std::int64_t, std::span<std::byte* const>,
-                                         Store) const;
-template void ByteSum::run<std::int16_t>(RowList, RowList, std::int64_t, std::int64_t, std::span<std::byte* const>,
-                                         Store) const;
-template void sum_bytes<std::uint8_t>(std::span<const TapPair>, const WordDivision&, RowList, std::int64_t,
-                                      const std::byte*, Target);
-template void sum_bytes<std::int16_t>(std::span<const TapPair>, const WordDivision&, RowList, std::int64_t,
-                                      const std::byte*, Target);
+template void ByteSum::run<std::uint8_t>(const SummedRows&) const;
+template void ByteSum::run<std::int16_t>(const SummedRows&) const;
+template void sum_bytes<std::int16_t>(std::span<const TapPair>, const WordDivision&, const SummedRows&);
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

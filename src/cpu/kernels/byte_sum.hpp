@@ -27,13 +27,27 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
 /// About how many pairs that would be, without making them.
 double count_pairs(std::span<const std::int64_t> weights);
 
-/// Sums modulo 2^16 from sample `x` of `rows` on, reading less than a line beyond the last tap. `Out` is std::uint8_t,
-/// for the saturated quotient, or std::int16_t, for the sum itself. Lines from `upcoming` on are prefetched.
-template <class Out>
-void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, RowList rows, std::int64_t x,
-               const std::byte* upcoming, Target target);
+/// Where sums come from and go: `count` samples at each of `out`, from sample `x` of the input rows on.
+struct SummedRows {
+  /// Output row `r` has its kernel's top at `rows[r]`, and prefetches `upcoming[r]`.
+  RowList rows;
+  RowList upcoming;
+  std::int64_t x;
+  std::int64_t count;
+  std::span<std::byte* const> out;
+  Store store = Store::loose;
 
-/// The same for several rows. Where that pays and the weights allow, it makes four at once, which share their loads and
+  SummedRows from(std::size_t r, std::size_t height = std::dynamic_extent) const {
+    return {rows + r, upcoming + r, x, count, out.subspan(r, height), store};
+  }
+};
+
+/// Sums modulo 2^16, reading less than a line beyond the last tap. `Out` is std::uint8_t, for the saturated quotient,
+/// or std::int16_t, for the sum itself.
+template <class Out>
+void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part);
+
+/// The same for a whole kernel. Where that pays and the weights allow, it makes four rows at once, which share their loads and
 /// the interleaving of those. A 5x5 kernel whose lower rows mirror its upper ones shares their products too.
 class ByteSum {
  public:
@@ -43,10 +57,9 @@ class ByteSum {
 
   bool shares_rows() const { return !shared_.empty(); }
 
-  /// Puts `count` samples from `x` on at each of `out`. It only streams if it shares no rows.
+  /// It only streams if it shares no rows.
   template <class Out>
-  void run(RowList rows, RowList upcoming, std::int64_t x, std::int64_t count, std::span<std::byte* const> out,
-           Store store) const;
+  void run(const SummedRows& part) const;
 
  private:
   /// Two samples, one above the other.
