@@ -147,6 +147,18 @@ class ChainWriter {
     return text;
   }
 
+  /// Gives a window the rows before its first result. `opening` is that call up to the row's offset.
+  static std::string first_rows(const std::string& opening, const graph::Halo& halo) {
+    // Written out, they lose what only earlier results would need. Many of them take seconds to compile.
+    constexpr int most_written_out = 15;
+    if (halo.height() > most_written_out)
+      return fmt::format("#pragma unroll 1\nfor (int dy = {}; dy < {}; ++dy) {}dy);\n", -halo.top, halo.bottom,
+                         opening);
+    std::string text;
+    for (int dy = -halo.top; dy < halo.bottom; ++dy) text += fmt::format("{}{});\n", opening, dy);
+    return text;
+  }
+
   void add_phase(int phase) {
     std::string starts;
     std::string steps;
@@ -161,8 +173,7 @@ class ChainWriter {
         const graph::Halo& halo = build_[id].stage->halo;
         const std::size_t tile = member.reads[0].tile.value_or(0);
         starts += fmt::format("auto s{} = {}.start(t{});\n", id, name, tile);
-        for (int dy = -halo.top; dy < halo.bottom; ++dy)
-          starts += fmt::format("{}.next(s{}, t{}, walk.begin + {});\n", name, id, tile, dy);
+        starts += first_rows(fmt::format("{}.next(s{}, t{}, walk.begin + ", name, id, tile), halo);
         steps += fmt::format("const auto v{0} = {1}.next(s{0}, t{2}, y + {3});\n", id, name, tile, halo.bottom);
         build_.note_member(id);
       } else {

@@ -205,6 +205,8 @@ void add_neighborhoods(Catalogue& all) {
       {"dilate(4)"},
       {"dilate(3, cross)", {u8}},
       {"dilate(width=21, height=12, shape=ellipse)"},
+      {"dilate(width=35, height=12, shape=ellipse)"},
+      {"erode(19, ellipse)", {u8}},
       {"dilate(width=47, height=10)"},
       {"dilate(width=8, height=1)", {u8}},
       {"dilate(shape=[[0, 0, 0], [0, 0, 0], [0, 0, 1]])", {u8}},
@@ -219,6 +221,9 @@ void add_neighborhoods(Catalogue& all) {
       {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
       {"median | close(17, ellipse)", f32},
       {"median(9)", u16},
+      {"median(7)", f32},
+      {"erode(17, ellipse)"},
+      {"erode(33, ellipse)"},
       {"box(301) | erode(21)", u16},
   });
 }

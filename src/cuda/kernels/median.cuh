@@ -1,4 +1,4 @@
-// The median of 5x5, fully unrolled. A thread walks down one word of a tile in shared memory.
+// The median of 5x5 or 7x7, fully unrolled. A thread walks down one word of a tile in shared memory.
 // Bytes are compared as the high halves of 16-bit lanes, where the low halves do no harm, so a word takes two walks.
 #pragma once
 
@@ -7,45 +7,54 @@
 
 namespace pixlane::kernels {
 
-/// Each row is sorted once, and two output rows share the merging of their common rows.
+/// Each row is sorted once, and two output rows share the merging of their common rows. With a side of 7, four output
+/// rows also share that of the four rows in their middle.
+template <int Side>
 struct SortedRows {
-  static constexpr int side = 5;
-
   /// `at(y, x)` gives the register under a tap of the first row's window, and `put(y, lanes)` takes each row's result.
   template <class T, int Rows, class At, class Put>
   __forceinline__ static void walk(const At& at, const Put& put) {
-    Sorted<side> rows[Rows + side - 1];
-    Sorted<2 * side> upper{};
+    Sorted<Side> rows[Rows + Side - 1];
+    Sorted<2 * Side> pairs[3] = {};  // The newest first.
+    Sorted<4 * Side> four{};
 #pragma unroll
-    for (int y = 0; y < Rows + side - 1; ++y) {
+    for (int y = 0; y < Rows + Side - 1; ++y) {
 #pragma unroll
-      for (int x = 0; x < side; ++x) rows[y].lanes[x] = at(y, x);
+      for (int x = 0; x < Side; ++x) rows[y].lanes[x] = at(y, x);
       rows[y] = sort<T>(rows[y]);
       if (y % 2 == 0 || y < 3) continue;
-      const auto lower = merge<T>(rows[y - 2], rows[y - 1]);
-      if (y >= side) {
-        const auto common = merge<T>(upper, lower);
-        put(y - side, of<T>(common, rows[y - side]));
-        put(y - side + 1, of<T>(common, rows[y]));
+      pairs[2] = pairs[1];
+      pairs[1] = pairs[0];
+      pairs[0] = merge<T>(rows[y - 2], rows[y - 1]);
+      if (y < Side) continue;
+      const bool renews = Side == 5 || (y - Side) % 4 == 0;
+      if (renews) four = merge<T>(pairs[1], pairs[0]);
+      const auto finish = [&](const auto& common) {
+        put(y - Side, of<T>(common, rows[y - Side]));
+        put(y - Side + 1, of<T>(common, rows[y]));
+      };
+      if constexpr (Side == 5) {
+        finish(four);
+      } else {
+        finish(merge<T>(four, renews ? pairs[2] : pairs[0]));
       }
-      upper = lower;
     }
   }
 
  private:
   template <class T>
-  __forceinline__ static u32 of(const Sorted<side*(side - 1)>& common, const Sorted<side>& own) {
-    constexpr int rank = side * side / 2;
+  __forceinline__ static u32 of(const Sorted<Side*(Side - 1)>& common, const Sorted<Side>& own) {
+    constexpr int rank = Side * Side / 2;
     u32 middle = common.lanes[rank];
 #pragma unroll
-    for (int i = 0; i < side; ++i)
+    for (int i = 0; i < Side; ++i)
       middle = extreme_lanes<T, false>(middle, extreme_lanes<T, true>(common.lanes[rank - 1 - i], own.lanes[i]));
     return middle;
   }
 };
 
-template <int Threads, int Rows, class In, class Out>
-struct MedianOf25 {
+template <int Side, int Threads, int Rows, class In, class Out>
+struct NetworkMedian {
   In input;
   Out output;
 
@@ -59,23 +68,24 @@ struct MedianOf25 {
     __syncthreads();
 
     const u32* const words = reinterpret_cast<const u32*>(tile) + threadIdx.x;
-    // The word that starts `shift` bytes from a tap.
-    const auto at = [&](int y, int x, int shift) {
-      const int byte = (y * pitch + pad + (x - radius) * In::channels) * size_of<Sample> + shift;
-      if constexpr (is_float<Sample>) return key_of<NotANumber::highest>(words[byte / 4]);
-      return byte % 4 == 0 ? words[byte / 4] : __funnelshift_r(words[byte / 4], words[byte / 4 + 1], byte % 4 * 8);
-    };
-    u32 evens[Rows] = {};
-    if constexpr (same<Sample, u8>) {
-      SortedRows::walk<Sample, Rows>([&](int y, int x) { return at(y, x, -1); },
-                                     [&](int y, u32 lanes) { evens[y] = lanes; });
+    u32 medians[Rows] = {};
+    // The first of two walks takes the words that start a byte before the taps.
+#pragma unroll 1
+    for (int back = same<Sample, u8> ? 1 : 0; back >= 0; --back) {
+      const auto at = [&](int y, int x) {
+        const int byte = (y * pitch + pad + (x - radius) * In::channels) * size_of<Sample>;
+        if constexpr (is_float<Sample>) return key_of<NotANumber::highest>(words[byte / 4]);
+        if (!same<Sample, u8> && byte % 4 == 0) return words[byte / 4];
+        const int first = (byte - 1) / 4;
+        return __byte_perm(words[first], words[first + 1], 0x3210 + 0x1111 * (byte - 4 * first - back));
+      };
+      SortedRows<Side>::template walk<Sample, Rows>(at, [&](int y, u32 lanes) {
+        medians[y] = same<Sample, u8> ? __byte_perm(medians[y], lanes, 0x7351) : lanes;
+      });
     }
-    SortedRows::walk<Sample, Rows>([&](int y, int x) { return at(y, x, 0); },
-                                   [&](int y, u32 lanes) {
-                                     if constexpr (same<Sample, u8>) lanes = __byte_perm(evens[y], lanes, 0x7351);
-                                     results[y * result_pitch + threadIdx.x] =
-                                         is_float<Sample> ? flipped(lanes) : lanes;
-                                   });
+#pragma unroll
+    for (int y = 0; y < Rows; ++y)
+      results[y * result_pitch + threadIdx.x] = is_float<Sample> ? flipped(medians[y]) : medians[y];
     __syncthreads();
     context.shared = {results, result_pitch * per_word, area.y, area.begin};
     output.template store_tile<Threads, Threads * per_word, Rows>(context, area);
@@ -83,7 +93,7 @@ struct MedianOf25 {
 
  private:
   using Sample = typename In::Sample;
-  static constexpr int radius = SortedRows::side / 2;
+  static constexpr int radius = Side / 2;
   static constexpr int per_word = 4 / size_of<Sample>;
   static constexpr int pad = round_up(radius * In::channels + (same<Sample, u8> ? 1 : 0), lanes_of<Sample>);
   static constexpr int pitch = Threads * per_word + 2 * pad;

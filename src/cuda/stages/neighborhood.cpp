@@ -20,8 +20,10 @@ namespace {
 using kernels::Slide;
 using plan::ValueId;
 
-/// Beyond this, a mask is quicker in a kernel of its own than unrolled in a chain.
-constexpr int max_unrolled_side = 15;
+/// Beyond this, a rectangle is quicker in two passes than unrolled in a chain.
+constexpr int max_unrolled_rectangle = 15;
+/// Other masks are unrolled for as long as a row of one fits a word.
+constexpr int max_unrolled_mask = 31;
 /// More rows for a thread share more loads, and spend more of them beyond a small window.
 constexpr int rows_side_by_side = 4;
 /// What leaves half of the widest block's row for the tile.
@@ -31,7 +33,7 @@ int lead_of(const graph::Stage& stage) {
   return static_cast<int>(round_up(std::int64_t{stage.halo.left} * stage.output.channels, 16));
 }
 
-void add_median_of_25(TaskBuilder& build, ValueId id) {
+void add_network_median(TaskBuilder& build, ValueId id, int side) {
   // More rows for a thread sort fewer twice, and take longer to compile.
   constexpr int rows = 16;
   constexpr int threads = 128;
@@ -39,7 +41,8 @@ void add_median_of_25(TaskBuilder& build, ValueId id) {
   const Tiler tiler = build.result_tiles(4 * threads / size_of(build[id].element.type), rows);
   const Recipe in = build.padded(build.source(input), input, build[id].stage->halo);
   const Recipe out = build.output(build.shared_result(), tiler);
-  const Recipe kernel = compose(fmt::format("MedianOf25<{}, {}, {}, {}>", threads, rows, in.type, out.type), {in, out});
+  const Recipe kernel =
+      compose(fmt::format("NetworkMedian<{}, {}, {}, {}, {}>", side, threads, rows, in.type, out.type), {in, out});
   build.task().launches.push_back(build.launch("median", threads, kernel, tiler, 4));
 }
 
@@ -88,7 +91,7 @@ void bilateral(TaskBuilder& build, ValueId id) {
 
 void median(TaskBuilder& build, ValueId id) {
   const int side = build[id].stage->halo.width();
-  if (side == 5 && !build.general_only()) return add_median_of_25(build, id);
+  if ((side == 5 || side == 7) && !build.general_only()) return add_network_median(build, id, side);
   const Recipe radius = fixed(std::int64_t{side / 2});
   if (build[id].element.type != u8)
     return add_denoising(build, id, "large_median", "LargeMedian<", 128, 1, rows_side_by_side, {radius});
@@ -112,7 +115,8 @@ std::optional<ChainWindow> median_window(const plan::Program& program, ValueId i
 std::optional<ChainWindow> extreme_window(const plan::Program& program, ValueId id, int /*level*/) {
   const auto& stage = *program[id].stage->as<ops::Morphology>();
   const graph::Halo& halo = stage.halo;
-  if (std::max(halo.height(), halo.width()) > max_unrolled_side) return std::nullopt;
+  if (std::max(halo.height(), halo.width()) > (stage.is_rectangle() ? max_unrolled_rectangle : max_unrolled_mask))
+    return std::nullopt;
   return rank_window(fmt::format("Extreme<{}, {}, {}>", stage.dilates, halo.width(), fmt::join(stage.mask(), ", ")),
                      stage.output.type, halo.height() + halo.width() / 2, halo.height() - 1);
 }
