@@ -72,6 +72,14 @@ def run(race: "Race", gpu: timing.Gpu) -> timing.Times:
     }
 
 
+def run_with_transfers(actions: dict[str, timing.Action]) -> timing.Times:
+    """Calls that wait for the link have only a wall time."""
+    samples: dict[str, list[float]] = {name: [] for name in actions}
+    for name, action in [*actions.items()] * (2 * TURNS):
+        samples[name].append(wall_seconds([action], 2))
+    return {name: timing.summary(each) | {"wall_ms": 1e3 * statistics.median(each)} for name, each in samples.items()}
+
+
 def cold_seconds(texts: list[str]) -> list[float]:
     """Of each pipeline's first call, in a process that has CUDA running and no kernel cache."""
     import cupy
@@ -105,15 +113,17 @@ def main() -> None:
         return
     import cupy
     import torch
-    from resident_rows import ROWS
+    from resident_rows import ROWS, from_the_host
 
     gpu, rows = timing.Gpu(), []
     torch.cuda.set_stream(torch.cuda.ExternalStream(cupy.cuda.get_current_stream().ptr))
-    for name, make in ROWS.items():
+    measures = {name: lambda make=make: run(make(), gpu) for name, make in ROWS.items()}
+    measures["the 256 images from pageable host memory, wall time"] = lambda: run_with_transfers(from_the_host())
+    for name, measure in measures.items():
         if arguments.words and not any(word in name for word in arguments.words):
             continue
         torch.compiler.reset()
-        times = run(make(), gpu)
+        times = measure()
         rows.append({"name": name, "times": times})
         cells = (
             f"{each} {1e3 * value['median_ms']:.1f} (wall {1e3 * value['wall_ms']:.1f})"

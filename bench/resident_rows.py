@@ -153,6 +153,18 @@ def mixed_sizes() -> Race:
     return patches(np.concatenate(parts), table, fresh_and_bound("resize(224, 224)" + TO_TENSOR, as_list))
 
 
+def from_the_host() -> dict[str, Action]:
+    """The images of mixed sizes in pageable memory, beside one copy of all their bytes from pinned memory."""
+    images, pipeline = list(mixed_images()), pl.Pipeline("resize(224, 224)" + TO_TENSOR, device="cuda")
+    out = torch.empty((len(images), 3, 224, 224), device="cuda")
+    pipeline(images, out=out)
+    if not np.array_equal(out.cpu(), pl.Pipeline(pipeline.text, device="cpu")(images)):
+        raise SystemExit("the GPU's tensors differ from the CPU's")
+    pinned = torch.empty(sum(each.nbytes for each in images), dtype=torch.uint8, pin_memory=True)
+    upload = partial(pinned.cuda().copy_, pinned, non_blocking=True)
+    return {"pixlane": partial(pipeline, images, out=out), "the link": upload}
+
+
 def small_images(as_list: bool) -> Race:
     stack = image(2048, 2048).reshape(32, 64, 32, 64, 3).transpose(0, 2, 1, 3, 4).reshape(1024, 64, 64, 3)
     # In this order, the images are at no even spacing.

@@ -21,6 +21,10 @@ constexpr std::int64_t copy_overhead_bytes = 128 << 10;
 constexpr std::int64_t group_bytes = 4 << 20;
 /// A list's grid has up to three rows for each frame.
 constexpr std::int64_t max_listed_frames = 16384;
+/// What a region may lose to alignment in a copy that it shares.
+constexpr std::int64_t alignment_bytes = 16;
+/// A list of patches uploads a frame's params for each of its rows.
+constexpr std::int64_t max_listed_param_bytes = 256;
 /// Larger than any image.
 constexpr Rect everything{0, 0, std::int64_t{1} << 40, std::int64_t{1} << 40};
 
@@ -66,7 +70,9 @@ Grouping::Load Grouping::load_of(const Pass& pass, std::int64_t frame) const {
     load.largest_copy = std::max(load.largest_copy, fed.largest_copy);
     load.up += fed.up * frames;
     load.device_bytes += fed.device_bytes;
-    if (task.work_sample_bytes == 0 || (task.feeder && fed.device_bytes == 0 && frames <= kernels::max_parts)) continue;
+    const bool is_one_launch = task.feeder && !task.always_has_work && fed.device_bytes == 0 &&
+                               (call_.is_evenly_spaced || frames <= max_listed_frames);
+    if (task.work_sample_bytes == 0 || is_one_launch) continue;
     load.device_bytes +=
         storage_.bytes(task.stage, frame) / size_of(storage_.value(task.stage).element.type) * task.work_sample_bytes;
   }
@@ -128,17 +134,26 @@ BandHeights Grouping::band_heights(const Pass& pass, const Unit& unit) const {
           rows_for(budget_.strip_bytes), share(load.down, load.up), share(load.up, load.down)};
 }
 
-std::int64_t Grouping::frames_at_once(const Task& task, const Unit& unit) const {
+Grouping::Feeding Grouping::feeding_of(const Task& task, const Unit& unit) const {
   const Load load = load_of(*task.feeder, frames_.begin);
   const std::int64_t bands = ceil_div(unit.size(task.stage).height, unit.rows_of(task.stage).count());
+  const bool is_small = load.up <= copy_overhead_bytes;
+  const bool is_spaced = is_small && call_.is_evenly_spaced;
+  const std::int64_t most = is_spaced && load.device_bytes == 0 ? frames_into(task).count() : max_listed_frames;
   const auto fitting = [&](std::int64_t budget, std::int64_t bytes) {
-    return bytes == 0 ? kernels::max_parts : budget / ceil_div(bytes, bands);
+    return bytes == 0 ? most : budget / ceil_div(bytes, bands);
   };
   const std::int64_t tuned = call_.program->tuning.group_bytes;
   const std::int64_t room = tuned > 0 ? std::min(tuned, budget_.unit_bytes) : budget_.unit_bytes;
-  return std::clamp<std::int64_t>(
-      std::min(fitting(strips_per_step * budget_.strip_bytes, load.up), fitting(room, load.device_bytes)), 1,
+  // Beyond `max_parts`, the frames of a launch take no more memory than is needed to keep the card busy.
+  const std::int64_t wanted = std::max<std::int64_t>(
+      std::min({fitting(group_bytes, load.up), fitting(strips_per_step * group_bytes, load.device_bytes), most}),
       kernels::max_parts);
+  const std::int64_t count =
+      std::min({fitting(strips_per_step * budget_.strip_bytes, load.up), fitting(room, load.device_bytes), wanted});
+  const bool gathers = is_small && !is_spaced && load.up > 0;
+  return {std::max<std::int64_t>(count, 1), is_spaced,
+          gathers ? load.up + alignment_bytes * std::ssize(task.feeder->reads) : 0, ceil_div(load.device_bytes, bands)};
 }
 
 bool Grouping::continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const {
@@ -172,22 +187,74 @@ void Grouping::take_group(Unit& unit, std::span<Unit> spare) {
 }
 
 std::optional<Grouping::List> Grouping::longer_list(const Unit& group) const {
-  if (pass_.scope != Scope::frame || call_.is_evenly_spaced) return std::nullopt;
-  const std::int64_t most = std::min({instances().end - group.frame, most_instances(), max_listed_frames});
-  const auto is_foreign = [](const Task& task) { return static_cast<bool>(task.launches.back().foreign); };
-  if (most <= group.instances || std::ranges::any_of(pass_.tasks, is_foreign)) return std::nullopt;
-  const auto padding =
-      static_cast<std::int64_t>(16 * (pass_.reads.size() + pass_.writes.size() + pass_.emissions.size()));
+  if (group.first_instance + group.instances == instances().end || pass_.has_foreign_launch()) return std::nullopt;
   List list;
-  for (Load sum; list.frames < most; ++list.frames) {
-    const Load load = whole_load_of(group.frame + list.frames);
+  if (pass_.scope == Scope::patch) list = list_of_patches(group.first_instance);
+  if (pass_.scope == Scope::frame && !call_.is_evenly_spaced) list = list_of_frames(group.first_instance);
+  return list.instances > group.instances ? std::optional(list) : std::nullopt;
+}
+
+Grouping::List Grouping::list_of_frames(std::int64_t first) const {
+  const std::int64_t most = std::min({instances().end - first, most_instances(), max_listed_frames});
+  const std::int64_t padding =
+      alignment_bytes * (std::ssize(pass_.reads) + std::ssize(pass_.writes) + std::ssize(pass_.emissions));
+  List list;
+  for (Load sum; list.instances < most; ++list.instances) {
+    const Load load = whole_load_of(first + list.instances);
     sum.largest_copy += load.largest_copy;
     sum.device_bytes += load.device_bytes;
     if (sum.largest_copy > std::min(budget_.strip_bytes, group_bytes) || sum.device_bytes > budget_.unit_bytes) break;
     list.up += load.up > 0 ? load.up + padding : 0;
     list.down += load.down > 0 ? load.down + padding : 0;
   }
-  return list.frames > group.instances ? std::optional(list) : std::nullopt;
+  return list;
+}
+
+/// Of the frames that are on the device with their results. Only their boxes and params may cross the link.
+Grouping::List Grouping::list_of_patches(std::int64_t first) const {
+  const std::int64_t end = first + patches_that_fit(first);
+  List list;
+  std::int64_t frames = 0;
+  std::int64_t most = 0;
+  for (; first + list.instances < end && frames < max_listed_frames; ++frames) {
+    const std::int64_t frame = call_.frame_of(first + list.instances);
+    const Load load = whole_load_of(frame);
+    if (window_bytes(everything, frame) > 0 || load.down > 0 || load.up > max_listed_param_bytes) break;
+    const plan::BoxList boxes = storage_.boxes(frame);
+    const std::int64_t count = std::min(boxes.first_patch + boxes.count, end) - first - list.instances;
+    if (boxes.memory != Memory::device && !pass_.gathers.empty()) list.up += count * boxes.row_bytes();
+    list.up += load.up;
+    list.instances += count;
+    most = std::max(most, count);
+  }
+  if (frames == 0) return list;
+  // As for the blocks of a list of frames: few rows are short, and a frame has three rows on average at most.
+  list.row_instances = 2 * most * frames <= 3 * list.instances ? most : ceil_div(list.instances, 2 * frames);
+  if (list.up > 0) list.up += 3 * frames * alignment_bytes * (1 + std::ssize(pass_.reads));
+  return list;
+}
+
+void Grouping::take_row(Unit& unit, std::int64_t most, std::span<Unit> spare) const {
+  unit.instances = 1;
+  unit.frame = unit.first_instance;
+  if (pass_.scope != Scope::patch) return;
+  Unit& part = spare[0];
+  unit.frame = part.frame = call_.frame_of(unit.first_instance);
+  const plan::BoxList list = storage_.boxes(part.frame);
+  unit.instances = std::min(list.first_patch + list.count - unit.first_instance, most);
+  unit.parts = spare.first(1);
+  part.boxes = slice(list, unit.first_instance - list.first_patch, unit.instances);
+  part.window = everything;
+}
+
+std::int64_t Grouping::gathered_bytes(const Unit& group) const {
+  std::int64_t bytes = 0;
+  for (const Unit& part : group.parts) {
+    const std::int64_t window = window_bytes(part.window, part.frame);
+    if (window == 0 || window > copy_overhead_bytes) return 0;
+    bytes += window + part.boxes.count * part.boxes.row_bytes() + alignment_bytes * (1 + std::ssize(pass_.gathered));
+  }
+  return group.parts.size() > 1 ? bytes : 0;
 }
 
 Rect Grouping::window_of(const plan::BoxList& boxes) const {
@@ -221,13 +288,20 @@ bool Grouping::moves_boxes_singly(std::int64_t frame) {
   return singly_ = apart < together || together > budget_.unit_bytes;
 }
 
+std::int64_t Grouping::patches_that_fit(std::int64_t first) const {
+  const std::int64_t frame = call_.frame_of(first);
+  // Each group uploads its window again, so its results may be as large as that.
+  const std::int64_t strip_bytes = std::max(budget_.strip_bytes, window_bytes(everything, frame));
+  return std::min(instances_that_fit(frame, strip_bytes), instances().end - first);
+}
+
 void Grouping::take_patches(Unit& unit, std::span<Unit> spare) {
   unit.frame = call_.frame_of(unit.first_instance);
-  // Each group uploads its window again, so its results may be as large as that.
-  const std::int64_t strip_bytes = std::max(budget_.strip_bytes, window_bytes(everything, unit.frame));
-  const std::int64_t end = std::min(unit.first_instance + instances_that_fit(unit.frame, strip_bytes), instances().end);
+  unit.instances = patches_that_fit(unit.first_instance);
+  const std::int64_t end = unit.first_instance + unit.instances;
   const auto is_per_frame = [&](const Pass::Stored& read) { return storage_.value(read.id).scope == Scope::frame; };
-  const std::size_t most_parts = std::ranges::any_of(pass_.reads, is_per_frame) ? 1 : spare.size();
+  const std::size_t most_parts = std::ranges::any_of(pass_.reads, is_per_frame) ? 1 : kernels::max_parts;
+  if (most_parts > 1 && pass_.gathers.empty()) return;
 
   std::int64_t next = unit.first_instance;
   std::int64_t uploads = 0;

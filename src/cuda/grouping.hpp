@@ -77,19 +77,35 @@ class Grouping {
   /// Sets `frame`, `instances` and `parts` of the group that starts at `unit.first_instance`. The parts come from
   /// `spare`, with their `frame`, `boxes` and `window`.
   void take_group(Unit& unit, std::span<Unit> spare);
-  /// Frames that one launch takes through a table, and the bytes that they move across the link, with room to align
-  /// each.
+  /// Frames or patches that one launch takes through a table, and the bytes that they move across the link, with room
+  /// to align each.
   struct List {
-    std::int64_t frames = 0;
+    std::int64_t instances = 0;
     std::int64_t up = 0;
     std::int64_t down = 0;
+    /// The most patches in a row of the table.
+    std::int64_t row_instances = 1;
   };
-  /// The list from the first frame of `group` on, if that has more frames than the group.
+  /// The list from the first instance of `group` on, if that has more of them than the group.
   std::optional<List> longer_list(const Unit& group) const;
+  /// As `take_group`, for one row of a list, which has at most `most` instances.
+  void take_row(Unit& unit, std::int64_t most, std::span<Unit> spare) const;
+  /// The room in which the small windows and boxes of a group of patches cross the link as one copy, or 0.
+  std::int64_t gathered_bytes(const Unit& group) const;
   /// For the group's bands, in `pass` or in its emission.
   BandHeights band_heights(const Pass& pass, const Unit& unit) const;
-  /// How many frames a launch of the frame reduction `task` should add for the unit's rows.
-  std::int64_t frames_at_once(const Task& task, const Unit& unit) const;
+  /// How the launches of a frame reduction take their frames.
+  struct Feeding {
+    std::int64_t at_once = 0;
+    /// They are the instances of one unit.
+    bool is_spaced = false;
+    /// If not 0, they cross the link together, with this much room for each.
+    std::int64_t gathered_bytes = 0;
+    /// About how much device memory each needs.
+    std::int64_t device_bytes = 0;
+  };
+  /// For the unit's rows of the reduction `task`.
+  Feeding feeding_of(const Task& task, const Unit& unit) const;
 
  private:
   /// For one whole instance.
@@ -106,6 +122,9 @@ class Grouping {
   std::int64_t most_instances() const;
   std::int64_t instances_that_fit(std::int64_t frame, std::int64_t strip_bytes) const;
   bool continues_run(const Pass& pass, std::int64_t first, std::int64_t frame) const;
+  std::int64_t patches_that_fit(std::int64_t first) const;
+  List list_of_frames(std::int64_t first) const;
+  List list_of_patches(std::int64_t first) const;
   void take_patches(Unit& unit, std::span<Unit> spare);
   Rect window_of(const plan::BoxList& boxes) const;
   std::int64_t window_bytes(const Rect& window, std::int64_t frame) const;

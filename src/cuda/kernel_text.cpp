@@ -49,8 +49,8 @@ std::string kernel_text(const KernelParts& parts) {
       "PIXLANE_BOUNDS {}{}\n",
       parts.level, parts.name, parts.type, parts.argument_bytes, parts.threads,
       parts.blocks_at_once > 0 ? fmt::format(", {}", parts.blocks_at_once) : "");
-  text += fmt::format("#define PIXLANE_LISTED {:d}\n#define PIXLANE_OWN_WORDS {}\n", !parts.own_words.empty(),
-                      fmt::join(parts.own_words, ", "));
+  text += fmt::format("#define PIXLANE_LISTED {:d}\n#define PIXLANE_PATCHES {:d}\n#define PIXLANE_OWN_WORDS {}\n",
+                      !parts.own_words.empty(), parts.has_patches, fmt::join(parts.own_words, ", "));
   for (const std::string_view header : headers) text += fmt::format("#include \"{}\"\n", header);
   if (!parts.definitions.empty()) text += fmt::format("namespace pixlane::kernels {{\n{}}}\n", parts.definitions);
   return text + "#include \"entry.cuh\"\n";

@@ -21,6 +21,8 @@ struct KernelParts {
   int blocks_at_once = 0;
   /// For a listed kernel, the words of 8 bytes in its argument that each frame has for itself.
   std::vector<std::size_t> own_words{};
+  /// Whether the instances of a listed kernel are patches.
+  bool has_patches = false;
 };
 
 /// It includes only the files that define the types that it names, since NVRTC's time grows with what it reads.

@@ -28,14 +28,18 @@ struct Unit {
   /// The schedule's tables, on the device.
   const std::byte* tables = nullptr;
 
-  /// The frames that a sum adds in this launch, or the windows that `regions` reads.
+  /// The frames that a reduction takes in this launch, or the windows that `regions` reads. Frames that are equally
+  /// spaced are the instances of one part.
   std::span<Unit> parts;
+  /// If a reduction has more than kernels::max_parts, their addresses on the device, for each `gathered` value in turn.
+  const kernels::PartAddress* part_table = nullptr;
   bool continues_sum = false;
   /// For a part of `regions`: its boxes, and the rectangle of the frame that holds them.
   plan::BoxList boxes;
   Rect window;
   kernels::Address boxes_on_device{};
 
+  int frames_in_parts() const { return static_cast<int>(std::ssize(parts) * parts.front().instances); }
   Size size(plan::ValueId id) const { return call->size(id, frame); }
   kernels::Extent extent(plan::ValueId id) const {
     return {static_cast<int>(size(id).height), static_cast<int>(size(id).width)};
@@ -53,7 +57,8 @@ struct Recipe {
   struct Blank {
     std::size_t offset;
     std::function<void(const Unit&, std::byte*)> fill;
-    std::size_t bytes;
+    /// Those at its start that a row of a list has for itself. Only an array of parts has others.
+    std::size_t listed_bytes;
     bool is_tiling;
   };
 

@@ -13,6 +13,7 @@ struct ReadyLaunch {
   CUfunction function = nullptr;
   unsigned blocks_across = 0;
   unsigned blocks_down = 0;
+  unsigned blocks_deep = 0;
   unsigned threads = 0;
   /// The kernel waits for earlier ones by itself.
   bool starts_early = false;

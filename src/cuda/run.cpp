@@ -22,6 +22,12 @@ constexpr std::int64_t list_block_bytes = 8 << 20;
 
 Mapping mapping_of(const Pass::Stored& stored) { return stored.streamed ? Mapping::if_small : Mapping::never; }
 
+bool are_aligned(std::span<const kernels::Address> addresses) {
+  std::intptr_t bits = 0;
+  for (const kernels::Address& each : addresses) bits |= reinterpret_cast<std::intptr_t>(each.data) | each.stride;
+  return bits % 16 == 0;
+}
+
 template <class T>
 T& at(std::vector<T>& by_value, ValueId id) {
   return by_value[static_cast<std::size_t>(id)];
@@ -103,7 +109,7 @@ void Run::run_pass(const Pass& pass, Range frames) {
     grouping.take_group(unit, workspace_.parts);
     const std::optional<Grouping::List> list = grouping.longer_list(unit);
     const std::int64_t first = unit.first_instance;
-    const std::int64_t count = list ? list->frames : unit.instances;
+    const std::int64_t count = list ? list->instances : unit.instances;
     try {
       if (list) {
         run_list(pass, grouping, *list, unit);
@@ -132,22 +138,35 @@ void Run::start(Unit& unit) const {
   unit.work.resize(values);
 }
 
-/// Each frame goes through the pass as a unit of its own, whose launches the launcher only notes.
+/// Each frame, or run of a frame's patches, goes through the pass as a unit of its own, whose launches the launcher
+/// only notes.
 void Run::run_list(const Pass& pass, const Grouping& grouping, const Grouping::List& list, Unit& unit) {
   Conveyor::Step step(conveyor_);
   step.gather(list.up, list.down);
   Loan loan(scratch_, std::min(list_block_bytes, budget_.unit_bytes / 4));
+  // Frames of one size have the same rows, and if their addresses are aligned, the same tiles.
+  bool is_alike = false;
+  bool was_aligned = false;
   const auto note = [&](const Pass& part) {
-    attach(part, unit, {0, unit.size(part.domain).height}, step, loan);
+    const Rows all{0, unit.size(part.domain).height};
+    if (!is_alike) find_rows(part, unit, all);
+    attach(part, unit, all, step, loan);
+    if (!part.gathers.empty()) attach_window(part, unit.parts[0], step);
+    const bool is_aligned = are_aligned(unit.addresses);
+    if (std::exchange(was_aligned, is_aligned) && is_aligned && is_alike) launcher_.repeat_tilings();
     run_tasks(part, grouping, unit, &loan);
   };
   launcher_.start_list();
-  unit.instances = 1;
-  for (const std::int64_t end = unit.frame + list.frames; unit.frame < end; unit.first_instance = ++unit.frame) {
+  const std::int64_t first = unit.first_instance;
+  const std::int64_t end = first + list.instances;
+  for (; unit.first_instance < end; unit.first_instance += unit.instances) {
+    grouping.take_row(unit, std::min(list.row_instances, end - unit.first_instance), workspace_.parts);
     if (unit.size(pass.domain).pixels() == 0) continue;
     launcher_.next_frame();
+    is_alike = pass.scope == Scope::frame && pass.emissions.empty() && unit.frame > first && call_.places.empty() &&
+               std::ranges::equal(call_.sizes_of(unit.frame), call_.sizes_of(unit.frame - 1));
     for (const WholeImage& whole : pass.whole_images) {
-      at(unit.work, whole.stage).data = loan.bytes(whole.bytes(unit.size(pass.domain)));
+      at(unit.work, whole.stage).data = loan.bytes(whole.bytes(unit.size(pass.domain)) * unit.instances);
       for (const Launch& setup : whole.setups) launcher_.launch(setup, unit);
     }
     note(pass);
@@ -197,6 +216,7 @@ void Run::run_bands(const Pass& pass, const Grouping& grouping, Unit& unit) {
       y = band.end;
       for (Workspace::Kept& kept : workspace_.kept) kept.rows = std::max(kept.rows, unit.rows_of(kept.id).end);
     } catch (const MemoryError&) {
+      launcher_.drop_list();
       if (has_added_ || unit.instances > 1 || (band.count() <= step && budget_.unit_bytes == 1)) throw;
       affordable = ceil_div(band.count(), 2);
       budget_.unit_bytes = band.count() <= step ? 1 : ceil_div(budget_.unit_bytes, 2);
@@ -233,6 +253,8 @@ kernels::Address Run::read(const Pass::Stored& stored, const Unit& unit, Conveyo
 void Run::run_band(const Pass& pass, const Grouping& grouping, Unit& unit, Rows band) {
   Conveyor::Step step(conveyor_);
   Loan loan(scratch_);
+  if (!pass.gathers.empty()) step.gather(grouping.gathered_bytes(unit), 0);
+  find_rows(pass, unit, band);
   attach(pass, unit, band, step, loan);
   if (!pass.gathers.empty()) {
     for (Unit& part : unit.parts) attach_window(pass, part, step);
@@ -254,8 +276,8 @@ Region Run::region_of(ValueId id, const Unit& unit) const {
   return region;
 }
 
-/// Works out the rows of each value that `band` of the goals needs, and gives them memory.
-void Run::attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, Loan& loan) {
+/// Works out the rows of each value that `band` of the goals needs.
+void Run::find_rows(const Pass& pass, Unit& unit, Rows band) const {
   std::ranges::fill(unit.rows, Rows{});
   for (const ValueId id : pass.goals) at(unit.rows, id) = band;
   for (const ValueId id : pass.values) {
@@ -265,6 +287,10 @@ void Run::attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, 
       at(unit.rows, input) = hull(unit.rows_of(input), call_.input_rows(id, i++, unit.rows_of(id), unit.frame));
     }
   }
+}
+
+/// Gives memory to the rows that `find_rows` has found.
+void Run::attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, Loan& loan) {
   for (const Pass::Stored& stored : pass.reads) at(unit.addresses, stored.id) = read(stored, unit, step);
   for (const Pass::Stored& written : pass.writes) {
     at(unit.addresses, written.id) = step.write(region_of(written.id, unit), band, mapping_of(written));
@@ -276,6 +302,7 @@ void Run::attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, 
 
 void Run::attach_window(const Pass& pass, Unit& part, Conveyor::Step& step) {
   start(part);
+  part.instances = 1;
   for (const ValueId id : pass.gathered) {
     const plan::Surface surface = storage_.surface(id, part.frame);
     const Rect rect = clipped(part.window, call_.image_size(id, part.frame), storage_.value(id).element);
@@ -297,42 +324,72 @@ void Run::run_tasks(const Pass& pass, const Grouping& grouping, Unit& unit, Loan
   for (const Task& task : pass.tasks) {
     std::optional<Loan> own;
     Loan& loan = shared != nullptr ? *shared : own.emplace(scratch_);
-    const std::int64_t at_once = task.feeder ? grouping.frames_at_once(task, unit) : 0;
+    const Grouping::Feeding feeding = task.feeder ? grouping.feeding_of(task, unit) : Grouping::Feeding{};
     const Range frames = task.feeder ? grouping.frames_into(task) : Range{0, 1};
     if (task.feeder && total_) {
       at(unit.work, task.stage) = *total_;
     } else if (task.work_bytes) {
       at(unit.work, task.stage).data = loan.bytes(task.work_bytes(unit));
-    } else if (task.work_sample_bytes > 0 && at_once < frames.count()) {
+    } else if (task.work_sample_bytes > 0 && (task.always_has_work || feeding.at_once < frames.count())) {
       at(unit.work, task.stage) = loan.rows(unit, task.stage, task.work_sample_bytes);
     }
     if (!task.feeder) {
       for (const Launch& each : task.launches) launcher_.launch(each, unit);
       continue;
     }
-    for (std::int64_t first = frames.begin; first < frames.end; first += at_once) {
-      add_frames(task, grouping, unit, first, std::min(at_once, frames.end - first));
+    for (std::int64_t first = frames.begin; first < frames.end; first += feeding.at_once) {
+      add_frames(task, grouping, feeding, unit, {first, std::min(first + feeding.at_once, frames.end)});
       has_added_ = frames.begin > 0;
     }
   }
 }
 
-void Run::add_frames(const Task& task, const Grouping& grouping, Unit& unit, std::int64_t first, std::int64_t count) {
+void Run::add_frames(const Task& task, const Grouping& grouping, const Grouping::Feeding& feeding, Unit& unit,
+                     Range frames) {
   Conveyor::Step step(conveyor_);
-  Loan loan(scratch_);
-  const std::span<Unit> parts = std::span(workspace_.parts).first(static_cast<std::size_t>(count));
-  std::int64_t frame = first;
-  for (Unit& part : parts) {
+  step.gather(frames.count() > 1 ? feeding.gathered_bytes * frames.count() : 0, 0);
+  const auto count = static_cast<std::size_t>(feeding.is_spaced ? 1 : frames.count());
+  Loan loan(scratch_, std::min(list_block_bytes, feeding.device_bytes * (frames.count() / 8)));
+  if (workspace_.parts.size() < count) workspace_.parts.resize(count);
+  unit.parts = std::span(workspace_.parts).first(count);
+  unit.continues_sum = frames.begin > 0;
+  for (std::int64_t frame = frames.begin; Unit & part : unit.parts) {
     start(part);
     part.frame = frame++;
+    part.instances = feeding.is_spaced ? frames.count() : 1;
+    find_rows(*task.feeder, part, unit.rows_of(task.stage));
     attach(*task.feeder, part, unit.rows_of(task.stage), step, loan);
   }
-  unit.parts = parts;
-  unit.continues_sum = first > 0;
   step.run([&] {
-    for (Unit& part : parts) run_tasks(*task.feeder, grouping, part);
-    launcher_.launch(first + count < call_.frames_of(task.feeder->goals[0]) ? *task.partial : task.launches[0], unit);
+    run_feeder(*task.feeder, grouping, unit.parts, loan);
+    Conveyor::Step table(conveyor_);
+    upload_part_table(*task.feeder, unit, table);
+    launcher_.launch(frames.end < call_.frames_of(task.feeder->goals[0]) ? *task.partial : task.launches[0], unit);
+    table.close();
   });
+}
+
+void Run::run_feeder(const Pass& feeder, const Grouping& grouping, std::span<Unit> parts, Loan& loan) {
+  if (feeder.tasks.empty()) return;
+  const bool is_list = parts.size() > 1 && !feeder.has_foreign_launch();
+  if (is_list) launcher_.start_list();
+  for (Unit& part : parts) {
+    launcher_.next_frame();
+    run_tasks(feeder, grouping, part, is_list ? &loan : nullptr);
+  }
+  if (is_list) launcher_.finish_list();
+}
+
+void Run::upload_part_table(const Pass& feeder, Unit& unit, Conveyor::Step& step) {
+  unit.part_table = nullptr;
+  if (unit.parts.size() <= kernels::max_parts) return;
+  std::vector<kernels::PartAddress>& table = workspace_.part_table;
+  table.clear();
+  for (const ValueId id : feeder.gathered) {
+    for (const Unit& part : unit.parts) table.push_back({part.address_of(id).data, part.address_of(id).stride});
+  }
+  unit.part_table = reinterpret_cast<const kernels::PartAddress*>(step.read_constant(std::as_bytes(std::span(table))));
+  step.upload();
 }
 
 }  // namespace pixlane::gpu

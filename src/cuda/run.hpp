@@ -31,11 +31,16 @@ class Run {
   kernels::Address read(const Pass::Stored& stored, const Unit& unit, Conveyor::Step& step);
   void run_band(const Pass& pass, const Grouping& grouping, Unit& unit, Rows band);
   Region region_of(plan::ValueId id, const Unit& unit) const;
+  void find_rows(const Pass& pass, Unit& unit, Rows band) const;
   void attach(const Pass& pass, Unit& unit, Rows band, Conveyor::Step& step, Loan& loan);
   void attach_window(const Pass& pass, Unit& part, Conveyor::Step& step);
   /// A task's work memory comes from `shared` if that is given, and is otherwise free again for the next task.
   void run_tasks(const Pass& pass, const Grouping& grouping, Unit& unit, Loan* shared = nullptr);
-  void add_frames(const Task& task, const Grouping& grouping, Unit& unit, std::int64_t first, std::int64_t count);
+  void add_frames(const Task& task, const Grouping& grouping, const Grouping::Feeding& feeding, Unit& unit,
+                  Range frames);
+  void run_feeder(const Pass& feeder, const Grouping& grouping, std::span<Unit> parts, Loan& loan);
+  /// Gives the unit its `part_table`.
+  void upload_part_table(const Pass& feeder, Unit& unit, Conveyor::Step& step);
 
   const LoadedSchedule& loaded_;
   Workspace& workspace_;

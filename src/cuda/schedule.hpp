@@ -1,6 +1,7 @@
 // A program as kernel launches. Making it needs no GPU.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -57,6 +58,8 @@ struct Task {
   /// For a frame reduction: what runs on each frame, and the launch that adds all but the last frames to the work.
   std::unique_ptr<Pass> feeder;
   std::optional<Launch> partial;
+  /// It needs its work memory even if one launch takes all frames.
+  bool always_has_work = false;
 };
 
 /// A stage that has no output until it has seen the whole image. Its task fills its work memory band by band.
@@ -91,7 +94,7 @@ struct Pass {
   std::vector<Stored> writes;
   /// Values that pass from one of its tasks to another.
   std::vector<plan::ValueId> temporaries;
-  /// Its `regions` stages, and the stored values that they read.
+  /// Its `regions` stages, and the stored values that they read. In a feeder, the values that the reduction reads.
   std::vector<plan::ValueId> gathers;
   std::vector<plan::ValueId> gathered;
   /// The rows that a band recomputes of its neighbours', at most.
@@ -101,6 +104,10 @@ struct Pass {
   std::vector<WholeImage> whole_images;
   /// Each writes the result of one.
   std::vector<Pass> emissions;
+
+  bool has_foreign_launch() const {
+    return std::ranges::any_of(tasks, [](const Task& task) { return static_cast<bool>(task.launches.back().foreign); });
+  }
 };
 
 struct Schedule {

@@ -35,10 +35,30 @@ kernels::PartAddresses part_addresses(const Unit& unit, ValueId id) {
   kernels::PartAddresses all{};
   for (std::size_t i = 0; const Unit& part : unit.parts) {
     const kernels::Address& address = part.address_of(id);
-    all.part[i++] = {address.data, address.stride};
-    all.misalignment |= reinterpret_cast<kernels::u64>(address.data) | static_cast<kernels::u64>(address.stride);
+    for (std::int64_t k = 0; k < part.instances && i < kernels::max_parts; ++k)
+      all.part[i++] = {address.data + k * address.instance_stride, address.stride};
+    all.misalignment |= reinterpret_cast<kernels::u64>(address.data) |
+                        static_cast<kernels::u64>(address.stride | address.instance_stride);
   }
   return all;
+}
+
+Recipe window_leaf(ValueId id, std::string_view sample) {
+  Recipe leaf =
+      per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
+  leaf.blanks[0].listed_bytes = offsetof(kernels::PartAddresses, part) + sizeof(kernels::PartAddress);
+  return leaf;
+}
+
+/// `index` is the value's among those that the reduction reads.
+Recipe frame_leaf(ValueId id, std::ptrdiff_t index, std::string_view sample) {
+  const auto addresses = [=](const Unit& unit) {
+    return kernels::FrameAddresses{
+        part_addresses(unit, id),
+        unit.part_table != nullptr ? unit.part_table + index * std::ssize(unit.parts) : nullptr,
+        kernels::max_parts * unit.parts.front().address_of(id).instance_stride};
+  };
+  return per_launch(addresses, fmt::format("EachFrame<{}>", sample));
 }
 
 }  // namespace
@@ -236,9 +256,9 @@ void TaskBuilder::note_read(ValueId id) {
 
 Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
   const auto index = static_cast<std::size_t>(id);
-  if (leaves_ == Leaves::windows) {
-    if (std::ranges::count(pass_->gathered, id) == 0) pass_->gathered.push_back(id);
-  } else {
+  const bool has_parts = leaves_ == Leaves::frames || leaves_ == Leaves::windows;
+  if (has_parts && std::ranges::count(pass_->gathered, id) == 0) pass_->gathered.push_back(id);
+  if (leaves_ != Leaves::windows) {
     if (!draft_.stored[index]) materialise(draft_, *pass_, id);
     // A stored value of this pass is among its writes, and crosses the link a second time if it is read there.
     std::vector<Pass::Stored>& list = draft_.computed_in[index] == pass_ ? pass_->writes : pass_->reads;
@@ -249,9 +269,8 @@ Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
     }
   }
   note_read(id);
-  if (leaves_ == Leaves::frames || leaves_ == Leaves::windows) {
-    return per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
-  }
+  if (leaves_ == Leaves::windows) return window_leaf(id, sample);
+  if (has_parts) return frame_leaf(id, std::ranges::find(pass_->gathered, id) - pass_->gathered.begin(), sample);
   return per_launch([id](const Unit& unit) { return unit.address_of(id); }, fmt::format("Plane<{}>", sample));
 }
 
@@ -387,8 +406,10 @@ Launch TaskBuilder::launch(std::string_view name, int threads, Recipe kernel, Ti
                     level() >= first_level_with_caps ? blocks_at_once : 0};
   const std::string plain = kernel_text(parts);
   for (const Recipe::Blank& blank : kernel.blanks) {
-    for (std::size_t word = 0; word < blank.bytes / 8; ++word) parts.own_words.push_back(blank.offset / 8 + word);
+    for (std::size_t word = 0; word < blank.listed_bytes / 8; ++word)
+      parts.own_words.push_back(blank.offset / 8 + word);
   }
+  parts.has_patches = pass_->scope == Scope::patch;
   kernels.push_back({full_name, plain, kernel_text(parts), pass_->scope == Scope::frame});
   return {kernels.size() - 1, threads, std::move(kernel), std::move(tiler), note_stages()};
 }

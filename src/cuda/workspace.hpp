@@ -58,10 +58,11 @@ struct Slot {
 
 struct Launch;
 
-/// One launch for all the frames of a list.
+/// One launch for all the frames of a list, or for their patches.
 struct ListedLaunch {
   const Launch* launch = nullptr;
-  /// For each frame, its number of blocks and then its own words of the argument.
+  /// For each frame, or run of a frame's patches, its numbers of blocks and instances in one word, and then its own
+  /// words of the argument.
   std::vector<std::uint64_t> rows;
   std::size_t row_words = 0;
   /// Its grid, and where its part of the list's table starts.
@@ -100,6 +101,7 @@ struct Workspace {
 
   Unit unit;
   std::vector<Unit> parts = std::vector<Unit>(kernels::max_parts);
+  std::vector<kernels::PartAddress> part_table;
   std::vector<plan::Surface> surfaces;
   std::vector<ListedLaunch> listed;
   std::vector<std::uint64_t> list_table;

@@ -144,6 +144,12 @@ struct Call {
   /// The bytes of all of them, packed.
   std::int64_t bytes(ValueId id) const;
 
+  /// Those of all values for a frame of a batch. Only the entries of values of that scope mean anything.
+  std::span<const Size> sizes_of(std::int64_t frame) const {
+    return std::span(sizes).subspan(has_even_sizes ? 0 : static_cast<std::size_t>(frame * program->count()),
+                                    program->values.size());
+  }
+
   std::size_t slot(ValueId id, std::int64_t frame) const {
     return static_cast<std::size_t>(((*program)[id].scope == Scope::frame ? frame : 0) * program->count() + id);
   }

@@ -214,7 +214,7 @@ void Binding::attach_all(std::span<const Input> inputs, std::span<const Output> 
     attach_inputs(inputs, true);
     attach_outputs(outputs);
     call_.overwrites_input = false;
-    if (resident_on() && memory_.are_apart(call_)) return;
+    if (resident_on() && memory_.are_apart()) return;
   }
   if (call_.is_evenly_spaced) start_attaching(false);
   attach_inputs(inputs, true);

@@ -60,6 +60,7 @@ void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const 
   Attached& attached = attached_.emplace_back();
   attached.id = id;
   attached.frame = frame;
+  attached.is_output = value.sink.has_value();
   Extent& extent = attached.extent;
   extent = Extent::of(surface.data, view.stride(own), view.spec().rows(own), row_bytes);
   const bool rows_overlap = extent.overlaps_itself();
@@ -78,14 +79,13 @@ void CallMemory::attach(plan::Call& call, ValueId id, std::int64_t frame, const 
 }
 
 template <class OwnerOf>
-std::optional<std::pair<CallMemory::Attached, CallMemory::Attached>> CallMemory::find_overlap(
-    const plan::Program& program, const OwnerOf& owner_of) {
+std::optional<std::pair<CallMemory::Attached, CallMemory::Attached>> CallMemory::find_overlap(const OwnerOf& owner_of) {
   accesses_.clear();
   indices_.clear();
   for (std::size_t i = 0; i < attached_.size(); ++i) {
     const std::optional<std::int64_t> owner = owner_of(attached_[i], static_cast<std::int64_t>(i));
     if (!owner) continue;
-    accesses_.push_back({attached_[i].extent, program[attached_[i].id].sink.has_value(), *owner});
+    accesses_.push_back({attached_[i].extent, attached_[i].is_output, *owner});
     indices_.push_back(i);
   }
   const auto found = finder_.find(accesses_);
@@ -105,28 +105,33 @@ bool CallMemory::runs_in_place(const plan::Call& call) {
       !std::ranges::all_of(program.values, pointwise) || !std::ranges::all_of(call.surfaces, downwards)) {
     return false;
   }
-  const Extent output =
-      std::ranges::find_if(attached_, [&](const Attached& each) { return program[each.id].sink.has_value(); })->extent;
-  return !find_overlap(program, [&](const Attached& each, std::int64_t) { return each.extent == output ? 0 : 1; });
+  const Extent output = std::ranges::find_if(attached_, &Attached::is_output)->extent;
+  return !find_overlap([&](const Attached& each, std::int64_t) { return each.extent == output ? 0 : 1; });
 }
 
-bool CallMemory::are_apart(const plan::Call& call) {
-  // Mostly not even the spans from first to last byte meet, and those are quick to sort.
+bool CallMemory::are_apart() {
+  // Mostly not even the spans from first to last byte meet, and those are quick to sort. An input that lies beyond all
+  // outputs need not be among them.
   spans_.clear();
+  Range outputs;
   for (const Attached& each : attached_) {
     if (each.overlaps_itself) return false;
-    spans_.push_back({each.extent.first, each.extent.end()});
+    if (each.is_output) outputs = hull(outputs, spans_.emplace_back(Range{each.extent.first, each.extent.end()}));
+  }
+  for (const Attached& each : attached_) {
+    if (!each.is_output && each.extent.first < outputs.end && each.extent.end() > outputs.begin)
+      spans_.push_back({each.extent.first, each.extent.end()});
   }
   std::ranges::sort(spans_, {}, &Range::begin);
   if (std::ranges::adjacent_find(spans_, [](Range a, Range b) { return a.end > b.begin; }) == spans_.end()) return true;
   std::ranges::sort(attached_, {}, [](const Attached& each) { return each.extent.first; });
-  return !find_overlap(*call.program, [](const Attached&, std::int64_t i) { return i; });
+  return !find_overlap([](const Attached&, std::int64_t i) { return i; });
 }
 
 plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
   const plan::Program& program = *call.program;
   const auto output_of = [&](const Attached& each) { return program[each.id].sink.value_or(plan::Port{-1}).index; };
-  call.overwrites_input = !are_apart(call);
+  call.overwrites_input = !are_apart();
   if (!call.overwrites_input) return plan::Overwrites::nothing;
   if (const auto bad = std::ranges::find_if(attached_, &Attached::overlaps_itself); bad != attached_.end()) {
     fail("the rows of output {} overlap: its stride is {} bytes, and a row has {}", output_of(*bad), bad->extent.stride,
@@ -136,7 +141,7 @@ plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
   const auto outputs_alone = [&](const Attached& each, std::int64_t i) {
     return output_of(each) >= 0 ? std::optional(i) : std::nullopt;
   };
-  if (const auto outputs = find_overlap(program, outputs_alone)) {
+  if (const auto outputs = find_overlap(outputs_alone)) {
     fail("outputs must not overlap, but output {} overlaps output {}", output_of(outputs->first),
          output_of(outputs->second));
   }
@@ -148,8 +153,8 @@ plan::Overwrites CallMemory::check_overlaps(plan::Call& call) {
     return program[each.id].scope == Scope::frame && !program[each.id].comes_from(plan::Role::param) ? each.frame
                                                                                                      : -1 - i;
   };
-  return std::ranges::any_of(program.values, reduces) || find_overlap(program, by_frame) ? plan::Overwrites::anything
-                                                                                         : plan::Overwrites::own_frame;
+  return std::ranges::any_of(program.values, reduces) || find_overlap(by_frame) ? plan::Overwrites::anything
+                                                                                : plan::Overwrites::own_frame;
 }
 
 }  // namespace pixlane::runtime

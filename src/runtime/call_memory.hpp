@@ -28,7 +28,7 @@ class CallMemory {
               std::int64_t step = 0);
   /// Once all are attached: whether each output is apart from all else. It may say no to frames that are evenly spaced
   /// and only lie between one another.
-  bool are_apart(const plan::Call& call);
+  bool are_apart();
   /// Once all are attached: what the program must allow for. It sets the call's `overwrites_input`, and throws
   /// ArgumentError if outputs overlap one another.
   plan::Overwrites check_overlaps(plan::Call& call);
@@ -41,12 +41,13 @@ class CallMemory {
     Extent extent;
     plan::ValueId id = 0;
     std::int64_t frame = 0;
+    bool is_output = false;
     bool overlaps_itself = false;
   };
 
   /// Two of them that overlap although `owner_of` tells them apart. An owner of nullopt leaves one out.
   template <class OwnerOf>
-  std::optional<std::pair<Attached, Attached>> find_overlap(const plan::Program& program, const OwnerOf& owner_of);
+  std::optional<std::pair<Attached, Attached>> find_overlap(const OwnerOf& owner_of);
   bool runs_in_place(const plan::Call& call);
 
   std::vector<Attached> attached_;

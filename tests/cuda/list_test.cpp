@@ -60,9 +60,82 @@ TEST_P(GpuList, TakesFramesOfMixedSizesInOneLaunchForEachKernel) {
   }
 }
 
+TEST_P(GpuList, TilesFramesOfOneSizeByTheirOwnAlignment) {
+  const Shape shape{20, 528};
+  const Image wide = empty(Spec::image({6 * shape.height, shape.width + 16}, u8), Memory::device);
+  std::vector<Image> frames;
+  std::vector<Image> out;
+  for (const std::int64_t x : {0, 16, 0, 3, 0, 16}) {
+    out.emplace_back(wide.crop({x, std::ssize(frames) * shape.height, shape.width, shape.height}), nullptr);
+    frames.push_back(image(shape));
+  }
+  const std::vector<Image> in = clones(frames, Memory::device);
+  for (const char* text : {"median(5)", "gaussian(size=5)"}) {
+    parse(text).run({batch(in)}, {batch(out)});
+    expect_the_cpus(text, frames, out);
+  }
+}
+
 TEST_P(GpuList, CrossesTheLinkTogether) {
   for (const Memory memory : {Memory::pageable, Memory::pinned})
     expect_one_launch_each("resize(20, 24) | add(3)", memory);
+}
+
+TEST_P(GpuList, ReducesAnyNumberOfFramesInOneLaunch) {
+  constexpr std::int64_t count = 75;
+  const Shape shape{9, 21, 3};
+  const Image tall = image({count * shape.height, shape.width, 3});
+  const Image other = image(shape);
+  for (const char* text : {"sum_frames(in0) + in1", "max_frames(absdiff(in0, in1))", "median_frames(in0) - in1",
+                           "mean_frames(absdiff(in0 | box(7) | median(7), in1))"}) {
+    const Pipeline pipeline = parse(text);
+    const auto frames_of = [&](const Image& whole) {
+      return batch(whole.crop({0, 0, shape.width, shape.height}), count, shape.height * whole.stride());
+    };
+    const Image expected = Pipeline::parse(text, {.device = cpu()}).evaluate({frames_of(tall), other})[0].images[0];
+    for (const Memory memory : {Memory::device, Memory::pageable}) {
+      const Image in = clone(tall, memory);
+      const Image second = clone(other, memory);
+      std::vector<Image> separate;
+      for (std::int64_t i = 0; i < count; ++i)
+        separate.push_back(clone(tall.crop({0, i * shape.height, shape.width, shape.height}), memory));
+      for (const Input& frames : {Input(frames_of(in)), Input(batch(separate))}) {
+        const Image out = empty(expected.spec(), memory);
+        const std::int64_t before = gpu::launches_of_this_thread();
+        pipeline.run({frames, second}, {out});
+        EXPECT_EQ(gpu::launches_of_this_thread() - before, std::ssize(pipeline.explain({frames, second}).launches))
+            << text;
+        EXPECT_TRUE(same_samples(clone(out), expected)) << text;
+      }
+    }
+  }
+}
+
+TEST_P(GpuList, TakesTheBoxesOfAnyNumberOfFramesInOneLaunchForEachKernel) {
+  const std::vector<Image> frames = mixed_frames(45, 3);
+  const std::vector<Image> in = clones(frames, Memory::device);
+  // The first frame has many more than the others, and some have none.
+  std::vector<std::vector<Box>> boxes;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const auto number = [&](int least, int most) { return static_cast<float>(random().between(least, most)); };
+    boxes.emplace_back();
+    while (boxes.back().size() < (i == 0 ? 30 : i % 3))
+      boxes.back().push_back({number(-3, 8), number(-3, 8), number(4, 40), number(4, 40)});
+  }
+  for (const char* text : {"regions(12, 10) | normalize(0.5, 0.2) | channels_first", "gray | regions(9, 9) | median(5)",
+                           "regions(8, 8, method=cubic)", "gray | regions(16, 16) | canny(50, 150)", "regions | stats",
+                           "u8(regions(7, 7) - mean(in) + 100)"}) {
+    const Pipeline pipeline = parse(text);
+    const Image expected = Pipeline::parse(text, {.device = cpu()})(batch(frames), {.boxes = boxes});
+    const Image out = empty(expected.spec(), Memory::device);
+    const std::int64_t before = gpu::launches_of_this_thread();
+    pipeline.run({batch(in)}, {out}, {.boxes = boxes});
+    EXPECT_EQ(gpu::launches_of_this_thread() - before,
+              std::ssize(pipeline.explain({batch(in)}, {.boxes = boxes}).launches))
+        << text;
+    EXPECT_TRUE(same_samples(clone(out), expected)) << text;
+    EXPECT_TRUE(same_samples(pipeline(batch(frames), {.boxes = boxes}), expected)) << text << ", from the host";
+  }
 }
 
 TEST_P(GpuList, ABoundCallRepeatsItsLaunchesOnNewContents) {

@@ -13,9 +13,9 @@ struct OwnBox {
 
   __forceinline__ explicit OwnBox(const BoxParts& boxes) {
     const int instance = static_cast<int>(instance_index());
-    while (instance >= boxes.end[part]) ++part;
-    address = boxes.part[part].boxes + (instance - (part > 0 ? boxes.end[part - 1] : 0)) * boxes.part[part].stride;
-    is_f64 = (boxes.are_f64 >> part & 1) != 0;
+    while (!PIXLANE_LISTED && instance >= boxes.part[part].end) ++part;
+    address = boxes.part[part].boxes + instance * boxes.part[part].stride;
+    is_f64 = boxes.part[part].is_f64 != 0;
   }
 
   __forceinline__ f64 number(int i) const {
@@ -47,7 +47,7 @@ __forceinline__ Crop read_crop(const BoxParts& boxes) {
   }
   const Extent crop{corners[3] - corners[1], corners[2] - corners[0]};
   if (!valid || crop.height <= 0 || crop.width <= 0) return {};
-  return {corners[0], corners[1], crop, boxes.part[own.part].frame, {}, own.part};
+  return {corners[0], corners[1], crop, boxes.part[own_part(own.part)].frame, {}, own.part};
 }
 
 /// What one thread finds, in all threads of the block.

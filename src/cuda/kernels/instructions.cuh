@@ -13,8 +13,8 @@ __forceinline__ void wait_for_earlier_kernels() {
 }
 
 /// The compiler knows that of a kernel's argument, but not of an address from a table, and then loads more slowly.
-__forceinline__ u8* in_global_memory(u8* address) {
-  if (PIXLANE_LISTED) __builtin_assume(__isGlobal(address));
+__forceinline__ u8* in_global_memory(u8* address, bool may_be_from_table = PIXLANE_LISTED) {
+  if (may_be_from_table) __builtin_assume(__isGlobal(address));
   return address;
 }
 

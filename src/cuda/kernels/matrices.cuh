@@ -54,7 +54,7 @@ struct ProjectedByBox {
         [&] { return projection::of_box(form, number, context.placement.width, context.placement.height); });
     set_matrix(context, matrix);
     context.part = box.part;
-    context.crop.frame = boxes.part[box.part].frame;
+    context.crop.frame = boxes.part[own_part(box.part)].frame;
     context.crop.size.width = matrix.is_valid ? 1 : 0;
   }
 

@@ -16,7 +16,8 @@ using i64 = long long;
 using f32 = float;
 using f64 = double;
 
-/// The frames, or windows of frames, that one launch can read. More make fewer launches, and each launch slower.
+/// The frames, or windows of frames, whose addresses are in a launch's argument. Any more need a table in device
+/// memory, which takes a copy. A longer argument makes each launch slower.
 constexpr int max_parts = 32;
 
 /// Where a value's rows are. `data` is row 0 of the launch's first instance, whether or not that row exists.
@@ -26,12 +27,23 @@ struct Address {
   i64 instance_stride;
 };
 
+struct PartAddress {
+  const u8* data;
+  i64 stride;
+};
+
 struct PartAddresses {
-  struct {
-    const u8* data;
-    i64 stride;
-  } part[max_parts];
   u64 misalignment;  ///< All addresses and strides, or-ed.
+  PartAddress part[max_parts];
+};
+
+/// The frames of a reduction.
+struct FrameAddresses {
+  PartAddresses first;
+  /// If not null, all of them are here.
+  const PartAddress* table;
+  /// Otherwise a frame lies this far beyond the one that is `max_parts` before it.
+  i64 period;
 };
 
 struct alignas(8) Extent {
@@ -138,15 +150,16 @@ struct Fill {
 
 /// The boxes of a launch, in runs that each belong to one frame.
 struct BoxParts {
-  struct {
+  struct Part {
+    /// Where the box of the launch's first instance would be, if the run went back so far.
     const u8* boxes;
     i64 stride;
     Extent frame;
-  } part[max_parts];
-  int end[max_parts];  ///< The instance after the part's last.
-  /// A bit for each part: its boxes are not `f32`, and all of its frame's columns are in memory.
-  u32 are_f64;
-  u32 are_whole;
+    int end;  ///< The instance after its last.
+    u16 is_f64;
+    u16 is_whole;  ///< All of its frame's columns are in memory.
+  };
+  Part part[max_parts];
 };
 
 struct FrameRun {

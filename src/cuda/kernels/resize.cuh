@@ -115,8 +115,8 @@ struct Regions {
       const Placement scaled = placement_in<Rule>(crop, size);
       crop.steps = {1 / (static_cast<f64>(scaled.height) / crop.size.height),
                     1 / (static_cast<f64>(scaled.width) / crop.size.width)};
-      crop.has_room =
-          (boxes.are_whole >> crop.part & 1) != 0 && crop.x >= 2 && crop.x + crop.size.width + 3 <= crop.frame.width;
+      crop.has_room = boxes.part[own_part(crop.part)].is_whole != 0 && crop.x >= 2 &&
+                      crop.x + crop.size.width + 3 <= crop.frame.width;
       return crop;
     });
     context.placement = placement_in<Rule>(context.crop, size);

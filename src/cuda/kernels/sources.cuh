@@ -63,7 +63,7 @@ __forceinline__ u32 misalignment_of(const Address& address) {
 }
 
 /// Which of the launch's equally spaced frames or patches the block is for.
-__forceinline__ u32 instance_index() { return PIXLANE_LISTED ? 0 : blockIdx.y; }
+__forceinline__ u32 instance_index() { return PIXLANE_LISTED ? (PIXLANE_PATCHES ? blockIdx.z : 0) : blockIdx.y; }
 
 /// Which of that one's blocks it is.
 __forceinline__ u32 block_index(const Tiling& tiling) { return blockIdx.x + (PIXLANE_LISTED ? tiling.first_block : 0); }
@@ -100,7 +100,16 @@ constexpr bool is_plane = false;
 template <class T>
 constexpr bool is_plane<Plane<T>> = true;
 
-/// A value in memory for each part of a launch; the context says which.
+/// A row of a list has one part. The compiler must see that, or it copies the whole argument to local memory.
+__forceinline__ constexpr int own_part(int part) { return PIXLANE_LISTED ? 0 : part; }
+
+template <class T, int N, Access How>
+__forceinline__ Pack<T, N> load_from_part(const PartAddress& part, const Context& context, int y, int i) {
+  u8* const row = in_global_memory(const_cast<u8*>(part.data)) + static_cast<u32>(y) * part.stride;
+  return load_pack<T, N, How>(sample_at<T>(context.shares_rows ? kept(row) : row, i));
+}
+
+/// A value in memory for each frame that a launch has boxes on; the context says which.
 template <class T>
 struct Parts {
   using Sample = T;
@@ -113,9 +122,32 @@ struct Parts {
 
   template <int N, Access How>
   __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
-    const auto& part = addresses.part[context.part];
-    u8* const row = const_cast<u8*>(part.data) + static_cast<u32>(y) * part.stride;
-    return load_pack<T, N, How>(sample_at<T>(context.shares_rows ? kept(row) : row, i));
+    return load_from_part<T, N, How>(addresses.part[own_part(context.part)], context, y, i);
+  }
+};
+
+/// The same for each frame of a reduction.
+template <class T>
+struct EachFrame {
+  using Sample = T;
+  static constexpr int lanes = lanes_of<T>;
+  FrameAddresses addresses;
+
+  __forceinline__ void prepare(Context& context) const {
+    context.misalignment |= static_cast<u32>(addresses.first.misalignment);
+  }
+
+  template <int N, Access How>
+  __forceinline__ Pack<T, N> load(const Context& context, int y, int i) const {
+    const auto index = static_cast<u32>(context.part);
+    PartAddress frame = addresses.first.part[index % max_parts];
+    frame.data += index / max_parts * addresses.period;
+    if (addresses.table != nullptr) {
+      const u64* const words = reinterpret_cast<const u64*>(addresses.table + index);
+      frame = {reinterpret_cast<const u8*>(__ldg(words)), static_cast<i64>(__ldg(words + 1))};
+    }
+    frame.data = in_global_memory(const_cast<u8*>(frame.data), true);
+    return load_from_part<T, N, How>(frame, context, y, i);
   }
 };
 

@@ -25,7 +25,7 @@ void sum_frames(TaskBuilder& build, ValueId id) {
                                         stage.output.type)
                        : Finish{double_quotient(static_cast<double>(stage.divisor)), "f64", 8};
   const Recipe run = per_launch([=](const Unit& unit) {
-    return kernels::FrameRun{unit.work_of(id), unit.continues_sum ? 1 : 0, static_cast<int>(unit.parts.size())};
+    return kernels::FrameRun{unit.work_of(id), unit.continues_sum ? 1 : 0, unit.frames_in_parts()};
   });
   const Recipe frame = build.fed_source(id);
   const auto sum = [&](const Recipe& last_step) {

@@ -46,17 +46,22 @@ Recipe projected_regions(TaskBuilder& build, ValueId id) {
 }  // namespace
 
 Recipe box_parts(const TaskBuilder& build, ValueId id) {
-  return per_launch([input = build[id].inputs[0]](const Unit& unit) {
+  Recipe recipe = per_launch([input = build[id].inputs[0]](const Unit& unit) {
     kernels::BoxParts all{};
     for (std::size_t i = 0; const Unit& part : unit.parts) {
-      all.part[i] = {part.boxes_on_device.data, part.boxes_on_device.stride, part.extent(input)};
-      all.are_f64 |= kernels::u32{part.boxes.type == f64} << i;
-      all.are_whole |= kernels::u32{part.window.x <= 0 && part.window.x + part.window.width >= part.size(input).width}
-                       << i;
-      all.end[i++] = static_cast<int>(part.boxes.first_patch + part.boxes.count - unit.first_instance);
+      const kernels::Address& boxes = part.boxes_on_device;
+      const std::int64_t first = part.boxes.first_patch - unit.first_instance;
+      all.part[i++] = {boxes.data - first * boxes.stride,
+                       boxes.stride,
+                       part.extent(input),
+                       static_cast<int>(first + part.boxes.count),
+                       part.boxes.type == f64,
+                       part.window.x <= 0 && part.window.x + part.window.width >= part.size(input).width};
     }
     return all;
   });
+  recipe.blanks[0].listed_bytes = sizeof(kernels::BoxParts::Part);
+  return recipe;
 }
 
 void add_regions(FamilyTable& table) {

@@ -14,6 +14,9 @@ namespace {
 
 using plan::ValueId;
 
+/// The most frames whose samples a thread holds in registers.
+constexpr std::int64_t max_held_frames = 32;
+
 Type frame_type(const TaskBuilder& build, ValueId id) { return build[build[id].inputs[0]].element.type; }
 std::int64_t frame_count(const TaskBuilder& build, ValueId id) {
   return build[id].stage->as<ops::StackStage>()->frames;
@@ -24,8 +27,8 @@ void reduce_frames(TaskBuilder& build, ValueId id, std::string_view kind, std::i
                    std::int64_t work_sample_bytes) {
   constexpr int warps = 8;
   const Recipe run = per_launch([=, channels = build[id].element.channels](const Unit& unit) {
-    return kernels::StackRun{unit.work_of(id), static_cast<int>(unit.parts.front().frame),
-                             static_cast<int>(unit.parts.size()), unit.extent(id).width * channels};
+    return kernels::StackRun{unit.work_of(id), static_cast<int>(unit.parts.front().frame), unit.frames_in_parts(),
+                             unit.extent(id).width * channels};
   });
   const Recipe frame = build.fed_source(id);
   const Recipe reduction = compose(
@@ -55,8 +58,9 @@ void held_frames(TaskBuilder& build, ValueId id, const Recipe& rule) {
   const std::int64_t frames = frame_count(build, id);
   const auto slots =
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(std::max<std::int64_t>(frames, 4))));
-  reduce_frames(build, id, "HeldFrames", slots <= kernels::max_parts ? slots : 0, rule,
+  reduce_frames(build, id, "HeldFrames", slots <= max_held_frames ? slots : 0, rule,
                 frames * size_of(frame_type(build, id)));
+  build.task().always_has_work = slots > max_held_frames;
 }
 
 void extreme_frames(TaskBuilder& build, ValueId id) {

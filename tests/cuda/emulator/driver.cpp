@@ -331,8 +331,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* grid, CUfunction function, void** arguments, void** /*extra*/) {
   return call(__func__, Needs::context, [&] {
     const Kernel& kernel = *reinterpret_cast<const Kernel*>(function);
-    const pixlane::emulator::Index blocks{grid->gridDimX, grid->gridDimY};
-    if (grid->blockDimX != kernel.threads || blocks.x == 0 || blocks.y == 0 || blocks.y > 65535)
+    const pixlane::emulator::Index blocks{grid->gridDimX, grid->gridDimY, grid->gridDimZ};
+    if (grid->blockDimX != kernel.threads || blocks.x == 0 || blocks.y == 0 || blocks.z == 0 ||
+        std::max(blocks.y, blocks.z) > 65535)
       return CUDA_ERROR_INVALID_VALUE;
     const auto* first = static_cast<const char*>(arguments[0]);
     const auto work = [=, argument = std::vector(first, first + kernel.argument_bytes)] {

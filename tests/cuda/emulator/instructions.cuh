@@ -19,7 +19,7 @@ namespace pixlane::kernels {
 static const emulator::Block* emulated_block;
 
 inline void wait_for_earlier_kernels() {}
-inline u8* in_global_memory(u8* address) { return address; }
+inline u8* in_global_memory(u8* address, bool = false) { return address; }
 inline u8* kept(u8* address) { return address; }
 constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
 inline void start_copy(void* to, const void* from) {

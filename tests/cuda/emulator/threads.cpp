@@ -119,10 +119,10 @@ void run_grid(const Kernel& kernel, Index blocks, const void* argument) {
   state.block.synchronize = [] { wait_at(state.barrier, state.kernel->threads); };
   state.block.synchronize_lanes = synchronize_lanes;
   state.block.exchange = exchange;
-  for (unsigned y = 0; y < blocks.y; ++y) {
+  for (unsigned y = 0; y < blocks.y * blocks.z; ++y) {
     // Backwards, since a kernel must not count on the order of its blocks.
     for (unsigned x = blocks.x; x-- > 0;) {
-      state.block.block = {x, y};
+      state.block.block = {x, y % blocks.y, y / blocks.y};
       run_block(kernel.threads);
     }
   }

@@ -8,6 +8,7 @@ namespace pixlane::emulator {
 struct Index {
   unsigned x;
   unsigned y;
+  unsigned z = 0;
 };
 
 /// What a thread offers to the others of its warp.
