@@ -63,7 +63,12 @@ class Resampling {
         terms.rows.data()[terms.count] = rows_ + slot_of(place) * pitch_;
         terms.weights.data()[terms.count++] = weight;
       });
-      add_up(terms, band, band.out[y - band.rows.begin]);
+      std::byte* const out = band.out[y - band.rows.begin];
+      if (element_.type != u8 || terms.has_totals) {
+        add_up(terms, band, out);
+      } else {
+        (terms.count == 4 ? put_bytes<4> : put_bytes<0>)(terms, {out, band.width * element_.channels, band.store});
+      }
     }
   }
 
@@ -90,7 +95,7 @@ class Resampling {
 
   /// An odd count of cache lines keeps the rows from sharing cache sets.
   static std::int64_t pitch_for(const graph::Element& element, std::int64_t width) {
-    return round_up(width, RowResampler<Sum>::run_pixels) * element.channels | line_bytes / 4;
+    return (round_up(width, RowResampler<Sum>::run_pixels) * element.channels + line_bytes / 4) | line_bytes / 4;
   }
 
   static std::int64_t row_of(const Job& job, std::int64_t tap) {
@@ -132,7 +137,29 @@ class Resampling {
       to[r] = rows_ + slot * pitch_;
     }
     queue_->count += static_cast<std::int64_t>(count);
-    across_.run(from.data(), to.data());
+    across_.run(from.data(), to.data(), count);
+  }
+
+  /// Finishes a row from all its terms, which are `Count` if that is not 0.
+  template <std::size_t Count>
+  static void put_bytes(const Terms& terms, Target target) {
+    std::array<const Sum*, Count> rows{};
+    std::array<Vec<Sum>, Count> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<Count>([&](auto k) PIXLANE_INLINE { rows[k] = terms.rows[k], weights[k] = splat<Sum>(terms.weights[k]); });
+    sweep<std::uint8_t, vector_bytes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      std::array<Vec<Sum>, 4> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<4>([&](auto i) PIXLANE_INLINE { sum[i] = WeightedSum<Sum>::start(); });
+      const auto add = [&](const Sum* row, Vec<Sum> weight) PIXLANE_INLINE {
+        unrolled<4>([&](auto i) PIXLANE_INLINE {
+          sum[i] = WeightedSum<Sum>::add(weight, load<Sum>(row + x + i * lanes<Sum>), sum[i]);
+        });
+      };
+      unrolled<Count>([&](auto k) PIXLANE_INLINE { add(rows[k], weights[k]); });
+      for (std::int64_t k = 0; Count == 0 && k < terms.count; ++k)
+        add(terms.rows.data()[k], splat<Sum>(terms.weights.data()[k]));
+      const auto whole = [&](std::size_t i) PIXLANE_INLINE { return WeightedSum<Sum>::whole(sum[i]); };
+      put(narrow(whole(0), whole(1), whole(2), whole(3)), to, stream);
+    });
   }
 
   /// Adds the terms to the totals, or with `out` finishes the row.

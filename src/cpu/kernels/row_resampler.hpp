@@ -1,53 +1,16 @@
 // Resamples a vector of rows at once, with a lane for each row. Their samples are transposed into such vectors, so that
 // a tap is one load and one multiplication whatever the factor and the channels, and the sums are transposed back.
+// Bytes with few taps go to shuffling_resampler.hpp instead.
 #pragma once
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/bilinear.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/shuffle.hpp"
-#include "ops/resampling_weights.hpp"
+#include "cpu/kernels/shuffling_resampler.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
-
-/// `Sum` is `float`, or `std::int32_t` for Pillow's arithmetic on `u8`. No integer sum leaves 31 bits, since the
-/// weights' sizes add up to less than 2.
-template <class Sum>
-struct WeightedSum {
-  static constexpr bool is_float = std::is_same_v<Sum, float>;
-
-  static HWY_INLINE Vec<Sum> start() { return splat<Sum>(is_float ? -0.0 : 1 << (resampling::weight_bits - 1)); }
-  static HWY_INLINE Vec<Sum> add(Vec<Sum> weight, Vec<Sum> sample, Vec<Sum> sum) {
-    if constexpr (is_float) {
-      return fused(weight, sample, sum);
-    } else {
-      return sum + weight * sample;
-    }
-  }
-  /// It is not yet saturated.
-  static HWY_INLINE Vec<Sum> finish(Vec<Sum> sum) {
-    if constexpr (is_float) {
-      return sum;
-    } else {
-      return hn::ShiftRight<resampling::weight_bits>(sum);
-    }
-  }
-
-  /// Gives the weight of each of the `taps` to `take(k, weight)`.
-  template <class Take>
-  static void weigh(const resampling::Weights& weights, const resampling::Taps& taps, const Take& take) {
-    std::array<double, 64> first;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    double total = 0;
-    for (int k = 0; k < taps.count; ++k) {
-      const double raw = weights.raw(taps, k);
-      if (k < std::ssize(first)) first.data()[k] = raw;
-      total += raw;
-    }
-    for (int k = 0; k < taps.count; ++k)
-      take(k, resampling::finished<Sum>(k < std::ssize(first) ? first.data()[k] : weights.raw(taps, k), total));
-  }
-};
 
 /// A view of tables that last in scratch memory.
 template <class Sum>
@@ -64,7 +27,8 @@ class RowResampler {
         aim_(arena.take<Aim>(1)),
         runs_(arena.take<Run>(width + 1)),
         weights_(arena.take<Sum>(resampling::most_taps * (widest + 2 * width))),
-        held_(arena.take<Sum>((held_samples + block_bytes) * rows_at_once)) {}
+        held_(arena.take<Sum>((held_samples + block_bytes) * rows_at_once)),
+        shuffling_(arena, element, width) {}
 
   /// Its pixels are those from `first` on of the `scaled` that `columns` become.
   void aim(resampling::Filter filter, const Stretch& columns, std::int64_t scaled, std::int64_t first) const {
@@ -82,15 +46,19 @@ class RowResampler {
     aim_->is_sparse = (aim_->end - runs_->first) * element_.pixel_bytes() >
                       width_ * (last.count * element_.pixel_bytes() + 2 * block_bytes);
     aim_->has_four_taps = std::all_of(runs_, runs_ + width_, [](const Run& run) { return run.count == 4; });
-    // Holding pays where a sample serves several pixels, or a block has the taps of several.
-    aim_->skips_holding = aim_->has_four_taps && element_.type == u8 && columns.from * element_.channels > 5 * scaled;
+    const auto is_short = [](const Run& run) { return run.count <= ShufflingResampler<Sum>::most_taps; };
+    aim_->shuffles = element_.type == u8 && aim_->columns.count() * element_.channels >= block_bytes &&
+                     std::all_of(runs_, runs_ + width_, is_short);
+    if (aim_->shuffles) shuffling_.aim(runs_, weights_, aim_->columns);
   }
 
   /// The columns that `run` reads.
   Range columns() const { return aim_->columns; }
 
-  /// Each of the `rows_at_once` rows of `from` starts at the first of the `columns`.
-  void run(RowList from, Sum* const* to) const {
+  /// Each of the `rows_at_once` rows of `from` starts at the first of the `columns`. Those after the first `count`
+  /// repeat the last of those. It may write a vector beyond the last run of a row.
+  void run(RowList from, Sum* const* to, std::size_t count) const {
+    if (aim_->shuffles) return shuffling_.run({from, count}, to);
     if (element_.channels == 1) run_channels<1>(from, to);
     if (element_.channels == 2) run_channels<2>(from, to);
     if (element_.channels == 3) run_channels<3>(from, to);
@@ -102,10 +70,7 @@ class RowResampler {
   /// The transposed samples at hand. More are transposed twice less often; fewer stay in the L1 cache.
   static constexpr std::int64_t held_samples = 512;
 
-  struct Run {
-    std::int32_t first;
-    std::int32_t count;
-  };
+  using Run = TapRun;
 
   struct Aim {
     Range columns;
@@ -114,8 +79,7 @@ class RowResampler {
     /// Whether most pixels lie between the taps.
     bool is_sparse;
     bool has_four_taps;
-    /// Whether each pixel's taps are transposed in registers, as one block of each row.
-    bool skips_holding;
+    bool shuffles;
   };
 
   /// Block `b` is from `rows[4 b]`.
@@ -154,11 +118,7 @@ class RowResampler {
         if constexpr (K > 0) word = as<std::int32_t>(hn::ShiftRight<K * bits>(as<std::uint32_t>(word)));
         if constexpr ((K + 1) * bits < 32) word &= splat<std::int32_t>((1 << bits) - 1);
       }
-      if constexpr (WeightedSum<Sum>::is_float) {
-        return hn::ConvertTo(tag<float>, word);
-      } else {
-        return word;
-      }
+      return WeightedSum<Sum>::of(word);
     }
   }
 
@@ -235,15 +195,8 @@ class RowResampler {
       const std::span runs(runs_ + left, static_cast<std::size_t>(std::min(run_pixels, width_ - left)));
       const Range all{runs.front().first, runs.back().first + runs.back().count};
       // Short sums would spend most of their time on finding their samples.
-      const bool is_direct =
-          aim.skips_holding && all.begin >= aim.columns.begin &&
-          (all.end - 4) * std::int64_t{Channels} + block_bytes <= aim.columns.end * std::int64_t{Channels};
-      const bool is_plain = !is_direct && aim.has_four_taps && !aim.is_sparse && all.count() <= room;
+      const bool is_plain = aim.has_four_taps && !aim.is_sparse && all.count() <= room;
       if (is_plain) need(all);
-      for (std::int64_t r = 0;
-           is_direct && all.count() * std::int64_t{Channels} <= run_pixels * line_bytes && r < rows_at_once; ++r)
-        prefetch_run(from[r] + (all.begin - aim.columns.begin) * std::int64_t{Channels} + 6 * line_bytes,
-                     all.count() * std::int64_t{Channels});
       for (Sum* next = sums.data(); const Run run : runs) {
         std::array<V, Channels> sum;  // NOLINT(cppcoreguidelines-pro-type-member-init)
         unrolled<Channels>([&](auto c) PIXLANE_INLINE { sum[c] = WeightedSum<Sum>::start(); });
@@ -253,16 +206,7 @@ class RowResampler {
             sum[c] = WeightedSum<Sum>::add(each, load<Sum>(sample + c * rows_at_once), sum[c]);
           });
         };
-        if (is_direct) {
-          const std::int64_t at = (run.first - aim.columns.begin) * std::int64_t{Channels};
-          const auto row = [&](int r) PIXLANE_INLINE { return as<std::int32_t>(load_rows(from + r, at)); };
-          const std::array words = transposed(row(0), row(1), row(2), row(3));
-          unrolled<4 * Channels>([&](auto i) PIXLANE_INLINE {
-            sum[i % Channels] = WeightedSum<Sum>::add(splat<Sum>(weight[i / Channels]),
-                                                      sample_of<std::uint8_t, i % 4>(words[i / 4]), sum[i % Channels]);
-          });
-          weight += 4;
-        } else if (is_plain) {
+        if (is_plain) {
           unrolled<4>([&](auto k) PIXLANE_INLINE { add_tap(held + (run.first - at_hand.begin) * pitch + k * pitch); });
         } else {
           for (Range taps{run.first, run.first + run.count}; !taps.empty();) {
@@ -272,11 +216,8 @@ class RowResampler {
               add_tap(held + (taps.begin - at_hand.begin) * pitch);
           }
         }
-        unrolled<Channels>([&](auto c) PIXLANE_INLINE {
-          V result = WeightedSum<Sum>::finish(sum[c]);
-          if constexpr (!WeightedSum<Sum>::is_float) result = hn::Clamp(result, splat<Sum>(0), splat<Sum>(255));
-          put(result, next + c * rows_at_once);
-        });
+        unrolled<Channels>(
+            [&](auto c) PIXLANE_INLINE { put(WeightedSum<Sum>::between_passes(sum[c]), next + c * rows_at_once); });
         next += pitch;
       }
       for (std::int64_t i = 0; i < run_pixels * std::int64_t{Channels}; i += 4) {
@@ -296,6 +237,7 @@ class RowResampler {
   /// Those of each run, one after another.
   Sum* weights_;
   Sum* held_;
+  ShufflingResampler<Sum> shuffling_;
 };
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

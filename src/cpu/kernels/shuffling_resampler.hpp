@@ -1,0 +1,137 @@
+// Resamples rows of `u8` whose pixels have at most four taps, as in a cubic resize. Each block of a vector makes up to
+// four neighbouring samples, whose taps it shuffles out of one *window* of 16 bytes.
+#pragma once
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/shuffle.hpp"
+#include "cpu/kernels/weighted_sum.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::simd::HWY_NAMESPACE {
+
+/// A view of tables that last in scratch memory.
+template <class Sum>
+class ShufflingResampler {
+ public:
+  static constexpr int most_taps = 4;
+
+  ShufflingResampler(Arena& arena, const graph::Element& element, std::int64_t width)
+      : channels_(element.channels),
+        width_(width),
+        each_(arena.take<std::int64_t>(1)),
+        // A block has at least a whole pixel.
+        steps_(arena.take<Step>(element.type == u8 ? ceil_div(width, blocks) : 0)) {}
+
+  /// `weights` has those of each run, one after another. Taps beyond the `columns` repeat the nearest, and those have
+  /// at least 16 bytes.
+  void aim(const TapRun* runs, const Sum* weights, Range columns) const {
+    for (*each_ = 4; !fill_steps(runs, weights, columns);) --*each_;
+  }
+
+  /// Each row of `from` starts at the first of those columns. It writes less than a vector beyond each row of `to`.
+  HWY_NOINLINE void run(std::span<const std::byte* const> from, Sum* const* to) const {
+    // More rows share the loads of a step's tables. Fewer stay in the L1 cache even if their lines share a set.
+    constexpr std::size_t rows = 4;
+    std::size_t r = 0;
+    for (; r + rows <= from.size(); r += rows) run_rows<rows>(&from[r], to + r);
+    for (; r < from.size(); ++r) run_rows<1>(&from[r], to + r);
+  }
+
+ private:
+  static constexpr std::int64_t blocks = vector_bytes / block_bytes;
+
+  /// What makes one vector.
+  struct Step {
+    std::array<std::array<Sum, lanes<Sum>>, most_taps> weights;
+    /// For each lane, the places of its taps in the window.
+    std::array<std::uint8_t, vector_bytes> places;
+    std::array<std::uint32_t, blocks> windows;
+  };
+
+  std::int64_t step_count() const { return ceil_div(width_ * channels_, *each_ * blocks); }
+
+  /// False if the taps of `each_` samples do not always fit a window.
+  bool fill_steps(const TapRun* run, const Sum* weights, Range columns) const {
+    const auto place_of = [&](const TapRun& own, int k) {
+      return (std::clamp<std::int64_t>(own.first + k, columns.begin, columns.end - 1) - columns.begin) * channels_;
+    };
+    const TapRun* const end = run + width_;
+    const auto each = static_cast<std::size_t>(*each_);
+    std::int64_t channel = 0;
+    for (Step& step : std::span(steps_, static_cast<std::size_t>(step_count()))) {
+      step = {};
+      for (std::size_t block = 0; block < blocks && run != end; ++block) {
+        // The next pixel may start at the same place, with an earlier channel.
+        std::int64_t window = std::min(place_of(*run, 0) + channel, columns.count() * channels_ - block_bytes);
+        if (channel + *each_ > channels_ && run + 1 != end) window = std::min(window, place_of(run[1], 0));
+        step.windows[block] = static_cast<std::uint32_t>(window);
+        for (std::size_t lane = 4 * block; lane < 4 * block + each && run != end; ++lane) {
+          for (int k = 0; k < run->count; ++k) {
+            const std::int64_t place = place_of(*run, k) + channel - window;
+            if (place >= block_bytes) return false;
+            step.places[4 * lane + static_cast<std::size_t>(k)] = static_cast<std::uint8_t>(place);
+            step.weights.data()[k][lane] = weights[k];
+          }
+          if (++channel < channels_) continue;
+          channel = 0;
+          weights += run++->count;
+        }
+      }
+    }
+    return true;
+  }
+
+  template <class D = hn::ScalableTag<std::uint8_t>>
+  static HWY_INLINE hn::Vec<D> load_windows(const std::byte* row, const std::size_t* windows) {
+    if constexpr (hn::MaxLanes(D{}) == block_bytes) {
+      return load_block(row + *windows);
+    } else {
+      using Half = hn::Half<D>;
+      return hn::Combine(D{}, load_windows<Half>(row, windows + hn::MaxLanes(Half{}) / block_bytes),
+                         load_windows<Half>(row, windows));
+    }
+  }
+
+  template <std::size_t Rows>
+  HWY_INLINE void run_rows(RowList given, Sum* const* wanted) const {
+    std::array<const std::byte*, Rows> from{};
+    std::array<std::byte*, Rows> to{};
+    unrolled<Rows>([&](auto r) PIXLANE_INLINE { from[r] = given[r], to[r] = raw(wanted[r]); });
+    const std::int64_t apart = *each_ * bytes_of<Sum>;
+    std::int64_t done = 0;
+    for (const Step& step : std::span(steps_, static_cast<std::size_t>(step_count()))) {
+      std::array<std::size_t, blocks> windows{};
+      unrolled<blocks>([&](auto b) PIXLANE_INLINE { windows[b] = step.windows[b]; });
+      std::array<U8, Rows> bytes;       // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<Vec<Sum>, Rows> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<Rows>([&](auto r) PIXLANE_INLINE {
+        __builtin_prefetch(from[r] + windows[0] + 8 * line_bytes);
+        bytes[r] = load_windows(from[r], windows.data());
+      });
+      const auto places = load<std::uint32_t>(step.places.data());
+      unrolled<most_taps>([&](auto k) PIXLANE_INLINE {
+        // An index of 128 or more gives 0.
+        const U8 table = as<std::uint8_t>(hn::ShiftRight<8 * k>(places) | splat<std::uint32_t>(0x80808000));
+        const Vec<Sum> weight = load<Sum>(step.weights[k].data());
+        unrolled<Rows>([&](auto r) PIXLANE_INLINE {
+          const Vec<Sum> sample = WeightedSum<Sum>::of(as<std::int32_t>(hn::TableLookupBytesOr0(bytes[r], table)));
+          sums[r] = WeightedSum<Sum>::add(weight, sample, k == 0 ? WeightedSum<Sum>::start() : sums[r]);
+        });
+      });
+      unrolled<Rows>([&](auto r) PIXLANE_INLINE {
+        const U8 result = as<std::uint8_t>(WeightedSum<Sum>::between_passes(sums[r]));
+        apart == block_bytes ? put(result, to[r] + done) : put_blocks(result, to[r] + done, apart);
+      });
+      done += blocks * apart;
+    }
+  }
+
+  std::int64_t channels_;
+  std::int64_t width_;
+  /// The samples that a block makes.
+  std::int64_t* each_;
+  Step* steps_;
+};
+
+}  // namespace pixlane::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
