@@ -11,6 +11,10 @@ constexpr Register reach = 256;
 /// It moves nothing that would leave more results than this alive. They fit AVX-512's registers, and AVX2 loses less by
 /// spilling some than by waiting.
 constexpr int most_alive = 28;
+/// If one instruction in six reads the same invariant, loads would be the bound. Then it leaves so many registers to
+/// invariants and to operands that are in memory.
+constexpr int busy_invariant = 6;
+constexpr int spare_registers = 8;
 
 /// In turns, of which each starts one instruction.
 int latency_of(const Instruction& instruction) {
@@ -31,6 +35,9 @@ class Scheduler {
     for (const Instruction& instruction : code.instructions) {
       for (const Register operand : instruction.operands()) ++at(operand).uses_left;
     }
+    const auto is_busy = [&](const State& state) { return busy_invariant * state.uses_left >= code.count() - first_; };
+    if (std::any_of(states_.begin(), states_.begin() + first_, is_busy))
+      most_alive_ = code.shape.registers - spare_registers;
     const std::vector<int> alive = code.alive();
     for (Register index = 0; index < code.count(); ++index) {
       State& own = at(index);
@@ -107,7 +114,7 @@ class Scheduler {
     std::int64_t soonest = start_of(best);
     int alive = 0;
     for (Register index = first_; soonest > turn_ && index < std::min(first_ + reach, code_.count()); ++index) {
-      if (may_move(index) && start_of(index) < soonest && growth_by(index) <= std::max(most_alive - alive, 0))
+      if (may_move(index) && start_of(index) < soonest && growth_by(index) <= std::max(most_alive_ - alive, 0))
         soonest = start_of(best = index);
       if (!at(index).is_placed) alive = std::max(alive, at(index).alive);
     }
@@ -127,6 +134,7 @@ class Scheduler {
   std::vector<State> states_;
   /// The first that has no place yet.
   Register first_;
+  int most_alive_ = most_alive;
   std::int64_t turn_ = 0;
   std::vector<Register> order_;
 };

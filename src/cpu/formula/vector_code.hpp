@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -96,7 +97,7 @@ struct RowStream {
   Role role = Role::input;
   int index = 0;
   int dy = 0;
-  /// It has `bytes` for each `units`.
+  /// It has `bytes` for each `units`, which are 1, 2 or 4.
   std::int64_t bytes = 0;
   std::int64_t units = 1;
   /// The bytes that a step reads before and after its own.
@@ -106,7 +107,7 @@ struct RowStream {
   bool is_far = false;
 
   std::int64_t bytes_for(std::int64_t count) const {
-    return units == 1 ? count * bytes : (count + units - 1) / units * bytes;
+    return ((count + units - 1) >> std::countr_zero(static_cast<std::uint64_t>(units))) * bytes;
   }
 };
 

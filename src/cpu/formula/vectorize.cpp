@@ -274,6 +274,29 @@ class Vectorizer final : private Operations {
     }
   }
 
+  /// An `f32` that saturates to `highest` as the value does, and is below 2^31 unless it is NaN.
+  Register below_overflow(Ref ref, std::int64_t highest, int part) {
+    const auto capped = [&](Ref value) {
+      return out().add(Code::minimum, LaneType::f32, out().splat(LaneType::f32, static_cast<double>(highest)),
+                       get(value, 4, part));
+    };
+    // Of a byte times a gain, the gain is capped, which is mostly done once for a row.
+    const Node& node = expression()[ref];
+    for (std::size_t k = 0; k < 2 && node.op == Op::multiply; ++k) {
+      const Node& factor = expression()[node.in[k]];
+      if (factor.op != Op::convert || expression()[factor.in[0]].domain != Domain::integer) continue;
+      if (!Bounds::of(u8).holds(expression()[factor.in[0]].bounds)) continue;
+      const Register gain = capped(node.in[1 - k]);
+      if (out().vector_bytes() != 32) return out().add(Code::multiply, LaneType::f32, get(node.in[k], 4, part), gain);
+      // Zen 2 converts one vector in a cycle. So the byte goes into the bits of 2^23, whose product is taken off again.
+      const Register lifted =
+          out().add(Code::bit_or, LaneType::u8, get(factor.in[0], 4, part), out().splat(LaneType::f32, 0x1p23));
+      return out().add(Code::fused, LaneType::f32, lifted, gain,
+                       out().add(Code::multiply, LaneType::f32, gain, out().splat(LaneType::f32, -0x1p23)));
+    }
+    return capped(ref);
+  }
+
   /// Packing saturates, so a last saturation to the same type need not be done first.
   Register as_samples(Ref ref, Type type, int part) {
     const int size = size_of(type);
@@ -286,9 +309,8 @@ class Vectorizer final : private Operations {
     for (int each = part * bytes / size; each < (part + 1) * bytes / size; ++each) {
       if (from == LaneType::f32 && type != i16) {
         // NaN and what is too low become the least integer.
-        const Register highest = out().splat(from, static_cast<double>(Bounds::of(type).high));
-        const Register below = out().add(Code::minimum, from, highest, get(node.in[0], bytes, each));
-        parts.push_back(out().add({Code::convert, LaneType::i32, {below, -1, -1}, 0, from}));
+        const Register capped = below_overflow(node.in[0], Bounds::of(type).high, each);
+        parts.push_back(out().add({Code::convert, LaneType::i32, {capped, -1, -1}, 0, from}));
       } else {
         parts.push_back(get(from == LaneType::i16 || from == LaneType::i32 ? node.in[0] : ref, bytes, each));
       }

@@ -73,7 +73,12 @@ using SlotFor = std::conditional_t<PixelBytes <= 2, std::uint32_t, std::uint64_t
 /// Writes whole vectors of pixels, and up to a block more.
 template <int Channels>
 void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) {
-  const U8 side_by_side = block_pattern([](int i) { return (i / Channels * 4 + i % Channels) % block_bytes; });
+  // Each moves a channel's results, which are the third bytes of their lanes, to their places among the pixels.
+  std::array<U8, Channels> side_by_side;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  unrolled<Channels>([&](auto c) PIXLANE_INLINE {
+    side_by_side[c] = block_pattern(
+        [](int i) { return i % Channels == decltype(c)::value && i < 4 * Channels ? i / Channels * 4 + 2 : 0x80; });
+  });
   // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
   constexpr int slot = sizeof(SlotFor<Channels>);
   const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(block_bytes / slot - 1);
@@ -86,7 +91,7 @@ void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::b
       const I32 across = hn::ShiftLeft<16>(wx) | (splat<std::int32_t>(256) - wx);
       const I16 lower = as<std::int16_t>(hn::ShiftLeft<16>(wy) | wy);
       const I16 upper = splat<std::int16_t>(256) - lower;
-      I32 pixels = splat<std::int32_t>(0);
+      U8 pixels = splat<std::uint8_t>(0);
       unrolled<Channels>([&](auto c) PIXLANE_INLINE {
         const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
         const auto words = [&](const std::array<U8, 2>& row) PIXLANE_INLINE {
@@ -96,20 +101,20 @@ void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::b
         };
         const I16 blended = (words(slots[0]) * upper + words(slots[1]) * lower) ^ splat<std::int16_t>(0x8000);
         const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
-        pixels |= hn::ShiftLeft<8 * c>(hn::ShiftRight<16>(sum));
+        pixels |= hn::TableLookupBytesOr0(as<std::uint8_t>(sum), side_by_side[c]);
       });
-      put_blocks(hn::TableLookupBytes(as<std::uint8_t>(pixels), side_by_side), to + i * Channels, 4 * Channels);
+      put_blocks(pixels, to + i * Channels, 4 * Channels);
     }
   });
 }
 
 /// The input under a tile of a warp, as its bounding box; none if that is far larger than the tile.
-Rect input_under(const projection::Backward& matrix, Rows rows, std::int64_t x, Size input) {
+Rect input_under(const projection::Backward& matrix, Rows rows, Range columns, Size input) {
   std::array<float, 2> least{static_cast<float>(input.width), static_cast<float>(input.height)};
   std::array<float, 2> most{};
   const std::array limits = least;
   for (const std::int64_t y : {rows.begin, rows.end}) {
-    for (const std::int64_t column : {x, x + piece}) {
+    for (const std::int64_t column : {columns.begin, columns.end}) {
       const auto row = [&](std::size_t i) {
         const auto& m = matrix.m;
         return m[3 * i] * static_cast<float>(column) + m[3 * i + 1] * static_cast<float>(y) + m[3 * i + 2];
@@ -123,7 +128,7 @@ Rect input_under(const projection::Backward& matrix, Rows rows, std::int64_t x, 
   }
   const Rect box{static_cast<std::int64_t>(least[0]), static_cast<std::int64_t>(least[1]),
                  static_cast<std::int64_t>(most[0] - least[0]), static_cast<std::int64_t>(most[1] - least[1])};
-  return box.width > 0 && box.width * box.height <= 16 * piece * rows.count() ? box : Rect{};
+  return box.width > 0 && box.width * box.height <= 16 * columns.count() * rows.count() ? box : Rect{};
 }
 
 /// `blend_floats` for one channel, whose neighbours are fetched together.
@@ -222,12 +227,13 @@ template <class Otherwise>
 HWY_INLINE void run_windows(const Windows& windows, const Band& band, std::int64_t r, Range columns,
                             const Otherwise& otherwise) {
   std::byte* const out = band.out[r] + (columns.begin - band.x);
-  prefetch_run(out + piece, piece);
+  prefetch_run(out + columns.count(), columns.count());
   for (std::int64_t x = 0; x < columns.count();) {
     const Range fitting = windows.fitting_from(x);
     windows.blend(fitting, out);
-    x = std::min(columns.count(), windows.next_after(fitting.end));
-    if (x > fitting.end) otherwise(Range{columns.begin + fitting.end, columns.begin + x});
+    x = std::min(columns.count(), windows.next_after(fitting.end, columns.count()));
+    for (std::int64_t left = fitting.end; left < x; left += piece)
+      otherwise(Range{columns.begin + left, columns.begin + std::min(left + piece, x)});
   }
 }
 
@@ -299,9 +305,14 @@ class Sampling final : public Kernel {
   void run_warp(const Band& band, const Sampler& sampler, Work& work) const {
     const std::int64_t pixel = stage_.output.pixel_bytes();
     const projection::Backward matrix = band.small != nullptr ? warp_->matrix_for(band.small->data) : warp_->matrix;
-    for (std::int64_t x = 0; x < band.width; x += piece) {
-      const Range columns{x, std::min(x + piece, band.width)};
-      const Rect next = x + piece < band.width ? input_under(matrix, band.rows, x + piece, band.input_size) : Rect{};
+    // Windows leave little work for each pixel to spread a piece's set-up over. A steep row crosses many lines.
+    const bool is_wide = has_windows(stage_) && ops::is_affine(matrix) && std::abs(matrix.m[3]) < 0.125 &&
+                         Windows(sampler, all_of(band.input_size), matrix.m[0], matrix.m[3]).can_hold_groups();
+    const std::int64_t width = is_wide ? Windows::widest : piece;
+    for (std::int64_t x = 0; x < band.width; x += width) {
+      const Range columns{x, std::min(x + width, band.width)};
+      const Rect next =
+          columns.end < band.width ? input_under(matrix, band.rows, columns.moved(width), band.input_size) : Rect{};
       const std::int64_t share = ceil_div(next.height, band.rows.count());
       run_projected(stage_, band, matrix, band.rows, columns, sampler, all_of(band.input_size), work,
                     [&](std::int64_t r) PIXLANE_INLINE {

@@ -13,6 +13,8 @@ class Windows {
  public:
   /// The pixels in a vector.
   static constexpr std::int64_t step = lanes<std::int16_t>;
+  /// The most pixels in a piece of an affine map: as many groups as a word has bits.
+  static constexpr std::int64_t widest = 512;
 
   /// For pixels that are each so far from the one before, in the input.
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
@@ -21,8 +23,14 @@ class Windows {
     const bool are_close = std::abs(across) * (group - 1) <= block_bytes - 2 && apart < most_rows - 2;
     if (!are_close || std::max(within.x + within.width, within.y + within.height) > ops::Sampling::reach) return;
     const std::int64_t rows = 3 + static_cast<std::int64_t>(apart);
-    if (within.width < block_bytes || within.height < rows) return;
+    if (within.width < block_bytes || within.height < rows || std::abs(image_.stride) * within.height > 0x7FFFFFFF)
+      return;
     rows_ = rows;
+    // Rounding moves a position by up to half a 256th of a pixel, and by 2^-24 of itself.
+    const float slack =
+        1 / 128.0F + static_cast<float>(std::max(within.x + within.width, within.y + within.height)) * 0x1p-22F;
+    is_tight_ =
+        std::abs(across) * (group - 1) + slack > block_bytes - 2 || apart + slack > static_cast<float>(rows - 2);
     const auto axis = [](std::int64_t origin, std::int64_t length, std::int64_t side) {
       return Axis{static_cast<std::int32_t>(origin), static_cast<std::int32_t>(length - side),
                   static_cast<std::int32_t>(256 * (side - 1) - 1)};
@@ -36,47 +44,66 @@ class Windows {
   /// At the `columns` of row `y` of an affine map. Its positions rise or fall along the row, so a group's ends bound
   /// them.
   HWY_NOINLINE void aim(const projection::Backward& matrix, std::int64_t y, Range columns) {
-    corner_step_ = 1;
-    std::array<I32, piece / group / n> signs{};
+    offset_step_ = 1;
+    const std::int64_t count = columns.count();
     const F32 first = splat<float>(columns.begin);
-    bool is_number = true;
-    unrolled<2>([&](auto axis) PIXLANE_INLINE {
-      const float slope = 256 * matrix.m[3 * axis];
-      const float start = 256 * start_of(matrix, axis, y);
-      // Arm would round NaN to 0.
-      is_number &= !PIXLANE_NEON || !std::isnan(start);
-      const auto fixed_at = [&](F32 x)
-                                PIXLANE_INLINE { return nearest(fused(splat<float>(slope), x, splat<float>(start))); };
-      unrolled<piece / group / n>([&](auto v) PIXLANE_INLINE {
-        const F32 x = fused(columns_from(v * n), splat<float>(group), first);
-        const std::array ends{fixed_at(x), fixed_at(x + splat<float>(group - 1))};
-        const I32 least = hn::Min(ends[0], ends[1]);
-        const I32 corner = hn::ShiftRight<8>(least) - splat<std::int32_t>(axes_[axis].origin);
-        const I32 room = splat<std::int32_t>(axes_[axis].last_place) + (least & splat<std::int32_t>(-256));
-        put(corner, corners_[axis].data() + v * n);
-        signs[v] |=
-            corner | (splat<std::int32_t>(axes_[axis].last_corner) - corner) | (room - hn::Max(ends[0], ends[1]));
+    if (columns_of_.begin != columns.begin || columns_of_.end < columns.end) {
+      columns_of_ = columns;
+      const F32 evens = fused(columns_from(0), splat<float>(2), first);
+      for (std::int64_t i = 0; i < round_up(count, group * n); i += n)
+        put(evens + splat<float>((i & -step) + i / n % 2), columns_.data() + i);
+    }
+    const std::array slopes{256 * matrix.m[0], 256 * matrix.m[3]};
+    const std::array starts{256 * start_of(matrix, 0, y), 256 * start_of(matrix, 1, y)};
+    const auto fixed_at = [&](std::size_t axis, F32 x) PIXLANE_INLINE {
+      return nearest(fused(splat<float>(slopes[axis]), x, splat<float>(starts[axis])));
+    };
+    // The ends of a group with the least position and with the greatest.
+    const std::array least_ends{splat<float>(slopes[0] < 0 ? group - 1 : 0),
+                                splat<float>(slopes[1] < 0 ? group - 1 : 0)};
+    const std::array axes = axes_;
+    const I32 stride = splat<std::int32_t>(image_.stride);
+    const bool is_tight = is_tight_ || columns.end > 1 << 24;
+    std::uint64_t outside = 0;
+    F32 x = fused(columns_from(0), splat<float>(group), first);
+    for (std::int64_t g = 0; g * group < count; g += n, x += splat<float>(group * n)) {
+      I32 signs = splat<std::int32_t>(0);
+      std::array<I32, 2> corners;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<2>([&](auto axis) PIXLANE_INLINE {
+        const I32 least = fixed_at(axis, x + least_ends[axis]);
+        const I32 corner = corners[axis] = hn::ShiftRight<8>(least) - splat<std::int32_t>(axes[axis].origin);
+        signs |= corner | (splat<std::int32_t>(axes[axis].last_corner) - corner);
+        if (HWY_LIKELY(!is_tight)) return;
+        const I32 greatest = fixed_at(axis, x + (splat<float>(group - 1) - least_ends[axis]));
+        signs |= splat<std::int32_t>(axes[axis].last_place) + (least & splat<std::int32_t>(-256)) - greatest;
       });
-      // Picks the whole part of a group's least position, from its first lane or its last.
-      const U8 whole = as<std::uint8_t>(splat<std::int16_t>(slope < 0 ? 0x0F80 : 0x0180));
-      F32 evens = fused(columns_from(0), splat<float>(2), first);
-      unrolled<piece / step>([&](auto v) PIXLANE_INLINE {
-        const I16 both = hn::OddEven(as<std::int16_t>(hn::ShiftLeft<16>(fixed_at(evens + splat<float>(1)))),
-                                     as<std::int16_t>(fixed_at(evens)));
-        put(both - as<std::int16_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(both), whole)),
-            places_[axis].data() + v * step);
-        evens += splat<float>(step);
+      put(corners[1] * stride + corners[0], offsets_.data() + g);
+      outside |= std::uint64_t{bits_of<std::int32_t>(signs < splat<std::int32_t>(0))} << g;
+    }
+    // Arm would round NaN to 0.
+    const bool is_number = !PIXLANE_NEON || !std::isnan(starts[0] + starts[1]);
+    fitting_ = is_number && count >= group ? ~outside & ~std::uint64_t{0} >> (64 - count / group) : 0;
+    if (fitting_ == 0) return;
+
+    // Each picks the whole part of a group's least position, from its first lane or its last.
+    const std::array wholes{as<std::uint8_t>(splat<std::int16_t>(slopes[0] < 0 ? 0x0F80 : 0x0180)),
+                            as<std::uint8_t>(splat<std::int16_t>(slopes[1] < 0 ? 0x0F80 : 0x0180))};
+#pragma GCC unroll 2
+    for (std::int64_t i = 0; i < count; i += step) {
+      const std::array x{held(load<float>(columns_.data() + i)), held(load<float>(columns_.data() + i + n))};
+      unrolled<2>([&](auto axis) PIXLANE_INLINE {
+        const I16 both = hn::OddEven(as<std::int16_t>(hn::ShiftLeft<16>(fixed_at(axis, x[1]))),
+                                     as<std::int16_t>(fixed_at(axis, x[0])));
+        put(both - as<std::int16_t>(hn::TableLookupBytesOr0(as<std::uint8_t>(both), wholes[axis])),
+            places_[axis].data() + i);
       });
-    });
-    fitting_ = 0;
-    unrolled<piece / group / n>(
-        [&](auto v) PIXLANE_INLINE { fitting_ |= bits_of<std::int32_t>(signs[v] > splat<std::int32_t>(-1)) << v * n; });
-    fitting_ &= is_number ? (std::uint64_t{1} << columns.count() / group) - 1 : 0;
+    }
   }
 
   /// At any positions of `count` pixels, from `work`.
   HWY_NOINLINE void aim(std::int64_t count, const Work& work) {
-    corner_step_ = group / 2;
+    offset_step_ = group / 2;
+    const I32 stride = splat<std::int32_t>(image_.stride);
     unrolled<2>([&](auto axis) PIXLANE_INLINE {
       const I32 origin = splat<std::int32_t>(256 * axes_[axis].origin);
       const I32 last = splat<std::int32_t>(256 * axes_[axis].last_corner) + origin;
@@ -89,7 +116,9 @@ class Windows {
         const I32 high = half(group / 2);
         const I32 nearer_end = hn::Min(hn::Broadcast<0>(low), hn::Broadcast<3>(high)) & splat<std::int32_t>(-256);
         const I32 corner = hn::Min(hn::Max(nearer_end, origin), last);
-        put(hn::ShiftRight<8>(corner - origin), corners_[axis].data() + (i >> 1));
+        std::int32_t* const offset = offsets_.data() + (i >> 1);
+        const I32 whole = hn::ShiftRight<8>(corner - origin);
+        put(axis == 0 ? whole : load<std::int32_t>(offset) + whole * stride, offset);
         put(hn::ReorderDemote2To(tag<std::int16_t>, low - corner, high - corner), places_[axis].data() + i);
       }
     });
@@ -109,25 +138,25 @@ class Windows {
   Range fitting_from(std::int64_t first) const {
     return {first, first + (std::countr_one(fitting_ >> first / group) * group & -step)};
   }
-  /// Where the next such start; else the end of a whole piece.
-  std::int64_t next_after(std::int64_t first) const {
-    while (first < piece && fitting_from(first).count() == 0) first += step;
+  /// Where the next such start; else at least `end`.
+  std::int64_t next_after(std::int64_t first, std::int64_t end) const {
+    while (first < end && fitting_from(first).count() == 0) first += step;
     return first;
   }
 
   /// Makes those `pixels` of the piece that starts at `to`. Two short loops overlap more of their steps than a long
   /// one.
   HWY_NOINLINE void blend(Range pixels, std::byte* to) const {
-    alignas(line_bytes) std::array<std::array<std::int16_t, piece>, 2> pairs;  // NOLINT(*-pro-type-member-init)
+    alignas(line_bytes) std::array<std::array<std::int16_t, widest>, 2> pairs;  // NOLINT(*-pro-type-member-init)
     const U8 high_twice = block_pattern([](int i) { return i | 1; });
     const plan::Surface image = image_;
     const std::int64_t rows = rows_;
-    const std::int64_t corner_step = corner_step_;
-    for (std::int64_t i = pixels.begin, g = i / group * corner_step; i < pixels.end; i += step) {
+    const std::int64_t offset_step = offset_step_;
+    for (std::int64_t i = pixels.begin, g = i / group * offset_step; i < pixels.end; i += step) {
       std::array<const std::byte*, groups> from{};
       unrolled<groups>([&](auto k) PIXLANE_INLINE {
-        from[k] = image.row(corners_[1].data()[g]) + corners_[0].data()[g];
-        g += corner_step;
+        from[k] = image.data + offsets_.data()[g];
+        g += offset_step;
       });
       const auto whole_part = [&](std::size_t axis) PIXLANE_INLINE {
         return hn::TableLookupBytes(load<std::uint8_t>(places_[axis].data() + i), high_twice);
@@ -160,27 +189,40 @@ class Windows {
 
     const U8 low_twice = block_pattern([](int i) { return i & -2; });
     const I16 low_byte = splat<std::int16_t>(255);
-    for (std::int64_t i = pixels.begin; i < pixels.end; i += step) {
-      // A weight of 256 does not fit a byte, so the left sample has 255 less the right one's, and is added once more.
-      const U8 across =
-          hn::TableLookupBytes(load<std::uint8_t>(places_[0].data() + i), low_twice) ^ as<std::uint8_t>(low_byte);
-      const auto along = [&](std::size_t row) PIXLANE_INLINE {
-        const I16 pair = load<std::int16_t>(pairs[row].data() + i);
-        return dot_bytes(across, as<std::int32_t>(pair ^ splat<std::int16_t>(0x8080))) + (pair & low_byte);
-      };
+    // Two vectors go through each step together. The second repeats the first if their count is odd.
+    for (std::int64_t next = pixels.begin; next < pixels.end; next += 2 * step) {
+      const std::array at{next, std::min(next + step, pixels.end - step)};
+      std::array<std::array<I16, 2>, 2> along;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<2>([&](auto v) PIXLANE_INLINE {
+        // A weight of 256 does not fit a byte, so the left sample has 255 less the right one's, and is added once more.
+        const U8 across =
+            hn::TableLookupBytes(load<std::uint8_t>(places_[0].data() + at[v]), low_twice) ^ as<std::uint8_t>(low_byte);
+        unrolled<2>([&](auto row) PIXLANE_INLINE {
+          const I16 pair = held(load<std::int16_t>(pairs[row].data() + at[v]));
+          along[v][row] =
+              held(dot_bytes(across, as<std::int32_t>(pair ^ splat<std::int16_t>(0x8080))) + (pair & low_byte));
+        });
+      });
       const auto interleaved = [](I16 a, I16 b) PIXLANE_INLINE {
         return std::array{hn::InterleaveLower(a, b), hn::InterleaveUpper(tag<std::int16_t>, a, b)};
       };
-      const I16 lower = load<std::int16_t>(places_[1].data() + i) & low_byte;
-      const std::array sums = interleaved(along(0), along(1));
-      const std::array down = interleaved(splat<std::int16_t>(256) - lower, lower);
-      const auto half = [&](std::size_t k) PIXLANE_INLINE {
-        return hn::ShiftRight<16>(dot_words(sums[k], as<std::int32_t>(down[k])) +
-                                  splat<std::int32_t>(255 * 128 * 256 + 0x8000));
+      std::array<I32, 4> products;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<2>([&](auto v) PIXLANE_INLINE {
+        const I16 lower = load<std::int16_t>(places_[1].data() + at[v]) & low_byte;
+        const std::array sums = interleaved(along[v][0], along[v][1]);
+        const std::array down = interleaved(splat<std::int16_t>(256) - lower, lower);
+        unrolled<2>([&](auto k)
+                        PIXLANE_INLINE { products[2 * v + k] = held(dot_words(sums[k], as<std::int32_t>(down[k]))); });
+      });
+      const auto words = [&](std::size_t v) PIXLANE_INLINE {
+        return hn::ReorderDemote2To(tag<std::int16_t>, hn::ShiftRight<16>(products[2 * v]),
+                                    hn::ShiftRight<16>(products[2 * v + 1]));
       };
-      const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int16_t>> bytes;
-      hn::StoreU(hn::DemoteTo(bytes, hn::ReorderDemote2To(tag<std::int16_t>, half(0), half(1))), bytes,
-                 reinterpret_cast<std::uint8_t*>(to + i));
+      // Each sum lacks 255 x 128 x 256 and the half that rounds it, which makes 128 levels.
+      const U8 bytes = join_halves(narrow_blocks_signed({words(0), words(1)})) ^ splat<std::uint8_t>(0x80);
+      const hn::Half<hn::ScalableTag<std::uint8_t>> half;
+      at[1] > next ? put(bytes, to + next)
+                   : hn::StoreU(hn::LowerHalf(half, bytes), half, reinterpret_cast<std::uint8_t*>(to + next));
     }
   }
 
@@ -209,13 +251,18 @@ class Windows {
     }
   }
 
-  /// For each axis: where each group's window starts, in every `corner_step_`th entry, and each pixel's place in its
-  /// window, in 256ths of a pixel.
-  alignas(line_bytes) std::array<std::array<std::int32_t, piece / 2>, 2> corners_;
-  std::array<std::array<std::int16_t, piece>, 2> places_;
-  std::int64_t corner_step_ = 1;
+  /// The byte at which each group's window starts, in every `offset_step_`th entry.
+  alignas(line_bytes) std::array<std::int32_t, std::max(piece / 2, widest / group)> offsets_;
+  /// For each axis, each pixel's place in its window, in 256ths of a pixel.
+  std::array<std::array<std::int16_t, widest>, 2> places_;
+  /// The columns of a piece of an affine map: for each `step` pixels the even ones, and then the odd ones.
+  std::array<float, widest> columns_;
+  Range columns_of_;
+  std::int64_t offset_step_ = 1;
   plan::Surface image_;
   std::int64_t rows_ = 0;
+  /// Whether rounding may spread a group of an affine map beyond its window.
+  bool is_tight_ = true;
   std::array<Axis, 2> axes_{};
   /// A bit for each group whose pixels all lie in its window.
   std::uint64_t fitting_ = 0;
