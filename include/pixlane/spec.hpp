@@ -26,9 +26,8 @@ inline constexpr Type f64 = Type::f64;
 
 /// The bytes in one sample.
 constexpr int size_of(Type type) {
-  if (type == u8 || type == Type::boolean) return 1;
-  if (type == Type::f64) return 8;
-  return type == u32 || type == i32 || type == f32 ? 4 : 2;
+  // A digit for each type, the first on the right. Comparisons become an indirect jump, which small calls feel.
+  return static_cast<int>(0x148244221ULL >> (4 * static_cast<int>(type) & 63) & 15);
 }
 
 /// An image, an array of any rank (histograms, stacked patches), or a table of rows (boxes, components).

@@ -6,7 +6,6 @@
 
 #include "cpu/run_pass.hpp"
 #include "cpu/temporaries.hpp"
-#include "os/float_mode.hpp"
 #include "plan/groups.hpp"
 
 namespace pixlane::simd {
@@ -68,7 +67,6 @@ class HostExecutable final : public Executable {
   }
 
   void run(const plan::Call& call) const override {
-    const os::DefaultFloatMode mode;
     // Half a call would leave neither the input nor the result.
     const Interruption::Scope scope(call.overwrites_input ? nullptr : Interruption::current());
     if (temporaries_.empty() && !has_box_readers_ && call.program->states == 0) {

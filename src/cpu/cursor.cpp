@@ -129,7 +129,7 @@ void Cursor::produce(int index, Rows rows) {
   band.out = out_rows_;
   band.rows = rows;
   band.width = size_.width;
-  if (is_one_long_row(index)) {
+  if (own.is_pointwise() && is_one_long_row(index)) {
     band.width *= rows.count();
     band.rows.end = rows.begin + 1;
   }
@@ -191,7 +191,6 @@ bool Cursor::is_one_long_row(int index) const {
     const graph::Element& element = node(i).element;
     return !node(i).ring && element.across == 1 && slots_[i].memory.stride == size_.width * element.pixel_bytes();
   };
-  if (!node(index).is_pointwise()) return false;
   for (int output = index - node(index).other_outputs; output <= index; ++output) {
     if (!is_packed(output)) return false;
   }
@@ -358,11 +357,13 @@ void Cursor::run_frame_reduction(int index, Band& band) {
     band.scratch =
         context_->total + node(index).kernel->scratch_bytes({.width = band.width, .band_rows = band.rows.begin});
   // A feeder that computes has rows for one frame at a time.
-  const std::int64_t at_once = feeder.node(feeder.count() - 1).ring ? 1 : max_frames_at_once;
+  const bool computes = feeder.node(feeder.count() - 1).ring;
+  const std::int64_t at_once = computes ? 1 : max_frames_at_once;
   for (band.first = frames.begin; band.first < frames.end; band.first += at_once) {
     const std::int64_t group = std::min(at_once, frames.end - band.first);
     for (std::int64_t i = 0; i < group; ++i) {
-      feeder.run({.frame = band.first + i}, band.rows);
+      const Instance frame{.frame = band.first + i};
+      computes || feeder.count() > 1 ? feeder.run(frame, band.rows) : feeder.bind(frame);
       feeder.list_rows(feeder.count() - 1, band.rows, 0, input_rows_ + i * list_rows_);
       inputs_[i] = input_rows_ + i * list_rows_;
     }

@@ -194,10 +194,11 @@ class PassRun {
 
   /// `index` counts from the first instance in hand.
   Unit unit_at(std::int64_t index, std::int64_t strip, int slot) const {
-    Instance instance{.frame = first_ + index};
-    if (pass_.scope == Scope::patch) instance = {call_.frame_of(first_ + index), first_ + index};
-    const Strips strips{call_.size(pass_.domain, instance.frame), shape_.strip_rows};
-    return {instance, strips, strip, states_ + (joins_ ? index : slot) * state_bytes_};
+    Unit unit{
+        {.frame = first_ + index}, {{}, shape_.strip_rows}, strip, states_ + (joins_ ? index : slot) * state_bytes_};
+    if (pass_.scope == Scope::patch) unit.instance = {call_.frame_of(first_ + index), first_ + index};
+    unit.strips.size = call_.size(pass_.domain, unit.instance.frame);
+    return unit;
   }
 
   template <class Body>

@@ -22,7 +22,9 @@ std::int64_t border_index(std::int64_t index, std::int64_t length, Border border
   if (border == Border::replicate || length == 1) return std::clamp<std::int64_t>(index, 0, length - 1);
   const std::int64_t repeats_edge = border == Border::reflect ? 1 : 0;
   const std::int64_t period = 2 * (length - 1 + repeats_edge);
-  const std::int64_t phase = (index % period + period) % period;
+  // Only a halo that is longer than the image needs the divisions.
+  std::int64_t phase = index < 0 ? index + period : index;
+  if (phase < 0 || phase >= period) phase = (index % period + period) % period;
   return phase < length ? phase : period - repeats_edge - phase;
 }
 

@@ -290,36 +290,47 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
   const std::int32_t* const places = work_[1];
   const std::int32_t* const weights = axis_.weight;
   const I32 start = splat<std::int32_t>((0x8000 << 8) + 0x8000);
-  std::array<std::array<std::byte, window_bytes>, 2> few{};
-  for (std::size_t r = 0; r < out.size(); ++r) {
-    const std::byte* above = rows[down.first[r]];
-    const std::byte* below = rows[down.second[r]];
+  // Two rows share the tables, and each fills the other's waits for its multiplications.
+  const auto run_rows = [&]<std::size_t Count>(std::size_t r, std::index_sequence<Count>) PIXLANE_INLINE {
+    std::array<std::array<std::byte, window_bytes>, 2 * Count> few;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<const std::byte*, 2 * Count> from{};
+    std::array<I16, 2 * Count> shares;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<Count>([&](auto k) PIXLANE_INLINE {
+      from[2 * k] = rows[down.first[r + k]];
+      from[2 * k + 1] = rows[down.second[r + k]];
+      shares[2 * k + 1] = splat<std::int16_t>(down.weight[r + k]);
+      shares[2 * k] = splat<std::int16_t>(256) - shares[2 * k + 1];
+    });
     if (HWY_UNLIKELY(count < window_bytes)) {
-      above = static_cast<std::byte*>(std::memcpy(few[0].data(), above, static_cast<std::size_t>(count)));
-      below = static_cast<std::byte*>(std::memcpy(few[1].data(), below, static_cast<std::size_t>(count)));
+      unrolled<2 * Count>([&](auto k) PIXLANE_INLINE {
+        few[k] = {};
+        from[k] = static_cast<std::byte*>(std::memcpy(few[k].data(), from[k], static_cast<std::size_t>(count)));
+      });
     }
-    const I16 lower = splat<std::int16_t>(down.weight[r]);
-    const I16 upper = splat<std::int16_t>(256) - lower;
-    const auto part = [&](std::int64_t x) PIXLANE_INLINE {
-      if (x >= samples) return start;
-      const U8 place = load<std::uint8_t>(places + x);
-      const I16 blended = pick_bytes<Windows>(above, offsets + x, place) * upper +
-                          pick_bytes<Windows>(below, offsets + x, place) * lower;
-      return hn::ShiftRight<16>(
-          dot_words(blended ^ splat<std::int16_t>(0x8000), load<std::int32_t>(weights + x), start));
-    };
-    std::byte* const to = out[r];
     for (std::int64_t x = 0; x < samples; x += vector_bytes) {
-      const U8 result = narrow(part(x), part(x + n), part(x + 2 * n), part(x + 3 * n));
-      if (store == Store::loose || x + vector_bytes <= samples) {
-        put_output(result, to + x, false);
-      } else {
+      std::array<std::array<I32, 4>, Count> parts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<4>([&](auto i) PIXLANE_INLINE {
+        const std::int64_t at = x + std::int64_t{i} * n;
+        if (i > 0 && at >= samples) return unrolled<Count>([&](auto k) PIXLANE_INLINE { parts[k][i] = start; });
+        const U8 place = held(load<std::uint8_t>(places + at));
+        unrolled<Count>([&](auto k) PIXLANE_INLINE {
+          const I16 blended = pick_bytes<Windows>(from[2 * k], offsets + at, place) * shares[2 * k] +
+                              pick_bytes<Windows>(from[2 * k + 1], offsets + at, place) * shares[2 * k + 1];
+          parts[k][i] = hn::ShiftRight<16>(
+              dot_words(blended ^ splat<std::int16_t>(0x8000), load<std::int32_t>(weights + at), start));
+        });
+      });
+      unrolled<Count>([&](auto k) PIXLANE_INLINE {
+        const U8 result = narrow(parts[k][0], parts[k][1], parts[k][2], parts[k][3]);
+        if (store == Store::loose || x + vector_bytes <= samples) return put_output(result, out[r + k] + x, false);
         std::array<std::byte, vector_bytes> end{};
         put(result, end.data());
-        std::memcpy(to + x, end.data(), static_cast<std::size_t>(samples - x));
-      }
+        copy_bytes(out[r + k] + x, end.data(), samples - x);
+      });
     }
-  }
+  };
+  for (std::size_t r = 0; r + 1 < out.size(); r += 2) run_rows(r, std::index_sequence<2>{});
+  if (out.size() % 2 == 1) run_rows(out.size() - 1, std::index_sequence<1>{});
 }
 
 void Bilinear::run_floats(const std::byte* above, const std::byte* below, float weight, Target target) const {

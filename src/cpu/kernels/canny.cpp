@@ -32,8 +32,9 @@ class Linker : public WholeImageKernel {
     const EdgeMap map(strips, shared);
     const EdgeMap::Work work(own, strips.size.width, std::min(strips.rows, strips.size.height));
     const Rows rows = strips[index];
-    for (std::int64_t y = rows.begin + 1; y < rows.end; ++y) grow(map, y, y - 1);
-    for (std::int64_t y = rows.end - 2; y >= rows.begin; --y) grow(map, y, y + 1);
+    const std::int64_t used = ceil_div(strips.size.width, word_bits);
+    for (std::int64_t y = rows.begin + 1; y < rows.end; ++y) grow(map, y, y - 1, used);
+    for (std::int64_t y = rows.end - 2; y >= rows.begin; --y) grow(map, y, y + 1, used);
     for (std::int64_t y = rows.begin; y < rows.end; ++y) {
       const Word* const above = map.edges(std::max(y - 1, rows.begin));
       const Word* const middle = map.edges(y);
@@ -41,7 +42,9 @@ class Linker : public WholeImageKernel {
       const Word* const weak = map.weak(y);
       Word* const seeds = work.seeds + (y - rows.begin) * map.pitch();
       seeds[-1] = seeds[map.words()] = 0;
-      for (std::int64_t i = 0, end = map.words(); i < end; i += lanes<Word>) {
+      for (std::int64_t i = round_up(used, lanes<Word>); i < map.words(); i += lanes<Word>)
+        put(splat<Word>(0), seeds + i);
+      for (std::int64_t i = 0; i < used; i += lanes<Word>) {
         const U64 near = widened(i, [&](std::int64_t at) PIXLANE_INLINE {
           return load<Word>(above + at) | load<Word>(middle + at) | load<Word>(below + at);
         });
@@ -89,11 +92,11 @@ class Linker : public WholeImageKernel {
   }
 
   /// Makes edges of the survivors in row `y` that touch one in row `from`, and of most that run on from those.
-  static HWY_INLINE void grow(const EdgeMap& map, std::int64_t y, std::int64_t from) {
+  static HWY_INLINE void grow(const EdgeMap& map, std::int64_t y, std::int64_t from, std::int64_t words) {
     const Word* const other = map.edges(from);
     const Word* const weak = map.weak(y);
     Word* const edges = map.edges(y);
-    for (std::int64_t i = 0, end = map.words(); i < end; i += lanes<Word>) {
+    for (std::int64_t i = 0; i < words; i += lanes<Word>) {
       // Links across words are left to the flood: loads that straddle the stores just before would stall.
       const U64 near = load<Word>(other + i);
       const U64 open = load<Word>(weak + i);

@@ -300,13 +300,16 @@ class Cumulative final : public Histogram {
       return dot_bytes(spread(row + x, three_taps), splat<std::int32_t>(0x020101FF)) +
              as<std::int16_t>(spread(row + x, right_tap));
     };
-    I16 above = along(*rows++);
-    I16 middle = along(*rows++);
+    // The sums of the upper two rows and of the lower two give dx when added, and dy when subtracted.
+    I16 middle = along(rows[1]);
+    I16 upper_two = along(rows[0]) + middle;
+    rows += 2;
 #pragma GCC unroll 2
     for (Pixels& pixel : pixels) {
       const I16 below = along(*rows++);
-      pixel.gradient = above * words(1, -1) + middle * words(2, 0) + below;
-      above = middle;
+      const I16 lower_two = middle + below;
+      pixel.gradient = upper_two * words(1, -1) + lower_two;
+      upper_two = lower_two;
       middle = below;
     }
     // A loop of its own, since the wait for a square root would hold up the rest.
