@@ -5,6 +5,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import npp_calls
@@ -98,13 +99,20 @@ def _with_cv2(row: Row, peer: Callable[..., Any], inputs: tuple[Any, ...], like:
     return way.action
 
 
+def streaming_pass(moved: int) -> Action:
+    """The lightest pipeline, on an image whose input and output have about `moved` bytes together."""
+    image = np.ones((max(moved >> 15, 1), 1 << 14), "uint8")
+    return partial(pl.Pipeline("add(1)", device="cpu"), image, out=image.copy())
+
+
 def on_cpu(row: Row, seconds: float, record: dict[str, Any]) -> Any:
-    """Adds the times of pixlane and cv2 to `record`, and returns pixlane's result."""
+    """Adds the times of pixlane, cv2 and a streaming pass to `record`, and returns pixlane's result."""
     pipeline, inputs = pl.Pipeline(row.text, device="cpu"), inputs_of(row)
     result = call_of(row, pipeline, inputs)()
     ways = {"cpu": call_of(row, pipeline, inputs, result)}
     if row.cv2:
         ways["cv2"] = _with_cv2(row, row.cv2, inputs, result, record)
+    ways["streaming"] = streaming_pass(sum(each.nbytes for each in flat((inputs, result))))
     counts = {name: math.ceil(SAMPLE_SECONDS / min(_seconds(way, 1), _seconds(way, 1))) for name, way in ways.items()}
     times: dict[str, list[float]] = {name: [] for name in ways}
     end = time.perf_counter() + seconds

@@ -121,7 +121,7 @@ def line_of(record: Record) -> str:
         notes.append(f"cv2 in {record['cv2_strips']} strips")
     if record.get("npp_mean_difference", 0) > 2:
         notes.append(f"NPP's result differs by {record['npp_mean_difference']:.3g} on average")
-    cpu = time("cpu", 1) + time("cv2", 1) + ratio("cv2", "cpu")
+    cpu = time("cpu", 1) + time("cv2", 1) + ratio("cv2", "cpu") + time("streaming", 1)
     gpu = time("cuda", 1e3) + time("npp", 1e3) + ratio("npp", "cuda") + time("copy", 1e3)
     return f"{record['name']:44}{cpu}{gpu}  {'; '.join(record['errors'] + notes)}".rstrip()
 
@@ -171,7 +171,7 @@ def main() -> int:
         parser.error("no row matches")
     host = describe_host(options)
     print(", ".join(f"{name} {value}" for name, value in host.items()))
-    print(f"{'':44}   CPU ms   cv2 ms           GPU us   NPP us          copy us", *map(line_of, records), sep="\n")
+    print(f"{'':44}   CPU ms   cv2 ms          pass ms   GPU us   NPP us          copy us", *map(line_of, records), sep="\n")
     for record in check_npp(rows, options.check_npp) if options.check_npp else records_of(list(rows), options):
         records.append(record)
         print(line_of(record), flush=True)

@@ -13,6 +13,11 @@ def speed_up(row: Row, peer: str, ours: str) -> str:
     return ratio_text({"ratio": ratio, "met": ratio >= 1})
 
 
+def over_streaming(row: Row) -> str:
+    times = row["times"]
+    return f"{times['cpu']['median_ms'] / times['streaming']['median_ms']:.2f}" if "streaming" in times else ""
+
+
 def microseconds(row: Row, contender: str) -> str:
     return f"{1e3 * row['times'][contender]['median_ms']:.1f}" if contender in row["times"] else ""
 
@@ -23,7 +28,7 @@ def main(docs: Path) -> None:
         sys.exit(f"these rows failed: {', '.join(failed)}")
 
     def cpu_cells(row: Row) -> list[str]:
-        return [milliseconds(row, "cpu"), milliseconds(row, "cv2"), speed_up(row, "cv2", "cpu")]
+        return [milliseconds(row, "cpu"), speed_up(row, "cv2", "cpu"), over_streaming(row)]
 
     def gpu_cells(row: Row) -> list[str]:
         times = [microseconds(row, contender) for contender in ("cuda", "copy", "npp")]
@@ -34,9 +39,9 @@ def main(docs: Path) -> None:
         for name, row in small.items()
     ]
     gpu = [[name.partition("/")[2], *gpu_cells(row)] for name, row in large.items()]
-    against_cv2 = ["cv2 ms", "cv2 / pixlane"]
+    ratios = ["cv2 / pixlane", "pixlane / streaming"]
     tables = {
-        "cpu": table(["row", "input", "16 cores, ms", *against_cv2, "2 cores, ms", *against_cv2], cpu),
+        "cpu": table(["row", "input", "16 cores, ms", *ratios, "2 cores, ms", *ratios], cpu),
         "gpu": table(["row", "µs", "copy µs", "NPP µs", "NPP / pixlane"], gpu),
     }
     fill_in(docs / "operator-times.md", tables)
