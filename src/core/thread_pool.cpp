@@ -34,6 +34,9 @@ constexpr SpinClock::duration shortest_spin = std::chrono::microseconds(15);
 /// more of the short waits between passes.
 constexpr SpinClock::duration selfish_spin = std::chrono::microseconds(10);
 
+/// Calls that follow one another sooner than this wake all the workers that they can use.
+constexpr SpinClock::duration shortest_rest = std::chrono::milliseconds(2);
+
 /// Two cache lines, since x86 fetches them in pairs.
 constexpr std::size_t apart = 128;
 
@@ -272,6 +275,13 @@ void parallel_for(std::int64_t count, int threads, TaskRef task) {
     return;
   }
   Loop(count, threads, task).run_as_caller();
+}
+
+bool workers_have_rested() {
+  static constinit std::atomic<SpinClock::time_point> last_asked;
+  if (workers[0].asleep.load(std::memory_order_relaxed) == 0) return false;
+  const SpinClock::time_point now = SpinClock::now();
+  return now - last_asked.exchange(now, std::memory_order_relaxed) > shortest_rest;
 }
 
 void set_threads(int count) {

@@ -27,4 +27,7 @@ class TaskRef {
 /// the workers exist it allocates nothing.
 void parallel_for(std::int64_t count, int threads, TaskRef task);
 
+/// Whether the workers are asleep, and nobody has asked this for a while. A short job is then not worth waking many.
+bool workers_have_rested();
+
 }  // namespace pixlane

@@ -22,12 +22,14 @@ constexpr double nanoseconds_per_row = 5;
 
 /// A thread gets at least this much. Less would go to handing the work over and moving it between caches.
 constexpr double least_thread_nanoseconds = 4e3;
+/// One that has slept, as between a camera's frames, gets this much. It is late to start, and its caches are cold.
+constexpr double least_rested_nanoseconds = 120e3;
 /// A thread's share is cut into tasks of at least this much, up to a limit. More tasks even out slow threads; fewer
 /// restart the hardware's prefetcher and recompute halos less often.
 constexpr double least_task_nanoseconds = 6e3;
 constexpr std::int64_t max_tasks_per_thread = 16;
-/// Fewer for a summary, since each strip has totals to clear and to add up.
-constexpr std::int64_t max_reductions_per_thread = 3;
+/// Fewer where each strip has totals to clear and to add up, or is linked to its neighbours.
+constexpr std::int64_t max_joined_per_thread = 3;
 
 /// Outputs from this size on bypass the cache, which spares reading each line before writing it.
 constexpr std::int64_t streaming_bytes = 12 << 20;
@@ -103,6 +105,8 @@ class PassRun {
     const double share = static_cast<double>(instances_ * height) / static_cast<double>(shape_.size.height);
     const double cost = call_.threads == 1 || call_.is_brief ? 0 : cost_of(context_, pass_, shape_.size) * share;
     threads_ = static_cast<int>(std::clamp<double>(cost / least_thread_nanoseconds, 1, call_.threads));
+    if (threads_ > 1 && workers_have_rested())
+      threads_ = static_cast<int>(std::clamp<double>(cost / least_rested_nanoseconds, 1, threads_));
     shape_.strip_rows = height;
 
     if (tuning.strip_rows > 0) {
@@ -115,8 +119,10 @@ class PassRun {
       if (pass_.least_strip_rows > 0 && instances_ < threads_ * each) {
         each = std::clamp<std::int64_t>(instances_ * height / (threads_ * pass_.least_strip_rows), 1, each);
       }
-      const auto reduces = [](const Node& node) { return node.merges(Merge::summary); };
-      if (std::ranges::any_of(pass_.nodes, reduces)) each = std::min(each, max_reductions_per_thread);
+      const auto joins = [](const Node& node) {
+        return node.merges(Merge::summary) || (node.waits() && node.whole_image().links());
+      };
+      if (std::ranges::any_of(pass_.nodes, joins)) each = std::min(each, max_joined_per_thread);
       tasks_ = threads_ * each;
       // A few whole instances do not share out evenly, so those are cut too.
       if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {
