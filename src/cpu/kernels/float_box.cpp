@@ -8,8 +8,8 @@ namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::int64_t n = lanes<float>;
-/// The rows whose column sums share their loads.
-constexpr std::int64_t group = sums_at_once;
+/// The rows whose column sums share their loads. Two vectors of each fill AVX2's registers.
+constexpr std::int64_t group = 6;
 
 /// `sum += term`. `AsProduct` gives the same bits on the multipliers, which many cores have beside their adders.
 template <bool AsProduct>
@@ -20,21 +20,28 @@ HWY_INLINE void add_term(F32& sum, F32 term, F32 one) {
 /// Puts `count` column sums in each of `group` rows that are `pitch` apart. It reads
 /// `height + group - 1` rows, and `height` is at least `group`.
 void add_columns(RowList rows, std::int64_t height, std::int64_t count, float* to, std::int64_t pitch) {
-  for (std::int64_t x = 0; x < count; x += n) {
-    std::array<F32, group> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    unrolled<group>([&](auto r) PIXLANE_INLINE { sums[r] = splat<float>(0); });
-    const auto add = [&](std::int64_t y, std::size_t begin, std::size_t end) PIXLANE_INLINE {
-      const F32 samples = held(load<float>(rows[y] + x * bytes_of<float>));
-      unrolled<group>([&](auto r) PIXLANE_INLINE {
-        if (r >= begin && r < end) sums[r] = in_turn(sums[r] + samples);
+  const F32 one = held(splat<float>(1));
+  for (std::int64_t x = 0; x < count; x += 2 * n) {
+    std::array<F32, 2 * group> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<2 * group>([&](auto i) PIXLANE_INLINE { sums[i] = splat<float>(0); });
+    const auto add = [&](std::int64_t y, std::size_t turn, std::size_t begin, std::size_t end) PIXLANE_INLINE {
+      unrolled<2>([&](auto v) PIXLANE_INLINE {
+        const F32 samples = held(load<float>(rows[y] + (x + v * n) * bytes_of<float>));
+        unrolled<group>([&](auto r) PIXLANE_INLINE {
+          if (r < begin || r >= end) return;
+          F32& sum = sums[2 * r + v];
+          (r + turn) % 3 == 0 ? add_term<true>(sum, samples, one) : add_term<false>(sum, samples, one);
+        });
       });
     };
-    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(y, 0, y + 1); });
-    for (std::int64_t y = group - 1; y < height; ++y) add(y, 0, group);
-    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(height + y, y + 1, group); });
+    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(y, y, 0, y + 1); });
+    std::int64_t y = group - 1;
+    for (; y + 3 <= height; y += 3) unrolled<3>([&](auto k) PIXLANE_INLINE { add(y + k, k, 0, group); });
+    for (; y < height; ++y) add(y, 0, 0, group);
+    unrolled<group - 1>([&](auto k) PIXLANE_INLINE { add(height + k, k, k + 1, group); });
     unrolled<group>([&](auto r) PIXLANE_INLINE {
       __builtin_prefetch(rows[height - 1 + r] + x * bytes_of<float> + 4 * line_bytes);
-      put(sums[r], to + std::int64_t{r} * pitch + x);
+      unrolled<2>([&](auto v) PIXLANE_INLINE { put(sums[2 * r + v], to + std::int64_t{r} * pitch + x + v * n); });
     });
   }
 }
@@ -91,7 +98,7 @@ class FloatBox final : public FloatFilter<float> {
         row_(ones(filter.halo.width() / run_ + filter.halo.width() % run_)) {
     overread = static_cast<int>(step * bytes_of<float>);
     // Each band adds up its first window anew.
-    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), group));
+    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), moves_ ? 8 : 2 * group));
   }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
@@ -235,7 +242,7 @@ class FloatBox final : public FloatFilter<float> {
 KernelPtr make_float_box(const ops::FloatSeparable& filter, Type input, const Frame<float>& frame) {
   const auto is_one = [](float weight) { return weight == 1; };
   const bool shares_loads = input == f32 && filter.output.type == f32 && filter.order == Order::in_order &&
-                            filter.halo.height() >= group && std::ranges::all_of(filter.column, is_one) &&
+                            filter.halo.height() >= 8 && std::ranges::all_of(filter.column, is_one) &&
                             std::ranges::all_of(filter.row, is_one);
   return filter.has_exact_columns || shares_loads ? std::make_unique<FloatBox>(filter, frame) : nullptr;
 }

@@ -22,7 +22,7 @@ class Separable final : public FloatFilter<Lane> {
       : FloatFilter<Lane>(stage, input, frame), column_(std::move(column)), row_(std::move(row)) {
     this->overread = static_cast<int>(column_.step() * bytes_of<Lane>);
     // A higher band converts each input row fewer times.
-    this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() / 2, 4, 32)) & ~1;
+    this->band_rows = static_cast<int>(std::clamp<std::int64_t>(column_.size() + 1, 4, 32)) & ~1;
     // Rows far apart in memory may all fall into one cache set, so many of them are copied to a tile even as floats.
     if (column_.size() > 9) this->reader_ = reader_for<Lane>(input);
     if constexpr (std::is_same_v<Lane, float>) {

@@ -18,7 +18,8 @@ class Histogram final : public WholeImageKernel {
         channels_(stage.output.channels),
         each_(round_up((stage.bins + 1) * channels_, line_bytes / 4)),
         type_(type),
-        reader_(reader_for<double>(type)) {
+        floats_do_(is_exact_in_floats(stage, type)),
+        reader_(floats_do_ ? reader_for<float>(type) : reader_for<double>(type)) {
     for (int level = 0; int& bin : bins_) bin = stage.bin_of(level++);
     for (std::int64_t i = 0; std::int32_t & channel : channel_of_) channel = static_cast<std::int32_t>(i++ % channels_);
   }
@@ -33,7 +34,8 @@ class Histogram final : public WholeImageKernel {
     if (band.fresh && type_ == u8) levels = {};
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       if (type_ != u8) {
-        count_bins(band.inputs[0][r], band.width * channels_, counts);
+        (this->*(floats_do_ ? &Histogram::count_bins<float> : &Histogram::count_bins<double>))(
+            band.inputs[0][r], band.width * channels_, counts);
       } else {
         (channels_ == 3 ? count_levels<6> : count_levels<8>)(band.inputs[0][r], band.width * channels_, levels);
       }
@@ -81,23 +83,36 @@ class Histogram final : public WholeImageKernel {
     for (std::size_t k = 0; row != end; ++k) ++levels[k % Tables][static_cast<std::uint8_t>(*row++)];
   }
 
+  /// As for the whole range of 12 or 16 bits, with a power of two of bins.
+  static bool is_exact_in_floats(const ops::Histogram& stage, Type type) {
+    const auto is_whole = [](double bound) { return bound == std::floor(bound) && std::abs(bound) <= 0x1p23; };
+    int exponent = 0;
+    return size_of(type) == 2 && is_whole(stage.low) && is_whole(stage.end) &&
+           std::frexp(stage.scale, &exponent) == 0.5 && stage.bins <= 1 << 20;
+  }
+
+  template <class Lane>
   void count_bins(const std::byte* row, std::int64_t samples, std::uint32_t* counts) const {
-    alignas(line_bytes) std::array<double, chunk + 2 * line_bytes> values;  // NOLINT(*-member-init)
-    alignas(line_bytes) std::array<std::int32_t, chunk> places;             // NOLINT(*-member-init)
-    const F64 low = splat<double>(stage_.low);
-    const F64 end = splat<double>(stage_.end);
-    const F64 scale = splat<double>(stage_.scale);
+    alignas(line_bytes) std::array<Lane, chunk + 2 * line_bytes> values;  // NOLINT(*-member-init)
+    alignas(line_bytes) std::array<std::int32_t, chunk> places;           // NOLINT(*-member-init)
+    const Vec<Lane> low = splat<Lane>(stage_.low);
+    const Vec<Lane> end = splat<Lane>(stage_.end);
+    const Vec<Lane> scale = splat<Lane>(stage_.scale);
     const auto bin_at = [&](std::int64_t i) PIXLANE_INLINE {
-      const F64 v = load<double>(values.data() + i);
-      const F64 bin = hn::Floor(hn::Min((v - low) * scale, splat<double>(stage_.bins - 1)));
-      return hn::IfThenElse(hn::And(v >= low, v < end), bin, splat<double>(stage_.bins)) * splat<double>(channels_);
+      const Vec<Lane> v = load<Lane>(values.data() + i);
+      const Vec<Lane> bin = hn::Floor(hn::Min((v - low) * scale, splat<Lane>(stage_.bins - 1)));
+      return hn::IfThenElse(hn::And(v >= low, v < end), bin, splat<Lane>(stage_.bins)) * splat<Lane>(channels_);
     };
     for (std::int64_t x = 0; x < samples; x += chunk) {
       const std::int64_t count = std::min(chunk, samples - x);
       reader_(row + x * size_of(type_), count, values.data());
       for (std::int64_t i = 0; i < count; i += lanes<std::int32_t>) {
-        put(nearest(bin_at(i), bin_at(i + lanes<double>)) + load<std::int32_t>(channel_of_.data() + i),
-            places.data() + i);
+        const I32 channel = load<std::int32_t>(channel_of_.data() + i);
+        if constexpr (sizeof(Lane) == 4) {
+          put(nearest(bin_at(i)) + channel, places.data() + i);
+        } else {
+          put(nearest(bin_at(i), bin_at(i + lanes<Lane>)) + channel, places.data() + i);
+        }
       }
 #pragma GCC unroll 4
       for (std::int64_t i = 0; i < count; ++i) ++counts[places.data()[i]];
@@ -111,6 +126,7 @@ class Histogram final : public WholeImageKernel {
   std::int64_t channels_;
   std::int64_t each_;
   Type type_;
+  bool floats_do_;
   Reader reader_;
   std::array<int, 256> bins_{};
   std::array<std::int32_t, chunk> channel_of_{};

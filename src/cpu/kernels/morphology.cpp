@@ -1,6 +1,7 @@
 // erode and dilate. A row is flat bytes, with taps a pixel apart, and samples stay in lanes of their own type.
 #include "ops/morphology.hpp"
 
+#include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/extreme.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/fold.hpp"
@@ -38,54 +39,76 @@ class Morphology : public Kernel {
   Fold fold_;
 };
 
-/// Down the columns and then along the row. A row's window grows fourfold in each step, and high windows share their
-/// rows as in van Herk's method.
+/// The extremes down the columns for `Group` rows, which go `pitch` apart. The rows that all their windows hold are
+/// taken once. Those above and below are running extremes, as in van Herk's method. `height` is at least `Group`.
+template <class Op, std::size_t Group>
+void fold_columns(RowList rows, std::int64_t height, RowList upcoming, Range bytes, std::byte* to, std::int64_t pitch) {
+  constexpr std::size_t vectors = line_bytes / vector_bytes;
+  using Line = std::array<Vec<typename Op::Lane>, vectors>;
+  const auto of = [](Line a, const Line& b) PIXLANE_INLINE {
+    unrolled<vectors>([&](auto v) PIXLANE_INLINE { a[v] = Op::of(a[v], b[v]); });
+    return a;
+  };
+  for (std::int64_t x = bytes.begin; x < bytes.end; x += line_bytes, to += line_bytes) {
+    const auto row = [&](std::int64_t y) PIXLANE_INLINE {
+      Line line;
+      unrolled<vectors>([&](auto v)
+                            PIXLANE_INLINE { line[v] = load<typename Op::Lane>(rows[y] + x + v * vector_bytes); });
+      return line;
+    };
+    std::byte* next = to;
+    const auto put_row = [&](std::size_t r, const Line& line) PIXLANE_INLINE {
+      prefetch(upcoming[r] + x);
+      unrolled<vectors>([&](auto v) PIXLANE_INLINE { put(line[v], next + v * vector_bytes); });
+      next += pitch;
+    };
+    std::array<Line, Group> upper;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    upper.back() = row(Group - 1);
+    for (std::int64_t y = Group; y < height; ++y) upper.back() = of(upper.back(), row(y));
+    unrolled<Group - 1>([&](auto k)
+                            PIXLANE_INLINE { upper[Group - 2 - k] = of(upper[Group - 1 - k], row(Group - 2 - k)); });
+    put_row(0, upper[0]);
+    Line lower;
+    unrolled<Group - 1>([&](auto k) PIXLANE_INLINE {
+      lower = k == 0 ? row(height) : of(lower, row(height + k));
+      put_row(k + 1, of(upper[k + 1], lower));
+    });
+  }
+}
+
+/// Down the columns and then along the row. A row's window grows three- or fourfold in each step. Rows share the work
+/// on their columns: a few of them in registers, and many through memory.
 class Rectangle final : public Morphology {
  public:
-  Rectangle(const Stage& stage, Fold loop) : Morphology(stage, loop), height_(stage.halo.height()) {
-    if (shares_rows()) band_rows = static_cast<int>(std::min(height_, max_shared_rows));
+  template <class Op>
+  Rectangle(const Stage& stage, Op /*op*/)
+      : Morphology(stage, simd::HWY_NAMESPACE::fold<Op>),
+        height_(stage.halo.height()),
+        few_(height_ >= 8 ? 8 : 4),
+        fold_columns_(few_ == 8 ? fold_columns<Op, 8> : fold_columns<Op, 4>) {
+    if (shares_many()) band_rows = static_cast<int>(std::min(height_, max_shared_rows));
   }
 
-  std::int64_t scratch_bytes(const Extent& extent) const override {
-    return (2 + (shares_rows() ? band_rows : 0)) * room(extent.width);
-  }
+  std::int64_t scratch_bytes(const Extent& extent) const override { return (2 + band_rows) * room(extent.width); }
 
   void run(const Band& band) const override {
     const std::int64_t bytes = band.width * pixel();
     const std::int64_t pitch = room(band.width);
-    const std::int64_t group = shares_rows() ? band_rows : 1;
-    std::byte* const columns = band.scratch;
-    std::byte* const lower = columns + pitch;
-    const auto upper = [&](std::int64_t i) { return lower + (i + 1) * pitch; };
-    std::array<const std::byte*, max_height> runs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (std::int64_t x = 0; x < bytes; x += piece_bytes) {
-      const std::int64_t count =
-          std::min(piece_bytes + (band.store == Store::stream ? line_bytes : 0), bytes - x) + margin();
-      for (std::int64_t first = 0; first < band.rows.count(); first += group) {
-        const std::int64_t rows = std::min(group, band.rows.count() - first);
-        const auto row = [&](std::int64_t y) { return band.inputs[0][first + y] + x; };
-        // The rows that all windows of the group hold, and then those above them that each holds.
-        const std::span shared(runs.data(), static_cast<std::size_t>(height_ - rows + 1));
-        for (std::int64_t y = rows - 1; const std::byte*& each : shared) each = row(y++);
-        const std::byte* const upcoming = band.upcoming[first] + x;
-        if (height_ > 1) fold(shared, upcoming, {rows > 1 ? upper(rows - 1) : columns, count});
-        for (std::int64_t i = rows - 2; i >= 0; --i) {
-          fold(std::array<const std::byte*, 2>{upper(i + 1), row(i)}, band.upcoming[first + i + 1] + x,
-               {upper(i), count});
-        }
-        for (std::int64_t i = 0; i < rows; ++i) {
-          const std::byte* down = rows > 1 ? upper(i) : (height_ > 1 ? columns : row(0));
-          if (i > 1)
-            fold(std::array<const std::byte*, 2>{i == 2 ? row(height_) : lower, row(height_ - 1 + i)}, {lower, count});
-          if (i > 0) {
-            fold(std::array<const std::byte*, 2>{down, i == 1 ? row(height_) : lower}, {columns, count});
-            down = columns;
-          }
-          const Rows part = piece_of(band, first + i, x, piece_bytes, bytes, 1);
-          if (part.empty()) continue;
-          along_row(down + (part.begin - x), columns, {band.out[first + i] + part.begin, part.count(), band.store});
-        }
+    const std::int64_t piece = shares_many() ? piece_bytes : piece_bytes / 2;
+    for (std::int64_t x = 0; x < bytes; x += piece) {
+      const std::int64_t count = std::min(piece + (band.store == Store::stream ? line_bytes : 0), bytes - x) + margin();
+      const auto finish = [&](std::int64_t r, const std::byte* down, std::byte* spare) {
+        if (const Rows part = piece_of(band, r, x, piece, bytes, 1); !part.empty())
+          along_row(down + (part.begin - x), spare, {band.out[r] + part.begin, part.count(), band.store});
+      };
+      std::int64_t first = 0;
+      for (; !shares_many() && height_ >= few_ && first + few_ <= band.rows.count(); first += few_) {
+        fold_columns_(band.inputs[0] + first, height_, band.upcoming + first, {x, x + count}, band.scratch, pitch);
+        for (std::int64_t i = 0; i < few_; ++i) finish(first + i, band.scratch + i * pitch, band.scratch + i * pitch);
       }
+      const std::int64_t group = height_ > 7 ? band_rows : 1;
+      for (; first < band.rows.count(); first += group)
+        run_group(band, {first, std::min(first + group, band.rows.count())}, {x, x + count}, finish);
     }
   }
 
@@ -94,18 +117,49 @@ class Rectangle final : public Morphology {
   /// More rows in a group share more, and take more scratch memory.
   static constexpr std::int64_t max_shared_rows = 64;
 
-  /// Sharing costs three passes for each row, which is about what one pass over this many rows does.
-  bool shares_rows() const { return height_ > 7; }
+  /// That costs three passes for each row, which is about what a window this high costs in registers.
+  bool shares_many() const { return height_ > 20; }
+
+  /// Calls `finish(r, columns, spare)` with the extremes down the columns for each of those rows of the band.
+  template <class Finish>
+  void run_group(const Band& band, Rows group, Range bytes, const Finish& finish) const {
+    const std::int64_t rows = group.count();
+    const std::int64_t count = bytes.count();
+    const std::int64_t pitch = room(band.width);
+    std::byte* const columns = band.scratch;
+    std::byte* const lower = columns + pitch;
+    const auto upper = [&](std::int64_t i) { return lower + (i + 1) * pitch; };
+    const auto row = [&](std::int64_t y) { return band.inputs[0][group.begin + y] + bytes.begin; };
+    const auto upcoming = [&](std::int64_t i) { return band.upcoming[group.begin + i] + bytes.begin; };
+    // The rows that all windows of the group hold, and then those above them that each holds.
+    std::array<const std::byte*, max_height> runs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const std::span shared(runs.data(), static_cast<std::size_t>(height_ - rows + 1));
+    for (std::int64_t y = rows - 1; const std::byte*& each : shared) each = row(y++);
+    if (height_ > 1) fold(shared, upcoming(0), {rows > 1 ? upper(rows - 1) : columns, count});
+    for (std::int64_t i = rows - 2; i >= 0; --i)
+      fold(std::array<const std::byte*, 2>{upper(i + 1), row(i)}, upcoming(i + 1), {upper(i), count});
+    for (std::int64_t i = 0; i < rows; ++i) {
+      const std::byte* down = rows > 1 ? upper(i) : (height_ > 1 ? columns : row(0));
+      if (i > 1)
+        fold(std::array<const std::byte*, 2>{i == 2 ? row(height_) : lower, row(height_ - 1 + i)}, {lower, count});
+      if (i > 0) {
+        fold(std::array<const std::byte*, 2>{down, i == 1 ? row(height_) : lower}, {columns, count});
+        down = columns;
+      }
+      finish(group.begin + i, down, columns);
+    }
+  }
 
   /// `from` may lie in `spare`.
   void along_row(const std::byte* from, std::byte* spare, Target target) const {
     const std::int64_t width = stage().halo.width();
-    std::array<const std::byte*, 2 * max_unrolled_runs> runs{};
+    std::array<const std::byte*, max_unrolled_runs> runs{};
     std::int64_t span = 1;
-    for (; width > std::ssize(runs) * span; span *= 4) {
+    for (const std::int64_t factor = width <= 9 ? 3 : 4; width > std::ssize(runs) * span; span *= factor) {
       const std::int64_t step = span * pixel();
-      fold(std::array{from, from + step, from + 2 * step, from + 3 * step},
-           {spare, target.count + margin() - 3 * step});
+      const std::array apart{from, from + step, from + 2 * step, from + 3 * step};
+      fold(std::span(apart).first(static_cast<std::size_t>(factor)),
+           {spare, target.count + margin() - (factor - 1) * step});
       from = spare;
     }
     std::size_t count = 0;
@@ -114,6 +168,9 @@ class Rectangle final : public Morphology {
   }
 
   std::int64_t height_;
+  /// The rows that share their columns in registers.
+  std::int64_t few_;
+  void (*fold_columns_)(RowList, std::int64_t, RowList, Range, std::byte*, std::int64_t);
 };
 
 /// Any mask, layer by layer.
@@ -233,18 +290,15 @@ KernelPtr make_small(const Stage& stage) {
   return kernel;
 }
 
-template <class T>
-Fold fold_for(bool dilates) {
-  return dilates ? fold<Extreme<T, true>> : fold<Extreme<T, false>>;
-}
-
 KernelPtr make_morphology(const Stage& stage, Inputs /*inputs*/) {
   if (KernelPtr small = stage.dilates ? make_small<true>(stage) : make_small<false>(stage)) return small;
-  const Type type = stage.output.type;
-  const auto of_words = type == u16 ? fold_for<std::uint16_t> : fold_for<std::int16_t>;
-  const Fold loop = (type == u8 ? fold_for<std::uint8_t> : (type == f32 ? fold_for<float> : of_words))(stage.dilates);
-  if (stage.is_rectangle()) return std::make_unique<Rectangle>(stage, loop);
-  return std::make_unique<Layered>(stage, loop);
+  const auto make = [&]<class Op>(Op op) -> KernelPtr {
+    if (stage.is_rectangle()) return std::make_unique<Rectangle>(stage, op);
+    return std::make_unique<Layered>(stage, fold<Op>);
+  };
+  return with_blended_type(stage.output.type, [&]<class T>(T) {
+    return stage.dilates ? make(Extreme<T, true>{}) : make(Extreme<T, false>{});
+  });
 }
 
 }  // namespace

@@ -70,7 +70,8 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
           (this->*(channels_ == 3 ? &IntegerStats::add_sums<3> : &IntegerStats::add_sums<1>))(rows, step * stride, end,
                                                                                               totals);
         for (std::int64_t first = 0; !needs_only_sums_ && first < stride; first += lanes<T>)
-          add_vectors(rows, step * stride + first, end, stride, totals);
+          (this->*(channels_ <= 2 ? &IntegerStats::add_vectors<sizeof(T) == 1> : &IntegerStats::add_vectors<false>))(
+              rows, step * stride + first, end, stride, totals);
       }
       for (const std::byte* row : rows) {
         for (std::int64_t c = 0; c < channels_; ++c) {
@@ -136,6 +137,8 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     for (std::int64_t k = 0; const std::uint64_t sum : each) totals.data()[k++ % channels_].sum += sum;
   }
 
+  /// With `Paired`, the squares of bytes that are two apart are added at once, and count for the first of those.
+  template <bool Paired>
   void add_vectors(std::span<const std::byte* const> rows, std::int64_t begin, std::int64_t end, std::int64_t stride,
                    Set& totals) const {
     Vec<T> least = splat<T>(std::numeric_limits<T>::max());
@@ -151,9 +154,13 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
         const auto halves = even_and_odd<Wide>(v);
         unrolled<2>([&](auto k) PIXLANE_INLINE {
           sums[k] += halves[k];
-          const auto quarters = even_and_odd<Wider>(halves[k] * halves[k]);
-          squares[k] += quarters[0];
-          squares[k + 2] += quarters[1];
+          if constexpr (Paired) {
+            squares[k] += as<Wider>(dot_words(as<std::int16_t>(halves[k]), as<std::int32_t>(halves[k])));
+          } else {
+            const auto quarters = even_and_odd<Wider>(halves[k] * halves[k]);
+            squares[k] += quarters[0];
+            squares[k + 2] += quarters[1];
+          }
         });
       }
     }

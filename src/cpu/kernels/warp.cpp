@@ -133,10 +133,10 @@ Rect input_under(const projection::Backward& matrix, Rows rows, Range columns, S
 
 /// `blend_floats` for one channel, whose neighbours are fetched together.
 template <class T>
-void blend_gray(const Sampler& sampler, const Positions& at, Work& work) {
+void blend_gray(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) {
   const auto sides = [](const std::array<U8, 2>& row) PIXLANE_INLINE {
     if constexpr (sizeof(T) == 4) {
-      return zipped(zipped({as<float>(row[0]), as<float>(row[1])}));
+      return unzipped({as<float>(row[0]), as<float>(row[1])});
     } else {
       const auto upper = [](auto v) PIXLANE_INLINE {
         return hn::ConvertTo(tag<float>, as<std::int32_t>(hn::ShiftRight<16>(v)));
@@ -153,7 +153,7 @@ void blend_gray(const Sampler& sampler, const Positions& at, Work& work) {
       const F32 down = load<float>(work.position[1].data() + i);
       put(blend(blend(above[0], below[0], down), blend(above[1], below[1], down),
                 load<float>(work.position[0].data() + i)),
-          work.samples[0].data() + i);
+          to + i * bytes_of<float>);
     }
   });
 }
@@ -162,7 +162,7 @@ void blend_gray(const Sampler& sampler, const Positions& at, Work& work) {
 void blend_floats(const graph::Element& element, const Sampler& sampler, const Positions& at, Work& work) {
   if (element.channels == 1) {
     const auto of_words = element.type == u16 ? blend_gray<std::uint16_t> : blend_gray<std::int16_t>;
-    return (element.type == f32 ? blend_gray<float> : of_words)(sampler, at, work);
+    return (element.type == f32 ? blend_gray<float> : of_words)(sampler, at, work, raw(work.samples[0].data()));
   }
   const std::int64_t count = at.count * element.channels;
   std::array<std::byte*, 4> corners{};
@@ -203,6 +203,8 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   if (lie == Lie::outside) return fill_samples(out, count * element.channels, element.type, stage.value);
   if (stage.method == Interpolation::cubic)
     return blend_cubic(element, sampler, at, {work.position[0].data(), work.position[1].data()}, out);
+  if (blends && element.type == f32 && element.channels == 1 && count % n == 0)
+    return blend_gray<float>(sampler, at, work, out);
   if (blends && element.type != u8) {
     blend_floats(element, sampler, at, work);
     return writer_for<float>(element.type)(work.samples[0].data(), {out, count * element.channels, Store::exact});
@@ -263,12 +265,15 @@ template <class Before>
 void run_projected(const ops::Sampling& stage, const Band& band, const projection::Backward& matrix, Rows rows,
                    Range columns, const Sampler& sampler, const Rect& within, Work& work, const Before& before) {
   const bool is_affine = ops::is_affine(matrix);
+  // The first row and the last bound the others.
+  const bool is_inner = is_affine && lie_of(matrix, rows.begin, columns, within) == Lie::inner &&
+                        lie_of(matrix, rows.end - 1, columns, within) == Lie::inner;
   Windows windows(sampler, within, matrix.m[0], matrix.m[3]);
   for (std::int64_t y = rows.begin; y < rows.end; ++y) {
     const std::int64_t r = y - band.rows.begin;
     before(r);
     const auto one_by_one = [&](Range some) {
-      run_piece(stage, band, r, some, sampler, project(stage, matrix, y, some, within, work), work);
+      run_piece(stage, band, r, some, sampler, project(stage, matrix, y, some, within, is_inner, work), work);
     };
     if (!is_affine) {
       find_positions(matrix, y, columns.begin, columns.count(), work);

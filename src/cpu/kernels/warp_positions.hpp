@@ -53,13 +53,22 @@ HWY_INLINE std::array<F32, 2> zipped(std::array<F32, 2> v) {
   return {hn::InterleaveLower(v[0], v[1]), hn::InterleaveUpper(tag<float>, v[0], v[1])};
 }
 
+/// The even floats of each block of both vectors, and the odd ones.
+HWY_INLINE std::array<F32, 2> unzipped(std::array<F32, 2> v) {
+#if HWY_TARGET == HWY_AVX2
+  return {F32{_mm256_shuffle_ps(v[0].raw, v[1].raw, 0x88)}, F32{_mm256_shuffle_ps(v[0].raw, v[1].raw, 0xDD)}};
+#else
+  return zipped(zipped(v));
+#endif
+}
+
 /// The first and the second float of a vector's worth of pairs.
 HWY_INLINE std::array<F32, 2> sides_at(const std::byte* from) {
   // AVX2 is slow to move lanes between its blocks, so there the loads do it.
   if constexpr (vector_bytes == 32) {
     const auto blocks = [&](std::int64_t first)
                             PIXLANE_INLINE { return as<float>(load_blocks(from + first, vector_bytes)); };
-    return zipped(zipped({blocks(0), blocks(block_bytes)}));
+    return unzipped({blocks(0), blocks(block_bytes)});
   }
   const F32 low = load<float>(from);
   const F32 high = load<float>(from + vector_bytes);
@@ -198,10 +207,11 @@ inline Lie split_both(const ops::Sampling& stage, std::int64_t count, const Rect
   return has_blank_outside(stage) && are_outside(at, {window.height, window.width}) ? Lie::outside : Lie::mixed;
 }
 
-/// The same for the positions that an affine `matrix` gives to the `columns` of row `y`.
+/// The same for the positions that an affine `matrix` gives to the `columns` of row `y`. `is_inner` says that they are
+/// known to be.
 inline Lie project(const ops::Sampling& stage, const projection::Backward& matrix, std::int64_t y, Range columns,
-                   const Rect& window, Work& work) {
-  const Lie lie = lie_of(matrix, y, columns, window);
+                   const Rect& window, bool is_inner, Work& work) {
+  const Lie lie = is_inner ? Lie::inner : lie_of(matrix, y, columns, window);
   if (lie == Lie::outside && has_blank_outside(stage)) return lie;
   if (lie == Lie::inner && stage.method != Interpolation::nearest) {
     const bool in_256ths = stage.method == Interpolation::linear && stage.output.type == u8;
