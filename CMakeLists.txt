@@ -46,6 +46,10 @@ target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_link_libraries(pixlane PRIVATE pixlane_options fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(pixlane PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_compile_definitions(pixlane PRIVATE $<$<BOOL:${WIN32}>:PIXLANE_BUILDING_DLL>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  # Generic tuning clears small structs with `rep stos`, which is slow to start, and small calls clear many.
+  target_compile_options(pixlane PRIVATE -mtune=znver2)
+endif()
 target_precompile_headers(pixlane PRIVATE ${PIXLANE_COMMON_HEADERS} src/plan/call.hpp)
 
 # The library with its private headers, for the tests and the benchmark.

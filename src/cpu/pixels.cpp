@@ -61,8 +61,17 @@ void pad_rows(std::span<std::byte* const> rows, std::int64_t width, const graph:
     const auto copy_column = [&](std::int64_t to, std::int64_t from) {
       for (std::byte* row : rows) std::memcpy(row + to * pixel, row + from * pixel, bytes);
     };
-    for (std::int64_t distance = 1; distance <= halo.left; ++distance) copy_column(-distance, inward(distance));
-    for (std::int64_t distance = 1; distance <= halo.right; ++distance) {
+    const std::int64_t both = std::min(halo.left, halo.right);
+    for (std::int64_t distance = 1; distance <= both; ++distance) {
+      const std::int64_t last = (width - 1) * pixel;
+      const std::int64_t from = inward(distance) * pixel;
+      for (std::byte* row : rows) {
+        std::memcpy(row - distance * pixel, row + from, bytes);
+        std::memcpy(row + last + distance * pixel, row + last - from, bytes);
+      }
+    }
+    for (std::int64_t distance = both + 1; distance <= halo.left; ++distance) copy_column(-distance, inward(distance));
+    for (std::int64_t distance = both + 1; distance <= halo.right; ++distance) {
       copy_column(width - 1 + distance, width - 1 - inward(distance));
     }
   });

@@ -137,14 +137,12 @@ void RectReader::read_like(const NodeData& regions) {
 }
 
 std::optional<Rect> RectReader::window_of(const BoxNumbers& box) const {
-  std::array<double, 4> corners{box[0], box[1], box[2], box[3]};
-  if (format == BoxFormat::xywh) {
-    corners[2] += corners[0];
-    corners[3] += corners[1];
-  }
-  if (!std::ranges::all_of(corners, [](double c) { return std::abs(c) <= max_corner; })) return std::nullopt;
-  const auto corner = [&](std::size_t i) { return static_cast<std::int64_t>(nearest_whole(corners[i])); };
-  const Rect rect{corner(0), corner(1), corner(2) - corner(0), corner(3) - corner(1)};
+  const double right = format == BoxFormat::xywh ? box[2] + box[0] : box[2];
+  const double bottom = format == BoxFormat::xywh ? box[3] + box[1] : box[3];
+  const auto is_near = [](double corner) { return std::abs(corner) <= max_corner; };
+  if (!is_near(box[0]) || !is_near(box[1]) || !is_near(right) || !is_near(bottom)) return std::nullopt;
+  const auto whole = [](double corner) { return static_cast<std::int64_t>(nearest_whole(corner)); };
+  const Rect rect{whole(box[0]), whole(box[1]), whole(right) - whole(box[0]), whole(bottom) - whole(box[1])};
   if (std::min(rect.width, rect.height) <= 0 || std::max(rect.width, rect.height) > longest_side) return std::nullopt;
   return rect;
 }

@@ -2,7 +2,6 @@
 #include "ops/resize.hpp"
 
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "cpu/framed.hpp"
@@ -146,17 +145,19 @@ class Regions final : public PatchKernel {
   static std::size_t list_once(const Axis& down, std::int64_t count, std::int64_t* list) {
     const std::int32_t begin = down.first[0];
     const std::int32_t range = down.second[count - 1] - begin + 1;
-    for (std::int32_t r = 0; r < count; ++r) {
-      if (range <= 2 * count) {
-        down.first[r] -= begin;
-        down.second[r] -= begin;
-      } else {
+    if (range > 2 * count) {
+      for (std::int32_t r = 0; r < count; ++r) {
         list[2 * std::int64_t{r}] = std::exchange(down.first[r], 2 * r);
         list[2 * std::int64_t{r} + 1] = std::exchange(down.second[r], 2 * r + 1);
       }
+      return static_cast<std::size_t>(2 * count);
     }
-    if (range > 2 * count) return static_cast<std::size_t>(2 * count);
-    std::iota(list, list + range, begin);
+    for (std::int64_t r = 0; r < count; r += lanes<std::int32_t>) {
+      for (std::int32_t* const rows : {down.first + r, down.second + r})
+        put(load<std::int32_t>(rows) - splat<std::int32_t>(begin), rows);
+    }
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < range; ++i) list[i] = begin + i;
     return static_cast<std::size_t>(range);
   }
 
