@@ -164,3 +164,12 @@ def test_a_star_import_leaves_numpys_names_alone():
     names = {}
     exec("from numpy import *\nfrom pixlane import *", names)
     assert (names["sqrt"], names["where"], names["gaussian"]) == (np.sqrt, np.where, pl.gaussian)
+
+
+@pytest.mark.parametrize("gain", [0.0, 1e-42, 0.5, 1.7, 254.6, 300.0, 1e30, np.inf, -2.0, -1e38, -np.inf, np.nan])
+def test_bytes_times_any_gain_saturate(gain):
+    levels = np.tile(np.arange(256, dtype="uint8"), (3, 3))
+    gains = np.full(levels.shape, gain, "float32")
+    with np.errstate(all="ignore"):
+        expected = np.clip(np.rint(np.nan_to_num(levels * gains)), 0, 255).astype("uint8")
+    assert_same(pl.Pipeline("u8(in0 * in1)")(levels, gains), expected)

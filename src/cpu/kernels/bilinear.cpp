@@ -325,7 +325,7 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
         if (store == Store::loose || x + vector_bytes <= samples) return put_output(result, out[r + k] + x, false);
         std::array<std::byte, vector_bytes> end{};
         put(result, end.data());
-        copy_bytes(out[r + k] + x, end.data(), samples - x);
+        std::memcpy(out[r + k] + x, end.data(), static_cast<std::size_t>(samples - x));
       });
     }
   };
