@@ -151,7 +151,7 @@ void add_contrast(Catalogue& all) {
       {"bilateral(30, 1.2)"},
       {.text = "bilateral(75, 75, size=9)", .types = {u8}, .formats = {Format::rgb}},
   });
-  all.add_variants({{"gray | equalize | clahe(3) | median(7)"}, {"bilateral(2000, 2)", u16}});
+  all.add_variants({{"gray | equalize | clahe(3) | median(9)"}, {"bilateral(2000, 2)", u16}});
 }
 
 }  // namespace pixlane::reference

@@ -69,7 +69,8 @@ __forceinline__ void store_results(const Out& output, const Area& area, const Sa
   output.template store_tile<Threads>(context, area);
 }
 
-/// It finds the bits of each median from the highest down, by counting the samples below each guess.
+/// For windows too large for ranked_median.cuh. It finds the bits of each median from the highest down, by counting the
+/// samples below each guess.
 template <int Threads, int Rows, class In, class Out>
 struct LargeMedian {
   i64 radius;

@@ -75,4 +75,10 @@ struct alignas(8) BilateralShape {
   f32 series[5];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+/// The pixels that a block of ranked_median.cuh sorts, and the most of them that are its tile.
+constexpr int ranked_region_width = 64;
+constexpr int ranked_region_height = 32;
+constexpr int ranked_tile_width = 56;
+constexpr int ranked_tile_height = 24;
+
 }  // namespace pixlane::kernels

@@ -46,6 +46,19 @@ void add_network_median(TaskBuilder& build, ValueId id, int side) {
   build.task().launches.push_back(build.launch("median", threads, kernel, tiler, 4));
 }
 
+void add_ranked_median(TaskBuilder& build, ValueId id, int side) {
+  constexpr int threads = kernels::ranked_region_width * kernels::ranked_region_height / 16;
+  const ValueId input = build[id].inputs[0];
+  const int width = std::min(kernels::ranked_region_width + 1 - side, kernels::ranked_tile_width);
+  const int height = std::min(kernels::ranked_region_height + 1 - side, kernels::ranked_tile_height);
+  const Tiler tiler = build.tiles(width * build[id].element.channels, height);
+  const Recipe in = build.padded(build.source(input), input, build[id].stage->halo);
+  const Recipe out = build.output(build.shared_result(", 1"), tiler);
+  const Recipe kernel =
+      compose(fmt::format("RankedMedian<{}, {}>", in.type, out.type), {fixed(std::int64_t{side / 2}), in, out});
+  build.task().launches.push_back(build.launch("ranked_median", threads, kernel, tiler, 4));
+}
+
 void add_sliding(TaskBuilder& build, ValueId id, const std::vector<Slide>& steps, const Recipe& fold, int held_bytes) {
   const graph::Stage& stage = *build[id].stage;
   const int lead = lead_of(stage);
@@ -93,6 +106,7 @@ void median(TaskBuilder& build, ValueId id) {
   const int side = build[id].stage->halo.width();
   if ((side == 5 || side == 7) && !build.general_only()) return add_network_median(build, id, side);
   const Recipe radius = fixed(std::int64_t{side / 2});
+  if (build[id].element.type != u8 && side < kernels::ranked_region_height) return add_ranked_median(build, id, side);
   if (build[id].element.type != u8)
     return add_denoising(build, id, "large_median", "LargeMedian<", 128, 1, rows_side_by_side, {radius});
   const int bits = side * side < 256 && !build.general_only() ? 8 : 16;
