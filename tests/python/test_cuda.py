@@ -87,6 +87,8 @@ def arrays(request):
 def late(arrays, image):
     """A device array that holds `image` only once the current stream has been busy for a while."""
     source, target = arrays.upload(image), arrays.upload(np.zeros_like(image))
+    # CuPy loads a kernel for its first copy of each type, and loading waits for the GPU.
+    arrays.upload(np.zeros_like(image))[...] = source
     arrays.finish()
     arrays.keep_busy()
     target[...] = source
