@@ -110,6 +110,9 @@ class Kernel {
 
   /// The band height from which it runs at full speed.
   int band_rows = 1;
+  /// For a resize that works through some input rows again at the start of each strip: the strip height at which that
+  /// hardly counts.
+  int strip_rows = 0;
   /// For a filter: it keeps sums from band to band, and so works through its halo at the start of each strip.
   bool keeps_sums = false;
   /// For a filter: a narrow part of a band costs it little more than its share.

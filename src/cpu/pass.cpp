@@ -71,6 +71,7 @@ class Builder {
       pass_.pixel_bytes = std::max(pass_.pixel_bytes, node.element.pixel_bytes());
       if (node.stored || node.is_source()) pass_.traffic_bytes += node.element.pixel_bytes();
       if (!node.kernel) continue;
+      pass_.least_strip_rows = std::max(pass_.least_strip_rows, node.kernel->strip_rows);
       pass_.keeps_sums |= node.kernel->keeps_sums;
       if (node.kernel->keeps_sums)
         pass_.least_strip_rows = std::max(pass_.least_strip_rows, strip_per_summed_row * reach_of(node, 0));

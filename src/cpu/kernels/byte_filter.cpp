@@ -110,8 +110,12 @@ class Dense final : public ByteFilter {
                                            PIXLANE_INLINE { put(load<Out>(from + x), to, stream); });
       });
     }
-    sum_.run<Out>({band.inputs[0], band.upcoming, 0, samples, {band.out, static_cast<std::size_t>(band.rows.count())},
-                  band.store});
+    sum_.run<Out>({band.inputs[0],
+                   band.upcoming,
+                   0,
+                   samples,
+                   {band.out, static_cast<std::size_t>(band.rows.count())},
+                   band.store});
   }
 
  private:

@@ -146,7 +146,8 @@ void sum_listed(std::span<const TapPair> pairs, const WordDivision& division, co
   RowList window = nullptr;
   const auto start_row = [&](RowList rows) PIXLANE_INLINE {
     window = rows;
-    for (std::size_t i = 0; i < listed.size(); ++i) listed[i] = {addresses_of(pairs[i], rows, part.x), pairs[i].weights};
+    for (std::size_t i = 0; i < listed.size(); ++i)
+      listed[i] = {addresses_of(pairs[i], rows, part.x), pairs[i].weights};
   };
   sum_with<Out, short_lag>(pairs, division, part, start_row, [&](std::int64_t x, const auto& add) PIXLANE_INLINE {
     const auto add_entry = [&](const Entry& entry, bool begins) PIXLANE_INLINE {

@@ -47,8 +47,8 @@ struct SummedRows {
 template <class Out>
 void sum_bytes(std::span<const TapPair> pairs, const WordDivision& division, const SummedRows& part);
 
-/// The same for a whole kernel. Where that pays and the weights allow, it makes four rows at once, which share their loads and
-/// the interleaving of those. A 5x5 kernel whose lower rows mirror its upper ones shares their products too.
+/// The same for a whole kernel. Where that pays and the weights allow, it makes four rows at once, which share their
+/// loads and the interleaving of those. A 5x5 kernel whose lower rows mirror its upper ones shares their products too.
 class ByteSum {
  public:
   static constexpr std::int64_t rows_at_once = 4;

@@ -208,6 +208,7 @@ class ResampledImage final : public Kernel {
  public:
   ResampledImage(const ops::Resize& stage, resampling::Filter filter) : stage_(stage), filter_(filter) {
     band_rows = 16;
+    strip_rows = 32;
   }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
