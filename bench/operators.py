@@ -171,7 +171,11 @@ def main() -> int:
         parser.error("no row matches")
     host = describe_host(options)
     print(", ".join(f"{name} {value}" for name, value in host.items()))
-    print(f"{'':44}   CPU ms   cv2 ms          pass ms   GPU us   NPP us          copy us", *map(line_of, records), sep="\n")
+    print(
+        f"{'':44}   CPU ms   cv2 ms          pass ms   GPU us   NPP us          copy us",
+        *map(line_of, records),
+        sep="\n",
+    )
     for record in check_npp(rows, options.check_npp) if options.check_npp else records_of(list(rows), options):
         records.append(record)
         print(line_of(record), flush=True)

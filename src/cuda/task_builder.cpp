@@ -43,7 +43,7 @@ kernels::PartAddresses part_addresses(const Unit& unit, ValueId id) {
   return all;
 }
 
-Recipe window_leaf(ValueId id, std::string_view sample) {
+Recipe part_leaf(ValueId id, std::string_view sample) {
   Recipe leaf =
       per_launch([id](const Unit& unit) { return part_addresses(unit, id); }, fmt::format("Parts<{}>", sample));
   leaf.blanks[0].listed_bytes = offsetof(kernels::PartAddresses, part) + sizeof(kernels::PartAddress);
@@ -269,12 +269,13 @@ Recipe TaskBuilder::leaf(ValueId id, std::string_view sample, bool streamed) {
     }
   }
   note_read(id);
-  if (leaves_ == Leaves::windows) return window_leaf(id, sample);
-  if (has_parts) return frame_leaf(id, std::ranges::find(pass_->gathered, id) - pass_->gathered.begin(), sample);
+  if (leaves_ == Leaves::frames && has_many_frames_)
+    return frame_leaf(id, std::ranges::find(pass_->gathered, id) - pass_->gathered.begin(), sample);
+  if (has_parts) return part_leaf(id, sample);
   return per_launch([id](const Unit& unit) { return unit.address_of(id); }, fmt::format("Plane<{}>", sample));
 }
 
-Recipe TaskBuilder::fed_source(ValueId stage) {
+Recipe TaskBuilder::fed_source(ValueId stage, std::int64_t frames) {
   const graph::Stage& fed_stage = *(*this)[stage].stage;
   const Leaves leaves = leaves_;
   Pass* const pass = pass_;
@@ -286,6 +287,7 @@ Recipe TaskBuilder::fed_source(ValueId stage) {
   }
   if (fed_stage.merge == graph::Merge::frames) {
     leaves_ = Leaves::frames;
+    has_many_frames_ = frames > kernels::max_parts;
     task_.feeder = std::make_unique<Pass>();
     task_.feeder->goals = (*this)[stage].inputs;
     pass_ = task_.feeder.get();

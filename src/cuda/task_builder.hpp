@@ -75,7 +75,8 @@ class TaskBuilder {
   /// The same for a small input. It needs no `prepare`, and gives one sample at a time.
   Recipe small(plan::ValueId id);
   /// The source of the input of a gather or a frame reduction, or of the one that a lookup reads whole.
-  Recipe fed_source(plan::ValueId stage);
+  /// A reduction says how many `frames` it has.
+  Recipe fed_source(plan::ValueId stage, std::int64_t frames = 0);
   /// `source`, which has the shape of the value `like`, with the border of `halo`.
   Recipe padded(const Recipe& source, plan::ValueId like, const graph::Halo& halo) const;
   /// Tells `store` that its source gives one sample at a time.
@@ -164,6 +165,8 @@ class TaskBuilder {
   std::vector<plan::ValueId> fused_;
   std::vector<std::pair<HeldValue, Recipe>> held_;
   Leaves leaves_ = Leaves::streamed;
+  /// Whether a reduction has more frames than a launch's argument has addresses.
+  bool has_many_frames_ = false;
   int part_leaves_ = 1;
   int all_leaves_ = 1;
   std::size_t numbers_ = 0;

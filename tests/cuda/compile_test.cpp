@@ -39,6 +39,7 @@ std::vector<gpu::KernelSource> covering_set(int capability) {
   }
   const plan::Signature total_and_frame{{{{Kind::array, f64, Format::unspecified, 1}}, {{.type = f32}}}, {}};
   add(kernels_of({ops::add_to_total(input(0), input(1)), ops::divide_total(input(0), 3)}, total_and_frame, capability));
+  add(kernels_of({sum_frames(input())}, {{{{}, Layout::interleaved, true, 40}}, {}}, capability));
   define("compiled_own", {.cuda = [](const Band& /*band*/) {}, .halo = 1, .inputs = 2});
   const graph::Element rgb{.format = Format::rgb, .channels = 3};
   add(kernels_of(Pipeline::parse("compiled_own(in, f32(gray))").outputs(), {{{rgb}}, {}}, capability));

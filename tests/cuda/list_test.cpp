@@ -138,6 +138,15 @@ TEST_P(GpuList, TakesTheBoxesOfAnyNumberOfFramesInOneLaunchForEachKernel) {
   }
 }
 
+TEST_P(GpuList, TakesTheBoxesThatItFindsOnManyFrames) {
+  const std::string text = "parts = threshold(250) | components; regions(in, 3, 3, boxes=parts)";
+  std::vector<Image> frames;
+  while (frames.size() < 40) frames.push_back(image({12, random().between(9, 20)}));
+  const std::vector<Image> in = clones(frames, Memory::device);
+  const Image expected = Pipeline::parse(text, {.device = cpu()})(batch(frames));
+  EXPECT_TRUE(same_samples(clone(parse(text)(batch(in))), expected));
+}
+
 TEST_P(GpuList, ABoundCallRepeatsItsLaunchesOnNewContents) {
   const std::string text = "gaussian(sigma=9) | median";
   std::vector<Image> frames = mixed_frames(5, 1);

@@ -109,7 +109,7 @@ __forceinline__ Pack<T, N> load_from_part(const PartAddress& part, const Context
   return load_pack<T, N, How>(sample_at<T>(context.shares_rows ? kept(row) : row, i));
 }
 
-/// A value in memory for each frame that a launch has boxes on; the context says which.
+/// A value in memory for each frame that a launch has boxes on or reduces; the context says which.
 template <class T>
 struct Parts {
   using Sample = T;
@@ -126,7 +126,7 @@ struct Parts {
   }
 };
 
-/// The same for each frame of a reduction.
+/// The same for a reduction of more than `max_parts` frames, whose addresses take longer to find.
 template <class T>
 struct EachFrame {
   using Sample = T;

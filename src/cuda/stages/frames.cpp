@@ -27,7 +27,7 @@ void sum_frames(TaskBuilder& build, ValueId id) {
   const Recipe run = per_launch([=](const Unit& unit) {
     return kernels::FrameRun{unit.work_of(id), unit.continues_sum ? 1 : 0, unit.frames_in_parts()};
   });
-  const Recipe frame = build.fed_source(id);
+  const Recipe frame = build.fed_source(id, stage.frames);
   const auto sum = [&](const Recipe& last_step) {
     return compose(fmt::format("SumFrames<{}, {}, {}, {}>", std::min(stage.frames, max_batch), finish.accumulator,
                                last_step.type, frame.type),

@@ -30,7 +30,7 @@ void reduce_frames(TaskBuilder& build, ValueId id, std::string_view kind, std::i
     return kernels::StackRun{unit.work_of(id), static_cast<int>(unit.parts.front().frame), unit.frames_in_parts(),
                              unit.extent(id).width * channels};
   });
-  const Recipe frame = build.fed_source(id);
+  const Recipe frame = build.fed_source(id, frame_count(build, id));
   const Recipe reduction = compose(
       fmt::format("{}<{}, {}, {}, {}>", kind, at_once, to_string(build[id].element.type), rule.type, frame.type),
       {run, rule, frame});
