@@ -30,6 +30,8 @@ constexpr double least_task_nanoseconds = 6e3;
 constexpr std::int64_t max_tasks_per_thread = 16;
 /// Fewer where each strip has totals to clear and to add up, or is linked to its neighbours.
 constexpr std::int64_t max_joined_per_thread = 3;
+/// A large image has more linked strips than that, of this size, since one slow strip would keep all threads waiting.
+constexpr std::int64_t linked_strip_pixels = 192 << 10;
 
 /// Outputs from this size on bypass the cache, which spares reading each line before writing it.
 constexpr std::int64_t streaming_bytes = 12 << 20;
@@ -119,10 +121,11 @@ class PassRun {
       if (pass_.least_strip_rows > 0 && instances_ < threads_ * each) {
         each = std::clamp<std::int64_t>(instances_ * height / (threads_ * pass_.least_strip_rows), 1, each);
       }
-      const auto joins = [](const Node& node) {
-        return node.merges(Merge::summary) || (node.waits() && node.whole_image().links());
-      };
-      if (std::ranges::any_of(pass_.nodes, joins)) each = std::min(each, max_joined_per_thread);
+      const std::int64_t linked = instances_ * height * shape_.size.width / (threads_ * linked_strip_pixels);
+      for (const Node& node : pass_.nodes) {
+        if (node.merges(Merge::summary)) each = std::min(each, max_joined_per_thread);
+        if (node.waits() && node.whole_image().links()) each = std::min(each, std::max(linked, max_joined_per_thread));
+      }
       tasks_ = threads_ * each;
       // A few whole instances do not share out evenly, so those are cut too.
       if (instances_ < 4 * std::int64_t{threads_} || instances_ < tasks_) {

@@ -75,9 +75,9 @@ TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
   define("scheduled_own", {.cuda = [](const Band& /*band*/) {}, .halo = 1});
   EXPECT_EQ(launches_of("gray | scheduled_own"),
             (std::vector<std::string>{"padded_copy; gray; scheduled_own", "defined"}));
-  EXPECT_EQ(launches_of("open(17, ellipse)"),
-            (std::vector<std::string>{"morphology; open(size=17, shape=ellipse)",
-                                      "morphology; open(size=17, shape=ellipse), continued"}));
+  EXPECT_EQ(launches_of("open(33, ellipse)"),
+            (std::vector<std::string>{"morphology; open(size=33, shape=ellipse)",
+                                      "morphology; open(size=33, shape=ellipse), continued"}));
   const Image image({100, 200, 3}, u8);
   const Explanation explanation = Pipeline::parse("gray | median(5) | sobel(x)").explain({image});
   ASSERT_EQ(explanation.launches.size(), 2);

@@ -43,7 +43,9 @@ void add_network_median(TaskBuilder& build, ValueId id, int side) {
   const Recipe out = build.output(build.shared_result(), tiler);
   const Recipe kernel =
       compose(fmt::format("NetworkMedian<{}, {}, {}, {}, {}>", side, threads, rows, in.type, out.type), {in, out});
-  build.task().launches.push_back(build.launch("median", threads, kernel, tiler, 4));
+  // Older GPUs have no instruction for the lesser of 16-bit lanes, and need registers to do without it.
+  const int blocks = build.level() >= 90 ? 4 : 2;
+  build.task().launches.push_back(build.launch("median", threads, kernel, tiler, blocks));
 }
 
 void add_ranked_median(TaskBuilder& build, ValueId id, int side) {
