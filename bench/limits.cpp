@@ -60,8 +60,7 @@ template <class Vector, class Put>
 
 void merge(const Pass& pass, std::int64_t begin, std::int64_t end) {
   if (pass.frames.size() == 1 && pass.widening == 1)
-    stream_copy(pass.output + begin, pass.frames[0] + begin, end - begin);
-  return fence_streaming_stores();
+    return stream_copy(pass.output + begin, pass.frames[0] + begin, end - begin);
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f")) return merge_512(pass, begin, end);
   if (__builtin_cpu_supports("avx2")) return merge_256(pass, begin, end);
