@@ -13,7 +13,7 @@ namespace {
 
 /// What one thread copies at a time. Smaller pieces balance better, and cost more to hand out.
 constexpr std::int64_t piece_bytes = 32 << 10;
-/// Copies this large leave the cache before anything reads them.
+/// Copies that are this large together leave the cache before anything reads them.
 constexpr std::int64_t streaming_bytes = 1 << 20;
 /// Shorter rows would spend their time in the fence after a streaming copy.
 constexpr std::int64_t streaming_row_bytes = 2048;
@@ -22,8 +22,8 @@ std::int64_t pieces_of(const Transfer& transfer) {
   return transfer.staging != nullptr && transfer.host != nullptr ? ceil_div(transfer.bytes(), piece_bytes) : 0;
 }
 
-void copy_piece(const Transfer& transfer, std::int64_t piece, Direction direction) {
-  const bool streams = transfer.bytes() >= streaming_bytes && transfer.row_bytes >= streaming_row_bytes;
+void copy_piece(const Transfer& transfer, std::int64_t piece, Direction direction, std::int64_t step_bytes) {
+  const bool streams = step_bytes >= streaming_bytes && transfer.row_bytes >= streaming_row_bytes;
   const std::int64_t end = std::min((piece + 1) * piece_bytes, transfer.bytes());
   for (std::int64_t offset = piece * piece_bytes; offset < end;) {
     const std::int64_t row = offset / transfer.row_bytes;
@@ -73,7 +73,7 @@ void stage(std::span<const Transfer> transfers, Direction direction, int threads
     if (piece-- == 0) return first(0, 0);
     auto transfer = transfers.begin();
     for (; piece >= pieces_of(*transfer); ++transfer) piece -= pieces_of(*transfer);
-    copy_piece(*transfer, piece, direction);
+    copy_piece(*transfer, piece, direction, bytes);
   });
 }
 
