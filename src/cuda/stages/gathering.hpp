@@ -10,10 +10,11 @@ namespace pixlane::gpu {
 /// Shapes the kernel that stores a source of scattered pixels. More pixels to a thread share its work on the row and
 /// have more loads in flight; fewer keep a warp's loads together. With `by_columns`, a thread has few pixels in each of
 /// several rows, which pays where finding a column's taps is much of the work.
-inline void note_gathering(TaskBuilder& build, const graph::Element& element, bool by_columns, int widest_tile = 1024) {
+inline void note_gathering(TaskBuilder& build, const graph::Element& element, bool by_columns, int widest_tile = 1024,
+                           int rows_at_once = 1) {
   const int bytes = element.pixel_bytes();
   build.note_pixels(by_columns || bytes > 4 ? 2 : (bytes == 1 && widest_tile > 32 ? 8 : 4), widest_tile);
-  by_columns ? build.note_columns(8, 2) : build.note_columns(2, 1);
+  by_columns ? build.note_columns(8, 2) : build.note_columns(2, rows_at_once);
 }
 
 /// The kernels::BoxParts of a stage that takes boxes.

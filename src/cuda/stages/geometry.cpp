@@ -72,7 +72,9 @@ Recipe sampled(TaskBuilder& build, ValueId id) {
   // Where the positions are loaded and a pixel is one byte, runs along the row have more loads in flight.
   const bool by_columns =
       !is_perspective && stage.method != Interpolation::nearest && (warp != nullptr || stage.output.pixel_bytes() > 1);
-  note_gathering(build, stage.output, by_columns, stage.method == Interpolation::cubic ? 16 : 32);
+  // The nearest pixel is one load, so a thread has registers for two rows of them at once.
+  note_gathering(build, stage.output, by_columns, stage.method == Interpolation::cubic ? 16 : 32,
+                 stage.method == Interpolation::nearest ? 2 : 1);
   const Recipe at = positions(build, id);
   const Recipe source = build.fed_source(id);
   return sampled_at(stage, padding_of(build[id].inputs[0], stage.border, stage.value), at, source);
