@@ -1,6 +1,7 @@
 // `auto` for one plan on host memory: times its calls, asks the policy, and starts the GPU in the background.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <pixlane/pipeline.hpp>
 #include <string>
@@ -39,7 +40,7 @@ class Automatic {
     std::int64_t key;
   };
 
-  Appraisal appraise(const plan::Call& call) const;
+  Appraisal appraise(const plan::Demand& demand) const;
   Experience& experience_of(std::int64_t key);
   void run(const plan::Call& call, const Appraisal& appraisal, bool may_start);
   /// What the GPU must still have saved before it is started.
@@ -50,6 +51,7 @@ class Automatic {
 
   Plan& plan_;
   Prefer prefer_;
+  std::atomic<bool> has_run_ = false;
   std::mutex mutex_;
   GpuState state_ = GpuState::cold;
   std::string obstacle_;
