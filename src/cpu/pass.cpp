@@ -29,6 +29,7 @@ class Builder {
   }
 
   void add(const plan::Pass& planned) {
+    pass_.nodes.reserve(planned.steps.size() + 1);
     const graph::Inlining least = kernels_.formulas.generated ? graph::Inlining::with_code : graph::Inlining::beside;
     for (const plan::StepGroup& group : plan::group_steps(program_, planned, least)) {
       if (group.is_inlined) {

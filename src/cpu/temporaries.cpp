@@ -22,7 +22,7 @@ std::pair<std::size_t, std::size_t> loop_around(std::span<const Pass> passes, st
 
 Temporaries::Temporaries(const plan::Program& program, std::span<const Pass> passes) : passes_(passes) {
   std::vector<std::size_t> last_reader(program.values.size());
-  for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+  for (std::size_t pass = 1; pass < passes.size(); ++pass) {
     for (const plan::ValueId id : plan::reads_of(program, program.passes[pass]))
       last_reader[static_cast<std::size_t>(id)] = pass;
   }

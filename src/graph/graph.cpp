@@ -1,7 +1,9 @@
 #include "graph/graph.hpp"
 
+#include <array>
 #include <cctype>
 #include <map>
+#include <memory_resource>
 #include <set>
 #include <tuple>
 
@@ -19,7 +21,7 @@ auto identity(const Graph::Entry& entry) {
 
 class Flattener {
  public:
-  explicit Flattener(std::vector<Graph::Entry>& entries) : entries_(entries), distinct_(ByIdentity{&entries}) {}
+  explicit Flattener(std::vector<Graph::Entry>& entries) : entries_(entries) {}
 
   /// Each use of a param.
   std::vector<Node> params;
@@ -44,18 +46,22 @@ class Flattener {
   };
 
   std::vector<Graph::Entry>& entries_;
-  std::map<const NodeData*, int> seen_;
+  /// Enough for a short pipeline.
+  std::array<std::byte, 512> first_memory_{};
+  std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
+  std::pmr::map<const NodeData*, int> seen_{&memory_};
   std::map<const void*, int> loops_;
-  std::set<std::size_t, ByIdentity> distinct_;
+  std::pmr::set<std::size_t, ByIdentity> distinct_{ByIdentity{&entries_}, &memory_};
 };
 
 }  // namespace
 
 Graph::Graph(std::vector<Node> outputs) : output_nodes_(std::move(outputs)) {
   if (output_nodes_.empty()) fail("a pipeline needs at least one output");
+  entries_.reserve(4);
   Flattener flattener(entries_);
   for (Node& output : output_nodes_) {
-    output = tied_to(input(), output);
+    if (output.data().is_free) output = tied_to(input(), output);
     if (output.data().constant) fail("a pipeline's output must be an image, not a number");
     if (output.data().has_no_image) fail("a pipeline's output must come from an image, not from params alone");
     if (output.data().open_loop != nullptr) fail("the node that feedback gives to its rule cannot be used outside it");

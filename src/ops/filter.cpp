@@ -37,9 +37,11 @@ const std::vector<NamedKernel>& named_kernels() {
   return *kernels;
 }
 
-NamedKernel kernel_of(const NodeData& node) {
-  if (const auto* rows = std::get_if<Matrix>(&node.argument("kernel"))) return {"", *rows};
-  return *std::ranges::find(named_kernels(), node.word("kernel"), &NamedKernel::name);
+/// Its weights and its divisor.
+std::pair<const Matrix*, double> kernel_of(const NodeData& node) {
+  if (const auto* rows = std::get_if<Matrix>(&node.argument("kernel"))) return {rows, 1};
+  const NamedKernel& named = *std::ranges::find(named_kernels(), node.word("kernel"), &NamedKernel::name);
+  return {&named.weights, named.divisor};
 }
 
 FilterFrame frame_of(const NodeData& node, const Operands& in, std::size_t width, std::size_t height, double divisor) {
@@ -52,21 +54,20 @@ FilterFrame frame_of(const NodeData& node, const Operands& in, std::size_t width
 
 template <bool Flip>
 std::shared_ptr<graph::Stage> resolve_dense(const NodeData& node, const Operands& in) {
-  NamedKernel kernel = node.has("kernel") ? kernel_of(node) : NamedKernel{};
+  const auto [kernel, divisor] = node.has("kernel") ? kernel_of(node) : std::pair<const Matrix*, double>{nullptr, 1};
   if (varies(node)) {
-    const Numbers given = node.has("kernel") ? numbers_of(kernel.weights) : numbers_of(node, in, "kernel");
+    const Numbers given = kernel != nullptr ? numbers_of(*kernel) : numbers_of(node, in, "kernel");
     Numbers weights = given;
     if (Flip) weights.at = [&](formula::Builder& builder, int i) { return given.at(builder, given.count() - 1 - i); };
     return varying_filter(
         node, frame_of(node, in, static_cast<std::size_t>(given.columns), static_cast<std::size_t>(given.rows), 1),
-        weights, std::nullopt, numbers_of(node, in, "divisor", kernel.divisor), numbers_of(node, in, "offset"));
+        weights, std::nullopt, numbers_of(node, in, "divisor", divisor), numbers_of(node, in, "offset"));
   }
-  if (Flip) {
-    std::ranges::reverse(kernel.weights);
-    for (auto& row : kernel.weights) std::ranges::reverse(row);
-  }
-  return dense_filter(frame_of(node, in, kernel.weights[0].size(), kernel.weights.size(), kernel.divisor),
-                      kernel.weights);
+  const FilterFrame frame = frame_of(node, in, kernel->front().size(), kernel->size(), divisor);
+  if (!Flip) return dense_filter(frame, *kernel);
+  Matrix flipped(kernel->rbegin(), kernel->rend());
+  for (auto& row : flipped) std::ranges::reverse(row);
+  return dense_filter(frame, flipped);
 }
 
 std::shared_ptr<graph::Stage> resolve_separable(const NodeData& node, const Operands& in) {

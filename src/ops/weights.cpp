@@ -31,6 +31,7 @@ std::optional<Scaled> as_integers(const std::vector<double>& weights) {
     scaled.scale = 256;
     if (!std::ranges::all_of(weights, [](double w) { return is_whole(256 * w) && std::abs(w) < 32768; })) return {};
   }
+  scaled.weights.reserve(weights.size());
   for (const double weight : weights) scaled.weights.push_back(static_cast<std::int64_t>(weight * scaled.scale));
   return scaled;
 }
@@ -48,10 +49,12 @@ struct Mass {
 };
 
 std::int64_t common_factor(const Integers& weights, std::int64_t with = 0) {
-  return std::accumulate(weights.begin(), weights.end(), with, [](auto a, auto b) { return std::gcd(a, b); });
+  return std::accumulate(weights.begin(), weights.end(), with,
+                         [](auto a, auto b) { return a == 1 ? a : std::gcd(a, b); });
 }
 
 void divide(Integers& weights, std::int64_t factor) {
+  if (factor == 1) return;
   for (std::int64_t& weight : weights) weight /= factor;
 }
 
@@ -72,6 +75,7 @@ void find_factors(IntegerFilter& filter) {
   Integers row(pivot_row, pivot_row + width);
   divide(row, common_factor(row) * (row[pivot] < 0 ? -1 : 1));
   Integers column;
+  column.reserve(weights.size() / width);
   for (std::size_t start = 0; start < weights.size(); start += width) {
     column.push_back(weights[start + pivot] / row[pivot]);
     for (std::size_t x = 0; x < width; ++x) {
@@ -119,8 +123,10 @@ void finish_exact(IntegerFilter& filter, const FilterFrame& frame, std::int64_t 
   const Type type = frame.input.type;
   filter.least = filter.bias + positive * lowest(type) - negative * highest(type);
   filter.greatest = filter.bias + positive * highest(type) - negative * lowest(type);
-  const double dense = filter.weights.empty() ? exact_limit : taps(filter.weights);
-  filter.work = filter.separable() ? std::min(dense, taps(filter.row) + taps(filter.column)) : dense;
+  const double across = taps(filter.row);
+  const double down = taps(filter.column);
+  const double dense = filter.weights.empty() ? exact_limit : across * down;
+  filter.work = filter.separable() ? std::min(dense, across + down) : taps(filter.weights);
   if (type != u8) filter.work *= wide_work;
 }
 
@@ -132,6 +138,7 @@ FloatFinish float_finish(const FilterFrame& frame) {
 
 std::shared_ptr<graph::Stage> dense_filter(const FilterFrame& frame, const Matrix& weights) {
   std::vector<double> flat;
+  flat.reserve(weights.size() * weights.front().size());
   for (const auto& row : weights) flat.insert(flat.end(), row.begin(), row.end());
 
   auto scaled = as_integers(flat);
@@ -167,9 +174,9 @@ std::shared_ptr<graph::Stage> separable_filter(const FilterFrame& frame, const s
   reduce(*exact, exact->row, false);
   reduce(*exact, exact->column, frame.divisor < 0);
   if (std::max(row.size(), column.size()) <= max_dense_side) {
-    for (const std::int64_t y : exact->column) {
-      for (const std::int64_t x : exact->row) exact->weights.push_back(y * x);
-    }
+    exact->weights.resize(row.size() * column.size());
+    for (auto next = exact->weights.begin(); const std::int64_t y : exact->column)
+      next = std::ranges::transform(exact->row, next, [y](std::int64_t x) { return y * x; }).out;
   }
   const Mass<std::int64_t> x(exact->row);
   const Mass<std::int64_t> y(exact->column);

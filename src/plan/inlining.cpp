@@ -65,9 +65,14 @@ formula::Value Inliner::read(const formula::Tap& tap) {
 
 std::vector<StepGroup> group_steps(const Program& program, const Pass& pass, graph::Inlining least) {
   const std::size_t count = pass.steps.size();
+  const auto inlining = [&](std::size_t i) { return inlining_of(program, pass.steps[i].value); };
+  std::vector<StepGroup> groups;
+  if (count == 1) {
+    groups.push_back({{0}, inlining(0) == graph::Inlining::always});
+    return groups;
+  }
   std::map<ValueId, std::size_t> index_of;
   for (std::size_t i = 0; i < count; ++i) index_of[pass.steps[i].value] = i;
-  const auto inlining = [&](std::size_t i) { return inlining_of(program, pass.steps[i].value); };
   // Calls `visit(input, reader, whether they can be one expression)`, for the last readers first.
   const auto each_link = [&](const auto& visit) {
     for (std::size_t reader = count; reader-- > 0;) {
@@ -115,7 +120,6 @@ std::vector<StepGroup> group_steps(const Program& program, const Pass& pass, gra
   std::iota(order.begin(), order.end(), 0);
   if (std::ranges::count(has_formula, true) > 0)
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return distances[i]; });
-  std::vector<StepGroup> groups;
   std::map<std::size_t, std::size_t> group_of_set;
   for (const std::size_t i : order) {
     const bool is_inlined = has_formula[sets.find(i)];

@@ -53,6 +53,7 @@ class Lowering final : private FormulaSite {
         value_of_(graph.entries().size(), -1),
         formulas_(graph, *this, signature.longest_side) {
     program_.longest_side = signature.longest_side;
+    program_.values.reserve(graph.entries().size());
   }
 
   Program run() && {
@@ -164,7 +165,7 @@ class Lowering final : private FormulaSite {
                   .scope = input.is_batch ? Scope::frame : Scope::call,
                   .source = Port{index, plane},
                   .stored = true,
-                  .label = fmt::format("in{}", index),
+                  .label = "in" + std::to_string(index),
                   .batch = input.is_batch ? static_cast<int>(as_long - signature_.inputs.begin()) : index});
     };
     if (const Format format = input.element.format; is_encoded(format)) {

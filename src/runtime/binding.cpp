@@ -297,7 +297,8 @@ void Binding::refuse_capture(const char* why) const {
 
 History& Binding::history() {
   if (History* given = options_->state.history()) return *given;
-  History& own = own_history_ ? *own_history_ : own_history_.emplace();
+  if (!own_history_) own_history_ = std::make_unique<History>();
+  History& own = *own_history_;
   own.reset();
   return own;
 }

@@ -94,7 +94,7 @@ class Binding {
   CallMemory memory_;
   CallParams params_;
   /// For calls that are given no state.
-  std::optional<History> own_history_;
+  std::unique_ptr<History> own_history_;
   plan::TilePlacer tiles_;
   std::unique_ptr<PlaneCall> planes_;
   bool runs_planes_ = false;

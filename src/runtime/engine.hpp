@@ -32,7 +32,7 @@ class Engine {
 
   std::shared_ptr<Plan> plan_for(const plan::Signature& signature) const;
 
-  Room& room() const { return room_; }
+  Room& room() const { return *room_; }
   /// An engine that differs only in the room of its tables, and takes the same states. This one must outlive its calls.
   std::shared_ptr<const Engine> variant(std::vector<Node> outputs) const;
   const Engine& original() const { return *original_; }
@@ -44,7 +44,7 @@ class Engine {
   Options options_;
   Tuning tuning_;
   const Engine* original_ = this;
-  mutable Room room_;
+  std::unique_ptr<Room> room_ = std::make_unique<Room>();
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<Plan>> plans_;  // The most recently used first.
   mutable Binding last_call_;

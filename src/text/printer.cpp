@@ -15,22 +15,24 @@ std::string call_text(const graph::NodeData& node, const std::vector<std::string
                       const std::vector<std::string>& nodes = {}) {
   const OperatorInfo& info = node.op->info;
   std::string list;
-  const auto append = [&](const std::string& item) { list += (list.empty() ? "" : ", ") + item; };
+  const auto append = [&](const std::string& item) { list.append(list.empty() ? "" : ", ").append(item); };
   std::ranges::for_each(operands, append);
   bool has_named = false;
   for (std::size_t i = 0; i < info.parameters.size(); ++i) {
     const ParameterInfo& parameter = info.parameters[i];
-    const std::optional<std::size_t> given = node.node_argument(parameter.name);
+    const auto found = std::ranges::find(node.node_arguments, i);
+    const bool given = found != node.node_arguments.end();
     if (!given && node.arguments[i] == parameter.default_value) {
       has_named |= i < node.op->unnamed_parameters;
       continue;
     }
-    std::string value = given ? nodes[*given] : to_string(node.arguments[i]);
+    std::string value =
+        given ? nodes[static_cast<std::size_t>(found - node.node_arguments.begin())] : to_string(node.arguments[i]);
     if (value.size() > longest) value = "[...]";
     has_named |= given || !(parameter.required || i < node.op->unnamed_parameters);
     append(has_named ? fmt::format("{}={}", parameter.name, value) : value);
   }
-  return list.empty() ? std::string(info.name) : fmt::format("{}({})", info.name, list);
+  return std::string(info.name) + (list.empty() ? "" : "(" + list + ")");
 }
 
 /// Text, and how tightly its outermost operator binds.

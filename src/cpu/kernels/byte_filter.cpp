@@ -486,9 +486,8 @@ KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
   if (filter.output.type == u8 || (filter.output.type == i16 && filter.divisor == 1)) {
     division = WordDivision::make(filter.least, filter.greatest, filter.bias, filter.divisor, rounds_down(filter));
   }
-  double in_floats = filter.weights.empty() ? never : float_tap_cost * taps_of(filter.weights);
-  double dense = filter.weights.empty() ? never : pair_cost * count_pairs(filter.weights);
-  if (!division) dense += 2 * pass_cost * std::ceil(static_cast<double>(mass(filter.weights)) / max_word_mass);
+  const double taps = filter.separable() ? taps_of(filter.row) * taps_of(filter.column) : taps_of(filter.weights);
+  double in_floats = filter.weights.empty() ? never : float_tap_cost * taps;
   double separable = never;
   if (filter.separable()) {
     in_floats = std::min(in_floats, float_tap_cost * (taps_of(filter.row) + taps_of(filter.column)));
@@ -498,6 +497,12 @@ KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
     } else if (mass(filter.column) <= max_word_mass && mass(filter.row) < 0x8000) {
       separable = down + pass_cost + word_pair_cost * std::ceil(static_cast<double>(filter.row.size()) / 2);
     }
+  }
+
+  double dense = never;
+  if (!filter.weights.empty() && pair_cost * taps / 2 <= separable) {
+    dense = pair_cost * count_pairs(filter.weights);
+    if (!division) dense += 2 * pass_cost * std::ceil(static_cast<double>(mass(filter.weights)) / max_word_mass);
   }
 
   if (in_floats + 2 * pass_cost < std::min(dense, separable)) return nullptr;

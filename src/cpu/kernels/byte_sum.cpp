@@ -185,11 +185,11 @@ std::vector<StoredWeights> mirrored_weights_of(std::span<const std::int64_t> wei
 }  // namespace
 
 double count_pairs(std::span<const std::int64_t> weights) {
-  double taps = 0;
-  for (const std::int64_t weight : weights) {
-    if (weight != 0) taps += std::max(1.0, 2 * std::abs(static_cast<double>(weight)) / max_pair_mass);
-  }
-  return std::ceil(taps / 2);
+  // A tap takes at least half of a pair.
+  std::int64_t mass = 0;
+  for (const std::int64_t weight : weights)
+    mass += weight == 0 ? 0 : std::max<std::int64_t>(max_pair_mass / 2, std::abs(weight));
+  return static_cast<double>(ceil_div(mass, std::int64_t{max_pair_mass}));
 }
 
 std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width, int channels) {
@@ -210,6 +210,8 @@ std::vector<TapPair> pair_taps(std::span<const std::int64_t> weights, int width,
                      mass(-1)});
   };
   std::vector<Tap> taps;
+  taps.reserve(weights.size());
+  pairs.reserve(weights.size() / 2 + 1);
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] != 0) taps.push_back({static_cast<std::int32_t>(i), weights[i]});
   }

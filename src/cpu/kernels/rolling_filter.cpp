@@ -380,6 +380,7 @@ KernelPtr make_narrow(KernelPtr& plain, const IntegerFilter& filter, const WordD
 }
 
 KernelPtr make_wide(KernelPtr& plain, const IntegerFilter& filter) {
+  if (slots_for(std::ssize(filter.column)) > most_slots) return nullptr;
   std::int64_t divisor = 1;
   const auto in_256ths = [&](std::vector<std::int64_t> weights) {
     const std::int64_t sum = std::reduce(weights.begin(), weights.end());
