@@ -58,7 +58,8 @@ struct KeptCall {
 
 plan::Machine this_machine() { return {.shares_memory = gpu::shares_host_memory(0)}; }
 
-Automatic::Appraisal Automatic::appraise(const plan::Demand& demand) const {
+Automatic::Appraisal Automatic::appraise(const plan::Call& call) const {
+  const plan::Demand demand = counts_launches_ ? plan_.demand_of(call) : plan::demand_of(call);
   const plan::Machine machine = this_machine();
   const plan::Cost cpu = plan::cost_on_cpu(demand, machine);
   const plan::Cost gpu = plan::cost_on_gpu(demand, machine);
@@ -87,9 +88,7 @@ double Automatic::missing_savings() const {
 
 void Automatic::run(const plan::Call& call) {
   if (call.is_brief || gpu::forked()) return plan_.run_on_cpu(call);
-  // The first call only warms up the CPU, and may be the last, so it is not worth making the GPU's schedule for.
-  const bool is_first = !has_run_.load(std::memory_order_relaxed) && !has_run_.exchange(true);
-  run(call, appraise(is_first ? plan::demand_of(call) : plan_.demand_of(call)), true);
+  run(call, appraise(call), true);
 }
 
 void Automatic::run(const plan::Call& call, const Appraisal& appraisal, bool may_start) {
@@ -150,14 +149,15 @@ void Automatic::give_up(const std::string& reason) {
 
 void Automatic::start_in_background(const plan::Call& call) {
   state_ = GpuState::starting;
+  counts_launches_ = true;
   run_in_background(
       [this, plan = plan_.shared_from_this(), kept = std::make_shared<KeptCall>(call)] { start_gpu(kept->call); });
 }
 
 void Automatic::settle(const plan::Call& call) {
   if (call.is_brief || gpu::forked()) return plan_.run_on_cpu(call);
-  has_run_ = true;
-  const Appraisal appraisal = appraise(plan_.demand_of(call));
+  counts_launches_ = true;
+  const Appraisal appraisal = appraise(call);
   for (int calls = 0; calls < max_settling_calls; ++calls) {
     run(call, appraisal, false);
     std::unique_lock lock(mutex_);
@@ -170,7 +170,8 @@ void Automatic::settle(const plan::Call& call) {
 }
 
 void Automatic::explain(const plan::Call& call, Explanation& explanation) {
-  const Appraisal appraisal = appraise(plan_.demand_of(call));
+  counts_launches_ = true;
+  const Appraisal appraisal = appraise(call);
   std::string obstacle = gpu::forked() ? "a forked process never starts CUDA by itself" : gpu::known_obstacle();
   const std::lock_guard lock(mutex_);
   const Experience& experience = experience_of(appraisal.key);

@@ -40,7 +40,7 @@ class Automatic {
     std::int64_t key;
   };
 
-  Appraisal appraise(const plan::Demand& demand) const;
+  Appraisal appraise(const plan::Call& call) const;
   Experience& experience_of(std::int64_t key);
   void run(const plan::Call& call, const Appraisal& appraisal, bool may_start);
   /// What the GPU must still have saved before it is started.
@@ -51,7 +51,9 @@ class Automatic {
 
   Plan& plan_;
   Prefer prefer_;
-  std::atomic<bool> has_run_ = false;
+  /// Whether estimates come from the GPU's schedule. That takes longer to make than a small call does to run, so until
+  /// the GPU is in question they come from the program's passes.
+  std::atomic<bool> counts_launches_ = false;
   std::mutex mutex_;
   GpuState state_ = GpuState::cold;
   std::string obstacle_;
