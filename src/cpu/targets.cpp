@@ -82,11 +82,12 @@ const auto& built() {
 void KernelTable::add(std::type_index type, Entry entry) { entries_.emplace(type, entry); }
 
 KernelPtr KernelTable::make(const graph::Stage& stage, Inputs inputs) const {
+  if (const auto found = entries_.find(typeid(stage)); found != entries_.end())
+    return found->second.call(found->second.factory, stage, inputs);
   // A user's function is the same for every instruction set.
-  if (const auto* defined = stage.as<ops::Defined>()) return make_defined_kernel(*defined, inputs);
-  const auto found = entries_.find(typeid(stage));
-  if (found == entries_.end()) fail<InternalError>("there is no CPU kernel for {}", typeid(stage).name());
-  return found->second.call(found->second.factory, stage, inputs);
+  const auto* defined = stage.as<ops::Defined>();
+  if (defined == nullptr) fail<InternalError>("there is no CPU kernel for {}", typeid(stage).name());
+  return make_defined_kernel(*defined, inputs);
 }
 
 std::vector<Target> targets() {

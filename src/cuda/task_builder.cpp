@@ -427,7 +427,7 @@ std::string TaskBuilder::note_stages() {
   std::ranges::sort(task_.stages);
   std::string label;
   for (const ValueId id : plan::last_of_each_operator(draft_.program, task_.stages))
-    label += (label.empty() ? "" : " | ") + (*this)[id].label;
+    label += (label.empty() ? "" : " | ") + (*this)[id].label.text();
   return label;
 }
 

@@ -1,13 +1,12 @@
 #include "graph/graph.hpp"
 
-#include <array>
 #include <cctype>
 #include <map>
-#include <memory_resource>
 #include <set>
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/work_memory.hpp"
 
 namespace pixlane::graph {
 namespace {
@@ -46,9 +45,7 @@ class Flattener {
   };
 
   std::vector<Graph::Entry>& entries_;
-  /// Enough for a short pipeline.
-  std::array<std::byte, 512> first_memory_{};
-  std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
+  WorkMemory memory_;
   std::pmr::map<const NodeData*, int> seen_{&memory_};
   std::map<const void*, int> loops_;
   std::pmr::set<std::size_t, ByIdentity> distinct_{ByIdentity{&entries_}, &memory_};

@@ -157,7 +157,7 @@ ValueId Formulas::end(int entry) {
   Cone cone(*this, entry, *node.op, !is_leaf);
   const Term& term = cone.term();
   const auto [type, sample] = ops::ended(term);
-  site_.set_label(text::label(node));
+  site_.set_label(node);
   const ValueId value = cone.store(type, sample);
   const bool is_exact =
       term.value.is_float() ? type == f32 : term.type.has_value() && term.value.domain() == formula::Domain::integer;
@@ -176,9 +176,9 @@ ValueId Formulas::move(int entry) {
   const Term stored = pointing_at(node, [&] { return node.op->term(node, {&cone.term(), 1}, cone.builder()); });
   const Type type = stored.type.value_or(f32);
   const auto [known, is_new] = stored_.try_emplace({operand, type});
-  site_.set_label(text::label(*graph_[operand].node));
+  site_.set_label(*graph_[operand].node);
   if (is_new) known->second = cone.store(type, stored.value);
-  site_.set_label(text::label(node));
+  site_.set_label(node);
   return moved_[entry] = node.op->expand(node, site_, {known->second});
 }
 

@@ -18,8 +18,8 @@ class FormulaSite : public graph::Expansion {
   virtual ValueId image_for(const graph::Operator& op, int entry) = 0;
   /// The numbers of an entry that is a param, whatever type it declares.
   virtual ValueId numbers_of(int entry) = 0;
-  /// Names the stages that are added from now on.
-  virtual void set_label(std::string label) = 0;
+  /// The stages that are added from now on are named after `node`.
+  virtual void set_label(const graph::NodeData& node) = 0;
 
  protected:
   ~FormulaSite() = default;

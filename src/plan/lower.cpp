@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "core/encoding.hpp"
 #include "core/fail.hpp"
 #include "core/samples.hpp"
+#include "core/work_memory.hpp"
 #include "graph/arguments.hpp"
 #include "ops/changing.hpp"
 #include "ops/channels.hpp"
@@ -18,7 +20,6 @@
 #include "plan/passes.hpp"
 #include "plan/split.hpp"
 #include "plan/tiles.hpp"
-#include "text/text.hpp"
 
 namespace pixlane::plan {
 namespace {
@@ -50,21 +51,23 @@ class Lowering final : private FormulaSite {
   Lowering(const graph::Graph& graph, const Signature& signature)
       : graph_(graph),
         signature_(signature),
-        value_of_(graph.entries().size(), -1),
+        value_of_(graph.entries().size(), -1, &memory_),
         formulas_(graph, *this, signature.longest_side) {
     program_.longest_side = signature.longest_side;
     program_.values.reserve(graph.entries().size());
   }
 
   Program run() && {
-    std::vector<int> entries(value_of_.size());
-    std::iota(entries.begin(), entries.end(), 0);
+    const auto entries = std::views::iota(0, static_cast<int>(value_of_.size()));
     for (const int entry : entries) {
       if (const int index = graph_[entry].node->input_index; index >= 0) value_of(entry) = add_input(index);
     }
     add_params();
-    if (signature_.in_groups) entries = add_reductions();
-    add_entries(entries);
+    if (signature_.in_groups) {
+      add_entries(add_reductions());
+    } else {
+      add_entries(entries);
+    }
     for (int index = 0; const int entry : graph_.outputs()) add_output(index++, image_of(entry), layout_of(entry));
     check_batches(program_, signature_);
     return std::move(program_);
@@ -78,8 +81,8 @@ class Lowering final : private FormulaSite {
     if (program_[id].stage && program_[id].stage->bounds) return program_[id].stage->bounds;
     return is_integer(element(id).type) ? std::optional(formula::Bounds::of(element(id).type)) : std::nullopt;
   }
-  void set_label(std::string label) override {
-    label_ = std::move(label);
+  void set_label(const graph::NodeData& node) override {
+    label_ = Label(node);
     ++operators_;
   }
   std::int64_t length_of(int batch) const { return signature_.inputs[static_cast<std::size_t>(batch)].frames; }
@@ -98,7 +101,7 @@ class Lowering final : private FormulaSite {
   }
 
   /// What an earlier phase has computed for each frame is gone.
-  void add_entries(const std::vector<int>& entries) {
+  void add_entries(const auto& entries) {
     for (const int entry : entries) {
       const graph::NodeData& node = *graph_[entry].node;
       if (node.op == nullptr || Formulas::is_open(node) || node.is(Origin::param)) continue;
@@ -138,8 +141,10 @@ class Lowering final : private FormulaSite {
 
   ValueId add_stage(std::shared_ptr<const graph::Stage> stage, std::vector<ValueId> inputs) {
     Scope scope = finest_scope(inputs);
-    if (stage->footprint == graph::Footprint::box && std::exchange(scope, Scope::patch) == Scope::patch)
-      fail("{} takes frames, not the patches of an earlier stage", label_.substr(0, label_.find('(')));
+    if (stage->footprint == graph::Footprint::box && std::exchange(scope, Scope::patch) == Scope::patch) {
+      const std::string call = label_.text();
+      fail("{} takes frames, not the patches of an earlier stage", call.substr(0, call.find('(')));
+    }
     const Element output = stage->output;
     return add(
         {.element = output, .scope = scope, .stage = std::move(stage), .inputs = std::move(inputs), .label = label_});
@@ -308,7 +313,7 @@ class Lowering final : private FormulaSite {
     for (const int input : entry.inputs) {
       if (!graph_[input].node->constant) images.push_back(image_before(op, input));
     }
-    set_label(entry.node->stage ? entry.node->label : text::label(*entry.node));
+    set_label(*entry.node);
     if (op.origin == Origin::feedback) return close_loop(entry.loop, images[0]);
     if (op.origin != Origin::computed) return add_previous(index, std::move(images));
     return lower_node(*entry.node, std::move(images));
@@ -348,7 +353,7 @@ class Lowering final : private FormulaSite {
 
     while (types.elements.size() + types.arguments.size() < inputs.size())
       types.elements.push_back(element(inputs[types.elements.size()]));
-    if (op.reduces_frames()) check_reduced(op, finest_scope(inputs), types.frames, label_);
+    if (op.reduces_frames()) check_reduced(op, finest_scope(inputs), types.frames, label_.text());
     if (value(inputs[0]).stage) types.whole_numbers = value(inputs[0]).stage->whole_numbers;
     const std::shared_ptr<graph::Stage> stage = op.resolve(node, types);
     if (!stage) return inputs[0];
@@ -402,7 +407,8 @@ class Lowering final : private FormulaSite {
   const graph::Graph& graph_;
   const Signature& signature_;
   Program program_;
-  std::vector<ValueId> value_of_;                        // For each entry of the graph; -1 for a number.
+  WorkMemory memory_;
+  std::pmr::vector<ValueId> value_of_;                        // For each entry of the graph; -1 for a number.
   std::map<std::pair<ValueId, int>, ValueId> unpacked_;  // By first plane and phase.
   std::vector<ValueId> params_;
   std::map<std::tuple<std::string, std::vector<ValueId>, int>, ValueId> shared_;  // By name, inputs and phase.
@@ -411,7 +417,7 @@ class Lowering final : private FormulaSite {
   Formulas formulas_;
   int phase_ = 0;
   int operators_ = 0;
-  std::string label_;  // Of the operator in hand.
+  Label label_;  // Of the operator in hand.
 };
 
 }  // namespace
@@ -434,8 +440,9 @@ Program lower(const graph::Graph& graph, const Signature& signature, const Tunin
   find_tiles(program);
 
   const bool loops = (signature.in_groups || !graph.reduces_frames()) && signature.overwrites != Overwrites::anything;
-  const int last = std::ranges::max(program.values, {}, &Value::phase).phase;
-  std::vector<PhaseRule> phases;
+  const int last = std::ranges::max_element(program.values, {}, &Value::phase)->phase;
+  WorkMemory memory;
+  std::pmr::vector<PhaseRule> phases(&memory);
   for (int phase = 0; phase <= last; ++phase)
     phases.push_back({loops ? std::optional(phase) : std::nullopt, "frames are added up a group at a time"});
   if (signature.overwrites != Overwrites::nothing) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/work_memory.hpp"
 #include "plan/split.hpp"
 
 namespace pixlane::plan {
@@ -16,8 +17,10 @@ namespace {
 class Cutter {
  public:
   Cutter(Program& program, std::span<const PhaseRule> phases)
-      : program_(program), phases_(phases), size_classes_(size_classes(program)), seats_(program.values.size()) {
+      : program_(program), phases_(phases), size_classes_(size_classes(program)) {
+    seats_.reserve(program.values.size());
     for (ValueId id = 0; id < program.count(); ++id) {
+      seats_.push_back({std::pmr::vector<ValueId>(&memory_)});
       for (const ValueId input : program[id].inputs) seat(input).readers.push_back(id);
     }
   }
@@ -26,20 +29,19 @@ class Cutter {
     for (ValueId id = program_.count() - 1; id >= 0; --id) {
       if (program_[id].stage) assign(id);
     }
-    std::vector<const Draft*> roots;
+    std::pmr::vector<const Draft*> roots(&memory_);
     for (const Draft& draft : drafts_) {
       if (draft.feeds < 0) roots.push_back(&draft);
     }
     // What runs once comes before its phase's loop, since only a reduction, which ends a phase, leads back from frames.
-    std::ranges::stable_sort(roots, {},
-                             [](const Draft* d) { return std::tuple(d->phase, d->loop.has_value(), -d->depth); });
+    std::ranges::sort(roots, {}, [](const Draft* d) { return std::tuple(d->phase, d->loop.has_value(), -d->depth, d); });
     for (const Draft* root : roots) program_.passes.push_back(pass_of(*root));
   }
 
  private:
   /// Where a value is put.
   struct Seat {
-    std::vector<ValueId> readers;
+    std::pmr::vector<ValueId> readers;
     int draft = -1;
     int feeder = -1;
   };
@@ -51,7 +53,7 @@ class Cutter {
     ValueId feeds = -1;  // For a feeder.
     int phase = 0;
     std::optional<int> loop{};
-    std::vector<ValueId> members{};
+    std::pmr::vector<ValueId> members{};
     std::string cut_reason{};
   };
 
@@ -60,8 +62,8 @@ class Cutter {
   int depth(ValueId id) { return draft(seat(id).draft).depth; }
   const PhaseRule& rule_of(ValueId id) const { return phases_[static_cast<std::size_t>(program_[id].phase)]; }
 
-  int add_draft(Draft added) {
-    drafts_.push_back(std::move(added));
+  int add_draft(Scope scope, int at_depth, ValueId feeds, int phase = 0, std::optional<int> loop = {}) {
+    drafts_.push_back({scope, at_depth, feeds, phase, loop, std::pmr::vector<ValueId>(&memory_)});
     return static_cast<int>(drafts_.size()) - 1;
   }
 
@@ -108,7 +110,7 @@ class Cutter {
 
   void assign(ValueId id) {
     Value& value = program_[id];
-    std::vector<ValueId>& readers = seat(id).readers;
+    auto& readers = seat(id).readers;
     std::string reason;
     std::erase_if(readers, [&](ValueId reader) {
       if (program_[reader].phase == value.phase) return false;
@@ -133,7 +135,7 @@ class Cutter {
     }
     if (!reason.empty() || read_later) value.stored = true;
     if (!reason.empty()) return start_pass(id, depth(first) + 1, reason);
-    if (fusing_draft(first) < 0) seat(first).feeder = add_draft({value.scope, depth(first), first});
+    if (fusing_draft(first) < 0) seat(first).feeder = add_draft(value.scope, depth(first), first);
     join(id, fusing_draft(first));
   }
 
@@ -141,12 +143,12 @@ class Cutter {
   void start_pass(ValueId id, int at_depth, const std::string& reason) {
     const Value& value = program_[id];
     const bool takes_frames = value.scope != Scope::call || value.stage->merge == graph::Merge::frames;
-    const Draft wanted{value.scope, at_depth, -1, value.phase, takes_frames ? rule_of(id).loop : std::nullopt};
+    const std::optional<int> loop = takes_frames ? rule_of(id).loop : std::nullopt;
     const int batch = value.scope == Scope::frame ? value.batch : -1;
     const auto [found, is_new] =
         roots_.try_emplace({value.scope, batch, size_classes_[static_cast<std::size_t>(program_.domain(id))], at_depth,
-                            value.phase, wanted.loop && value.scope == Scope::call ? id : -1});
-    if (is_new || !program_.tuning.fuse) found->second = add_draft(wanted);
+                            value.phase, loop && value.scope == Scope::call ? id : -1});
+    if (is_new || !program_.tuning.fuse) found->second = add_draft(value.scope, at_depth, -1, value.phase, loop);
     join(id, found->second);
     if (!reason.empty()) draft(found->second).cut_reason = reason;
   }
@@ -169,10 +171,11 @@ class Cutter {
   Program& program_;
   std::span<const PhaseRule> phases_;
   std::vector<ValueId> size_classes_;
-  std::vector<Seat> seats_;
-  std::vector<Draft> drafts_;
+  WorkMemory memory_;
+  std::pmr::vector<Seat> seats_{&memory_};
+  std::pmr::vector<Draft> drafts_{&memory_};
   /// The passes that feed nothing, by scope, batch, size class, depth and phase. A reduction in a loop adds its id.
-  std::map<std::tuple<Scope, int, ValueId, int, int, ValueId>, int> roots_;
+  std::pmr::map<std::tuple<Scope, int, ValueId, int, int, ValueId>, int> roots_{&memory_};
 };
 
 }  // namespace

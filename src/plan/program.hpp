@@ -1,4 +1,5 @@
-// A pipeline lowered for the types of its inputs and cut into fused passes. It holds for every image size.
+// A pipeline lowered for the types of its inputs and cut into fused passes. It holds for every image size, and
+// points into the graph, which must outlive it.
 #pragma once
 
 #include <memory>
@@ -8,6 +9,7 @@
 
 #include "core/tuning.hpp"
 #include "graph/node.hpp"
+#include "plan/label.hpp"
 
 namespace pixlane::plan {
 
@@ -41,8 +43,7 @@ struct Value {
   std::optional<Port> sink{};
   /// It is whole in memory: an input, an output, or a temporary that a later pass reads.
   bool stored = false;
-  /// The operator as pipeline text, for messages.
-  std::string label{};
+  Label label{};
   /// The stages that one operator of the pipeline has become share a number.
   int operator_number = 0;
   /// For a value of frame scope, the first input whose batch is as long as its own.

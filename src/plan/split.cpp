@@ -24,7 +24,7 @@ graph::Graph graph_of_stages(const Program& program, const graph::Graph& origina
     inputs.reserve(value.inputs.size());
     for (const ValueId id : value.inputs) inputs.push_back(nodes[static_cast<std::size_t>(id)]);
     if (value.stage) {
-      nodes.push_back(graph::stage_node(value.stage, inputs, value.label));
+      nodes.push_back(graph::stage_node(value.stage, inputs, value.label.text()));
     } else if (value.comes_from(Role::param)) {
       nodes.push_back(ops::untyped_param(original.params()[static_cast<std::size_t>(value.source->index)].node.data()));
     } else {
@@ -109,7 +109,7 @@ void Split::give_slot(int entry) {
 void Split::judge(int entry, const Value& value) {
   const graph::Stage& stage = *value.stage;
   const auto is_whole = [&](int input) { return facts_of(input).pieces == Pieces::whole; };
-  if (facts_of(value.inputs[0]).element.kind == Kind::table) obstacle_ = value.label + " needs the whole image's table";
+  if (facts_of(value.inputs[0]).element.kind == Kind::table) obstacle_ = fmt::format("{} needs the whole image's table", value.label);
   if (std::ranges::all_of(value.inputs, is_whole)) return;
   facts_of(entry).pieces = pieces_;
   for (std::size_t i = 0; i < value.inputs.size(); ++i) {

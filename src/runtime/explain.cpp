@@ -38,8 +38,9 @@ class StageNames {
   explicit StageNames(const plan::Program& program) : program_(program) {}
 
   std::string operator()(plan::ValueId id) {
-    const bool is_new = named_.emplace(program_[id].operator_number, program_[id].label).second;
-    return program_[id].label + (is_new ? "" : ", continued");
+    const std::string label = program_[id].label.text();
+    const bool is_new = named_.emplace(program_[id].operator_number, label).second;
+    return label + (is_new ? "" : ", continued");
   }
 
  private:
