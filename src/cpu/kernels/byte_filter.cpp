@@ -8,6 +8,7 @@
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/rolling_filter.hpp"
+#include "cpu/kernels/wide_filter.hpp"
 #include "ops/filter.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,9 +17,6 @@ namespace {
 
 using ops::IntegerFilter;
 using Weights = std::span<const std::int64_t>;
-
-/// The greatest sum of weights' sizes whose results span less than 2^16.
-constexpr std::int64_t max_word_mass = 257;
 
 /// The samples of a row that go through both passes at once. More recompute less of the halo; fewer keep the rows that
 /// a band shares in the L1 cache.
@@ -33,6 +31,9 @@ constexpr double float_tap_cost = 8;
 
 bool rounds_down(const IntegerFilter& filter) { return filter.rounding == IntegerFilter::Rounding::down; }
 std::int64_t largest(const IntegerFilter& filter) { return std::max(-filter.least, filter.greatest); }
+Quotient quotient_of(const IntegerFilter& filter) {
+  return {filter.output.type, filter.divisor, largest(filter), rounds_down(filter)};
+}
 
 std::int64_t mass_of(Weights weights, std::int64_t sign) {
   std::int64_t mass = 0;
@@ -41,10 +42,6 @@ std::int64_t mass_of(Weights weights, std::int64_t sign) {
 }
 
 double taps_of(Weights weights) { return static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0)); }
-
-/// The start that makes a sum with these negative and positive masses a signed word.
-std::int64_t centring_start(std::int64_t negative) { return 255 * negative - 0x8000; }
-WordDivision starting_at(std::int64_t start) { return {static_cast<std::uint16_t>(start)}; }
 
 class ByteFilter : public Kernel {
  protected:
@@ -120,58 +117,6 @@ class Dense final : public ByteFilter {
 
  private:
   ByteSum sum_;
-};
-
-/// Cuts the kernel into parts whose sums fit 16 bits, and adds those in 32.
-class WideDense final : public ByteFilter {
- public:
-  explicit WideDense(const IntegerFilter& filter)
-      : ByteFilter(filter),
-        pairs_(pair_taps(filter.weights, filter.halo.width(), channels())),
-        start_(filter.bias),
-        quotient_(filter.output.type, filter.divisor, largest(filter), rounds_down(filter)) {
-    for (std::size_t begin = 0, end = 0; begin < pairs_.size(); begin = end) {
-      std::int64_t mass = 0;
-      std::int64_t negative = 0;
-      for (; end < pairs_.size() && (mass += pairs_[end].positive + pairs_[end].negative) <= max_word_mass; ++end) {
-        negative += pairs_[end].negative;
-      }
-      parts_.push_back({std::span(pairs_).subspan(begin, end - begin), starting_at(centring_start(negative))});
-      start_ -= centring_start(negative);
-    }
-  }
-
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return 6 * piece_room(); }
-
-  void run(const Band& band) const override {
-    auto* const sums = reinterpret_cast<std::int32_t*>(band.scratch);
-    std::byte* const words = raw(sums + piece_room());
-    for_each_piece(band, filter().output, piece_samples, [&](std::int64_t r, std::int64_t x, Target target) {
-      const std::int64_t count = round_up(target.count, line_bytes);
-      const I32 start = splat<std::int32_t>(start_);
-      for (const Part& part : parts_) {
-        sum_bytes<std::int16_t>(part.pairs, part.start, {band.inputs[0] + r, band.upcoming + r, x, count, {&words, 1}});
-        const bool is_first = &part == parts_.data();
-#pragma GCC unroll 2
-        for (std::int64_t i = 0; i < count; i += lanes<std::int32_t>) {
-          put((is_first ? start : load<std::int32_t>(sums + i)) + load_as<std::int32_t, std::int16_t>(words + 2 * i),
-              sums + i);
-        }
-      }
-      quotient_.write(sums, target);
-    });
-  }
-
- private:
-  struct Part {
-    std::span<const TapPair> pairs;
-    WordDivision start;
-  };
-
-  std::vector<TapPair> pairs_;
-  std::vector<Part> parts_;
-  std::int64_t start_;
-  Quotient quotient_;
 };
 
 class SeparableFilter : public ByteFilter {
@@ -286,7 +231,7 @@ class WideSeparable final : public SeparableFilter {
       : SeparableFilter(filter, centring_start(mass_of(filter.column, -1))),
         start_(filter.bias -
                centring_start(mass_of(filter.column, -1)) * (mass_of(filter.row, 1) - mass_of(filter.row, -1))),
-        quotient_(filter.output.type, filter.divisor, largest(filter), rounds_down(filter)),
+        quotient_(quotient_of(filter)),
         high_(ByteColumns::make(filter.column, centring_start(mass_of(filter.column, -1)))) {
     if (high_) band_rows = static_cast<int>(round_up(band_rows, ByteColumns::rows_at_once));
     const auto weight = [&](std::int64_t x) {
@@ -510,7 +455,7 @@ KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
   if (division) {
     plain = (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(filter, *division);
   } else if (dense <= separable) {
-    plain = std::make_unique<WideDense>(filter);
+    plain = make_wide_filter(filter, quotient_of(filter));
   } else {
     plain = std::make_unique<WideSeparable>(filter);
   }

@@ -11,6 +11,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 
+/// The greatest sum of weights' sizes whose results span less than 2^16.
+inline constexpr std::int64_t max_word_mass = 257;
+
+/// The start that makes a signed word of such a sum, whose negative weights have this mass.
+constexpr std::int64_t centring_start(std::int64_t negative) { return 255 * negative - 0x8000; }
+inline WordDivision starting_at(std::int64_t start) { return {static_cast<std::uint16_t>(start)}; }
+
 /// Two samples of the halo, each as a row and a distance along it, and their weights as a `byte_pair`.
 struct TapPair {
   std::array<std::int32_t, 2> rows{};
