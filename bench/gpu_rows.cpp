@@ -129,6 +129,7 @@ void add_host_rows(std::vector<RowMaker>& rows) {
   for (const std::string kernel : {"sharpen", "outline"}) {
     add("filter/" + kernel, [=] { return host_row(filter_job(kernel), Transfers::both_at_once, 1.15, 1.6); });
   }
+  add("filter/odd", [] { return host_row(filter_job("outline", {10000, 9999, 3}), Transfers::both_at_once, {}, 1.6); });
   add("blur/5", [] { return host_row(blur_job(5), Transfers::both_at_once, 1.3); });
   add("blur/sigma", [] { return host_row(sigma_blur_job(), Transfers::both_at_once, 1.3); });
   add("blur/31", [] { return host_row(blur_job(31), Transfers::both_at_once, 1.3); });

@@ -116,7 +116,13 @@ SERIES = [
     Series("gaussian(sigma={}, method=boxes)", (5, 10, 20)),
     _window("box({})", (3, 5, 7, 15, 17, 31, 63), lambda a, n, out: cv2.blur(a, (n, n), out), 0),
     _window("erode({})", (3, 5, 9, 15, 31), lambda a, n, out: cv2.erode(a, np.ones((n, n), "uint8"), out), 0.5),
-    _window("median({})", (3, 5, 7), lambda a, n, out: cv2.medianBlur(a, n, out), 2),
+    _window(
+        "erode({}, ellipse)",
+        (5, 9, 15, 25, 33),
+        lambda a, n, out: cv2.erode(a, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (n, n)), out),
+        1,
+    ),
+    _window("median({})", (3, 5, 7, 9, 11, 13, 15), lambda a, n, out: cv2.medianBlur(a, n, out), 2),
     _window("bilateral(30, 3, size={})", (3, 5), lambda a, n, out: cv2.bilateralFilter(a, n, 30, 3, out), 2),
     Series(
         "filter({}, divisor=300)",

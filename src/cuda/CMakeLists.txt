@@ -22,16 +22,16 @@ add_custom_command(OUTPUT ${embedded} DEPENDS embed.cmake ${kernel_files} ${shar
 add_custom_target(pixlane_kernel_files DEPENDS ${embedded})
 add_dependencies(pixlane pixlane_kernel_files)
 
-target_sources(pixlane PRIVATE ${embedded} backend.cpp capture.cpp chain.cpp chain_kernel.cpp
-               stages/filter_windows.cpp stages/repeated_boxes.cpp stages/two_passes.cpp
-               conveyor.cpp launcher.cpp loaded_schedule.cpp run.cpp scratch.cpp
-               disk_cache.cpp driver.cpp executor.cpp
-               expression_text.cpp families.cpp gpu.cpp grouping.cpp kernel_text.cpp merged_formula.cpp modules.cpp
-               nvrtc.cpp outline.cpp schedule.cpp stages/canny.cpp stages/components.cpp stages/contrast.cpp
-               stages/filter.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp
-               stages/geometry.cpp stages/histogram.cpp stages/inspection.cpp stages/neighborhood.cpp
-               stages/pointwise.cpp stages/regions.cpp stages/resize.cpp stages/sensor.cpp stages/stacks.cpp
-               stages/defined.cpp stages/statistics.cpp staging.cpp task_builder.cpp trace.cpp workspace.cpp)
+target_sources(pixlane PRIVATE ${embedded} backend.cpp capture.cpp chain.cpp chain_kernel.cpp conveyor.cpp
+               disk_cache.cpp driver.cpp executor.cpp expression_text.cpp families.cpp gpu.cpp grouping.cpp
+               kernel_text.cpp launcher.cpp loaded_schedule.cpp merged_formula.cpp modules.cpp nvrtc.cpp outline.cpp
+               run.cpp schedule.cpp scratch.cpp staging.cpp task_builder.cpp trace.cpp workspace.cpp stages/box.cpp
+               stages/canny.cpp stages/components.cpp stages/contrast.cpp stages/defined.cpp stages/filter.cpp
+               stages/filter_windows.cpp stages/finish.cpp stages/formats.cpp stages/formula.cpp stages/frames.cpp
+               stages/geometry.cpp stages/histogram.cpp stages/inspection.cpp stages/morphology.cpp
+               stages/neighborhood.cpp stages/padded_inputs.cpp stages/pointwise.cpp stages/regions.cpp
+               stages/repeated_boxes.cpp stages/resize.cpp stages/sensor.cpp stages/stacks.cpp stages/statistics.cpp
+               stages/two_passes.cpp)
 set(headers ${PIXLANE_CUDA_INCLUDE_DIR} ${PIXLANE_NVRTC_INCLUDE_DIR})
 if(PIXLANE_NVTX_INCLUDE_DIR)
   list(APPEND headers ${PIXLANE_NVTX_INCLUDE_DIR})

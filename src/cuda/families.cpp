@@ -12,7 +12,7 @@ const Family& FamilyTable::find(const plan::Value& value) {
          {add_contrast, add_canny, add_components, add_filter, add_formats, add_frames, add_geometry, add_histogram,
           add_neighborhood, add_pointwise, add_regions, add_resize, add_sensor, add_statistics})
       add(*table);
-    for (const auto add : {add_defined, add_inspection, add_stacks}) add(*table);
+    for (const auto add : {add_defined, add_inspection, add_morphology, add_stacks}) add(*table);
     return table;
   }();
   const graph::Stage& stage = *value.stage;

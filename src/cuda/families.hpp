@@ -64,6 +64,7 @@ void add_frames(FamilyTable& table);
 void add_geometry(FamilyTable& table);
 void add_histogram(FamilyTable& table);
 void add_inspection(FamilyTable& table);
+void add_morphology(FamilyTable& table);
 void add_neighborhood(FamilyTable& table);
 void add_pointwise(FamilyTable& table);
 void add_regions(FamilyTable& table);

@@ -408,7 +408,7 @@ class Lowering final : private FormulaSite {
   const Signature& signature_;
   Program program_;
   WorkMemory memory_;
-  std::pmr::vector<ValueId> value_of_;                        // For each entry of the graph; -1 for a number.
+  std::pmr::vector<ValueId> value_of_;                   // For each entry of the graph; -1 for a number.
   std::map<std::pair<ValueId, int>, ValueId> unpacked_;  // By first plane and phase.
   std::vector<ValueId> params_;
   std::map<std::tuple<std::string, std::vector<ValueId>, int>, ValueId> shared_;  // By name, inputs and phase.

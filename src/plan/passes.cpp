@@ -34,7 +34,8 @@ class Cutter {
       if (draft.feeds < 0) roots.push_back(&draft);
     }
     // What runs once comes before its phase's loop, since only a reduction, which ends a phase, leads back from frames.
-    std::ranges::sort(roots, {}, [](const Draft* d) { return std::tuple(d->phase, d->loop.has_value(), -d->depth, d); });
+    std::ranges::sort(roots, {},
+                      [](const Draft* d) { return std::tuple(d->phase, d->loop.has_value(), -d->depth, d); });
     for (const Draft* root : roots) program_.passes.push_back(pass_of(*root));
   }
 

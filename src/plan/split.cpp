@@ -109,7 +109,8 @@ void Split::give_slot(int entry) {
 void Split::judge(int entry, const Value& value) {
   const graph::Stage& stage = *value.stage;
   const auto is_whole = [&](int input) { return facts_of(input).pieces == Pieces::whole; };
-  if (facts_of(value.inputs[0]).element.kind == Kind::table) obstacle_ = fmt::format("{} needs the whole image's table", value.label);
+  if (facts_of(value.inputs[0]).element.kind == Kind::table)
+    obstacle_ = fmt::format("{} needs the whole image's table", value.label);
   if (std::ranges::all_of(value.inputs, is_whole)) return;
   facts_of(entry).pieces = pieces_;
   for (std::size_t i = 0; i < value.inputs.size(); ++i) {

@@ -76,8 +76,8 @@ TEST(Launches, NameEachStageOnceAndTellTheirBytes) {
   EXPECT_EQ(launches_of("gray | scheduled_own"),
             (std::vector<std::string>{"padded_copy; gray; scheduled_own", "defined"}));
   EXPECT_EQ(launches_of("open(33, ellipse)"),
-            (std::vector<std::string>{"morphology; open(size=33, shape=ellipse)",
-                                      "morphology; open(size=33, shape=ellipse), continued"}));
+            (std::vector<std::string>{"padded_copy; open(size=33, shape=ellipse)", "morphology",
+                                      "padded_copy; open(size=33, shape=ellipse), continued", "morphology"}));
   const Image image({100, 200, 3}, u8);
   const Explanation explanation = Pipeline::parse("gray | median(5) | sobel(x)").explain({image});
   ASSERT_EQ(explanation.launches.size(), 2);

@@ -1,4 +1,6 @@
 // Means, medians and extremes over a window.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -160,6 +162,17 @@ Image adaptive_threshold(const Op& op, const Images& images) {
   return result;
 }
 
+/// A mask of six rows, whose columns grow towards `peak`.
+std::string wedge(int width, int peak) {
+  std::vector<std::string> rows;
+  for (int y = 0; y < 6; ++y) {
+    std::vector<int> row(static_cast<std::size_t>(width));
+    for (int x = 0; int& tap : row) tap = std::abs(x++ - peak) <= 6 * y ? 1 : 0;
+    rows.push_back(fmt::format("[{}]", fmt::join(row, ", ")));
+  }
+  return fmt::format("[{}]", fmt::join(rows, ", "));
+}
+
 void add_neighborhoods(Catalogue& all) {
   all.definitions.insert({{"box", box},
                           {"adaptive_threshold", adaptive_threshold},
@@ -181,6 +194,7 @@ void add_neighborhoods(Catalogue& all) {
       {"box(width=130, height=1)", {u8, u16}},
       // Beyond what a reciprocal divides, and beyond sums of 31 and 32 bits.
       {"box(129)", {u8}},
+      {"box(width=71, height=20)", {u8, u16, i16}},
       {"box(width=120, height=300)", {u16}},
       {"box(width=300, height=220)", {u16}},
       {"adaptive_threshold(3)"},
@@ -194,6 +208,8 @@ void add_neighborhoods(Catalogue& all) {
       {"median(1)", {u8}},
       {"median(7)"},
       {"median(9)"},
+      {.text = "median(11)", .formats = {Format::gray}},
+      {.text = "median(15)", .types = {u8, u16}},
       {.text = "median(31)", .types = {u16, f32}, .formats = {Format::gray}},
       {.text = "median(33)", .types = {u16, f32}, .formats = {Format::gray}},
       {.text = "median(17)", .types = {u8}, .formats = {Format::gray, Format::rgb}},
@@ -209,6 +225,12 @@ void add_neighborhoods(Catalogue& all) {
       {"dilate(3, cross)", {u8}},
       {"dilate(width=21, height=12, shape=ellipse)"},
       {"dilate(width=35, height=12, shape=ellipse)"},
+      {"erode(width=255, height=9, shape=ellipse)"},
+      {"erode(width=70, height=36, shape=cross)", {u8, i16}},
+      // The highest column is to the left of the anchor, and to its right.
+      {fmt::format("erode(shape={})", wedge(34, 5)), {u8, f32}},
+      {fmt::format("dilate(shape={})", wedge(37, 36)), {u8, u16}},
+      {fmt::format("dilate(shape={})", numbers(3, 40, 0, 1)), {u8, f32}},
       {"erode(19, ellipse)", {u8}},
       {"dilate(width=47, height=10)"},
       {"dilate(width=8, height=1)", {u8}},
@@ -224,11 +246,13 @@ void add_neighborhoods(Catalogue& all) {
       {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
       {"median | close(17, ellipse)", f32},
       {"median(9)", u16},
-      {"median(11)", f32},
+      {"median(15)", f32},
       {"median(33)", u16},
       {"median(7)", f32},
       {"erode(17, ellipse)"},
       {"erode(33, ellipse)"},
+      {"box(20)", u16},
+      {"box(width=50, height=3)"},
       {"box(301) | erode(21)", u16},
   });
 }

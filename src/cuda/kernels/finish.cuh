@@ -32,6 +32,29 @@ struct QuickQuotient {
   }
 };
 
+/// Divides by the upper word of a product with a 64-bit reciprocal, which is rounded down. One more than the sum makes
+/// up for that. The host checks that neither it nor the result wraps.
+template <class Out, bool RoundDown, bool HasTies>
+struct LongQuotient {
+  using Sample = Out;
+  Division division;
+  u64 reciprocal;
+
+  __forceinline__ u32 start() const { return static_cast<u32>(division.start); }
+
+  template <int N, class Sum>
+  __forceinline__ Pack<Out, N> pack(const Sum& sum) const {
+    const auto divisor = static_cast<u32>(division.divisor);
+    return saturated_pack<Out, N>([&](int k) {
+      const u64 raised = static_cast<u32>(sum(k) + (RoundDown ? 1 : divisor / 2 + 1));
+      auto quotient =
+          static_cast<u32>((raised * (reciprocal >> 32) + (raised * static_cast<u32>(reciprocal) >> 32)) >> 32);
+      if (HasTies && quotient * divisor + 1 == raised) quotient &= ~1U;
+      return static_cast<i32>(quotient) + static_cast<i32>(division.base);
+    });
+  }
+};
+
 /// `f32` from a total in `f64`.
 struct DoubleQuotient {
   using Sample = f32;
@@ -107,7 +130,8 @@ struct Rounded {
   }
 };
 
-/// The mean of samples. An estimate in `f32` is within one of the quotient, and the remainder puts that right.
+/// The mean of samples whose sum may need 64 bits. An estimate in `f32` is within one of the quotient, and the
+/// remainder puts that right.
 template <class T>
 struct Mean {
   using Sample = T;

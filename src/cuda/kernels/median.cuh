@@ -1,47 +1,68 @@
-// The median of 5x5 or 7x7, fully unrolled. A thread walks down one word of a tile in shared memory.
+// Medians from 5x5 up, by sorting networks. A thread walks down one word of a tile in shared memory.
 // Bytes are compared as the high halves of 16-bit lanes, where the low halves do no harm, so a word takes two walks.
 #pragma once
 
+#include "networks.cuh"
 #include "output.cuh"
-#include "ranks.cuh"
 
 namespace pixlane::kernels {
 
-/// Each row is sorted once, and two output rows share the merging of their common rows. With a side of 7, four output
-/// rows also share that of the four rows in their middle.
+/// Each row is sorted once. Two output rows share the merging of their common rows, and four that of the rows in their
+/// middle.
 template <int Side>
 struct SortedRows {
   /// `at(y, x)` gives the register under a tap of the first row's window, and `put(y, lanes)` takes each row's result.
   template <class T, int Rows, class At, class Put>
   __forceinline__ static void walk(const At& at, const Put& put) {
-    Sorted<Side> rows[Rows + Side - 1];
-    Sorted<2 * Side> pairs[3] = {};  // The newest first.
-    Sorted<4 * Side> four{};
+    // The newest first. A pair is an odd row and the even one after it.
+    Sorted<Side> evens[radius + 1] = {};
+    Sorted<2 * Side> pairs[radius] = {};
+    Sorted<Side> odd{};
+    const auto sorted_row = [&](int y) {
+      Sorted<Side> row;
 #pragma unroll
-    for (int y = 0; y < Rows + Side - 1; ++y) {
+      for (int x = 0; x < Side; ++x) row.lanes[x] = at(y, x);
+      return sort<T>(row);
+    };
+    const auto take_two = [&](int y) {
 #pragma unroll
-      for (int x = 0; x < Side; ++x) rows[y].lanes[x] = at(y, x);
-      rows[y] = sort<T>(rows[y]);
-      if (y % 2 == 0 || y < 3) continue;
-      pairs[2] = pairs[1];
-      pairs[1] = pairs[0];
-      pairs[0] = merge<T>(rows[y - 2], rows[y - 1]);
-      if (y < Side) continue;
-      const bool renews = Side == 5 || (y - Side) % 4 == 0;
-      if (renews) four = merge<T>(pairs[1], pairs[0]);
-      const auto finish = [&](const auto& common) {
-        put(y - Side, of<T>(common, rows[y - Side]));
-        put(y - Side + 1, of<T>(common, rows[y]));
-      };
-      if constexpr (Side == 5) {
-        finish(four);
-      } else {
-        finish(merge<T>(four, renews ? pairs[2] : pairs[0]));
-      }
+      for (int k = radius; k > 0; --k) evens[k] = evens[k - 1];
+#pragma unroll
+      for (int k = radius - 1; k > 0; --k) pairs[k] = pairs[k - 1];
+      evens[0] = sorted_row(y);
+      pairs[0] = merge<T>(odd, evens[0]);
+      odd = sorted_row(y + 1);
+    };
+    const auto put_two = [&](int y, const Sorted<Side*(Side - 1)>& common) {
+      put(y, of<T>(common, evens[radius]));
+      put(y + 1, of<T>(common, odd));
+    };
+    // Unrolled, the larger ones take many seconds to compile.
+    constexpr int unrolled = Side <= 7 ? Rows : 1;
+#pragma unroll unrolled
+    for (int y = 0; y < Side - 1; y += 2) take_two(y);
+#pragma unroll unrolled
+    for (int y = 0; y < Rows; y += 4) {
+      take_two(y + Side - 1);
+      const auto middle = merged<T, radius - 1>(pairs);
+      put_two(y, merge<T>(middle, pairs[radius - 1]));
+      take_two(y + Side + 1);
+      put_two(y + 2, merge<T>(middle, pairs[0]));
     }
   }
 
  private:
+  static constexpr int radius = Side / 2;
+
+  template <class T, int Count>
+  __forceinline__ static Sorted<Count * 2 * Side> merged(const Sorted<2 * Side>* pairs) {
+    if constexpr (Count == 1) {
+      return pairs[0];
+    } else {
+      return merge<T>(merged<T, Count - Count / 2>(pairs + Count / 2), merged<T, Count / 2>(pairs));
+    }
+  }
+
   template <class T>
   __forceinline__ static u32 of(const Sorted<Side*(Side - 1)>& common, const Sorted<Side>& own) {
     constexpr int rank = Side * Side / 2;
@@ -67,25 +88,24 @@ struct NetworkMedian {
     Context context = output.prepare();
     __syncthreads();
 
-    const u32* const words = reinterpret_cast<const u32*>(tile) + threadIdx.x;
-    u32 medians[Rows] = {};
+    const u32* const column = reinterpret_cast<const u32*>(tile) + threadIdx.x;
     // The first of two walks takes the words that start a byte before the taps.
 #pragma unroll 1
     for (int back = same<Sample, u8> ? 1 : 0; back >= 0; --back) {
       const auto at = [&](int y, int x) {
-        const int byte = (y * pitch + pad + (x - radius) * In::channels) * size_of<Sample>;
+        const u32* const words = column + y * (pitch / per_word);
+        const int byte = (pad + (x - radius) * In::channels) * size_of<Sample>;
         if constexpr (is_float<Sample>) return key_of<NotANumber::highest>(words[byte / 4]);
         if (!same<Sample, u8> && byte % 4 == 0) return words[byte / 4];
         const int first = (byte - 1) / 4;
         return __byte_perm(words[first], words[first + 1], 0x3210 + 0x1111 * (byte - 4 * first - back));
       };
       SortedRows<Side>::template walk<Sample, Rows>(at, [&](int y, u32 lanes) {
-        medians[y] = same<Sample, u8> ? __byte_perm(medians[y], lanes, 0x7351) : lanes;
+        u32& result = results[y * result_pitch + threadIdx.x];
+        if (same<Sample, u8> && back == 0) lanes = __byte_perm(result, lanes, 0x7351);
+        result = is_float<Sample> ? flipped(lanes) : lanes;
       });
     }
-#pragma unroll
-    for (int y = 0; y < Rows; ++y)
-      results[y * result_pitch + threadIdx.x] = is_float<Sample> ? flipped(medians[y]) : medians[y];
     __syncthreads();
     context.shared = {results, result_pitch * per_word, area.y, area.begin};
     output.template store_tile<Threads, Threads * per_word, Rows>(context, area);

@@ -1,4 +1,4 @@
-// Copies some rows of a source with their border into global memory, for a user's kernel that has no edge code. A row
+// Copies some rows of a source with their border into global memory, for a kernel that has no edge code. A row
 // there starts `lead` samples before the image's first, which like its stride is a multiple of 16 bytes.
 #pragma once
 

@@ -3,7 +3,7 @@
 // for each frame, one after another in each of its own rows.
 #pragma once
 
-#include "ranks.cuh"
+#include "networks.cuh"
 #include "spans.cuh"
 
 namespace pixlane::kernels {

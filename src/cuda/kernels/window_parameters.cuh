@@ -15,27 +15,45 @@ constexpr int chain_pitch(int span, int side, int step, int lanes) {
   return (span + 2 * side + 2 * step + lanes - 1) / lanes * lanes;
 }
 
-/// One step of a sliding window. A block holds a *column* value and a result for each sample of its rows.
-struct alignas(16) Slide {
-  enum Kind : int {
-    clear,    ///< Empties the columns.
-    rows,     ///< Takes `count` input rows from `first` on into the columns.
-    publish,  ///< Lets the steps after it read the columns as they are now.
-    take,     ///< Takes `count` published columns, `apart` samples apart from `first` on, into the result.
+/// One step of masked_extreme.cuh.
+struct alignas(8) MaskStep {
+  enum Start : u8 {
+    extends,  ///< Goes on with the column as it is.
+    clears,   ///< Empties the column.
+    joins,    ///< The same, and both sides become their extreme.
   };
-  Kind kind;
-  int first;
-  int count;
-  int apart;
+  Start start = extends;
+  /// The rows of the halo that the column takes in.
+  u8 first = 0;
+  u8 count = 0;
+  /// How many times each side then moves a pixel inwards and takes the column.
+  u8 from_left = 0;
+  u8 from_right = 0;
 };
 
-struct Slides {
-  const Slide* steps;
-  int count;
+struct MaskSteps {
+  const MaskStep* all;
+  u16 count;
+  /// Which side has the result in the end.
+  u16 ends_on_right;
   /// The samples in a block's row before the first of its tile; a multiple of 16.
   int lead;
+  /// The samples in a padded row before the image's first, and in all.
+  int padded_lead;
+  int padded_samples;
+};
+
+/// The rows that a block of running_box.cuh takes at once. It has a warp for each, and four samples for each thread.
+constexpr int running_box_rows = 9;
+
+struct alignas(8) BoxReach {
   int top;
   int height;
+  /// In samples. `lead` is a multiple of 16, and at least `before`.
+  int before;
+  int after;
+  int lead;
+  int unused = 0;
 };
 
 /// The taps that a pass of separable.cuh takes between two loads. More move fewer registers, and need more.
@@ -48,8 +66,8 @@ struct SumPadding {
   Border border;
 };
 
-/// The most taps of a separable pass that is unrolled. Its tile of floats then fills a block's shared memory.
-constexpr int max_unrolled_taps = 31;
+/// The most taps of a separable pass that is unrolled. With more, two launches are quicker.
+constexpr int max_unrolled_taps = 55;
 
 struct alignas(8) PassWeights {
   f32 of[max_unrolled_taps];  // NOLINT(modernize-avoid-c-arrays)

@@ -11,6 +11,7 @@
 
 #include "core/samples.hpp"
 #include "cuda/kernels/window_parameters.cuh"
+#include "cuda/stages/box.hpp"
 #include "cuda/stages/finish.hpp"
 #include "cuda/stages/repeated_boxes.hpp"
 #include "cuda/stages/tiling.hpp"
@@ -107,8 +108,9 @@ class FilterBuilder {
   bool is_small(const ops::FloatSeparable& filter) const {
     // A wider halo would leave less than three quarters of a block's row for its tile.
     constexpr int widest_lead = 32;
-    return std::max(halo_.height(), halo_.width()) <= kernels::max_unrolled_taps &&
-           halo_.left * element_.channels <= widest_lead &&
+    // A higher tile of floats would not fit a block's shared memory.
+    const int most = size_of(element_.type) == 4 ? 31 : kernels::max_unrolled_taps;
+    return std::max(halo_.height(), halo_.width()) <= most && halo_.left * element_.channels <= widest_lead &&
            std::ranges::count(filter.row, 0.0F) + std::ranges::count(filter.column, 0.0F) == 0 &&
            !build_.general_only();
   }
@@ -234,34 +236,18 @@ std::optional<ops::FloatSeparable> as_exact_floats(const ops::IntegerFilter& fil
   return is_exact ? std::optional(blur) : std::nullopt;
 }
 
-void add_box(TaskBuilder& build, ValueId id, const ops::IntegerFilter& filter, std::uint64_t constant) {
-  struct Mean {
-    std::uint32_t area;
-    float reciprocal;
-  };
-  const graph::Halo& halo = filter.halo;
-  const int bytes = filter.greatest >> 32 != 0 ? 8 : 4;
-  const std::string fold = fmt::format("SummedLine<u{}>", 8 * bytes);
-  const Mean mean{static_cast<std::uint32_t>(filter.divisor), 1 / static_cast<float>(filter.divisor)};
-  add_two_passes(build, id,
-                 {fixed(kernels::Taps{nullptr, halo.top, halo.height()}, fold),
-                  fixed(kernels::Taps{nullptr, halo.left, halo.width()}, fold), bytes, bytes,
-                  constant * static_cast<std::uint64_t>(halo.height()),
-                  fixed(mean, fmt::format("Mean<{}>", to_string(filter.output.type)))});
-}
-
 void integer_filter(TaskBuilder& build, ValueId id) {
   if (add_repeated_boxes(build, id)) return;
   const auto& filter = *build[id].stage->as<ops::IntegerFilter>();
   const graph::Element& input = build[build[id].inputs[0]].element;
   FilterBuilder builder(build, id, integer_finish(quotient_of(filter), filter.output.type));
-  if (const std::string_view method = matrix_method(filter, input, build.level());
-      !method.empty() && !build.general_only())
-    return builder.add_matrices(filter, method);
+  const std::string_view method = matrix_method(filter, input, build.level());
+  if (ops::is_box(filter) && add_running_box(build, id, !method.empty())) return;
+  if (!method.empty() && !build.general_only()) return builder.add_matrices(filter, method);
   if (!filter.separable()) return builder.add_looped(bits_of(filter.weights));
   if (const auto blur = as_exact_floats(filter, input.type)) return add_float_passes(build, id, *blur, true);
+  if (ops::is_box(filter)) return add_box_in_two_passes(build, id);
   const auto constant = static_cast<std::uint64_t>(static_cast<std::int64_t>(filter.halo.value));
-  if (ops::is_box(filter)) return add_box(build, id, filter, constant);
   const Weights column = bits_of(filter.column);
   builder.add_separable(bits_of(filter.row), column, "in_order", constant * std::reduce(column.begin(), column.end()));
 }

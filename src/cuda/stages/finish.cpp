@@ -25,7 +25,15 @@ Finish integer_finish(const Quotient& quotient, Type output) {
   // An exact reciprocal serves up to the end of the range in which a float's bits are linear. Any other is off by a
   // part in 2^24, and the sum, doubled by the first step, must leave that under half a unit.
   const std::uint64_t quick_limit = std::has_single_bit(divisor) ? 1 << 24 : 1 << 22;
-  if (wide || output == f32 || greatest >= quick_limit || std::abs(base) >= 1 << 22) {
+  const bool multiplies = !wide && output != f32 && std::abs(base) < 1 << 22;
+  if (multiplies && greatest >= quick_limit && (greatest + divisor) >> 32 == 0 && greatest / divisor < 1 << 30) {
+    finish.recipe = compose(fmt::format("LongQuotient<{}, {}, {}>", to_string(output), quotient.round_down,
+                                        !quotient.round_down && divisor % 2 == 0),
+                            {fixed(division), fixed(~std::uint64_t{0} / divisor)});
+    return finish;
+  }
+  if (!multiplies || greatest >= quick_limit) {
+    finish.divides = true;
     finish.recipe = fixed(
         division, fmt::format("Quotient<{}, {}, {}>", to_string(output), finish.accumulator, quotient.round_down));
     return finish;

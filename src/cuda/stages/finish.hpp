@@ -15,6 +15,8 @@ struct Finish {
   int accumulator_bytes = 4;
   /// Whether every sum is from 0 to 65535.
   bool fits_16_bits = false;
+  /// Whether it takes a real division, which is far slower than multiplying.
+  bool divides = false;
 };
 
 /// `(sum + bias) / divisor`, where `sum + bias` is from `least` to `greatest`.
