@@ -45,7 +45,7 @@ class StageNames {
 
  private:
   const plan::Program& program_;
-  std::set<std::pair<int, std::string_view>> named_;
+  std::set<std::pair<int, std::string>> named_;
 };
 
 }  // namespace
