@@ -74,18 +74,32 @@ Value whole(Value x, std::int64_t most) {
   return x.builder().convert(apply(Op::round, x), formula::Domain::integer, {0, most});
 }
 
-/// `x ^ (-1 / n)` for an `n` of 3 or 5, by three of Newton's steps from a guess that divides the bits by `n`.
-Value inverse_root(Value x, int n) {
-  const Value bits = fused(as_float(apply(Op::bits, x)), -1.0 / n, (1 + 1.0 / n) * 126.95 * 0x1p23);
-  Value y = apply(Op::from_bits, whole(bits, 0x7FFFFFFF));
-  for (int step = 0; step < 3; ++step)
-    y = fused(y, fused(n == 3 ? y * y : (y * y) * (y * y), y * (x * (-1.0 / n)), 1.0 / n), y);
-  return y;
+/// `x ^ (-1 / n)` to within 3.5%, from dividing the bits by `n`.
+Value guessed_root(Value x, int n) {
+  const Value bits = fused(as_float(apply(Op::bits, x)), -1.0 / n, (1 + 1.0 / n) * 126.948 * 0x1p23);
+  return apply(Op::from_bits, whole(bits, 0x7FFFFFFF));
 }
 
+/// `guess * (1 + e * (series[0] + e * ...))`.
+Value corrected(Value guess, Value e, std::span<const double> series) {
+  Value sum = e.like(series.back());
+  for (std::size_t k = series.size() - 1; k-- > 0;) sum = fused(sum, e, series[k]);
+  return fused(guess * e, sum, guess);
+}
+
+/// The series is a least-squares fit to `(1 - e) ^ (-2 / 3)` over the guess's errors, and is within 2e-8.
 Value cube_root(Value x) {
-  const Value y = inverse_root(x, 3);
-  return x * (y * y);
+  const Value y = guessed_root(x, 3);
+  const Value guess = x * (y * y);
+  return corrected(guess, fused(-guess, y, 1), std::array{0.66666671, 0.55553631, 0.49379042, 0.45856188, 0.42951663});
+}
+
+/// `x ^ 2.4` likewise, with a fit to `(1 - e) ^ (-3 / 5)` that is within 2e-7.
+Value srgb_power(Value x) {
+  const Value y = guessed_root(x, 5);
+  const Value part = x * y;
+  return corrected(part * part * part, fused(-part, (y * y) * (y * y), 1),
+                   std::array{0.6000005, 0.47991388, 0.41583676, 0.38562943, 0.35773492});
 }
 
 Triple hsv_of(const Triple& rgb) {
@@ -101,16 +115,18 @@ Triple hsv_of(const Triple& rgb) {
                        by_greatest(v.like(0), v.like(120), v.like(240));
     return {select(turn < 0, turn + 360, turn), spread / (absolute(v) + tiny), v};
   }
-  // Each quotient is far enough from a tie for `f32` to round it as `f64` does.
-  const auto times = [](Value x, std::int64_t numerator, Value divisor) {
-    const Value wide = as_float(formula::maximum(divisor, 1));
-    return (x * whole(wide.like(static_cast<double>(numerator)) / wide, numerator) + 2048) >> 12;
-  };
   formula::Builder& builder = v.builder();
   const Value range = builder.within(spread, {0, 255});
-  const Value turn = times(by_greatest(g - b, b - r + range * 2, r - g + range * 4), 30 << 12, range);
+  // Two quotients share a division. Each is at least four times as far from a tie as that can put it off.
+  const Value wide_range = as_float(formula::maximum(range, 1));
+  const Value wide_v = as_float(formula::maximum(v, 1));
+  const Value reciprocal = wide_v.like(1) / (wide_range * wide_v);
+  const auto times = [&](Value x, std::int64_t numerator, Value other_divisor) {
+    return (x * whole(other_divisor * static_cast<double>(numerator) * reciprocal, numerator) + 2048) >> 12;
+  };
+  const Value turn = times(by_greatest(g - b, b - r + range * 2, r - g + range * 4), 30 << 12, wide_v);
   const Value hue = builder.within(turn, {-30, 150});
-  return {select(hue < 0, hue + 180, hue), builder.within(times(range, 255 << 12, v), {0, 255}), v};
+  return {select(hue < 0, hue + 180, hue), builder.within(times(range, 255 << 12, wide_range), {0, 255}), v};
 }
 
 Triple rgb_of_hsv(const Triple& hsv) {
@@ -130,9 +146,7 @@ Triple rgb_of_hsv(const Triple& hsv) {
 
 Triple lab_of_floats(const Triple& rgb) {
   const Triple linear = each_of(each_of(rgb, within_one), [](Value x) {
-    const Value base = fused(x, 1 / 1.055, 0.055 / 1.055);
-    const Value to_four_fifths = base * inverse_root(base, 5);
-    return select(x <= 0.04045, x * (1 / 12.92), to_four_fifths * to_four_fifths * to_four_fifths);
+    return select(x <= 0.04045, x * (1 / 12.92), srgb_power(fused(x, 1 / 1.055, 0.055 / 1.055)));
   });
   const auto [x, y, z] = each_of(mixed(linear, to_xyz), [](Value t) {
     return select(t < lab_knee, fused(t, lab_slope, lab_black), cube_root(t));

@@ -46,15 +46,29 @@ float unit_clipped(float x) { return lesser(greater_of(x, 0), 1.0F); }
 Index descaled(Index sum, int bits) { return (sum + (Index{1} << (bits - 1))) >> bits; }
 Index table_entry(double number) { return std::lrint(single(number)); }
 
-float reciprocal_root(float x, double n) {
-  auto y = std::bit_cast<float>(static_cast<std::int32_t>(std::rint(std::fma(
-      static_cast<float>(std::bit_cast<std::int32_t>(x)), single(-1 / n), single((1 + 1 / n) * 126.95 * 0x1p23)))));
-  for (int step = 0; step < 3; ++step)
-    y = std::fma(y, std::fma(n == 3 ? y * y : (y * y) * (y * y), y * (x * single(-1 / n)), single(1 / n)), y);
-  return y;
+float rough_root(float x, double n) {
+  return std::bit_cast<float>(static_cast<std::int32_t>(std::rint(std::fma(
+      static_cast<float>(std::bit_cast<std::int32_t>(x)), single(-1 / n), single((1 + 1 / n) * 126.948 * 0x1p23)))));
 }
 
-float third_root(float x) { return x * (reciprocal_root(x, 3) * reciprocal_root(x, 3)); }
+/// The terms are in falling order.
+float refined(float guess, float error, std::array<float, 5> terms) {
+  float sum = 0;
+  for (const float term : terms) sum = std::fma(sum, error, term);
+  return std::fma(guess * error, sum, guess);
+}
+
+float third_root(float x) {
+  const float y = rough_root(x, 3);
+  return refined(x * (y * y), std::fma(-(x * (y * y)), y, 1.0F),
+                 {0.42951663F, 0.45856188F, 0.49379042F, 0.55553631F, 0.66666671F});
+}
+
+float to_2_4(float x) {
+  const float y = rough_root(x, 5);
+  return refined((x * y) * (x * y) * (x * y), std::fma(-(x * y), (y * y) * (y * y), 1.0F),
+                 {0.35773492F, 0.38562943F, 0.41583676F, 0.47991388F, 0.6000005F});
+}
 
 Levels byte_hsv(Levels rgb) {
   const auto [r, g, b] = rgb;
@@ -126,8 +140,7 @@ Colour float_lab(Colour rgb) {
   for (float& x : rgb) {
     x = unit_clipped(x);
     const float base = std::fma(x, single(1 / 1.055), single(0.055 / 1.055));
-    const float part = base * reciprocal_root(base, 5);
-    x = x <= 0.04045F ? x * single(1 / 12.92) : part * part * part;
+    x = x <= 0.04045F ? x * single(1 / 12.92) : to_2_4(base);
   }
   Colour f = transformed<true>(rgb);
   for (float& t : f)

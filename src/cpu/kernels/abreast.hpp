@@ -52,8 +52,8 @@ class Abreast {
   HWY_INLINE const std::byte* front() const { return rows_[0] + offset_; }
 
  private:
-  /// Less than for one stream, since the requests of all rows share the queues.
-  static constexpr std::int64_t ahead = 1024;
+  /// Less than for one stream, since the requests of all rows share the queues. Zen 2 has the shortest.
+  static constexpr std::int64_t ahead = HWY_TARGET == HWY_AVX2 ? 256 : 1024;
 
   std::int64_t count_;
   std::int64_t samples_;

@@ -28,7 +28,8 @@ class Box final : public Kernel {
         channels_(filter.output.channels),
         margin_((filter.halo.width() - 1) * channels_),
         piece_(round_up(std::max(least_piece_bytes / bytes_of<Lane>, 4 * margin_), line_bytes)),
-        division_(division) {
+        division_(division),
+        is_exact_(reciprocal_is_exact(filter)) {
     // Each band adds up its first window anew, which then costs less than a step for each of its rows.
     band_rows = std::max(2 * filter.halo.height(), 16) & ~3;
   }
@@ -74,8 +75,14 @@ class Box final : public Kernel {
   static constexpr std::int64_t lead = 4 * line_bytes / bytes_of<Lane>;
   /// Longer pieces redo less of the halo; shorter ones stay in the L1 cache.
   static constexpr std::int64_t least_piece_bytes = 8192;
-  /// A mean of up to this many bytes is farther from a tie than a product with the `f32` reciprocal is from it.
-  static constexpr std::int64_t max_reciprocal = 16000;
+  static constexpr bool has_fused = HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64;
+
+  /// Whether each mean is farther from a tie than the product with the `f32` reciprocal is from it.
+  static bool reciprocal_is_exact(const ops::IntegerFilter& filter) {
+    const auto area = static_cast<double>(filter.divisor);
+    const double error = std::abs(static_cast<float>(1 / area) * area - 1) + (has_fused ? 0 : 0x1p-24);
+    return filter.divisor % 2 == 1 && filter.greatest <= 1 << 24 && 2 * error * static_cast<double>(filter.greatest) < 1;
+  }
 
   std::int64_t room(std::int64_t width) const {
     return round_up(std::min(piece_, width * channels_) + margin_ + 3 * lead + 4 * line_bytes, line_bytes);
@@ -144,12 +151,15 @@ class Box final : public Kernel {
       });
     } else {
       const F32 reciprocal = splat<float>(1 / static_cast<double>(filter_.divisor));
+      const F32 shifter = splat<float>(0x1.8p23);
       const I32 area = splat<std::int32_t>(filter_.divisor);
-      const bool is_exact = sizeof(T) == 1 && filter_.divisor % 2 == 1 && filter_.divisor <= max_reciprocal;
+      const bool is_exact = is_exact_;
       sweep<T, lanes<T>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
         const auto mean = [&](int i) PIXLANE_INLINE {
           const I32 total = sum(x + i * n);
-          const I32 near = nearest(hn::ConvertTo(tag<float>, total) * reciprocal);
+          const F32 wide = hn::ConvertTo(tag<float>, total);
+          const I32 near = has_fused ? as<std::int32_t>(fused(wide, reciprocal, shifter)) - as<std::int32_t>(shifter)
+                                     : nearest(wide * reciprocal);
           if (is_exact) return near;
           // It is within one of the mean, and the remainder puts that right. A true mask is -1.
           const I32 twice_rest = hn::ShiftLeft<1>(total - near * area);
@@ -186,6 +196,7 @@ class Box final : public Kernel {
   std::int64_t margin_;
   std::int64_t piece_;
   WordDivision division_;
+  bool is_exact_;
 };
 
 /// `sample - mean`, or 0 where ops::Exceeds takes the window for flat.

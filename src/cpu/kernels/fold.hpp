@@ -31,11 +31,13 @@ void fold_runs(std::span<const std::byte* const> runs, const std::byte* upcoming
     } else {
       unrolled<Count - 1>([&](auto i) PIXLANE_INLINE { take(from[i + 1]); });
     }
+    if constexpr (requires { &Op::finish; })
+      unrolled<vectors>([&](auto v) PIXLANE_INLINE { line[v] = Op::finish(line[v]); });
     unrolled<vectors>([&](auto v) PIXLANE_INLINE { put(line[v], to + v * vector_bytes, stream); });
   });
 }
 
-/// `Op::of` over the runs, for a `target` that counts bytes. It reads less than a line past their ends, and prefetches
+/// `Op::of` over the runs, and then any `Op::finish`, for a `target` that counts bytes. It reads less than a line past their ends, and prefetches
 /// from `upcoming` on. A loose target may be one of the runs, if no other starts before it in the same memory.
 template <class Op>
 void fold(std::span<const std::byte* const> runs, const std::byte* upcoming, Target target) {

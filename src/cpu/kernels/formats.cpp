@@ -61,8 +61,12 @@ class YuvToRgb final : public PointwiseKernel {
       U8 y;
       U8 uv;
       if constexpr (!is_420(F)) {
-        hn::LoadInterleaved2(tag<std::uint8_t>, reinterpret_cast<const std::uint8_t*>(in[0] + 2 * x),
-                             F == Format::yuyv ? y : uv, F == Format::yuyv ? uv : y);
+        const U8 parted = block_pattern([](int i) { return i % 8 * 2 + (i / 8 + (F == Format::yuyv ? 0 : 1)) % 2; });
+        const auto half = [&](std::int64_t first) PIXLANE_INLINE {
+          return as<std::uint64_t>(hn::TableLookupBytes(load_blocks(in[0] + 2 * x + first, 2 * block_bytes), parted));
+        };
+        y = as<std::uint8_t>(hn::InterleaveLower(half(0), half(block_bytes)));
+        uv = as<std::uint8_t>(hn::InterleaveUpper(tag<std::uint64_t>, half(0), half(block_bytes)));
       } else {
         y = load<std::uint8_t>(in[0] + x);
         uv = F != Format::i420 ? load<std::uint8_t>(in[1] + x) : y;

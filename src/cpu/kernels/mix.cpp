@@ -78,24 +78,27 @@ class ColorMatrix final : public Kernel {
   Writer writer_;
 };
 
-/// The vectors that go side by side, to hide the latency of their multiply-adds.
-constexpr std::int64_t parts = 2;
+/// The vectors that go side by side, to hide the latency of their multiply-adds. They have a block of pixels at least, so
+/// that in place no store reaches input that is still to be read.
+constexpr std::int64_t parts = std::max<std::int64_t>(2, block_bytes / lanes<float>);
+
+/// For each channel of the input, the shuffle that widens it in four pixels.
+using Partings = std::array<Pattern, 4>;
 
 /// For whole `parts` of pixels. It reads and writes up to a block more.
 template <int In, int Out>
-void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_t pixels, std::byte* to) {
-  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the stores might alias the original
-  const ops::ColorMatrix own = stage;
+void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const std::byte* from, std::int64_t pixels, std::byte* to) {
+  // The stores might alias the originals.
+  const auto weights = stage.weights;
+  const auto offsets = stage.offsets;
   std::array<U8, In> apart;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  for (int j = 0; j < In; ++j) {
-    const int channel = own.is_bgr && j < 3 ? 2 - j : j;
-    apart.data()[j] = block_pattern([=](int i) { return i % 4 == 0 ? i / 4 * In + channel : 0x80; });
-  }
+  unrolled<In>([&](auto j) PIXLANE_INLINE { apart[j] = hn::LoadDup128(tag<std::uint8_t>, partings[j].data()); });
   const U8 together = block_pattern([](int i) { return (i % Out * 4 + i / Out) % block_bytes; });
-  for (std::int64_t x = 0; x < pixels; x += parts * lanes<float>) {
+  using Sums = std::array<std::array<F32, Out>, parts>;
+  const auto sums_at = [&](std::int64_t x) PIXLANE_INLINE {
     prefetch(from + x * In + prefetch_distance);
-    std::array<U8, parts> bytes;                   // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::array<std::array<F32, Out>, parts> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<U8, parts> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    Sums sums;                    // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<parts>([&](auto p) PIXLANE_INLINE { bytes[p] = load_blocks(from + (x + p * lanes<float>)*In, 4 * In); });
     unrolled<In * parts>([&](auto k) PIXLANE_INLINE {
       constexpr std::size_t j = k / parts;
@@ -103,9 +106,13 @@ void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_
       const F32 term = hn::ConvertTo(tag<float>, as<std::int32_t>(hn::TableLookupBytesOr0(bytes[p], apart[j])));
       unrolled<Out>([&](auto i) PIXLANE_INLINE {
         sums[p][i] =
-            in_turn(fused(splat<float>(own.weights[i][j]), term, j == 0 ? splat<float>(own.offsets[i]) : sums[p][i]));
+            in_turn(fused(splat<float>(weights[i][j]), term, j == 0 ? splat<float>(offsets[i]) : sums[p][i]));
       });
     });
+    return sums;
+  };
+  const auto put_sums = [&](const Sums& sums, std::int64_t x) PIXLANE_INLINE {
+    __builtin_prefetch(to + x * Out + prefetch_distance, 1);
     unrolled<parts>([&](auto p) PIXLANE_INLINE {
       const auto channel = [&](std::size_t i)
                                PIXLANE_INLINE { return nearest(sums[p][std::min<std::size_t>(i, Out - 1)]); };
@@ -115,10 +122,20 @@ void mix_bytes(const ops::ColorMatrix& stage, const std::byte* from, std::int64_
       put_blocks(hn::TableLookupBytes(narrow_blocks({words(0), words(2)}), together), to + (x + p * lanes<float>)*Out,
                  4 * Out);
     });
+  };
+  if (pixels == 0) return;
+  // Sums are stored a step late, when they are ready. Else their last steps would fill the core's scheduler.
+  constexpr std::int64_t step = parts * lanes<float>;
+  Sums waiting = sums_at(0);
+  for (std::int64_t x = step; x < pixels; x += step) {
+    const Sums next = sums_at(x);
+    put_sums(waiting, x - step);
+    waiting = next;
   }
+  put_sums(waiting, round_up(pixels, step) - step);
 }
 
-using ByteMix = void (*)(const ops::ColorMatrix&, const std::byte*, std::int64_t, std::byte*);
+using ByteMix = void (*)(const ops::ColorMatrix&, const Partings&, const std::byte*, std::int64_t, std::byte*);
 
 template <int In>
 constexpr std::array<ByteMix, 4> byte_mixes_from{mix_bytes<In, 1>, mix_bytes<In, 2>, mix_bytes<In, 3>,
@@ -128,7 +145,15 @@ constexpr std::array byte_mixes{byte_mixes_from<1>, byte_mixes_from<2>, byte_mix
 class ByteColorMatrix final : public Kernel {
  public:
   ByteColorMatrix(const ops::ColorMatrix& stage, int channels)
-      : stage_(stage), in_(channels), mix_(byte_mixes.data()[channels - 1].data()[stage.output.channels - 1]) {}
+      : stage_(stage), in_(channels), mix_(byte_mixes.data()[channels - 1].data()[stage.output.channels - 1]) {
+    for (int j = 0; j < channels; ++j) {
+      const int channel = stage.is_bgr && j < 3 ? 2 - j : j;
+      for (int i = 0; std::uint8_t& place : partings_.data()[j]) {
+        place = static_cast<std::uint8_t>(i % 4 == 0 ? i / 4 * channels + channel : 0x80);
+        ++i;
+      }
+    }
+  }
 
   static bool suits(const ops::ColorMatrix& stage) {
     const auto is_small = [](float value) { return std::abs(value) < 0x1p20F; };
@@ -137,25 +162,17 @@ class ByteColorMatrix final : public Kernel {
   }
 
   void run(const Band& band) const override {
-    constexpr std::int64_t piece = 2048;
-    alignas(line_bytes) std::array<std::byte, 4 * (piece + line_bytes)>
-        made;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     const std::int64_t out = stage_.output.channels;
+    // The rows may end the caller's memory, so their last pixels are copied. Arithmetic is the bound, so streaming would
+    // only add a copy.
+    const std::int64_t inner = std::max<std::int64_t>(band.width - block_bytes, 0) & -(parts * lanes<float>);
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      for (std::int64_t x = 0; x < band.width; x += piece) {
-        const std::byte* const from = band.inputs[0][r] + x * in_;
-        const std::int64_t count = std::min(piece, band.width - x);
-        // The row may end the caller's memory, so its last pixels are copied.
-        const std::int64_t inner =
-            std::clamp<std::int64_t>(band.width - x - block_bytes, 0, count) & -(parts * lanes<float>);
-        mix_(stage_, from, inner, made.data());
-        if (inner < count) {
-          std::array<std::byte, 4 * line_bytes> last{};
-          copy_row(last.data(), from + inner * in_, (count - inner) * in_, Store::exact);
-          mix_(stage_, last.data(), count - inner, made.data() + inner * out);
-        }
-        copy_row(band.out[r] + x * out, made.data(), count * out, band.store);
-      }
+      std::array<std::byte, 4 * line_bytes> last{};
+      std::array<std::byte, 4 * line_bytes> made;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      copy_row(last.data(), band.inputs[0][r] + inner * in_, (band.width - inner) * in_, Store::exact);
+      mix_(stage_, partings_, band.inputs[0][r], inner, band.out[r]);
+      mix_(stage_, partings_, last.data(), band.width - inner, made.data());
+      copy_row(band.out[r] + inner * out, made.data(), (band.width - inner) * out, Store::exact);
     }
   }
 
@@ -163,6 +180,7 @@ class ByteColorMatrix final : public Kernel {
   const ops::ColorMatrix& stage_;
   std::int64_t in_;
   ByteMix mix_;
+  Partings partings_{};
 };
 
 KernelPtr make_mix(const ops::ColorMatrix& stage, Inputs inputs) {

@@ -39,11 +39,40 @@ class Morphology : public Kernel {
   Fold fold_;
 };
 
+/// Samples in the form in which they are quickest to compare, by `Order`. `Last` does the same, and turns them back.
+template <class Op>
+struct KeysFor {
+  using Order = Op;
+  using Last = Op;
+  static HWY_INLINE auto key_of(auto samples) { return samples; }
+};
+
+#if PIXLANE_X86
+/// x86 takes up to five instructions to compare floats, and one for integers. These are in the floats' order, and
+/// wrap round so that all NaNs are at the end that wins.
+template <bool Greatest>
+struct KeysFor<Extreme<float, Greatest>> {
+  using Order = Extreme<std::int32_t, Greatest>;
+  struct Last : Order {
+    static HWY_INLINE I32 finish(I32 keys) { return flipped(keys - splat<std::int32_t>(turn)); }
+  };
+  static HWY_INLINE I32 key_of(I32 bits) { return flipped(bits) + splat<std::int32_t>(turn); }
+
+ private:
+  static constexpr std::int32_t turn = Greatest ? -0x7FFFFF : 0x7FFFFF;
+  static HWY_INLINE I32 flipped(I32 bits) {
+    return bits ^ as<std::int32_t>(hn::ShiftRight<1>(as<std::uint32_t>(hn::ShiftRight<31>(bits))));
+  }
+};
+#endif
+
 /// The extremes down the columns for `Group` rows, which go `pitch` apart. The rows that all their windows hold are
 /// taken once. Those above and below are running extremes, as in van Herk's method. `height` is at least `Group`.
-template <class Op, std::size_t Group>
+/// They are left as `Keys` has them.
+template <class Keys, std::size_t Group>
 void fold_columns(RowList rows, std::int64_t height, RowList upcoming, Range bytes, std::byte* to, std::int64_t pitch) {
   constexpr std::size_t vectors = line_bytes / vector_bytes;
+  using Op = typename Keys::Order;
   using Line = std::array<Vec<typename Op::Lane>, vectors>;
   const auto of = [](Line a, const Line& b) PIXLANE_INLINE {
     unrolled<vectors>([&](auto v) PIXLANE_INLINE { a[v] = Op::of(a[v], b[v]); });
@@ -53,7 +82,7 @@ void fold_columns(RowList rows, std::int64_t height, RowList upcoming, Range byt
     const auto row = [&](std::int64_t y) PIXLANE_INLINE {
       Line line;
       unrolled<vectors>([&](auto v)
-                            PIXLANE_INLINE { line[v] = load<typename Op::Lane>(rows[y] + x + v * vector_bytes); });
+                            PIXLANE_INLINE { line[v] = Keys::key_of(load<typename Op::Lane>(rows[y] + x + v * vector_bytes)); });
       return line;
     };
     std::byte* next = to;
@@ -85,7 +114,9 @@ class Rectangle final : public Morphology {
       : Morphology(stage, simd::HWY_NAMESPACE::fold<Op>),
         height_(stage.halo.height()),
         few_(height_ >= 8 ? 8 : 4),
-        fold_columns_(few_ == 8 ? fold_columns<Op, 8> : fold_columns<Op, 4>) {
+        fold_columns_(few_ == 8 ? fold_columns<KeysFor<Op>, 8> : fold_columns<KeysFor<Op>, 4>),
+        of_samples_{simd::HWY_NAMESPACE::fold<Op>, simd::HWY_NAMESPACE::fold<Op>},
+        of_keys_{simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Order>, simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Last>} {
     if (shares_many()) band_rows = static_cast<int>(std::min(height_, max_shared_rows));
   }
 
@@ -97,14 +128,14 @@ class Rectangle final : public Morphology {
     const std::int64_t piece = shares_many() ? piece_bytes : piece_bytes / 2;
     for (std::int64_t x = 0; x < bytes; x += piece) {
       const std::int64_t count = std::min(piece + (band.store == Store::stream ? line_bytes : 0), bytes - x) + margin();
-      const auto finish = [&](std::int64_t r, const std::byte* down, std::byte* spare) {
+      const auto finish = [&](std::int64_t r, const std::byte* down, std::byte* spare, RowFolds folds) {
         if (const Rows part = piece_of(band, r, x, piece, bytes, 1); !part.empty())
-          along_row(down + (part.begin - x), spare, {band.out[r] + part.begin, part.count(), band.store});
+          along_row(folds, down + (part.begin - x), spare, {band.out[r] + part.begin, part.count(), band.store});
       };
       std::int64_t first = 0;
       for (; !shares_many() && height_ >= few_ && first + few_ <= band.rows.count(); first += few_) {
         fold_columns_(band.inputs[0] + first, height_, band.upcoming + first, {x, x + count}, band.scratch, pitch);
-        for (std::int64_t i = 0; i < few_; ++i) finish(first + i, band.scratch + i * pitch, band.scratch + i * pitch);
+        for (std::int64_t i = 0; i < few_; ++i) finish(first + i, band.scratch + i * pitch, band.scratch + i * pitch, of_keys_);
       }
       const std::int64_t group = height_ > 7 ? band_rows : 1;
       for (; first < band.rows.count(); first += group)
@@ -113,6 +144,11 @@ class Rectangle final : public Morphology {
   }
 
  private:
+  struct RowFolds {
+    Fold step;
+    Fold last;
+  };
+
   static constexpr std::size_t max_height = 255;
   /// More rows in a group share more, and take more scratch memory.
   static constexpr std::int64_t max_shared_rows = 64;
@@ -120,7 +156,7 @@ class Rectangle final : public Morphology {
   /// That costs three passes for each row, which is about what a window this high costs in registers.
   bool shares_many() const { return height_ > 20; }
 
-  /// Calls `finish(r, columns, spare)` with the extremes down the columns for each of those rows of the band.
+  /// Calls `finish(r, columns, spare, folds)` with the extremes down the columns for each of those rows of the band.
   template <class Finish>
   void run_group(const Band& band, Rows group, Range bytes, const Finish& finish) const {
     const std::int64_t rows = group.count();
@@ -146,31 +182,33 @@ class Rectangle final : public Morphology {
         fold(std::array<const std::byte*, 2>{down, i == 1 ? row(height_) : lower}, {columns, count});
         down = columns;
       }
-      finish(group.begin + i, down, columns);
+      finish(group.begin + i, down, columns, of_samples_);
     }
   }
 
   /// `from` may lie in `spare`.
-  void along_row(const std::byte* from, std::byte* spare, Target target) const {
+  void along_row(RowFolds folds, const std::byte* from, std::byte* spare, Target target) const {
     const std::int64_t width = stage().halo.width();
     std::array<const std::byte*, max_unrolled_runs> runs{};
     std::int64_t span = 1;
     for (const std::int64_t factor = width <= 9 ? 3 : 4; width > std::ssize(runs) * span; span *= factor) {
       const std::int64_t step = span * pixel();
       const std::array apart{from, from + step, from + 2 * step, from + 3 * step};
-      fold(std::span(apart).first(static_cast<std::size_t>(factor)),
+      folds.step(std::span(apart).first(static_cast<std::size_t>(factor)), from,
            {spare, target.count + margin() - (factor - 1) * step});
       from = spare;
     }
     std::size_t count = 0;
     for (std::int64_t x = 0; x < width; x += span) runs[count++] = from + std::min(x, width - span) * pixel();
-    fold(std::span(runs).first(count), target);
+    folds.last(std::span(runs).first(count), from, target);
   }
 
   std::int64_t height_;
   /// The rows that share their columns in registers.
   std::int64_t few_;
   void (*fold_columns_)(RowList, std::int64_t, RowList, Range, std::byte*, std::int64_t);
+  RowFolds of_samples_;
+  RowFolds of_keys_;
 };
 
 /// Any mask, layer by layer.

@@ -99,20 +99,27 @@ RunShuffle reversal(std::int64_t pixel) {
   return {pixel, {places.data(), static_cast<std::size_t>(pixel)}, true};
 }
 
-class Flip final : public LineKernel {
+class Flip final : public Kernel {
  public:
-  explicit Flip(const ops::Flip& stage) : LineKernel(stage), stage_(stage), shuffle_(reversal(pixel())) {}
+  explicit Flip(const ops::Flip& stage) : stage_(stage), shuffle_(reversal(stage.output.pixel_bytes())) {}
 
   void run(const Band& band) const override {
-    const std::int64_t bytes = band.width * pixel();
+    const std::int64_t pixel = stage_.output.pixel_bytes();
+    const std::int64_t bytes = band.width * pixel;
+    // A row is read backwards, so the next one is asked for instead.
+    const std::int64_t ahead = stage_.y ? -band.whole.stride : bytes;
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const std::byte* from =
           stage_.y ? band.whole.row(band.input_size.height - 1 - band.rows.begin - r) : band.inputs[0][r];
-      if (stage_.x) {
-        write_row(band.out[r], bytes, band.store, band.scratch,
-                  [&](std::byte* to) { shuffle_.run(from, band.width, to); });
-      } else {
+      const auto make = [&](std::int64_t x, std::int64_t count, std::byte* to) {
+        shuffle_.run(from + (band.width - x - count) * pixel, count, to, ahead);
+      };
+      if (!stage_.x) {
         copy_row(band.out[r], from, bytes, band.store);
+      } else if (band.store == Store::stream) {
+        write_in_pieces(band.out[r], band.width, pixel, band.store, make);
+      } else {
+        make(0, band.width, band.out[r]);
       }
     }
   }
@@ -139,7 +146,9 @@ class SelectChannels final : public Kernel {
   void run(const Band& band) const override {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       if (band.store == Store::stream || band.out[r] == band.inputs[0][r]) {
-        run_in_pieces(band.inputs[0][r], band.width, band.out[r], band.store == Store::stream);
+        write_in_pieces(band.out[r], band.width, out_, band.store, [&](std::int64_t x, std::int64_t count, std::byte* to) {
+          shuffle_.run(band.inputs[0][r] + x * in_, count, to);
+        });
       } else {
         shuffle_.run(band.inputs[0][r], band.width, band.out[r]);
       }
@@ -147,26 +156,6 @@ class SelectChannels final : public Kernel {
   }
 
  private:
-  /// Shorter pieces keep loads and streaming stores in flight together; longer ones have fewer ragged ends.
-  static constexpr std::int64_t piece_bytes = 1536;
-
-  /// Pieces go out up to the end of a cache line, and the bytes beyond it wait for the next.
-  void run_in_pieces(const std::byte* from, std::int64_t width, std::byte* to, bool streams) const {
-    std::array<std::byte, piece_bytes + 2 * line_bytes> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const std::int64_t step = piece_bytes / out_;
-    for (std::int64_t x = 0, waiting = 0; x < width; x += step) {
-      const std::int64_t count = std::min(step, width - x);
-      shuffle_.run(from + x * in_, count, piece.data() + waiting);
-      const std::int64_t made = waiting + count * out_;
-      waiting = x + count < width ? (line_bytes - bytes_to_line(to + made)) % line_bytes : 0;
-      sweep<std::uint8_t, vector_bytes>({to, made - waiting, streams ? Store::stream : Store::exact},
-                                        [&](std::int64_t i, std::byte* at, bool stream)
-                                            PIXLANE_INLINE { put(load<std::uint8_t>(piece.data() + i), at, stream); });
-      to += made - waiting;
-      if (waiting > 0) std::memcpy(piece.data(), piece.data() + made - waiting, line_bytes);
-    }
-  }
-
   std::int64_t in_;
   std::int64_t out_;
   RunShuffle shuffle_;
@@ -251,10 +240,39 @@ HWY_INLINE void turn_square(D d, const std::byte* from, std::int64_t stride, std
 /// input is used whole while it is in cache.
 class QuarterTurn final : public Kernel {
  public:
-  explicit QuarterTurn(const ops::QuarterTurn& stage) : stage_(stage) { band_rows = 64; }
+  explicit QuarterTurn(const ops::QuarterTurn& stage) : stage_(stage) { band_rows = rows_at_once; }
+
+  std::int64_t scratch_bytes(const Extent& extent) const override { return rows_at_once * pitch_for(extent.width, true); }
 
   void run(const Band& band) const override {
-    constexpr std::int64_t tile_width = 64;
+    if (band.store != Store::stream || pitch_for(band.width) == 0) return turn(band, false);
+    // A tile has too little of each row to stream it, so whole rows are made aside.
+    std::array<std::byte*, rows_at_once> aside{};
+    Band part = band;
+    part.out = aside.data();
+    for (part.rows.end = band.rows.begin; part.rows.end < band.rows.end;) {
+      part.rows = {part.rows.end, std::min(part.rows.end + band_rows, band.rows.end)};
+      for (std::int64_t r = 0; r < part.rows.count(); ++r) aside.data()[r] = band.scratch + r * pitch_for(band.width);
+      turn(part, true);
+      for (std::int64_t r = 0; r < part.rows.count(); ++r)
+        stream_copy(band.out[part.rows.begin - band.rows.begin + r], aside.data()[r], band.width * stage_.output.pixel_bytes());
+    }
+  }
+
+ private:
+  static constexpr int rows_at_once = 64;
+  static constexpr std::int64_t tile_width = 64;
+
+  /// Of the rows that are made aside: an odd count of lines. It is 0 for rows too short to gain, and for those too long
+  /// to stay in the L2 cache, unless it is to hold for all rows `up_to` that width.
+  std::int64_t pitch_for(std::int64_t width, bool up_to = false) const {
+    constexpr std::int64_t longest = 16 << 10;
+    const std::int64_t bytes = width * stage_.output.pixel_bytes();
+    if (bytes < 1024 || (bytes > longest && !up_to)) return 0;
+    return round_up(std::min(bytes, longest), line_bytes) | line_bytes;
+  }
+
+  void turn(const Band& band, bool is_aside) const {
     const std::int64_t pixel = stage_.output.pixel_bytes();
     const std::int64_t right = stage_.clockwise ? 1 : -1;
     const std::int64_t down = -right * band.whole.stride;
@@ -270,7 +288,7 @@ class QuarterTurn final : public Kernel {
         // The next tile's lines are a stride apart, which the hardware's prefetcher does not follow.
         const std::byte* next = tile.from + tile_width * down - (right < 0 ? (rows - 1) * pixel : 0);
         for (std::int64_t i = 0; i < tile_width; ++i, next += down) prefetch_run(next, rows * pixel);
-        for (std::int64_t r = 0; r < rows; ++r)
+        for (std::int64_t r = 0; r < rows && !is_aside; ++r)
           prefetch_run(band.out[r] + (x + tile_width) * pixel, tile_width * pixel);
       }
       if (pixel == 1 && turn_squares<1>(tile, rows, count)) continue;
@@ -287,7 +305,6 @@ class QuarterTurn final : public Kernel {
     }
   }
 
- private:
   struct Tile {
     const std::byte* from;
     std::int64_t down;

@@ -1,6 +1,7 @@
 // Moves pixels and samples about within a row, by shuffles of 16 or 64-byte windows whose stores overlap.
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "core/stream_copy.hpp"
@@ -102,6 +103,28 @@ HWY_INLINE void write_row(std::byte* out, std::int64_t bytes, Store store, std::
   if (store == Store::stream) stream_copy(out, line, bytes);
 }
 
+/// Has `make(x, count, to)` make a row of `width` pixels in short pieces aside, and stores those. It may write a line
+/// more. A piece goes out up to the end of a cache line, and the bytes beyond that wait for the next.
+template <class Make>
+HWY_INLINE void write_in_pieces(std::byte* to, std::int64_t width, std::int64_t pixel_bytes, Store store,
+                                const Make& make) {
+  // Shorter pieces keep loads and streaming stores in flight together; longer ones have fewer ragged ends.
+  constexpr std::int64_t piece_bytes = 1536;
+  std::array<std::byte, piece_bytes + 3 * line_bytes> piece;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::int64_t step = piece_bytes / pixel_bytes & -32;
+  for (std::int64_t x = 0, waiting = 0; x < width; x += step) {
+    const std::int64_t count = std::min(step, width - x);
+    make(x, count, piece.data() + waiting);
+    const std::int64_t made = waiting + count * pixel_bytes;
+    waiting = x + count < width ? (line_bytes - bytes_to_line(to + made)) % line_bytes : 0;
+    sweep<std::uint8_t, vector_bytes>({to, made - waiting, store == Store::stream ? store : Store::exact},
+                                      [&](std::int64_t i, std::byte* at, bool stream)
+                                          PIXLANE_INLINE { put(load<std::uint8_t>(piece.data() + i), at, stream); });
+    to += made - waiting;
+    if (waiting > 0) std::memcpy(piece.data(), piece.data() + made - waiting, line_bytes);
+  }
+}
+
 /// Makes each pixel from the same bytes of its own input pixel. It touches nothing outside either row.
 class RunShuffle {
  public:
@@ -113,12 +136,16 @@ class RunShuffle {
     aim(narrow_);
   }
 
-  HWY_NOINLINE void run(const std::byte* from, std::int64_t width, std::byte* to) const {
-    std::int64_t x = width < wide_.reach ? 0 : run_windows(wide_, from, 0, width, to);
-    if constexpr (wide_bytes > block_bytes) x = run_windows(narrow_, from, x, width, to);
-    for (from += x * in_; x < width; ++x, from += in_) {
-      std::byte* const pixel = to + (reverses_ ? width - 1 - x : x) * out_;
-      for (std::int64_t i = 0; i < out_; ++i) pixel[i] = from[places_.data()[i]];
+  /// It asks for the input `ahead` bytes on meanwhile.
+  HWY_NOINLINE void run(const std::byte* from, std::int64_t width, std::byte* to,
+                        std::int64_t ahead = prefetch_distance) const {
+    std::int64_t x = 0;
+    if (vector_bytes > wide_bytes && in_ == out_ && block_bytes % in_ == 0) x = run_vectors(from, width, to, ahead);
+    if (width - x >= wide_.reach) x = run_windows(wide_, from, x, width, to, ahead);
+    if constexpr (wide_bytes > block_bytes) x = run_windows(narrow_, from, x, width, to, ahead);
+    for (to += x * out_; x < width; ++x, to += out_) {
+      const std::byte* const pixel = from + (reverses_ ? width - 1 - x : x) * in_;
+      for (std::int64_t i = 0; i < out_; ++i) to[i] = pixel[places_.data()[i]];
     }
   }
 
@@ -136,29 +163,46 @@ class RunShuffle {
     window.group = Bytes / std::max(in_, out_);
     window.reach = ceil_div(Bytes, std::min(in_, out_));
     for (std::int64_t i = 0; i < window.group * out_; ++i) {
-      const std::int64_t start = reverses_ ? Bytes - (i / out_ + 1) * out_ : i / out_ * out_;
-      window.pattern.data()[start + i % out_] = static_cast<std::uint8_t>(i / out_ * in_ + places_.data()[i % out_]);
+      const std::int64_t start = reverses_ ? Bytes - (i / out_ + 1) * in_ : i / out_ * in_;
+      window.pattern.data()[i] = static_cast<std::uint8_t>(start + places_.data()[i % out_]);
     }
   }
 
-  /// Starts at pixel `x`, and gives the first that is left.
+  /// For pixels that fill a block. Gives the first output pixel that is left.
+  HWY_INLINE std::int64_t run_vectors(const std::byte* from, std::int64_t width, std::byte* to, std::int64_t ahead) const {
+    const U8 pattern = hn::LoadDup128(tag<std::uint8_t>, narrow_.pattern.data());
+    const std::int64_t step = reverses_ ? -block_bytes : block_bytes;
+    const std::int64_t bytes = width * out_ & -line_bytes;
+    if (reverses_) from += width * in_ - block_bytes;
+    for (const std::byte* const end = to + bytes; to != end; to += line_bytes, from += 4 * step) {
+      prefetch(from + ahead);
+      prefetch_output(to);
+      unrolled<line_bytes / vector_bytes>([&](auto v) PIXLANE_INLINE {
+        put(hn::TableLookupBytes(load_blocks(from + std::int64_t{v} * vector_bytes / block_bytes * step, step), pattern),
+            to + v * vector_bytes);
+      });
+    }
+    return bytes >> std::countr_zero(static_cast<std::uint64_t>(out_));
+  }
+
+  /// The same from pixel `x` on, for any pixels.
   template <std::int64_t Bytes>
   HWY_INLINE std::int64_t run_windows(const Window<Bytes> window, const std::byte* from, std::int64_t x,
-                                      std::int64_t width, std::byte* to) const {
-    const std::int64_t in_step = in_ * window.group;
-    const std::int64_t out_step = (reverses_ ? -out_ : out_) * window.group;
-    std::int64_t at = reverses_ ? (width - x) * out_ - Bytes : x * out_;
-    from += x * in_;
+                                      std::int64_t width, std::byte* to, std::int64_t ahead) const {
+    const std::int64_t in_step = (reverses_ ? -in_ : in_) * window.group;
+    const std::int64_t out_step = out_ * window.group;
+    std::int64_t at = reverses_ ? (width - x) * in_ - Bytes : x * in_;
+    to += x * out_;
     const auto next = [&](auto /*place*/) PIXLANE_INLINE {
-      shuffle_window<Bytes>(from, window.pattern.data(), to + at);
+      shuffle_window<Bytes>(from + at, window.pattern.data(), to);
       x += window.group;
-      from += in_step;
-      at += out_step;
+      at += in_step;
+      to += out_step;
     };
     constexpr std::int64_t in_line = line_bytes / Bytes;
     while (x + (in_line - 1) * window.group + window.reach <= width) {
-      prefetch(from + prefetch_distance);
-      __builtin_prefetch(to + at + 8 * in_line * out_step);
+      prefetch(from + at + ahead);
+      prefetch_output(to);
       unrolled<in_line>(next);
     }
     while (x + window.reach <= width) next(0);

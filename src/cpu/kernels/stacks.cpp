@@ -19,6 +19,13 @@ constexpr std::size_t chains = 4;
 template <class T>
 using Chains = std::array<Vec<T>, chains>;
 
+template <class T>
+void write_as_they_are(const void* from, Target to) {
+  if (to.store == Store::stream)
+    return stream_copy(to.data, static_cast<const std::byte*>(from), to.count * bytes_of<T>);
+  std::memcpy(to.data, from, static_cast<std::size_t>(to.count) * sizeof(T));
+}
+
 /// A kernel that takes `Step` samples of `In` of each frame at a time, keeps `step_bytes` for them, and gives
 /// `Result`s.
 template <class In, std::int64_t Step, class Result>
@@ -38,17 +45,21 @@ class StackKernel : public Kernel {
     alignas(line_bytes) std::array<Result, chunk_samples + 2 * line_bytes> results{};
     const std::int64_t samples = band.width * output_.channels;
     const bool is_last = band.first + std::ssize(band.inputs) == frames_;
+    const bool keeps_type = writer_ == write_as_they_are<Result>;
     const std::int64_t kept_step = is_last && band.first == 0 ? 0 : step_bytes_;
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       Frames frames(std::ssize(band.inputs), samples, [&](std::int64_t i) { return band.inputs.data()[i][r]; });
       std::byte* kept = band.scratch + (kept_step > 0 ? r * pitch(band.width) : 0);
       for (std::int64_t first = 0; first < samples; first += chunk_samples) {
         const std::int64_t count = std::min(chunk_samples, samples - first);
+        std::byte* const out = is_last ? band.out[r] + first * size_of(output_.type) : nullptr;
+        const bool is_direct = is_last && keeps_type && band.store != Store::stream && count % Step == 0;
+        Result* const to = is_direct ? reinterpret_cast<Result*>(out) : results.data();
         for (std::int64_t x = 0; x < count; x += Step, kept += kept_step) {
           frames.go_to(first + x);
-          body(frames, kept, is_last ? results.data() + x : nullptr);
+          body(frames, kept, is_last ? to + x : nullptr);
         }
-        if (is_last) writer_(results.data(), {band.out[r] + first * size_of(output_.type), count, band.store});
+        if (is_last && !is_direct) writer_(results.data(), {out, count, band.store});
       }
     }
   }
@@ -116,13 +127,6 @@ struct ExtremeRule {
   }
   HWY_INLINE void finish(const Total& total, T* to) const { put(total[0], to); }
 };
-
-template <class T>
-void write_as_they_are(const void* from, Target to) {
-  if (to.store == Store::stream)
-    return stream_copy(to.data, static_cast<const std::byte*>(from), to.count * bytes_of<T>);
-  std::memcpy(to.data, from, static_cast<std::size_t>(to.count) * sizeof(T));
-}
 
 template <class T>
 struct ArgmaxRule {

@@ -58,14 +58,20 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     Set& totals = set_at(band.state, band.rows.begin / band.strip_rows);
     if (band.fresh) totals = {};
     const std::int64_t samples = band.width * channels_;
-    const std::int64_t stride = (channels_ == 3 ? 3 : 1) * lanes<T>;
+    const bool is_gray = sizeof(T) == 1 && channels_ == 1 && !needs_only_sums_;
+    const std::int64_t stride = is_gray ? line_bytes : (channels_ == 3 ? 3 : 1) * lanes<T>;
     const std::int64_t steps = samples / stride;
+    const std::int64_t max_steps = is_gray ? max_gray_lines : std::int64_t{1} << 8 * sizeof(T);
     // As many rows at once as the narrowest sums allow, since emptying the lanes is slow.
     const std::int64_t rows_at_once = std::max<std::int64_t>(max_steps / std::max<std::int64_t>(steps, 1), 1);
     for (std::int64_t r = 0; r < band.rows.count(); r += rows_at_once) {
       const std::span rows(band.inputs[0] + r, static_cast<std::size_t>(std::min(rows_at_once, band.rows.count() - r)));
       for (std::int64_t step = 0; step < steps; step += max_steps) {
         const std::int64_t end = std::min(step + max_steps, steps) * stride;
+        if (is_gray) {
+          add_gray(rows, step * stride, end, totals[0]);
+          continue;
+        }
         if (needs_only_sums_)
           (this->*(channels_ == 3 ? &IntegerStats::add_sums<3> : &IntegerStats::add_sums<1>))(rows, step * stride, end,
                                                                                               totals);
@@ -102,7 +108,8 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
   using Wide = hwy::MakeWide<T>;
   using Wider = hwy::MakeWide<Wide>;
   static constexpr int sign = Input == i16 ? 0x8000 : 0;
-  static constexpr std::int64_t max_steps = std::int64_t{1} << 8 * sizeof(T);
+  /// What lets a 32-bit lane hold its squares, with the narrowest vectors.
+  static constexpr std::int64_t max_gray_lines = 4096;
 
   template <class To, class V>
   static HWY_INLINE std::array<Vec<To>, 2> even_and_odd(V v) {
@@ -135,6 +142,35 @@ class IntegerStats final : public StatsKernel<std::uint64_t> {
     std::array<std::uint64_t, period> each{};
     unrolled<Vectors * lanes<T>>([&](auto i) PIXLANE_INLINE { each[i % period] += lane_sums[i % 2][i / 2]; });
     for (std::int64_t k = 0; const std::uint64_t sum : each) totals.data()[k++ % channels_].sum += sum;
+  }
+
+  /// Bytes whose lanes need not keep to a channel.
+  static void add_gray(std::span<const std::byte* const> rows, std::int64_t begin, std::int64_t end,
+                       Totals<std::uint64_t>& totals) {
+    U8 least = splat<std::uint8_t>(255);
+    U8 greatest = splat<std::uint8_t>(0);
+    U64 sums = splat<std::uint64_t>(0);
+    I32 squares = splat<std::int32_t>(0);
+    for (const std::byte* row : rows) {
+      for (const std::byte* line = row + begin; line != row + end; line += line_bytes) {
+        prefetch(line + prefetch_distance);
+        unrolled<line_bytes / vector_bytes>([&](auto k) PIXLANE_INLINE {
+          const U8 v = held(load<std::uint8_t>(line + k * vector_bytes));
+          least = hn::Min(least, v);
+          greatest = hn::Max(greatest, v);
+          sums += hn::SumsOf8(v);
+          const auto [low, high] = zip(v, splat<std::uint8_t>(0));
+          add_to(squares, dot_words(high, as<std::int32_t>(high), dot_words(low, as<std::int32_t>(low))));
+        });
+      }
+    }
+    const auto [even, odd] = even_and_odd<std::uint64_t>(squares);
+    totals.sum += hn::GetLane(hn::SumOfLanes(tag<std::uint64_t>, sums));
+    totals.squares += hn::GetLane(hn::SumOfLanes(tag<std::uint64_t>, even + odd));
+    std::array<std::array<std::uint8_t, vector_bytes>, 2> extremes;  // NOLINT(*-member-init)
+    put(least, &extremes[0]);
+    put(greatest, &extremes[1]);
+    totals.include(std::ranges::min(extremes[0]), std::ranges::max(extremes[1]));
   }
 
   /// With `Paired`, the squares of bytes that are two apart are added at once, and count for the first of those.

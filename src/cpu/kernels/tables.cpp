@@ -142,13 +142,13 @@ void load_entries(const std::byte* first, std::int64_t count, std::int64_t step,
   for (const std::byte* const end = out + bytes; out != end; out += 16, from += n * sizeof(In)) {
     prefetch(from + prefetch_distance);
     auto v = hn::Zero(block);
-    // Two indices to a load, since loads are the bound.
-    unrolled<n / 2>([&](auto i) PIXLANE_INLINE {
-      std::conditional_t<sizeof(In) == 1, std::uint16_t, std::uint32_t> both = 0;
-      std::memcpy(&both, from + i * sizeof both, sizeof both);
-      v = hn::InsertLane(v, 2 * i, sample_at<Out>(tables[2 * i % Period], static_cast<In>(both)));
-      v = hn::InsertLane(v, 2 * i + 1,
-                         sample_at<Out>(tables[(2 * i + 1) % Period], std::int64_t{both} >> 8 * sizeof(In)));
+    // Four indices to a load, since loads are the bound.
+    unrolled<n / 4>([&](auto i) PIXLANE_INLINE {
+      const auto four = sample_at<std::conditional_t<sizeof(In) == 1, std::uint32_t, std::uint64_t>>(from, i);
+      unrolled<4>([&](auto k) PIXLANE_INLINE {
+        const auto index = static_cast<In>(four >> 8 * sizeof(In) * k);
+        v = hn::InsertLane(v, 4 * i + k, sample_at<Out>(tables[(4 * i + k) % Period], index));
+      });
     });
     auto* const to = reinterpret_cast<std::uint8_t*>(out);
     const auto result = hn::BitCast(block_of_bytes, v);

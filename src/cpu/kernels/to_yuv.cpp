@@ -60,11 +60,12 @@ class RgbToYuv final : public Kernel {
     std::array<std::byte, Pixels * Channels + block_bytes> copy_;
   };
 
-  static HWY_INLINE Colours colours_at(const std::byte* from) {
-    const U8 bytes = load_blocks(from, 4 * Channels);
+  /// `place(k)` is where each block has its pixel `k`.
+  template <class Place>
+  static HWY_INLINE Colours colours_of(U8 bytes, const Place& place) {
     const auto channel = [&](int c) PIXLANE_INLINE {
       return as<std::int32_t>(hn::TableLookupBytesOr0(
-          bytes, block_pattern([=](int i) { return i % 4 == 0 ? i / 4 * Channels + c : 0x80; })));
+          bytes, block_pattern([=](int i) { return i % 4 == 0 ? place(i / 4) * Channels + c : 0x80; })));
     };
     return {channel(0), channel(1), channel(2)};
   }
@@ -72,23 +73,20 @@ class RgbToYuv final : public Kernel {
   /// Of `2 n` pixels in two rows.
   template <bool Averages>
   static HWY_INLINE Colours shared_colours(const Pair& from, std::int64_t x) {
-    const auto pixels = [&](std::size_t row, std::int64_t first, const auto& place) PIXLANE_INLINE {
-      return hn::TableLookupBytesOr0(load_blocks(from[row] + (x + first) * Channels, 4 * Channels),
-                                     block_pattern(place));
-    };
+    if constexpr (!Averages) {
+      // The third and fourth pixels that count take the places of two that do not.
+      const auto blocks = [&](std::int64_t first) PIXLANE_INLINE { return load_blocks(from[0] + (x + first) * Channels, 8 * Channels); };
+      const U8 is_later = block_pattern([](int i) { return i / Channels % 2 * 255; });
+      return colours_of(hn::IfThenElse(hn::MaskFromVec(is_later), blocks(3), blocks(0)), [](int pixel) { return pixel % 2 * 2 + pixel / 2; });
+    }
     // Each two pixels become the four words of a red, green and blue.
     const auto words = [&](std::int64_t first) PIXLANE_INLINE {
-      if constexpr (Averages) {
-        I16 sums = splat<std::int16_t>(0);
-        unrolled<2>([&](auto row) PIXLANE_INLINE {
-          add_byte_neighbours(sums,
-                              pixels(row, first, [](int i) { return (i / 8 * 2 + i % 2) * Channels + i % 8 / 2; }));
-        });
-        return as<std::int32_t>(sums);
-      } else {
-        return as<std::int32_t>(
-            pixels(0, first, [](int i) { return i % 2 == 0 ? i / 8 * 2 * Channels + i % 8 / 2 : 0x80; }));
-      }
+      const U8 places = block_pattern([](int i) { return (i / 8 * 2 + i % 2) * Channels + i % 8 / 2; });
+      I16 sums = splat<std::int16_t>(0);
+      unrolled<2>([&](auto row) PIXLANE_INLINE {
+        add_byte_neighbours(sums, hn::TableLookupBytes(load_blocks(from[row] + (x + first) * Channels, 4 * Channels), places));
+      });
+      return as<std::int32_t>(sums);
     };
     const I32 left = words(0);
     const I32 right = words(n);
@@ -109,8 +107,9 @@ class RgbToYuv final : public Kernel {
     Run<4 * n> run;
     sweep<std::uint8_t, 4 * n>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
       const std::byte* const from = run.at(row, x, target.count);
-      const auto part = [&](int i)
-                            PIXLANE_INLINE { return weighted<false>(colours_at(from + i * n * Channels), weights); };
+      const auto part = [&](int i) PIXLANE_INLINE {
+        return weighted<false>(colours_of(load_blocks(from + i * n * Channels, 4 * Channels), std::identity()), weights);
+      };
       put(narrow(part(0), part(1), part(2), part(3)), to, stream);
     });
   }

@@ -97,6 +97,12 @@ inline void read_positions(const std::byte* map, std::int64_t count, Work& work)
 
 enum class Split : std::uint8_t { nearest, in_256ths, in_floats };
 
+/// As a number.
+inline std::size_t way_to_split(const ops::Sampling& stage) {
+  if (stage.method == Interpolation::nearest) return std::size_t{0};
+  return stage.output.type == u8 && stage.method == Interpolation::linear ? 1 : 2;
+}
+
 /// Splits one coordinate into indices, which count from `origin`, and weights. True if all indices are from 0 to
 /// `last`.
 template <Split How>
@@ -151,7 +157,7 @@ inline Lie lie_of(const projection::Backward& matrix, std::int64_t y, Range colu
   return is_inner ? Lie::inner : Lie::mixed;
 }
 
-/// `find_positions` and both `split`s in one, for a blend, an affine matrix and inner positions.
+/// `find_positions` and both `split`s in one, for an affine matrix and inner positions.
 template <Split How>
 void split_inner(const projection::Backward& matrix, std::int64_t y, Range columns, const Rect& window, Work& work) {
   const std::array steps{splat<float>(matrix.m[0]), splat<float>(matrix.m[3])};
@@ -165,6 +171,8 @@ void split_inner(const projection::Backward& matrix, std::int64_t y, Range colum
         const I32 index = nearest(hn::Floor(position));
         put(position - hn::Floor(position), work.position[axis].data() + i);
         put(index - offsets[axis], work.index[axis].data() + i);
+      } else if constexpr (How == Split::nearest) {
+        put(nearest(position) - offsets[axis], work.index[axis].data() + i);
       } else {
         const I32 fixed = nearest(position * splat<float>(256));
         put(fixed & splat<std::int32_t>(255), work.position[axis].data() + i);
@@ -194,11 +202,8 @@ inline bool are_outside(const Positions& at, Size size) {
 
 /// Turns the positions in `work` into indices in the `window`, and weights.
 inline Lie split_both(const ops::Sampling& stage, std::int64_t count, const Rect& window, Work& work) {
-  const auto split_axis =
-      stage.method == Interpolation::nearest
-          ? split<Split::nearest>
-          : (stage.output.type == u8 && stage.method == Interpolation::linear ? split<Split::in_256ths>
-                                                                              : split<Split::in_floats>);
+  constexpr std::array splits{split<Split::nearest>, split<Split::in_256ths>, split<Split::in_floats>};
+  const auto split_axis = splits[way_to_split(stage)];
   const bool inner_x =
       split_axis(work.position[0].data(), work.index[0].data(), count, window.x, window.width - 1 - Sampler::margin);
   const bool inner_y = split_axis(work.position[1].data(), work.index[1].data(), count, window.y, window.height - 2);
@@ -213,9 +218,9 @@ inline Lie project(const ops::Sampling& stage, const projection::Backward& matri
                    const Rect& window, bool is_inner, Work& work) {
   const Lie lie = is_inner ? Lie::inner : lie_of(matrix, y, columns, window);
   if (lie == Lie::outside && has_blank_outside(stage)) return lie;
-  if (lie == Lie::inner && stage.method != Interpolation::nearest) {
-    const bool in_256ths = stage.method == Interpolation::linear && stage.output.type == u8;
-    (in_256ths ? split_inner<Split::in_256ths> : split_inner<Split::in_floats>)(matrix, y, columns, window, work);
+  if (lie == Lie::inner) {
+    constexpr std::array splits{split_inner<Split::nearest>, split_inner<Split::in_256ths>, split_inner<Split::in_floats>};
+    splits[way_to_split(stage)](matrix, y, columns, window, work);
     return lie;
   }
   find_positions(matrix, y, columns.begin, columns.count(), work);
