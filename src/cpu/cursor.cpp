@@ -298,8 +298,12 @@ Rows Cursor::fed_rows(int index, Rows rows) const {
 /// while they leave none of the input out, so that a feeder skips what nobody reads.
 Rows Cursor::next_gathered(int index, Rows& rows) const {
   const Cursor& feeder = *slots_[index].feeder;
-  const Rows for_all = fed_rows(index, rows);
+  Rows for_all = fed_rows(index, rows);
   const bool only_lists = !feeder.node(feeder.count() - 1).ring;
+  while (only_lists && for_all.count() > feeder.fed_rows_ && rows.count() > 1) {
+    rows.end = rows.begin + rows.count() / 2;
+    for_all = fed_rows(index, rows);
+  }
   if (for_all.count() <= feeder.fed_rows_ && (only_lists || for_all.count() <= rows.count())) return for_all;
   const std::int64_t end = std::exchange(rows.end, rows.begin + 1);
   Rows wanted = fed_rows(index, rows);

@@ -283,6 +283,8 @@ class Area final : public Kernel {
     if (stage_.output.type == u8 && area > 0 && area <= max_word_area && factor <= max_word_factor) {
       aim.division = WordDivision::make(0, 255 * area + 2, aim.rounds_up ? 2 : 0, area, aim.rounds_up);
     }
+    // Whole rows are halved with no tables.
+    if (aim.division && factor == 2 && columns.count() == size.width) return;
     if (aim.division) {
       memory.picker.aim(input.width, [=](std::int64_t x) { return (columns.begin + x) * factor; });
     } else {

@@ -78,7 +78,7 @@ template <class T, std::size_t Side>
 class Median final : public Kernel {
  public:
   explicit Median(std::int64_t pixel_bytes) : pixel_(pixel_bytes) {
-    band_rows = walk_rows;
+    band_rows = walks_band_rows;
     has_cheap_calls = true;
   }
 

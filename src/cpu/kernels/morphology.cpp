@@ -16,7 +16,7 @@ using Fold = void (*)(std::span<const std::byte* const>, const std::byte*, Targe
 
 class Morphology : public Kernel {
  protected:
-  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) { band_rows = 8; }
+  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) { band_rows = 16; }
 
   /// The bytes of a row that go through all steps at once. More redo less of the halo; fewer stay in the L1 cache.
   static constexpr std::int64_t piece_bytes = 4096;
@@ -261,7 +261,7 @@ template <bool Greatest, std::size_t... Reaches>
 class SmallMask final : public Kernel {
  public:
   explicit SmallMask(std::int64_t pixel_bytes) : pixel_(pixel_bytes) {
-    band_rows = walk_rows;
+    band_rows = walks_band_rows;
     has_cheap_calls = true;
   }
 

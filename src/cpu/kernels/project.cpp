@@ -109,7 +109,9 @@ class AlongBytes final : public Kernel {
 
   void run(const Band& band) const override {
     const std::int64_t width = band.input_size.width;
-    std::array<double, 2 * line_bytes> total{};
+    const int size = size_of(stage_.output.type);
+    std::array<double, at_once + line_bytes> totals{};
+    std::array<std::byte, at_once * sizeof(double)> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       const std::byte* const row = band.inputs[0][r];
       U64 sums = splat<std::uint64_t>(0);
@@ -121,12 +123,18 @@ class AlongBytes final : public Kernel {
       }
       auto sum = static_cast<std::int64_t>(hn::GetLane(hn::SumOfLanes(tag<std::uint64_t>, sums)));
       for (; x < width; ++x) sum += std::to_integer<int>(row[x]);
-      put(splat<double>(sum), total.data());
-      write_results(stage_, total.data(), width, {band.out[r], 1, Store::exact});
+      const std::int64_t last = r % at_once;
+      totals.data()[last] = static_cast<double>(sum);
+      if (last + 1 < at_once && r + 1 < band.rows.count()) continue;
+      write_results(stage_, totals.data(), width, {results.data(), last + 1, Store::exact});
+      for (std::int64_t k = 0; k <= last; ++k) copy_bytes(band.out[r - last + k], results.data() + k * size, size);
     }
   }
 
  private:
+  /// The rows whose sums are divided and rounded together.
+  static constexpr std::int64_t at_once = 32;
+
   const ops::RowProjection& stage_;
 };
 

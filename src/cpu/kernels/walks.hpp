@@ -9,6 +9,9 @@ namespace pixlane::simd::HWY_NAMESPACE {
 /// How far along its rows a walk should prefetch. Too many are in hand at once for the hardware's prefetcher.
 inline constexpr std::int64_t walk_ahead = 4 * line_bytes;
 
+/// A band of several walks spreads the cost of listing its rows, which is a fifth of the time for one.
+inline constexpr int walks_band_rows = 32;
+
 /// Calls `walk(in, out, rows, x)` for the `Step` bytes from `x` on of up to `MostRows` output rows, which have `bytes`
 /// each. A window is `Height` rows high. After an odd count of rows, `in` and `out` each repeat their last.
 template <std::size_t MostRows, std::size_t Height, std::int64_t Step, class Walk>
