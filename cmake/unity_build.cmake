@@ -1,5 +1,4 @@
 # Compiles the sources that a target has in each folder as one file, so that they instantiate their templates only once.
-# The CPU kernels are left out: they share few, and are tuned as they compile alone.
 foreach(target pixlane pixlane_os pixlane_io pixlane_cli pixlane_python pixlane_gstreamer pixlane_reference
                pixlane_tests pixlane-bench)
   if(NOT TARGET ${target})
@@ -16,4 +15,12 @@ foreach(target pixlane pixlane_os pixlane_io pixlane_cli pixlane_python pixlane_
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
   endforeach()
+endforeach()
+
+# The CPU kernels are one folder and a third of the work. Several files of them keep all cores busy.
+get_directory_property(kernel_targets DIRECTORY src/cpu BUILDSYSTEM_TARGETS)
+set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+foreach(target IN LISTS kernel_targets)
+  # GCC takes an included source for a header, in which a lambda should capture nothing of a private type.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endforeach()

@@ -298,7 +298,8 @@ class LoopWriter {
         const Xbyak::Reg64 address = address_of(index);
         for (std::int64_t byte = 0; byte < stream.bytes_for(code_.step_units); byte += 64)
           out_.prefetcht0(
-              ptr[address + static_cast<std::size_t>((is_input ? prefetch_bytes(code_.shape.bytes) : output_prefetch_bytes) + byte)]);
+              ptr[address + static_cast<std::size_t>(
+                                (is_input ? prefetch_bytes(code_.shape.bytes) : output_prefetch_bytes) + byte)]);
       }
       ++index;
     }

@@ -15,7 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t n = lanes<std::int32_t>;
 constexpr std::int64_t window_bytes = 16;
 constexpr std::int64_t max_row_samples = 1 << 29;
 
@@ -24,8 +23,8 @@ template <class T>
 void blend_rows(const std::byte* above, const std::byte* below, float weight, Rows samples, std::int32_t* to) {
   const F32 lower = splat<float>(weight);
   const F32 upper = splat<float>(1) - lower;
-  for (std::int64_t next = samples.begin; next < samples.end; next += n) {
-    const std::int64_t x = std::min(next, samples.end - n);
+  for (std::int64_t next = samples.begin; next < samples.end; next += float_lanes) {
+    const std::int64_t x = std::min(next, samples.end - float_lanes);
     const std::int64_t at = x * bytes_of<T>;
     prefetch(above + at + prefetch_distance);
     prefetch(below + at + prefetch_distance);
@@ -49,16 +48,16 @@ HWY_INLINE F32 gather(const std::int32_t* floats, const std::int32_t* indices) {
 /// anywhere if that is 0.
 template <int Windows>
 void blend_along(const std::int32_t* floats, const Axis axis, Range wanted, std::int32_t* to) {
-  for (std::int64_t x = wanted.begin; x < wanted.end; x += n) {
+  for (std::int64_t x = wanted.begin; x < wanted.end; x += float_lanes) {
     const auto pick = [&](const std::int32_t* indices) PIXLANE_INLINE {
       if constexpr (Windows == 0) return gather(floats, indices + x);
       const std::int32_t* const window = floats + axis.first[x];
       const I32 places = load<std::int32_t>(indices + x) - splat<std::int32_t>(axis.first[x]);
-      const auto within = hn::IndicesFromVec(tag<float>, places & splat<std::int32_t>(n - 1));
+      const auto within = hn::IndicesFromVec(tag<float>, places & splat<std::int32_t>(float_lanes - 1));
       const F32 low = hn::TableLookupLanes(load<float>(window), within);
       if constexpr (Windows == 1) return low;
-      return hn::IfThenElse(hn::RebindMask(tag<float>, places > splat<std::int32_t>(n - 1)),
-                            hn::TableLookupLanes(load<float>(window + n), within), low);
+      return hn::IfThenElse(hn::RebindMask(tag<float>, places > splat<std::int32_t>(float_lanes - 1)),
+                            hn::TableLookupLanes(load<float>(window + float_lanes), within), low);
     };
     put(blend(pick(axis.first), pick(axis.second), load<float>(axis.weight + x)), to + x);
   }
@@ -146,7 +145,7 @@ template <int Windows>
 bool Bilinear::place_windows() const {
   const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - window_bytes, 0));
   I32 farthest = splat<std::int32_t>(0);
-  for (std::int64_t x = 0; x < samples_; x += n) {
+  for (std::int64_t x = 0; x < samples_; x += float_lanes) {
     const I32 first = load<std::int32_t>(axis_.first + x);
     I32 start = hn::Min(first, last);
     if constexpr (Windows <= 2) start = hn::Min(start, hn::Shuffle2301(start));
@@ -181,22 +180,22 @@ void Bilinear::aim(const Stretch& columns, std::int64_t scaled, std::int64_t fir
   for (std::int32_t* table : {axis_.first, axis_.second, axis_.weight}) {
     const I32 last = splat<std::int32_t>(table[samples_ - 1]);
     put(last, table + samples_);
-    put(last, table + samples_ + n);
+    put(last, table + samples_ + float_lanes);
   }
   if (element_.type != u8) {
     std::int64_t reach = 0;
-    for (std::int64_t x = 0; x < samples_; x += n)
-      reach = std::max<std::int64_t>(reach, axis_.second[x + n - 1] - axis_.first[x]);
-    aim_->windows = reach < 2 * n ? static_cast<int>(reach / n) + 1 : 0;
+    for (std::int64_t x = 0; x < samples_; x += float_lanes)
+      reach = std::max<std::int64_t>(reach, axis_.second[x + float_lanes - 1] - axis_.first[x]);
+    aim_->windows = reach < 2 * float_lanes ? static_cast<int>(reach / float_lanes) + 1 : 0;
     return;
   }
 #if HWY_TARGET == HWY_AVX3_DL
   for (const int bytes : {64, 128, 256}) {
-    const bool may_fit = std::min(samples_, 2 * n) * columns.from <= bytes * scaled;
+    const bool may_fit = std::min(samples_, 2 * float_lanes) * columns.from <= bytes * scaled;
     if (may_fit && place_wide(bytes)) return;
   }
 #endif
-  for (std::int64_t x = 0; x < samples_; x += n) {
+  for (std::int64_t x = 0; x < samples_; x += float_lanes) {
     const I32 w = load<std::int32_t>(axis_.weight + x);
     put(hn::ShiftLeft<16>(w) | (splat<std::int32_t>(256) - w), axis_.weight + x);
   }
@@ -208,11 +207,11 @@ bool Bilinear::place_wide(int bytes) const {
   const I32 last = splat<std::int32_t>(std::max<std::int64_t>(aim_->count - bytes, 0));
   const I32 whole = splat<std::int32_t>(256);
   I32 farthest = splat<std::int32_t>(0);
-  for (std::int64_t x = 0; x < samples_; x += 2 * n) {
-    const I32 least = hn::Min(load<std::int32_t>(axis_.first + x), load<std::int32_t>(axis_.first + x + n));
+  for (std::int64_t x = 0; x < samples_; x += 2 * float_lanes) {
+    const I32 least = hn::Min(load<std::int32_t>(axis_.first + x), load<std::int32_t>(axis_.first + x + float_lanes));
     const I32 start = hn::Min(hn::MinOfLanes(tag<std::int32_t>, least), last);
     work_[0][x] = hn::GetLane(start);
-    for (std::int64_t i = 0; i < 2 * n; i += n) {
+    for (std::int64_t i = 0; i < 2 * float_lanes; i += float_lanes) {
       const I32 first = load<std::int32_t>(axis_.first + x + i) - start;
       const I32 second = load<std::int32_t>(axis_.second + x + i) - start;
       const I32 given = load<std::int32_t>(axis_.weight + x + i);
@@ -225,7 +224,7 @@ bool Bilinear::place_wide(int bytes) const {
         _mm512_mask_cvtepi32_storeu_epi16(to + i / 2, 0xFFFF, (low | hn::ShiftLeft<8>(high)).raw);
       };
       put_pairs(hn::IfThenElse(is_second, second, first), hn::IfThenElse(is_first, first, second), work_[1] + x);
-      put_pairs(whole - w, w, work_[1] + x + n);
+      put_pairs(whole - w, w, work_[1] + x + float_lanes);
     }
   }
   aim_->windows = bytes;
@@ -252,7 +251,7 @@ void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* con
     const I32 weights = splat<std::int32_t>(word_pair(256 - down.weight[r], down.weight[r]));
     const auto part = [&](std::int64_t x) PIXLANE_INLINE {
       const __m512i places = load<std::uint8_t>(tables + x).raw;
-      const U8 across = load<std::uint8_t>(tables + x + n);
+      const U8 across = load<std::uint8_t>(tables + x + float_lanes);
       const auto along = [&](const std::byte* window) PIXLANE_INLINE {
         const auto line = [&](std::size_t i) PIXLANE_INLINE {
           if (is_long) prefetch(window + prefetch_distance + 64 * i);
@@ -274,10 +273,11 @@ void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* con
     };
     std::byte* const to = out[r];
     for (std::int64_t x = 0; x < last; x += vector_bytes)
-      put_output(narrow(Words{part(x), part(x + 2 * n)}), to + x, false);
+      put_output(narrow(Words{part(x), part(x + 2 * float_lanes)}), to + x, false);
     const I16 low = part(last);
-    _mm512_mask_storeu_epi8(to + last, ragged,
-                            narrow(Words{low, last + 2 * n < samples ? part(last + 2 * n) : low}).raw);
+    _mm512_mask_storeu_epi8(
+        to + last, ragged,
+        narrow(Words{low, last + 2 * float_lanes < samples ? part(last + 2 * float_lanes) : low}).raw);
   }
 }
 #endif
@@ -310,7 +310,7 @@ void Bilinear::run_bytes(RowList rows, const Axis& down, std::span<std::byte* co
     for (std::int64_t x = 0; x < samples; x += vector_bytes) {
       std::array<std::array<I32, 4>, Count> parts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
       unrolled<4>([&](auto i) PIXLANE_INLINE {
-        const std::int64_t at = x + std::int64_t{i} * n;
+        const std::int64_t at = x + std::int64_t{i} * float_lanes;
         if (i > 0 && at >= samples) return unrolled<Count>([&](auto k) PIXLANE_INLINE { parts[k][i] = start; });
         const U8 place = held(load<std::uint8_t>(places + at));
         unrolled<Count>([&](auto k) PIXLANE_INLINE {
@@ -340,12 +340,12 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
   const std::int64_t channels = element_.channels;
   const Axis axis = axis_;
   std::int64_t ready = 0;
-  if (weight == 0 || count < n) {
+  if (weight == 0 || count < float_lanes) {
     const Reader reader = reader_for<float>(element_.type);
     reader(above, count, blended);
     if (weight != 0) {
       reader(below, count, other);
-      blend_rows<float>(raw(blended), raw(other), weight, {0, n}, blended);
+      blend_rows<float>(raw(blended), raw(other), weight, {0, float_lanes}, blended);
     }
     ready = count;
   }
@@ -355,7 +355,8 @@ void Bilinear::run_floats(const std::byte* above, const std::byte* below, float 
   constexpr std::int64_t piece = 192;
   for (std::int64_t begin = 0; begin < target.count; begin += piece) {
     const std::int64_t end = std::min(begin + piece, +target.count);
-    if (const std::int64_t needed = std::min(round_up(axis.second[end - 1] + piece, n), count); ready < needed) {
+    if (const std::int64_t needed = std::min(round_up(axis.second[end - 1] + piece, float_lanes), count);
+        ready < needed) {
       (element_.type == f32 ? blend_rows<float>
                             : (element_.type == u16 ? blend_rows<std::uint16_t> : blend_rows<std::int16_t>))(
           above, below, weight, {ready, needed}, blended);

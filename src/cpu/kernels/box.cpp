@@ -81,7 +81,8 @@ class Box final : public Kernel {
   static bool reciprocal_is_exact(const ops::IntegerFilter& filter) {
     const auto area = static_cast<double>(filter.divisor);
     const double error = std::abs(static_cast<float>(1 / area) * area - 1) + (has_fused ? 0 : 0x1p-24);
-    return filter.divisor % 2 == 1 && filter.greatest <= 1 << 24 && 2 * error * static_cast<double>(filter.greatest) < 1;
+    return filter.divisor % 2 == 1 && filter.greatest <= 1 << 24 &&
+           2 * error * static_cast<double>(filter.greatest) < 1;
   }
 
   std::int64_t room(std::int64_t width) const {

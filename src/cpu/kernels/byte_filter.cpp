@@ -16,7 +16,7 @@ namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
 using ops::IntegerFilter;
-using Weights = std::span<const std::int64_t>;
+using WholeWeights = std::span<const std::int64_t>;
 
 /// The samples of a row that go through both passes at once. More recompute less of the halo; fewer keep the rows that
 /// a band shares in the L1 cache.
@@ -35,13 +35,15 @@ Quotient quotient_of(const IntegerFilter& filter) {
   return {filter.output.type, filter.divisor, largest(filter), rounds_down(filter)};
 }
 
-std::int64_t mass_of(Weights weights, std::int64_t sign) {
+std::int64_t mass_of(WholeWeights weights, std::int64_t sign) {
   std::int64_t mass = 0;
   for (const std::int64_t weight : weights) mass += std::max<std::int64_t>(sign * weight, 0);
   return mass;
 }
 
-double taps_of(Weights weights) { return static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0)); }
+double taps_of(WholeWeights weights) {
+  return static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0));
+}
 
 class ByteFilter : public Kernel {
  protected:
@@ -89,9 +91,9 @@ class ByteFilter : public Kernel {
 };
 
 template <class Out>
-class Dense final : public ByteFilter {
+class DenseBytes final : public ByteFilter {
  public:
-  Dense(const IntegerFilter& filter, const WordDivision& division)
+  DenseBytes(const IntegerFilter& filter, const WordDivision& division)
       : ByteFilter(filter), sum_(filter.weights, filter.halo.width(), channels(), division) {}
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
@@ -138,11 +140,11 @@ class SeparableFilter : public ByteFilter {
 
 /// Both passes in 16 bits. Taps of the row that mirror each other share a multiplication.
 template <class Out>
-class Separable final : public SeparableFilter {
+class SeparableBytes final : public SeparableFilter {
  public:
-  Separable(const IntegerFilter& filter, const WordDivision& division)
+  SeparableBytes(const IntegerFilter& filter, const WordDivision& division)
       : SeparableFilter(filter, 0), division_(division) {
-    const Weights row = filter.row;
+    const WholeWeights row = filter.row;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::size_t mirror = row.size() - 1 - i;
       const bool is_twin = mirror != i && row[mirror] == row[i];
@@ -151,10 +153,10 @@ class Separable final : public SeparableFilter {
       (is_twin ? twins_ : singles_).push_back({offset(i), offset(mirror), word_pair(row[i], row[i])});
     }
     if (singles_.size() == 1 && twins_.size() == 2) {
-      along_row_ =
-          twins_.front().weight == word_pair(1, 1) ? &Separable::along_row<2, 1, true> : &Separable::along_row<2, 1>;
+      along_row_ = twins_.front().weight == word_pair(1, 1) ? &SeparableBytes::along_row<2, 1, true>
+                                                            : &SeparableBytes::along_row<2, 1>;
     }
-    if (singles_.size() == 5 && twins_.empty()) along_row_ = &Separable::along_row<0, 5>;
+    if (singles_.size() == 5 && twins_.empty()) along_row_ = &SeparableBytes::along_row<0, 5>;
   }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return column_bytes(); }
@@ -219,8 +221,8 @@ class Separable final : public SeparableFilter {
   std::vector<Term> twins_;
   std::vector<Term> singles_;
   WordDivision division_;
-  void (Separable::*along_row_)(const std::int16_t*,
-                                Target) const = &Separable::along_row<std::dynamic_extent, std::dynamic_extent>;
+  void (SeparableBytes::*along_row_)(const std::int16_t*, Target) const =
+      &SeparableBytes::along_row<std::dynamic_extent, std::dynamic_extent>;
 };
 
 /// The column pass gives signed words. Each is then put beside the one a pixel further on, so that one multiply-add
@@ -424,7 +426,7 @@ KernelPtr make_narrow(const IntegerFilter& filter, const WordDivision& division)
 KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
   if (input != u8 || largest(filter) > 0x7FFFFFFF) return nullptr;
   if (!divides_in_double(0, static_cast<double>(filter.divisor))) return nullptr;
-  const auto mass = [](Weights weights) { return mass_of(weights, 1) + mass_of(weights, -1); };
+  const auto mass = [](WholeWeights weights) { return mass_of(weights, 1) + mass_of(weights, -1); };
   constexpr double never = 1e30;
 
   std::optional<WordDivision> division;
@@ -453,7 +455,7 @@ KernelPtr make_byte_filter(const ops::IntegerFilter& filter, Type input) {
   if (in_floats + 2 * pass_cost < std::min(dense, separable)) return nullptr;
   KernelPtr plain;
   if (division) {
-    plain = (dense <= separable ? make_narrow<Dense> : make_narrow<Separable>)(filter, *division);
+    plain = (dense <= separable ? make_narrow<DenseBytes> : make_narrow<SeparableBytes>)(filter, *division);
   } else if (dense <= separable) {
     plain = make_wide_filter(filter, quotient_of(filter));
   } else {

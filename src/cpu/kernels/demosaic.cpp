@@ -28,7 +28,7 @@ HWY_INLINE V alternate(V even, V odd) {
 }
 
 template <class T>
-struct Bilinear {
+struct BilinearMethod {
   using V = Vec<T>;
 
   template <bool GreenFirst>
@@ -289,7 +289,7 @@ class Demosaic final : public Kernel {
 template <class T>
 KernelPtr make_for(const ops::Demosaic& stage) {
   if (stage.malvar) return std::make_unique<Demosaic<T, Malvar>>(stage);
-  return std::make_unique<Demosaic<T, Bilinear>>(stage);
+  return std::make_unique<Demosaic<T, BilinearMethod>>(stage);
 }
 
 KernelPtr make_demosaic(const ops::Demosaic& stage, Inputs /*inputs*/) {

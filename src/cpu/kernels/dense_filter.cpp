@@ -59,7 +59,7 @@ class Dense final : public FloatFilter<Lane> {
   }
 
  private:
-  static constexpr std::size_t vectors = sums_at_once / 2;
+  static constexpr std::size_t vectors = float_sums_at_once / 2;
   static constexpr std::int64_t step = vectors * lanes<Lane>;
   static constexpr std::int64_t tile_width = chunk_samples;
 

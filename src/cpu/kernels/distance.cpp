@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-using Word = std::uint16_t;
+using Reach = std::uint16_t;
 
 class Distance final : public WholeImageKernel {
  public:
@@ -26,16 +26,16 @@ class Distance final : public WholeImageKernel {
   void run(const Band& band) const override {
     const State state = state_of({band.input_size, band.strip_rows}, band.state);
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      Word* const own = state.down + y * state.pitch;
+      Reach* const own = state.down + y * state.pitch;
       const bool starts = band.fresh && y == band.rows.begin;
       Abreast<std::uint8_t, line_bytes> mask(1, band.width,
                                              [&](std::int64_t) { return band.inputs[0][y - band.rows.begin]; });
       for (std::int64_t first = 0; first < band.width; first += line_bytes) {
         mask.go_to(first);
-        for (std::int64_t x = first; x < first + line_bytes; x += lanes<Word>) {
-          const U16 above = starts ? splat<Word>(none) : load<Word>(own - state.pitch + x);
-          const auto is_zero = load_as<Word, std::uint8_t>(mask.front() + (x - first)) == splat<Word>(0);
-          put(hn::IfThenZeroElse(is_zero, hn::SaturatedAdd(above, splat<Word>(1))), own + x);
+        for (std::int64_t x = first; x < first + line_bytes; x += lanes<Reach>) {
+          const U16 above = starts ? splat<Reach>(none) : load<Reach>(own - state.pitch + x);
+          const auto is_zero = load_as<Reach, std::uint8_t>(mask.front() + (x - first)) == splat<Reach>(0);
+          put(hn::IfThenZeroElse(is_zero, hn::SaturatedAdd(above, splat<Reach>(1))), own + x);
         }
       }
     }
@@ -44,7 +44,7 @@ class Distance final : public WholeImageKernel {
   void end_strip(const Strips& strips, std::int64_t index, std::byte* memory, std::byte* /*scratch*/) const override {
     const State state = state_of(strips, memory);
     for (std::int64_t y = strips[index].end - 2; y >= strips[index].begin; --y) {
-      Word* const own = state.down + y * state.pitch;
+      Reach* const own = state.down + y * state.pitch;
       take_nearer(own, own + state.pitch, 1, state.pitch, own);
     }
   }
@@ -74,7 +74,7 @@ class Distance final : public WholeImageKernel {
                   row.down);
       take_nearer(row.down, state.below + index * state.pitch, rows.end - y, state.pitch, row.down);
       for (std::int64_t x = 0; x < width; x += lanes<std::int32_t>) {
-        const auto down = hn::Min(load_as<std::uint32_t, Word>(row.down + x), splat<std::uint32_t>(far));
+        const auto down = hn::Min(load_as<std::uint32_t, Reach>(row.down + x), splat<std::uint32_t>(far));
         put(as<std::int32_t>(down * down) ^ splat<std::int32_t>(bias), row.squares + x);
       }
       put(splat<std::int32_t>(far * far ^ 1U << 31), row.squares + width);
@@ -89,7 +89,7 @@ class Distance final : public WholeImageKernel {
   }
 
  private:
-  static constexpr Word none = 0xFFFF;
+  static constexpr Reach none = 0xFFFF;
   static constexpr std::uint32_t far = ops::Distance::far;
   static constexpr std::int32_t bias = std::numeric_limits<std::int32_t>::min();
   /// The pixels between two whose nearest column is searched for. More make fewer searches, and try more columns each.
@@ -98,15 +98,15 @@ class Distance final : public WholeImageKernel {
 
   struct State {
     std::int64_t pitch;
-    Word* down;
+    Reach* down;
     /// For each strip, the distances upwards from the row above it, and downwards from the row below it.
-    Word* above;
-    Word* below;
+    Reach* above;
+    Reach* below;
     std::int64_t bytes;
   };
 
   struct Row {
-    Word* down;
+    Reach* down;
     std::int32_t* squares;
     /// Entry `i + 1` is the nearest column of pixel `i * span`, or of the last pixel. Entry 0 is 0.
     std::int32_t* nearest;
@@ -117,21 +117,21 @@ class Distance final : public WholeImageKernel {
   static State state_of(const Strips& strips, std::byte* memory) {
     Arena arena(memory);
     const std::int64_t pitch = round_up(strips.size.width, line_bytes);
-    return {pitch, arena.take<Word>(strips.size.height * pitch), arena.take<Word>(strips.count() * pitch),
-            arena.take<Word>(strips.count() * pitch), arena.used()};
+    return {pitch, arena.take<Reach>(strips.size.height * pitch), arena.take<Reach>(strips.count() * pitch),
+            arena.take<Reach>(strips.count() * pitch), arena.used()};
   }
 
   static Row row_of(std::int64_t width, std::byte* memory) {
     Arena arena(memory);
     const std::int64_t pitch = round_up(width, line_bytes);
-    return {arena.take<Word>(pitch), arena.take<std::int32_t>(pitch + span), arena.take<std::int32_t>(pitch / span + 2),
-            arena.take<float>(pitch), arena.used()};
+    return {arena.take<Reach>(pitch), arena.take<std::int32_t>(pitch + span),
+            arena.take<std::int32_t>(pitch / span + 2), arena.take<float>(pitch), arena.used()};
   }
 
   /// The lesser of `own` and of `other`, which is `rows` away.
-  static void take_nearer(const Word* own, const Word* other, std::int64_t rows, std::int64_t count, Word* to) {
-    for (std::int64_t x = 0; x < count; x += lanes<Word>)
-      put(hn::Min(load<Word>(own + x), hn::SaturatedAdd(load<Word>(other + x), splat<Word>(rows))), to + x);
+  static void take_nearer(const Reach* own, const Reach* other, std::int64_t rows, std::int64_t count, Reach* to) {
+    for (std::int64_t x = 0; x < count; x += lanes<Reach>)
+      put(hn::Min(load<Reach>(own + x), hn::SaturatedAdd(load<Reach>(other + x), splat<Reach>(rows))), to + x);
   }
 
   /// The squares of the differences of columns, which are in the lower half of each lane.

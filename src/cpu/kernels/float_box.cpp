@@ -7,9 +7,8 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t n = lanes<float>;
 /// The rows whose column sums share their loads. Two vectors of each fill AVX2's registers.
-constexpr std::int64_t group = 6;
+constexpr std::int64_t rows_at_once = 6;
 
 /// `sum += term`. `AsProduct` gives the same bits on the multipliers, which many cores have beside their adders.
 template <bool AsProduct>
@@ -17,52 +16,53 @@ HWY_INLINE void add_term(F32& sum, F32 term, F32 one) {
   sum = in_turn(AsProduct && HWY_TARGET <= HWY_AVX2 ? hn::MulAdd(term, one, sum) : sum + term);
 }
 
-/// Puts `count` column sums in each of `group` rows that are `pitch` apart. It reads
-/// `height + group - 1` rows, and `height` is at least `group`.
+/// Puts `count` column sums in each of `rows_at_once` rows that are `pitch` apart. It reads
+/// `height + rows_at_once - 1` rows, and `height` is at least `rows_at_once`.
 void add_columns(RowList rows, std::int64_t height, std::int64_t count, float* to, std::int64_t pitch) {
   const F32 one = held(splat<float>(1));
-  for (std::int64_t x = 0; x < count; x += 2 * n) {
-    std::array<F32, 2 * group> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    unrolled<2 * group>([&](auto i) PIXLANE_INLINE { sums[i] = splat<float>(0); });
+  for (std::int64_t x = 0; x < count; x += 2 * float_lanes) {
+    std::array<F32, 2 * rows_at_once> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    unrolled<2 * rows_at_once>([&](auto i) PIXLANE_INLINE { sums[i] = splat<float>(0); });
     const auto add = [&](std::int64_t y, std::size_t turn, std::size_t begin, std::size_t end) PIXLANE_INLINE {
       unrolled<2>([&](auto v) PIXLANE_INLINE {
-        const F32 samples = held(load<float>(rows[y] + (x + v * n) * bytes_of<float>));
-        unrolled<group>([&](auto r) PIXLANE_INLINE {
+        const F32 samples = held(load<float>(rows[y] + (x + v * float_lanes) * bytes_of<float>));
+        unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
           if (r < begin || r >= end) return;
           F32& sum = sums[2 * r + v];
           (r + turn) % 3 == 0 ? add_term<true>(sum, samples, one) : add_term<false>(sum, samples, one);
         });
       });
     };
-    unrolled<group - 1>([&](auto y) PIXLANE_INLINE { add(y, y, 0, y + 1); });
-    std::int64_t y = group - 1;
-    for (; y + 3 <= height; y += 3) unrolled<3>([&](auto k) PIXLANE_INLINE { add(y + k, k, 0, group); });
-    for (; y < height; ++y) add(y, 0, 0, group);
-    unrolled<group - 1>([&](auto k) PIXLANE_INLINE { add(height + k, k, k + 1, group); });
-    unrolled<group>([&](auto r) PIXLANE_INLINE {
+    unrolled<rows_at_once - 1>([&](auto y) PIXLANE_INLINE { add(y, y, 0, y + 1); });
+    std::int64_t y = rows_at_once - 1;
+    for (; y + 3 <= height; y += 3) unrolled<3>([&](auto k) PIXLANE_INLINE { add(y + k, k, 0, rows_at_once); });
+    for (; y < height; ++y) add(y, 0, 0, rows_at_once);
+    unrolled<rows_at_once - 1>([&](auto k) PIXLANE_INLINE { add(height + k, k, k + 1, rows_at_once); });
+    unrolled<rows_at_once>([&](auto r) PIXLANE_INLINE {
       __builtin_prefetch(rows[height - 1 + r] + x * bytes_of<float> + 4 * line_bytes);
-      unrolled<2>([&](auto v) PIXLANE_INLINE { put(sums[2 * r + v], to + std::int64_t{r} * pitch + x + v * n); });
+      unrolled<2>([&](auto v)
+                      PIXLANE_INLINE { put(sums[2 * r + v], to + std::int64_t{r} * pitch + x + v * float_lanes); });
     });
   }
 }
 
 /// The most sums that `add_windows` makes beyond those that it is asked for.
-constexpr std::int64_t windows_beyond = 24 * n;
+constexpr std::int64_t windows_beyond = 24 * float_lanes;
 
-/// Window sums, for a `width` of at least `(Deep - 1) n`. Loads that straddle two vectors are the bound, so each serves
-/// up to `Deep` sums that are `n` pixels apart. Several such parts go side by side, to hide the latency of the
-/// additions.
+/// Window sums, for a `width` of at least `(Deep - 1) * float_lanes`. Loads that straddle two vectors are the bound, so
+/// each serves up to `Deep` sums that are `float_lanes` pixels apart. Several such parts go side by side, to hide the
+/// latency of the additions.
 template <std::size_t Deep>
 void add_windows(const float* columns, std::int64_t width, std::int64_t channels, std::int64_t count,
                  const Frame<float> frame, float* to) {
   constexpr std::size_t parts = 12 / Deep;
-  const std::int64_t apart = n * channels;
-  // A block of `Deep n` pixels has a part for each channel.
+  const std::int64_t apart = float_lanes * channels;
+  // A block of `Deep * float_lanes` pixels has a part for each channel.
   for (std::int64_t block = 0, phase = 0; block < count;) {
     std::array<std::int64_t, parts> starts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (std::int64_t& start : starts) {
       start = block + phase;
-      phase = phase + n < apart ? phase + n : 0;
+      phase = phase + float_lanes < apart ? phase + float_lanes : 0;
       if (phase == 0) block += std::int64_t{Deep} * apart;
     }
     std::array<F32, parts * Deep> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -78,9 +78,9 @@ void add_windows(const float* columns, std::int64_t width, std::int64_t channels
         });
       }
     };
-    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(n, 0, d + 1); });
-    add(width - std::int64_t{Deep - 1} * n, 0, Deep);
-    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(n, d + 1, Deep); });
+    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(float_lanes, 0, d + 1); });
+    add(width - std::int64_t{Deep - 1} * float_lanes, 0, Deep);
+    unrolled<Deep - 1>([&](auto d) PIXLANE_INLINE { add(float_lanes, d + 1, Deep); });
     frame.finish(sums);
     unrolled<parts * Deep>(
         [&](auto i) PIXLANE_INLINE { put(sums[i], to + starts[i / Deep] + std::int64_t{i % Deep} * apart); });
@@ -98,7 +98,7 @@ class FloatBox final : public FloatFilter<float> {
         row_(ones(filter.halo.width() / run_ + filter.halo.width() % run_)) {
     overread = static_cast<int>(step * bytes_of<float>);
     // Each band adds up its first window anew.
-    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), moves_ ? 8 : 2 * group));
+    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), moves_ ? 8 : 2 * rows_at_once));
   }
 
   std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
@@ -112,7 +112,7 @@ class FloatBox final : public FloatFilter<float> {
     const Memory memory = lay_out(arena);
     // Lanes past a piece's end are computed too, and stray denormals there would be slow.
     const std::int64_t longest = std::min(piece_, band.width * channels()) + margin();
-    for (std::int64_t r = 0; band.fresh && r < (moves_ ? 1 : group); ++r)
+    for (std::int64_t r = 0; band.fresh && r < (moves_ ? 1 : rows_at_once); ++r)
       std::fill_n(memory.columns + r * pitch() + longest, line_bytes + windows_beyond, 0);
     const std::int64_t samples = band.width * channels();
     const RowList rows = band.inputs[0];
@@ -123,15 +123,15 @@ class FloatBox final : public FloatFilter<float> {
       for (std::int64_t r = 0; r < band.rows.count(); ++r) {
         if (moves_ && r > 0) {
           move(memory.columns, padded, rows[r + column_.size() - 1] + skipped, rows[r - 1] + skipped);
-        } else if (r % group == 0) {
-          for (std::int64_t y = 0; y < input_rows(group); ++y)
+        } else if (r % rows_at_once == 0) {
+          for (std::int64_t y = 0; y < input_rows(rows_at_once); ++y)
             memory.list[y] = rows[std::min(r + y, input_rows(band.rows.count()) - 1)] + skipped;
           moves_ ? column_.run(memory.list, {}, {raw(memory.columns), padded})
                  : add_columns(memory.list, column_.size(), padded, memory.columns, pitch());
         }
         const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
         if (part.empty()) continue;
-        along_row(memory, memory.columns + (moves_ ? 0 : r % group * pitch()) + (part.begin - first),
+        along_row(memory, memory.columns + (moves_ ? 0 : r % rows_at_once * pitch()) + (part.begin - first),
                   {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
       }
     }
@@ -153,8 +153,8 @@ class FloatBox final : public FloatFilter<float> {
   std::int64_t pitch() const { return pitch_for(piece_ + line_bytes + margin() + 2 * step + windows_beyond); }
 
   Memory lay_out(Arena& arena) const {
-    return {arena.take<const std::byte*>(std::max<std::int64_t>(input_rows(group), stage_.halo.width())),
-            arena.take<float>((moves_ ? 1 : group) * pitch()), arena.take<float>(pitch())};
+    return {arena.take<const std::byte*>(std::max<std::int64_t>(input_rows(rows_at_once), stage_.halo.width())),
+            arena.take<float>((moves_ ? 1 : rows_at_once) * pitch()), arena.take<float>(pitch())};
   }
 
   static void move(float* sums, std::int64_t count, const std::byte* entering, const std::byte* leaving) {
@@ -170,18 +170,17 @@ class FloatBox final : public FloatFilter<float> {
   /// row go side by side, to hide the latency of the additions.
   template <std::size_t Depth, bool Exact>
   HWY_NOINLINE void by_shared_loads(const float* columns, Target target) const {
-    constexpr std::int64_t n = lanes<float>;
-    const std::int64_t rest = stage_.halo.width() % n;
-    const std::int64_t length = round_up(ceil_div(target.count, 3), n);
+    const std::int64_t rest = stage_.halo.width() % float_lanes;
+    const std::int64_t length = round_up(ceil_div(target.count, 3), float_lanes);
     const std::array starts{std::int64_t{0}, (target.count - length) / 2, target.count - length};
     const F32 divisor = splat<float>(frame_.divisor);
     const F32 one = held(splat<float>(1));
     // Sum `d` of a part has had `d` vectors of taps.
     std::array<std::array<F32, Depth + 1>, 3> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<3 * (Depth + 1)>([&](auto i) PIXLANE_INLINE { sums[i % 3][i / 3] = splat<float>(0); });
-    for (std::int64_t x = -std::int64_t{Depth} * n; x < length; x += n, columns += n) {
+    for (std::int64_t x = -std::int64_t{Depth} * float_lanes; x < length; x += float_lanes, columns += float_lanes) {
 #pragma GCC unroll 1
-      for (const float* from = columns; from < columns + n; from += 4) {
+      for (const float* from = columns; from < columns + float_lanes; from += 4) {
         unrolled<(Exact ? 1 : 4) * 3>([&](auto i) PIXLANE_INLINE {
           constexpr std::size_t part = i % 3;
           const auto column = [&](std::size_t tap) PIXLANE_INLINE { return load<float>(from + starts[part] + tap); };
@@ -203,18 +202,20 @@ class FloatBox final : public FloatFilter<float> {
 
   void along_row(const Memory& memory, const float* columns, Target target) const {
     const std::int64_t width = stage_.halo.width();
-    if (channels() == 1 && width >= n && width < 4 * n && target.count >= step && frame_.offset == 0) {
+    if (channels() == 1 && width >= float_lanes && width < 4 * float_lanes && target.count >= step &&
+        frame_.offset == 0) {
       const bool streams = target.store == Store::stream;
       const Target sums = streams ? Target{raw(memory.runs), target.count} : target;
       unrolled<3>([&](auto less) {
-        if (width / n != less + 1) return;
+        if (width / float_lanes != less + 1) return;
         run_ > 1 ? by_shared_loads<less + 1, true>(columns, sums) : by_shared_loads<less + 1, false>(columns, sums);
       });
       if (streams) writer_(memory.runs, target);
       return;
     }
-    if (run_ == 1 && width > n) {
-      (width > 2 * n ? add_windows<3> : add_windows<2>)(columns, width, channels(), target.count, frame_, memory.runs);
+    if (run_ == 1 && width > float_lanes) {
+      (width > 2 * float_lanes ? add_windows<3> : add_windows<2>)(columns, width, channels(), target.count, frame_,
+                                                                  memory.runs);
       return writer_(memory.runs, target);
     }
     const std::int64_t in_runs = run_ > 1 ? stage_.halo.width() / run_ * run_ : 0;

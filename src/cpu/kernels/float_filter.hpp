@@ -54,10 +54,12 @@ HWY_INLINE V add_product(V weight, V sample, V sum) {
 }
 
 /// Sums in flight, which together hide the latency of a multiply-add.
-inline constexpr std::size_t sums_at_once = 8;
+inline constexpr std::size_t float_sums_at_once = 8;
 
 /// Sums of pairs have an addition or two beside each multiply-add, so half as many hide its latency.
-constexpr std::size_t vectors_for(Order order) { return order == Order::in_order ? sums_at_once : sums_at_once / 2; }
+constexpr std::size_t vectors_for(Order order) {
+  return order == Order::in_order ? float_sums_at_once : float_sums_at_once / 2;
+}
 
 /// One pass of a separable filter for some vectors of results. `at(tap, v)` gives the samples under a tap of vector
 /// `v`.
@@ -97,7 +99,7 @@ HWY_INLINE std::array<Vec<Lane>, vectors_for(How)> weighted_sums(std::span<const
 template <class Lane>
 class Pass {
  public:
-  static constexpr std::int64_t longest_step = sums_at_once * lanes<Lane>;
+  static constexpr std::int64_t longest_step = float_sums_at_once * lanes<Lane>;
 
   template <class Weight>
   Pass(const std::vector<Weight>& weights, Order order) : weights_(weights.begin(), weights.end()), order_(order) {}
@@ -182,7 +184,7 @@ class FloatFilter : public Kernel {
         input_bytes_(size_of(input)),
         reader_(is_lanes(input) ? nullptr : reader_for<Lane>(input)),
         writer_(writer_for<Lane>(stage.output.type)) {
-    overread = sums_at_once / 2 * vector_bytes;
+    overread = float_sums_at_once / 2 * vector_bytes;
   }
 
   static bool is_lanes(Type type) { return std::is_same_v<Lane, float> && type == f32; }

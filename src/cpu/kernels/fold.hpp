@@ -37,8 +37,9 @@ void fold_runs(std::span<const std::byte* const> runs, const std::byte* upcoming
   });
 }
 
-/// `Op::of` over the runs, and then any `Op::finish`, for a `target` that counts bytes. It reads less than a line past their ends, and prefetches
-/// from `upcoming` on. A loose target may be one of the runs, if no other starts before it in the same memory.
+/// `Op::of` over the runs, and then any `Op::finish`, for a `target` that counts bytes. It reads less than a line past
+/// their ends, and prefetches from `upcoming` on. A loose target may be one of the runs, if no other starts before it
+/// in the same memory.
 template <class Op>
 void fold(std::span<const std::byte* const> runs, const std::byte* upcoming, Target target) {
   static constexpr std::array<decltype(&fold_runs<Op, 0>), max_unrolled_runs + 1> loops{

@@ -127,13 +127,13 @@ class YuyvLuma final : public PointwiseKernel {
 
 /// A vector whose 16-byte block `k` is at `address(first + k)`.
 template <class D, class Address>
-HWY_INLINE hn::Vec<D> load_blocks(D d, std::int64_t first, const Address& address) {
+HWY_INLINE hn::Vec<D> blocks_at(D d, std::int64_t first, const Address& address) {
   constexpr std::int64_t blocks = hn::MaxLanes(D{}) / 16;
   if constexpr (blocks == 1) {
     return hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(address(first)));
   } else {
-    return hn::Combine(d, load_blocks(hn::Half<D>{}, first + blocks / 2, address),
-                       load_blocks(hn::Half<D>{}, first, address));
+    return hn::Combine(d, blocks_at(hn::Half<D>{}, first + blocks / 2, address),
+                       blocks_at(hn::Half<D>{}, first, address));
   }
 }
 
@@ -174,8 +174,8 @@ class Unpack final : public PointwiseKernel {
          out += 2 * vector_bytes, from += step_bytes) {
       prefetch(from + prefetch_distance);
       unrolled<2>([&](auto half) PIXLANE_INLINE {
-        const U8 bytes = load_blocks(tag<std::uint8_t>, half * vector_bytes / 16,
-                                     [&](std::int64_t block) PIXLANE_INLINE { return from + start_of(block); });
+        const U8 bytes = blocks_at(tag<std::uint8_t>, half * vector_bytes / 16,
+                                   [&](std::int64_t block) PIXLANE_INLINE { return from + start_of(block); });
         const U16 v = as<std::uint16_t>(hn::TableLookupBytes(bytes, shuffles[half]));
         U16 samples = hn::ShiftRightSame(v * lifts, Split ? 24 - bits : 16 - bits);
         if constexpr (Split) samples |= hn::ShiftLeftSame(hn::ShiftRight<8>(v), bits - 8);

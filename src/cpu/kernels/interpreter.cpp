@@ -10,7 +10,7 @@ namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::size_t code_bytes = interpreted_shape.bytes;
-constexpr std::size_t block_bytes = interpreted_shape.block_bytes;
+constexpr std::size_t register_bytes = interpreted_shape.block_bytes;
 
 /// No two of these overlap.
 struct Operands {

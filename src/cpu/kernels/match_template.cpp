@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t n = lanes<double>;
+constexpr std::int64_t double_lanes = lanes<double>;
 
 /// The shortest and the longest side of a tile that is worth trying.
 Range tile_sides(std::int64_t image, std::int64_t pattern) {
@@ -65,7 +65,7 @@ Size cheapest_tile(Size image, Size pattern) {
 
 /// In entries. An odd pitch keeps the rows from sharing cache sets.
 std::int64_t pitch_of(Size tile) { return tile.width + 1; }
-std::int64_t entries_of(Size tile) { return tile.height / n * pitch_of(tile); }
+std::int64_t entries_of(Size tile) { return tile.height / double_lanes * pitch_of(tile); }
 
 template <class T>
 class MatchTemplate final : public WholeImageKernel {
@@ -115,7 +115,7 @@ class MatchTemplate final : public WholeImageKernel {
                           }
                           return Complex{v * splat<double>(1 / real(tile.pixels())), splat<double>(0)};
                         });
-      for (std::int64_t row = 0; row < tile.height / n; ++row)
+      for (std::int64_t row = 0; row < tile.height / double_lanes; ++row)
         transforms.across.forward(spectrum + row * pitch_of(tile));
     }
   }
@@ -155,13 +155,13 @@ class MatchTemplate final : public WholeImageKernel {
 
     Plane(Size image, Arena& arena)
         : size(image),
-          pitch((round_up((image.width + n) * bytes_of<T>, line_bytes) | line_bytes) / bytes_of<T>),
+          pitch((round_up((image.width + double_lanes) * bytes_of<T>, line_bytes) | line_bytes) / bytes_of<T>),
           samples(arena.take<T>(image.height * pitch)) {}
 
     T* row(std::int64_t y) const { return samples + y * pitch; }
     void set_row(std::int64_t y, const std::byte* from) const {
       std::memcpy(row(y), from, static_cast<std::size_t>(size.width) * sizeof(T));
-      std::fill_n(row(y) + size.width, n, static_cast<T>(middle));
+      std::fill_n(row(y) + size.width, double_lanes, static_cast<T>(middle));
     }
     HWY_INLINE F64 inside(std::int64_t y, std::int64_t x) const {
       return load_as<double, T>(row(y) + x) - splat<double>(middle);
@@ -217,9 +217,12 @@ class MatchTemplate final : public WholeImageKernel {
 
   static Work work_of(Size tile, std::byte* memory) {
     Arena arena(memory);
-    return {arena.take<Complex>(tile.height),       arena.take<Complex>(parts * entries_of(tile)),
-            arena.take<double>(tile.width + 4 * n), arena.take<double>(tile.width + 4 * n),
-            arena.take<float>(tile.width),          arena.used()};
+    return {arena.take<Complex>(tile.height),
+            arena.take<Complex>(parts * entries_of(tile)),
+            arena.take<double>(tile.width + 4 * double_lanes),
+            arena.take<double>(tile.width + 4 * double_lanes),
+            arena.take<float>(tile.width),
+            arena.used()};
   }
 
   static Transforms transforms_of(const State& state) {
@@ -227,19 +230,22 @@ class MatchTemplate final : public WholeImageKernel {
     return {{tile.height, state.roots}, {tile.width, state.roots + tile.height}};
   }
 
-  /// `samples(y, x)` gives those of `n` columns.
+  /// `samples(y, x)` gives those of `double_lanes` columns.
   template <class Samples>
   static HWY_INLINE void transform_columns(const Fourier& down, Size tile, Complex* column, Complex* spectrum,
                                            const Samples& samples) {
-    for (std::int64_t x = 0; x < tile.width; x += n) {
+    for (std::int64_t x = 0; x < tile.width; x += double_lanes) {
       for (std::int64_t y = 0; y < tile.height; ++y) set_entry(column + y, samples(y, x));
       down.forward(column);
-      for (std::int64_t y = 0; y < tile.height; y += n) transpose(column + y, spectrum + y / n * pitch_of(tile) + x);
+      for (std::int64_t y = 0; y < tile.height; y += double_lanes)
+        transpose(column + y, spectrum + y / double_lanes * pitch_of(tile) + x);
     }
   }
 
-  /// Where `correlate` leaves the sums of products of `n` columns from `x` on.
-  static std::int64_t place_of(Size tile, std::int64_t y, std::int64_t x) { return y / n * pitch_of(tile) + x + y % n; }
+  /// Where `correlate` leaves the sums of products of `double_lanes` columns from `x` on.
+  static std::int64_t place_of(Size tile, std::int64_t y, std::int64_t x) {
+    return y / double_lanes * pitch_of(tile) + x + y % double_lanes;
+  }
 
   static void correlate(const State& state, const Work& work, const Rect& first, const Rect& second) {
     const Size tile = state.facts->tile;
@@ -263,12 +269,13 @@ class MatchTemplate final : public WholeImageKernel {
     const std::int64_t rows = std::max(first.height, second.height);
     for (std::int64_t part = 0; part < parts; ++part) {
       Complex* const spectrum = work.spectra + part * entries_of(tile);
-      for (std::int64_t x = 0; x < std::max(first.width, second.width); x += n) {
-        for (std::int64_t y = 0; y < tile.height; y += n) transpose(spectrum + place_of(tile, y, x), work.column + y);
+      for (std::int64_t x = 0; x < std::max(first.width, second.width); x += double_lanes) {
+        for (std::int64_t y = 0; y < tile.height; y += double_lanes)
+          transpose(spectrum + place_of(tile, y, x), work.column + y);
         transforms.down.inverse(work.column);
-        for (std::int64_t y = 0; y < rows; y += n) {
+        for (std::int64_t y = 0; y < rows; y += double_lanes) {
           Complex* const to = spectrum + place_of(tile, y, x);
-          unrolled<n>([&](auto k) PIXLANE_INLINE { set_entry(to + k, entry(work.column + y + k)); });
+          unrolled<double_lanes>([&](auto k) PIXLANE_INLINE { set_entry(to + k, entry(work.column + y + k)); });
         }
       }
     }
@@ -278,7 +285,7 @@ class MatchTemplate final : public WholeImageKernel {
   static void slide(const State& state, const Work& work, const Rect& results, std::int64_t y) {
     const Size pattern = state.pattern.size;
     const Plane image = state.image;
-    for (std::int64_t x = 0; x < results.width + pattern.width - 1; x += n) {
+    for (std::int64_t x = 0; x < results.width + pattern.width - 1; x += double_lanes) {
       F64 sum = load<double>(work.sums + x);
       F64 squares = load<double>(work.squares + x);
       const F64 entering = image.inside(results.y + y + pattern.height - 1, results.x + x);
@@ -292,8 +299,8 @@ class MatchTemplate final : public WholeImageKernel {
                     const plan::Surface& out) {
     const Facts facts = *state.facts;
     const Size pattern = state.pattern.size;
-    std::fill_n(work.sums, facts.tile.width + 4 * n, 0);
-    std::fill_n(work.squares, facts.tile.width + 4 * n, 0);
+    std::fill_n(work.sums, facts.tile.width + 4 * double_lanes, 0);
+    std::fill_n(work.squares, facts.tile.width + 4 * double_lanes, 0);
     for (std::int64_t y = 1 - pattern.height; y < results.height; ++y) {
       slide(state, work, results, y);
       if (y < 0) continue;
@@ -304,7 +311,7 @@ class MatchTemplate final : public WholeImageKernel {
         squares += load<double>(work.squares + x);
       }
       const Complex* const products = work.spectra + place_of(facts.tile, y, 0);
-      for (std::int64_t x = 0; x < results.width; x += n) {
+      for (std::int64_t x = 0; x < results.width; x += double_lanes) {
         F64 product = hn::Round(products[x].*half);
         if constexpr (parts == 2) product += hn::Round(products[entries_of(facts.tile) + x].*half) * splat<double>(256);
         const F64 count = splat<double>(pattern.pixels());
@@ -316,7 +323,7 @@ class MatchTemplate final : public WholeImageKernel {
         hn::StoreU(hn::DemoteTo(narrow, hn::IfThenElseZero(both > splat<double>(0), within)), narrow, work.scores + x);
         const auto moved = [&](const double* columns) PIXLANE_INLINE {
           F64 change = splat<double>(0);
-          unrolled<n>([&](auto k) PIXLANE_INLINE {
+          unrolled<double_lanes>([&](auto k) PIXLANE_INLINE {
             const F64 own = load<double>(columns + x + pattern.width + k) - load<double>(columns + x + k);
             change = k == 0 ? own : change + own;
           });

@@ -78,8 +78,8 @@ class ColorMatrix final : public Kernel {
   Writer writer_;
 };
 
-/// The vectors that go side by side, to hide the latency of their multiply-adds. They have a block of pixels at least, so
-/// that in place no store reaches input that is still to be read.
+/// The vectors that go side by side, to hide the latency of their multiply-adds. They have a block of pixels at least,
+/// so that in place no store reaches input that is still to be read.
 constexpr std::int64_t parts = std::max<std::int64_t>(2, block_bytes / lanes<float>);
 
 /// For each channel of the input, the shuffle that widens it in four pixels.
@@ -87,7 +87,8 @@ using Partings = std::array<Pattern, 4>;
 
 /// For whole `parts` of pixels. It reads and writes up to a block more.
 template <int In, int Out>
-void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const std::byte* from, std::int64_t pixels, std::byte* to) {
+void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const std::byte* from, std::int64_t pixels,
+               std::byte* to) {
   // The stores might alias the originals.
   const auto weights = stage.weights;
   const auto offsets = stage.offsets;
@@ -105,8 +106,7 @@ void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const st
       constexpr std::size_t p = k % parts;
       const F32 term = hn::ConvertTo(tag<float>, as<std::int32_t>(hn::TableLookupBytesOr0(bytes[p], apart[j])));
       unrolled<Out>([&](auto i) PIXLANE_INLINE {
-        sums[p][i] =
-            in_turn(fused(splat<float>(weights[i][j]), term, j == 0 ? splat<float>(offsets[i]) : sums[p][i]));
+        sums[p][i] = in_turn(fused(splat<float>(weights[i][j]), term, j == 0 ? splat<float>(offsets[i]) : sums[p][i]));
       });
     });
     return sums;
@@ -148,7 +148,7 @@ class ByteColorMatrix final : public Kernel {
       : stage_(stage), in_(channels), mix_(byte_mixes.data()[channels - 1].data()[stage.output.channels - 1]) {
     for (int j = 0; j < channels; ++j) {
       const int channel = stage.is_bgr && j < 3 ? 2 - j : j;
-      for (int i = 0; std::uint8_t& place : partings_.data()[j]) {
+      for (int i = 0; std::uint8_t & place : partings_.data()[j]) {
         place = static_cast<std::uint8_t>(i % 4 == 0 ? i / 4 * channels + channel : 0x80);
         ++i;
       }
@@ -163,8 +163,8 @@ class ByteColorMatrix final : public Kernel {
 
   void run(const Band& band) const override {
     const std::int64_t out = stage_.output.channels;
-    // The rows may end the caller's memory, so their last pixels are copied. Arithmetic is the bound, so streaming would
-    // only add a copy.
+    // The rows may end the caller's memory, so their last pixels are copied. Arithmetic is the bound, so streaming
+    // would only add a copy.
     const std::int64_t inner = std::max<std::int64_t>(band.width - block_bytes, 0) & -(parts * lanes<float>);
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       std::array<std::byte, 4 * line_bytes> last{};

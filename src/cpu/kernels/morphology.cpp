@@ -11,17 +11,16 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-using Stage = ops::Morphology;
 using Fold = void (*)(std::span<const std::byte* const>, const std::byte*, Target);
 
 class Morphology : public Kernel {
  protected:
-  Morphology(const Stage& stage, Fold loop) : stage_(stage), fold_(loop) { band_rows = 16; }
+  Morphology(const ops::Morphology& stage, Fold loop) : stage_(stage), fold_(loop) { band_rows = 16; }
 
   /// The bytes of a row that go through all steps at once. More redo less of the halo; fewer stay in the L1 cache.
   static constexpr std::int64_t piece_bytes = 4096;
 
-  const Stage& stage() const { return stage_; }
+  const ops::Morphology& stage() const { return stage_; }
   std::int64_t pixel() const { return stage_.output.pixel_bytes(); }
   std::int64_t margin() const { return (stage_.halo.width() - 1) * pixel(); }
   /// Room for a piece with its margin, in an odd count of lines.
@@ -35,7 +34,7 @@ class Morphology : public Kernel {
   }
 
  private:
-  const Stage& stage_;
+  const ops::Morphology& stage_;
   Fold fold_;
 };
 
@@ -81,8 +80,9 @@ void fold_columns(RowList rows, std::int64_t height, RowList upcoming, Range byt
   for (std::int64_t x = bytes.begin; x < bytes.end; x += line_bytes, to += line_bytes) {
     const auto row = [&](std::int64_t y) PIXLANE_INLINE {
       Line line;
-      unrolled<vectors>([&](auto v)
-                            PIXLANE_INLINE { line[v] = Keys::key_of(load<typename Op::Lane>(rows[y] + x + v * vector_bytes)); });
+      unrolled<vectors>([&](auto v) PIXLANE_INLINE {
+        line[v] = Keys::key_of(load<typename Op::Lane>(rows[y] + x + v * vector_bytes));
+      });
       return line;
     };
     std::byte* next = to;
@@ -110,13 +110,14 @@ void fold_columns(RowList rows, std::int64_t height, RowList upcoming, Range byt
 class Rectangle final : public Morphology {
  public:
   template <class Op>
-  Rectangle(const Stage& stage, Op /*op*/)
+  Rectangle(const ops::Morphology& stage, Op /*op*/)
       : Morphology(stage, simd::HWY_NAMESPACE::fold<Op>),
         height_(stage.halo.height()),
         few_(height_ >= 8 ? 8 : 4),
         fold_columns_(few_ == 8 ? fold_columns<KeysFor<Op>, 8> : fold_columns<KeysFor<Op>, 4>),
         of_samples_{simd::HWY_NAMESPACE::fold<Op>, simd::HWY_NAMESPACE::fold<Op>},
-        of_keys_{simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Order>, simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Last>} {
+        of_keys_{simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Order>,
+                 simd::HWY_NAMESPACE::fold<typename KeysFor<Op>::Last>} {
     if (shares_many()) band_rows = static_cast<int>(std::min(height_, max_shared_rows));
   }
 
@@ -135,7 +136,8 @@ class Rectangle final : public Morphology {
       std::int64_t first = 0;
       for (; !shares_many() && height_ >= few_ && first + few_ <= band.rows.count(); first += few_) {
         fold_columns_(band.inputs[0] + first, height_, band.upcoming + first, {x, x + count}, band.scratch, pitch);
-        for (std::int64_t i = 0; i < few_; ++i) finish(first + i, band.scratch + i * pitch, band.scratch + i * pitch, of_keys_);
+        for (std::int64_t i = 0; i < few_; ++i)
+          finish(first + i, band.scratch + i * pitch, band.scratch + i * pitch, of_keys_);
       }
       const std::int64_t group = height_ > 7 ? band_rows : 1;
       for (; first < band.rows.count(); first += group)
@@ -195,7 +197,7 @@ class Rectangle final : public Morphology {
       const std::int64_t step = span * pixel();
       const std::array apart{from, from + step, from + 2 * step, from + 3 * step};
       folds.step(std::span(apart).first(static_cast<std::size_t>(factor)), from,
-           {spare, target.count + margin() - (factor - 1) * step});
+                 {spare, target.count + margin() - (factor - 1) * step});
       from = spare;
     }
     std::size_t count = 0;
@@ -214,7 +216,7 @@ class Rectangle final : public Morphology {
 /// Any mask, layer by layer.
 class Layered final : public Morphology {
  public:
-  Layered(const Stage& stage, Fold loop) : Morphology(stage, loop) {}
+  Layered(const ops::Morphology& stage, Fold loop) : Morphology(stage, loop) {}
 
   std::int64_t scratch_bytes(const Extent& extent) const override { return 2 * room(extent.width); }
 
@@ -229,10 +231,10 @@ class Layered final : public Morphology {
                      const std::int64_t bytes = target.count * size;
                      std::array<const std::byte*, max_runs> runs;  // NOLINT(cppcoreguidelines-pro-type-member-init)
                      const std::byte* down = nullptr;
-                     for (const Stage::Layer& layer : stage().layers) {
+                     for (const ops::Morphology::Layer& layer : stage().layers) {
                        std::size_t count = 0;
                        if (layer.extends) runs[count++] = down;
-                       for (const Stage::Run& each : layer.rows) {
+                       for (const ops::Morphology::Run& each : layer.rows) {
                          for (int y = each.first; y < each.first + each.count; ++y)
                            runs[count++] = band.inputs[0][r + y] + x;
                        }
@@ -242,7 +244,7 @@ class Layered final : public Morphology {
 
                        count = 0;
                        if (&layer != &stage().layers.front()) runs[count++] = so_far;
-                       for (const Stage::Run& each : layer.columns) {
+                       for (const ops::Morphology::Run& each : layer.columns) {
                          for (int i = each.first; i < each.first + each.count; ++i) runs[count++] = down + i * pixel();
                        }
                        const bool is_last = &layer == &stage().layers.back();
@@ -316,7 +318,7 @@ class SmallMask final : public Kernel {
 
 /// The squares, crosses and ellipses of size 3 and 5; null for any other.
 template <bool Greatest>
-KernelPtr make_small(const Stage& stage) {
+KernelPtr make_small(const ops::Morphology& stage) {
   KernelPtr kernel;
   if (stage.output.type != u8 || stage.halo.width() != stage.halo.height() || stage.halo.width() > 5) return kernel;
   const auto try_each = [&]<class... Masks>() {
@@ -328,7 +330,7 @@ KernelPtr make_small(const Stage& stage) {
   return kernel;
 }
 
-KernelPtr make_morphology(const Stage& stage, Inputs /*inputs*/) {
+KernelPtr make_morphology(const ops::Morphology& stage, Inputs /*inputs*/) {
   if (KernelPtr small = stage.dilates ? make_small<true>(stage) : make_small<false>(stage)) return small;
   const auto make = [&]<class Op>(Op op) -> KernelPtr {
     if (stage.is_rectangle()) return std::make_unique<Rectangle>(stage, op);

@@ -146,9 +146,10 @@ class SelectChannels final : public Kernel {
   void run(const Band& band) const override {
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       if (band.store == Store::stream || band.out[r] == band.inputs[0][r]) {
-        write_in_pieces(band.out[r], band.width, out_, band.store, [&](std::int64_t x, std::int64_t count, std::byte* to) {
-          shuffle_.run(band.inputs[0][r] + x * in_, count, to);
-        });
+        write_in_pieces(band.out[r], band.width, out_, band.store,
+                        [&](std::int64_t x, std::int64_t count, std::byte* to) {
+                          shuffle_.run(band.inputs[0][r] + x * in_, count, to);
+                        });
       } else {
         shuffle_.run(band.inputs[0][r], band.width, band.out[r]);
       }
@@ -242,7 +243,9 @@ class QuarterTurn final : public Kernel {
  public:
   explicit QuarterTurn(const ops::QuarterTurn& stage) : stage_(stage) { band_rows = rows_at_once; }
 
-  std::int64_t scratch_bytes(const Extent& extent) const override { return rows_at_once * pitch_for(extent.width, true); }
+  std::int64_t scratch_bytes(const Extent& extent) const override {
+    return rows_at_once * pitch_for(extent.width, true);
+  }
 
   void run(const Band& band) const override {
     if (band.store != Store::stream || pitch_for(band.width) == 0) return turn(band, false);
@@ -255,7 +258,8 @@ class QuarterTurn final : public Kernel {
       for (std::int64_t r = 0; r < part.rows.count(); ++r) aside.data()[r] = band.scratch + r * pitch_for(band.width);
       turn(part, true);
       for (std::int64_t r = 0; r < part.rows.count(); ++r)
-        stream_copy(band.out[part.rows.begin - band.rows.begin + r], aside.data()[r], band.width * stage_.output.pixel_bytes());
+        stream_copy(band.out[part.rows.begin - band.rows.begin + r], aside.data()[r],
+                    band.width * stage_.output.pixel_bytes());
     }
   }
 

@@ -13,10 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
-using Stage = ops::OrientationHistogram;
-
-constexpr std::int64_t n = lanes<float>;
-
 template <class T>
 HWY_INLINE Gradient<float> gradient_at(RowList rows, std::int64_t x) {
   const std::int64_t skipped = x * bytes_of<T>;
@@ -49,23 +45,23 @@ HWY_INLINE Mask<std::int32_t> passes(const Gradient<float>& g, float cotangent) 
   return hn::RebindMask(tag<std::int32_t>, g.dx <= g.dy * splat<float>(cotangent));
 }
 
-class Histogram : public Kernel {
+class OrientationKernel : public Kernel {
  protected:
-  explicit Histogram(const Stage& stage) : stage_(stage) {
+  explicit OrientationKernel(const ops::OrientationHistogram& stage) : stage_(stage) {
     block = stage.cell;
     overread = 2 * line_bytes;
   }
-  const Stage& stage() const { return stage_; }
+  const ops::OrientationHistogram& stage() const { return stage_; }
 
  private:
-  const Stage& stage_;
+  const ops::OrientationHistogram& stage_;
 };
 
 /// Finds each pixel's bin and vote in vectors, and adds the votes one by one in raster order.
 template <class T>
-class Scattering final : public Histogram {
+class Scattering final : public OrientationKernel {
  public:
-  explicit Scattering(const Stage& stage) : Histogram(stage) {}
+  explicit Scattering(const ops::OrientationHistogram& stage) : OrientationKernel(stage) {}
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
     return extent.width * stage().bins * bytes_of<Sum>;
@@ -112,7 +108,8 @@ class Scattering final : public Histogram {
     int left_in_cell = stage().cell;
     for (std::int64_t x = 0; x < width; x += chunk) {
       const std::size_t count = std::min(chunk, static_cast<std::size_t>(width - x));
-      for (std::size_t i = 0; i < count; i += n) cast(gradient_at<T>(rows, x + static_cast<std::int64_t>(i)), votes, i);
+      for (std::size_t i = 0; i < count; i += float_lanes)
+        cast(gradient_at<T>(rows, x + static_cast<std::int64_t>(i)), votes, i);
       for (std::size_t i = 0; i < count; ++i) {
         const int bin = votes.bin[i];
         sums[bin] += static_cast<Sum>(votes.lower[i]);
@@ -187,10 +184,10 @@ std::optional<std::int32_t> whole_boundary(float cotangent) {
 /// For `u8` and few bins. For each boundary it adds up the votes that have passed it, down each column of a cell and
 /// then across. A bin is the difference of two such sums, so no vote needs a scattered store. A gradient is the two
 /// words of a 32-bit lane.
-class Cumulative final : public Histogram {
+class Cumulative final : public OrientationKernel {
  public:
   /// Null if it does not suit the stage.
-  static KernelPtr make(const Stage& stage) {
+  static KernelPtr make(const ops::OrientationHistogram& stage) {
     if (stage.interpolate || stage.cell > max_cell || stage.bins > max_bins) return nullptr;
     auto kernel = std::make_unique<Cumulative>(stage);
     const bool is_exact = kernel->add_half(stage.upper_cotangents, 0) &&
@@ -198,8 +195,8 @@ class Cumulative final : public Histogram {
     return is_exact ? std::move(kernel) : nullptr;
   }
 
-  explicit Cumulative(const Stage& stage)
-      : Histogram(stage), piece_cells_(round_up(ceil_div(piece_pixels, stage.cell), n)) {
+  explicit Cumulative(const ops::OrientationHistogram& stage)
+      : OrientationKernel(stage), piece_cells_(round_up(ceil_div(piece_pixels, stage.cell), float_lanes)) {
     for (std::size_t i = 0; i < vector_bytes; ++i) {
       constexpr std::array<std::size_t, 4> taps{0, 2, 0, 1};
       three_taps_[i] = static_cast<std::uint8_t>(i / 4 + taps[i % 4]);
@@ -208,7 +205,8 @@ class Cumulative final : public Histogram {
   }
 
   std::int64_t scratch_bytes(const Extent& extent) const override {
-    return ((stage().bins + group) * round_up(std::min(extent.width, piece_cells_), n) * stage().cell + 8 * n) *
+    return ((stage().bins + group) * round_up(std::min(extent.width, piece_cells_), float_lanes) * stage().cell +
+            8 * float_lanes) *
            bytes_of<std::int32_t>;
   }
 
@@ -219,8 +217,8 @@ class Cumulative final : public Histogram {
       for (std::int64_t first = 0; first < band.width; first += piece_cells_) {
         const std::int64_t cells = std::min(piece_cells_, band.width - first);
         std::int64_t pitch = cells;
-        while (pitch * cell % n != 0) ++pitch;
-        for (std::int64_t x = 0; x < cells * cell; x += n) {
+        while (pitch * cell % float_lanes != 0) ++pitch;
+        for (std::int64_t x = 0; x < cells * cell; x += float_lanes) {
           add_down(band.inputs[0] + r * cell, first * cell + x, sums + x, pitch * cell);
         }
         add_across(sums, stage().bins * pitch);
@@ -361,7 +359,7 @@ class Cumulative final : public Histogram {
 #if HWY_TARGET == HWY_AVX2
     // Three halvings at once cross the vector's blocks only in the last.
     for (; run % 8 == 0; run /= 8) {
-      for (std::int64_t i = 0; i < count * run; i += 8 * n) {
+      for (std::int64_t i = 0; i < count * run; i += 8 * float_lanes) {
         const auto halved = [](I32 a, I32 b) PIXLANE_INLINE {
           const auto x = as<float>(a).raw;
           const auto y = as<float>(b).raw;
@@ -369,7 +367,8 @@ class Cumulative final : public Histogram {
                  as<std::int32_t>(F32{_mm256_shuffle_ps(x, y, 0xDD)});
         };
         const auto two = [&](int k) PIXLANE_INLINE {
-          return halved(held(load<std::int32_t>(sums + i + k * n)), held(load<std::int32_t>(sums + i + (k + 1) * n)));
+          return halved(held(load<std::int32_t>(sums + i + k * float_lanes)),
+                        held(load<std::int32_t>(sums + i + (k + 1) * float_lanes)));
         };
         const I32 low = halved(two(0), two(2));
         const I32 high = halved(two(4), two(6));
@@ -379,17 +378,18 @@ class Cumulative final : public Histogram {
     }
 #else
     for (; run % 8 == 0; run /= 8) {
-      for (std::int64_t i = 0; i < count * run; i += 8 * n) {
+      for (std::int64_t i = 0; i < count * run; i += 8 * float_lanes) {
         const auto two = [&](int k) PIXLANE_INLINE {
-          return add_neighbours(load<std::int32_t>(sums + i + k * n), load<std::int32_t>(sums + i + (k + 1) * n));
+          return add_neighbours(load<std::int32_t>(sums + i + k * float_lanes),
+                                load<std::int32_t>(sums + i + (k + 1) * float_lanes));
         };
         put(add_neighbours(add_neighbours(two(0), two(2)), add_neighbours(two(4), two(6))), sums + i / 8);
       }
     }
 #endif
     for (; run % 2 == 0; run /= 2) {
-      for (std::int64_t i = 0; i < count * run; i += 2 * n) {
-        put(add_neighbours(load<std::int32_t>(sums + i), load<std::int32_t>(sums + i + n)), sums + i / 2);
+      for (std::int64_t i = 0; i < count * run; i += 2 * float_lanes) {
+        put(add_neighbours(load<std::int32_t>(sums + i), load<std::int32_t>(sums + i + float_lanes)), sums + i / 2);
       }
     }
     for (std::int64_t i = 0; i < count && run > 1; ++i) {
@@ -401,7 +401,7 @@ class Cumulative final : public Histogram {
 
   void write(std::int32_t* sums, std::int64_t pitch, std::int64_t cells, std::byte* out) const {
     const std::int64_t bins = stage().bins;
-    for (std::int64_t i = 0; i < bins * pitch; i += n)
+    for (std::int64_t i = 0; i < bins * pitch; i += float_lanes)
       put(load_as<float, std::int32_t>(sums + i) * splat<float>(1.0 / 256), sums + i);
     for (std::int64_t cell = 0; cell < cells; ++cell) {
 #pragma GCC unroll 3
@@ -416,7 +416,7 @@ class Cumulative final : public Histogram {
   std::array<std::uint8_t, vector_bytes> right_tap_{};
 };
 
-KernelPtr make_orientation_histogram(const Stage& stage, Inputs inputs) {
+KernelPtr make_orientation_histogram(const ops::OrientationHistogram& stage, Inputs inputs) {
   if (inputs.front().type == f32) return std::make_unique<Scattering<float>>(stage);
   if (inputs.front().type == u16) return std::make_unique<Scattering<std::uint16_t>>(stage);
   if (KernelPtr kernel = Cumulative::make(stage)) return kernel;

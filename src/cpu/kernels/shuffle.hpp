@@ -169,7 +169,8 @@ class RunShuffle {
   }
 
   /// For pixels that fill a block. Gives the first output pixel that is left.
-  HWY_INLINE std::int64_t run_vectors(const std::byte* from, std::int64_t width, std::byte* to, std::int64_t ahead) const {
+  HWY_INLINE std::int64_t run_vectors(const std::byte* from, std::int64_t width, std::byte* to,
+                                      std::int64_t ahead) const {
     const U8 pattern = hn::LoadDup128(tag<std::uint8_t>, narrow_.pattern.data());
     const std::int64_t step = reverses_ ? -block_bytes : block_bytes;
     const std::int64_t bytes = width * out_ & -line_bytes;
@@ -178,7 +179,8 @@ class RunShuffle {
       prefetch(from + ahead);
       prefetch_output(to);
       unrolled<line_bytes / vector_bytes>([&](auto v) PIXLANE_INLINE {
-        put(hn::TableLookupBytes(load_blocks(from + std::int64_t{v} * vector_bytes / block_bytes * step, step), pattern),
+        put(hn::TableLookupBytes(load_blocks(from + std::int64_t{v} * vector_bytes / block_bytes * step, step),
+                                 pattern),
             to + v * vector_bytes);
       });
     }

@@ -35,6 +35,7 @@ template <class T>
 inline constexpr std::int64_t bytes_of = sizeof(T);
 template <class T>
 inline constexpr std::int64_t lanes = vector_bytes / bytes_of<T>;
+inline constexpr std::int64_t float_lanes = lanes<float>;
 
 using U8 = Vec<std::uint8_t>;
 using U16 = Vec<std::uint16_t>;

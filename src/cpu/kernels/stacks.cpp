@@ -182,15 +182,16 @@ struct DeviationRule {
   }
 };
 
-constexpr std::int64_t tile_bytes = chains * vector_bytes;
+constexpr std::int64_t stack_tile_bytes = chains * vector_bytes;
 
 /// Gathers the frames' samples. `reduce(samples, results)` then takes `chains` vectors of the rule's lanes, whose
-/// frames are `tile_bytes` apart.
+/// frames are `stack_tile_bytes` apart.
 template <class In, class Rule>
-class Holding final : public StackKernel<In, tile_bytes / bytes_of<In>, float> {
+class Holding final : public StackKernel<In, stack_tile_bytes / bytes_of<In>, float> {
  public:
   Holding(const ops::StackStage& stage, Rule rule)
-      : Holding::StackKernel(stage, stage.frames * tile_bytes, writer_for<float>(stage.output.type)), rule_(rule) {
+      : Holding::StackKernel(stage, stage.frames * stack_tile_bytes, writer_for<float>(stage.output.type)),
+        rule_(rule) {
     // The stages before it are quicker on several rows, but all frames of those must stay in cache.
     this->band_rows = static_cast<int>(std::clamp<std::int64_t>(64 / stage.frames, 1, 4));
   }
@@ -198,11 +199,11 @@ class Holding final : public StackKernel<In, tile_bytes / bytes_of<In>, float> {
   void run(const Band& band) const override {
     this->for_each_step(band, [&](const auto& frames, std::byte* tile, float* results) PIXLANE_INLINE {
       frames.each([&](std::int64_t i, const std::byte* from) PIXLANE_INLINE {
-        for (std::int64_t x = 0; x < tile_bytes; x += vector_bytes)
-          put(load<std::uint8_t>(from + x), tile + (band.first + i) * tile_bytes + x);
+        for (std::int64_t x = 0; x < stack_tile_bytes; x += vector_bytes)
+          put(load<std::uint8_t>(from + x), tile + (band.first + i) * stack_tile_bytes + x);
       });
       constexpr std::int64_t step = chains * lanes<typename Rule::Lane>;
-      for (std::int64_t x = 0; results != nullptr && x < tile_bytes / bytes_of<In>; x += step)
+      for (std::int64_t x = 0; results != nullptr && x < stack_tile_bytes / bytes_of<In>; x += step)
         rule_.reduce(tile + x * bytes_of<In>, results + x);
     });
   }
@@ -231,7 +232,8 @@ struct MedianRule {
   template <class Body>
   HWY_INLINE void each(std::byte* samples, const Body& body) const {
     using Stored = std::conditional_t<is_widened, In, Key>;
-    for (const std::byte* const end = samples + frames * tile_bytes; samples != end; samples += tile_bytes) {
+    for (const std::byte* const end = samples + frames * stack_tile_bytes; samples != end;
+         samples += stack_tile_bytes) {
       unrolled<chains>([&](auto v) PIXLANE_INLINE {
         std::byte* const at = samples + v * lanes<Key> * bytes_of<In>;
         body(v, load_as<Key, Stored>(at), at);
@@ -316,7 +318,7 @@ struct ClippedMeanRule {
     const auto each_kept = [&](const auto& body) PIXLANE_INLINE {
       for (std::int64_t frame = 0; frame < stage->frames; ++frame) {
         unrolled<2>([&](auto v) PIXLANE_INLINE {
-          const F32 x = load_as<float, In>(samples + frame * tile_bytes + v * lanes<float> * sizeof(In));
+          const F32 x = load_as<float, In>(samples + frame * stack_tile_bytes + v * lanes<float> * sizeof(In));
           const auto is_kept = hn::And(x >= low[v], x <= high[v]);
           body(v, is_kept, hn::IfThenElseZero(is_kept, x - mean[v]));
         });
@@ -356,7 +358,7 @@ KernelPtr holding(const ops::StackStage& stage, Rule rule) {
   return std::make_unique<Holding<In, Rule>>(stage, rule);
 }
 
-KernelPtr make_extreme(const ops::ExtremeOfFrames& stage, Inputs inputs) {
+KernelPtr make_extreme_of_frames(const ops::ExtremeOfFrames& stage, Inputs inputs) {
   return with_image_type(inputs[0].type, [&]<class T>(T) {
     return stage.is_greatest ? running<T>(stage, ExtremeRule<T, true>{}, write_as_they_are<T>)
                              : running<T>(stage, ExtremeRule<T, false>{}, write_as_they_are<T>);
@@ -376,7 +378,7 @@ KernelPtr make_deviation(const ops::DeviationOfFrames& stage, Inputs inputs) {
   });
 }
 
-KernelPtr make_median(const ops::MedianOfFrames& stage, Inputs inputs) {
+KernelPtr make_median_of_frames(const ops::MedianOfFrames& stage, Inputs inputs) {
   return with_image_type(inputs[0].type, [&]<class T>(T) {
     if constexpr (sizeof(T) == 1) {
       if (stage.frames <= 0xFF) return holding<T>(stage, MedianRule<T, std::int8_t>{stage.frames});
@@ -395,7 +397,7 @@ KernelPtr make_clipped_mean(const ops::ClippedMeanOfFrames& stage, Inputs inputs
 }  // namespace
 
 void add_stacks(KernelTable& table) {
-  table.add(make_extreme, make_argmax, make_deviation, make_median, make_clipped_mean);
+  table.add(make_extreme_of_frames, make_argmax, make_deviation, make_median_of_frames, make_clipped_mean);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE

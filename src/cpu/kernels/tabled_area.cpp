@@ -17,7 +17,7 @@ constexpr std::int64_t piece = 2048;
 template <class Sum>
 using Sums = std::array<Sum, piece + line_bytes>;
 
-constexpr double max_word_area = 256;
+constexpr double max_tabled_area = 256;
 /// Two rows' weights then add up to a signed byte.
 constexpr std::int64_t max_row_unit = 32;
 
@@ -64,7 +64,7 @@ TabledArea::TabledArea(const graph::Element& element, std::int64_t samples, std:
       table_(table) {
   const double word_area =
       ops::area_of(down, across) * static_cast<double>(row_unit_) * static_cast<double>(unit_for(across));
-  if (type_ == u8 && word_area <= max_word_area && row_unit_ <= max_row_unit) {
+  if (type_ == u8 && word_area <= max_tabled_area && row_unit_ <= max_row_unit) {
     const auto divisor = static_cast<std::int64_t>(word_area);
     division_ = WordDivision::make(0, 255 * divisor, 0, divisor, false);
   }

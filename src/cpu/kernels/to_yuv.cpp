@@ -75,16 +75,19 @@ class RgbToYuv final : public Kernel {
   static HWY_INLINE Colours shared_colours(const Pair& from, std::int64_t x) {
     if constexpr (!Averages) {
       // The third and fourth pixels that count take the places of two that do not.
-      const auto blocks = [&](std::int64_t first) PIXLANE_INLINE { return load_blocks(from[0] + (x + first) * Channels, 8 * Channels); };
+      const auto blocks = [&](std::int64_t first)
+                              PIXLANE_INLINE { return load_blocks(from[0] + (x + first) * Channels, 8 * Channels); };
       const U8 is_later = block_pattern([](int i) { return i / Channels % 2 * 255; });
-      return colours_of(hn::IfThenElse(hn::MaskFromVec(is_later), blocks(3), blocks(0)), [](int pixel) { return pixel % 2 * 2 + pixel / 2; });
+      return colours_of(hn::IfThenElse(hn::MaskFromVec(is_later), blocks(3), blocks(0)),
+                        [](int pixel) { return pixel % 2 * 2 + pixel / 2; });
     }
     // Each two pixels become the four words of a red, green and blue.
     const auto words = [&](std::int64_t first) PIXLANE_INLINE {
       const U8 places = block_pattern([](int i) { return (i / 8 * 2 + i % 2) * Channels + i % 8 / 2; });
       I16 sums = splat<std::int16_t>(0);
       unrolled<2>([&](auto row) PIXLANE_INLINE {
-        add_byte_neighbours(sums, hn::TableLookupBytes(load_blocks(from[row] + (x + first) * Channels, 4 * Channels), places));
+        add_byte_neighbours(
+            sums, hn::TableLookupBytes(load_blocks(from[row] + (x + first) * Channels, 4 * Channels), places));
       });
       return as<std::int32_t>(sums);
     };
@@ -108,7 +111,8 @@ class RgbToYuv final : public Kernel {
     sweep<std::uint8_t, 4 * n>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
       const std::byte* const from = run.at(row, x, target.count);
       const auto part = [&](int i) PIXLANE_INLINE {
-        return weighted<false>(colours_of(load_blocks(from + i * n * Channels, 4 * Channels), std::identity()), weights);
+        return weighted<false>(colours_of(load_blocks(from + i * n * Channels, 4 * Channels), std::identity()),
+                               weights);
       };
       put(narrow(part(0), part(1), part(2), part(3)), to, stream);
     });

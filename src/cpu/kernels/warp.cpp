@@ -33,9 +33,9 @@ HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_
 #if HWY_TARGET == HWY_AVX2
   // Each slot is broadcast as it is loaded, and blended into place.
   const plan::Surface image = sampler.image();
-  if (at.are_inner && at.count % n == 0 && std::abs(image.stride) * sampler.size().height < 0x7FFFFFFF) {
+  if (at.are_inner && at.count % float_lanes == 0 && std::abs(image.stride) * sampler.size().height < 0x7FFFFFFF) {
     alignas(line_bytes) std::array<std::int32_t, piece> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+    for (std::int64_t i = 0, count = at.count; i < count; i += float_lanes) {
       put(load<std::int32_t>(at.y + i) * splat<std::int32_t>(image.stride) +
               load<std::int32_t>(at.x + i) * splat<std::int32_t>(pixel),
           offsets.data() + i);
@@ -43,7 +43,7 @@ HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_
     const std::array<const std::byte*, 2> rows{image.data, image.data + image.stride};
     return use([&](std::int64_t i) PIXLANE_INLINE {
       Slots slots{};
-      unrolled<n>([&](auto k) PIXLANE_INLINE {
+      unrolled<float_lanes>([&](auto k) PIXLANE_INLINE {
         const std::int64_t offset = offsets.data()[i + k];
         constexpr int place = sizeof(Slot) == 4 ? 1 << k : 3 << (k / 4 * 4 + k % 2 * 2);
         unrolled<2>([&](auto r) PIXLANE_INLINE {
@@ -84,7 +84,7 @@ void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::b
   const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(block_bytes / slot - 1);
   const I32 pick = place * splat<std::int32_t>(slot * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
   with_slots<SlotFor<Channels>>(sampler, at, Channels, work, [&](const auto& slots_at) PIXLANE_INLINE {
-    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+    for (std::int64_t i = 0, count = at.count; i < count; i += float_lanes) {
       const Slots slots = slots_at(i);
       const I32 wx = load<std::int32_t>(work.position[0].data() + i);
       const I32 wy = load<std::int32_t>(work.position[1].data() + i);
@@ -146,7 +146,7 @@ void blend_gray(const Sampler& sampler, const Positions& at, Work& work, std::by
     }
   };
   with_slots<SlotFor<sizeof(T)>>(sampler, at, sizeof(T), work, [&](const auto& slots_at) PIXLANE_INLINE {
-    for (std::int64_t i = 0, count = at.count; i < count; i += n) {
+    for (std::int64_t i = 0, count = at.count; i < count; i += float_lanes) {
       const Slots slots = slots_at(i);
       const std::array above = sides(slots[0]);
       const std::array below = sides(slots[1]);
@@ -180,7 +180,7 @@ void blend_floats(const graph::Element& element, const Sampler& sampler, const P
     for (std::int64_t i = 0, step = element.channels; i < at.count; ++i)
       hn::StoreU(hn::Set(d, each[i]), d, spread + i * step);
   }
-  for (std::int64_t i = 0; i < count; i += n) {
+  for (std::int64_t i = 0; i < count; i += float_lanes) {
     const auto corner = [&](std::size_t k) PIXLANE_INLINE { return load<float>(work.samples[k].data() + i); };
     const F32 down = load<float>(weights[1] + i);
     put(blend(blend(corner(0), corner(2), down), blend(corner(1), corner(3), down), load<float>(weights[0] + i)),
@@ -203,7 +203,7 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   if (lie == Lie::outside) return fill_samples(out, count * element.channels, element.type, stage.value);
   if (stage.method == Interpolation::cubic)
     return blend_cubic(element, sampler, at, {work.position[0].data(), work.position[1].data()}, out);
-  if (blends && element.type == f32 && element.channels == 1 && count % n == 0)
+  if (blends && element.type == f32 && element.channels == 1 && count % float_lanes == 0)
     return blend_gray<float>(sampler, at, work, out);
   if (blends && element.type != u8) {
     blend_floats(element, sampler, at, work);
@@ -211,7 +211,7 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   }
 
   // What spills past a piece is overwritten by the next, which comes later.
-  std::byte* const to = x + round_up(count, n) + block_bytes <= band.width ? out : work.fetched[2].data();
+  std::byte* const to = x + round_up(count, float_lanes) + block_bytes <= band.width ? out : work.fetched[2].data();
   if (blends) {
     std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](sampler, at, work, to);
   } else {

@@ -10,7 +10,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE::warping {
 
-inline constexpr std::int64_t n = lanes<float>;
 /// The pixels in a piece. More spread the cost of the calls; fewer keep a turned image's lines in the L1 cache.
 inline constexpr std::int64_t piece = 128;
 static_assert(piece <= most_cubic_pixels);
@@ -42,7 +41,7 @@ inline void find_positions(const projection::Backward& matrix, std::int64_t y, s
   const std::array steps{splat<float>(m[0]), splat<float>(m[3]), splat<float>(m[6])};
   const bool is_affine = ops::is_affine(matrix);
   F32 x = columns_from(first);
-  for (std::int64_t i = 0; i < count; i += n, x += splat<float>(n)) {
+  for (std::int64_t i = 0; i < count; i += float_lanes, x += splat<float>(float_lanes)) {
     const F32 scale = is_affine ? splat<float>(1) : splat<float>(1) / fused(steps[2], x, starts[2]);
     put(fused(steps[0], x, starts[0]) * scale, work.position[0].data() + i);
     put(fused(steps[1], x, starts[1]) * scale, work.position[1].data() + i);
@@ -84,10 +83,10 @@ HWY_INLINE std::array<U8, 2> pairs_at(const std::byte* from) {
 
 inline void read_positions(const std::byte* map, std::int64_t count, Work& work) {
   const auto* pairs = reinterpret_cast<const float*>(map);
-  if (count % n != 0) {
+  if (count % float_lanes != 0) {
     pairs = static_cast<float*>(std::memcpy(work.samples[0].data(), map, static_cast<std::size_t>(8 * count)));
   }
-  for (std::int64_t i = 0; i < count; i += n) {
+  for (std::int64_t i = 0; i < count; i += float_lanes) {
     prefetch(map + 8 * i + prefetch_distance);
     const std::array both = sides_at(raw(pairs + 2 * i));
     put(both[0], work.position[0].data() + i);
@@ -110,7 +109,7 @@ bool split(float* positions, std::int32_t* indices, std::int64_t count, std::int
   const F32 reach = splat<float>(ops::Sampling::reach);
   const I32 limit = splat<std::int32_t>(last);
   I32 signs = splat<std::int32_t>(0);
-  for (std::int64_t i = 0; i < count; i += n) {
+  for (std::int64_t i = 0; i < count; i += float_lanes) {
     const F32 given = load<float>(positions + i);
     const F32 position = hn::IfThenElse(given >= hn::Neg(reach), hn::Min(given, reach), hn::Neg(reach));
     I32 index = nearest(How == Split::in_floats ? hn::Floor(position)
@@ -164,7 +163,7 @@ void split_inner(const projection::Backward& matrix, std::int64_t y, Range colum
   const std::array firsts{splat<float>(start_of(matrix, 0, y)), splat<float>(start_of(matrix, 1, y))};
   const std::array offsets{splat<std::int32_t>(window.x), splat<std::int32_t>(window.y)};
   F32 x = columns_from(columns.begin);
-  for (std::int64_t i = 0, count = columns.count(); i < count; i += n, x += splat<float>(n)) {
+  for (std::int64_t i = 0, count = columns.count(); i < count; i += float_lanes, x += splat<float>(float_lanes)) {
     unrolled<2>([&](auto axis) PIXLANE_INLINE {
       const F32 position = fused(steps[axis], x, firsts[axis]);
       if constexpr (How == Split::in_floats) {
@@ -193,7 +192,7 @@ inline bool are_outside(const Positions& at, Size size) {
     const I32 index = load<std::int32_t>(indices);
     return (index + splat<std::int32_t>(2)) | (splat<std::int32_t>(length) - index);
   };
-  for (std::int64_t i = 0; i < at.count; i += n) {
+  for (std::int64_t i = 0; i < at.count; i += float_lanes) {
     const I32 signs = beyond(at.x + i, size.width) | beyond(at.y + i, size.height);
     if (!hn::AllTrue(tag<std::int32_t>, signs < splat<std::int32_t>(0))) return false;
   }
@@ -219,7 +218,8 @@ inline Lie project(const ops::Sampling& stage, const projection::Backward& matri
   const Lie lie = is_inner ? Lie::inner : lie_of(matrix, y, columns, window);
   if (lie == Lie::outside && has_blank_outside(stage)) return lie;
   if (lie == Lie::inner) {
-    constexpr std::array splits{split_inner<Split::nearest>, split_inner<Split::in_256ths>, split_inner<Split::in_floats>};
+    constexpr std::array splits{split_inner<Split::nearest>, split_inner<Split::in_256ths>,
+                                split_inner<Split::in_floats>};
     splits[way_to_split(stage)](matrix, y, columns, window, work);
     return lie;
   }

@@ -50,8 +50,8 @@ class Windows {
     if (columns_of_.begin != columns.begin || columns_of_.end < columns.end) {
       columns_of_ = columns;
       const F32 evens = fused(columns_from(0), splat<float>(2), first);
-      for (std::int64_t i = 0; i < round_up(count, group * n); i += n)
-        put(evens + splat<float>((i & -step) + i / n % 2), columns_.data() + i);
+      for (std::int64_t i = 0; i < round_up(count, group * float_lanes); i += float_lanes)
+        put(evens + splat<float>((i & -step) + i / float_lanes % 2), columns_.data() + i);
     }
     const std::array slopes{256 * matrix.m[0], 256 * matrix.m[3]};
     const std::array starts{256 * start_of(matrix, 0, y), 256 * start_of(matrix, 1, y)};
@@ -66,7 +66,7 @@ class Windows {
     const bool is_tight = is_tight_ || columns.end > 1 << 24;
     std::uint64_t outside = 0;
     F32 x = fused(columns_from(0), splat<float>(group), first);
-    for (std::int64_t g = 0; g * group < count; g += n, x += splat<float>(group * n)) {
+    for (std::int64_t g = 0; g * group < count; g += float_lanes, x += splat<float>(group * float_lanes)) {
       I32 signs = splat<std::int32_t>(0);
       std::array<I32, 2> corners;  // NOLINT(cppcoreguidelines-pro-type-member-init)
       unrolled<2>([&](auto axis) PIXLANE_INLINE {
@@ -90,7 +90,7 @@ class Windows {
                             as<std::uint8_t>(splat<std::int16_t>(slopes[1] < 0 ? 0x0F80 : 0x0180))};
 #pragma GCC unroll 2
     for (std::int64_t i = 0; i < count; i += step) {
-      const std::array x{held(load<float>(columns_.data() + i)), held(load<float>(columns_.data() + i + n))};
+      const std::array x{held(load<float>(columns_.data() + i)), held(load<float>(columns_.data() + i + float_lanes))};
       unrolled<2>([&](auto axis) PIXLANE_INLINE {
         const I16 both = hn::OddEven(as<std::int16_t>(hn::ShiftLeft<16>(fixed_at(axis, x[1]))),
                                      as<std::int16_t>(fixed_at(axis, x[0])));
