@@ -18,9 +18,8 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
+namespace warping {
 namespace {
-
-using namespace warping;  // NOLINT(google-build-using-namespace): this file's own header
 
 /// The slots of `Sampler::pairs` for a vector of pixels: those above, and those below. Slots of 8 bytes are as
 /// `pairs_at` gives them, and those of 4 are in the first vector.
@@ -466,9 +465,10 @@ KernelPtr make_sampling(const Stage& stage, Inputs /*inputs*/) {
 }
 
 }  // namespace
+}  // namespace warping
 
 void add_warp(KernelTable& table) {
-  table.add(make_sampling<ops::Warp>, make_sampling<ops::Remap>, make_projected_regions);
+  table.add(warping::make_sampling<ops::Warp>, warping::make_sampling<ops::Remap>, warping::make_projected_regions);
 }
 
 }  // namespace pixlane::simd::HWY_NAMESPACE
