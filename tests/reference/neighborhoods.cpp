@@ -246,6 +246,7 @@ void add_neighborhoods(Catalogue& all) {
       {"gray | median(5) | adaptive_threshold(51, 5) | open(3)"},
       {"median | close(17, ellipse)", f32},
       {"median(9)", u16},
+      {"median(15)"},
       {"median(15)", f32},
       {"median(33)", u16},
       {"median(7)", f32},
