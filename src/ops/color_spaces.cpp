@@ -115,18 +115,16 @@ Triple hsv_of(const Triple& rgb) {
                        by_greatest(v.like(0), v.like(120), v.like(240));
     return {select(turn < 0, turn + 360, turn), spread / (absolute(v) + tiny), v};
   }
+  // Each quotient is far enough from a tie for `f32` to round it as `f64` does.
+  const auto times = [](Value x, std::int64_t numerator, Value divisor) {
+    const Value wide = as_float(formula::maximum(divisor, 1));
+    return (x * whole(wide.like(static_cast<double>(numerator)) / wide, numerator) + 2048) >> 12;
+  };
   formula::Builder& builder = v.builder();
   const Value range = builder.within(spread, {0, 255});
-  // Two quotients share a division. Each is at least four times as far from a tie as that can put it off.
-  const Value wide_range = as_float(formula::maximum(range, 1));
-  const Value wide_v = as_float(formula::maximum(v, 1));
-  const Value reciprocal = wide_v.like(1) / (wide_range * wide_v);
-  const auto times = [&](Value x, std::int64_t numerator, Value other_divisor) {
-    return (x * whole(other_divisor * static_cast<double>(numerator) * reciprocal, numerator) + 2048) >> 12;
-  };
-  const Value turn = times(by_greatest(g - b, b - r + range * 2, r - g + range * 4), 30 << 12, wide_v);
+  const Value turn = times(by_greatest(g - b, b - r + range * 2, r - g + range * 4), 30 << 12, range);
   const Value hue = builder.within(turn, {-30, 150});
-  return {select(hue < 0, hue + 180, hue), builder.within(times(range, 255 << 12, wide_range), {0, 255}), v};
+  return {select(hue < 0, hue + 180, hue), builder.within(times(range, 255 << 12, v), {0, 255}), v};
 }
 
 Triple rgb_of_hsv(const Triple& hsv) {

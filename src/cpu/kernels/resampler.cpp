@@ -44,7 +44,8 @@ class Resampling {
       // A queue that is no longer than its rows need stays in cache.
       const std::int64_t taps = down.taps(static_cast<int>(job.scaled.height / 2)).count;
       queue_->length = std::min(room_, 2 * taps + rows_at_once);
-      if (!resampling::antialiases(filter) && filter != resampling::Filter::area) queue_->length = taps + rows_at_once;
+      if (!resampling::antialiases(filter) && filter != resampling::Filter::area)
+        queue_->length = taps + across_.rows_wanted();
     }
     if (band.fresh || band.starts_strip) queue_->first = queue_->count = 0;
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
@@ -56,7 +57,7 @@ class Resampling {
         const std::int64_t row = row_of(job, taps.first + k);
         while (place < queue_->count && row_numbers_[slot_of(place)] < row) ++place;
         const bool is_missing = place == queue_->count;
-        const bool is_full = is_missing && queue_->count + rows_at_once > queue_->length;
+        const bool is_full = is_missing && queue_->count + across_.rows_wanted() > queue_->length;
         if (is_full || terms.count == Terms::most) add_up(terms, band, nullptr);
         if (is_full) place = queue_->first = queue_->count = 0;
         if (is_missing) enqueue(job, down, y, row, fetch);
@@ -118,11 +119,11 @@ class Resampling {
                const Fetch& fetch) const {
     std::array<std::int64_t, rows_at_once> wanted{};
     std::size_t count = 0;
-    for (; y < job.scaled.height && count < wanted.size() && row < job.end_row;) {
+    const auto most = static_cast<std::size_t>(across_.rows_wanted());
+    for (; y < job.scaled.height && count < most && row < job.end_row;) {
       const resampling::Taps taps = down.taps(static_cast<int>(y));
       const std::int64_t end = std::min(row_of(job, taps.first + taps.count - 1) + 1, job.end_row);
-      for (row = std::max(row, row_of(job, taps.first)); row < end && count < wanted.size(); ++row)
-        wanted[count++] = row;
+      for (row = std::max(row, row_of(job, taps.first)); row < end && count < most; ++row) wanted[count++] = row;
       // Where the image grows, the output rows that one input row spans need nothing new.
       y += std::max<std::int64_t>(job.scaled.height / job.rows.from, 1);
     }

@@ -52,6 +52,10 @@ class RowResampler {
     if (aim_->shuffles) shuffling_.aim(runs_, weights_, aim_->columns);
   }
 
+  /// How many rows `run` needs to reach its full speed. The results of more would only leave the L1 cache.
+  std::int64_t rows_wanted() const {
+    return aim_->shuffles ? std::min<std::int64_t>(ShufflingResampler<Sum>::rows_at_once, rows_at_once) : rows_at_once;
+  }
   /// The columns that `run` reads.
   Range columns() const { return aim_->columns; }
 
