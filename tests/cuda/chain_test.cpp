@@ -74,8 +74,8 @@ const bool chains_registered = [] {
       const Type type = random.pick({u8, u8, u8, u16, f32});
       const int channels = random.pick({1, 1, 2, 3, 3, 4});
       const Pipeline pipeline = Pipeline::parse(random_chain(type, channels, random), {.device = device});
-      // Smaller than a halo, one tile, and tiles that touch no edge.
-      for (const Size most : {Size{3, 4}, Size{40, 70}, Size{150, 640 / channels}}) {
+      // Smaller than a halo, one tile, tiles that touch no edge, and several of the widest side by side.
+      for (const Size most : {Size{3, 4}, Size{40, 70}, Size{150, 640 / channels}, Size{12, 2400 / channels}}) {
         const Shape shape{random.between(most.height / 2, most.height), random.between(most.width / 2, most.width),
                           channels};
         const Image image =

@@ -234,14 +234,24 @@ struct TileLoad {
     }
     const int before = max(begin - area.begin, 0) / single;
     const u32 singles = before + max(area.end - end, 0) / single;
-#pragma unroll(is_plane <Source> ? 4 : 1)
-    for (u32 item = threadIdx.x; item < singles * area.rows; item += Threads) {
-      const int y = area.y + static_cast<int>(item / singles);
-      const auto k = static_cast<int>(item % singles);
-      const int i = k < before ? area.begin + k * single : end + (k - before) * single;
-      const auto samples = source.template load<single, Access::scalar>(context, y, i);
+    // A block at the edge would otherwise wait for each of these in turn, which takes microseconds from host memory.
+    constexpr int at_once = is_plane<Source> ? 4 : 1;
+    const u32 items = singles * area.rows;
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < items; first += at_once * Threads) {
+      Pack<typename Source::Sample, single> samples[at_once];
+      typename Tile::Sample* to[at_once];
 #pragma unroll
-      for (int c = 0; c < single; ++c) tile.at(y, i)[c] = samples[c];
+      for (int j = 0; j < at_once; ++j) {
+        const u32 item = first + j * Threads < items ? first + j * Threads : first;
+        const int y = area.y + static_cast<int>(item / singles);
+        const auto k = static_cast<int>(item % singles);
+        const int i = k < before ? area.begin + k * single : end + (k - before) * single;
+        samples[j] = source.template load<single, Access::scalar>(context, y, i);
+        to[j] = tile.at(y, i);
+      }
+#pragma unroll
+      for (int k = 0; k < at_once * single; ++k) to[k / single][k % single] = samples[k / single][k % single];
     }
   }
 
