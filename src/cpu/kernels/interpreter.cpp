@@ -10,7 +10,7 @@ namespace pixlane::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::size_t code_bytes = interpreted_shape.bytes;
-constexpr std::size_t register_bytes = interpreted_shape.block_bytes;
+constexpr std::size_t shuffled_bytes = interpreted_shape.block_bytes;
 
 /// No two of these overlap.
 struct Operands {
@@ -138,10 +138,10 @@ void on_integers(const Instruction& instruction, const Operands& in) {
       return each_lane<T>(in,
                           [](T a, T b, T) PIXLANE_INLINE { return static_cast<Bits>(a) * static_cast<Bits>(b) >> 16; });
     using Wide = std::conditional_t<sizeof(T) == 1, std::int16_t, std::int32_t>;
-    for (std::size_t byte = 0; byte < code_bytes; byte += block_bytes) {
+    for (std::size_t byte = 0; byte < code_bytes; byte += shuffled_bytes) {
       for (const std::size_t half : {0U, 1U}) {
         const std::byte* const from = (half == 0 ? in.a : in.b) + byte;
-        map_lanes<T, Wide>(in.to + byte + half * block_bytes / 2, from, from, from, block_bytes / sizeof(Wide),
+        map_lanes<T, Wide>(in.to + byte + half * shuffled_bytes / 2, from, from, from, shuffled_bytes / sizeof(Wide),
                            [](Wide a, Wide, Wide) PIXLANE_INLINE { return saturated<T>(a); });
       }
     }
@@ -290,9 +290,9 @@ void interpret(const VectorCode& code, const std::int64_t* places, const StepArg
           }
           break;
         case Code::window:
-          for (std::size_t block = 0; block < code_bytes / block_bytes; ++block)
-            std::memcpy(to + block * block_bytes,
-                        row() + code.windows[static_cast<std::size_t>(instruction.number) + 1 + block], block_bytes);
+          for (std::size_t block = 0; block < code_bytes / shuffled_bytes; ++block)
+            std::memcpy(to + block * shuffled_bytes,
+                        row() + code.windows[static_cast<std::size_t>(instruction.number) + 1 + block], shuffled_bytes);
           break;
         case Code::store:
           std::memcpy(row() + instruction.number, place_of(instruction.in[0]), code_bytes);
