@@ -85,10 +85,17 @@ class ChainWriter {
   void add_tile(std::size_t index) {
     const Chain::Tile& tile = chain_.tiles[index];
     const ValueId id = tile.value;
-    loads_ += fmt::format("const ChainTile<{}, {}, {}, {}, {}, Block> t{}(shared + {}, block, {});\n",
+    const std::string load = tile.first_phase == 0 ? add_load(index) : "";
+    loads_ += fmt::format("const ChainTile<{}, {}, {}, {}, {}, Block> t{}(shared + {}, block, {}, {});\n",
                           sample_name(element(id).type), channels_of(id), element(id).channels, tile.side, tile.step,
-                          index, tile.offset, tile.written.height);
-    if (tile.first_phase > 0) return;
+                          index, tile.offset, tile.written.height, load.empty() ? "{}" : load + ".skew()");
+    if (!load.empty())
+      loads_ += fmt::format("{}.fill(t{}, block.around({}), size.width);\n", load, index, text_of(tile.reach));
+  }
+
+  /// Gives the name of the member that fills a tile from memory.
+  std::string add_load(std::size_t index) {
+    const ValueId id = chain_.tiles[index].value;
     int uses = 0;
     for (const Chain::Member& member : chain_.members) {
       for (const Chain::Read& read : member.reads)
@@ -96,11 +103,11 @@ class ChainWriter {
     }
     const auto [source, pixels] = build_.loaded_source(id, uses);
     // A source of whole pixels has several loads in flight by itself.
-    const std::string type =
-        fmt::format("TileLoad<{}, {}, {}, {}>", Chain::threads, std::min(pixels, widest_load(element(id))),
-                    pixels > 0 ? 1 : (is_plane(source) ? 3 : 2), source.type);
-    loads_ += fmt::format("{}.fill(t{}, block.around({}), size.width);\n",
-                          add_member(compose(type, {present_rows(id), source})), index, text_of(tile.reach));
+    const int batch = pixels > 0 ? 1 : 2;
+    const std::string type = is_plane(source) ? fmt::format("TileCopy<{}, {}>", Chain::threads, source.type)
+                                              : fmt::format("TileLoad<{}, {}, {}, {}>", Chain::threads,
+                                                            std::min(pixels, widest_load(element(id))), batch, source.type);
+    return add_member(compose(type, {present_rows(id), source}));
   }
 
   void add_borders(int phase) {

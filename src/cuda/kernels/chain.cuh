@@ -57,58 +57,88 @@ struct ChainBlock {
   }
 };
 
+/// How many bytes each row of an image lies after a multiple of 16.
+struct Skew {
+  u32 first = 0;
+  u32 step = 0;
+
+  __forceinline__ bool any() const { return (first | step) % 16 != 0; }
+  __forceinline__ u32 of(int y) const { return (first + static_cast<u32>(y) * step) % 16; }
+};
+
+/// From `offset` bytes after `words` in shared memory. The bank conflicts of single words cost less than the
+/// instructions that would choose among those of wider loads.
+template <class T, int N>
+__forceinline__ Pack<T, N> load_skewed(const void* words, u32 offset) {
+  Pack<T, N> pack;
+  u32 around[pack.words + 1];
+  load_words<1>(static_cast<const u8*>(words) + (offset & ~3U), around);
+#pragma unroll
+  for (int k = 0; k < pack.words; ++k)
+    pack.word[k] = size_of<T> < 4 ? __funnelshift_r(around[k], around[k + 1], 8 * offset) : around[k];
+  return pack;
+}
+
 /// Rows in shared memory that hold `Side` samples more than the span on each side. They start at a multiple of `Step`
 /// samples of the image, which is a multiple of 16 bytes. `reach` rows lie above the block's tile. A pixel of the chain
-/// has `Channels` samples, and one of the image `Apart`.
+/// has `Channels` samples, and one of the image `Apart`. Rows that are copied from an image keep their `skew`.
 template <class T, int Channels, int Apart, int Side, int Step, class Block>
 struct ChainTile {
   using Sample = T;
   static constexpr int channels = Channels;
   static constexpr int apart = Apart;
   static constexpr int count = Block::pixels * Channels;
+  static constexpr int widest_pitch = chain_pitch(32 * count, Side, Step, lanes_of<T>);
   T* data;
   int top;
   int first;
   int pitch;
-  int own;
+  Skew skew;
+  /// The thread's first sample in the top row.
+  T* own;
 
-  __forceinline__ ChainTile(u8* memory, const Block& block, int reach)
-      : data(reinterpret_cast<T*>(memory)), top(block.tile.y - reach), own(block.x * Channels) {
+  __forceinline__ ChainTile(u8* memory, const Block& block, int reach, Skew of_rows)
+      : data(reinterpret_cast<T*>(memory)), top(block.tile.y - reach), skew(of_rows) {
     constexpr int lead = Block::margin * Channels + Side;
     constexpr int lift = round_up(lead, Step);
     first = static_cast<int>(static_cast<u32>(block.tile.begin * Channels + (lift - lead)) / Step * Step) - lift;
     pitch = chain_pitch(block.span * Channels, Side, Step, lanes_of<T>);
+    own = kept_shared(unskewed(top, block.x * Channels));
   }
 
-  __forceinline__ T* at(int y, int i) const { return data + ((y - top) * pitch + (i - first)); }
+  __forceinline__ T* unskewed(int y, int i) const { return data + ((y - top) * pitch + (i - first)); }
+  __forceinline__ T* at(int y, int i) const { return unskewed(y, i) + skew.of(y) / size_of<T>; }
 
   /// The thread's samples of row `y`, and `More` on each side, which is whole words.
   template <int More = 0>
   __forceinline__ Pack<T, count + 2 * More> row(int y) const {
     constexpr int words = Pack<T, count>::words;
     constexpr int more = More * size_of<T> / 4;
+    const T* const from = own + (y - top) * pitch;
+    if (skew.any()) return load_skewed<T, count + 2 * More>(from - More, skew.of(y));
     Pack<T, count + 2 * More> all;
     const auto take = [&](const auto& part, int start) {
 #pragma unroll
       for (int k = 0; k < part.words; ++k) all.word[start + k] = part.word[k];
     };
-    take(load_pack<T, count, Access::aligned>(at(y, own)), more);
+    take(load_pack<T, count, Access::aligned>(from), more);
     if constexpr (More > 0) {
       Pack<T, More> side;
-      load_words<least(words_at_once(words), words_at_once(more))>(at(y, own - More), side.word);
+      load_words<least(words_at_once(words), words_at_once(more))>(from - More, side.word);
       take(side, 0);
-      load_words<least(words_at_once(words), words_at_once(more))>(at(y, own + count), side.word);
+      load_words<least(words_at_once(words), words_at_once(more))>(from + count, side.word);
       take(side, more + words);
     }
     return all;
   }
 
-  __forceinline__ void put(int y, const Pack<T, count>& samples) const { store_pack(at(y, own), samples); }
+  __forceinline__ void put(int y, const Pack<T, count>& samples) const { store_pack(own + (y - top) * pitch, samples); }
 
   /// Fills in the pixels of `area` that are beyond the image, from those within it. The whole block must call it.
   __forceinline__ void add_border(const Area& area, const Padding& padding) const {
     const auto [height, width] = padding.size;
     const auto constant = static_cast<T>(padding.value);
+    const bool is_constant = padding.border == Border::constant;
     const int left = max(-area.begin, 0);
     const int beside = left + max(area.end - width, 0);
     const int shift = 32 - __clz(max(beside - 1, 0));
@@ -123,7 +153,7 @@ struct ChainTile {
            y += Block::threads >> shift) {
 #pragma unroll
         for (int c = 0; c < Channels; ++c)
-          at(y, x * Channels)[c] = padding.border == Border::constant ? constant : at(y, from * Channels)[c];
+          at(y, x * Channels)[c] = is_constant ? constant : at(y, from * Channels)[c];
       }
     }
 
@@ -132,15 +162,20 @@ struct ChainTile {
     if (outside == 0) return;
     __syncthreads();
     constexpr int lanes = lanes_of<T>;
+    const int each = skew.any() ? 1 : lanes;
 #pragma unroll 1
     for (auto k = static_cast<int>(threadIdx.x / 32); k < outside; k += Block::threads / 32) {
       const int y = k < above ? area.y + k : height + k - above;
       const T* const from = at(border_index(y, height, padding.border), first);
+      T* const to = at(y, first);
 #pragma unroll 1
-      for (auto i = static_cast<int>(threadIdx.x % 32) * lanes; i < pitch; i += 32 * lanes) {
-        store_pack(at(y, first) + i, padding.border == Border::constant
-                                         ? make_pack<T, lanes>([&](int) { return constant; })
+      for (auto i = static_cast<int>(threadIdx.x % 32) * each; i + lanes < pitch + each; i += 32 * each) {
+        if (skew.any()) {
+          to[i] = is_constant ? constant : from[i];
+        } else {
+          store_pack(to + i, is_constant ? make_pack<T, lanes>([&](int) { return constant; })
                                          : load_pack<T, lanes, Access::aligned>(from + i));
+        }
       }
     }
   }
@@ -152,143 +187,59 @@ template <int Bytes, int Room, class Block>
 class RowStore {
  public:
   __forceinline__ RowStore(const Block& block, u8* staging, const Address& address, int y)
-      : block_(block),
-        staging_(staging),
-        to_(kept(row_of(address, y) + i64{block.x} * pixel_bytes)),
+      : lanes_(1 << block.lanes_shift),
+        staged_(kept_shared(staging + threadIdx.x * Bytes +
+                            (threadIdx.x >> block.lanes_shift) * (lanes_ * (Room - Bytes) + 16))),
         stride_(address.stride),
         bytes_((block.tile.end - block.tile.begin) * pixel_bytes),
         is_direct_(16 % Bytes == 0 && (misalignment_of(address) | bytes_) % Bytes == 0),
-        stores_own_(is_direct_ && inside(block.x - block.tile.begin, block.tile.end - block.tile.begin)) {}
+        stores_own_(is_direct_ && inside(block.x - block.tile.begin, block.tile.end - block.tile.begin)),
+        to_(row_of(address, y) + i64{is_direct_ ? block.x : block.tile.begin} * pixel_bytes) {}
 
   template <class T, int N>
   __forceinline__ void next(const Pack<T, N>& samples, bool is_in_tile) {
+    to_ = kept(to_);
     if (is_in_tile && stores_own_) store_pack(to_, samples);
-    if (is_in_tile && !is_direct_) store_staged(samples);
-    to_ = kept(to_ + stride_);
+    // A constant for whole warps saves a third of the instructions.
+    if (is_in_tile && !is_direct_) lanes_ == 32 ? store_staged(samples, 32) : store_staged(samples, lanes_);
+    to_ += stride_;
   }
 
  private:
   static constexpr int pixel_bytes = Bytes / Block::pixels;
 
-  /// In the packs of 16 bytes that are aligned there, and the rest byte by byte.
+  /// In the packs of 16 bytes that are aligned there, and the bytes before and after those one to a lane.
   template <class T, int N>
-  __forceinline__ void store_staged(const Pack<T, N>& samples) const {
-    const int lanes = 1 << block_.lanes_shift;
-    const auto lane = static_cast<int>(threadIdx.x) & (lanes - 1);
+  __forceinline__ void store_staged(const Pack<T, N>& samples, u32 lanes) const {
+    const u32 lane = threadIdx.x & (lanes - 1);
     const u32 group = ~0U >> (32 - lanes) << (threadIdx.x % 32 - lane);
-    u8* const row = staging_ + (threadIdx.x >> block_.lanes_shift) * (lanes * Room + 16);
     __syncwarp(group);
-    store_pack(row + lane * Bytes, samples);
+    store_pack(staged_, samples);
     __syncwarp(group);
-    const u8* const from = row + Block::margin * pixel_bytes;
-    u8* const to = to_ + (Block::margin * pixel_bytes - lane * Bytes);
-    const int head = min(static_cast<int>((0U - static_cast<u32>(reinterpret_cast<u64>(to))) % 16), bytes_);
-    const int packed = (bytes_ - head) & -16;
+    const u8* const from = staged_ + static_cast<int>(Block::margin * pixel_bytes - lane * Bytes);
+    const u32 head = (0U - static_cast<u32>(reinterpret_cast<u64>(to_))) % 16;
 #pragma unroll
     for (int k = 0; k < Bytes; k += 16) {
-      if (const int i = 16 * lane + k * lanes; i < packed)
-        store_pack(to + head + i, load_pack<u8, 16, Access::shifted>(from + head + i));
+      if (const u32 i = 16 * lane + k * lanes; static_cast<int>(i + head) <= bytes_ - 16)
+        store_pack(to_ + (i + head), load_skewed<u8, 16>(from + i, head));
     }
+    // Some of the first and last 16 bytes are in a pack too, but leaving those out would take longer.
 #pragma unroll 1
-    for (int k = lane; k < bytes_ - packed; k += lanes) {
-      const int i = k < head ? k : k + packed;
-      to[i] = from[i];
+    for (u32 first = 0; first < 32; first += lanes) {
+      const u32 k = first + lane;
+      if (const int i = static_cast<int>(k) + (k < 16 ? 0 : bytes_ - 32); inside(i, bytes_)) to_[i] = from[i];
     }
   }
 
-  const Block& block_;
-  u8* staging_;
-  u8* to_;
+  int lanes_;
+  /// The thread's own place in `staging`.
+  u8* staged_;
   i64 stride_;
   int bytes_;
   bool is_direct_;
   bool stores_own_;
-};
-
-/// Fills a tile from a source, `Pixels` at a time, or in the source's own lanes if that is 0. Each thread has `Batch`
-/// loads in flight. The ends of a row that is not aligned go one sample or pixel to a thread.
-template <int Threads, int Pixels, int Batch, class Source>
-struct TileLoad {
-  /// Those that the launch has. The tile's others are not needed.
-  RowRange rows;
-  Source source;
-
-  template <class Tile>
-  __forceinline__ void fill(const Tile& tile, const Area& pixels, int width) const {
-    constexpr int single = Pixels > 0 ? Tile::apart : 1;
-    constexpr int count = Pixels > 0 ? Pixels * single : Source::lanes;
-    Context context;
-    source.prepare(context);
-    const int top = max(pixels.y, rows.begin);
-    const Area area{top, min(pixels.y + pixels.rows, rows.end) - top, pixels.begin * Tile::channels / single * single,
-                    round_up(pixels.end * Tile::channels, single)};
-    const int margin = context.aligned() ? 0 : count;
-    int begin = max(area.begin, margin) / count * count;
-    int end = min(area.end + count - 1, width * Tile::channels - margin) / count * count;
-    if (count == single || end <= begin) {
-      begin = end = area.begin;
-    } else if constexpr (count > single) {
-      const Area packed{area.y, area.rows, begin, end};
-      context.aligned() ? fill_packs<count, Access::aligned>(tile, context, packed)
-                        : fill_packs<count, Access::shifted>(tile, context, packed);
-    }
-    const int before = max(begin - area.begin, 0) / single;
-    const u32 singles = before + max(area.end - end, 0) / single;
-    // A block at the edge would otherwise wait for each of these in turn, which takes microseconds from host memory.
-    constexpr int at_once = is_plane<Source> ? 4 : 1;
-    const u32 items = singles * area.rows;
-#pragma unroll 1
-    for (u32 first = threadIdx.x; first < items; first += at_once * Threads) {
-      Pack<typename Source::Sample, single> samples[at_once];
-      typename Tile::Sample* to[at_once];
-#pragma unroll
-      for (int j = 0; j < at_once; ++j) {
-        const u32 item = first + j * Threads < items ? first + j * Threads : first;
-        const int y = area.y + static_cast<int>(item / singles);
-        const auto k = static_cast<int>(item % singles);
-        const int i = k < before ? area.begin + k * single : end + (k - before) * single;
-        samples[j] = source.template load<single, Access::scalar>(context, y, i);
-        to[j] = tile.at(y, i);
-      }
-#pragma unroll
-      for (int k = 0; k < at_once * single; ++k) to[k / single][k % single] = samples[k / single][k % single];
-    }
-  }
-
- private:
-  /// A thread keeps to one column of packs, which leaves it almost no index arithmetic.
-  template <int N, Access How, class Tile>
-  __forceinline__ void fill_packs(const Tile& tile, const Context& context, const Area& area) const {
-    const u32 columns = least((area.end - area.begin) / N, Threads);
-    const auto step = static_cast<int>(Threads / columns);
-    const auto own_row = static_cast<int>(threadIdx.x / columns);
-    const int bottom = own_row < step ? area.y + area.rows : area.y;
-#pragma unroll 1
-    for (int i = area.begin + static_cast<int>(threadIdx.x - own_row * columns) * N; i < area.end; i += Threads * N) {
-      if constexpr (is_plane<Source> && How == Access::aligned && copies_in_background) {
-        u8* from = sample_at<typename Source::Sample>(row_of(source.address, area.y + own_row), i);
-        auto* to = tile.at(area.y + own_row, i);
-#pragma unroll 2
-        for (int y = area.y + own_row; y < bottom; y += step, to += step * tile.pitch) {
-          start_copy(to, from);
-          from = kept(from + step * source.address.stride);
-        }
-      } else {
-#pragma unroll 1
-        for (int y = area.y + own_row; y < bottom; y += step * Batch) {
-          // Past the last row it repeats a load, since a branch would keep its loads from overlapping.
-          Pack<typename Source::Sample, N> packs[Batch];
-#pragma unroll
-          for (int k = 0; k < Batch; ++k)
-            packs[k] = source.template load<N, How>(context, min(y + k * step, bottom - 1), i);
-#pragma unroll
-          for (int k = 0; k < Batch; ++k) {
-            if (y + k * step < bottom) store_pack(tile.at(y + k * step, i), packs[k]);
-          }
-        }
-      }
-    }
-  }
+  /// The thread's place in the row if it stores directly, and else the tile's.
+  u8* to_;
 };
 
 /// Leaves a pack among the registers that the context's `held` points to.

@@ -25,7 +25,13 @@ __forceinline__ u8* kept(u8* global_address) {
   return global_address;
 }
 
-constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
+/// The same for shared memory.
+template <class T>
+__forceinline__ T* kept_shared(T* address) {
+  auto offset = static_cast<u32>(__cvta_generic_to_shared(address));
+  asm("" : "+r"(offset));
+  return static_cast<T*>(__cvta_shared_to_generic(offset));
+}
 
 /// 16 aligned bytes from global to shared memory. They are there after the thread's next `wait_for_copies`.
 __forceinline__ void start_copy(void* to, const void* from) {
@@ -33,6 +39,8 @@ __forceinline__ void start_copy(void* to, const void* from) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<u32>(__cvta_generic_to_shared(to))),
                "l"(from)
                : "memory");
+#else
+  *static_cast<uint4*>(to) = __ldg(static_cast<const uint4*>(from));
 #endif
 }
 

@@ -21,7 +21,10 @@ static const emulator::Block* emulated_block;
 inline void wait_for_earlier_kernels() {}
 inline u8* in_global_memory(u8* address, bool = false) { return address; }
 inline u8* kept(u8* address) { return address; }
-constexpr bool copies_in_background = PIXLANE_LEVEL >= 80;
+template <class T>
+T* kept_shared(T* address) {
+  return address;
+}
 inline void start_copy(void* to, const void* from) {
   struct alignas(16) Bytes {
     u8 all[16];
