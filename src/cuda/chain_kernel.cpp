@@ -104,9 +104,10 @@ class ChainWriter {
     const auto [source, pixels] = build_.loaded_source(id, uses);
     // A source of whole pixels has several loads in flight by itself.
     const int batch = pixels > 0 ? 1 : 2;
-    const std::string type = is_plane(source) ? fmt::format("TileCopy<{}, {}>", Chain::threads, source.type)
-                                              : fmt::format("TileLoad<{}, {}, {}, {}>", Chain::threads,
-                                                            std::min(pixels, widest_load(element(id))), batch, source.type);
+    const std::string type = is_plane(source)
+                                 ? fmt::format("TileCopy<{}, {}>", Chain::threads, source.type)
+                                 : fmt::format("TileLoad<{}, {}, {}, {}>", Chain::threads,
+                                               std::min(pixels, widest_load(element(id))), batch, source.type);
     return add_member(compose(type, {present_rows(id), source}));
   }
 

@@ -66,19 +66,6 @@ struct Skew {
   __forceinline__ u32 of(int y) const { return (first + static_cast<u32>(y) * step) % 16; }
 };
 
-/// From `offset` bytes after `words` in shared memory. The bank conflicts of single words cost less than the
-/// instructions that would choose among those of wider loads.
-template <class T, int N>
-__forceinline__ Pack<T, N> load_skewed(const void* words, u32 offset) {
-  Pack<T, N> pack;
-  u32 around[pack.words + 1];
-  load_words<1>(static_cast<const u8*>(words) + (offset & ~3U), around);
-#pragma unroll
-  for (int k = 0; k < pack.words; ++k)
-    pack.word[k] = size_of<T> < 4 ? __funnelshift_r(around[k], around[k + 1], 8 * offset) : around[k];
-  return pack;
-}
-
 /// Rows in shared memory that hold `Side` samples more than the span on each side. They start at a multiple of `Step`
 /// samples of the image, which is a multiple of 16 bytes. `reach` rows lie above the block's tile. A pixel of the chain
 /// has `Channels` samples, and one of the image `Apart`. Rows that are copied from an image keep their `skew`.
@@ -115,7 +102,13 @@ struct ChainTile {
     constexpr int words = Pack<T, count>::words;
     constexpr int more = More * size_of<T> / 4;
     const T* const from = own + (y - top) * pitch;
-    if (skew.any()) return load_skewed<T, count + 2 * More>(from - More, skew.of(y));
+    if (skew.any()) {
+      // Threads that are 16 bytes apart have four-way bank conflicts on single words. Loads of four words would take
+      // more instructions to choose among.
+      constexpr int at_once = words % 4 == 0 ? 2 : 1;
+      constexpr int early = more % at_once * 4;
+      return load_shifted<T, count + 2 * More, at_once>(from - More - early / size_of<T>, early + skew.of(y));
+    }
     Pack<T, count + 2 * More> all;
     const auto take = [&](const auto& part, int start) {
 #pragma unroll
@@ -152,8 +145,7 @@ struct ChainTile {
       for (int y = max(area.y, 0) + static_cast<int>(threadIdx.x >> shift); y < min(area.y + area.rows, height);
            y += Block::threads >> shift) {
 #pragma unroll
-        for (int c = 0; c < Channels; ++c)
-          at(y, x * Channels)[c] = is_constant ? constant : at(y, from * Channels)[c];
+        for (int c = 0; c < Channels; ++c) at(y, x * Channels)[c] = is_constant ? constant : at(y, from * Channels)[c];
       }
     }
 
@@ -221,7 +213,7 @@ class RowStore {
 #pragma unroll
     for (int k = 0; k < Bytes; k += 16) {
       if (const u32 i = 16 * lane + k * lanes; static_cast<int>(i + head) <= bytes_ - 16)
-        store_pack(to_ + (i + head), load_skewed<u8, 16>(from + i, head));
+        store_pack(to_ + (i + head), load_shifted<u8, 16, 1>(from + i, head));
     }
     // Some of the first and last 16 bytes are in a pack too, but leaving those out would take longer.
 #pragma unroll 1

@@ -187,6 +187,27 @@ __forceinline__ T choose(bool first, T a, T b) {
   return first ? a : b;
 }
 
+/// The pack that starts `offset` bytes after a multiple of `AtOnce` words, by loads of that many. It reads up to that
+/// many past the pack's end.
+template <class T, int N, int AtOnce>
+__forceinline__ Pack<T, N> load_shifted(const void* aligned, u32 offset) {
+  constexpr int words = Pack<T, N>::words;
+  u32 around[words + AtOnce];
+  load_words<AtOnce>(static_cast<const u8*>(aligned) + (offset & -(4 * AtOnce)), around);
+  if constexpr (AtOnce == 4) {
+#pragma unroll
+    for (int k = 0; k < words + 2; ++k) around[k] = choose((offset & 8) != 0, around[k + 2], around[k]);
+  }
+  if constexpr (AtOnce >= 2) {
+#pragma unroll
+    for (int k = 0; k < words + 1; ++k) around[k] = choose((offset & 4) != 0, around[k + 1], around[k]);
+  }
+  Pack<T, N> pack;
+#pragma unroll
+  for (int k = 0; k < words; ++k) pack.word[k] = __funnelshift_r(around[k], around[k + 1], 8 * offset);
+  return pack;
+}
+
 enum class Access {
   scalar,   ///< Sample by sample, at any address.
   shifted,  ///< At any address, by aligned loads that may reach up to a pack's length past either end.
@@ -205,18 +226,7 @@ __forceinline__ Pack<T, N> load_pack(const void* address) {
     load_words<at_once>(from, pack.word);
   } else {
     const u32 offset = static_cast<u32>(reinterpret_cast<u64>(from)) % (4 * at_once);
-    u32 around[words + at_once];
-    load_words<at_once>(from - offset, around);
-    if constexpr (at_once == 4) {
-#pragma unroll
-      for (int k = 0; k < words + 2; ++k) around[k] = choose((offset & 8) != 0, around[k + 2], around[k]);
-    }
-    if constexpr (at_once >= 2) {
-#pragma unroll
-      for (int k = 0; k < words + 1; ++k) around[k] = choose((offset & 4) != 0, around[k + 1], around[k]);
-    }
-#pragma unroll
-    for (int k = 0; k < words; ++k) pack.word[k] = __funnelshift_r(around[k], around[k + 1], 8 * offset);
+    pack = load_shifted<T, N, at_once>(from - offset, offset);
   }
   return pack;
 }
