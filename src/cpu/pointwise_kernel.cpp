@@ -32,9 +32,9 @@ void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* 
   const auto to_line = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) % line_bytes);
   // Shifts and masks, since rows may be too short to hide a division.
   const int bits = std::countr_zero(static_cast<std::uint64_t>(size));
-  const bool stream =
-      store == Store::stream && units >= 2 * line_bytes && size >> bits == 1 && (to_line & (size - 1)) == 0;
-  const std::int64_t head = stream ? to_line >> bits : 0;
+  const bool stream = store == Store::stream && units >= 2 * line_bytes && to_line >> bits << bits == to_line;
+  // The odd factor of a unit's size is 1 or 3, and multiplying by 43 divides by 3 modulo 64.
+  const std::int64_t head = stream ? (to_line * (size >> bits == 1 ? 1 : 43) & (line_bytes - 1)) >> bits : 0;
   const std::int64_t tail = head + ((units - head) & -std::max(stream ? line_bytes >> bits : 1, layout_.step));
 
   if (head > 0) run_few(in, inputs, out, head);

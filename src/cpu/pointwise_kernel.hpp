@@ -21,6 +21,7 @@ class PointwiseKernel : public Kernel {
     std::int64_t units_per_pixel = 1;
     /// The bytes of a unit.
     std::array<std::int64_t, max_inputs> input_bytes{};
+    /// A power of two, or three times one.
     std::int64_t output_bytes = 0;
     /// A group has two to this power pixels.
     int group_bits = 0;

@@ -29,7 +29,7 @@ HWY_INLINE void for_each_step(RowList rows, std::int64_t height, std::int64_t co
     });
     return;
   }
-  const std::int64_t ahead = std::min<std::int64_t>(prefetch_distance, 4 * prefetch_distance / height);
+  const std::int64_t ahead = std::min<std::int64_t>(short_prefetch_distance, 4 * short_prefetch_distance / height);
   for (std::int64_t next = 0; next < count; next += Step) {
     const std::int64_t x = std::min(next, count - Step);
     step(x, [&](std::int64_t r) PIXLANE_INLINE {
@@ -100,10 +100,13 @@ void add_pixel_pairs(RowList rows, std::int64_t height, std::int64_t count, cons
     divider.divide(sums);
     put_blocks(hn::TableLookupBytes(narrow_blocks(sums[0]), together), to + x / 2, used);
   };
+  // The rows of the next result, unless they are so far that they would leave the cache again.
+  const std::int64_t ahead =
+      height > 1 && height * count <= 128 << 10 ? height * (rows[1] - rows[0]) : short_prefetch_distance;
   std::int64_t x = 0;
   for (; x + step + block_bytes - used <= count; x += step) {
     run(x, [&](std::int64_t r) PIXLANE_INLINE {
-      for (std::int64_t b = 0; b < step; b += line_bytes) prefetch(rows[r] + x + prefetch_distance + b);
+      for (std::int64_t b = 0; b < step; b += line_bytes) prefetch(rows[r] + x + ahead + b);
       return rows[r] + x;
     });
   }

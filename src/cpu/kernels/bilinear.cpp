@@ -26,8 +26,8 @@ void blend_rows(const std::byte* above, const std::byte* below, float weight, Ro
   for (std::int64_t next = samples.begin; next < samples.end; next += float_lanes) {
     const std::int64_t x = std::min(next, samples.end - float_lanes);
     const std::int64_t at = x * bytes_of<T>;
-    prefetch(above + at + prefetch_distance);
-    prefetch(below + at + prefetch_distance);
+    prefetch(above + at + short_prefetch_distance);
+    prefetch(below + at + short_prefetch_distance);
     put(fused(lower, load_as<float, T>(below + at), upper * load_as<float, T>(above + at)), to + x);
   }
 }
@@ -238,7 +238,7 @@ void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* con
   };
   std::array<__mmask64, Bytes / 64> present{};
   unrolled<Bytes / 64>([&](auto i) PIXLANE_INLINE { present[i] = first_lanes(aim_->count - 64 * std::int64_t{i}); });
-  const bool is_long = aim_->count >= prefetch_distance;
+  const bool is_long = aim_->count >= short_prefetch_distance;
   const std::int64_t samples = samples_;
   const std::int64_t last = (samples - 1) & -vector_bytes;
   const auto ragged = first_lanes(samples - last);
@@ -254,7 +254,7 @@ void Bilinear::run_wide(RowList rows, const Axis& down, std::span<std::byte* con
       const U8 across = load<std::uint8_t>(tables + x + float_lanes);
       const auto along = [&](const std::byte* window) PIXLANE_INLINE {
         const auto line = [&](std::size_t i) PIXLANE_INLINE {
-          if (is_long) prefetch(window + prefetch_distance + 64 * i);
+          if (is_long) prefetch(window + short_prefetch_distance + 64 * i);
           return _mm512_maskz_loadu_epi8(present[i], window + 64 * i);
         };
         U8 pairs{Bytes == 64 ? _mm512_permutexvar_epi8(places, line(0))

@@ -4,6 +4,7 @@
 
 #include "core/stream_copy.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/interleaver.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/pointwise_kernel.hpp"
 
@@ -194,16 +195,19 @@ class Interleave final : public PointwiseKernel {
  private:
   static constexpr std::int64_t size = bytes_of<T>;
 
-  void run_steps(const Sources& sources, std::byte* out, std::int64_t pixels, bool /*stream*/) const override {
+  void run_steps(const Sources& sources, std::byte* out, std::int64_t pixels, bool stream) const override {
     const Sources in = sources;
+    const auto store_three = interleaver_.loaded();
     for (std::int64_t x = 0; x < pixels * size; x += vector_bytes) {
       const auto v = [&](std::size_t i) PIXLANE_INLINE { return load<T>(in[i] + x); };
       auto* to = reinterpret_cast<T*>(out + x * Channels);
       if constexpr (Channels == 2) hn::StoreInterleaved2(v(0), v(1), tag<T>, to);
-      if constexpr (Channels == 3) hn::StoreInterleaved3(v(0), v(1), v(2), tag<T>, to);
+      if constexpr (Channels == 3) store_three(v(0), v(1), v(2), raw(to), stream);
       if constexpr (Channels == 4) hn::StoreInterleaved4(v(0), v(1), v(2), v(3), tag<T>, to);
     }
   }
+
+  Interleaver<T> interleaver_;
 };
 
 class Copy final : public Kernel {

@@ -5,6 +5,7 @@
 #include "core/encoding.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/interleaver.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/pointwise_kernel.hpp"
 #include "ops/yuv.hpp"
@@ -35,8 +36,12 @@ struct Weight {
 /// Two lows carry if one, `raised`, is greater than the other, `turned`, as signed words.
 HWY_INLINE I16 raised(I16 low) { return low ^ splat<std::int16_t>(0x8000); }
 HWY_INLINE I16 turned(I16 low) { return low ^ splat<std::int16_t>(0x7FFF); }
-HWY_INLINE I16 minus_carry(I16 raised_low, I16 turned_low) {
-  return hn::VecFromMask(tag<std::int16_t>, raised_low > turned_low);
+HWY_INLINE I16 plus_carry(I16 highs, I16 raised_low, I16 turned_low) {
+#if HWY_TARGET <= HWY_AVX3
+  return I16{_mm512_mask_add_epi16(highs.raw, (raised_low > turned_low).raw, highs.raw, _mm512_set1_epi16(1))};
+#else
+  return highs - hn::VecFromMask(tag<std::int16_t>, raised_low > turned_low);
+#endif
 }
 
 template <Format F>
@@ -47,7 +52,7 @@ class YuvToRgb final : public PointwiseKernel {
         weights_(stage.weights) {}
 
  private:
-  void run_steps(const Sources& sources, std::byte* out, std::int64_t pairs, bool /*stream*/) const override {
+  void run_steps(const Sources& sources, std::byte* out, std::int64_t pairs, bool stream) const override {
     const Sources in = sources;
     const U8 black = splat<std::uint8_t>(weights_.black);
     const Weight luma(weights_.luma);
@@ -55,8 +60,7 @@ class YuvToRgb final : public PointwiseKernel {
     const Weight green_u(weights_.green_u);
     const Weight green_v(weights_.green_v);
     const Weight blue_u(weights_.blue_u);
-    alignas(16) static constexpr std::array<std::uint8_t, 16> zipped{0, 8,  1, 9,  2, 10, 3, 11,
-                                                                     4, 12, 5, 13, 6, 14, 7, 15};
+    const auto store = interleaver_.loaded();
     for (std::int64_t x = 0; x < 2 * pairs; x += vector_bytes) {
       U8 y;
       U8 uv;
@@ -87,23 +91,20 @@ class YuvToRgb final : public PointwiseKernel {
       const Wide odd = brightness(odd_bytes(y));
       const auto channel = [&](Wide chroma) PIXLANE_INLINE {
         const auto of = [&](Wide own) PIXLANE_INLINE {
-          return hn::ShiftRight<ops::YuvToRgb::bits - 16>(own.high + chroma.high -
-                                                          minus_carry(own.low, turned(chroma.low)));
+          return hn::ShiftRight<ops::YuvToRgb::bits - 16>(
+              plus_carry(own.high + chroma.high, own.low, turned(chroma.low)));
         };
-        return hn::TableLookupBytes(narrow_blocks({of(even), of(odd)}),
-                                    hn::LoadDup128(tag<std::uint8_t>, zipped.data()));
+        return narrow_blocks({of(even), of(odd)});
       };
       const Wide a = green_u.times(u);
       const Wide b = green_v.times(v);
-      const Wide green{a.high + b.high - minus_carry(raised(a.low), turned(b.low)), a.low + b.low};
-      for (std::int64_t i = 0; i < 3 * vector_bytes; i += line_bytes)
-        __builtin_prefetch(out + 3 * x + i + prefetch_distance, 1);
-      hn::StoreInterleaved3(channel(red_v.times(v)), channel(green), channel(blue_u.times(u)), tag<std::uint8_t>,
-                            reinterpret_cast<std::uint8_t*>(out + 3 * x));
+      const Wide green{plus_carry(a.high + b.high, raised(a.low), turned(b.low)), a.low + b.low};
+      store(channel(red_v.times(v)), channel(green), channel(blue_u.times(u)), out + 3 * x, stream);
     }
   }
 
   ops::YuvToRgb::Weights weights_;
+  Interleaver<std::uint8_t, true> interleaver_;
 };
 
 class YuyvLuma final : public PointwiseKernel {

@@ -112,7 +112,7 @@ void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const st
     return sums;
   };
   const auto put_sums = [&](const Sums& sums, std::int64_t x) PIXLANE_INLINE {
-    __builtin_prefetch(to + x * Out + prefetch_distance, 1);
+    __builtin_prefetch(to + x * Out + short_prefetch_distance, 1);
     unrolled<parts>([&](auto p) PIXLANE_INLINE {
       const auto channel = [&](std::size_t i)
                                PIXLANE_INLINE { return nearest(sums[p][std::min<std::size_t>(i, Out - 1)]); };

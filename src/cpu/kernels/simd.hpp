@@ -128,8 +128,11 @@ HWY_INLINE V in_turn(V v) {
 }
 
 /// How far ahead a kernel that reads straight through memory asks for it. The hardware's prefetcher stops at every
-/// page.
-inline constexpr std::int64_t prefetch_distance = 2048;
+/// page, and Zen 4 waits for memory at shorter distances.
+inline constexpr std::int64_t prefetch_distance = 8192;
+/// The same for rows that are read side by side, where much of a longer distance would fall in the neighbouring row,
+/// and for output.
+inline constexpr std::int64_t short_prefetch_distance = 2048;
 
 /// Asks for a line that is needed a while from now. The address need not be valid.
 HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }

@@ -46,7 +46,7 @@ class RgbToYuv final : public Kernel {
    public:
     HWY_INLINE const std::byte* at(const std::byte* row, std::int64_t x, std::int64_t width, std::int64_t skipped = 0) {
       // Past the row's end, it asks for the row that comes `skipped` bytes later.
-      const std::int64_t ahead = x * Channels + prefetch_distance;
+      const std::int64_t ahead = x * Channels + std::min(prefetch_distance, width * Channels);
       unrolled<(Pixels * Channels + line_bytes - 1) / line_bytes>([&](auto line) PIXLANE_INLINE {
         prefetch(row + ahead + (ahead >= width * Channels ? skipped : 0) + line * line_bytes);
       });
