@@ -48,10 +48,17 @@ class Resampling {
         queue_->length = taps + across_.rows_wanted();
     }
     if (band.fresh || band.starts_strip) queue_->first = queue_->count = 0;
+    // The rows of `u8` from `unwritten` on wait until the queue changes, and are then made together.
+    std::array<Terms, most_waiting> listed;
+    std::int64_t unwritten = band.rows.begin;
+    const auto write_before = [&](std::int64_t y) { put_rows(listed, {std::exchange(unwritten, y), y}, band); };
     for (std::int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       const resampling::Taps taps = down.taps(static_cast<int>(y));
       drop_before(row_of(job, taps.first));
-      Terms terms;
+      if (y - unwritten == most_waiting) write_before(y);
+      Terms& terms = listed.data()[y % most_waiting];
+      terms.count = 0;
+      terms.has_totals = false;
       std::int64_t place = 0;
       WeightedSum<Sum>::weigh(down, taps, [&](int k, Sum weight) {
         const std::int64_t row = row_of(job, taps.first + k);
@@ -60,23 +67,24 @@ class Resampling {
         const bool is_full = is_missing && queue_->count + across_.rows_wanted() > queue_->length;
         if (is_full || terms.count == Terms::most) add_up(terms, band, nullptr);
         if (is_full) place = queue_->first = queue_->count = 0;
+        if (is_missing) write_before(y);
         if (is_missing) enqueue(job, down, y, row, fetch);
         terms.rows.data()[terms.count] = rows_ + slot_of(place) * pitch_;
         terms.weights.data()[terms.count++] = weight;
       });
-      std::byte* const out = band.out[y - band.rows.begin];
-      if (element_.type != u8 || terms.has_totals) {
-        add_up(terms, band, out);
-      } else {
-        (terms.count == 4 ? put_bytes<4> : put_bytes<0>)(terms, {out, band.width * element_.channels, band.store});
-      }
+      if (element_.type == u8 && !terms.has_totals) continue;
+      write_before(y);
+      add_up(terms, band, band.out[unwritten++ - band.rows.begin]);
     }
+    write_before(band.rows.end);
   }
 
  private:
   /// A queue that cannot hold all taps of an output row resamples each input row up to `most_taps` times.
   static constexpr std::int64_t queue_bytes = 512 << 10;
   static constexpr std::int64_t least_room = 3 * resampling::most_taps + rows_at_once;
+
+  static constexpr std::int64_t most_waiting = 8;
 
   /// Resampled rows in rising order, in `length` slots that are used in turn.
   struct Queue {
@@ -141,9 +149,25 @@ class Resampling {
     across_.run(from.data(), to.data(), count);
   }
 
-  /// Finishes a row from all its terms, which are `Count` if that is not 0.
+  /// Neighbouring rows share most of their terms, so they go piece by piece, while those are in the L1 cache.
+  HWY_NOINLINE void put_rows(const std::array<Terms, most_waiting>& listed, Rows rows, const Band& band) const {
+    const std::int64_t samples = band.width * element_.channels;
+    const std::int64_t chunk = rows.count() > 1 ? 1024 : samples;
+    for (std::int64_t x = 0; x < samples; x += chunk) {
+      for (std::int64_t y = rows.begin; y < rows.end; ++y) {
+        const Terms& terms = listed.data()[y % most_waiting];
+        const std::int64_t r = y - band.rows.begin;
+        const Rows part = piece_of(band, r, x, chunk, samples, 1);
+        if (part.empty()) continue;
+        (terms.count == 4 ? put_bytes<4> : put_bytes<0>)(terms, part.begin,
+                                                         {band.out[r] + part.begin, part.count(), band.store});
+      }
+    }
+  }
+
+  /// Finishes a row from sample `first` on, from all its terms, which are `Count` if that is not 0.
   template <std::size_t Count>
-  static void put_bytes(const Terms& terms, Target target) {
+  static void put_bytes(const Terms& terms, std::int64_t first, Target target) {
     std::array<const Sum*, Count> rows{};
     std::array<Vec<Sum>, Count> weights;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<Count>([&](auto k) PIXLANE_INLINE { rows[k] = terms.rows[k], weights[k] = splat<Sum>(terms.weights[k]); });
@@ -152,7 +176,7 @@ class Resampling {
       unrolled<4>([&](auto i) PIXLANE_INLINE { sum[i] = WeightedSum<Sum>::start(); });
       const auto add = [&](const Sum* row, Vec<Sum> weight) PIXLANE_INLINE {
         unrolled<4>([&](auto i) PIXLANE_INLINE {
-          sum[i] = WeightedSum<Sum>::add(weight, load<Sum>(row + x + i * lanes<Sum>), sum[i]);
+          sum[i] = WeightedSum<Sum>::add(weight, load<Sum>(row + first + x + i * lanes<Sum>), sum[i]);
         });
       };
       unrolled<Count>([&](auto k) PIXLANE_INLINE { add(rows[k], weights[k]); });
