@@ -248,9 +248,9 @@ class Layout {
   bool find_shapes() {
     int rows = rows_within(few_shared_bytes);
     if (rows <= 0 || rows < 8 * chain_.reaches[0].height) rows = rows_within(max_shared_bytes);
-    // Eight blocks leave a thread 64 registers, six 80 and four 128.
+    // Eight blocks leave a thread 64 registers, six 80 and four 128. Higher windows need many within a row too.
     const int registers = chain_.shared_bytes <= few_shared_bytes ? registers_for(chain_.pixels) : max_registers;
-    chain_.blocks_at_once = registers <= 24 ? 8 : (registers <= 32 ? 6 : 4);
+    chain_.blocks_at_once = registers <= 24 ? 8 : (registers <= 32 && chain_.reaches[0].height <= 2 ? 6 : 4);
     int granule = chain_.pixels;
     for (const Chain::Member& member : chain_.members) {
       if (member.is_result) granule = std::max(granule, 16 / std::gcd(16, chain_.pixel_bytes_of(element(member.id))));
