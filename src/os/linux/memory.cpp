@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 namespace pixlane::os {
 namespace {
@@ -42,6 +42,11 @@ void deallocate(std::byte* data, std::int64_t bytes) noexcept {
   }
 }
 
-std::int64_t level_3_cache_bytes() { return std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L); }
+std::int64_t level_3_cache_bytes() {
+  // On AMD's chips, sysconf can give the sum of all the caches, of which a core reaches only one.
+  std::int64_t kibibytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+  return kibibytes << 10;
+}
 
 }  // namespace pixlane::os
