@@ -97,7 +97,7 @@ void mix_bytes(const ops::ColorMatrix& stage, const Partings& partings, const st
   const U8 together = block_pattern([](int i) { return (i % Out * 4 + i / Out) % block_bytes; });
   using Sums = std::array<std::array<F32, Out>, parts>;
   const auto sums_at = [&](std::int64_t x) PIXLANE_INLINE {
-    prefetch(from + x * In + prefetch_distance);
+    prefetch(from + x * In + short_prefetch_distance);
     std::array<U8, parts> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     Sums sums;                    // NOLINT(cppcoreguidelines-pro-type-member-init)
     unrolled<parts>([&](auto p) PIXLANE_INLINE { bytes[p] = load_blocks(from + (x + p * lanes<float>)*In, 4 * In); });

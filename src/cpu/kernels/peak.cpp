@@ -94,7 +94,7 @@ class Peak final : public WholeImageKernel {
     for (; x + 3 * n < last; x += 4 * n) {
       unrolled<4>([&](auto k) PIXLANE_INLINE {
         const std::byte* const from = row + x * bytes_of<T> + k * vector_bytes;
-        if (k * vector_bytes % line_bytes == 0) prefetch(from + prefetch_distance);
+        if (k * vector_bytes % line_bytes == 0) prefetch(from + short_prefetch_distance);
         most[k] = raised(most[k], load<T>(from));
       });
     }
