@@ -156,15 +156,18 @@ class ChainWriter {
   }
 
   /// Gives a window the rows before its first result. `opening` is that call up to the row's offset.
-  static std::string first_rows(const std::string& opening, const graph::Halo& halo) {
+  static std::string first_rows(const std::string& opening, const graph::Halo& halo, std::size_t tile) {
+    std::string loop =
+        fmt::format("#pragma unroll 1\nfor (int dy = {}; dy < {}; ++dy) {}dy);\n", -halo.top, halo.bottom, opening);
     // Written out, they lose what only earlier results would need. Many of them take seconds to compile.
     constexpr int most_written_out = 15;
-    if (halo.height() > most_written_out)
-      return fmt::format("#pragma unroll 1\nfor (int dy = {}; dy < {}; ++dy) {}dy);\n", -halo.top, halo.bottom,
-                         opening);
+    if (halo.height() > most_written_out) return loop;
     std::string text;
     for (int dy = -halo.top; dy < halo.bottom; ++dy) text += fmt::format("{}{});\n", opening, dy);
-    return text;
+    // Where each row has its own test for skew, the compiler loads them all before it uses any, so many would spill.
+    constexpr int most_tested = 5;
+    if (halo.height() <= most_tested) return text;
+    return fmt::format("if (t{}.skew.any()) {{\n{}}} else {{\n{}}}\n", tile, loop, text);
   }
 
   void add_phase(int phase) {
@@ -181,7 +184,7 @@ class ChainWriter {
         const graph::Halo& halo = build_[id].stage->halo;
         const std::size_t tile = member.reads[0].tile.value_or(0);
         starts += fmt::format("auto s{} = {}.start(t{});\n", id, name, tile);
-        starts += first_rows(fmt::format("{}.next(s{}, t{}, walk.begin + ", name, id, tile), halo);
+        starts += first_rows(fmt::format("{}.next(s{}, t{}, walk.begin + ", name, id, tile), halo, tile);
         steps += fmt::format("const auto v{0} = {1}.next(s{0}, t{2}, y + {3});\n", id, name, tile, halo.bottom);
         build_.note_member(id);
       } else {

@@ -418,6 +418,8 @@ void add_filters(Catalogue& all) {
       {"gaussian(sigma=40) | at(9, -1)"},
       {"gaussian(sigma=0.5) | gaussian(sigma=2) | gaussian(sigma=40)", f32},
       {"g = gray; x = g | sobel(x); y = g | sobel(y); box(x * y, 3) - at(g, 1, -2)"},
+      {"dilate(15)", f32, 1},
+      {"box(9)", u16, 4},
   });
 }
 

@@ -9,13 +9,14 @@
 namespace pixlane::kernels {
 
 /// Copies the aligned packs of 16 bytes that hold an image's rows, so that no thread waits for one or shifts it.
+/// Samples of four bytes can be copied to their places one by one, which spares their windows the registers for a skew.
 template <int Threads, class Source>
 struct TileCopy {
   RowRange rows;
   Source plane;
 
   __forceinline__ Skew skew() const {
-    if (!has_aligned_samples()) return {};
+    if (is_word || !has_aligned_samples()) return {};
     return {static_cast<u32>(reinterpret_cast<u64>(row_of(plane.address, 0))), static_cast<u32>(plane.address.stride)};
   }
 
@@ -26,6 +27,7 @@ struct TileCopy {
                     pixels.end * Tile::channels};
     const int length = width * Tile::channels;
     if (!has_aligned_samples()) return copy_samples(tile, area);
+    if (is_word && misalignment_of(plane.address) % 16 != 0) return copy_words(tile, area);
     copy_packs(tile, area, length);
     if (tile.skew.any() ? area.begin < lanes || area.end > length - lanes : area.end > (length & -lanes))
       copy_ends(tile, area, length);
@@ -34,6 +36,7 @@ struct TileCopy {
  private:
   using T = typename Source::Sample;
   static constexpr int lanes = lanes_of<T>;
+  static constexpr bool is_word = size_of<T> == 4;
   /// The threads that share a row. More would leave more of them idle at its end, and fewer read more sectors twice.
   static constexpr int across = 16;
 
@@ -52,7 +55,7 @@ struct TileCopy {
       const auto* const packs = reinterpret_cast<const T*>(reinterpret_cast<u64>(from) & ~u64{15});
 #pragma unroll
       for (int k = 0; k < Tile::widest_pitch; k += across * lanes) {
-        if (k < room + early && (k > 0 || i >= early)) start_copy(tile.unskewed(y, i) + k, packs + k);
+        if (k < room + early && (k > 0 || i >= early)) start_copy<16>(tile.unskewed(y, i) + k, packs + k);
       }
       from = kept(from + Threads / across * plane.address.stride);
     }
@@ -82,6 +85,19 @@ struct TileCopy {
 #pragma unroll
       for (int j = 0; j < 2 * at_once; ++j) {
         if (is_needed[j]) *tile.at(top + j / 2 * step, ends[j % 2]) = samples[j];
+      }
+    }
+  }
+
+  template <class Tile>
+  __forceinline__ void copy_words(const Tile& tile, const Area& area) const {
+    const int i = area.begin + static_cast<int>(threadIdx.x % 32);
+#pragma unroll 1
+    for (int y = area.y + static_cast<int>(threadIdx.x / 32); y < area.y + area.rows; y += Threads / 32) {
+      const T* const from = reinterpret_cast<const T*>(row_of(plane.address, y)) + i;
+#pragma unroll
+      for (int k = 0; k < Tile::widest_pitch; k += 32) {
+        if (k < area.end - i) start_copy<4>(tile.unskewed(y, i) + k, from + k);
       }
     }
   }

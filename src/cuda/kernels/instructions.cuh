@@ -33,14 +33,22 @@ __forceinline__ T* kept_shared(T* address) {
   return static_cast<T*>(__cvta_shared_to_generic(offset));
 }
 
-/// 16 aligned bytes from global to shared memory. They are there after the thread's next `wait_for_copies`.
+/// 4 or 16 aligned bytes from global to shared memory. They are there after the thread's next `wait_for_copies`.
+template <int Bytes>
 __forceinline__ void start_copy(void* to, const void* from) {
 #if PIXLANE_LEVEL >= 80
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<u32>(__cvta_generic_to_shared(to))),
-               "l"(from)
-               : "memory");
+  const auto shared = static_cast<u32>(__cvta_generic_to_shared(to));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(from) : "memory");
+  }
 #else
-  *static_cast<uint4*>(to) = __ldg(static_cast<const uint4*>(from));
+  if constexpr (Bytes == 16) {
+    *static_cast<uint4*>(to) = __ldg(static_cast<const uint4*>(from));
+  } else {
+    *static_cast<u32*>(to) = __ldg(static_cast<const u32*>(from));
+  }
 #endif
 }
 

@@ -25,11 +25,12 @@ template <class T>
 T* kept_shared(T* address) {
   return address;
 }
-inline void start_copy(void* to, const void* from) {
-  struct alignas(16) Bytes {
-    u8 all[16];
+template <int Bytes>
+void start_copy(void* to, const void* from) {
+  struct alignas(Bytes) Aligned {
+    u8 all[Bytes];
   };
-  *static_cast<Bytes*>(to) = *static_cast<const Bytes*>(from);
+  *static_cast<Aligned*>(to) = *static_cast<const Aligned*>(from);
 }
 inline void wait_for_copies() {}
 inline void __syncthreads() { emulated_block->synchronize(); }
