@@ -260,9 +260,13 @@ std::int64_t Grouping::gathered_bytes(const Unit& group) const {
 Rect Grouping::window_of(const plan::BoxList& boxes) const {
   Rect window;
   for (const ValueId id : pass_.gathers) {
+    const graph::Stage& stage = *storage_.value(id).stage;
+    if (const auto all = stage.window_at_a_glance(boxes.packed())) {
+      window = hull(window, *all);
+      continue;
+    }
     for (std::int64_t i = 0; i < boxes.count; ++i) {
-      const graph::BoxNumbers box = boxes[i];
-      if (const auto rect = storage_.value(id).stage->window_of(box)) window = hull(window, *rect);
+      if (const auto rect = stage.window_of(boxes[i])) window = hull(window, *rect);
     }
   }
   return window;

@@ -145,10 +145,11 @@ struct Stage {
   virtual std::string refuse_size_beside(Size input, Size /*whole*/) const { return refuse_size(input); }
   /// Null if the stage accepts `box`, else why not. A null `box` stands for boxes that the host cannot read.
   virtual const char* refuse_box(const BoxNumbers* /*box*/) const { return nullptr; }
-  /// True only if it accepts all of these boxes, whose numbers lie one after another. It spares a call for each.
-  virtual bool accepts_at_a_glance(std::span<const float> /*boxes*/) const { return false; }
   /// The part of a frame that it reads for `box`, which may reach past the frame. Absent for an invalid box.
   virtual std::optional<Rect> window_of(const BoxNumbers& /*box*/) const { return std::nullopt; }
+  /// The hull of the windows of boxes whose numbers lie one after another. It spares a call for each box, and is absent
+  /// unless they are all plainly valid.
+  virtual std::optional<Rect> window_at_a_glance(std::span<const float> /*boxes*/) const { return std::nullopt; }
 
   /// The input rows that the non-empty `rows` of the output need. With `cut_at`, the caller adds that.
   virtual Rows input_rows(Rows rows, Size input) const;

@@ -93,7 +93,7 @@ graph::Expansion::Value expand_regions(const NodeData& node, graph::Expansion& s
 }
 
 /// Rounds to nearest even in the default rounding mode, for values within 2^51.
-double nearest_whole(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
+std::int64_t whole(double value) { return static_cast<std::int64_t>((value + 0x1.8p52) - 0x1.8p52); }
 
 bool are_finite(const BoxNumbers& box) {
   return std::ranges::all_of(box, [](double value) { return std::isfinite(value); });
@@ -141,7 +141,6 @@ std::optional<Rect> RectReader::window_of(const BoxNumbers& box) const {
   const double bottom = format == BoxFormat::xywh ? box[3] + box[1] : box[3];
   const auto is_near = [](double corner) { return std::abs(corner) <= max_corner; };
   if (!is_near(box[0]) || !is_near(box[1]) || !is_near(right) || !is_near(bottom)) return std::nullopt;
-  const auto whole = [](double corner) { return static_cast<std::int64_t>(nearest_whole(corner)); };
   const Rect rect{whole(box[0]), whole(box[1]), whole(right) - whole(box[0]), whole(bottom) - whole(box[1])};
   if (std::min(rect.width, rect.height) <= 0 || std::max(rect.width, rect.height) > longest_side) return std::nullopt;
   return rect;
@@ -160,21 +159,25 @@ const char* RectReader::refuse_box(const BoxNumbers* box) const {
                                                                  : "has no area";
 }
 
-bool RectReader::accepts_at_a_glance(std::span<const float> boxes) const {
-  if (invalid == InvalidBox::zero) return true;
-  // This near the origin, `f32` subtracts to within a sixteenth. Sides of two pixels then survive any rounding.
-  constexpr float near_origin = 1 << 20;
-  const float share_of_corner = format == BoxFormat::xywh ? 0 : 1;
-  const auto longest = static_cast<float>(longest_side - 2);
-  int doubts = 0;
-  for (std::size_t i = 0; i < boxes.size(); i += 4) {
-    for (std::size_t k = i; k < i + 2; ++k) {
-      const float side = boxes[k + 2] - share_of_corner * boxes[k];
-      const bool is_plain = std::abs(boxes[k]) + side < near_origin && side >= 2 && side <= longest;
-      doubts += is_plain ? 0 : 1;
+std::optional<Rect> RectReader::window_at_a_glance(std::span<const float> boxes) const {
+  const double share_of_corner = format == BoxFormat::xywh ? 1 : 0;
+  const auto along = [&](std::size_t axis) -> std::optional<Range> {
+    double least = max_corner;
+    double most = -max_corner;
+    for (std::size_t i = axis; i < boxes.size(); i += 4) {
+      const double begin = boxes[i];
+      const double end = boxes[i + 2] + share_of_corner * begin;
+      // Sides of two pixels survive any rounding.
+      if (!(end - begin >= 2 && end - begin <= static_cast<double>(longest_side - 2))) return std::nullopt;
+      least = std::min(least, begin);
+      most = std::max(most, end);
     }
-  }
-  return doubts == 0;
+    if (least < -max_corner || most > max_corner || most < least) return std::nullopt;
+    return Range{whole(least), whole(most)};
+  };
+  const std::optional<Range> columns = along(0);
+  const std::optional<Range> rows = along(1);
+  return rows && columns ? std::optional(rect_from(*rows, *columns)) : std::nullopt;
 }
 
 framing::Framing Regions::framing_of(const Rect& window) const {

@@ -23,9 +23,9 @@ struct RectReader : graph::Stage {
 
   /// The box with its corners rounded to nearest even; `x + width` is taken in `f64` first. An invalid box gives zeros.
   std::optional<Rect> window_of(const graph::BoxNumbers& box) const final;
+  std::optional<Rect> window_at_a_glance(std::span<const float> boxes) const final;
   Rows input_rows(Rows /*rows*/, Size input) const override { return {0, input.height}; }
   const char* refuse_box(const graph::BoxNumbers* box) const override;
-  bool accepts_at_a_glance(std::span<const float> boxes) const final;
   /// Takes the format and the rule for invalid boxes from a `regions`.
   void read_like(const graph::NodeData& regions);
 };

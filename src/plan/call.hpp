@@ -49,6 +49,11 @@ struct BoxList {
     for (int i = 0; i < columns; ++i) box[static_cast<std::size_t>(i)] = row[i];
     return box;
   }
+  /// For host memory. Empty unless they are aligned `f32`, with no gaps between the rows.
+  std::span<const float> packed() const {
+    if (type != f32 || stride != row_bytes() || reinterpret_cast<std::uintptr_t>(data) % sizeof(float) != 0) return {};
+    return {reinterpret_cast<const float*>(data), static_cast<std::size_t>(count * columns)};
+  }
 };
 
 /// Where the tile that a call computes of a value lies in the whole value.

@@ -12,16 +12,10 @@ namespace {
 bool reads_boxes(const plan::Value& value) { return value.stage && value.stage->footprint == graph::Footprint::box; }
 
 void check_list(const plan::Value& value, const plan::BoxList& list, std::optional<std::size_t> frame) {
-  if (list.memory == Memory::device) {
-    if (const char* why = value.stage->refuse_box(nullptr))
-      fail("{}: the boxes {}; use invalid=zero", value.label, why);
-    return;
-  }
-  const bool is_packed = list.type == f32 && list.stride == list.row_bytes() &&
-                         reinterpret_cast<std::uintptr_t>(list.data) % sizeof(float) == 0;
-  if (is_packed && value.stage->accepts_at_a_glance({reinterpret_cast<const float*>(list.data),
-                                                     static_cast<std::size_t>(list.count * list.columns)}))
-    return;
+  const char* const why_unread = value.stage->refuse_box(nullptr);
+  if (why_unread == nullptr) return;
+  if (list.memory == Memory::device) fail("{}: the boxes {}; use invalid=zero", value.label, why_unread);
+  if (value.stage->window_at_a_glance(list.packed())) return;
   for (std::int64_t i = 0; i < list.count; ++i) {
     const graph::BoxNumbers box = list[i];
     if (const char* why = value.stage->refuse_box(&box)) {
