@@ -1,4 +1,4 @@
-// Whether this CPU has all that the kernels for an instruction set use.
+// What the kernels need to know of this CPU: its instruction sets, and how far to prefetch.
 #pragma once
 
 namespace pixlane::simd {
@@ -15,6 +15,11 @@ inline bool has_avx3_dl() {
          __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq") &&
          __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("gfni");
 }
+
+/// Zen 2 reads from memory more slowly with many prefetches in flight. Later Zens and Xeons need them.
+inline bool wants_short_prefetches() { return __builtin_cpu_is("amdfam17h"); }
+#else
+inline bool wants_short_prefetches() { return false; }
 #endif
 
 }  // namespace pixlane::simd

@@ -6,6 +6,7 @@
 #include "core/geometry.hpp"
 #include "cpu/formula/machine_code.hpp"
 #include "cpu/formula/x86_instructions.hpp"
+#include "cpu/x86_features.hpp"
 
 namespace pixlane::simd {
 namespace {
@@ -16,9 +17,8 @@ using Vector = X86Instructions::Vector;
 /// rdi has the arguments, rsi counts the steps, rdx has the constants and rbp the workspace. rax is for the moment.
 constexpr std::array stream_registers{rcx, r8, r9, r10, r11, rbx, r12, r13, r14, r15};
 constexpr std::array saved_registers{rbp, rbx, r12, r13, r14, r15};
-/// The hardware's prefetcher stops at every page. Xeons with AVX-512 want input asked for long before, and Zen 2 then
-/// reads from memory more slowly.
-constexpr std::int64_t prefetch_bytes(int vector_bytes) { return vector_bytes == 64 ? 2048 : 512; }
+/// The hardware's prefetcher stops at every page.
+std::int64_t prefetch_bytes() { return wants_short_prefetches() ? 512 : 2048; }
 /// As in `prefetch_output`.
 constexpr std::int64_t output_prefetch_bytes = 512;
 /// An instruction of vector code takes no more, with all its loads and spills.
@@ -298,8 +298,7 @@ class LoopWriter {
         const Xbyak::Reg64 address = address_of(index);
         for (std::int64_t byte = 0; byte < stream.bytes_for(code_.step_units); byte += 64)
           out_.prefetcht0(
-              ptr[address + static_cast<std::size_t>(
-                                (is_input ? prefetch_bytes(code_.shape.bytes) : output_prefetch_bytes) + byte)]);
+              ptr[address + static_cast<std::size_t>((is_input ? prefetch_bytes() : output_prefetch_bytes) + byte)]);
       }
       ++index;
     }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "cpu/kernels/convert.hpp"
+#include "cpu/x86_features.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -45,16 +46,15 @@ class Abreast {
   HWY_INLINE void each(const Body& body) const {
     for (std::int64_t i = 0; i < count_; ++i) {
       const std::byte* const from = rows_.data()[i] + offset_;
-      for (std::int64_t line = 0; line < Step * bytes_of<T>; line += line_bytes) prefetch(from + line + ahead);
+      for (std::int64_t line = 0; line < Step * bytes_of<T>; line += line_bytes) prefetch(from + line + ahead_);
       body(i, from);
     }
   }
   HWY_INLINE const std::byte* front() const { return rows_[0] + offset_; }
 
  private:
-  /// Less than for one stream, since the requests of all rows share the queues. Zen 2 has the shortest.
-  static constexpr std::int64_t ahead = HWY_TARGET == HWY_AVX2 ? 256 : 1024;
-
+  /// Less than for one stream, since the requests of all rows share the queues.
+  std::int64_t ahead_ = wants_short_prefetches() ? 256 : 1024;
   std::int64_t count_;
   std::int64_t samples_;
   std::int64_t offset_ = 0;
