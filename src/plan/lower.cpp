@@ -53,6 +53,7 @@ class Lowering final : private FormulaSite {
         signature_(signature),
         value_of_(graph.entries().size(), -1, &memory_),
         formulas_(graph, *this, signature.longest_side) {
+    program_.graph_outputs = graph.output_nodes();
     program_.longest_side = signature.longest_side;
     program_.values.reserve(graph.entries().size());
   }

@@ -1,5 +1,4 @@
-// A pipeline lowered for the types of its inputs and cut into fused passes. It holds for every image size, and
-// points into the graph, which must outlive it.
+// A pipeline lowered for the types of its inputs and cut into fused passes. It holds for every image size.
 #pragma once
 
 #include <memory>
@@ -111,6 +110,9 @@ struct ParamUse {
 };
 
 struct Program {
+  /// Keeps the nodes that labels and `param_uses` point to: a GPU that starts in the background may outlive the
+  /// pipeline.
+  std::vector<Node> graph_outputs;
   std::vector<Value> values;
   std::vector<Outcome> outcomes;
   /// In the order in which they run.

@@ -3,6 +3,8 @@
 
 #include <pixlane/pixlane.hpp>
 
+#include "plan/lower.hpp"
+
 namespace pixlane::test {
 namespace {
 
@@ -73,6 +75,15 @@ TEST(Planning, WrongCallsNameTheirFault) {
   const std::vector<Box> boxes{{0, 0, 5, 5}, {3, 3, 0.2F, 5}};
   EXPECT_THAT([&] { explain("regions(8, 8)", colour, {.boxes = boxes}); },
               testing::ThrowsMessage<ArgumentError>(HasSubstr("box 1")));
+}
+
+TEST(Planning, AProgramKeepsTheNodesThatItsLabelsName) {
+  auto node = std::make_shared<graph::NodeData>(gray(input()).data());
+  const std::weak_ptr<graph::NodeData> watched = node;
+  const plan::Signature signature{.inputs = {{.element = {.format = Format::rgb, .channels = 3}}}};
+  const plan::Program program = plan::lower(graph::Graph({Node(std::move(node))}), signature, {});
+  ASSERT_FALSE(watched.expired());
+  EXPECT_EQ(program.values.back().label.text(), "gray");
 }
 
 }  // namespace
