@@ -238,6 +238,7 @@ GstFlowReturn transform(GstBaseTransform* element, GstBuffer* input, GstBuffer* 
     if (output != nullptr) to.emplace(output, state.output.value(), GST_MAP_WRITE);
     for (const Table& table : run_with_newest_params(element, from.view(), to ? to->view() : View()))
       post(element, input, table);
+    if (to) to->clear_padding(state.output.value());
   });
   return succeeded != 0 ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

@@ -117,4 +117,17 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const FrameLayout& layout, GstMapFla
   view_ = View(std::span(planes).first(static_cast<std::size_t>(spec.planes())), spec);
 }
 
+void MappedFrame::clear_padding(const FrameLayout& layout) const {
+  const Spec& spec = layout.spec;
+  for (int plane = 0; plane < spec.planes(); ++plane) {
+    const std::int64_t stride = view_.stride(plane);
+    if (stride != layout.info.stride[plane] || stride == spec.row_bytes(plane)) continue;
+    auto* const first = reinterpret_cast<guint8*>(view_.data(plane));
+    // A buffer may end with its last pixel.
+    const std::int64_t bytes = map_.data + map_.size - first;
+    for (std::int64_t y = 0; y < spec.rows(plane); ++y)
+      std::fill(first + y * stride + spec.row_bytes(plane), first + std::min((y + 1) * stride, bytes), 0);
+  }
+}
+
 }  // namespace pixlane::gstreamer

@@ -60,6 +60,9 @@ class MappedFrame {
   ~MappedFrame() { gst_buffer_unmap(buffer_, &map_); }
 
   const View& view() const { return view_; }
+  /// Zeroes the bytes with which GStreamer pads rows, because a sink writes them out with the pixels. The gaps of any
+  /// other stride may hold a larger image's pixels, and are left alone.
+  void clear_padding(const FrameLayout& layout) const;
 
  private:
   GstBuffer* buffer_;

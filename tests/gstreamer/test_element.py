@@ -57,6 +57,16 @@ def test_plain_formats_with_padded_rows(name, channels, dtype):
     assert f"format=(string){name}," in caps
 
 
+@pytest.mark.parametrize(("text", "size"), [("gray", 38 * 20), ("rgb", 38 * 20 * 3), ("to_i420", 38 * 30)])
+def test_the_padding_of_rows_is_zero(text, size):
+    source = "videotestsrc num-buffers=2 pattern=white ! video/x-raw,format=RGB,width=38,height=20"
+    # With these, new memory holds no zeros.
+    dirty = {"MALLOC_PERTURB_": "1", "G_SLICE": "always-malloc"}
+    launch(f'{source} ! pixlane pipeline="{text}" ! filesink location=out.raw', variables=dirty)
+    written = np.fromfile("out.raw", "uint8")
+    assert np.count_nonzero(written) == 2 * size < written.size
+
+
 def test_the_output_caps_come_from_the_pipeline():
     before, after, caps = through("video/x-raw,format=BGR,width=37,height=21,framerate=7/1", "gray | resize(10, 6)")
     assert_same(rows(after, 6, 10), pl.resize(pl.gray(pl.view(rows(before, 21, 37, 3), format="bgr")), 10, 6))
