@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "cpu/x86_features.hpp"
+
 namespace pixlane::simd {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr int most_alive = 28;
 /// invariants and to operands that are in memory.
 constexpr int busy_invariant = 6;
 constexpr int spare_registers = 8;
+/// With few registers it leaves them too, where the core itself overlaps chains of up to so many turns.
+constexpr int short_chain = 100;
 
 /// In turns, of which each starts one instruction.
 int latency_of(const Instruction& instruction) {
@@ -28,6 +32,17 @@ int latency_of(const Instruction& instruction) {
   return (is_slow ? 4 : 1) * turns_per_cycle;
 }
 
+/// In turns.
+int longest_chain(const VectorCode& code) {
+  std::vector<int> ends(code.instructions.size());
+  for (std::size_t i = code.invariants; i < ends.size(); ++i) {
+    for (const Register operand : code.instructions[i].operands())
+      ends[i] = std::max(ends[i], ends[static_cast<std::size_t>(operand)]);
+    ends[i] += latency_of(code.instructions[i]);
+  }
+  return std::ranges::max(ends);
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const VectorCode& code)
@@ -36,7 +51,9 @@ class Scheduler {
       for (const Register operand : instruction.operands()) ++at(operand).uses_left;
     }
     const auto is_busy = [&](const State& state) { return busy_invariant * state.uses_left >= code.count() - first_; };
-    if (std::any_of(states_.begin(), states_.begin() + first_, is_busy))
+    const bool overlaps_anyway =
+        core_traits().overlaps_short_chains && code.shape.registers < most_alive && longest_chain(code) <= short_chain;
+    if (overlaps_anyway || std::any_of(states_.begin(), states_.begin() + first_, is_busy))
       most_alive_ = code.shape.registers - spare_registers;
     const std::vector<int> alive = code.alive();
     for (Register index = 0; index < code.count(); ++index) {

@@ -17,8 +17,6 @@ using Vector = X86Instructions::Vector;
 /// rdi has the arguments, rsi counts the steps, rdx has the constants and rbp the workspace. rax is for the moment.
 constexpr std::array stream_registers{rcx, r8, r9, r10, r11, rbx, r12, r13, r14, r15};
 constexpr std::array saved_registers{rbp, rbx, r12, r13, r14, r15};
-/// The hardware's prefetcher stops at every page.
-std::int64_t prefetch_bytes() { return wants_short_prefetches() ? 512 : 2048; }
 /// As in `prefetch_output`.
 constexpr std::int64_t output_prefetch_bytes = 512;
 /// An instruction of vector code takes no more, with all its loads and spills.
@@ -292,13 +290,14 @@ class LoopWriter {
   }
 
   void prefetch() {
+    const CoreTraits core = core_traits();
     for (int index = 0; const RowStream& stream : code_.streams) {
       const bool is_input = stream.role == RowStream::Role::input;
-      if (stream.is_far && (is_input || !streams_)) {
+      if (stream.is_far && (is_input || (!streams_ && core.prefetches_output))) {
         const Xbyak::Reg64 address = address_of(index);
         for (std::int64_t byte = 0; byte < stream.bytes_for(code_.step_units); byte += 64)
-          out_.prefetcht0(
-              ptr[address + static_cast<std::size_t>((is_input ? prefetch_bytes() : output_prefetch_bytes) + byte)]);
+          out_.prefetcht0(ptr[address + static_cast<std::size_t>(
+                                            (is_input ? core.formula_prefetch : output_prefetch_bytes) + byte)]);
       }
       ++index;
     }

@@ -54,7 +54,7 @@ class Abreast {
 
  private:
   /// Less than for one stream, since the requests of all rows share the queues.
-  std::int64_t ahead_ = wants_short_prefetches() ? 256 : 1024;
+  std::int64_t ahead_ = core_traits().abreast_prefetch;
   std::int64_t count_;
   std::int64_t samples_;
   std::int64_t offset_ = 0;
