@@ -63,6 +63,16 @@ HWY_INLINE void put_blocks(V v, std::byte* to, std::int64_t step) {
   }
 }
 
+/// The blocks of `a` before block `First`, and those of `b` from there on.
+template <std::size_t First>
+HWY_INLINE I32 with_blocks_from(I32 a, I32 b) {
+#if HWY_TARGET == HWY_AVX2
+  return I32{_mm256_blend_epi32(a.raw, b.raw, 0xF0)};
+#else
+  return hn::IfThenElse(hn::FirstN(tag<std::int32_t>, 4 * First), a, b);
+#endif
+}
+
 /// Transposes 4x4 lanes within each block of 16 bytes.
 HWY_INLINE std::array<I32, 4> transposed(I32 a, I32 b, I32 c, I32 d) {
   const auto zip = [](auto x, auto y) PIXLANE_INLINE {

@@ -29,7 +29,7 @@ using Slots = std::array<std::array<U8, 2>, 2>;
 template <class Slot, class Use>
 HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_unused]] std::int64_t pixel, Work& work,
                            const Use& use) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET <= HWY_AVX2
   // Each slot is broadcast as it is loaded, and blended into place.
   const plan::Surface image = sampler.image();
   if (at.are_inner && at.count % float_lanes == 0 && std::abs(image.stride) * sampler.size().height < 0x7FFFFFFF) {
@@ -40,19 +40,29 @@ HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_
           offsets.data() + i);
     }
     const std::array<const std::byte*, 2> rows{image.data, image.data + image.stride};
-    return use([&](std::int64_t i) PIXLANE_INLINE {
-      Slots slots{};
-      unrolled<float_lanes>([&](auto k) PIXLANE_INLINE {
+    const auto eight_at = [&](std::int64_t i) PIXLANE_INLINE {
+      std::array<std::array<hn::Vec256<std::uint8_t>, 2>, 2> slots{};
+      unrolled<8>([&](auto k) PIXLANE_INLINE {
         const std::int64_t offset = offsets.data()[i + k];
         constexpr int place = sizeof(Slot) == 4 ? 1 << k : 3 << (k / 4 * 4 + k % 2 * 2);
         unrolled<2>([&](auto r) PIXLANE_INLINE {
-          const auto one = held(splat<Slot>(sample_at<Slot>(rows[r] + offset, 0)));
-          U8& to = slots[r][sizeof(Slot) == 4 ? 0 : k / 2 % 2];
+          const auto one = held(hn::Set(hn::Full256<Slot>(), sample_at<Slot>(rows[r] + offset, 0)));
+          auto& to = slots[r][sizeof(Slot) == 4 ? 0 : k / 2 % 2];
           to.raw = place % 2 == 1 ? one.raw : _mm256_blend_epi32(to.raw, one.raw, place);
         });
       });
       return slots;
+    };
+#if HWY_TARGET == HWY_AVX2
+    return use(eight_at);
+#else
+    return use([&](std::int64_t i) PIXLANE_INLINE {
+      const std::array halves{eight_at(i), eight_at(i + 8)};
+      const auto both = [&](std::size_t r, std::size_t k)
+                            PIXLANE_INLINE { return hn::Combine(tag<std::uint8_t>, halves[1][r][k], halves[0][r][k]); };
+      return Slots{std::array{both(0, 0), both(0, 1)}, std::array{both(1, 0), both(1, 1)}};
     });
+#endif
   }
 #endif
   sampler.pairs(at, work.fetched[0].data(), work.fetched[1].data());
@@ -69,7 +79,7 @@ HWY_INLINE void with_slots(const Sampler& sampler, const Positions& at, [[maybe_
 template <std::int64_t PixelBytes>
 using SlotFor = std::conditional_t<PixelBytes <= 2, std::uint32_t, std::uint64_t>;
 
-/// Writes whole vectors of pixels, and up to a block more.
+/// For 1 or 2 channels. It writes whole vectors of pixels, and up to a block more.
 template <int Channels>
 void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) {
   // Each moves a channel's results, which are the third bytes of their lanes, to their places among the pixels.
@@ -78,11 +88,10 @@ void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::b
     side_by_side[c] = block_pattern(
         [](int i) { return i % Channels == decltype(c)::value && i < 4 * Channels ? i / Channels * 4 + 2 : 0x80; });
   });
-  // Picks a channel's left and right sample, as words, from each lane of 4 bytes or of 8.
-  constexpr int slot = sizeof(SlotFor<Channels>);
-  const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(block_bytes / slot - 1);
-  const I32 pick = place * splat<std::int32_t>(slot * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
-  with_slots<SlotFor<Channels>>(sampler, at, Channels, work, [&](const auto& slots_at) PIXLANE_INLINE {
+  // Picks a channel's left and right sample, as words, from each lane.
+  const I32 place = nearest(columns_from(0)) & splat<std::int32_t>(3);
+  const I32 pick = place * splat<std::int32_t>(4 * 0x10001) + splat<std::int32_t>(0x80008000 | Channels << 16);
+  with_slots<std::uint32_t>(sampler, at, Channels, work, [&](const auto& slots_at) PIXLANE_INLINE {
     for (std::int64_t i = 0, count = at.count; i < count; i += float_lanes) {
       const Slots slots = slots_at(i);
       const I32 wx = load<std::int32_t>(work.position[0].data() + i);
@@ -93,16 +102,50 @@ void blend_bytes(const Sampler& sampler, const Positions& at, Work& work, std::b
       U8 pixels = splat<std::uint8_t>(0);
       unrolled<Channels>([&](auto c) PIXLANE_INLINE {
         const U8 table = as<std::uint8_t>(pick + splat<std::int32_t>(c * 0x10001));
-        const auto words = [&](const std::array<U8, 2>& row) PIXLANE_INLINE {
-          const U64 first = as<std::uint64_t>(hn::TableLookupBytesOr0(row[0], table));
-          if constexpr (slot == 4) return as<std::int16_t>(first);
-          return as<std::int16_t>(hn::OddEven(as<std::uint64_t>(hn::TableLookupBytesOr0(row[1], table)), first));
-        };
+        const auto words = [&](const std::array<U8, 2>& row)
+                               PIXLANE_INLINE { return as<std::int16_t>(hn::TableLookupBytesOr0(row[0], table)); };
         const I16 blended = (words(slots[0]) * upper + words(slots[1]) * lower) ^ splat<std::int16_t>(0x8000);
         const I32 sum = dot_words(blended, across, splat<std::int32_t>((0x8000 << 8) + 0x8000));
         pixels |= hn::TableLookupBytesOr0(as<std::uint8_t>(sum), side_by_side[c]);
       });
       put_blocks(pixels, to + i * Channels, 4 * Channels);
+    }
+  });
+}
+
+/// The same for 3 or 4 channels, which keep their pixel's slot. Bytes are blended across as in `Windows::blend`.
+template <int Channels>
+void blend_colours(const Sampler& sampler, const Positions& at, Work& work, std::byte* to) {
+  // A word has a channel's left sample and its right one.
+  const U8 sides = block_pattern([](int i) { return i / 8 * 8 + i % 8 / 2 + i % 2 * Channels; });
+  const I16 low_byte = splat<std::int16_t>(255);
+  with_slots<std::uint64_t>(sampler, at, Channels, work, [&](const auto& slots_at) PIXLANE_INLINE {
+    for (std::int64_t i = 0, count = at.count; i < count; i += float_lanes) {
+      const Slots slots = slots_at(i);
+      const U8 wx = load<std::uint8_t>(work.position[0].data() + i);
+      const I32 wy = load<std::int32_t>(work.position[1].data() + i);
+      const I32 down = hn::ShiftLeft<16>(wy) | (splat<std::int32_t>(256) - wy);
+      std::array<I16, 2> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      unrolled<2>([&](auto half) PIXLANE_INLINE {
+        constexpr int first = 2 * decltype(half)::value;
+        const U8 across = hn::TableLookupBytes(wx, block_pattern([](int b) { return 4 * (first + b / 8); })) ^
+                          as<std::uint8_t>(low_byte);
+        const auto along = [&](std::size_t row) PIXLANE_INLINE {
+          const I16 pairs = as<std::int16_t>(hn::TableLookupBytes(slots[row][half], sides));
+          return dot_bytes(across, as<std::int32_t>(pairs ^ splat<std::int16_t>(0x8080))) + (pairs & low_byte);
+        };
+        const I16 above = along(0);
+        const I16 below = along(1);
+        words[half] = hn::ReorderDemote2To(
+            tag<std::int16_t>,
+            hn::ShiftRight<16>(dot_words(hn::InterleaveLower(above, below), hn::Broadcast<first>(down))),
+            hn::ShiftRight<16>(
+                dot_words(hn::InterleaveUpper(tag<std::int16_t>, above, below), hn::Broadcast<first + 1>(down))));
+      });
+      const U8 pixels = narrow_blocks_signed({words[0], words[1]}) ^ splat<std::uint8_t>(0x80);
+      if constexpr (Channels == 4) put(pixels, to + 4 * i);
+      if constexpr (Channels == 3)
+        put_blocks(hn::TableLookupBytes(pixels, block_pattern([](int b) { return (b + b / 3) % 16; })), to + 3 * i, 12);
     }
   });
 }
@@ -212,7 +255,8 @@ void run_piece(const ops::Sampling& stage, const Band& band, std::int64_t r, Ran
   // What spills past a piece is overwritten by the next, which comes later.
   std::byte* const to = x + round_up(count, float_lanes) + block_bytes <= band.width ? out : work.fetched[2].data();
   if (blends) {
-    std::array{blend_bytes<1>, blend_bytes<2>, blend_bytes<3>, blend_bytes<4>}.data()[pixel - 1](sampler, at, work, to);
+    std::array{blend_bytes<1>, blend_bytes<2>, blend_colours<3>, blend_colours<4>}.data()[pixel - 1](sampler, at, work,
+                                                                                                     to);
   } else {
     sampler.pixels(at, to);
   }

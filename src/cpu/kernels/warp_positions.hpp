@@ -87,7 +87,7 @@ inline void read_positions(const std::byte* map, std::int64_t count, Work& work)
     pairs = static_cast<float*>(std::memcpy(work.samples[0].data(), map, static_cast<std::size_t>(8 * count)));
   }
   for (std::int64_t i = 0; i < count; i += float_lanes) {
-    prefetch(map + 8 * i + prefetch_distance);
+    for (std::int64_t b = 0; b < 8 * float_lanes; b += line_bytes) prefetch(map + 8 * i + b + prefetch_distance);
     const std::array both = sides_at(raw(pairs + 2 * i));
     put(both[0], work.position[0].data() + i);
     put(both[1], work.position[1].data() + i);
