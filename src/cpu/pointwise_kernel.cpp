@@ -12,7 +12,9 @@ void PointwiseKernel::run(const Band& band) const {
   Sources in{};
   for (std::int64_t r = 0; r < band.rows.count(); ++r) {
     for (std::size_t i = 0; i < band.inputs.size(); ++i) in[i] = band.inputs[i][r];
-    if (is_whole) {
+    if (layout_.shares_rows && run_twins(band, r, in, units)) {
+      ++r;
+    } else if (is_whole) {
       run_steps(in, band.out[r], units, false);
     } else {
       run_row(in, band.inputs.size(), band.out[r], units, band.store);
@@ -21,13 +23,35 @@ void PointwiseKernel::run(const Band& band) const {
   }
 }
 
-void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units,
-                              Store store) const {
+bool PointwiseKernel::run_twins(const Band& band, std::int64_t r, const Sources& in, std::int64_t units) const {
+  if (r + 1 == band.rows.count() || band.width % 2 != 0) return false;
+  for (const RowList rows : band.inputs.subspan(1)) {
+    if (rows[r] != rows[r + 1]) return false;
+  }
+  const Twin twin{band.inputs[0][r + 1] - in[0], band.out[r + 1] - band.out[r]};
+  if (band.store == Store::stream && twin.output % line_bytes != 0) return false;
+  run_row(in, band.inputs.size(), band.out[r], units, band.store, &twin);
+  return true;
+}
+
+void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units, Store store,
+                              const Twin* twin) const {
   const std::int64_t size = layout_.output_bytes;
   const auto from = [&](std::int64_t x) {
     Sources moved{};
     for (std::size_t i = 0; i < inputs; ++i) moved[i] = in[i] + x * layout_.input_bytes[i];
     return moved;
+  };
+  const auto steps = [&](std::int64_t x, std::int64_t count, bool streams) {
+    twin != nullptr ? run_twin_steps(from(x), out + x * size, *twin, count, streams)
+                    : run_steps(from(x), out + x * size, count, streams);
+  };
+  const auto few = [&](std::int64_t x, std::int64_t count) {
+    Sources moved = from(x);
+    run_few(moved, inputs, out + x * size, count);
+    if (twin == nullptr) return;
+    moved[0] += twin->first_input;
+    run_few(moved, inputs, out + x * size + twin->output, count);
   };
   const auto to_line = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) % line_bytes);
   // Shifts and masks, since rows may be too short to hide a division.
@@ -37,13 +61,13 @@ void PointwiseKernel::run_row(const Sources& in, std::size_t inputs, std::byte* 
   const std::int64_t head = stream ? (to_line * (size >> bits == 1 ? 1 : 43) & (line_bytes - 1)) >> bits : 0;
   const std::int64_t tail = head + ((units - head) & -std::max(stream ? line_bytes >> bits : 1, layout_.step));
 
-  if (head > 0) run_few(in, inputs, out, head);
-  if (tail > head) run_steps(from(head), out + head * size, tail - head, stream);
+  if (head > 0) few(0, head);
+  if (tail > head) steps(head, tail - head, stream);
   if (tail == units) return;
   if (stream || tail == 0 || std::ranges::find(in, out) != in.end()) {
-    run_few(from(tail), inputs, out + tail * size, units - tail);
+    few(tail, units - tail);
   } else {
-    run_steps(from(units - layout_.step), out + (units - layout_.step) * size, layout_.step, false);
+    steps(units - layout_.step, layout_.step, false);
   }
 }
 

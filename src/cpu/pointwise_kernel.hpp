@@ -25,6 +25,14 @@ class PointwiseKernel : public Kernel {
     std::int64_t output_bytes = 0;
     /// A group has two to this power pixels.
     int group_bits = 0;
+    /// Two rows may share all inputs but the first, as those of YUV 4:2:0 do.
+    bool shares_rows = false;
+  };
+
+  /// The bytes from one such row to the other.
+  struct Twin {
+    std::int64_t first_input = 0;
+    std::int64_t output = 0;
   };
 
   explicit PointwiseKernel(const Layout& layout) : layout_(layout) {}
@@ -33,11 +41,17 @@ class PointwiseKernel : public Kernel {
  protected:
   /// `out` may be one of `in`. If it streams, it is whole cache lines.
   virtual void run_steps(const Sources& in, std::byte* out, std::int64_t units, bool stream) const = 0;
+  /// The same for both rows, in a kernel that `shares_rows`.
+  virtual void run_twin_steps(const Sources& /*in*/, std::byte* /*out*/, Twin /*twin*/, std::int64_t /*units*/,
+                              bool /*stream*/) const {}
 
   const Layout& layout() const { return layout_; }
 
  private:
-  void run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units, Store store) const;
+  /// For rows that share inputs. Gives whether it made row `r` and the next.
+  bool run_twins(const Band& band, std::int64_t r, const Sources& in, std::int64_t units) const;
+  void run_row(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t units, Store store,
+               const Twin* twin = nullptr) const;
   /// For the last pixel of an odd row, which has half a unit of the first input and a whole one of the others.
   void run_half_group(const Sources& in, std::size_t inputs, std::byte* out, std::int64_t unit) const;
   /// For at most `line_bytes` units, through copies.

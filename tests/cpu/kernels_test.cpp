@@ -219,6 +219,28 @@ TEST_F(CpuKernels, WarpsThatLeaveTheImageBitByBit) {
   }
 }
 
+TEST_F(CpuKernels, WarpsOfEveryPixelSizeInsideAndAtTheEdges) {
+  for (const char* method : {"linear", "cubic"}) {
+    for (const Type type : {u8, u16, i16, f32}) {
+      for (std::int64_t channels = 1; channels <= 4; ++channels) {
+        EXPECT_TRUE(matches(fmt::format("warp([[0.9, 0.1, 7], [-0.08, 1.1, 9]], {}, 40, method={}, border={}, value=9)",
+                                        between(300, 330), method, random().pick({"constant", "mirror"})),
+                            {{image({36, 310, channels}, type)}}));
+      }
+    }
+  }
+}
+
+TEST_F(CpuKernels, LongRowsOfYuvThatShareTheirChroma) {
+  for (const Format format : {Format::nv12, Format::nv21, Format::i420}) {
+    for (const std::int64_t width : {320, 334, 704}) {
+      const Image frame = random_image(Spec::encoded(14, width, format), Content::noise, random());
+      for (const char* text : {"rgb", "rgb | crop(1, 1, 256, 11)", "rgb | gaussian(size=3)"})
+        EXPECT_TRUE(matches(text, {{frame}}));
+    }
+  }
+}
+
 TEST_F(CpuKernels, GrayWarpsAtEveryAngleAndScale) {
   for (int degrees = 0; degrees < 360; degrees += 9) {
     const double scale = random().pick({0.45, 0.5, 0.55, 0.9, 1.0, 3.0});

@@ -48,12 +48,20 @@ template <Format F>
 class YuvToRgb final : public PointwiseKernel {
  public:
   explicit YuvToRgb(const ops::YuvToRgb& stage)
-      : PointwiseKernel({lanes<std::int16_t>, 1, {is_420(F) ? 2 : 4, F == Format::i420 ? 1 : 2, 1}, 6, 1}),
+      : PointwiseKernel({lanes<std::int16_t>, 1, {is_420(F) ? 2 : 4, F == Format::i420 ? 1 : 2, 1}, 6, 1, is_420(F)}),
         weights_(stage.weights) {}
 
  private:
-  void run_steps(const Sources& sources, std::byte* out, std::int64_t pairs, bool stream) const override {
-    const Sources in = sources;
+  void run_steps(const Sources& in, std::byte* out, std::int64_t pairs, bool stream) const override {
+    run_rows<1>(in, out, {}, pairs, stream);
+  }
+
+  void run_twin_steps(const Sources& in, std::byte* out, Twin twin, std::int64_t pairs, bool stream) const override {
+    if constexpr (is_420(F)) run_rows<2>(in, out, twin, pairs, stream);
+  }
+
+  template <std::size_t Rows>
+  HWY_INLINE void run_rows(const Sources in, std::byte* out, Twin twin, std::int64_t pairs, bool stream) const {
     const U8 black = splat<std::uint8_t>(weights_.black);
     const Weight luma(weights_.luma);
     const Weight red_v(weights_.red_v);
@@ -82,24 +90,28 @@ class YuvToRgb final : public PointwiseKernel {
       const I16 v = (F == Format::i420 ? load_as<std::int16_t, std::uint8_t>(in[2] + x / 2)
                                        : (F == Format::nv21 ? even_bytes(uv) : odd_bytes(uv))) -
                     middle;
-      y = hn::SaturatedSub(y, black);
-      const auto brightness = [&](I16 samples) PIXLANE_INLINE {
-        const Wide product = luma.times(samples);
-        return Wide{product.high + splat<std::int16_t>(8), raised(product.low)};
-      };
-      const Wide even = brightness(even_bytes(y));
-      const Wide odd = brightness(odd_bytes(y));
-      const auto channel = [&](Wide chroma) PIXLANE_INLINE {
-        const auto of = [&](Wide own) PIXLANE_INLINE {
-          return hn::ShiftRight<ops::YuvToRgb::bits - 16>(
-              plus_carry(own.high + chroma.high, own.low, turned(chroma.low)));
-        };
-        return narrow_blocks({of(even), of(odd)});
-      };
       const Wide a = green_u.times(u);
       const Wide b = green_v.times(v);
-      const Wide green{plus_carry(a.high + b.high, raised(a.low), turned(b.low)), a.low + b.low};
-      store(channel(red_v.times(v)), channel(green), channel(blue_u.times(u)), out + 3 * x, stream);
+      std::array chromas{red_v.times(v), Wide{plus_carry(a.high + b.high, raised(a.low), turned(b.low)), a.low + b.low},
+                         blue_u.times(u)};
+      // With the half that rounds the sum.
+      unrolled<3>([&](auto c) PIXLANE_INLINE {
+        chromas[c] = {held(chromas[c].high + splat<std::int16_t>(8)), turned(chromas[c].low)};
+      });
+      unrolled<Rows>([&](auto r) PIXLANE_INLINE {
+        const U8 samples = hn::SaturatedSub(r == 0 ? y : load<std::uint8_t>(in[0] + twin.first_input + x), black);
+        const Wide even = luma.times(even_bytes(samples));
+        const Wide odd = luma.times(odd_bytes(samples));
+        const auto channel = [&](Wide chroma) PIXLANE_INLINE {
+          const auto of = [&](Wide own) PIXLANE_INLINE {
+            return hn::ShiftRight<ops::YuvToRgb::bits - 16>(
+                plus_carry(own.high + chroma.high, raised(own.low), chroma.low));
+          };
+          return narrow_blocks({of(even), of(odd)});
+        };
+        store(channel(chromas[0]), channel(chromas[1]), channel(chromas[2]), out + (r == 0 ? 0 : twin.output) + 3 * x,
+              stream);
+      });
     }
   }
 
