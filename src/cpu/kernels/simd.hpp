@@ -134,8 +134,9 @@ inline constexpr std::int64_t prefetch_distance = 8192;
 /// and for output.
 inline constexpr std::int64_t short_prefetch_distance = 2048;
 
-/// Asks for a line that is needed a while from now. The address need not be valid.
-HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, 2); }
+/// Asks for a line that is needed a while from now. The address need not be valid. AVX-512's kernels suit Xeons, and
+/// ask for it in the L2 cache. That slows Zen 5, so AVX2's ask for it in the L1. Choosing at run time costs as much.
+HWY_INLINE void prefetch(const std::byte* line) { __builtin_prefetch(line, 0, HWY_TARGET == HWY_AVX2 ? 3 : 2); }
 
 /// Asks for output lines a little before the stores reach them. Recent Xeons otherwise fetch the lines that are
 /// overwritten whole one at a time, which makes a light kernel up to ten times slower.
