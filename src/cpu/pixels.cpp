@@ -18,6 +18,14 @@ void fill(std::byte* to, std::int64_t count, double value) {
   for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * std::int64_t{sizeof sample}, &sample, sizeof sample);
 }
 
+/// Eight bytes of a border: those from `nearest` on in the direction `inward`, reversed, or that one eight times.
+void copy_eight(std::byte* to, const std::byte* nearest, int inward, bool replicates) {
+  std::uint64_t bytes = std::to_integer<std::uint64_t>(*nearest) * 0x0101010101010101;
+  if (!replicates) std::memcpy(&bytes, inward > 0 ? nearest : nearest - 7, sizeof bytes);
+  bytes = __builtin_bswap64(bytes);
+  std::memcpy(to, &bytes, sizeof bytes);
+}
+
 }  // namespace
 
 void fill_samples(std::byte* to, std::int64_t count, Type type, double value) {
@@ -57,12 +65,19 @@ void pad_rows(std::span<std::byte* const> rows, std::int64_t width, const graph:
     if (replicates) return std::int64_t{0};
     return distance - repeats_edge < width ? distance - repeats_edge : period - distance;
   };
+  const std::int64_t both = std::min(halo.left, halo.right);
+  const std::int64_t done = pixel == 1 ? std::min(both, width - 1) & -8 : 0;
+  for (std::int64_t distance = 0; distance < done; distance += 8) {
+    for (std::byte* row : rows) {
+      copy_eight(row - distance - 8, row + inward(distance + 1), 1, replicates);
+      copy_eight(row + width + distance, row + width - 1 - inward(distance + 1), -1, replicates);
+    }
+  }
   with_size(element.pixel_bytes(), [&](auto bytes) {
     const auto copy_column = [&](std::int64_t to, std::int64_t from) {
       for (std::byte* row : rows) std::memcpy(row + to * pixel, row + from * pixel, bytes);
     };
-    const std::int64_t both = std::min(halo.left, halo.right);
-    for (std::int64_t distance = 1; distance <= both; ++distance) {
+    for (std::int64_t distance = done + 1; distance <= both; ++distance) {
       const std::int64_t last = (width - 1) * pixel;
       const std::int64_t from = inward(distance) * pixel;
       for (std::byte* row : rows) {

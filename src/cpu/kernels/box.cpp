@@ -1,12 +1,17 @@
 // Means of integers by running sums, and the comparison with such a mean. A row is flat samples, with taps `channels`
 // apart. Column sums move down a row at a time, and a window's sum is the difference of two prefix sums of those. The
-// prefix sums wrap around in the narrowest lanes that hold a window's sum.
+// prefix sums wrap around in the narrowest lanes that hold a window's sum. Gray bytes keep their column sums in words
+// even where a window needs more, and slide it along the row.
 #include "ops/box.hpp"
+
+#include <numeric>
 
 #include "core/samples.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/running_sum.hpp"
+#include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/word_division.hpp"
 #include "cpu/pointwise_kernel.hpp"
 
@@ -20,16 +25,56 @@ struct Sum {
   static HWY_INLINE Vec<T> of(Vec<T> a, Vec<T> b) { return a + b; }
 };
 
+/// Divides window sums of 32 bits, and rounds ties to even.
+class Mean {
+ public:
+  /// `is_exact` is `reciprocal_is_exact`.
+  HWY_INLINE Mean(const ops::IntegerFilter& filter, bool is_exact)
+      : reciprocal_(splat<float>(1 / static_cast<double>(filter.divisor))),
+        area_(splat<std::int32_t>(filter.divisor)),
+        is_exact_(is_exact) {}
+
+  /// Whether each mean is farther from a tie than the product with the `f32` reciprocal is from it.
+  static bool reciprocal_is_exact(const ops::IntegerFilter& filter) {
+    const auto area = static_cast<double>(filter.divisor);
+    const double error = std::abs(static_cast<float>(1 / area) * area - 1) + (has_fused ? 0 : 0x1p-24);
+    return filter.divisor % 2 == 1 && filter.greatest <= 1 << 24 &&
+           2 * error * static_cast<double>(filter.greatest) < 1;
+  }
+
+  HWY_INLINE I32 operator()(I32 total) const {
+    const F32 shifter = splat<float>(0x1.8p23);
+    const F32 wide = hn::ConvertTo(tag<float>, total);
+    const I32 near = has_fused ? as<std::int32_t>(fused(wide, reciprocal_, shifter)) - as<std::int32_t>(shifter)
+                               : nearest(wide * reciprocal_);
+    if (is_exact_) return near;
+    // It is within one of the mean, and the remainder puts that right. A true mask is -1.
+    const I32 twice_rest = hn::ShiftLeft<1>(total - near * area_);
+    const I32 limit = area_ - (near & splat<std::int32_t>(1));
+    return near - hn::VecFromMask(tag<std::int32_t>, twice_rest > limit) +
+           hn::VecFromMask(tag<std::int32_t>, hn::Neg(limit) > twice_rest);
+  }
+
+ private:
+  static constexpr bool has_fused = HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64;
+
+  F32 reciprocal_;
+  I32 area_;
+  bool is_exact_;
+};
+
 template <class T, class Lane>
 class Box final : public Kernel {
  public:
-  Box(const ops::IntegerFilter& filter, const WordDivision& division)
+  /// Words without a `division` hold only the columns' sums.
+  Box(const ops::IntegerFilter& filter, const std::optional<WordDivision>& division)
       : filter_(filter),
         channels_(filter.output.channels),
         margin_((filter.halo.width() - 1) * channels_),
         piece_(round_up(std::max(least_piece_bytes / bytes_of<Lane>, 4 * margin_), line_bytes)),
-        division_(division),
-        is_exact_(reciprocal_is_exact(filter)) {
+        division_(division.value_or(WordDivision{})),
+        slides_(sizeof(Lane) == 2 && !division),
+        is_exact_(Mean::reciprocal_is_exact(filter)) {
     // Each band adds up its first window anew, which then costs less than a step for each of its rows.
     band_rows = std::max(2 * filter.halo.height(), 16) & ~3;
   }
@@ -47,7 +92,7 @@ class Box final : public Kernel {
       const std::int64_t count =
           std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - x) + margin_;
       const auto row = [&](std::int64_t y) { return band.inputs[0][y] + x * bytes_of<T>; };
-      std::fill_n(columns - lead, lead + round_up(count, n), 0);
+      for (std::int64_t i = -lead; i < count; i += n) put(splat<Lane>(slides_ ? bias : 0), columns + i);
       for (std::int64_t y = 0; y + 1 < height; y += 2) move<true>(columns, count, row(y), row(y + 1), row(y));
       for (std::int64_t r = 0; r < band.rows.count(); ++r) {
         const std::byte* const upcoming =
@@ -57,7 +102,9 @@ class Box final : public Kernel {
         const Rows part = piece_of(band, r, x, piece_, samples, bytes_of<T>);
         if (part.empty()) continue;
         const Target target{band.out[r] + part.begin * bytes_of<T>, part.count(), band.store};
-        if (filter_.greatest > 0x7FFFFFFF) {
+        if (slides_) {
+          slide(columns + (part.begin - x), raw(prefixes), target);
+        } else if (filter_.greatest > 0x7FFFFFFF) {
           along_wide_row(columns + (part.begin - x), reinterpret_cast<double*>(prefixes), target);
         } else if (margin_ == 0) {
           divide<false>(columns + (part.begin - x), target);
@@ -75,15 +122,8 @@ class Box final : public Kernel {
   static constexpr std::int64_t lead = 4 * line_bytes / bytes_of<Lane>;
   /// Longer pieces redo less of the halo; shorter ones stay in the L1 cache.
   static constexpr std::int64_t least_piece_bytes = 8192;
-  static constexpr bool has_fused = HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64;
-
-  /// Whether each mean is farther from a tie than the product with the `f32` reciprocal is from it.
-  static bool reciprocal_is_exact(const ops::IntegerFilter& filter) {
-    const auto area = static_cast<double>(filter.divisor);
-    const double error = std::abs(static_cast<float>(1 / area) * area - 1) + (has_fused ? 0 : 0x1p-24);
-    return filter.divisor % 2 == 1 && filter.greatest <= 1 << 24 &&
-           2 * error * static_cast<double>(filter.greatest) < 1;
-  }
+  /// Makes a column sum of words a signed one.
+  static constexpr int bias = -0x8000;
 
   std::int64_t room(std::int64_t width) const {
     return round_up(std::min(piece_, width * channels_) + margin_ + 3 * lead + 4 * line_bytes, line_bytes);
@@ -151,29 +191,48 @@ class Box final : public Kernel {
         put_line<T>(sums, divider, to, stream);
       });
     } else {
-      const F32 reciprocal = splat<float>(1 / static_cast<double>(filter_.divisor));
-      const F32 shifter = splat<float>(0x1.8p23);
-      const I32 area = splat<std::int32_t>(filter_.divisor);
-      const bool is_exact = is_exact_;
+      const Mean mean_of(filter_, is_exact_);
       sweep<T, lanes<T>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-        const auto mean = [&](int i) PIXLANE_INLINE {
-          const I32 total = sum(x + i * n);
-          const F32 wide = hn::ConvertTo(tag<float>, total);
-          const I32 near = has_fused ? as<std::int32_t>(fused(wide, reciprocal, shifter)) - as<std::int32_t>(shifter)
-                                     : nearest(wide * reciprocal);
-          if (is_exact) return near;
-          // It is within one of the mean, and the remainder puts that right. A true mask is -1.
-          const I32 twice_rest = hn::ShiftLeft<1>(total - near * area);
-          const I32 limit = area - (near & splat<std::int32_t>(1));
-          return near - hn::VecFromMask(tag<Lane>, twice_rest > limit) +
-                 hn::VecFromMask(tag<Lane>, hn::Neg(limit) > twice_rest);
-        };
+        const auto mean = [&](int i) PIXLANE_INLINE { return mean_of(sum(x + i * n)); };
         if constexpr (sizeof(T) == 1) {
           put(narrow(mean(0), mean(1), mean(2), mean(3)), to, stream);
         } else {
           put(hn::ConcatEven(tag<T>, as<T>(mean(1)), as<T>(mean(0))), to, stream);
         }
       });
+    }
+  }
+
+  /// A lane of 32 bits has two pixels, and the sum runs from one even pixel to the next. Two short loops overlap more
+  /// of their steps than a long one.
+  void slide(const Lane* columns, std::byte* scratch, Target target) const {
+    if constexpr (sizeof(Lane) == 2) {
+      const std::int64_t width = margin_ + 1;
+      const std::int64_t count = round_up(target.count, 2 * n);
+      RunningSum sums(
+          static_cast<std::int32_t>(std::accumulate(columns, columns + width, std::int64_t{-bias} * width)));
+#pragma GCC unroll 2
+      for (std::int64_t x = 0; x < count; x += n) {
+        const I16 entering = held(load<Lane>(columns + x + width));
+        const I16 leaving = held(load<Lane>(columns + x));
+        const auto change = [&](int second) PIXLANE_INLINE {
+          const I32 weights = splat<std::int32_t>(word_pair(1, second));
+          return dot_words(entering, weights) - dot_words(leaving, weights);
+        };
+        const I32 even = sums.before(change(1));
+        put(even, scratch + 4 * x);
+        put(even + change(0), scratch + 4 * x + vector_bytes);
+      }
+      const auto divide_all = [&](const Mean mean_of) PIXLANE_INLINE {
+        const auto means = [&](const std::byte* from) PIXLANE_INLINE {
+          return as<Lane>(mean_of(load<std::int32_t>(from)) |
+                          hn::ShiftLeft<16>(mean_of(load<std::int32_t>(from + vector_bytes))));
+        };
+        for (std::int64_t x = 0; x < count; x += 2 * n)
+          put(narrow(Words{means(scratch + 4 * x), means(scratch + 4 * (x + n))}), scratch + x);
+      };
+      is_exact_ ? divide_all({filter_, true}) : divide_all({filter_, false});
+      copy_row(target.data, scratch, target.count, target.store);
     }
   }
 
@@ -197,6 +256,7 @@ class Box final : public Kernel {
   std::int64_t margin_;
   std::int64_t piece_;
   WordDivision division_;
+  bool slides_;
   bool is_exact_;
 };
 
@@ -289,10 +349,12 @@ KernelPtr make_box(const ops::IntegerFilter& filter, Type input) {
   // Up to this many taps in both passes, adding them one by one is quicker.
   constexpr int few_taps = 10;
   if (!ops::is_box(filter) || filter.halo.width() + filter.halo.height() <= few_taps) return nullptr;
-  if (input == u16) return std::make_unique<Box<std::uint16_t, std::int32_t>>(filter, WordDivision{});
+  if (input == u16) return std::make_unique<Box<std::uint16_t, std::int32_t>>(filter, std::nullopt);
   if (const auto division = WordDivision::make(0, filter.greatest, 0, filter.divisor, false))
-    return std::make_unique<Box<std::uint8_t, std::int16_t>>(filter, *division);
-  return std::make_unique<Box<std::uint8_t, std::int32_t>>(filter, WordDivision{});
+    return std::make_unique<Box<std::uint8_t, std::int16_t>>(filter, division);
+  if (filter.output.channels == 1 && filter.halo.height() <= 0xFFFF / 255 && filter.greatest <= 0x7FFFFFFF)
+    return std::make_unique<Box<std::uint8_t, std::int16_t>>(filter, std::nullopt);
+  return std::make_unique<Box<std::uint8_t, std::int32_t>>(filter, std::nullopt);
 }
 
 void add_box(KernelTable& table) { table.add(make_exceeds); }

@@ -1,7 +1,8 @@
 // Boxes of `f32`. A row is flat samples, with taps `channels` apart. Sums keep the order of ops::FloatSeparable, and
 // each load serves several of them. Where a formula made the samples of integers, any order gives the same: column
-// sums then move down a row at a time, and window sums are sums of shorter runs.
+// sums then move down a row at a time, and window sums slide along it or are sums of shorter runs.
 #include "cpu/kernels/float_filter.hpp"
+#include "cpu/kernels/running_sum.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -97,53 +98,37 @@ class FloatBox final : public FloatFilter<float> {
         runs_(ones(run_)),
         row_(ones(filter.halo.width() / run_ + filter.halo.width() % run_)) {
     overread = static_cast<int>(step * bytes_of<float>);
-    // Each band adds up its first window anew.
-    band_rows = static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), moves_ ? 8 : 2 * rows_at_once));
+    keeps_sums = moves_;
+    band_rows = moves_ ? 8 : static_cast<int>(round_up(std::clamp(filter.halo.height(), 16, 64), 2 * rows_at_once));
   }
 
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override {
+  std::int64_t scratch_bytes(const Extent& extent) const override {
     Arena counter;
     lay_out(counter);
+    if (moves_) counter.take<float>(kept_for(extent.width) + (max_row_parts - 1) * (kept_for(0) + step));
     return counter.used();
   }
 
   void run(const Band& band) const override {
     Arena arena(band.scratch);
     const Memory memory = lay_out(arena);
-    // Lanes past a piece's end are computed too, and stray denormals there would be slow.
-    const std::int64_t longest = std::min(piece_, band.width * channels()) + margin();
-    for (std::int64_t r = 0; band.fresh && r < (moves_ ? 1 : rows_at_once); ++r)
-      std::fill_n(memory.columns + r * pitch() + longest, line_bytes + windows_beyond, 0);
-    const std::int64_t samples = band.width * channels();
-    const RowList rows = band.inputs[0];
-    for (std::int64_t first = 0; first < samples; first += piece_) {
-      const std::int64_t padded =
-          round_up(std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - first) + margin(), step);
-      const std::int64_t skipped = first * bytes_of<float>;
-      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-        if (moves_ && r > 0) {
-          move(memory.columns, padded, rows[r + column_.size() - 1] + skipped, rows[r - 1] + skipped);
-        } else if (r % rows_at_once == 0) {
-          for (std::int64_t y = 0; y < input_rows(rows_at_once); ++y)
-            memory.list[y] = rows[std::min(r + y, input_rows(band.rows.count()) - 1)] + skipped;
-          moves_ ? column_.run(memory.list, {}, {raw(memory.columns), padded})
-                 : add_columns(memory.list, column_.size(), padded, memory.columns, pitch());
-        }
-        const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
-        if (part.empty()) continue;
-        along_row(memory, memory.columns + (moves_ ? 0 : r % rows_at_once * pitch()) + (part.begin - first),
-                  {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
-      }
-    }
+    if (!moves_) return add_anew(band, memory);
+    if (band.x == 0) *memory.kept = 0;
+    move_down(band, memory, arena.take<float>(0) + *memory.kept);
+    *memory.kept += kept_for(band.width);
   }
 
  private:
   static constexpr std::int64_t step = Pass<float>::longest_step;
+  /// A row comes whole, or as its middle and its two ends.
+  static constexpr std::int64_t max_row_parts = 3;
 
   struct Memory {
     const std::byte** list;
     float* columns;
     float* runs;
+    /// The moving sums that the earlier parts of this band's rows have. They lie after all else.
+    std::int64_t* kept;
   };
 
   static Pass<float> ones(int count) {
@@ -154,21 +139,78 @@ class FloatBox final : public FloatFilter<float> {
 
   Memory lay_out(Arena& arena) const {
     return {arena.take<const std::byte*>(std::max<std::int64_t>(input_rows(rows_at_once), stage_.halo.width())),
-            arena.take<float>((moves_ ? 1 : rows_at_once) * pitch()), arena.take<float>(pitch())};
+            arena.take<float>(moves_ ? 0 : rows_at_once * pitch()), arena.take<float>(pitch()),
+            arena.take<std::int64_t>(1)};
   }
 
-  static void move(float* sums, std::int64_t count, const std::byte* entering, const std::byte* leaving) {
+  /// The floats for the column sums of `width` pixels.
+  std::int64_t kept_for(std::int64_t width) const {
+    return round_up(width * channels() + margin(), step) + line_bytes + windows_beyond;
+  }
+
+  void add_anew(const Band& band, const Memory& memory) const {
+    // Lanes past a piece's end are computed too, and stray denormals there would be slow.
+    const std::int64_t longest = std::min(piece_, band.width * channels()) + margin();
+    for (std::int64_t r = 0; band.fresh && r < rows_at_once; ++r)
+      std::fill_n(memory.columns + r * pitch() + longest, line_bytes + windows_beyond, 0);
+    const std::int64_t samples = band.width * channels();
+    for (std::int64_t first = 0; first < samples; first += piece_) {
+      const std::int64_t padded =
+          round_up(std::min(piece_ + (band.store == Store::stream ? line_bytes : 0), samples - first) + margin(), step);
+      for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+        if (r % rows_at_once == 0) {
+          for (std::int64_t y = 0; y < input_rows(rows_at_once); ++y)
+            memory.list[y] =
+                band.inputs[0][std::min(r + y, input_rows(band.rows.count()) - 1)] + first * bytes_of<float>;
+          add_columns(memory.list, column_.size(), padded, memory.columns, pitch());
+        }
+        const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
+        if (part.empty()) continue;
+        along_row(memory, memory.columns + r % rows_at_once * pitch() + (part.begin - first),
+                  {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
+      }
+    }
+  }
+
+  /// Between bands, `sums` lack the last window's top row, which the next band is not given.
+  void move_down(const Band& band, const Memory& memory, float* sums) const {
+    const std::int64_t samples = band.width * channels();
+    const std::int64_t padded = round_up(samples + margin(), step);
+    const std::int64_t height = column_.size();
+    const RowList rows = band.inputs[0];
+    if (band.fresh) {
+      column_.run(rows, {}, {raw(sums), padded});
+      std::fill_n(sums + samples + margin(), line_bytes + windows_beyond, 0);
+    }
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      for (std::int64_t first = 0, moved = 0; first < samples; first += piece_) {
+        const Rows part = piece_of(band, r, first, piece_, samples, bytes_of<float>);
+        if (part.empty()) continue;
+        const Range columns{moved, round_up(part.end + margin(), step)};
+        if (r > 0) move<true, true>(sums, columns, rows[r + height - 1], rows[r - 1]);
+        if (r == 0 && !band.fresh) move<true, false>(sums, columns, rows[height - 1], nullptr);
+        moved = columns.end;
+        along_row(memory, sums + part.begin, {band.out[r] + part.begin * bytes_of<float>, part.count(), band.store});
+      }
+    }
+    move<false, true>(sums, {0, padded}, nullptr, rows[band.rows.count() - 1]);
+  }
+
+  template <bool Enters, bool Leaves>
+  static void move(float* sums, Range columns, const std::byte* entering, const std::byte* leaving) {
 #pragma GCC unroll 4
-    for (std::int64_t x = 0; x < count; x += lanes<float>) {
-      const std::int64_t byte = x * bytes_of<float>;
-      put(load<float>(sums + x) + load<float>(entering + byte) - load<float>(leaving + byte), sums + x);
+    for (std::int64_t x = columns.begin; x < columns.end; x += lanes<float>) {
+      F32 sum = load<float>(sums + x);
+      if constexpr (Enters) sum += load<float>(entering + x * bytes_of<float>);
+      if constexpr (Leaves) sum -= load<float>(leaving + x * bytes_of<float>);
+      put(sum, sums + x);
     }
   }
 
   /// Window sums of one channel, with `Depth` whole vectors of taps and a rest. Loads that straddle two vectors are the
-  /// bound, so each serves all the sums whose windows reach it: in order, unless they are `Exact`. Three parts of the
+  /// bound, so each serves all the sums whose windows reach it, in order. Three parts of the
   /// row go side by side, to hide the latency of the additions.
-  template <std::size_t Depth, bool Exact>
+  template <std::size_t Depth>
   HWY_NOINLINE void by_shared_loads(const float* columns, Target target) const {
     const std::int64_t rest = stage_.halo.width() % float_lanes;
     const std::int64_t length = round_up(ceil_div(target.count, 3), float_lanes);
@@ -181,18 +223,16 @@ class FloatBox final : public FloatFilter<float> {
     for (std::int64_t x = -std::int64_t{Depth} * float_lanes; x < length; x += float_lanes, columns += float_lanes) {
 #pragma GCC unroll 1
       for (const float* from = columns; from < columns + float_lanes; from += 4) {
-        unrolled<(Exact ? 1 : 4) * 3>([&](auto i) PIXLANE_INLINE {
+        unrolled<4 * 3>([&](auto i) PIXLANE_INLINE {
           constexpr std::size_t part = i % 3;
-          const auto column = [&](std::size_t tap) PIXLANE_INLINE { return load<float>(from + starts[part] + tap); };
-          const F32 term = held(Exact ? (column(0) + column(1)) + (column(2) + column(3)) : column(i / 3));
-          unrolled<Exact ? 1 : Depth>(
-              [&](auto d) PIXLANE_INLINE { add_term<(i / 3 + part + d) % 4 == 3>(sums[part][d], term, one); });
+          const F32 term = held(load<float>(from + starts[part] + i / 3));
+          unrolled<Depth>([&](auto d)
+                              PIXLANE_INLINE { add_term<(i / 3 + part + d) % 4 == 3>(sums[part][d], term, one); });
         });
       }
       for (std::int64_t tap = 0; tap < rest; ++tap)
         unrolled<3>([&](auto part) PIXLANE_INLINE { sums[part][Depth] += load<float>(columns + starts[part] + tap); });
       unrolled<3>([&](auto part) PIXLANE_INLINE {
-        unrolled<Exact ? Depth - 1 : 0>([&](auto d) PIXLANE_INLINE { sums[part][d + 1] += sums[part][0]; });
         if (x >= 0) put(sums[part][Depth] / divisor, target.data + (starts[part] + x) * bytes_of<float>);
         unrolled<Depth>([&](auto d) PIXLANE_INLINE { sums[part][Depth - d] = sums[part][Depth - d - 1]; });
         sums[part][0] = splat<float>(0);
@@ -200,15 +240,30 @@ class FloatBox final : public FloatFilter<float> {
     }
   }
 
+  /// For exact window sums of one channel. Two short loops overlap more of their steps than a long one.
+  void slide(const float* columns, float* scratch, Target target) const {
+    const std::int64_t width = stage_.halo.width();
+    std::int32_t first = 0;
+    for (std::int64_t x = 0; x < width; ++x) first += static_cast<std::int32_t>(columns[x]);
+    RunningSum sums(first);
+#pragma GCC unroll 2
+    for (std::int64_t x = 0; x < target.count; x += float_lanes)
+      put(sums.before(nearest(load<float>(columns + x + width)) - nearest(load<float>(columns + x))), scratch + x);
+    const F32 divisor = splat<float>(frame_.divisor);
+    sweep<float, float_lanes>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
+      put(load_as<float, std::int32_t>(scratch + x) / divisor, to, stream);
+    });
+  }
+
   void along_row(const Memory& memory, const float* columns, Target target) const {
     const std::int64_t width = stage_.halo.width();
+    if (channels() == 1 && run_ >= 4 && frame_.offset == 0) return slide(columns, memory.runs, target);
     if (channels() == 1 && width >= float_lanes && width < 4 * float_lanes && target.count >= step &&
         frame_.offset == 0) {
       const bool streams = target.store == Store::stream;
       const Target sums = streams ? Target{raw(memory.runs), target.count} : target;
       unrolled<3>([&](auto less) {
-        if (width / float_lanes != less + 1) return;
-        run_ > 1 ? by_shared_loads<less + 1, true>(columns, sums) : by_shared_loads<less + 1, false>(columns, sums);
+        if (width / float_lanes == less + 1) by_shared_loads<less + 1>(columns, sums);
       });
       if (streams) writer_(memory.runs, target);
       return;
