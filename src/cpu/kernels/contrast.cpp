@@ -5,7 +5,8 @@
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/families.hpp"
-#include "cpu/kernels/sweep.hpp"
+#include "cpu/kernels/running_sum.hpp"
+#include "cpu/kernels/shuffle.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::simd::HWY_NAMESPACE {
@@ -18,6 +19,18 @@ template <class T>
 T scaled_count(std::uint32_t count, float scale) {
   return static_cast<T>(
       std::min(std::nearbyint(static_cast<float>(count) * scale), float{std::numeric_limits<T>::max()}));
+}
+
+/// A vector of samples from `x` on, of which `part(x)` gives some in 32 bits.
+template <class T>
+HWY_INLINE auto saturated(const auto& part, std::int64_t x) {
+  constexpr std::int64_t n = float_lanes;
+  if constexpr (sizeof(T) == 1) {
+    return narrow(part(x), part(x + n), part(x + 2 * n), part(x + 3 * n));
+  } else {
+    const I32 middle = splat<std::int32_t>(0x8000);
+    return narrow(part(x) - middle, part(x + n) - middle) ^ splat<std::int16_t>(0x8000);
+  }
 }
 
 template <class T>
@@ -73,10 +86,8 @@ class TileTables final : public Kernel {
       const auto each = static_cast<std::uint32_t>(rest / levels);
       rest %= levels;
       for (std::int64_t k = 0, step = levels / std::max(rest, 1U); k < rest; ++k) ++counts[k * step];
-      const float scale = float{levels - 1} / static_cast<float>(tile.pixels());
-      std::uint32_t sum = 0;
-      for (std::int64_t level = 0; level < levels; ++level)
-        set_sample(band.out[index - band.rows.begin], level, scaled_count<T>(sum += counts[level] + each, scale));
+      write_table(counts, each, float{levels - 1} / static_cast<float>(tile.pixels()),
+                  band.out[index - band.rows.begin]);
     }
   }
 
@@ -85,6 +96,24 @@ class TileTables final : public Kernel {
   /// Neighbouring bytes count in different tables, so that equal ones need not wait for each other.
   static constexpr std::int64_t copies = sizeof(T) == 1 ? 8 : 1;
   static constexpr std::int64_t pitch = levels + 16;
+
+  /// The `scaled_count` of the sum up to each level, with `each` more at every level.
+  static void write_table(std::uint32_t* counts, std::uint32_t each, float scale, std::byte* out) {
+    RunningSum sums(0);
+    for (std::int64_t level = 0; level < levels; level += float_lanes) {
+      const I32 own = load<std::int32_t>(counts + level) + splat<std::int32_t>(each);
+      put(sums.before(own) + own, counts + level);
+    }
+    const auto part = [&](std::int64_t level) PIXLANE_INLINE {
+      const auto sum = load<std::uint32_t>(counts + level);
+      const auto floats = [](auto half) PIXLANE_INLINE { return hn::ConvertTo(tag<float>, as<std::int32_t>(half)); };
+      const F32 whole =
+          floats(hn::ShiftRight<16>(sum)) * splat<float>(0x10000) + floats(sum & splat<std::uint32_t>(0xFFFF));
+      return nearest(whole * splat<float>(scale));
+    };
+    for (std::int64_t level = 0; level < levels; level += lanes<T>)
+      put(saturated<T>(part, level), out + level * bytes_of<T>);
+  }
 
   static void count(const Band& band, const Rect& tile, std::uint32_t* counts) {
     std::fill_n(counts, copies * pitch, 0);
@@ -132,30 +161,7 @@ class TileBlend final : public Kernel {
         if (x < band.width) memory.ends[std::min(at.cell, grid_.counts.width)] = x + 1;
       }
     }
-    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
-      const Between down = between(band.place.origin.y + band.rows.begin + r, tile.height);
-      if (is_byte && std::exchange(*memory.row_of_cells, down.cell) != down.cell)
-        pack(*band.small, down.cell, memory.packed);
-      for (std::int64_t cell = 0, x = 0; cell <= grid_.counts.width; x = std::max(x, memory.ends[cell++])) {
-        const std::byte* const row = band.inputs[0][r];
-        const std::int64_t end = memory.ends[cell];
-        if constexpr (is_byte) {
-          const std::uint32_t* const table = memory.packed + cell * levels_of<T>;
-#pragma GCC unroll 8
-          for (std::int64_t i = x; i < end; ++i) memory.upper[i] = table[sample_at<T>(row, i)];
-        } else {
-          const Corners tables = corners_of(*band.small, down.cell, cell);
-          for (std::int64_t i = x; i < end; ++i) {
-            const auto entry = [&](std::size_t k) -> std::uint32_t {
-              return sample_at<T>(tables[k], sample_at<T>(row, i));
-            };
-            memory.upper[i] = entry(0) | entry(1) << 16;
-            memory.lower[i] = entry(2) | entry(3) << 16;
-          }
-        }
-      }
-      blend(memory, down.rest, {band.out[r], band.width, band.store});
-    }
+    is_byte ? run_bytes(band, memory, tile.height) : run_words(band, memory, tile.height);
   }
 
  private:
@@ -197,6 +203,44 @@ class TileBlend final : public Kernel {
     return {static_cast<std::int64_t>(std::floor(at)) + 1, at - std::floor(at)};
   }
 
+  void run_bytes(const Band& band, const Memory& memory, std::int64_t tile_height) const {
+    for (std::int64_t r = 0; r < band.rows.count(); ++r) {
+      const Between down = between(band.place.origin.y + band.rows.begin + r, tile_height);
+      if (std::exchange(*memory.row_of_cells, down.cell) != down.cell) pack(*band.small, down.cell, memory.packed);
+      for (std::int64_t cell = 0, x = 0; cell <= grid_.counts.width; x = std::max(x, memory.ends[cell++])) {
+        const std::byte* const row = band.inputs[0][r];
+        const std::int64_t end = memory.ends[cell];
+        const std::uint32_t* const table = memory.packed + cell * levels_of<T>;
+#pragma GCC unroll 8
+        for (std::int64_t i = x; i < end; ++i) memory.upper[i] = table[sample_at<T>(row, i)];
+      }
+      blend(memory, down.rest, 0, {band.out[r], band.width, band.store});
+    }
+  }
+
+  /// The tables of a whole row of cells would leave the cache, so it goes down one column of cells at a time.
+  void run_words(const Band& band, const Memory& memory, std::int64_t tile_height) const {
+    const Store store = band.store == Store::stream ? Store::stream : Store::exact;
+    for (std::int64_t cell = 0, x = 0; cell <= grid_.counts.width; x = std::max(x, memory.ends[cell++])) {
+      const std::int64_t end = memory.ends[cell];
+      for (std::int64_t r = 0; r < band.rows.count() && x < end; ++r) {
+        const Between down = between(band.place.origin.y + band.rows.begin + r, tile_height);
+        const Corners tables = corners_of(*band.small, down.cell, cell);
+        const std::byte* const row = band.inputs[0][r];
+        prefetch_run(band.inputs[0][std::min(r + 2, band.rows.count() - 1)] + x * bytes_of<T>, (end - x) * bytes_of<T>);
+#pragma GCC unroll 4
+        for (std::int64_t i = x; i < end; ++i) {
+          const T sample = sample_at<T>(row, i);
+          const auto entry = [&](std::size_t k) -> std::uint32_t { return sample_at<T>(tables[k], sample); };
+          const std::array pairs{entry(0) | entry(1) << 16, entry(2) | entry(3) << 16};
+          memory.upper[i] = pairs[0];
+          memory.lower[i] = pairs[1];
+        }
+        blend(memory, down.rest, x, {band.out[r] + x * bytes_of<T>, end - x, store});
+      }
+    }
+  }
+
   Corners corners_of(const plan::Surface& tables, std::int64_t down, std::int64_t across) const {
     const auto [rows, columns] = grid_.counts;
     const auto at = [&, rows = rows, columns = columns](std::int64_t y, std::int64_t x) {
@@ -217,7 +261,7 @@ class TileBlend final : public Kernel {
     }
   }
 
-  void blend(const Memory& memory, float rest, Target target) const {
+  void blend(const Memory& memory, float rest, std::int64_t first, Target target) const {
     const F32 lower = splat<float>(rest);
     const F32 upper = splat<float>(1 - rest);
     const auto part = [&, rests = memory.rests, above = memory.upper,
@@ -234,15 +278,8 @@ class TileBlend final : public Kernel {
       return nearest(across(first) * upper +
                      across(is_byte ? hn::ShiftRight<16>(first) : load<std::uint32_t>(below + x)) * lower);
     };
-    constexpr std::int64_t n = lanes<float>;
-    sweep<T, lanes<T>>(target, [&](std::int64_t x, std::byte* to, bool stream) PIXLANE_INLINE {
-      if constexpr (is_byte) {
-        put(narrow(part(x), part(x + n), part(x + 2 * n), part(x + 3 * n)), to, stream);
-      } else {
-        const I32 middle = splat<std::int32_t>(0x8000);
-        put(narrow(part(x) - middle, part(x + n) - middle) ^ splat<std::int16_t>(0x8000), to, stream);
-      }
-    });
+    sweep<T, lanes<T>>(target, [&](std::int64_t x, std::byte* to, bool stream)
+                                   PIXLANE_INLINE { put(saturated<T>(part, first + x), to, stream); });
   }
 
   ops::TileGrid grid_;
