@@ -196,6 +196,43 @@ TEST_F(CpuKernels, FloatBoxesOfEverySize) {
   }
 }
 
+TEST_F(CpuKernels, GrayBoxesWhoseColumnsFillAWord) {
+  for (const int height : {256, 257, 258}) {
+    const std::string text = fmt::format("box({}, height={})", between(20, 21), height);
+    EXPECT_TRUE(matches(text, {{flat_image({3, 70}, u8, 255)}}));
+    EXPECT_TRUE(matches(text, {{image({5, 70})}}));
+  }
+}
+
+TEST_F(CpuKernels, WideBordersOfLongAndShortGrayRows) {
+  for (const char* border : {"mirror", "reflect", "replicate"}) {
+    for (const std::int64_t width : {8, 9, 17, 30, 8300})
+      EXPECT_TRUE(matches(fmt::format("box(43, height=7, border={})", border), {{image({6, width})}}));
+  }
+}
+
+TEST_F(CpuKernels, MovingSumsOfWholeFloatsOverSeveralBandsAndPieces) {
+  // In the last, the box reads what an earlier pass has stored, and so gets the ends of its rows apart.
+  for (const char* text : {"box(f32(in), 17, height=3)", "box(f32(in), 5)", "box(in * in, 19, height=15)",
+                           "f = f32(in); box(f, 17, height=3) - mean(f)"}) {
+    for (const std::int64_t channels : {1, 3})
+      EXPECT_TRUE(matches(text, {{image({27, between(2100, 2400) / channels, channels})}}));
+  }
+}
+
+TEST_F(CpuKernels, AResizeKeepsNoTablesOfAnotherWidth) {
+  for (const char* text : {"resize(90, 7, method=cubic)", "resize(90, 7, method=lanczos)",
+                           "resize(90, 20, method=cubic, fit=pad)", "resize(90, 20, method=cubic, fit=cover)"}) {
+    const Pipeline pipeline = Pipeline::parse(text, {.device = cpu()});
+    for (const Shape shape : {Shape{20, 70}, {20, 70}, {20, 131}, {40, 131}, {9, 131}, {20, 70}}) {
+      const Image input = image(shape);
+      EXPECT_TRUE(same_samples(pipeline.evaluate({input})[0].images[0],
+                               Pipeline::parse(text, {.device = cpu()}).evaluate({input})[0].images[0]))
+          << text;
+    }
+  }
+}
+
 TEST_F(CpuKernels, TurnsOfSeveralTiles) {
   for (const char* text : {"rotate90", "rotate90(3)"}) {
     for (std::int64_t channels = 1; channels <= 4; ++channels) {

@@ -3,6 +3,7 @@
 #include "cpu/framed.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/row_resampler.hpp"
+#include "cpu/table_cache.hpp"
 #include "ops/regions.hpp"
 #include "ops/resize.hpp"
 
@@ -35,12 +36,14 @@ class Resampling {
         totals_(arena.take<Sum>(pitch_ + 4 * line_bytes)),
         rows_(arena.take<Sum>(std::max(queue_bytes / 4, least_room * pitch_) + 4 * line_bytes)) {}
 
-  /// `fetch(rows, columns)` lists those rows of the input, from the first of those columns on.
+  const RowResampler<Sum>& across() const { return across_; }
+
+  /// In a fresh band, `across` must be aimed first. `fetch(rows, columns)` lists those rows of the input, from the
+  /// first of those columns on.
   template <class Fetch>
   void run(const Band& band, resampling::Filter filter, const Job& job, const Fetch& fetch) const {
     const resampling::Weights down(filter, static_cast<int>(job.rows.from), static_cast<int>(job.scaled.height));
     if (band.fresh) {
-      across_.aim(filter, job.columns, job.scaled.width, band.x);
       // A queue that is no longer than its rows need stays in cache.
       const std::int64_t taps = down.taps(static_cast<int>(job.scaled.height / 2)).count;
       queue_->length = std::min(room_, 2 * taps + rows_at_once);
@@ -251,7 +254,14 @@ class ResampledImage final : public Kernel {
                   stage_.input_rows(in_result, band.input_size).end};
     std::array<const std::byte*, Resampling<Sum>::rows_at_once> listed{};
     Arena arena(band.scratch);
-    Resampling<Sum>(arena, stage_.output, band.width, width).run(band, filter_, job, [&](auto rows, Range columns) {
+    const Resampling<Sum> resampling(arena, stage_.output, band.width, width);
+    if (band.fresh) {
+      tables_.fill(
+          {width, job.scaled.width, band.x, band.width},
+          [&] { resampling.across().aim(filter_, job.columns, job.scaled.width, band.x); },
+          [&](const auto& visit) { resampling.across().each_table(visit); });
+    }
+    resampling.run(band, filter_, job, [&](auto rows, Range columns) {
       for (std::size_t r = 0; r < rows.size(); ++r)
         listed[r] = band.inputs[0][rows[r] - band.first] + columns.begin * stage_.output.pixel_bytes();
       return listed.data();
@@ -261,6 +271,7 @@ class ResampledImage final : public Kernel {
  private:
   const ops::Resize& stage_;
   resampling::Filter filter_;
+  mutable TableCache tables_;
 };
 
 template <class Sum>
@@ -292,9 +303,10 @@ class ResampledRegions final : public PatchKernel {
     const auto [height, width] = band.input_size;
     const Job job{{rect->y, rect->height, height}, {rect->x, rect->width, width}, {down.length, across.length}, height};
     Arena arena(band.scratch);
-    Resampling<Sum>(arena, stage_.output, band.width, rect->width)
-        .run(band, filter_, job,
-             [&](auto rows, Range columns) { return band.pixels->span(rows, columns.begin, columns.count()); });
+    const Resampling<Sum> resampling(arena, stage_.output, band.width, rect->width);
+    if (band.fresh) resampling.across().aim(filter_, job.columns, job.scaled.width, band.x);
+    resampling.run(band, filter_, job,
+                   [&](auto rows, Range columns) { return band.pixels->span(rows, columns.begin, columns.count()); });
   }
 
  private:

@@ -41,6 +41,7 @@ class RowResampler {
     }
     const auto inside = [&](std::int64_t x) { return std::clamp(x, columns.begin(), columns.end() - 1); };
     const Run& last = runs_[width_ - 1];
+    aim_->weights = static_cast<std::size_t>(next - weights_);
     aim_->end = last.first + last.count;
     aim_->columns = {inside(runs_->first), inside(aim_->end - 1) + 1};
     aim_->is_sparse = (aim_->end - runs_->first) * element_.pixel_bytes() >
@@ -50,6 +51,14 @@ class RowResampler {
     aim_->shuffles = element_.type == u8 && aim_->columns.count() * element_.channels >= block_bytes &&
                      std::all_of(runs_, runs_ + width_, is_short);
     if (aim_->shuffles) shuffling_.aim(runs_, weights_, aim_->columns);
+  }
+
+  /// Calls `visit(bytes)` with all that `aim` has made and `run` reads.
+  void each_table(const auto& visit) const {
+    visit(std::as_writable_bytes(std::span(aim_, 1)));
+    if (aim_->shuffles) return shuffling_.each_table(visit);
+    visit(std::as_writable_bytes(std::span(runs_, static_cast<std::size_t>(width_))));
+    visit(std::as_writable_bytes(std::span(weights_, aim_->weights)));
   }
 
   /// How many rows `run` needs to reach its full speed. The results of more would only leave the L1 cache.
@@ -78,6 +87,7 @@ class RowResampler {
 
   struct Aim {
     Range columns;
+    std::size_t weights;
     /// After the last tap, which may be past the edge.
     std::int64_t end;
     /// Whether most pixels lie between the taps.

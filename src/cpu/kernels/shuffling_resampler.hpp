@@ -33,6 +33,12 @@ class ShufflingResampler {
     for (*each_ = 4; !fill_steps(runs, weights, columns);) --*each_;
   }
 
+  /// Calls `visit(bytes)` with all that `aim` has made.
+  void each_table(const auto& visit) const {
+    visit(std::as_writable_bytes(std::span(each_, 1)));
+    visit(std::as_writable_bytes(std::span(steps_, static_cast<std::size_t>(step_count()))));
+  }
+
   /// Each row of `from` starts at the first of those columns. It writes less than a vector beyond each row of `to`.
   HWY_NOINLINE void run(std::span<const std::byte* const> from, Sum* const* to) const {
     if constexpr (wide_bytes > block_bytes) {
