@@ -92,11 +92,15 @@ void add_pixel_pairs(RowList rows, std::int64_t height, std::int64_t count, cons
   const I16 start = splat<std::int16_t>(division.start);
   const auto run = [&](std::int64_t x, const auto& row) PIXLANE_INLINE {
     std::array sums{Words{start, start}};
-    for (std::int64_t r = 0; r < height; ++r) {
+    const auto add = [&](std::int64_t r) PIXLANE_INLINE {
       const std::byte* const from = row(r);
       add_byte_neighbours(sums[0].low, hn::TableLookupBytes(load_blocks(from, 2 * used), beside));
       add_byte_neighbours(sums[0].high, hn::TableLookupBytes(load_blocks(from + used, 2 * used), beside));
-    }
+    };
+    // Most often there are two rows, for which a loop would cost as much as its work.
+    add(0);
+    if (HWY_LIKELY(height > 1)) add(1);
+    for (std::int64_t r = 2; HWY_UNLIKELY(r < height); ++r) add(r);
     divider.divide(sums);
     put_blocks(hn::TableLookupBytes(narrow_blocks(sums[0]), together), to + x / 2, used);
   };

@@ -126,7 +126,7 @@ class ByteTable final : public PointwiseKernel {
     }
   }
 
-  std::array<std::uint8_t, 256> table_{};
+  alignas(line_bytes) std::array<std::uint8_t, 256> table_{};
 };
 
 /// Makes `bytes` of results by loads into the lanes of 16 bytes, which is quicker than a gather. `Out` is the unsigned
