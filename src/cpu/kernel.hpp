@@ -1,5 +1,5 @@
-// What the executor asks of a kernel. A kernel holds no edge code, and only its scratch memory changes: it turns rows
-// into rows.
+// What the executor asks of a kernel. A kernel holds no edge code, and only its scratch memory and any
+// TableCache change: it turns rows into rows.
 #pragma once
 
 #include <cstddef>
