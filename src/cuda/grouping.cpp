@@ -275,8 +275,9 @@ Rect Grouping::window_of(const plan::BoxList& boxes) const {
 std::int64_t Grouping::window_bytes(const Rect& window, std::int64_t frame) const {
   std::int64_t bytes = 0;
   for (const ValueId id : pass_.gathered) {
+    if (!storage_.on_host(id, frame)) continue;
     const Rect rect = clipped(window, call_.image_size(id, frame), storage_.value(id).element);
-    if (storage_.on_host(id, frame)) bytes += rect.width * rect.height * storage_.value(id).element.pixel_bytes();
+    bytes += rect.width * rect.height * storage_.value(id).element.pixel_bytes();
   }
   return bytes;
 }

@@ -160,24 +160,33 @@ const char* RectReader::refuse_box(const BoxNumbers* box) const {
 }
 
 std::optional<Rect> RectReader::window_at_a_glance(std::span<const float> boxes) const {
+  // A call may check thousands of boxes, so both axes go through one vector, without a branch.
+  using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
   const double share_of_corner = format == BoxFormat::xywh ? 1 : 0;
-  const auto along = [&](std::size_t axis) -> std::optional<Range> {
-    double least = max_corner;
-    double most = -max_corner;
-    for (std::size_t i = axis; i < boxes.size(); i += 4) {
-      const double begin = boxes[i];
-      const double end = boxes[i + 2] + share_of_corner * begin;
-      // Sides of two pixels survive any rounding.
-      if (!(end - begin >= 2 && end - begin <= static_cast<double>(longest_side - 2))) return std::nullopt;
-      least = std::min(least, begin);
-      most = std::max(most, end);
+  Pair least = Pair{} + max_corner;
+  Pair most = -least;
+  Pair shortest = least;
+  Pair longest = most;
+  // Only to notice a NaN, which the comparisons lose.
+  Pair total{};
+  for (std::size_t i = 0; i < boxes.size(); i += 4) {
+    const Pair begin{boxes[i], boxes[i + 1]};
+    const Pair end = Pair{boxes[i + 2], boxes[i + 3]} + share_of_corner * begin;
+    const Pair side = end - begin;
+    least = least < begin ? least : begin;
+    most = most > end ? most : end;
+    shortest = shortest < side ? shortest : side;
+    longest = longest > side ? longest : side;
+    total += side;
+  }
+  for (const int axis : {0, 1}) {
+    // Sides of two pixels survive any rounding.
+    if (!(total[axis] > 0) || shortest[axis] < 2 || longest[axis] > static_cast<double>(longest_side - 2) ||
+        least[axis] < -max_corner || most[axis] > max_corner) {
+      return std::nullopt;
     }
-    if (least < -max_corner || most > max_corner || most < least) return std::nullopt;
-    return Range{whole(least), whole(most)};
-  };
-  const std::optional<Range> columns = along(0);
-  const std::optional<Range> rows = along(1);
-  return rows && columns ? std::optional(rect_from(*rows, *columns)) : std::nullopt;
+  }
+  return rect_from({whole(least[1]), whole(most[1])}, {whole(least[0]), whole(most[0])});
 }
 
 framing::Framing Regions::framing_of(const Rect& window) const {
