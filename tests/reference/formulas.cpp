@@ -338,7 +338,8 @@ class FormulaEvaluator {
     }
     if (name == "-" && in.size() == 1)
       return each(has_real(in) ? Sort::real : exact, [](Number x, Number) { return -x; });
-    const bool has_negative_power = name == "**" && !has_real(in) && std::ranges::min(b.values) < 0;
+    const bool has_negative_power =
+        name == "**" && !has_real(in) && std::ranges::any_of(b.values, [](Number each) { return each < 0; });
     if (!has_real(in) && !has_negative_power && !is_one_of({"/", "sqrt", "exp", "log", "sin", "cos", "tanh", "atan2"}))
       return each(exact,
                   [&](Number x, Number y) { return of_integers(name, static_cast<Index>(x), static_cast<Index>(y)); });
