@@ -4,6 +4,7 @@
 
 #include "formula/builder.hpp"
 #include "ops/filter.hpp"
+#include "ops/parameters.hpp"
 
 namespace pixlane::ops {
 namespace {
@@ -82,9 +83,11 @@ Inlining FloatSeparable::inlining(const graph::Element& input) const {
 }
 
 Value FloatSeparable::express(formula::Inputs& inputs) const {
+  // The sign of a column's zero shows only in a row's sum that has underflowed to -0, which takes a fractional weight.
+  const std::optional<double> start =
+      std::ranges::all_of(row, [](float weight) { return is_whole(weight); }) ? std::nullopt : std::optional(0.0);
   const auto column_sum = [&](int x) {
-    return weighted_sum(inputs.builder(), column, std::nullopt,
-                        [&](int y) { return sample_under(inputs, halo, y, x); });
+    return weighted_sum(inputs.builder(), column, start, [&](int y) { return sample_under(inputs, halo, y, x); });
   };
   return finished(weighted_sum(inputs.builder(), row, 0, column_sum), finish, output.type);
 }

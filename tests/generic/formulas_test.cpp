@@ -125,6 +125,16 @@ TEST_P(Formula, PlacesAreThoseOfTheWholeImage) {
   }
 }
 
+TEST_P(Formula, AFusedFilterKeepsTheSignsOfSumsThatUnderflow) {
+  const Image image = make_image({40, 50}, f32, [&](std::int64_t, std::int64_t) {
+    return random().pick(std::vector{0.0, -0.0, 0x1p-149, -0x1p-149});
+  });
+  for (const char* text : {"separable([0.3, -0.2], [2, -1, 0]) | it * 2", "separable([0.3, 1], [1, 1]) | it * 2",
+                           "separable([1, -2, 1], [0.3, 1]) | it * 2", "filter([[0.3, 1], [1, -0.2]]) | it * 2"}) {
+    EXPECT_TRUE(matches_reference(parse(text), {{image}}, random())) << text;
+  }
+}
+
 TEST_P(Formula, GivesAnArrayBesideOneOfItsPlaces) {
   const Image image = random_image(Spec::image({40, 50}, u8), random());
   EXPECT_TRUE(matches_reference(parse("a = orientation_histogram | add(1); a, width(a)"), {{image}}, random()));
