@@ -240,6 +240,7 @@ std::byte* Conveyor::Step::add_gathered(const Region& region, Rows moved, Direct
   std::vector<Transfer>& transfers = direction == Direction::up ? slot_->uploads : slot_->downloads;
   const std::int64_t offset = round_up(transfers.front().row_bytes, gathered_alignment);
   if (offset + bytes > room) return nullptr;
+  has_gaps_ |= direction == Direction::down && offset > transfers.front().row_bytes;
   transfers.front().row_bytes = offset + bytes;
   transfers.push_back(Transfer{region.data + moved.begin * region.stride, region.stride, 0, region.row_bytes,
                                moved.count(), 1, transfers.front().staging + offset}
@@ -337,6 +338,12 @@ void Conveyor::Step::fill_buffers() const {
 
 void Conveyor::Step::send() {
   if (slot_ == nullptr || conveyor_.options_.dry) return;
+  if (has_gaps_) {
+    // Otherwise compute-sanitizer's initcheck would report the download in the caller's program.
+    const Transfer& all = slot_->downloads.front();
+    PIXLANE_CUDA(cuMemsetD8Async, device_pointer(all.device), 0, static_cast<std::size_t>(all.row_bytes),
+                 conveyor_.kernel_stream());
+  }
   for (const Transfer& transfer : slot_->uploads) conveyor_.copy(transfer, Direction::up);
   const auto is_copied = [](const Transfer& transfer) { return transfer.device != nullptr; };
   if (conveyor_.up_ == conveyor_.compute() || std::ranges::none_of(slot_->uploads, is_copied)) return;

@@ -94,6 +94,8 @@ class Conveyor {
     Slot* slot_ = nullptr;
     /// By Direction: the room that `gather` has set aside for a copy that is the step's first.
     std::array<std::int64_t, 2> gathered_room_{};
+    /// Alignment has left bytes that no kernel writes between the gathered downloads.
+    bool has_gaps_ = false;
   };
 
   Conveyor(Gpu& gpu, Workspace& workspace, const Options& options);

@@ -35,6 +35,7 @@
   X(cuMemcpyHtoDAsync)                 \
   X(cuMemcpyDtoHAsync)                 \
   X(cuMemcpy2DAsync)                   \
+  X(cuMemsetD8Async)                   \
   X(cuStreamCreate)                    \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \

@@ -239,6 +239,16 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream stream) {
       return copy(to, rows->dstPitch, from, rows->srcPitch, rows->WidthInBytes, rows->Height, up, stream));
 }
 
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
+  return call(__func__, Needs::context, [&] {
+    void* const data = reinterpret_cast<void*>(to);
+    if (!holds(data, bytes, CU_MEMORYTYPE_DEVICE)) return CUDA_ERROR_INVALID_VALUE;
+    if (stream_of(stream).refuses()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    stream_of(stream).queue.emplace_back([=] { std::memset(data, value, bytes); });
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   return IN_CONTEXT(*stream = &state.streams.emplace_back());
 }
