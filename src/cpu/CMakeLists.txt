@@ -3,8 +3,8 @@ find_package(hwy REQUIRED)
 target_sources(pixlane PRIVATE backend.cpp cursor.cpp cursor_layout.cpp cursor_patches.cpp drawing.cpp edge_map.cpp
                framed.cpp inlined.cpp pass.cpp pixels.cpp pointwise_kernel.cpp run_map.cpp run_pass.cpp sampler.cpp
                defined_kernel.cpp table_kernels.cpp targets.cpp temporaries.cpp)
-target_sources(pixlane PRIVATE formula/formula_kernel.cpp formula/interleave.cpp formula/lane_widths.cpp
-               formula/operations.cpp formula/vector_code.cpp formula/vectorize.cpp)
+target_sources(pixlane PRIVATE formula/float_facts.cpp formula/formula_kernel.cpp formula/interleave.cpp
+               formula/lane_widths.cpp formula/operations.cpp formula/vector_code.cpp formula/vectorize.cpp)
 target_link_libraries(pixlane PRIVATE hwy::hwy)
 
 # Formulas become machine code on x86-64, and are interpreted elsewhere.

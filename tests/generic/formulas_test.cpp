@@ -125,6 +125,30 @@ TEST_P(Formula, PlacesAreThoseOfTheWholeImage) {
   }
 }
 
+TEST_P(Formula, FloatsMadeOfIntegersKeepTheirZerosAndOverflows) {
+  const Image image = make_image({9, 70}, i16, [&](std::int64_t, std::int64_t) {
+    return random().pick({0, 0, 1, -1, 3, 32767, -32768});
+  });
+  const std::vector terms{"f32(in)",
+                          "in * -0.5",
+                          "abs(in) * 0.5",
+                          "in * 1e-30 * 1e-30",
+                          "round(in / 8)",
+                          "in * -0.5 - f32(in * in)",
+                          "in * -0.5 + in * -2.5",
+                          "in * 1e35 - in * 2e35",
+                          "abs(in) * 65536.5",
+                          "sqrt(in)"};
+  for (const char* a : terms) {
+    const char* b = random().pick(terms);
+    const std::string text = fmt::format(
+        "a = {}; b = {}; min(a, b), max(a, b), max(a, 0.0), max(f32(in), a), min(f32(in), a), "
+        "u8(a), u16(a), i16(a), i32(a), u32(a)",
+        a, b);
+    EXPECT_TRUE(matches_reference(parse(text), {{image}}, random())) << text;
+  }
+}
+
 TEST_P(Formula, AFusedFilterKeepsTheSignsOfSumsThatUnderflow) {
   const Image image = make_image({40, 50}, f32, [&](std::int64_t, std::int64_t) {
     return random().pick(std::vector{0.0, -0.0, 0x1p-149, -0x1p-149});

@@ -28,7 +28,8 @@ int latency_of(const Instruction& instruction) {
   if (code == Code::divide || code == Code::root) return 12 * turns_per_cycle;
   const bool multiplies = code == Code::multiply || code == Code::multiply_high || code == Code::multiply_words;
   const bool crosses_blocks = code == Code::widen || code == Code::narrow || code == Code::order;
-  const bool is_slow = multiplies || crosses_blocks || code == Code::convert || is_float(instruction.type);
+  const bool converts = code == Code::convert || code == Code::truncate;
+  const bool is_slow = multiplies || crosses_blocks || converts || is_float(instruction.type);
   return (is_slow ? 4 : 1) * turns_per_cycle;
 }
 

@@ -187,20 +187,22 @@ Register Operations::on_floats(const Node& node, LaneType type, Register a, Regi
 /// The instruction gives its second operand for NaN and for two zeros.
 Register Operations::extreme(const Node& node, LaneType type, Register a, Register b) {
   const Code code = code_for(node.op);
+  const bool are_finite = facts(node.in[0]).is_finite() && facts(node.in[1]).is_finite();
+  if (are_finite && std::min(facts(node.in[0]).sign, facts(node.in[1]).sign) != FloatFacts::Sign::any)
+    return out_.add(code, type, a, b);
   const Node& second = expression_[node.in[1]];
   if (second.op == Op::constant && !std::isnan(second.number()) &&
       second.number_bits != std::bit_cast<std::uint64_t>(-0.0)) {
-    const Register extreme = out_.add(code, type, b, a);
-    return second.number() == 0 && node.op == Op::maximum ? out_.add(Code::add, type, extreme, b) : extreme;
+    if (second.number() != 0 || node.op == Op::minimum) return out_.add(code, type, b, a);
+    return are_finite ? out_.add(code, type, a, b) : out_.add(Code::add, type, out_.add(code, type, b, a), b);
   }
   const Register one = out_.add(code, type, a, b);
   const Register other = out_.add(code, type, b, a);
+  if (are_finite && node.op == Op::maximum) return out_.add(Code::bit_and, LaneType::u8, one, other);
   const Register either = out_.add(Code::bit_or, LaneType::u8, one, other);
   if (node.op == Op::minimum) return either;
-  // They differ only for NaN, which stays one, and in the sign of a zero, which this clears.
-  const Register differ = out_.add(Code::bit_xor, LaneType::u8, one, other);
-  const Register sign = out_.splat_bits(bytes_in(type), sign_of(bytes_in(type)));
-  return out_.add(Code::bit_xor, LaneType::u8, either, out_.add(Code::bit_and, LaneType::u8, differ, sign));
+  // They differ only for NaN, which stays one, and in the sign of a zero, which taking off -0 clears.
+  return out_.add(Code::subtract, type, either, out_.add(Code::bit_xor, LaneType::u8, one, other));
 }
 
 Register Operations::on_integers(Ref ref, int bytes, int part) {
@@ -262,6 +264,13 @@ Register Operations::convert(Ref ref, int bytes, int part) {
   if (node.domain == Domain::f64 && expression_[operand].domain == Domain::integer && widths_[operand].held < 8)
     return to_doubles(get(operand, 4, part / 2), lanes_of(operand, 4), part % 2);
   const LaneType from = lanes_of(operand, bytes);
+  // A conversion rounds by itself.
+  const Node& whole = expression_[operand];
+  const bool truncates = whole.op == Op::floor && node.bounds.low >= 0;
+  if (from == LaneType::f32 && lanes_of(ref, bytes) == LaneType::i32 && (whole.op == Op::round || truncates)) {
+    return out_.add(
+        {truncates ? Code::truncate : Code::convert, LaneType::i32, {get(whole.in[0], bytes, part), -1, -1}, 0, from});
+  }
   const Register a = get(operand, bytes, part);
   const auto converted = [&](Register value, LaneType source, LaneType to) {
     return out_.add({Code::convert, to, {value, -1, -1}, 0, source});
@@ -292,15 +301,19 @@ Register Operations::saturate(Ref ref, int bytes, int part) {
     return value;
   }
 
-  if (limits.low < 0) value = out_.add(Code::bit_and, LaneType::u8, out_.add(Code::equal, type, value, value), value);
+  const FloatFacts known = facts(node.in[0]);
+  if (limits.low < 0 && !known.is_finite())
+    value = out_.add(Code::bit_and, LaneType::u8, out_.add(Code::equal, type, value, value), value);
   const auto rounded = [&] { return out_.add({Code::convert, LaneType::i32, {value, -1, -1}, 0, type}); };
-  if (type == LaneType::f32 && node.type == i32) {
+  const bool may_be_above = known.magnitude > static_cast<double>(limits.high);
+  if (type == LaneType::f32 && node.type == i32 && may_be_above) {
     // What does not fit gives the least integer, whose inverse is the greatest.
     const Register too_high = out_.add(Code::greater_equal, type, value, out_.splat(type, 0x1p31));
     return out_.add(Code::bit_xor, LaneType::u8, rounded(), too_high);
   }
-  limit(Code::maximum, limits.low);
-  limit(Code::minimum, limits.high);
+  if (known.sign != FloatFacts::Sign::clear && known.magnitude > -static_cast<double>(limits.low))
+    limit(Code::maximum, limits.low);
+  if (may_be_above) limit(Code::minimum, limits.high);
   return type == LaneType::f32 ? rounded() : out_.add({Code::round, type, {value, -1, -1}, 0});
 }
 

@@ -1,6 +1,7 @@
 // The vector instructions for each operation of an expression.
 #pragma once
 
+#include "cpu/formula/float_facts.hpp"
 #include "cpu/formula/lane_widths.hpp"
 
 namespace pixlane::simd {
@@ -9,7 +10,7 @@ namespace pixlane::simd {
 class Operations {
  public:
   Operations(const formula::Expression& expression, const LaneWidths& widths, Assembler& assembler)
-      : expression_(expression), widths_(widths), out_(assembler) {}
+      : expression_(expression), widths_(widths), facts_(find_float_facts(expression)), out_(assembler) {}
   virtual ~Operations() = default;
 
  protected:
@@ -25,6 +26,7 @@ class Operations {
 
   const formula::Expression& expression() const { return expression_; }
   const LaneWidths& widths() const { return widths_; }
+  const FloatFacts& facts(formula::Ref ref) const { return facts_[static_cast<std::size_t>(ref)]; }
   Assembler& out() const { return out_; }
 
  private:
@@ -41,6 +43,7 @@ class Operations {
 
   const formula::Expression& expression_;
   const LaneWidths& widths_;
+  std::vector<FloatFacts> facts_;
   Assembler& out_;
 };
 

@@ -5,6 +5,51 @@
 #include <utility>
 
 namespace pixlane::simd {
+namespace {
+
+/// One window of a gather, as in VectorCode::windows, and the shuffle that takes its share.
+struct GatheredPart {
+  std::vector<std::int64_t> window;
+  std::vector<std::byte> indices;
+};
+
+std::vector<GatheredPart> windows_for(std::span<const std::optional<std::int64_t>> offsets, std::int64_t first,
+                                      std::int64_t end, std::int64_t grid, int block_bytes) {
+  const auto block = static_cast<std::size_t>(block_bytes);
+  const auto reach = static_cast<std::int64_t>(std::min(block, std::bit_floor(static_cast<std::size_t>(end - first))));
+  std::vector<std::optional<std::int64_t>> left(offsets.begin(), offsets.end());
+  // Where a window starts that has the lowest of these bytes; absent if none is left.
+  const auto start_for = [&](std::span<const std::optional<std::int64_t>> part) {
+    std::optional<std::int64_t> lowest;
+    for (const auto& offset : part) {
+      if (offset) lowest = std::min(*offset, lowest.value_or(*offset));
+    }
+    if (lowest && grid <= reach) *lowest -= (*lowest - first) % grid;
+    return lowest ? std::optional(std::min(*lowest, end - reach)) : std::nullopt;
+  };
+
+  std::vector<GatheredPart> parts;
+  while (const std::optional<std::int64_t> common = start_for(left)) {
+    const bool is_one =
+        std::ranges::all_of(left, [&](const auto& offset) { return offset.value_or(*common) < *common + reach; });
+    std::vector<std::int64_t> window{reach};
+    std::vector<std::byte> indices(left.size(), std::byte{128});
+    for (std::size_t begin = 0; begin < left.size(); begin += block) {
+      const std::int64_t start = is_one ? *common : start_for(std::span(left).subspan(begin, block)).value_or(*common);
+      window.push_back(start);
+      for (std::size_t i = begin; i < begin + block; ++i) {
+        const std::int64_t index = left[i].value_or(start + reach) - start;
+        if (index >= reach) continue;
+        indices[i] = static_cast<std::byte>(index);
+        left[i].reset();
+      }
+    }
+    parts.push_back({std::move(window), std::move(indices)});
+  }
+  return parts;
+}
+
+}  // namespace
 
 std::vector<Register> VectorCode::last_uses() const {
   std::vector<Register> last(instructions.size(), -1);
@@ -78,40 +123,24 @@ Register Assembler::select(Register mask, Register a, Register b) {
 
 Register Assembler::gather(int stream, std::span<const std::optional<std::int64_t>> offsets, std::int64_t first,
                            std::int64_t end, std::int64_t grid) {
-  const auto block = static_cast<std::size_t>(code_.shape.block_bytes);
-  const auto reach = static_cast<std::int64_t>(std::min(block, std::bit_floor(static_cast<std::size_t>(end - first))));
-  std::vector<std::optional<std::int64_t>> left(offsets.begin(), offsets.end());
-  // Where a window starts that has the lowest of these bytes; absent if none is left.
-  const auto start_for = [&](std::span<const std::optional<std::int64_t>> part) {
-    std::optional<std::int64_t> lowest;
-    for (const auto& offset : part) {
-      if (offset) lowest = std::min(*offset, lowest.value_or(*offset));
-    }
-    if (lowest && grid <= reach) *lowest -= (*lowest - first) % grid;
-    return lowest ? std::optional(std::min(*lowest, end - reach)) : std::nullopt;
-  };
+  const VectorShape shape = code_.shape;
+  std::vector<GatheredPart> parts = windows_for(offsets, first, end, grid, shape.block_bytes);
+  if (shape.shuffles_whole_vectors()) {
+    // Windows that follow one another serve other gathers too, and may be fewer.
+    std::vector<GatheredPart> abutting = windows_for(offsets, first, end, shape.bytes, shape.block_bytes);
+    if (abutting.size() <= parts.size()) parts = std::move(abutting);
+    // The first needs no mask for what the others overwrite.
+    for (std::size_t i = 0; i < offsets.size(); ++i) parts[0].indices[i] &= std::byte(offsets[i] ? 127 : 255);
+  }
 
   Register all = -1;
-  while (const std::optional<std::int64_t> common = start_for(left)) {
-    const bool is_one =
-        std::ranges::all_of(left, [&](const auto& offset) { return offset.value_or(*common) < *common + reach; });
-    std::vector<std::int64_t> window{reach};
-    std::vector<std::byte> indices(left.size(), std::byte{128});
-    for (std::size_t begin = 0; begin < left.size(); begin += block) {
-      const std::int64_t start = is_one ? *common : start_for(std::span(left).subspan(begin, block)).value_or(*common);
-      window.push_back(start);
-      for (std::size_t i = begin; i < begin + block; ++i) {
-        const std::int64_t index = left[i].value_or(start + reach) - start;
-        if (index >= reach) continue;
-        indices[i] = static_cast<std::byte>(index);
-        left[i].reset();
-      }
-    }
+  for (const auto& [window, indices] : parts) {
     const auto [known, is_new] = windows_.try_emplace(window, std::ssize(code_.windows));
     if (is_new) code_.windows.insert(code_.windows.end(), window.begin(), window.end());
     const Register bytes = add({.code = Code::window, .number = known->second, .stream = stream});
-    const Register part = add(Code::shuffle, LaneType::u8, bytes, constant(indices));
-    all = all < 0 ? part : add(Code::bit_or, LaneType::u8, all, part);
+    all = all < 0 || shape.shuffles_whole_vectors()
+              ? add(Code::shuffle, LaneType::u8, bytes, constant(indices), all)
+              : add(Code::bit_or, LaneType::u8, all, add(Code::shuffle, LaneType::u8, bytes, constant(indices)));
   }
   return all;
 }

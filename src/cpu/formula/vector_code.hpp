@@ -61,12 +61,15 @@ enum class Code : std::uint8_t {
   equal,
   select,
 
-  convert,  ///< From `from`, of the same width. A float is rounded, and gives the least integer if it does not fit.
-  widen,    ///< The half `number` of `a`.
-  narrow,   ///< The lanes of `a` and then of `b`, from 64 bits to 32. Integers lose their upper half.
-  pack,     ///< In each 16 bytes, those of `a` and then of `b`, saturated from the signed type twice as wide.
-  order,    ///< The 32-bit lanes of `a` at the indices `b`.
-  shuffle,  ///< The bytes of each block of `a` at the indices in the constant `b`; 0 for an index of 128.
+  convert,   ///< From `from`, of the same width. A float is rounded, and gives the least integer if it does not fit.
+  truncate,  ///< The same from `f32`, towards 0.
+  widen,     ///< The half `number` of `a`.
+  narrow,    ///< The lanes of `a` and then of `b`, from 64 bits to 32. Integers lose their upper half.
+  pack,      ///< In each 16 bytes, those of `a` and then of `b`, saturated from the signed type twice as wide.
+  order,     ///< The 32-bit lanes of `a` at the indices `b`.
+  /// The bytes of each block of `a` at the indices in the constant `b`. An index of 128 gives 0, or the byte of `c`,
+  /// which it has only where a block is the whole vector.
+  shuffle,
   to_half,  ///< In the lower half of each 32-bit lane.
   from_half,
 };
@@ -118,6 +121,8 @@ struct VectorShape {
   int block_bytes = 16;
   /// 0 where all vectors are in memory.
   int registers = 0;
+
+  bool shuffles_whole_vectors() const { return block_bytes == bytes; }
 };
 
 struct VectorCode {

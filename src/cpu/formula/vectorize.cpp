@@ -294,7 +294,7 @@ class Vectorizer final : private Operations {
       return out().add(Code::fused, LaneType::f32, lifted, gain,
                        out().add(Code::multiply, LaneType::f32, gain, out().splat(LaneType::f32, -0x1p23)));
     }
-    return capped(ref);
+    return facts(ref).magnitude < 0x1p31 ? get(ref, 4, part) : capped(ref);
   }
 
   /// Packing saturates, so a last saturation to the same type need not be done first.

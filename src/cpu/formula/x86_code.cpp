@@ -107,6 +107,9 @@ class LoopWriter {
   Register loop_start() const { return static_cast<Register>(code_.invariants); }
   bool is_read_again(Register index) { return value(index).is_pinned || value(index).uses.back() > now_; }
 
+  /// Its register is free after the instruction in hand.
+  bool ends(Register index) { return value(index).home >= 0 && !is_read_again(index); }
+
   /// The register with a stream's address. It may be rax.
   Xbyak::Reg64 address_of(int stream) {
     const auto index = static_cast<std::size_t>(stream);
@@ -165,8 +168,7 @@ class LoopWriter {
   /// A register for the result, which is that of an operand if this is its last use.
   Vector result() {
     const std::span<const Register> operands = code_[now_].operands();
-    const auto ending =
-        std::ranges::find_if(operands, [&](Register index) { return value(index).home >= 0 && !is_read_again(index); });
+    const auto ending = std::ranges::find_if(operands, [&](Register index) { return ends(index); });
     value(now_).home = ending != operands.end() ? value(*ending).home : free_register();
     return out_.vector(value(now_).home);
   }
@@ -175,6 +177,15 @@ class LoopWriter {
   template <class Use>
   void anywhere(Register index, const Use& use) {
     value(index).home >= 0 ? use(out_.vector(value(index).home)) : use(in_memory(index));
+  }
+
+  /// The same for an instruction that overwrites its operand `held`.
+  Vector result_holding(Register held) {
+    const bool overwrites = ends(held);
+    value(now_).home = overwrites ? value(held).home : free_register();
+    const Vector to = out_.vector(value(now_).home);
+    if (!overwrites) anywhere(held, [&](const Xbyak::Operand& from) { out_.vmovups(to, from); });
+    return to;
   }
 
   void write_instruction() {
@@ -227,7 +238,8 @@ class LoopWriter {
     if (b >= 0 && value(a).home < 0 && may_swap(instruction)) std::swap(a, b);
     const Vector first = in_register(a);
     if (b < 0) return out_.unary(instruction, result(), first);
-    if (instruction.code == Code::shuffle) return out_.shuffle(result(), first, in_memory(b), kept_by(code_[b]));
+    if (instruction.code == Code::shuffle)
+      return out_.shuffle(c < 0 ? result() : result_holding(c), first, in_memory(b), kept_by(code_[b]), c >= 0);
     if (instruction.code != Code::select) {
       const Vector to = result();
       return anywhere(b, [&](const Xbyak::Operand& second) { out_.binary(instruction, to, first, second); });
@@ -248,17 +260,13 @@ class LoopWriter {
   /// The instruction overwrites one of its operands.
   void write_fused(const Instruction& instruction) {
     auto [a, b, c] = instruction.in;
-    const auto ends = [&](Register index) { return value(index).home >= 0 && !is_read_again(index); };
     if (!ends(a) && (ends(b) || value(a).home < 0)) std::swap(a, b);
     const bool holds_addend = ends(c) || (!ends(a) && value(c).home < 0);
     const Register held = holds_addend ? c : a;
     const Register first = holds_addend ? a : b;
     const Register second = holds_addend ? b : c;
     if (value(first).home < 0 && value(second).home < 0) in_register(first);
-    const bool overwrites = ends(held);
-    value(now_).home = overwrites ? value(held).home : free_register();
-    const Vector to = out_.vector(value(now_).home);
-    if (!overwrites) anywhere(held, [&](const Xbyak::Operand& from) { out_.vmovups(to, from); });
+    const Vector to = result_holding(held);
     anywhere(first, [&](const Xbyak::Operand& one) {
       anywhere(second,
                [&](const Xbyak::Operand& other) { out_.multiply_add(instruction.type, to, holds_addend, one, other); });
@@ -360,6 +368,7 @@ class X86Code final : public MachineCode {
         workspace_bytes_ = std::max(workspace_bytes_, writer.workspace_bytes());
       }
     }
+    out_.write_masks();
     out_.setProtectModeRE();
   }
 

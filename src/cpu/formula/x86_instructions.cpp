@@ -175,6 +175,8 @@ void X86Instructions::unary(const Instruction& instruction, const Vector& to, co
     }
     case Code::convert:
       return is_single ? vcvtdq2ps(to, a) : vcvtps2dq(to, a);
+    case Code::truncate:
+      return vcvttps2dq(to, a);
     case Code::widen:
       if (instruction.number == 0) return load_widened(instruction, to, half_of(a));
       is_wide() ? vextractf64x4(half_of(to), Xbyak::Zmm(a.getIdx()), 1) : vextractf128(half_of(to), a, 1);
@@ -232,12 +234,22 @@ void X86Instructions::multiply_add(LaneType type, const Vector& to, bool holds_a
   return is_single ? vfmadd213ps(to, in_register, other) : vfmadd213pd(to, in_register, other);
 }
 
-void X86Instructions::shuffle(const Vector& to, const Vector& a, const Xbyak::Address& indices, std::uint64_t kept) {
+void X86Instructions::shuffle(const Vector& to, const Vector& a, const Xbyak::Address& indices, std::uint64_t kept,
+                              bool merges) {
   if (shape_.block_bytes == 16) return vpshufb(to, a, indices);
-  mov(rax, kept);
-  kmovq(k1, rax);
   vmovups(spare(), indices);
-  vpermb(to | k1 | T_z, spare(), a);
+  if (kept == ~std::uint64_t{0}) return vpermb(to, spare(), a);
+  // From a register it would take the port that Intel's cores shuffle on.
+  kmovq(k1, ptr[rip + masks_[kept]]);
+  vpermb(merges ? to | k1 : to | k1 | T_z, spare(), a);
+}
+
+void X86Instructions::write_masks() {
+  align(8);
+  for (auto& [bits, label] : masks_) {
+    L(label);
+    dq(bits);
+  }
 }
 
 void X86Instructions::load_window(const Vector& to, const Xbyak::Reg64& stream, const std::int64_t* window) {

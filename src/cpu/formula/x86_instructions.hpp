@@ -27,8 +27,11 @@ class X86Instructions : public Xbyak::CodeGenerator {
   /// `to` holds one of the three operands: `a`, or `c` if it `holds_addend`. The other two are in order, and at most
   /// one of them is in memory.
   void multiply_add(LaneType type, const Vector& to, bool holds_addend, const Operand& first, const Operand& second);
-  /// `indices` are a constant, and `kept` has a bit for each of them that is below 128.
-  void shuffle(const Vector& to, const Vector& a, const Xbyak::Address& indices, std::uint64_t kept);
+  /// `indices` are a constant, and `kept` has a bit for each of them that is below 128. If it `merges`, the other bytes
+  /// of `to` stay.
+  void shuffle(const Vector& to, const Vector& a, const Xbyak::Address& indices, std::uint64_t kept, bool merges);
+  /// The data that the shuffles refer to. It follows all code.
+  void write_masks();
   void load_widened(const Instruction& instruction, const Vector& to, const Operand& from);
   /// `window` is an entry of VectorCode::windows.
   void load_window(const Vector& to, const Xbyak::Reg64& stream, const std::int64_t* window);
@@ -46,6 +49,7 @@ class X86Instructions : public Xbyak::CodeGenerator {
   void narrow(const Instruction& instruction, const Vector& to, const Vector& a, const Operand& b);
 
   VectorShape shape_;
+  std::map<std::uint64_t, Xbyak::Label> masks_;
 };
 
 }  // namespace pixlane::simd

@@ -243,6 +243,9 @@ void compute(const Instruction& instruction, const Operands& in) {
     case Code::widen:
       return convert_lanes(instruction.type, instruction.from, in.to,
                            in.a + instruction.number * std::int64_t{code_bytes / 2});
+    case Code::truncate:
+      return each_lane<float, std::int32_t>(
+          in, [](float a, float, float) PIXLANE_INLINE { return converted<std::int32_t>(std::trunc(a)); });
     case Code::narrow:
       convert_lanes(instruction.type, instruction.from, in.to, in.a);
       return convert_lanes(instruction.type, instruction.from, in.to + code_bytes / 2, in.b);
