@@ -45,8 +45,8 @@ void check_reduced(const graph::Operator& op, Scope scope, std::int64_t frames, 
 void check_remembered(const Value& value, const Value& state) {
   if (value.scope == Scope::patch) fail("previous takes frames, not patches");
   const auto text_of = [](const Element& element) {
-    return fmt::format("{} {} channel(s)", element.is_single() ? "one number for each of" : "an image of",
-                       element.channels);
+    const char* const whole = element.kind == Kind::image ? "an image of" : "an array of";
+    return fmt::format("{} {} channel(s)", element.is_single() ? "one number for each of" : whole, element.channels);
   };
   const Element& own = value.element;
   const Element& first = state.element;

@@ -139,10 +139,13 @@ class Evaluator {
         !op.loop ? &own : (loops_.contains(op.loop.get()) ? &loops_.at(op.loop.get()) : nullptr);
     Values result{has_batch_ ? Scope::frame : Scope::call, {}, {}};
     const bool is_number = op.has("first");
+    const graph::Operator* const maker = op.inputs.back().data().op;
+    const bool counts_bins = maker != nullptr && maker->info.name == "histogram";
     for (std::size_t frame = 0; frame < frames_; ++frame) {
       const ConstView start = broadcast(first, result.scope, frame);
-      const ConstView like =
-          start.spec().dims().rank() == 2 && start.height() == 1 ? broadcast(own, result.scope, frame) : start;
+      // A histogram of one bin only looks like a measurement.
+      const bool is_level = start.spec().dims().rank() == 2 && start.height() == 1 && !counts_bins;
+      const ConstView like = is_level ? broadcast(own, result.scope, frame) : start;
       const Type type =
           like.type() == f64 || (op.loop && is_number) ? f32 : (like.type() == Type::boolean ? u8 : like.type());
       const bool is_fresh = frame == 0 || earlier == nullptr;
