@@ -125,10 +125,10 @@ Register Assembler::gather(int stream, std::span<const std::optional<std::int64_
                            std::int64_t end, std::int64_t grid) {
   const VectorShape shape = code_.shape;
   std::vector<GatheredPart> parts = windows_for(offsets, first, end, grid, shape.block_bytes);
+  // Windows that follow one another serve other gathers too, and may be fewer.
+  std::vector<GatheredPart> abutting = windows_for(offsets, first, end, shape.block_bytes, shape.block_bytes);
+  if (abutting.size() <= parts.size()) parts = std::move(abutting);
   if (shape.shuffles_whole_vectors()) {
-    // Windows that follow one another serve other gathers too, and may be fewer.
-    std::vector<GatheredPart> abutting = windows_for(offsets, first, end, shape.bytes, shape.block_bytes);
-    if (abutting.size() <= parts.size()) parts = std::move(abutting);
     // The first needs no mask for what the others overwrite.
     for (std::size_t i = 0; i < offsets.size(); ++i) parts[0].indices[i] &= std::byte(offsets[i] ? 127 : 255);
   }

@@ -149,23 +149,33 @@ class Vectorizer final : private Operations {
     if (node.op == Op::load && (bytes < 8 || size_of(node.type) == 8)) return load(node, bytes, part);
     if (node.op != Op::load && is_leaf(node)) return numbers(ref, bytes, part);
     if (widths()[ref].held == bytes) return held_[static_cast<std::size_t>(ref)][static_cast<std::size_t>(part)];
-    const Register narrow = get(ref, bytes / 2, part / 2);
-    return block_order_of_ == 0 || bytes == 8 ? widened(ref, narrow, bytes / 2, part % 2)
-                                              : widened_in_blocks(ref, narrow, bytes / 2, part % 2);
+    // Only the lower half of a vector is widened by one instruction.
+    const bool is_lower_half = 2 * widths()[ref].held == bytes && part % 2 == 0;
+    const bool shuffles =
+        block_order_of_ != 0 || (out().code().shape.shuffles_whole_vectors() && !is_lower_half && !is_signed(ref));
+    if (shuffles && bytes < 8) return widened_by_shuffle(ref, bytes, part);
+    return widened(ref, get(ref, bytes / 2, part / 2), bytes / 2, part % 2);
   }
 
-  Register widened_in_blocks(Ref ref, Register narrow, int bytes, int half) {
-    // A mask fills both halves of its new lane. Another signed value goes to the upper one, and is shifted down.
+  bool is_signed(Ref ref) const {
+    return expression()[ref].domain == Domain::integer && expression()[ref].bounds.low < 0;
+  }
+
+  Register widened_by_shuffle(Ref ref, int bytes, int part) {
+    const int held = widths()[ref].held;
+    const int source = part * held / bytes;
+    std::map<std::int64_t, int> lanes;
+    for (int lane = 0; lane < out().vector_bytes() / held; ++lane) lanes[sample_of(held, source, lane)] = lane;
+    // A mask fills all of its new lane. A signed value goes to the top, and is shifted down.
     const bool is_mask = expression()[ref].domain == Domain::truth;
-    const bool is_signed = !is_mask && lanes_of(ref, bytes) == (bytes == 1 ? LaneType::i8 : LaneType::i16);
+    const int lift = is_signed(ref) ? bytes - held : 0;
     const Register indices = out().constant(1, [&](int byte) {
-      const int index = half * block_bytes / 2 + byte % block_bytes / (2 * bytes) * bytes + byte % bytes;
-      return is_mask || (byte / bytes % 2 == 1) == is_signed ? index : 128;
+      const int index = lanes.at(sample_of(bytes, part, byte / bytes)) * held + byte % held;
+      return is_mask || byte % bytes / held == lift / held ? index % out().code().shape.block_bytes : 128;
     });
-    const Register moved = out().add(Code::shuffle, LaneType::u8, narrow, indices);
-    if (!is_signed) return moved;
-    return out().add(
-        {Code::shift_right, bytes == 1 ? LaneType::i16 : LaneType::i32, {moved, -1, -1}, 8 * std::int64_t{bytes}});
+    const Register moved = out().add(Code::shuffle, LaneType::u8, get(ref, held, source), indices);
+    return lift == 0 ? moved
+                     : out().add({Code::shift_right, lanes_of(ref, bytes), {moved, -1, -1}, 8 * std::int64_t{lift}});
   }
 
   Register numbers(Ref ref, int bytes, int part) {
