@@ -132,6 +132,21 @@ TEST_P(KnownAnswer, ResizeSamplesAtPixelCentres) {
   EXPECT_EQ(run("resize(4, 1)", {image_of({{0, 100}}, u8)}), (Matrix{{0, 25, 75, 100}}));
 }
 
+TEST_P(KnownAnswer, HistogramCountsLongRunsOfOneLevel) {
+  for (const int channels : {1, 2, 3, 4}) {
+    for (const std::int64_t width : {64, 959, 1024, 2999}) {
+      for (const int level : {0, 63, 128, 255}) {
+        const Matrix counts = rows_of(parse("histogram")(flat_image({70, width, channels}, u8, level)));
+        Matrix expected(256, std::vector<double>(static_cast<std::size_t>(channels)));
+        std::ranges::fill(expected[static_cast<std::size_t>(level)], static_cast<double>(70 * width));
+        EXPECT_EQ(counts, expected) << channels << " channels, width " << width << ", level " << level;
+      }
+    }
+    const Image image = random_image(Spec::image({40, 2100, channels}, u8), random());
+    EXPECT_TRUE(matches_reference(parse("histogram"), {{image}}, random()));
+  }
+}
+
 TEST_P(KnownAnswer, HistogramFolds180DegreesToBinZero) {
   const Matrix cells =
       run("orientation_histogram", {make_image({24, 24}, u8, [](Index, Index x) { return 230 - 10 * x; })});

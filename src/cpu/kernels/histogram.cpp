@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/families.hpp"
+#include "cpu/kernels/level_counts.hpp"
 #include "ops/statistics.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,20 +25,22 @@ class Histogram final : public WholeImageKernel {
     for (std::int64_t i = 0; std::int32_t & channel : channel_of_) channel = static_cast<std::int32_t>(i++ % channels_);
   }
 
-  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return type_ == u8 ? sizeof(Levels) : 0; }
+  std::int64_t scratch_bytes(const Extent& /*extent*/) const override { return type_ == u8 ? sizeof(LevelCounts) : 0; }
   std::int64_t state_bytes(const Strips& strips) const override { return strips.count() * each_ * 4; }
 
   void run(const Band& band) const override {
     std::uint32_t* const counts = counts_of(band.state, band.rows.begin / band.strip_rows);
-    auto& levels = *reinterpret_cast<Levels*>(band.scratch);
+    auto& levels = *reinterpret_cast<LevelCounts*>(band.scratch);
     if (band.fresh) std::fill_n(counts, each_, 0);
-    if (band.fresh && type_ == u8) levels = {};
+    if (band.fresh && type_ == u8) levels.clear();
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       if (type_ != u8) {
         (this->*(floats_do_ ? &Histogram::count_bins<float> : &Histogram::count_bins<double>))(
             band.inputs[0][r], band.width * channels_, counts);
       } else {
-        (channels_ == 3 ? count_levels<6> : count_levels<8>)(band.inputs[0][r], band.width * channels_, levels);
+        constexpr std::array adders{&LevelCounts::add<1>, &LevelCounts::add<2>, &LevelCounts::add<3>,
+                                    &LevelCounts::add<4>};
+        (levels.*adders[static_cast<std::size_t>(channels_ - 1)])(band.inputs[0][r], band.width);
       }
     }
   }
@@ -45,7 +48,7 @@ class Histogram final : public WholeImageKernel {
   void end_strip(const Strips& /*strips*/, std::int64_t index, std::byte* state, std::byte* scratch) const override {
     if (type_ != u8) return;
     std::uint32_t* const counts = counts_of(state, index);
-    for (std::int64_t table = 0; const auto& levels : *reinterpret_cast<const Levels*>(scratch)) {
+    for (std::int64_t table = 0; const auto& levels : reinterpret_cast<LevelCounts*>(scratch)->tables()) {
       std::uint32_t* const own = counts + table++ % channels_;
       for (std::size_t level = 0; level < bins_.size(); ++level) own[bins_[level] * channels_] += levels[level];
     }
@@ -65,22 +68,8 @@ class Histogram final : public WholeImageKernel {
   }
 
  private:
-  /// Neighbours count in different tables, so that equal ones need not wait for each other. The spare counts keep the
-  /// tables from being a multiple of 4 KiB apart, which would make a core take them for the same.
-  using Levels = std::array<std::array<std::uint32_t, 256 + 16>, 8>;
-
   std::uint32_t* counts_of(std::byte* state, std::int64_t strip) const {
     return reinterpret_cast<std::uint32_t*>(state) + strip * each_;
-  }
-
-  template <std::size_t Tables>
-  static void count_levels(const std::byte* row, std::int64_t samples, Levels& levels) {
-    const std::byte* const end = row + samples;
-    for (; end - row >= 8; row += Tables) {
-      const auto eight = sample_at<std::uint64_t>(row, 0);
-      unrolled<Tables>([&](auto k) PIXLANE_INLINE { ++levels[k][eight >> 8 * k & 255]; });
-    }
-    for (std::size_t k = 0; row != end; ++k) ++levels[k % Tables][static_cast<std::uint8_t>(*row++)];
   }
 
   /// As for the whole range of 12 or 16 bits, with a power of two of bins.
