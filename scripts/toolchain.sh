@@ -89,6 +89,8 @@ once "$own/python" from_conda "$platform" python=3.12
 once "$own/site" from_pypi numpy nvidia-cuda-runtime-cu12 nvidia-cuda-nvrtc-cu12 nvidia-nvtx-cu12
 if [[ $platform == win-64 ]]; then once "$own/wine" start_wine; fi
 if [[ ${2:-} == test ]]; then
+  # The tests under Wine call these programs of the host.
+  scripts/setup.sh ffmpeg netpbm time
   mapfile -t requirements <scripts/requirements/test.txt
   once "$own/test-site" from_pypi "${requirements[@]}"
 fi
