@@ -134,7 +134,7 @@ TEST_P(KnownAnswer, ResizeSamplesAtPixelCentres) {
 
 TEST_P(KnownAnswer, HistogramCountsLongRunsOfOneLevel) {
   for (const int channels : {1, 2, 3, 4}) {
-    for (const std::int64_t width : {64, 959, 1024, 2999}) {
+    for (const std::int64_t width : {64, 127, 128, 959, 1024, 2999}) {
       for (const int level : {0, 63, 128, 255}) {
         const Matrix counts = rows_of(parse("histogram")(flat_image({70, width, channels}, u8, level)));
         Matrix expected(256, std::vector<double>(static_cast<std::size_t>(channels)));

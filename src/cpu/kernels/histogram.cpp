@@ -32,7 +32,7 @@ class Histogram final : public WholeImageKernel {
     std::uint32_t* const counts = counts_of(band.state, band.rows.begin / band.strip_rows);
     auto& levels = *reinterpret_cast<LevelCounts*>(band.scratch);
     if (band.fresh) std::fill_n(counts, each_, 0);
-    if (band.fresh && type_ == u8) levels.clear();
+    if (band.fresh && type_ == u8) levels.start({.height = band.strip_rows, .width = band.width});
     for (std::int64_t r = 0; r < band.rows.count(); ++r) {
       if (type_ != u8) {
         (this->*(floats_do_ ? &Histogram::count_bins<float> : &Histogram::count_bins<double>))(

@@ -16,7 +16,7 @@ class IncrementedCounts {
   /// tables from being a multiple of 4 KiB apart, which would make a core take them for the same.
   using Tables = std::array<std::array<std::uint32_t, 256 + 16>, 8>;
 
-  void clear() { tables_ = {}; }
+  void start(Size /*strip*/) { tables_ = {}; }
 
   template <std::int64_t Channels>
   void add(const std::byte* row, std::int64_t width) {
@@ -134,13 +134,28 @@ class LevelLists {
 
 class LevelCounts {
  public:
-  void clear() {
-    counts_.clear();
+  void start(Size strip) {
+    // Increments are faster for narrow rows, and for too few pixels to fill the lists.
+    uses_lists_ = strip.width >= 2 * vector_bytes && strip.pixels() >= 2048;
+    counts_.start(strip);
     for (LevelLists& lists : waiting_) lists.clear();
   }
 
   template <std::int64_t Channels>
   void add(const std::byte* row, std::int64_t width) {
+    if (uses_lists_) return add_to_lists<Channels>(row, width);
+    counts_.add<Channels>(row, width);
+  }
+
+  IncrementedCounts::Tables& tables() {
+    for (std::size_t c = 0; uses_lists_ && c < waiting_.size(); ++c)
+      waiting_[c].count_longer_than(0, counts_.tables()[c].data());
+    return counts_.tables();
+  }
+
+ private:
+  template <std::int64_t Channels>
+  HWY_NOINLINE void add_to_lists(const std::byte* row, std::int64_t width) {
     while (width >= vector_bytes) {
       const std::int64_t count = std::min(width / vector_bytes * vector_bytes, LevelLists::longest_run);
       unrolled<Channels>([&](auto c) PIXLANE_INLINE {
@@ -162,14 +177,9 @@ class LevelCounts {
     counts_.add<Channels>(row, width);
   }
 
-  IncrementedCounts::Tables& tables() {
-    for (std::size_t c = 0; c < waiting_.size(); ++c) waiting_[c].count_longer_than(0, counts_.tables()[c].data());
-    return counts_.tables();
-  }
-
- private:
-  std::array<LevelLists, 4> waiting_;
   IncrementedCounts counts_;
+  std::array<LevelLists, 4> waiting_;
+  bool uses_lists_;
 };
 #else
 using LevelCounts = IncrementedCounts;
