@@ -12,7 +12,8 @@ set(package ${PROJECT_BINARY_DIR}/python/pixlane)
 nanobind_add_module(pixlane_python NB_STATIC STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN pixlane NOMINSIZE NOSTRIP
                     src/accumulator.cpp src/arrays.cpp src/call.cpp src/eager.cpp src/files.cpp src/gil.cpp
                     src/descriptions.cpp src/nodes.cpp src/memory.cpp src/module.cpp src/numpy.cpp src/pieces.cpp src/pipeline.cpp
-                    src/define.cpp src/gpu_arrays.cpp src/plain_call.cpp src/trace.cpp src/video.cpp)
+                    src/define.cpp src/gpu_arrays.cpp src/plain_call.cpp src/trace.cpp src/video.cpp
+                    src/labelled.cpp src/results.cpp)
 target_link_libraries(pixlane_python PRIVATE pixlane_cli Python::NumPy)
 if(NOT WIN32)
   target_link_options(pixlane_python PRIVATE "LINKER:--exclude-libs,ALL,-z,nodelete")

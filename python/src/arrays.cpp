@@ -1,7 +1,5 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -13,14 +11,12 @@
 #include "core/fail.hpp"
 #include "gpu_arrays.hpp"
 #include "numpy.hpp"
+#include "results.hpp"
 
 namespace pixlane::python {
 namespace {
 
 using Frames = Form::Frames;
-
-/// A smaller result comes from NumPy, which is quicker as long as malloc keeps such blocks without asking the system.
-constexpr std::int64_t least_pooled_bytes = 32 << 10;
 
 std::string text_of(const Axes& axes) {
   std::string text;
@@ -60,11 +56,6 @@ Labelled label_of(nb::handle object, const Labelled& outer = {}) {
   return {nb::borrow(object), outer.format, outer.channels_first, outer.chroma, outer.is_gray_stack};
 }
 
-std::optional<std::string_view> format_name(const Labelled& label) {
-  if (!label.format) return std::nullopt;
-  return label.format == Format::unspecified ? "array" : to_string(*label.format);
-}
-
 Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels) {
   const Axes& axes = frame.shape;
   const int first = label.channels_first && axes.rank == 3 ? 1 : 0;
@@ -86,11 +77,6 @@ Spec spec_of_frame(const Array& frame, const Labelled& label, bool any_channels)
 
 [[noreturn]] void refuse_copy(std::string_view what) {
   fail("bind would have to copy {}, and would then miss later changes; pass a contiguous array", what);
-}
-
-nb::object owner_of(const Image& image) {
-  return nb::capsule(new std::shared_ptr<void>(image.owner()),
-                     [](void* owner) noexcept { delete static_cast<std::shared_ptr<void>*>(owner); });
 }
 
 }  // namespace
@@ -451,57 +437,8 @@ nb::object Arrays::allocate(const FrameSpecs& specs, Form form, const Value& lik
   return arrays;
 }
 
-nb::object new_host_array(std::span<const std::int64_t> shape, Type type, std::int64_t bytes, std::byte*& data) {
-  if (bytes < least_pooled_bytes) return new_numpy_array(shape, type, data);
-  const Image block(block_for(shape, type));
-  data = block.data();
-  return to_python(block, shape);
-}
-
-Spec block_for(std::span<const std::int64_t> shape, Type type) {
-  const Spec whole = Spec::array(shape.empty() ? Dims{1} : Dims(shape), type);
-  return Spec::array({whole.bytes() / size_of(type)}, type);
-}
-
-nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device) {
-  if (image.memory() == Memory::device) {
-    std::array<std::size_t, Dims::max_rank> lengths{};
-    std::ranges::copy(shape, lengths.begin());
-    return nb::ndarray<nb::array_api>(image.data(), shape.size(), lengths.data(), owner_of(image), nullptr,
-                                      dtype_of(image.type()), nb::device::cuda::value, device.index)
-        .cast();
-  }
-  return numpy_array_on(image.data(), owner_of(image), shape, image.type());
-}
-
 void bind_arrays(nb::module_& module) {
   import_numpy();
-
-  nb::class_<Labelled>(module, "View", "An array with a label on its channels and axes, as `view` makes it.")
-      .def(
-          "__init__",
-          [](Labelled* self, nb::object array, std::optional<std::string_view> format, bool channels_first,
-             nb::object chroma, bool is_gray_stack) {
-            std::optional<Format> parsed;
-            if (format) parsed = *format == "array" ? Format::unspecified : parse_format(*format);
-            new (self) Labelled{std::move(array), parsed, channels_first, chroma.is_none() ? nb::object() : chroma,
-                                is_gray_stack};
-          },
-          nb::arg("array"), nb::arg("format").none(), nb::arg("channels_first"), nb::arg("chroma") = nb::none(),
-          nb::arg("is_gray_stack") = false)
-      .def_ro("array", &Labelled::array)
-      .def_prop_ro("format", format_name)
-      .def("__repr__",
-           [](const Labelled& self) {
-             return nb::str("<pixlane.View {} format={} layout={}>")
-                 .format(nb::getattr(self.array, "shape", nb::str("of a list")), format_name(self),
-                         self.is_gray_stack ? "frames" : (self.channels_first ? "chw" : "hwc"));
-           })
-      .def("__reduce__", [](const Labelled& self) {
-        return nb::make_tuple(nb::type<Labelled>(),
-                              nb::make_tuple(self.array, format_name(self), self.channels_first,
-                                             self.chroma.is_valid() ? self.chroma : nb::none(), self.is_gray_stack));
-      });
 
   module.def("rows_in_use", [](nb::handle table) {
     Arrays arrays;

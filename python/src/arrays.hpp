@@ -191,15 +191,6 @@ Pointer pointer_from(nb::handle number) {
   return reinterpret_cast<Pointer>(nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// A packed NumPy array of `bytes` in all, for a result.
-nb::object new_host_array(std::span<const std::int64_t> shape, Type type, std::int64_t bytes, std::byte*& data);
-
-/// One long row with as many samples.
-Spec block_for(std::span<const std::int64_t> shape, Type type);
-
-/// A NumPy array, or for device memory an object with `__dlpack__`, that owns the packed `image`.
-nb::object to_python(const Image& image, std::span<const std::int64_t> shape, Device device = cpu());
-
 void bind_arrays(nb::module_& module);
 
 }  // namespace pixlane::python

@@ -5,6 +5,7 @@
 
 namespace pixlane::python {
 
+void bind_labelled(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_descriptions(nanobind::module_& module);
 void bind_define(nanobind::module_& module);

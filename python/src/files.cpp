@@ -14,6 +14,7 @@
 #include "core/fail.hpp"
 #include "io/in_order.hpp"
 #include "io/writer.hpp"
+#include "results.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::python {

@@ -9,6 +9,7 @@
 #include "bindings.hpp"
 #include "core/fail.hpp"
 #include "cuda/backend.hpp"
+#include "results.hpp"
 
 namespace pixlane::python {
 

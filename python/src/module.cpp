@@ -104,6 +104,7 @@ NB_MODULE(_core, module) {
   bind_system(module);
   bind_fits(module);
   bind_arrays(module);
+  bind_labelled(module);
   bind_memory(module);
   bind_descriptions(module);
   bind_define(module);

@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "numpy.hpp"
+#include "results.hpp"
 #include "runtime/engine.hpp"
 
 namespace pixlane::python {
