@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "gpu_arrays.hpp"
 #include "numpy.hpp"
 
 namespace pixlane::python {
